@@ -1,0 +1,34 @@
+# How every target of the project is compiled.
+add_library(nir_options INTERFACE)
+target_compile_features(nir_options INTERFACE cxx_std_23)
+target_include_directories(nir_options INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+# Designated initializers leave out the members that keep their defaults.
+target_compile_options(nir_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
+target_link_libraries(nir_options INTERFACE nir_boost fmt::fmt)
+if(NIR_NATIVE)
+  target_compile_options(nir_options INTERFACE -march=native)
+endif()
+if(NIR_SANITIZERS)
+  target_compile_options(nir_options INTERFACE -fsanitize=${NIR_SANITIZERS} -fno-sanitize-recover=all)
+  target_link_options(nir_options INTERFACE -fsanitize=${NIR_SANITIZERS})
+endif()
+
+# Makes the library `nir_NAME` of the sources in and below the current folder. USES lists all that it may call.
+function(nir_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(nir_${name} STATIC ${sources})
+  target_link_libraries(nir_${name} PUBLIC nir_options PRIVATE ${arg_USES})
+endfunction()
+
+# Makes the test program `test_FOLDER` of the sources in and below tests/FOLDER.
+function(nir_test folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(test_${folder} ${sources})
+  set_target_properties(test_${folder} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(test_${folder} PRIVATE nir_options GTest::gmock_main ${arg_USES})
+  # Optimising test code takes far longer than it saves.
+  target_compile_options(test_${folder} PRIVATE -O0)
+  add_test(NAME ${folder} COMMAND test_${folder} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()

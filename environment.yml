@@ -1,0 +1,29 @@
+name: nir
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx=15
+  - cmake>=3.28
+  - ninja
+  - ccache
+  # Libraries
+  - libonnx=1.22
+  - libprotobuf
+  - eigen=5
+  - libboost-headers
+  - tbb-devel
+  - libarchive
+  - cli11
+  - nlohmann_json
+  - fmt
+  # Tests, their oracles, and lint
+  - gtest
+  - python=3.11
+  - onnx=1.22
+  - onnxruntime=1.26.0=*cpu*
+  - pytest
+  - clang-tools=22
+  - ruff
+  - mypy

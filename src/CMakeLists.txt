@@ -1,0 +1,1 @@
+# One library per folder, in the order in which they build on each other.

@@ -1,0 +1,2 @@
+find_package(GTest CONFIG REQUIRED)
+
