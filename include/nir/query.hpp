@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <nir/number.hpp>
+
+namespace nir {
+
+/// One summand of a constraint. `index` counts through all input tensors, or through all output tensors, each
+/// flattened row-major, in the model's order.
+struct Term {
+  std::uint32_t index = 0;
+  Number coefficient;
+
+  bool operator==(const Term&) const = default;
+};
+
+/// The sum of the terms is at most `bound`, or below it if `strict`.
+/// Indices rise and no coefficient is zero. There is a term in an output, or there are at least two in inputs.
+struct Constraint {
+  std::vector<Term> inputs;
+  std::vector<Term> outputs;
+  Number bound;
+  bool strict = false;
+
+  bool operator==(const Constraint&) const = default;
+};
+
+/// The values that one input may take: never none. A strict end is itself excluded.
+struct InputRange {
+  Number lower;
+  Number upper;
+  bool lower_strict = false;
+  bool upper_strict = false;
+
+  bool operator==(const InputRange&) const = default;
+};
+
+/// A conjunction, as positions in `Query::constraints`. An empty one holds everywhere.
+using Case = std::vector<std::uint32_t>;
+
+/// A box of inputs, with all the cases that ask about it.
+struct Region {
+  std::vector<InputRange> box;  ///< One range for each input.
+  std::vector<Case> cases;      ///< At least one.
+};
+
+/// A tensor as the query declares it. VNN-LIB 1.0 has one flat `X` and one flat `Y`, whatever the model has.
+struct QueryTensor {
+  std::string name;
+  std::string element_type = "real";  ///< Or an ONNX element type in lower case, such as "float32".
+  std::vector<std::int64_t> shape;
+
+  std::size_t size() const;
+};
+
+/// The bad behaviour of a network, in disjunctive normal form. It is satisfiable if some region's box holds an input
+/// that, with the network's output for it, meets every constraint of one of that region's cases.
+struct Query {
+  int version = 1;      ///< Of VNN-LIB, 1 or 2. It decides the form of the witness.
+  std::string network;  ///< The declared name; empty in version 1.
+  std::vector<QueryTensor> inputs;
+  std::vector<QueryTensor> outputs;
+  std::vector<Constraint> constraints;
+  std::vector<Region> regions;  ///< No two have the same box. With none, the query is vacuous: it contradicts itself.
+
+  std::size_t input_size() const;
+  std::size_t output_size() const;
+};
+
+}  // namespace nir
