@@ -1,1 +1,2 @@
 # One library per folder, in the order in which they build on each other.
+add_subdirectory(verify)

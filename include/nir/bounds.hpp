@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <stop_token>
+#include <vector>
+
+#include <nir/network.hpp>
+
+namespace nir {
+
+/// A closed range for each element of a vector.
+struct Box {
+  std::vector<double> lower;
+  std::vector<double> upper;
+};
+
+enum class BoundMethod : std::uint8_t {
+  interval,  ///< Interval arithmetic, layer by layer.
+  crown,     ///< Linear bounds carried back to the input. Never looser than intervals.
+};
+
+struct BoundsOptions {
+  BoundMethod method = BoundMethod::crown;
+  bool all_layers = false;  ///< Bound every layer, not only the output.
+  unsigned threads = 0;     ///< Zero for all cores.
+  std::stop_token stop;     ///< After a stop the bounds are still true, but looser.
+};
+
+struct Bounds {
+  Box output;
+  std::vector<Box> layers;  ///< By `LayerId`. Empty unless `all_layers` was set.
+};
+
+/// Ranges that hold, in real arithmetic, for every input in the box. Where nothing can be proved, such as after a
+/// weight that is not finite, they are infinite. Throws `Error` if the box is empty or does not fit.
+Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOptions& options = {});
+
+}  // namespace nir

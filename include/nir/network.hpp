@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace nir {
+
+/// A matrix with every entry stored, row by row. A row is an output, and a column an input.
+struct DenseMap {
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::vector<double> weights;
+};
+
+/// A matrix in compressed rows: data movement, element-wise scaling, pooling. Entries that share a place add up.
+struct SparseMap {
+  struct Entry {
+    std::size_t column = 0;
+    double weight = 0;
+  };
+
+  std::size_t columns = 0;
+  std::vector<std::size_t> row_starts{0};  ///< Row `i` is `entries[row_starts[i]]` up to `entries[row_starts[i + 1]]`.
+  std::vector<Entry> entries;
+
+  /// Makes a row of the entries appended since the last call.
+  void end_row() { row_starts.push_back(entries.size()); }
+
+  static SparseMap diagonal(std::span<const double> weights);
+  static SparseMap identity(std::size_t size, double scale = 1);
+};
+
+/// A convolution of `[batch, input_channels, height, width]`, padded with zeros, as ONNX defines it.
+struct ConvolutionMap {
+  /// Output `o` meets input `o * stride + k * dilation - padding` through kernel element `k`.
+  struct Axis {
+    std::size_t input = 1;
+    std::size_t output = 1;
+    std::size_t kernel = 1;
+    std::size_t stride = 1;
+    std::size_t dilation = 1;
+    std::size_t padding = 0;  ///< Before the first input. What follows the last one is implied by `output`.
+  };
+
+  std::size_t batch = 1;
+  std::size_t groups = 1;
+  std::size_t input_channels = 1;
+  std::size_t output_channels = 1;
+  Axis height;
+  Axis width;
+  std::vector<double> weights;  ///< `[output_channels, input_channels / groups, height.kernel, width.kernel]`
+};
+
+using LinearMap = std::variant<DenseMap, SparseMap, ConvolutionMap>;
+
+std::size_t row_count(const LinearMap& map);
+std::size_t column_count(const LinearMap& map);
+
+/// The functions that an activation can apply.
+enum class Curve : std::uint8_t {
+  relu,        ///< `max(z, 0)`. Max, Min, Clip and MaxPool are written in it: `max(p, q) = q + relu(p - q)`.
+  leaky_relu,  ///< `z` where `z >= 0`, else `parameter * z`, for any parameter: LeakyRelu, PRelu, and Abs with -1.
+};
+
+/// A layer's place in its Network.
+using LayerId = std::size_t;
+
+namespace layer {
+
+/// All of the model's inputs, flattened and joined in order.
+struct Input {};
+
+/// `sum(term.map * term.source) + bias`. Without terms it is a constant.
+struct Affine {
+  struct Term {
+    LayerId source = 0;
+    LinearMap map;
+  };
+
+  std::vector<Term> terms;
+  std::vector<double> bias;  ///< One for each element, or empty for none.
+  /// The error radius: each weight and bias `w` is within `relative_error * |w|` of the real number that the model
+  /// means, such as a ninth in a pool. Zero when they are the file's own numbers.
+  double relative_error = 0;
+};
+
+/// A curve applied to each element.
+struct Activation {
+  LayerId source = 0;
+  Curve curve = Curve::relu;
+  std::vector<double> parameters;  ///< One for each element if the curve takes one, else empty.
+};
+
+}  // namespace layer
+
+/// One flat vector of a Network, and how it is computed.
+struct Layer {
+  /// A value of the Graph that this layer's elements, from `offset` on, are equal to in row-major order.
+  struct Value {
+    std::string name;
+    std::vector<std::int64_t> shape;
+    std::size_t offset = 0;
+
+    std::size_t size() const;
+  };
+
+  std::size_t size = 0;
+  std::variant<layer::Input, layer::Affine, layer::Activation> operation;
+  std::vector<Value> values;
+};
+
+/// A model as a verifier sees it: a function between flat vectors of reals, as layers in topological order.
+/// Layer 0 is the input. Sizes that do not fit together throw `Error`.
+class Network {
+ public:
+  static constexpr LayerId input = 0;
+
+  explicit Network(std::size_t input_size);
+
+  LayerId add(std::size_t size, layer::Affine affine);
+  LayerId add(layer::Activation activation);
+
+  /// Records that a layer stands for a value of the Graph.
+  void name(LayerId id, Layer::Value value);
+
+  /// Picks the layer that holds all of the model's outputs, flattened and joined in order, and says which they are.
+  /// Until then the output is the input.
+  void set_output(LayerId id, std::vector<Layer::Value> values = {});
+
+  std::span<const Layer> layers() const { return layers_; }
+  const Layer& operator[](LayerId id) const { return layers_.at(id); }
+  LayerId output() const { return output_; }
+  std::span<const Layer::Value> output_values() const { return output_values_; }
+  std::size_t input_size() const { return layers_.front().size; }
+  std::size_t output_size() const { return layers_[output_].size; }
+
+  /// Every layer's elements at one input, computed in float64.
+  std::vector<std::vector<double>> evaluate(std::span<const double> point) const;
+
+ private:
+  std::vector<Layer> layers_;
+  LayerId output_ = input;
+  std::vector<Layer::Value> output_values_;
+};
+
+}  // namespace nir

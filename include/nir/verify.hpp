@@ -1,0 +1,70 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <nir/network.hpp>
+#include <nir/query.hpp>
+
+namespace nir {
+
+class Graph;
+
+enum class Verdict : std::uint8_t {
+  sat,        ///< The model, as it runs, has a counterexample.
+  unsat,      ///< In real arithmetic it has none.
+  unknown,    ///< Neither could be shown, or a stop was requested.
+  timed_out,  ///< Neither was shown in time.
+};
+
+/// "sat", "unsat", "unknown" or "timed-out".
+std::string_view to_string(Verdict verdict);
+
+/// How far a search has come.
+struct Progress {
+  double proved_share = 0;    ///< Of the input region, from 0 to 1.
+  std::uint64_t domains = 0;  ///< Boxes bounded so far.
+  double seconds = 0;
+};
+
+struct VerifyOptions {
+  std::optional<std::chrono::duration<double>> timeout;
+  unsigned threads = 0;  ///< Zero for all cores.
+  /// Accept no counterexample that holds only through the rounding of the model's own types.
+  bool require_float64 = false;
+  std::stop_token stop;
+  /// Called about ten times a second, by the thread that called `verify`.
+  std::function<void(const Progress&)> on_progress;
+};
+
+/// A counterexample. Both vectors are flat, in the order of the query's indices.
+struct Witness {
+  std::vector<double> inputs;    ///< Each is a value of its input's element type.
+  std::vector<double> outputs;   ///< As the model computes them, in its own types.
+  bool holds_in_float64 = true;  ///< If not, it is a counterexample only through rounding.
+  /// Inputs whose range holds no value of their type, and which therefore take the nearest one.
+  std::vector<std::size_t> nearest_inputs;
+};
+
+struct VerifyResult {
+  Verdict verdict = Verdict::unknown;
+  std::optional<Witness> witness;  ///< Present exactly for `sat`.
+  std::string reason;              ///< Why the verdict is `unknown`, as a clause without a full stop.
+  Progress progress;               ///< At the end.
+  double operations = 0;           ///< Floating-point operations in the matrix products of the proof.
+};
+
+/// Decides whether a model has the bad behaviour that a query describes. `network` must be `lower(graph)`: proofs are
+/// about it, and counterexamples are replayed on `graph`. Throws `Error` if the query does not fit.
+VerifyResult verify(const Graph& graph, const Network& network, const Query& query, const VerifyOptions& options = {});
+
+/// The same for a network that has no model behind it. Counterexamples are replayed by `Network::evaluate`.
+VerifyResult verify(const Network& network, const Query& query, const VerifyOptions& options = {});
+
+}  // namespace nir

@@ -1,0 +1,1 @@
+nir_library(verify USES nir_ir)

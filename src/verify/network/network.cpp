@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <string_view>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/diagnostic.hpp>
+#include <nir/network.hpp>
+
+#include "src/verify/network/curves.hpp"
+#include "src/verify/network/entries.hpp"
+
+namespace nir {
+namespace {
+
+void require(bool holds, std::string_view rule) {
+  if (!holds) throw Error(Failure::usage, "malformed-layer", std::string(rule));
+}
+
+void require_count(std::string_view what, std::size_t actual, std::size_t expected) {
+  if (actual != expected) require(false, fmt::format("{} must be {}, but is {}", what, expected, actual));
+}
+
+std::size_t rows_of(const DenseMap& map) { return map.rows; }
+std::size_t rows_of(const SparseMap& map) { return map.row_starts.size() - 1; }
+std::size_t rows_of(const ConvolutionMap& map) {
+  return map.batch * map.output_channels * map.height.output * map.width.output;
+}
+
+std::size_t columns_of(const auto& map) { return map.columns; }
+std::size_t columns_of(const ConvolutionMap& map) {
+  return map.batch * map.input_channels * map.height.input * map.width.input;
+}
+
+void check(const DenseMap& map) {
+  require_count("a dense map's number of weights", map.weights.size(), map.rows * map.columns);
+}
+
+void check(const SparseMap& map) {
+  require(!map.row_starts.empty() && std::ranges::is_sorted(map.row_starts), "a sparse map's rows must be in order");
+  require_count("the end of a sparse map's last row", map.row_starts.back(), map.entries.size());
+  require(std::ranges::all_of(map.entries, [&](const SparseMap::Entry& entry) { return entry.column < map.columns; }),
+          "a sparse map's entries must lie within its columns");
+}
+
+void check(const ConvolutionMap& map) {
+  require(map.groups > 0 && map.input_channels % map.groups == 0 && map.output_channels % map.groups == 0,
+          "a convolution's groups must divide its channels");
+  require_count("a convolution's number of weights", map.weights.size(),
+                map.output_channels * (map.input_channels / map.groups) * map.height.kernel * map.width.kernel);
+}
+
+void check(const Layer::Value& value, const Layer& layer) {
+  require(value.offset <= layer.size && value.size() <= layer.size - value.offset, "a value must lie within its layer");
+}
+
+using Values = std::vector<std::vector<double>>;
+
+std::vector<double> compute(const layer::Affine& affine, std::size_t size, const Values& values) {
+  std::vector<double> result = affine.bias;
+  result.resize(size);
+  for (const auto& term : affine.terms) {
+    for (std::size_t row = 0; row < size; ++row) {
+      for_each_entry(term.map, row,
+                     [&](std::size_t column, double weight) { result[row] += weight * values[term.source][column]; });
+    }
+  }
+  return result;
+}
+
+std::vector<double> compute(const layer::Activation& activation, const Values& values) {
+  std::vector<double> result = values[activation.source];
+  for (std::size_t i = 0; i < result.size(); ++i) result[i] = curve_value(slope_below_zero(activation, i), result[i]);
+  return result;
+}
+
+}  // namespace
+
+SparseMap SparseMap::diagonal(std::span<const double> weights) {
+  SparseMap map{.columns = weights.size()};
+  for (const double weight : weights) {
+    map.entries.push_back({.column = map.entries.size(), .weight = weight});
+    map.end_row();
+  }
+  return map;
+}
+
+SparseMap SparseMap::identity(std::size_t size, double scale) { return diagonal(std::vector<double>(size, scale)); }
+
+std::size_t row_count(const LinearMap& map) {
+  return std::visit([](const auto& kind) { return rows_of(kind); }, map);
+}
+
+std::size_t column_count(const LinearMap& map) {
+  return std::visit([](const auto& kind) { return columns_of(kind); }, map);
+}
+
+std::size_t Layer::Value::size() const {
+  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<std::size_t>{});
+}
+
+Network::Network(std::size_t input_size) { layers_.push_back({.size = input_size}); }
+
+LayerId Network::add(std::size_t size, layer::Affine affine) {
+  for (const auto& term : affine.terms) {
+    require(term.source < layers_.size(), "a layer's source must come before it");
+    std::visit([](const auto& kind) { check(kind); }, term.map);
+    require_count("a map's number of rows", row_count(term.map), size);
+    require_count("a map's number of columns", column_count(term.map), layers_[term.source].size);
+  }
+  if (!affine.bias.empty()) require_count("the size of a bias", affine.bias.size(), size);
+  require(affine.relative_error >= 0 && affine.relative_error < 1, "a relative error must be at least 0 and below 1");
+  layers_.push_back({.size = size, .operation = std::move(affine)});
+  return layers_.size() - 1;
+}
+
+LayerId Network::add(layer::Activation activation) {
+  require(activation.source < layers_.size(), "a layer's source must come before it");
+  const std::size_t size = layers_[activation.source].size;
+  const CurveRule& rule = rule_of(activation.curve);
+  require_count(fmt::format("the number of parameters of {}", rule.name), activation.parameters.size(),
+                rule.takes_parameter ? size : 0);
+  layers_.push_back({.size = size, .operation = std::move(activation)});
+  return layers_.size() - 1;
+}
+
+void Network::name(LayerId id, Layer::Value value) {
+  require(id < layers_.size(), "a named layer must exist");
+  check(value, layers_[id]);
+  layers_[id].values.push_back(std::move(value));
+}
+
+void Network::set_output(LayerId id, std::vector<Layer::Value> values) {
+  require(id < layers_.size(), "the output layer must exist");
+  for (const Layer::Value& value : values) check(value, layers_[id]);
+  output_ = id;
+  output_values_ = std::move(values);
+}
+
+Values Network::evaluate(std::span<const double> point) const {
+  require_count("the size of a network's input", point.size(), input_size());
+  Values values;
+  for (const Layer& layer : layers_) {
+    if (const auto* affine = std::get_if<layer::Affine>(&layer.operation)) {
+      values.push_back(compute(*affine, layer.size, values));
+    } else if (const auto* activation = std::get_if<layer::Activation>(&layer.operation)) {
+      values.push_back(compute(*activation, values));
+    } else {
+      values.emplace_back(point.begin(), point.end());
+    }
+  }
+  return values;
+}
+
+}  // namespace nir
