@@ -10,6 +10,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/families.cmake)
 
 add_subdirectory(nir)
 add_subdirectory(src)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <nir/diagnostic.hpp>
+#include <nir/graph.hpp>
+
+namespace nir {
+
+/// What a file says of itself, kept because people look for what they exported.
+struct Metadata {
+  std::string format;  ///< Such as "ONNX".
+  std::int64_t ir_version = 0;
+  std::map<std::string, std::int64_t> opsets;  ///< By domain; the default domain is "".
+  std::string producer;
+  std::string producer_version;
+  std::string domain;
+  std::int64_t model_version = 0;
+  std::string graph_name;
+  std::string description;
+  std::vector<std::pair<std::string, std::string>> properties;
+};
+
+/// Counts of what the file has, before nodes are upgraded or merged.
+struct FileCounts {
+  /// Nodes by operator, those of nested graphs included. Outside the default domain, such as "com.microsoft.QGemm".
+  std::map<std::string, std::int64_t> operators;
+  std::int64_t parameters = 0;       ///< Elements of the stored tensors.
+  std::int64_t parameter_bytes = 0;  ///< Their size in the file's own packing.
+  std::int64_t file_bytes = 0;
+};
+
+struct Model {
+  Graph graph;
+  Metadata metadata;
+  FileCounts counts;
+  std::vector<Diagnostic> diagnostics;
+  /// Why it can only be shown, and not run: `invalid`, or else `unsupported`. The diagnostics say more.
+  std::optional<Failure> failure;
+};
+
+}  // namespace nir

@@ -1,0 +1,11 @@
+#pragma once
+
+// The whole public interface.
+#include <nir/builder.hpp>
+#include <nir/data.hpp>
+#include <nir/diagnostic.hpp>
+#include <nir/evaluator.hpp>
+#include <nir/graph.hpp>
+#include <nir/limits.hpp>
+#include <nir/model.hpp>
+#include <nir/ops.hpp>
