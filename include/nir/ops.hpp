@@ -2,4 +2,12 @@
 
 // Every operator, by family.
 #include <nir/ops/control.hpp>
+#include <nir/ops/indexing.hpp>
+#include <nir/ops/ml.hpp>
+#include <nir/ops/movement.hpp>
+#include <nir/ops/regions.hpp>
+#include <nir/ops/resampling.hpp>
+#include <nir/ops/sequence.hpp>
+#include <nir/ops/shape.hpp>
 #include <nir/ops/structure.hpp>
+#include <nir/ops/text.hpp>

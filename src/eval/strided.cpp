@@ -1,0 +1,188 @@
+#include "src/eval/strided.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "src/eval/dispatch.hpp"
+#include "src/eval/parallel.hpp"
+
+namespace nir {
+namespace {
+
+using Axis = StridedCopy::Axis;
+
+// Below this many elements, asking for threads costs more than the copy.
+constexpr std::int64_t small_copy = 1 << 15;
+// This many cache lines stay in the first-level cache while a plane is walked across them.
+constexpr std::int64_t band_width = 64;
+
+template <class T>
+void copy_row(const T* from, T* to, Axis row) {
+  if (row.to != 1) {
+    for (std::int64_t i = 0; i < row.size; ++i) to[i * row.to] = from[i * row.from];
+  } else if (row.from == 1) {
+    std::copy_n(from, row.size, to);
+  } else if (row.from == 0) {
+    std::fill_n(to, row.size, *from);
+  } else {
+    for (std::int64_t i = 0; i < row.size; ++i) to[i] = from[i * row.from];
+  }
+}
+
+template <class T>
+void copy_plane(const T* from, T* to, Axis rows, Axis row) {
+  const bool is_contiguous = row.to == 1 && (row.from == 1 || row.from == 0);
+  const std::int64_t band = is_contiguous ? row.size : band_width;
+  for (std::int64_t first = 0; first < row.size; first += band) {
+    const Axis part{std::min(band, row.size - first), row.from, row.to};
+    for (std::int64_t i = 0; i < rows.size; ++i) {
+      copy_row(from + (i * rows.from) + (first * row.from), to + (i * rows.to) + (first * row.to), part);
+    }
+  }
+}
+
+// Recurses once for each axis, of which there are at most a few more than `limits::rank`.
+template <class T>
+void copy_box(const T* from, T* to, std::span<const Axis> axes) {
+  if (axes.size() == 2) return copy_plane(from, to, axes[0], axes[1]);
+  const Axis outer = axes.front();
+  for (std::int64_t i = 0; i < outer.size; ++i) copy_box(from + (i * outer.from), to + (i * outer.to), axes.subspan(1));
+}
+
+void copy_axes(const Tensor& source, std::int64_t from, Tensor& target, std::int64_t to, std::span<const Axis> axes) {
+  dispatch_width(source.element_type(), [&]<class T>() {
+    copy_box(source.values<T>().data() + from, target.writable<T>().data() + to, axes);
+  });
+}
+
+// Drops the axes of size 1, and joins neighbours that are contiguous on both sides.
+std::vector<Axis> merged_axes(const Extents& box, const Layout& from, const Layout& to) {
+  std::vector<Axis> axes;
+  axes.reserve(box.size() + 2);
+  for (std::size_t i = 0; i < box.size(); ++i) {
+    const Axis axis{box[i], from.strides[i], to.strides[i]};
+    if (axis.size == 1) continue;
+    if (!axes.empty() && axes.back().from == axis.from * axis.size && axes.back().to == axis.to * axis.size) {
+      axes.back() = {axes.back().size * axis.size, axis.from, axis.to};
+    } else {
+      axes.push_back(axis);
+    }
+  }
+  return axes;
+}
+
+// Such a plane is copied faster column by column.
+bool has_short_rows(const Axis& rows, const Axis& row) { return row.size <= 4 && rows.size > row.size; }
+
+// Arranges the last two axes so that the innermost loop is long, and both sides use whole cache lines.
+void choose_plane(std::vector<Axis>& axes) {
+  const auto last = axes.end() - 1;
+  const auto contiguous = std::find_if(axes.begin(), last, [](const Axis& axis) { return axis.from == 1; });
+  if (contiguous != last) std::rotate(contiguous, contiguous + 1, last);
+  if (has_short_rows(*(last - 1), *last)) std::iter_swap(last, last - 1);
+}
+
+}  // namespace
+
+Layout row_major(const Extents& extents) {
+  Layout layout{Extents(extents.size())};
+  // The other dimensions of an empty tensor may be too large to multiply.
+  std::int64_t stride = std::ranges::contains(extents, 0) ? 0 : 1;
+  for (std::size_t axis = extents.size(); axis-- > 0;) {
+    layout.strides[axis] = stride;
+    stride *= extents[axis];
+  }
+  return layout;
+}
+
+Layout broadcast_layout(const Extents& from, std::size_t rank) {
+  Layout layout = row_major(from);
+  for (std::size_t axis = 0; axis < from.size(); ++axis) {
+    if (from[axis] == 1) layout.strides[axis] = 0;
+  }
+  layout.strides.insert(layout.strides.begin(), rank - from.size(), 0);
+  return layout;
+}
+
+StridedCopy::StridedCopy(const Extents& box, const Layout& from, const Layout& to)
+    : from_offset_(from.offset), to_offset_(to.offset) {
+  if (std::ranges::contains(box, 0)) return;
+  axes_ = merged_axes(box, from, to);
+  while (axes_.size() < 2) axes_.insert(axes_.begin(), {1, 0, 0});
+  choose_plane(axes_);
+}
+
+StridedCopy StridedCopy::transposing(const Extents& extents, std::span<const std::size_t> permutation) {
+  const Layout source = row_major(extents);
+  Extents box;
+  Layout from;
+  for (const std::size_t axis : permutation) {
+    box.push_back(extents[axis]);
+    from.strides.push_back(source.strides[axis]);
+  }
+  return {box, from};
+}
+
+void StridedCopy::operator()(const Tensor& source, Tensor& target) const {
+  if (axes_.empty()) return;
+  if (target.size() < small_copy) return copy_axes(source, from_offset_, target, to_offset_, axes_);
+  const Axis outer = axes_.front();
+  std::int64_t cost = 1;
+  for (const Axis& axis : std::span(axes_).subspan(1)) cost *= axis.size;
+  parallel_for(outer.size, cost, [&](std::int64_t begin, std::int64_t end) {
+    std::vector<Axis> part = axes_;
+    part.front().size = end - begin;
+    copy_axes(source, from_offset_ + (begin * outer.from), target, to_offset_ + (begin * outer.to), part);
+  });
+}
+
+Tensor transposed(const Tensor& tensor, std::span<const std::size_t> permutation) {
+  if (std::ranges::is_sorted(permutation)) return tensor;
+  Extents extents;
+  for (const std::size_t axis : permutation) extents.push_back(tensor.extents()[axis]);
+  Tensor result = Tensor::uninitialized(tensor.element_type(), std::move(extents));
+  StridedCopy::transposing(tensor.extents(), permutation)(tensor, result);
+  return result;
+}
+
+AroundAxis::AroundAxis(const Extents& extents, std::size_t axis)
+    : outer(element_count(std::span(extents).first(axis))),
+      size(extents[axis]),
+      inner(element_count(std::span(extents).subspan(axis + 1))) {}
+
+void copy_slices(const Tensor& source, std::int64_t from, Tensor& target, std::int64_t to, std::size_t axis,
+                 std::int64_t count) {
+  if (count == 0 || source.size() == 0) return;
+  const AroundAxis around(source.extents(), axis);
+  std::array axes{Axis{around.outer, around.size * around.inner, target.extents()[axis] * around.inner},
+                  Axis{count * around.inner, 1, 1}};
+  if (has_short_rows(axes[0], axes[1])) std::swap(axes[0], axes[1]);
+  copy_axes(source, from * around.inner, target, to * around.inner, axes);
+}
+
+void take_slices(const Tensor& source, std::size_t axis, std::span<const std::int64_t> positions, Tensor& target) {
+  if (target.size() == 0) return;
+  const AroundAxis around(source.extents(), axis);
+  dispatch_width(source.element_type(), [&]<class T>() {
+    const T* from = source.values<T>().data();
+    T* to = target.writable<T>().data();
+    const std::int64_t inner = around.inner;
+    for (std::int64_t block = 0; block < around.outer; ++block, from += around.size * inner) {
+      if (inner == 1) {
+        for (const std::int64_t position : positions) *to++ = from[position];
+      } else {
+        for (const std::int64_t position : positions) to = std::copy_n(from + (position * inner), inner, to);
+      }
+    }
+  });
+}
+
+void fill_with(Tensor& target, const Tensor& value) {
+  dispatch_width(target.element_type(),
+                 [&]<class T>() { std::ranges::fill(target.writable<T>(), value.values<T>()[0]); });
+}
+
+void fill_with_zeros(Tensor& target) { std::ranges::fill(target.writable_bytes(), std::byte{}); }
+
+}  // namespace nir
