@@ -7,5 +7,7 @@
 #include <nir/evaluator.hpp>
 #include <nir/graph.hpp>
 #include <nir/limits.hpp>
+#include <nir/load.hpp>
 #include <nir/model.hpp>
 #include <nir/ops.hpp>
+#include <nir/test_data.hpp>

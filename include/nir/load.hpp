@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+
+#include <nir/graph.hpp>
+#include <nir/model.hpp>
+
+namespace nir {
+
+/// Sizes for what a model leaves open.
+struct ShapeChoices {
+  std::map<std::string, std::int64_t> dims;  ///< By symbol.
+  std::map<std::string, Extents> inputs;     ///< Whole shapes, by input. They also fix the symbols that they cover.
+
+  bool empty() const { return dims.empty() && inputs.empty(); }
+};
+
+struct LoadOptions {
+  /// Applied as by `fix_shapes`.
+  ShapeChoices shapes;
+  /// Returns a model that can only be shown, with its `failure` and `diagnostics`, instead of throwing them.
+  /// An unreadable file and a misfit in `shapes` still throw.
+  bool keep_faulty = false;
+};
+
+/// Read-only memory. Tensors may be views into it, and then keep `owner` alive.
+struct Buffer {
+  std::span<const std::byte> data;
+  std::shared_ptr<const void> owner;
+
+  static Buffer of(std::string bytes);
+};
+
+/// Gives the contents of a file that holds weights, or throws `Error`.
+/// Its argument is relative to the model's folder, and has no "." or ".." in it.
+using ExternalFiles = std::function<Buffer(const std::filesystem::path&)>;
+
+/// Reads an ONNX model, which may be gzipped. A name that ends in ".onnxtxt" stands for ONNX's text form.
+/// Throws one `Error` with every diagnostic if it has faults or cannot be run.
+Model load(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// The same for a binary model in memory. Without `external_files`, weights in other files are refused.
+Model load_from_memory(const Buffer& bytes, const LoadOptions& options = {}, const ExternalFiles& external_files = {});
+
+/// The graph typed anew for narrower inputs. A branch that rejects them fails only if it is taken.
+/// Throws `Error`: `Failure::usage` if a name is unknown or a shape contradicts its input's, and otherwise with every
+/// node that rejects the new shapes.
+Graph fix_shapes(const Graph& graph, const ShapeChoices& shapes);
+
+}  // namespace nir
