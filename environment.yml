@@ -14,7 +14,7 @@ dependencies:
   - eigen=5
   - libboost-headers
   - tbb-devel
-  - libarchive
+  - zlib
   - cli11
   - nlohmann_json
   - fmt

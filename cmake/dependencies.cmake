@@ -2,7 +2,7 @@ find_package(Protobuf CONFIG REQUIRED)  # before ONNX, whose package would pick 
 find_package(ONNX REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
-find_package(LibArchive REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)

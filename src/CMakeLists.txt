@@ -1,2 +1,3 @@
 # One library per folder, in the order in which they build on each other.
 add_subdirectory(verify)
+add_subdirectory(io)

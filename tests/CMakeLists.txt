@@ -1,2 +1,3 @@
 find_package(GTest CONFIG REQUIRED)
 
+nir_test(io USES nir_io nir_ir)

@@ -17,4 +17,19 @@ inline constexpr std::size_t nesting = 64;
 /// Elements of a tensor that is computed while a graph is built. A larger one is left to the evaluator.
 inline constexpr std::int64_t folded_elements = 256;
 
+/// Bytes inflated from gzip, or read from a pipe. A plain file is mapped, and has no limit.
+inline constexpr std::size_t streamed_bytes = std::size_t{1} << 31;
+
+/// Characters of a number in a query, and the size of its exponent.
+inline constexpr std::size_t number_digits = 4096;
+
+/// Bits above or below the line of an exact fraction.
+inline constexpr std::size_t number_bits = std::size_t{1} << 16;
+
+/// Variables, input ranges and constraints of a query, counted once `and` is multiplied out over `or`.
+inline constexpr std::size_t query_entries = std::size_t{1} << 24;
+
+/// Elements of one value of a network that is verified.
+inline constexpr std::size_t lowered_elements = std::size_t{1} << 24;
+
 }  // namespace nir::limits
