@@ -16,6 +16,8 @@ inline constexpr std::size_t nodes = 10'000'000;
 inline constexpr std::size_t nesting = 64;
 /// Elements of a tensor that is computed while a graph is built. A larger one is left to the evaluator.
 inline constexpr std::int64_t folded_elements = 256;
+/// Nodes that reading may add to those of the file, as it expands each call of a function and types loops anew.
+inline constexpr std::size_t expanded_nodes = 1'000'000;
 
 /// Bytes inflated from gzip, or read from a pipe. A plain file is mapped, and has no limit.
 inline constexpr std::size_t streamed_bytes = std::size_t{1} << 31;
