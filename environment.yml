@@ -18,6 +18,7 @@ dependencies:
   - cli11
   - nlohmann_json
   - fmt
+  - graphviz
   # Tests, their oracles, and lint
   - gtest
   - python=3.11

@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include <nir/file.hpp>
+
 namespace nir::io {
 
 /// Read-only memory that lives as long as any copy of `owner`, so that tensors can be views into it.
@@ -21,8 +23,5 @@ Bytes read_raw_file(const std::filesystem::path& path);
 
 /// The same, but inflated if they are gzip, whatever the file is called.
 Bytes read_file(const std::filesystem::path& path);
-
-/// Replaces the file whole or not at all. A pipe or a device is simply written to.
-void write_file(const std::filesystem::path& path, std::string_view contents);
 
 }  // namespace nir::io

@@ -1,0 +1,10 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(nir ${sources})
+target_link_libraries(nir PRIVATE CLI11::CLI11 nir_report nir_model nir_eval nir_io nir_ir)
+set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS NIR_VERSION="${PROJECT_VERSION}")
+# The commands only hand work to the library, so optimising them would just lengthen the build.
+target_compile_options(nir PRIVATE -O0)
+
+# Under this name the program is `nir inspect`.
+add_custom_command(TARGET nir POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink nir $<TARGET_FILE_DIR:nir>/nir-inspect)

@@ -1,0 +1,132 @@
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include <fmt/format.h>
+#include <nir/data_file.hpp>
+#include <nir/evaluator.hpp>
+
+#include "src/cli/command.hpp"
+#include "src/cli/console.hpp"
+#include "src/cli/input_options.hpp"
+#include "src/cli/shape_options.hpp"
+#include "src/report/results.hpp"
+
+namespace nir::cli {
+namespace {
+
+std::vector<double> time_runs(Evaluator& evaluator, const std::vector<Data>& inputs, std::int64_t count) {
+  using Clock = std::chrono::steady_clock;
+  std::vector<double> milliseconds;
+  for (std::int64_t run = 0; run < count; ++run) {
+    const Clock::time_point start = Clock::now();
+    evaluator.run(inputs);
+    milliseconds.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+  }
+  return milliseconds;
+}
+
+class Run final : public Command {
+ public:
+  Usage usage() override {
+    return {
+        .name = "run",
+        .purpose = "Evaluate a model",
+        .options = shapes_.after({
+            {.synopsis = "MODEL", .target = &path_, .help = "An ONNX file, which may be gzipped", .required = true},
+            {"--input NAME=FILE", &inputs_.files, "Read an input from a .npy or .pb file"},
+            {"--inputs DIR", &inputs_.folder, "Read input_0.pb, input_1.pb, ... from this folder"},
+            {"--random SEED", &inputs_.seed, "Make up the inputs that are not given"},
+            {"--output NAME", &output_names_, "Return this value of the graph instead of its outputs"},
+            {"--outputs DIR", &output_folder_, "Write output_0.pb, output_1.pb, ... to this folder"},
+            {.synopsis = "--format", .target = &format_, .help = "The format of those files", .choices = {"pb", "npy"}},
+            {.synopsis = "--precision",
+             .target = &precision_,
+             .help = "float64 computes in doubles, and shows how far the model's own types stray",
+             .choices = {"float32", "float64"}},
+            {.synopsis = "--repeat N", .target = &repeat_, .help = "Time N runs, after a warm-up", .minimum = 1},
+        }),
+        .examples = {"nir run model.onnx --input x=image.npy",
+                     "nir run model.onnx --inputs test_data_set_0 --outputs results",
+                     "nir run model.onnx --random 1 --precision float64"}};
+  }
+
+  Exit execute() override {
+    if (!format_.empty() && output_folder_.empty()) reject_usage("--format needs --outputs DIR");
+    const Graph graph = shapes_.load(path_).graph;
+    const std::vector<Output> wanted = wanted_values(graph);
+    const std::vector<Data> inputs = inputs_.gather(graph);
+    const bool in_doubles = precision_ == "float64";
+
+    Evaluator evaluator = plan(graph, wanted, in_doubles ? Precision::float64 : Precision::declared);
+    const std::vector<Data> outputs = evaluator.run(inputs);
+    const std::vector<Data> rounded =
+        in_doubles ? plan(graph, wanted, Precision::declared).run(inputs) : std::vector<Data>();
+
+    report::Results results{.milliseconds = time_runs(evaluator, inputs, repeat_.value_or(0))};
+    if (!output_folder_.empty()) create_output_folder();
+    for (std::size_t position = 0; position < wanted.size(); ++position) {
+      report::Result& result = results.outputs.emplace_back(wanted[position].name, outputs[position]);
+      if (in_doubles) result.rounded = rounded[position];
+      if (output_folder_.empty()) continue;
+      result.file = std::filesystem::path(output_folder_) /
+                    fmt::format("output_{}.{}", position, format_.empty() ? "pb" : format_);
+      write_data(result.file, result.data, graph.type(wanted[position].value), result.name);
+    }
+    if (json) {
+      print_json(describe(results));
+    } else {
+      print(summary(results, stdout_style()));
+    }
+    return Exit::done;
+  }
+
+ private:
+  std::vector<Output> wanted_values(const Graph& graph) const {
+    if (output_names_.empty()) return {graph.outputs().begin(), graph.outputs().end()};
+    std::vector<Output> wanted;
+    for (const std::string& name : output_names_) {
+      const std::optional<ValueId> value = graph.find(name);
+      if (!value) reject_usage(fmt::format("the model has no value \"{}\"; `nir-inspect --nodes` lists them", name));
+      wanted.push_back({.name = name, .value = *value});
+    }
+    return wanted;
+  }
+
+  Evaluator plan(const Graph& graph, const std::vector<Output>& wanted, Precision precision) const {
+    EvaluatorOptions options{
+        .precision = precision, .seed = static_cast<std::uint64_t>(inputs_.seed.value_or(0)), .threads = threads};
+    for (const Output& output : wanted) options.results.push_back(output.value);
+    return Evaluator(graph, std::move(options));
+  }
+
+  void create_output_folder() const {
+    std::error_code error;
+    std::filesystem::create_directories(output_folder_, error);
+    if (error) {
+      throw Error(Failure::unreadable, "cannot-write",
+                  fmt::format("cannot create the folder {}: {}", output_folder_, error.message()));
+    }
+  }
+
+  std::string path_;
+  InputOptions inputs_;
+  std::vector<std::string> output_names_;
+  std::string output_folder_;
+  std::string format_;
+  std::string precision_;
+  std::optional<std::int64_t> repeat_;
+  ShapeOptions shapes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> run_command() { return std::make_unique<Run>(); }
+
+}  // namespace nir::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include <nir/diagnostic.hpp>
+
+#include "src/report/json.hpp"
+#include "src/report/text.hpp"
+
+/// Results go to stdout; progress, warnings and errors go to stderr.
+namespace nir::cli {
+
+/// Writes to stdout at once. Throws `Error` if that fails, unless the reader has merely stopped reading, as `head`
+/// does.
+void print(std::string_view text);
+void print_json(const report::Json& document);
+
+/// Writes to stderr.
+void tell(std::string_view text);
+void tell(const std::vector<Diagnostic>& diagnostics);
+/// Writes a line such as "note: ..." to stderr, made `printable`.
+void tell(Severity severity, std::string_view message);
+
+report::Style stdout_style();
+report::Style stderr_style();
+/// Whether a progress bar may be shown.
+bool stderr_is_terminal();
+
+}  // namespace nir::cli

@@ -1,0 +1,145 @@
+#include "src/cli/parser.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <thread>
+#include <type_traits>
+#include <utility>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nir/diagnostic.hpp>
+
+#include "src/cli/console.hpp"
+
+namespace nir::cli {
+namespace {
+
+// Puts the text of one occurrence of an option into its target.
+struct Store {
+  const Option& option;
+  const std::string& text;
+
+  void operator()(bool* /*flag*/) const {}  // A flag has no text.
+  void operator()(std::string* target) const { *target = text; }
+  void operator()(std::vector<std::string>* target) const { target->push_back(text); }
+
+  // Not by CLI11, for which "010" is octal.
+  template <class Number>
+  void operator()(std::optional<Number>* target) const {
+    Number number{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    const auto real = static_cast<double>(number);
+    if (error != std::errc() || *end != '\0' || !std::isfinite(real) || real < option.minimum) {
+      reject_usage(fmt::format("{} takes a {}number of at least {}, not \"{}\"", option.synopsis,
+                               std::is_integral_v<Number> ? "whole " : "", option.minimum, text));
+    }
+    *target = number;
+  }
+};
+
+void store(const Option& option, const std::string& text) {
+  if (text.empty()) reject_usage(fmt::format("the value of {} is empty", option.synopsis));
+  if (!option.choices.empty() && !std::ranges::contains(option.choices, text)) {
+    reject_usage(fmt::format("{} is one of {}, not \"{}\"", option.synopsis, fmt::join(option.choices, ", "), text));
+  }
+  std::visit(Store{option, text}, option.target);
+}
+
+void declare(CLI::App& app, const Option& option) {
+  if (auto* const* flag = std::get_if<bool*>(&option.target)) {
+    app.add_flag(std::string(option.synopsis), **flag, std::string(option.help));
+    return;
+  }
+  const std::string_view name = option.synopsis.substr(0, option.synopsis.find(' '));
+  const std::string_view placeholder = option.synopsis.substr(std::min(name.size() + 1, option.synopsis.size()));
+  const auto store_all = [option](const CLI::results_t& texts) {
+    for (const std::string& text : texts) store(option, text);
+    return true;
+  };
+  CLI::Option* declared = app.add_option(std::string(name), store_all, std::string(option.help));
+  declared->type_name(option.choices.empty() ? std::string(placeholder)
+                                             : fmt::to_string(fmt::join(option.choices, "|")));
+  declared->required(option.required);
+  if (std::holds_alternative<std::vector<std::string>*>(option.target)) {
+    declared->take_all();
+    if (declared->get_positional()) declared->expected(1, -1)->allow_extra_args();
+  }
+}
+
+std::string examples_text(const std::vector<std::string_view>& examples) {
+  return fmt::format("Examples:\n  {}", fmt::join(examples, "\n  "));
+}
+
+void describe_program(CLI::App& app) {
+  app.get_formatter()->column_width(34);
+  app.get_formatter()->long_option_alignment_ratio(0.17F);
+  app.get_formatter()->enable_footer_formatting(false);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.get_formatter()->label("SUBCOMMANDS", "COMMANDS");
+  app.option_defaults()->group("Options");
+  app.group("Commands");
+  app.require_subcommand(0, 1);
+  app.set_help_flag("-h,--help", "Show this help");
+  app.set_version_flag("--version", NIR_VERSION, "Show the version");
+  // The VNN-LIB standard asks this of every verifier.
+  app.add_flag_callback("--name", [] { throw CLI::CallForVersion("nir", 0); }, "Show the program's name");
+  app.footer(examples_text({"nir inspect model.onnx", "nir run model.onnx --random 1", "nir COMMAND --help"}));
+}
+
+// The help that covers what went wrong.
+std::string help_command(const CLI::App& app) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  return chosen.empty() ? "nir --help" : fmt::format("nir {} --help", chosen.front()->get_name());
+}
+
+}  // namespace
+
+void reject_usage(std::string message) { throw Error(Failure::usage, "usage", std::move(message)); }
+
+Command* parse(std::span<const std::unique_ptr<Command>> commands, std::vector<std::string> arguments) {
+  CLI::App app("nir reads, checks, runs and verifies neural networks.", "nir");
+  describe_program(app);
+
+  Command* chosen = nullptr;
+  bool json = false;
+  std::optional<std::int64_t> threads;
+  for (const std::unique_ptr<Command>& command : commands) {
+    const Usage usage = command->usage();
+    CLI::App& subcommand = *app.add_subcommand(std::string(usage.name), std::string(usage.purpose));
+    for (const Option& option : usage.options) declare(subcommand, option);
+    declare(subcommand, {"--json", &json, "Print one JSON document, and nothing else"});
+    declare(
+        subcommand,
+        {.synopsis = "--threads N", .target = &threads, .help = "Use at most N cores (default: all)", .minimum = 1});
+    subcommand.set_version_flag("--version", NIR_VERSION, "Show the version");
+    subcommand.footer(examples_text(usage.examples));
+    subcommand.callback([&] { chosen = command.get(); });
+  }
+
+  try {
+    std::ranges::reverse(arguments);  // As CLI11 wants them.
+    app.parse(std::move(arguments));
+  } catch (const CLI::CallForVersion& version) {
+    print(fmt::format("{}\n", version.what()));
+    return nullptr;
+  } catch (const CLI::Success&) {
+    print(app.help());
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    reject_usage(fmt::format("{} (see `{}`)", error.what(), help_command(app)));
+  }
+  if (chosen == nullptr) {
+    tell(app.help());
+    reject_usage("a command is required");
+  }
+  chosen->json = json;
+  if (threads) {
+    chosen->threads = static_cast<int>(std::min<std::int64_t>(*threads, std::thread::hardware_concurrency()));
+  }
+  return chosen;
+}
+
+}  // namespace nir::cli

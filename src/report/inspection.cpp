@@ -1,0 +1,135 @@
+#include "src/report/inspection.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <set>
+#include <string_view>
+
+#include <fmt/format.h>
+#include <nir/ops/structure.hpp>
+
+#include "src/report/describe.hpp"
+
+namespace nir::report {
+namespace {
+
+using NodeVisitor = std::function<void(const Graph&, const Node&)>;
+
+// Calls of one function may share a body, which is visited once.
+void visit_nodes(const Graph& graph, const NodeVisitor& visit) {
+  std::vector<const Graph*> pending{&graph};
+  std::set<const Graph*> seen;
+  while (!pending.empty()) {
+    const Graph& current = *pending.back();
+    pending.pop_back();
+    for (const Node& node : current.nodes()) {
+      visit(current, node);
+      for (const Body& body : node.bodies) {
+        if (body.graph && seen.insert(body.graph.get()).second) pending.push_back(body.graph.get());
+      }
+    }
+  }
+}
+
+std::string_view quantization_style(std::string_view name) {
+  if (name.starts_with("DynamicQuantize")) return "dynamic";
+  if (name == "QuantizeLinear" || name == "DequantizeLinear") return "QDQ";
+  if (name == "MatMulNBits") return "weights only";
+  const bool integer = name.starts_with("QLinear") || name.contains("Integer") || name == "QGemm";
+  return integer ? "integer operators" : "";
+}
+
+Json named_values(const Graph& graph) {
+  Json::Array values;
+  for (const ValueInfo& value : graph.values()) {
+    for (const std::string& name : value.names) values.emplace_back(describe(name, value.type));
+  }
+  return values;
+}
+
+Json describe_metadata(const Metadata& metadata) {
+  return Json::Object{{"format", metadata.format},
+                      {"ir_version", metadata.ir_version},
+                      {"opsets", Json::Object(metadata.opsets.begin(), metadata.opsets.end())},
+                      {"producer", metadata.producer},
+                      {"producer_version", metadata.producer_version},
+                      {"domain", metadata.domain},
+                      {"model_version", metadata.model_version},
+                      {"graph_name", metadata.graph_name},
+                      {"description", metadata.description},
+                      {"properties", Json::Object(metadata.properties.begin(), metadata.properties.end())}};
+}
+
+Json describe_quantization(const std::optional<Quantization>& found) {
+  return found ? Json::Object{{"styles", found->styles}, {"types", found->types}} : Json();
+}
+
+}  // namespace
+
+Json describe(const Inspection& inspection) {
+  const Model& model = inspection.model;
+  const Graph& graph = model.graph;
+  const auto input = [&](ValueId value) { return describe(graph.name(value), graph.type(value)); };
+  const auto output = [&](const Output& result) { return describe(result.name, graph.type(result.value)); };
+  return Json::Object{
+      {"version", 1},
+      {"metadata", describe_metadata(model.metadata)},
+      {"inputs", Json::array_of(graph.inputs(), input)},
+      {"outputs", Json::array_of(graph.outputs(), output)},
+      {"input_size", total_size(graph, graph.inputs()).number()},
+      {"output_size", total_size(graph, graph.output_values()).number()},
+      {"operators", Json::Object(model.counts.operators.begin(), model.counts.operators.end())},
+      {"unsupported", Json::array_of(unknown_operators(graph), [](const auto& entry) { return entry.first; })},
+      {"parameters", model.counts.parameters},
+      {"parameter_bytes", model.counts.parameter_bytes},
+      {"file_bytes", model.counts.file_bytes},
+      {"multiply_adds", multiply_adds(graph).number()},
+      {"quantization", describe_quantization(quantization(graph))},
+      {"verifiable", !model.failure && inspection.obstacles.empty()},
+      {"obstacles", describe(inspection.obstacles)},
+      {"values", named_values(graph)},
+      {"diagnostics", describe(model.diagnostics)}};
+}
+
+std::optional<Quantization> quantization(const Graph& graph) {
+  std::set<std::string_view> styles;
+  std::set<std::string_view> types;
+  visit_nodes(graph, [&](const Graph& owner, const Node& node) {
+    const std::string_view style = quantization_style(node.op.name());
+    if (style.empty()) return;
+    styles.insert(style);
+    for (const ValueId value : node.uses()) {
+      const ElementType type = owner.type(value).element;
+      if (bit_width(type) > 0 && bit_width(type) <= (is_integer(type) ? 16 : 8)) types.insert(to_string(type));
+    }
+  });
+  if (styles.empty()) return std::nullopt;
+  // The other styles also quantize their inputs and dequantize their outputs.
+  if (styles.size() > 1) styles.erase("QDQ");
+  return Quantization{{styles.begin(), styles.end()}, {types.begin(), types.end()}};
+}
+
+Dim total_size(const Graph& graph, std::span<const ValueId> values) {
+  return std::ranges::fold_left(values, Dim(0),
+                                [&](const Dim& sum, ValueId value) { return sum + graph.type(value).size(); });
+}
+
+Dim multiply_adds(const Graph& graph) {
+  return std::ranges::fold_left(graph.nodes(), Dim(0),
+                                [](const Dim& sum, const Node& node) { return sum + node.multiply_adds; });
+}
+
+std::map<std::string, std::int64_t> unknown_operators(const Graph& graph) {
+  std::map<std::string, std::int64_t> counts;
+  visit_nodes(graph, [&](const Graph&, const Node& node) {
+    if (node.op.is<op::Opaque>()) ++counts[qualified_name(node.op)];
+  });
+  return counts;
+}
+
+std::string qualified_name(const Op& op) {
+  const bool bare = op.domain().empty() || op.domain() == structural_domain;
+  return bare ? std::string(op.name()) : fmt::format("{}.{}", op.domain(), op.name());
+}
+
+}  // namespace nir::report

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <nir/model.hpp>
+
+#include "src/report/json.hpp"
+#include "src/report/text.hpp"
+
+/// What `nir inspect` says of a model.
+namespace nir::report {
+
+struct Inspection {
+  std::string path;
+  Model model;
+  /// What stands in the way of verifying the model. Empty if nothing does.
+  std::vector<Diagnostic> obstacles;
+};
+
+/// One screen for a person.
+std::string summary(const Inspection& inspection, const Style& style);
+/// Everything, for a program.
+Json describe(const Inspection& inspection);
+/// A line for each node of the typed IR, with bodies indented.
+std::string node_listing(const Graph& graph, const Style& style);
+
+/// How a model is quantized.
+struct Quantization {
+  /// Any of "QDQ" (float operators between quantizing ones), "integer operators" and "dynamic".
+  std::vector<std::string> styles;
+  /// The types of the quantized values, such as "int8".
+  std::vector<std::string> types;
+};
+
+/// Nothing if the model is not quantized.
+std::optional<Quantization> quantization(const Graph& graph);
+/// The number of elements of all these values together.
+Dim total_size(const Graph& graph, std::span<const ValueId> values);
+Dim multiply_adds(const Graph& graph);
+/// The operators that nir does not know, with how many nodes have each.
+std::map<std::string, std::int64_t> unknown_operators(const Graph& graph);
+/// Such as "Conv" or "com.microsoft.QGemm".
+std::string qualified_name(const Op& op);
+
+}  // namespace nir::report
