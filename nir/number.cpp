@@ -157,7 +157,7 @@ Number::Number(Rational value) {
   const BigInteger top = abs(numerator(value.value));
   const BigInteger bottom = denominator(value.value);
   if (std::max(msb(top), msb(bottom)) >= limits::number_bits) {
-    throw Error(Failure::unsupported, "number-too-long",
+    throw Error(Failure::unsupported, "limit-exceeded",
                 fmt::format("exact arithmetic gave a number of more than {} bits", limits::number_bits));
   }
   const auto [down, up] = enclosure(top, bottom);
@@ -171,7 +171,7 @@ std::optional<Number> Number::parse(std::string_view text) {
   if (!literal) return std::nullopt;
   if (text.size() > limits::number_digits || std::cmp_greater(std::abs(literal->exponent), limits::number_digits)) {
     throw Error(
-        Failure::unsupported, "number-too-long",
+        Failure::unsupported, "limit-exceeded",
         fmt::format("a number's length and its exponent may be at most {}: {:.40}", limits::number_digits, text));
   }
   Number number;

@@ -50,7 +50,7 @@ Bytes read_to_end(std::FILE* file, const fs::path& path) {
     contents.append(block.data(), std::fread(block.data(), 1, block.size(), file));
     if (std::ferror(file) != 0) fail("read", path);
     if (contents.size() > limits::streamed_bytes) {
-      throw Error(Failure::unsupported, "file-too-large",
+      throw Error(Failure::unsupported, "limit-exceeded",
                   fmt::format("\"{}\" yields more than the limit of {} bytes; save it to a file first", path.string(),
                               limits::streamed_bytes));
     }

@@ -55,7 +55,7 @@ std::string inflate_gzip(std::string_view bytes, std::string_view name, std::siz
   while (true) {
     const int status = inflate_step(stream, bytes, inflated);
     if (inflated.size() > limit) {
-      throw Error(Failure::unsupported, "file-too-large",
+      throw Error(Failure::unsupported, "limit-exceeded",
                   fmt::format("\"{}\" inflates to more than the limit of {} bytes; unpack it first", name, limit));
     }
     if (status == Z_STREAM_END) {

@@ -1,0 +1,2 @@
+add_executable(bench_read_query read_query.cpp)
+target_link_libraries(bench_read_query PRIVATE nir_vnnlib)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <nir/query.hpp>
+
+namespace nir {
+
+/// Reads VNN-LIB 1.0, or 2.0 with one network. Throws `Error` with the line and column of a fault, or with the name of
+/// an input that has no bound. `name` stands for the text in messages.
+Query parse_query(std::string_view text, std::string_view name = "query");
+
+/// The same for a file, which may be gzipped.
+Query read_query(const std::filesystem::path& path);
+
+/// What follows the line `sat`, in the form of the query's version. The values are flat, and read back exactly.
+std::string format_witness(const Query& query, std::span<const double> inputs, std::span<const double> outputs);
+
+/// The inputs that differ from `centre` by at most `radius` in each element, and lie within `clip`.
+std::vector<InputRange> box_around(std::span<const double> centre, const Number& radius,
+                                   const std::optional<InputRange>& clip = {});
+
+/// A query that every input in the box satisfies: a region for `bounds`.
+Query box_query(std::vector<InputRange> box, std::size_t output_size);
+
+/// Asks whether some input in the box gives another class a score as high as that of `label`.
+Query robustness_query(std::vector<InputRange> box, std::size_t classes, std::size_t label);
+
+}  // namespace nir

@@ -1,0 +1,1 @@
+nir_library(vnnlib USES nir_ir nir_io)

@@ -1,0 +1,170 @@
+#include "src/vnnlib/assertions.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace nir::vnnlib {
+namespace {
+
+using Operator = AssertionReader::Operator;
+using enum AssertionReader::Operator;
+
+constexpr auto spellings = std::to_array<std::pair<std::string_view, Operator>>({
+    {"<=", at_most},
+    {">=", at_least},
+    {"and", conjunction},
+    {"or", disjunction},
+    {"not", negation},
+    {"<", less},
+    {">", greater},
+    {"=", equal},
+    {"==", equal},
+    {"!=", unequal},
+    {"distinct", unequal},
+    {"+", plus},
+    {"-", minus},
+    {"*", times},
+    {"/", divide},
+});
+
+constexpr std::string_view formula_heads = "a comparison, \"and\", \"or\" or \"not\"";
+
+bool is_connective(Operator op) { return op <= negation; }
+bool is_arithmetic(Operator op) { return op >= plus; }
+bool is_comparison(Operator op) { return !is_connective(op) && !is_arithmetic(op); }
+
+bool accepts_count(Operator op, std::size_t operands) {
+  if (op == negation) return operands == 1;
+  return is_comparison(op) || op == divide ? operands == 2 : operands >= 1;
+}
+
+/// The value of a collected sum, if it has no variable.
+std::optional<Number> constant_of(std::span<const Summand> sum) {
+  if (sum.empty()) return Number();
+  return std::ranges::all_of(sum, &Summand::is_constant) ? std::optional(sum.front().coefficient) : std::nullopt;
+}
+
+}  // namespace
+
+void AssertionReader::read() {
+  lexer_.expect("(");
+  open();
+  while (!frames_.empty()) {
+    const Token token = lexer_.next();
+    if (token == ")") {
+      close();
+    } else {
+      frames_.back().last = summands_.size();
+      if (token == "(") {
+        open();
+        continue;
+      }
+      read_leaf(token);
+    }
+    if (!frames_.empty()) take_operand(frames_.back());
+  }
+}
+
+void AssertionReader::open() {
+  const Token token = lexer_.next();
+  const bool wants_formula = frames_.empty() || is_connective(frames_.back().op);
+  const auto* const spelling = std::ranges::find(spellings, token, [](const auto& entry) { return entry.first; });
+  if (spelling == spellings.end() || is_arithmetic(spelling->second) == wants_formula) {
+    lexer_.fail_expecting(wants_formula ? formula_heads : "one of + - * /", token);
+  }
+  Frame frame{.op = spelling->second, .token = token, .start = summands_.size()};
+  frame.negated = !frames_.empty() && frames_.back().negated != (frames_.back().op == negation);
+  if (is_connective(frame.op)) {
+    const bool any = frame.op != negation && (frame.op == disjunction) != frame.negated;
+    frame.start = formula_.open(any ? Formula::Kind::any : Formula::Kind::all);
+  }
+  frames_.push_back(frame);
+}
+
+void AssertionReader::read_leaf(Token token) {
+  if (token.empty()) lexer_.fail(frames_.back().token, "the file ends before this form is closed");
+  if (is_connective(frames_.back().op)) lexer_.fail_expecting("a formula in parentheses", token);
+  if (std::isalpha(static_cast<unsigned char>(token.front())) != 0) {
+    summands_.push_back({.variable = declarations_.read_variable(token), .coefficient = Number(1.0)});
+  } else if (std::optional<Number> number = Number::parse(token)) {
+    summands_.push_back({.coefficient = *std::move(number)});
+  } else {
+    lexer_.fail_expecting("a number or a declared variable", token);
+  }
+}
+
+/// Folds the latest operand into those before it. A sum needs nothing: its summands already lie side by side.
+void AssertionReader::take_operand(Frame& frame) {
+  const bool first = frame.operands++ == 0;
+  if (frame.op == times || frame.op == divide) {
+    budget_.spend(summands_.size() - frame.start);
+    collect(summands_, frame.last);
+    if (!first) multiply(frame);
+  } else if (!first && (frame.op == minus || is_comparison(frame.op))) {
+    negate_from(frame.last);
+  }
+}
+
+void AssertionReader::close() {
+  const Frame& frame = frames_.back();
+  if (!accepts_count(frame.op, frame.operands)) {
+    lexer_.fail(frame.token, fmt::format("\"{}\" cannot take {} operand{}", frame.token, frame.operands,
+                                         frame.operands == 1 ? "" : "s"));
+  }
+  if (is_connective(frame.op)) formula_.close(frame.start);
+  if (is_comparison(frame.op)) compare(frame);
+  if (frame.op == minus && frame.operands == 1) negate_from(frame.start);
+  frames_.pop_back();
+}
+
+void AssertionReader::multiply(const Frame& frame) {
+  const auto middle = summands_.begin() + static_cast<std::ptrdiff_t>(frame.last);
+  const auto first = summands_.begin() + static_cast<std::ptrdiff_t>(frame.start);
+  std::optional<Number> factor = constant_of({middle, summands_.end()});
+  if (factor) {
+    summands_.erase(middle, summands_.end());
+  } else if (factor = constant_of({first, middle}); factor && frame.op == times) {
+    summands_.erase(first, middle);
+  } else {
+    lexer_.fail(frame.token, "only linear arithmetic is supported, but this multiplies or divides by a variable",
+                "unsupported-query", Failure::unsupported);
+  }
+  if (frame.op == divide) {
+    if (factor->sign() == 0) lexer_.fail(frame.token, "division by zero");
+    factor = Number(1.0) / *factor;
+  }
+  for (Summand& summand : std::span(summands_).subspan(frame.start))
+    summand.coefficient = summand.coefficient * *factor;
+}
+
+/// The summands are now the left side minus the right.
+void AssertionReader::compare(const Frame& frame) {
+  collect(summands_, 0);
+  if (frame.op == equal || frame.op == unequal) {
+    const bool differs = (frame.op == unequal) != frame.negated;
+    const std::size_t both = formula_.open(differs ? Formula::Kind::any : Formula::Kind::all);
+    formula_.add_comparison(summands_, differs);
+    negate_from(0);
+    formula_.add_comparison(summands_, differs);
+    formula_.close(both);
+  } else {
+    if ((frame.op == greater || frame.op == at_least) != frame.negated) negate_from(0);
+    formula_.add_comparison(summands_, (frame.op == less || frame.op == greater) != frame.negated);
+  }
+  summands_.clear();
+}
+
+void AssertionReader::negate_from(std::size_t start) {
+  // A comparison negates its summands at most twice, but nested subtractions can do so without end.
+  if (is_arithmetic(frames_.back().op)) budget_.spend(summands_.size() - start);
+  for (Summand& summand : std::span(summands_).subspan(start)) summand.coefficient = -summand.coefficient;
+}
+
+}  // namespace nir::vnnlib

@@ -1,0 +1,216 @@
+#include "src/vnnlib/expansion.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+namespace nir::vnnlib {
+namespace {
+
+/// The tightest bounds met so far, with a trail by which the latest can be taken back.
+class PartialBox {
+ public:
+  explicit PartialBox(std::size_t inputs) : ends_(2 * inputs) {}
+
+  std::size_t size() const { return ends_.size() / 2; }
+  const Bound* end(std::size_t input, bool upper) const { return ends_[slot(input, upper)]; }
+  std::size_t mark() const { return trail_.size(); }
+
+  /// Whether the box may differ from what it was at the last call.
+  bool take_changed() { return std::exchange(changed_, false); }
+
+  /// False if that leaves the box empty.
+  bool tighten(const Bound& bound) {
+    const Bound*& held = ends_[slot(bound.input, bound.upper)];
+    if (held != nullptr) {
+      const auto order = bound.upper ? bound.value <=> held->value : held->value <=> bound.value;
+      if (std::is_gt(order) || (std::is_eq(order) && !bound.strict)) return true;
+    }
+    trail_.emplace_back(&held, std::exchange(held, &bound));
+    changed_ = true;
+    const Bound* lower = end(bound.input, false);
+    const Bound* upper = end(bound.input, true);
+    if (lower == nullptr || upper == nullptr) return true;
+    const auto order = lower->value <=> upper->value;
+    return std::is_lt(order) || (std::is_eq(order) && !lower->strict && !upper->strict);
+  }
+
+  void undo_to(std::size_t mark) {
+    for (; trail_.size() > mark; trail_.pop_back()) {
+      *trail_.back().first = trail_.back().second;
+      changed_ = true;
+    }
+  }
+
+  bool is_bounded() const { return !std::ranges::contains(ends_, nullptr); }
+
+  std::vector<InputRange> ranges() const {
+    std::vector<InputRange> box;
+    box.reserve(size());
+    for (std::size_t input = 0; input < size(); ++input) {
+      const Bound& lower = *end(input, false);
+      const Bound& upper = *end(input, true);
+      box.emplace_back(lower.value, upper.value, lower.strict, upper.strict);
+    }
+    return box;
+  }
+
+ private:
+  static std::size_t slot(std::size_t input, bool upper) { return 2 * input + (upper ? 1 : 0); }
+
+  std::vector<const Bound*> ends_;
+  std::vector<std::pair<const Bound**, const Bound*>> trail_;
+  bool changed_ = true;
+};
+
+/// Visits every way to pick one operand of each `any`, by backtracking: what cases have in common is done once.
+class Expansion {
+ public:
+  Expansion(const Formula& formula, Query& query) : formula_(formula), query_(query), box_(query.input_size()) {}
+
+  void run() {
+    bool possible = enter(0);
+    while (true) {
+      if (possible && choices_.size() < open_.size()) {
+        choose_in(open_[choices_.size()]);
+      } else if (possible) {
+        emit_case();
+      }
+      while (!choices_.empty() && choices_.back().next == choices_.back().end) choices_.pop_back();
+      if (choices_.empty()) return;
+      Choice& choice = choices_.back();
+      box_.undo_to(choice.box_mark);
+      constraints_.resize(choice.constraint_count);
+      open_.resize(choice.open_count);
+      possible = enter(std::exchange(choice.next, end_of(choice.next)));
+    }
+  }
+
+ private:
+  /// The operands of an `any` that are still to be tried, and the state to try them from.
+  struct Choice {
+    std::size_t next = 0;
+    std::size_t end = 0;
+    std::size_t box_mark = 0;
+    std::size_t constraint_count = 0;
+    std::size_t open_count = 0;
+  };
+
+  std::size_t end_of(std::size_t position) const {
+    const Formula::Node node = formula_.nodes()[position];
+    return node.kind == Formula::Kind::all || node.kind == Formula::Kind::any ? node.index : position + 1;
+  }
+
+  void choose_in(std::size_t any) {
+    choices_.push_back({.next = any + 1,
+                        .end = end_of(any),
+                        .box_mark = box_.mark(),
+                        .constraint_count = constraints_.size(),
+                        .open_count = open_.size()});
+  }
+
+  /// Assumes a subtree, and puts its disjunctions off. False if that empties the box.
+  bool enter(std::size_t root) {
+    const std::size_t end = end_of(root);
+    for (std::size_t position = root; position < end;) {
+      budget_.spend(1);
+      const Formula::Node node = formula_.nodes()[position];
+      if (node.kind == Formula::Kind::bound && !box_.tighten(formula_.bound(node.index))) return false;
+      if (node.kind == Formula::Kind::constraint) constraints_.push_back(node.index);
+      if (node.kind == Formula::Kind::any) open_.push_back(position);
+      position = node.kind == Formula::Kind::any ? node.index : position + 1;
+    }
+    return true;
+  }
+
+  void emit_case() {
+    if (box_.take_changed()) {
+      budget_.spend(box_.size());
+      if (!complete_box()) return;
+      region_ = find_region(box_.ranges());
+    }
+    budget_.spend(constraints_.size());
+    Case& added = query_.regions[region_].cases.emplace_back(constraints_);
+    std::ranges::sort(added);
+    added.erase(std::ranges::unique(added).begin(), added.end());
+  }
+
+  std::size_t find_region(std::vector<InputRange> box) {
+    std::size_t hash = 0;
+    for (const InputRange& range : box) {
+      hash_number(hash, range.lower);
+      hash_number(hash, range.upper);
+    }
+    for (auto [known, end] = regions_by_hash_.equal_range(hash); known != end; ++known) {
+      if (query_.regions[known->second].box == box) return known->second;
+    }
+    regions_by_hash_.emplace(hash, query_.regions.size());
+    query_.regions.push_back({.box = std::move(box)});
+    return query_.regions.size() - 1;
+  }
+
+  /// Fills in missing bounds from the constraints between inputs. False if they prove the box empty.
+  bool complete_box() {
+    while (!box_.is_bounded()) {
+      const std::size_t before = box_.mark();
+      for (const std::uint32_t index : constraints_) {
+        if (!derive_bounds(query_.constraints[index])) return false;
+      }
+      budget_.spend(box_.size());
+      if (box_.mark() == before) fail_unbounded();
+    }
+    return true;
+  }
+
+  /// Bounds each term by what is left when all the others are least.
+  bool derive_bounds(const Constraint& constraint) {
+    budget_.spend(1 + constraint.inputs.size());
+    if (!constraint.outputs.empty()) return true;
+    const auto least_end = [&](const Term& term) { return box_.end(term.index, term.coefficient.sign() < 0); };
+    const auto least = [&](const Term& term) {
+      return least_end(term) ? term.coefficient * least_end(term)->value : Number();
+    };
+    const auto endless = std::ranges::count(constraint.inputs, nullptr, least_end);
+    Number slack = constraint.bound;
+    for (const Term& term : constraint.inputs) slack = slack - least(term);
+    return std::ranges::all_of(constraint.inputs, [&](const Term& term) {
+      const bool upper = term.coefficient.sign() > 0;
+      if (box_.end(term.index, upper) != nullptr || endless > (least_end(term) == nullptr ? 1 : 0)) return true;
+      derived_.push_back({.value = (slack + least(term)) / term.coefficient, .input = term.index, .upper = upper});
+      return box_.tighten(derived_.back());
+    });
+  }
+
+  [[noreturn]] void fail_unbounded() const {
+    std::size_t input = 0;
+    while (box_.end(input, false) != nullptr && box_.end(input, true) != nullptr) ++input;
+    throw Error(Failure::unsupported, "unbounded-input",
+                fmt::format("input {} has no {} bound{}; every input needs both", input_name(query_, input),
+                            box_.end(input, false) == nullptr ? "lower" : "upper",
+                            choices_.empty() ? "" : " in some case of the query"));
+  }
+
+  const Formula& formula_;
+  Query& query_;
+  PartialBox box_;
+  std::deque<Bound> derived_;
+  Case constraints_;
+  std::vector<std::size_t> open_;  // The disjunctions assumed; `choices_[i]` decides `open_[i]`.
+  std::vector<Choice> choices_;
+  std::size_t region_ = 0;
+  std::unordered_multimap<std::size_t, std::size_t> regions_by_hash_;
+  Budget budget_;
+};
+
+}  // namespace
+
+void expand(Formula& formula, Query& query) {
+  query.constraints = formula.take_constraints();
+  Expansion(formula, query).run();
+}
+
+}  // namespace nir::vnnlib

@@ -1,0 +1,36 @@
+#include <utility>
+
+#include <nir/vnnlib.hpp>
+
+#include "src/io/file.hpp"
+#include "src/vnnlib/assertions.hpp"
+#include "src/vnnlib/expansion.hpp"
+
+namespace nir {
+
+Query parse_query(std::string_view text, std::string_view name) {
+  vnnlib::Lexer lexer(text, name);
+  vnnlib::Declarations declarations(lexer);
+  vnnlib::Formula formula;
+  vnnlib::AssertionReader assertions(lexer, declarations, formula);
+
+  const std::size_t root = formula.open(vnnlib::Formula::Kind::all);
+  while (!lexer.peek().empty()) {
+    lexer.expect("(");
+    if (lexer.accept("assert")) {
+      assertions.read();
+      lexer.expect(")");
+    } else {
+      declarations.read(lexer.next());
+    }
+  }
+  formula.close(root);
+
+  Query query = std::move(declarations).finish();
+  vnnlib::expand(formula, query);
+  return query;
+}
+
+Query read_query(const std::filesystem::path& path) { return parse_query(io::read_file(path).text(), path.string()); }
+
+}  // namespace nir
