@@ -32,7 +32,7 @@ void for_each_chunk(Tensor& result, std::span<const Tensor* const> operands, std
 // Fills `result` with `operand`, repeated. For any element type.
 void broadcast_into(Tensor& result, const Tensor& operand);
 
-// Sets each element of `result`, which is no operand, to `function` of the operands' elements:
+// Sets each element of `result`, which may also be an operand, to `function` of the operands' elements:
 // `map_elements<bool, float, float>(result, std::less(), a, b)`.
 template <class Result, class... Elements, class Function, class... Tensors>
 void map_elements(Tensor& result, const Function& function, const Tensors&... operands) {
