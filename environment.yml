@@ -26,5 +26,6 @@ dependencies:
   - onnxruntime=1.26.0=*cpu*
   - pytest
   - clang-tools=22
+  - clang-22  # has the built-in headers that clang-tidy needs
   - ruff
   - mypy

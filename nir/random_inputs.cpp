@@ -26,8 +26,9 @@ class Generator {
 
   Data make(const Type& type, const std::string& name) {
     if (type.kind == Type::Kind::optional) return make(*type.inner, name);
-    if (type.kind == Type::Kind::sequence)
+    if (type.kind == Type::Kind::sequence) {
       return Data(Data::Sequence{make(*type.inner, name), make(*type.inner, name)});
+    }
     if (type.is_tensor() && type.shape) {
       if (type.element == ElementType::string) return words(extents_of(*type.shape));
       if (is_float(type.element)) return reals(type.element, extents_of(*type.shape));

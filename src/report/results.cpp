@@ -39,8 +39,9 @@ std::optional<Deviation> deviation_of(const Result& result) {
   const std::vector<double> rounded = result.rounded->tensor().to_reals();
   Deviation deviation;
   for (std::size_t position = 0; position < precise.size(); ++position) {
-    if (std::isfinite(precise[position]))
+    if (std::isfinite(precise[position])) {
       deviation.magnitude = std::max(deviation.magnitude, std::abs(precise[position]));
+    }
     if (const double apart = distance(precise[position], rounded[position]); apart > deviation.largest) {
       deviation.largest = apart;
       deviation.position = static_cast<std::int64_t>(position);
@@ -98,10 +99,12 @@ Json describe(const Results& results) {
   document.emplace_back("outputs", Json::array_of(results.outputs, [&](const Result& result) {
                           Json::Object members = describe(result.name, result.data.type());
                           if (!result.file.empty()) members.emplace_back("file", result.file);
-                          if (result.file.empty() && times.empty())
+                          if (result.file.empty() && times.empty()) {
                             members.emplace_back("values", contents(result.data));
-                          if (const auto deviation = deviation_of(result))
+                          }
+                          if (const auto deviation = deviation_of(result)) {
                             members.emplace_back("deviation", deviation->largest);
+                          }
                           return members;
                         }));
   return document;
