@@ -1,0 +1,51 @@
+"""These tests drive the built programs, with onnx, onnxruntime and numpy as their oracles."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("NIR_BIN", ROOT / "build/bin")).resolve()
+
+
+class Program:
+    def __init__(self, path):
+        self.path = path
+
+    def __call__(self, *arguments, status=0, **options):
+        """Runs it, and expects this exit status. With `status=None` any will do, but not a signal."""
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 300, "encoding": "utf-8"} | options
+        done = subprocess.run([self.path, *map(str, arguments)], **options)
+        assert done.returncode in ((0, 1, 2) if status is None else (status,)), f"{done.stderr}\n{done.stdout}"
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Any program of the build, by name."""
+    return lambda name: Program(BIN / name)
+
+
+@pytest.fixture(scope="session")
+def nir(program):
+    return program("nir")
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of third-party models beside the checkout."""
+    folder = Path(os.environ.get("NIR_SHARED", ROOT.parent / "shared"))
+    if not (folder / "zoo").is_dir():
+        pytest.skip("there is no ../shared")
+    return folder
