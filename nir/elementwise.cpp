@@ -1,0 +1,72 @@
+#include "nir/elementwise.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include <nir/limits.hpp>
+
+#include "nir/shapes.hpp"
+
+namespace nir {
+
+void infer_same_shape(Inference& node) { node.set_shape(0, node.shape(0)); }
+
+void require_one_element(const Inference& node, std::size_t input, std::string_view role) {
+  if (!node.has(input)) return;
+  const Type& type = node.type(input);
+  require(!certainly_different(type.size(), 1), Fault::shape, "{} must have one element, but is {}", role, type);
+}
+
+void require_list_of(const Inference& node, std::size_t input, std::string_view role, const Dim& length) {
+  if (!node.has(input) || !node.shape(input)) return;
+  require(node.rank(input) == 1 && !certainly_different(node.dims(input)[0], length), Fault::shape,
+          "{} must have the shape [{}] to fit {}, but is {}", role, length, node.type(0), node.type(input));
+}
+
+void require_broadcast_to_first(const Inference& node, std::size_t input, std::string_view role) {
+  if (!node.has(input) || !node.shape(input) || !node.shape(0)) return;
+  require(may_broadcast_to(node.dims(input), node.dims(0)), Fault::shape, "{} {} does not broadcast to {}", role,
+          node.type(input), node.type(0));
+}
+
+bool holds_sizes(ElementType type) {
+  return type == ElementType::int64 || type == ElementType::int32 || type == ElementType::boolean;
+}
+
+void follow_contents(Inference& node, Dim (*element)(std::span<const Dim>)) {
+  const Type& result = node.results().front().type;
+  if (!holds_sizes(result.element)) return;
+  std::vector<Dims> operands;
+  for (std::size_t i = 0; i < node.input_count(); ++i) {
+    std::optional<Dims> contents = holds_sizes(node.element(i)) ? node.tracked(i) : std::nullopt;
+    if (!contents) return;
+    operands.push_back(std::move(*contents));
+  }
+  const std::optional<std::int64_t> size = result.size().number();
+  const auto lines_up = [&](const Dims& operand) { return operand.size() == 1 || std::ssize(operand) == size; };
+  if (!size || *size > limits::folded_elements || !std::ranges::all_of(operands, lines_up)) return;
+
+  Dims contents;
+  for (std::size_t position = 0; std::cmp_less(position, *size); ++position) {
+    Dims arguments;
+    for (const Dims& operand : operands) arguments.push_back(operand[operand.size() == 1 ? 0 : position]);
+    const Dim value = element(arguments);
+    const bool wraps = result.element == ElementType::int32 && !std::in_range<std::int32_t>(value.number().value_or(0));
+    contents.push_back(wraps ? Dim() : value);
+  }
+  node.set_contents(std::move(contents));
+}
+
+Dim truth(bool is_true, bool is_false) {
+  if (is_true) return 1;
+  return is_false ? Dim(0) : Dim();
+}
+
+std::vector<bool> mark_axes(std::span<const std::int64_t> axes, std::size_t rank, bool empty_means_none) {
+  std::vector<bool> marked(rank, axes.empty() && !empty_means_none);
+  for (const std::int64_t axis : axes) marked[resolve_axis(axis, rank)] = true;
+  return marked;
+}
+
+}  // namespace nir

@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <string>
+
+#include <nir/ops/cast.hpp>
+
+#include "nir/minifloat.hpp"
+#include "src/eval/broadcast.hpp"
+#include "src/eval/kernel_table.hpp"
+
+namespace nir {
+namespace {
+
+template <class T>
+std::optional<T> parse(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  T value{};
+  const char* const end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
+  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+}
+
+double parse_real(std::string_view text) {
+  const std::optional<double> value = parse<double>(text);
+  if (!value) reject(Fault::value, "\"{}\" is no number within the range of float64", printable(text));
+  return *value;
+}
+
+// Integers are read as such, since float64 would round the large ones.
+std::int64_t parse_integer(std::string_view text) {
+  if (const auto value = parse<std::int64_t>(text)) return *value;
+  if (const auto value = parse<std::uint64_t>(text)) return static_cast<std::int64_t>(*value);
+  return Tensor::scalar(parse_real(text)).to_integers().front();
+}
+
+template <class T>
+Tensor parse_all(const Tensor& strings, T (*parse_one)(std::string_view)) {
+  Tensor numbers = Tensor::uninitialized(element_type_of<T>, strings.extents());
+  std::ranges::transform(strings.values<std::string_view>(), numbers.writable<T>().begin(), parse_one);
+  return numbers;
+}
+
+// Floats get the fewest digits that read back as the same number.
+template <class T>
+Tensor print_all(const Tensor& numbers) {
+  const Tensor converted = numbers.as(element_type_of<T>);
+  std::vector<std::string> strings;
+  for (const T x : converted.values<T>()) {
+    if (std::isnan(x)) {
+      strings.emplace_back("NaN");
+    } else if (std::isinf(x)) {
+      strings.emplace_back(x > 0 ? "INF" : "-INF");
+    } else {
+      strings.push_back(fmt::format("{}", x));
+    }
+  }
+  return Tensor::of_strings(numbers.extents(), std::move(strings));
+}
+
+Tensor to_strings(const Tensor& numbers) {
+  const ElementType type = numbers.element_type();
+  if (type == ElementType::float64) return print_all<double>(numbers);
+  if (is_float(type)) return print_all<float>(numbers);
+  return type == ElementType::uint64 ? print_all<std::uint64_t>(numbers) : print_all<std::int64_t>(numbers);
+}
+
+// A float8e8m0 is 2^(code - 127), or NaN for the last code. It has no sign.
+std::uint8_t encode_power_of_two(double value, bool saturate, op::RoundMode mode) {
+  constexpr int bias = 127;
+  constexpr std::uint8_t not_a_number = 255;
+  const double magnitude = std::abs(value);
+  const double within_range = std::clamp(magnitude, 0x1p-127, 0x1p127);
+  if (std::isnan(value) || (!saturate && within_range != magnitude)) return not_a_number;
+  const int exponent = std::ilogb(within_range);
+  const double significand = std::scalbn(within_range, -exponent);
+  const bool rounds_up =
+      (mode == op::RoundMode::up && significand > 1) || (mode == op::RoundMode::nearest && significand >= 1.5);
+  return static_cast<std::uint8_t>(bias + exponent + (rounds_up ? 1 : 0));
+}
+
+void convert(Invocation& call, bool saturate, op::RoundMode mode) {
+  const ElementType to = call.output_type();
+  Tensor input = call.input(0);
+  if (input.element_type() == to) return call.set(0, std::move(input));
+  if (to == ElementType::string) return call.set(0, to_strings(input));
+  if (input.element_type() == ElementType::string) {
+    input = is_integer(to) ? parse_all(input, parse_integer) : parse_all(input, parse_real);
+  }
+  if (!is_float(to) || bit_width(to) != 8) return call.set(0, input.as(to));
+
+  Tensor result = call.allocate();
+  const auto encode = [to, saturate, mode](double x) -> std::uint16_t {
+    return to == ElementType::float8e8m0 ? encode_power_of_two(x, saturate, mode) : encode_minifloat(to, x, saturate);
+  };
+  map_elements<std::uint8_t, double>(result, encode, input.as(ElementType::float64));
+}
+
+constexpr auto run_cast = [](const auto& cast, Invocation& call) { convert(call, cast.saturate, cast.round_mode); };
+
+// An element of up to 8 bits takes a whole byte, and what it leaves of the byte must be its sign or zero.
+void tidy_bytes(Tensor& tensor) {
+  const ElementType type = tensor.element_type();
+  const int spare = 8 - bit_width(type);
+  const bool is_signed = is_integer(type) && !is_unsigned(type);
+  for (std::uint8_t& byte : tensor.writable<std::uint8_t>()) {
+    const auto high = static_cast<std::uint8_t>(byte << spare);
+    byte = static_cast<std::uint8_t>(is_signed ? static_cast<std::int8_t>(high) >> spare : high >> spare);
+    if (type == ElementType::boolean) byte = byte != 0 ? 1 : 0;
+  }
+}
+
+void run_bit_cast(Invocation& call) {
+  Tensor result = call.allocate();
+  std::ranges::copy(call.input(0).bytes(), result.writable_bytes().begin());
+  if (byte_width(result.element_type()) == 1) tidy_bytes(result);
+}
+
+}  // namespace
+
+void add_cast_kernels(KernelTable& table) {
+  table.add<run_cast, op::Cast, op::CastLike>(Operands::stored);
+  table.add<run_bit_cast, op::BitCast>(Operands::declared);
+}
+
+}  // namespace nir
