@@ -56,6 +56,8 @@ class Invocation {
   // This node's own generator: seeded by `seed`, or else by the evaluator's seed and the node's place.
   std::mt19937_64& random(std::optional<float> seed);
   std::vector<Data> run_body(std::size_t body, std::span<const Data> inputs);
+  // What a body returns, as the graph types it, in the element type in which it is kept.
+  Type body_result(std::size_t body, std::size_t output) const;
 
  private:
   std::shared_ptr<void>& kernel_state();

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include <nir/builder.hpp>
+
+#include "nir/definition.hpp"
+
+namespace nir {
+
+// A builder's state: one graph under construction, within those around it.
+class Scope {
+ public:
+  explicit Scope(BuilderOptions options);
+  Scope(Scope& parent, bool may_fail, bool iterates);
+
+  Graph& graph() { return graph_; }
+  const BuilderOptions& options() const { return shared_->options; }
+
+  // The value's id in this graph, capturing it if it is from around it.
+  ValueId local(Value value);
+  // Types the node, and returns its results or those of an equivalent node. Throws at a fault.
+  std::vector<ValueId> add(Node node, const std::vector<BodyRecipe>& recipes);
+  // Appends the node as it is.
+  std::vector<ValueId> append(Node node, std::vector<Facts> results);
+  ValueId add_input(Facts facts);
+  Graph finish();
+
+ private:
+  // What the scopes of one graph have in common.
+  struct Shared {
+    BuilderOptions options;
+    std::size_t nodes = 0;
+    std::size_t tolerated_failures = 0;
+  };
+
+  std::vector<const Facts*> facts_of(const std::vector<ValueId>& values) const;
+  std::vector<Facts> infer(Node& node);
+  std::vector<Body> build_bodies(const Node& node, const std::vector<BodyRecipe>& recipes);
+  Body build_body(const BodyRecipe& recipe, const std::vector<Facts>& inputs, bool may_fail, bool iterates);
+  Body build_loop_body(const BodyRecipe& recipe, BodyInputs inputs, bool may_fail);
+
+  std::shared_ptr<Shared> shared_;
+  Scope* parent_ = nullptr;
+  std::size_t depth_ = 0;
+  std::size_t loop_depth_ = 0;
+  bool may_fail_ = false;
+
+  Graph graph_;
+  std::unordered_multimap<std::size_t, std::uint32_t> memo_;  // from hash to node
+  std::vector<ValueId> captured_;
+  std::unordered_map<std::uint32_t, ValueId> capture_of_;  // by the value's index in the parent
+  std::optional<Diagnostic> failure_;
+};
+
+}  // namespace nir

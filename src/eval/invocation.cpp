@@ -1,0 +1,72 @@
+#include "src/eval/invocation.hpp"
+
+#include <bit>
+#include <utility>
+
+#include "src/eval/plan.hpp"
+#include "src/eval/step.hpp"
+
+namespace nir {
+
+const Data& Invocation::data(std::size_t input) const {
+  require(has(input), Fault::operands, "operand {} is missing", input);
+  return *inputs_[input];
+}
+
+bool Invocation::is_constant(std::size_t input) const { return has(input) && step_.operands_[input].is_constant; }
+
+const Type& Invocation::inferred(std::size_t output) const { return step_.inferred_->results.at(output).type; }
+
+ElementType Invocation::output_type(std::size_t output) const {
+  return step_.inferred_->results.at(output).computed_as;
+}
+
+const Extents& Invocation::output_extents(std::size_t output) const {
+  const std::optional<Extents>& extents = step_.inferred_->results.at(output).extents;
+  if (!extents) reject(Fault::shape, "a dimension of the result {} overflows", inferred(output));
+  return *extents;
+}
+
+Tensor Invocation::allocate(std::size_t output) { return allocate(output, output_extents(output)); }
+
+Tensor Invocation::allocate(std::size_t output, Extents extents) {
+  Tensor tensor = scratch(output_type(output), std::move(extents));
+  set(output, tensor);
+  return tensor;
+}
+
+Tensor Invocation::scratch(ElementType type, Extents extents) const {
+  const std::int64_t limit = step_.options_->max_tensor_bytes;
+  const auto width = static_cast<std::int64_t>(std::max<std::size_t>(byte_width(type), 1));
+  if (element_count(extents) > limit / width) {
+    reject(Fault::limit, "a tensor of {}{} is past the limit of {} on tensor bytes", type, to_string(extents), limit);
+  }
+  return Tensor::uninitialized(type, std::move(extents));
+}
+
+void Invocation::set(std::size_t output, Data data) {
+  if (output < outputs_.size()) outputs_[output] = std::move(data);
+}
+
+std::mt19937_64& Invocation::random(std::optional<float> seed) {
+  if (!step_.random_) {
+    const std::uint64_t own = seed ? std::bit_cast<std::uint32_t>(*seed) : step_.options_->seed ^ step_.place_;
+    step_.random_ = std::make_unique<std::mt19937_64>(own);
+  }
+  return *step_.random_;
+}
+
+std::vector<Data> Invocation::run_body(std::size_t body, std::span<const Data> inputs) {
+  return step_.bodies_.at(body)->run(inputs);
+}
+
+Type Invocation::body_result(std::size_t body, std::size_t output) const {
+  const Graph& graph = step_.bodies_.at(body)->graph();
+  Type type = graph.type(graph.outputs()[output].value);
+  type.element = stored_type(type.element, step_.options_->precision);
+  return type;
+}
+
+std::shared_ptr<void>& Invocation::kernel_state() { return step_.inferred_->kernel_state; }
+
+}  // namespace nir

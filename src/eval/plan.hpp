@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <nir/evaluator.hpp>
+
+#include "src/eval/step.hpp"
+
+namespace nir {
+
+// The steps that compute some values of one graph, and a slot for each value, freed after its last use.
+class Plan {
+ public:
+  Plan(const Graph& graph, std::vector<ValueId> results, const EvaluatorOptions& options);
+
+  const Graph& graph() const { return graph_; }
+  std::vector<Data> run(std::span<const Data> inputs);
+
+ private:
+  struct Entry {
+    const Node* node;
+    Step step;
+    std::vector<const Data*> inputs;
+    std::vector<ValueId> last_uses;
+  };
+
+  // For a body of one of the parent's nodes.
+  Plan(const Body& body, const Plan& parent, std::uint64_t place);
+
+  void schedule();
+  bool is_noted(const Node& node) const;
+  void add_entry(const Node& node);
+  void note_last_uses();
+  void execute(std::vector<Entry>& entries);
+  void execute(Entry& entry);
+
+  const Graph& graph_;
+  std::vector<ValueId> results_;
+  const EvaluatorOptions& options_;
+  std::uint64_t place_ = 0;
+  // Whether the constants that the builder noted hold. With symbols they rest on the caller's keeping to them.
+  bool trusts_notes_;
+  std::optional<Diagnostic> failure_;
+  std::vector<const Data*> captured_;
+
+  std::vector<Data> slots_;
+  std::vector<bool> is_constant_;
+  std::vector<const Node*> noted_;  // nodes whose results are known, and need no step
+  std::vector<Entry> once_;         // what no input affects
+  std::vector<Entry> each_run_;
+  bool has_run_once_ = false;
+};
+
+}  // namespace nir
