@@ -26,8 +26,8 @@ void with_storage_of(ElementType type, const Function& function) {
     return byte_width(type) == sizeof(T) && std::is_signed_v<T> == (is_integer(type) && !is_unsigned(type));
   };
   [&]<class... Types>() {
-    static_cast<void>(((is_stored_as.template operator()<Types>() && (function.template operator()<Types>(), true)) ||
-                       ...));
+    static_cast<void>(
+        ((is_stored_as.template operator()<Types>() && (function.template operator()<Types>(), true)) || ...));
   }.template operator()<float, double, bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
                         std::uint16_t, std::uint32_t, std::uint64_t>();
 }

@@ -189,9 +189,7 @@ Dim operator/(const Dim& a, const Dim& b) {
   return exact ? *exact : quotient_atom(a, b);
 }
 
-Dim ceil_div(const Dim& a, const Dim& b) {
-  return !a.is_number() && b.number() > 0 ? (a + (b - 1)) / b : -(-a / b);
-}
+Dim ceil_div(const Dim& a, const Dim& b) { return !a.is_number() && b.number() > 0 ? (a + (b - 1)) / b : -(-a / b); }
 
 Dim min(const Dim& a, const Dim& b) { return extreme(Atom::Kind::minimum, a, b); }
 

@@ -11,8 +11,8 @@ namespace {
 
 std::string_view kind_of(const AttributeValue& value) {
   static constexpr std::array<std::string_view, std::variant_size_v<AttributeValue>> kinds{
-      "an integer", "a float", "a string", "a tensor", "a type", "a list of integers", "a list of floats",
-      "a list of strings"};
+      "an integer",         "a float",          "a string",         "a tensor", "a type",
+      "a list of integers", "a list of floats", "a list of strings"};
   return kinds.at(value.index());
 }
 

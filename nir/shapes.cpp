@@ -53,7 +53,8 @@ std::optional<Dims> broadcast(const Dims& a, const Dims& b) {
 }
 
 bool may_broadcast_to(const Dims& from, const Dims& to) {
-  return from.size() <= to.size() && std::equal(from.rbegin(), from.rend(), to.rbegin(), [](const Dim& a, const Dim& b) {
+  return from.size() <= to.size() &&
+         std::equal(from.rbegin(), from.rend(), to.rbegin(), [](const Dim& a, const Dim& b) {
            return !certainly_different(a, 1) || !certainly_different(a, b);
          });
 }

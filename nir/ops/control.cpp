@@ -141,7 +141,8 @@ BodyInputs begin_scan(const op::Scan& scan, Inference& node) {
     if (i < carried) {
       inputs.carried.push_back({.input = i, .output = i});
     } else if (shape) {
-      shape->erase(shape->begin() + static_cast<std::ptrdiff_t>(resolve_axis(scan.input_axis(i - carried), shape->size())));
+      shape->erase(shape->begin() +
+                   static_cast<std::ptrdiff_t>(resolve_axis(scan.input_axis(i - carried), shape->size())));
     }
   }
   return inputs;

@@ -86,9 +86,9 @@ std::vector<Data> Evaluator::run(const std::vector<Data>& inputs) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const ValueId input = graph.inputs()[i];
     if (!fits(inputs[i], graph.type(input))) {
-      throw Error(Failure::usage, "input-mismatch",
-                  fmt::format("input \"{}\" must be {}, but is {}", graph.name(input), graph.type(input),
-                              inputs[i].type()));
+      throw Error(
+          Failure::usage, "input-mismatch",
+          fmt::format("input \"{}\" must be {}, but is {}", graph.name(input), graph.type(input), inputs[i].type()));
     }
     stored.push_back(as_stored(inputs[i], state_->options.precision));
   }

@@ -49,10 +49,11 @@ Plan::Plan(const Body& body, const Plan& parent, std::uint64_t place)
 }
 
 bool Plan::is_noted(const Node& node) const {
-  return node.op.is<op::Constant>() || (trusts_notes_ && std::ranges::all_of(node.outputs, [&](ValueId output) {
-           const std::optional<Tensor>& noted = graph_[output].constant;
-           return noted && stored_type(noted->element_type(), options_.precision) == noted->element_type();
-         }));
+  return node.op.is<op::Constant>() ||
+         (trusts_notes_ && std::ranges::all_of(node.outputs, [&](ValueId output) {
+            const std::optional<Tensor>& noted = graph_[output].constant;
+            return noted && stored_type(noted->element_type(), options_.precision) == noted->element_type();
+          }));
 }
 
 // Every node that a result depends on runs, even behind a noted value, since it may fail.

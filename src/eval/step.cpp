@@ -96,6 +96,7 @@ void Step::infer(std::span<const Data* const> inputs, std::size_t outputs) {
     if (!inputs[i]) continue;
     given[i] = &facts[i];
     facts[i].type = without_shapes(*operands_[i].type);
+    require(facts[i].type.is_known(), Fault::unsupported, "the type of operand {} could not be inferred", i);
     if (!facts[i].type.is_tensor()) continue;
     const Tensor& tensor = inputs[i]->tensor();
     facts[i].type.shape = to_dims(tensor.extents());

@@ -39,7 +39,9 @@ struct Scan {
   /// For one of the scanned operands or stacked results, with the defaults filled in.
   std::int64_t input_axis(std::size_t i) const { return scan_input_axes.empty() ? 0 : scan_input_axes.at(i); }
   std::int64_t output_axis(std::size_t i) const { return scan_output_axes.empty() ? 0 : scan_output_axes.at(i); }
-  bool reverses_input(std::size_t i) const { return !scan_input_directions.empty() && scan_input_directions.at(i) != 0; }
+  bool reverses_input(std::size_t i) const {
+    return !scan_input_directions.empty() && scan_input_directions.at(i) != 0;
+  }
   bool reverses_output(std::size_t i) const {
     return !scan_output_directions.empty() && scan_output_directions.at(i) != 0;
   }

@@ -27,7 +27,8 @@ template <class Copy>
 void for_each_run(const Tensor& whole, std::size_t axis, std::int64_t index, const Copy& copy) {
   if (whole.size() == 0) return;
   const std::span<const std::int64_t> extents = whole.extents();
-  const auto run = element_count(extents.subspan(axis + 1)) * static_cast<std::int64_t>(byte_width(whole.element_type()));
+  const auto run =
+      element_count(extents.subspan(axis + 1)) * static_cast<std::int64_t>(byte_width(whole.element_type()));
   const std::int64_t runs = element_count(extents.first(axis));
   for (std::int64_t i = 0; i < runs; ++i) copy(((i * extents[axis]) + index) * run, i * run, run);
 }
