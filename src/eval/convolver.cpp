@@ -1,0 +1,256 @@
+#include "src/eval/convolver.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <utility>
+
+#include "src/eval/broadcast.hpp"
+#include "src/eval/dispatch.hpp"
+#include "src/eval/parallel.hpp"
+#include "src/eval/row_combination.hpp"
+#include "src/eval/strided.hpp"
+
+namespace nir {
+namespace {
+
+// A band's grids and results should stay in the second cache, and its rows should fill several tiles.
+constexpr std::int64_t band_elements = std::int64_t{1} << 16;
+constexpr std::int64_t least_band_columns = 192;
+
+// How grids sample one axis. Taps that are `phases` apart read the same grid, shifted.
+struct GridAxis : WindowAxis {
+  std::int64_t phases = kernel;
+
+  std::int64_t shift(std::int64_t tap) const { return tap / phases * phases * dilation / stride; }
+  std::int64_t halo() const { return shift(kernel - 1); }
+  std::int64_t length() const { return output + halo(); }
+};
+
+using Grids = std::vector<GridAxis>;
+
+// Taps share grids unless the halo would outweigh the outputs. That of an inner axis is also computed, in vain.
+GridAxis sampling(const WindowAxis& axis, bool is_outermost) {
+  const GridAxis shared{axis, std::min(axis.kernel, axis.stride / std::gcd(axis.stride, axis.dilation))};
+  const bool pays =
+      is_outermost ? shared.halo() / axis.output < axis.kernel / shared.phases : shared.halo() <= axis.output / 2;
+  return pays ? shared : GridAxis{axis};
+}
+
+bool is_pointwise(const WindowAxis& axis) {
+  return axis.kernel == 1 && axis.pad_begin == 0 && axis.input == axis.output && (axis.stride == 1 || axis.input == 1);
+}
+
+Extents lengths_of(const Grids& grids) {
+  Extents lengths;
+  for (const GridAxis& axis : grids) lengths.push_back(axis.length());
+  return lengths;
+}
+
+// The elements of all of one channel's grids.
+std::int64_t size_of(const Grids& grids) {
+  Extents extents = lengths_of(grids);
+  for (const GridAxis& axis : grids) extents.push_back(axis.phases);
+  return element_count(extents);
+}
+
+// Builds the runs axis by axis, from the innermost.
+std::vector<Run> runs_of(const Grids& grids) {
+  std::vector<Run> runs{{.in_grid = 0, .in_image = 0, .length = 1}};
+  std::int64_t phase_pitch = element_count(lengths_of(grids));
+  std::int64_t grid_pitch = 1;
+  std::int64_t image_pitch = 1;
+  for (auto axis = grids.rbegin(); axis != grids.rend(); ++axis) {
+    const std::vector<Run> inner = std::exchange(runs, {});
+    for (std::int64_t phase = 0; phase < axis->phases; ++phase) {
+      const IndexRange inside = indices_within(axis->position(0, phase), axis->stride, axis->length(), axis->input);
+      const std::int64_t length = axis == grids.rbegin() ? inside.size() : 1;
+      for (std::int64_t i = inside.begin; i < inside.end; i += length) {
+        for (const Run& run : inner) {
+          runs.push_back({.in_grid = run.in_grid + (phase * phase_pitch) + (i * grid_pitch),
+                          .in_image = run.in_image + (axis->position(i, phase) * image_pitch),
+                          .length = run.length * length});
+        }
+      }
+    }
+    phase_pitch *= axis->phases;
+    grid_pitch *= axis->length();
+    image_pitch *= axis->input;
+  }
+  return runs;
+}
+
+// Where each tap of each channel starts to read, in the order of the weights.
+std::vector<std::int64_t> tap_starts_of(const Grids& grids, std::int64_t channels) {
+  std::vector<std::int64_t> starts{0};
+  const auto repeat = [&](std::int64_t count, const auto& offset_of) {
+    const std::size_t inner = starts.size();
+    for (std::int64_t index = 1; index < count; ++index) {
+      for (std::size_t i = 0; i < inner; ++i) starts.push_back(starts[i] + offset_of(index));
+    }
+  };
+  std::int64_t phase_pitch = element_count(lengths_of(grids));
+  std::int64_t grid_pitch = 1;
+  for (auto axis = grids.rbegin(); axis != grids.rend(); ++axis) {
+    repeat(axis->kernel,
+           [&](std::int64_t tap) { return (tap % axis->phases * phase_pitch) + (axis->shift(tap) * grid_pitch); });
+    phase_pitch *= axis->phases;
+    grid_pitch *= axis->length();
+  }
+  repeat(channels, [&](std::int64_t channel) { return channel * phase_pitch; });
+  return starts;
+}
+
+// The outputs as runs of a dense grid, whose image is the columns that are computed.
+std::vector<Run> output_runs(const Grids& grids) {
+  Grids dense;
+  for (const GridAxis& axis : grids) dense.push_back({{.input = axis.length(), .output = axis.output}});
+  return runs_of(dense);
+}
+
+// The outputs on the outermost axis that one band holds.
+std::int64_t band_height(Grids grids, std::int64_t channels, std::int64_t filters) {
+  const GridAxis outer = grids.front();
+  grids.erase(grids.begin());
+  const std::int64_t pitch = element_count(lengths_of(grids));
+  const std::int64_t row_elements =
+      element_count(std::array{size_of(grids), outer.phases, channels}) + (filters * pitch);
+  const std::int64_t most =
+      std::max({band_elements / row_elements, (least_band_columns + pitch - 1) / pitch, outer.halo()});
+  std::int64_t bands = (outer.output + most - 1) / most;
+  if (bands > 1) bands += bands % 2;  // for threads to share evenly
+  return (outer.output + bands - 1) / bands;
+}
+
+template <class T>
+void gather(const T* __restrict from, std::int64_t step, std::int64_t length, T* __restrict to) {
+  if (step == 1) {
+    std::copy_n(from, length, to);
+  } else if (step == 2) {  // a constant step vectorises
+    for (std::int64_t i = 0; i < length; ++i) to[i] = from[2 * i];
+  } else {
+    for (std::int64_t i = 0; i < length; ++i) to[i] = from[i * step];
+  }
+}
+
+}  // namespace
+
+std::vector<Run> runs_of_taps(const Window& window) {
+  Grids grids;
+  for (const WindowAxis& axis : window) grids.push_back({axis});
+  return runs_of(grids);
+}
+
+void fill_with_bias(Tensor& result, const Tensor* bias) {
+  if (!bias) return fill_with_zeros(result);
+  broadcast_into(result, per_channel(*bias, result.rank() - 2));
+}
+
+Convolver::Convolver(const WindowAttributes& attributes, std::int64_t groups, const Extents& input,
+                     const Extents& weights)
+    : images_(input[0]), groups_(groups), channels_(weights[1]), filters_(weights[0] / groups) {
+  if (images_ == 0 || channels_ == 0 || filters_ == 0) return;
+  Window window = resolve_window(attributes, spatial(input), spatial(weights));
+  input_size_ = volume(window, &WindowAxis::input);
+  output_size_ = volume(window, &WindowAxis::output);
+  if (std::ranges::all_of(window, is_pointwise)) return;
+  std::erase_if(window, [](const WindowAxis& axis) { return is_pointwise(axis) && axis.input == 1; });
+  plan_bands(window);
+}
+
+void Convolver::plan_bands(const Window& window) {
+  Grids grids;
+  for (const WindowAxis& axis : window) grids.push_back(sampling(axis, grids.empty()));
+  const WindowAxis& whole = window.front();
+  const std::int64_t height = band_height(grids, channels_, filters_);
+  grids.front().output = height;
+  step_ = window.back().stride;
+  grids_size_ = size_of(grids);
+  tap_starts_ = tap_starts_of(grids, channels_);
+
+  const std::int64_t row_size = output_size_ / whole.output;
+  const std::int64_t pitch = element_count(lengths_of(grids)) / grids.front().length();
+  const std::vector<Run> outputs = output_runs(grids);
+  const std::int64_t full_columns = outputs.back().in_image + outputs.back().length;
+  if (pitch != row_size) writes_ = outputs;
+  for (std::int64_t row = 0; row < whole.output; row += height) {
+    grids.front().pad_begin = -whole.position(row, 0);
+    const std::int64_t missing_rows = std::max<std::int64_t>(row + height - whole.output, 0);
+    bands_.push_back(
+        {.first_output = row * row_size, .columns = full_columns - (missing_rows * pitch), .reads = runs_of(grids)});
+  }
+}
+
+void Convolver::operator()(const Tensor& input, const Tensor& weights, const Tensor* bias, Tensor& result) const {
+  if (result.size() == 0) return;
+  if (channels_ == 0) return fill_with_bias(result, bias);
+  const ElementType type = result.element_type();
+  dispatch<float, double, std::uint32_t>(type == ElementType::int32 ? ElementType::uint32 : type, [&]<class T>() {
+    convolve(input.values<T>().data(), weights.values<T>().data(), bias ? bias->values<T>().data() : nullptr,
+             result.writable<T>().data());
+  });
+}
+
+template <class T>
+void Convolver::convolve(const T* input, const T* weights, const T* bias, T* result) const {
+  const std::int64_t depth = bands_.empty() ? channels_ : std::ssize(tap_starts_);
+  const std::int64_t parts = images_ * groups_;
+  const auto job_of = [&](std::int64_t part) {
+    const std::int64_t filter = part % groups_ * filters_;
+    return RowCombination<T>{.rows = filters_,
+                             .depth = depth,
+                             .columns = output_size_,
+                             .weights = weights + (filter * depth),
+                             .bias = bias ? bias + filter : nullptr,
+                             .source = input + (part * channels_ * input_size_),
+                             .result = result + (part * filters_ * output_size_)};
+  };
+  if (bands_.empty()) {
+    return parallel_for(parts, cost_of_multiply_adds(filters_ * depth * output_size_),
+                        [&](std::int64_t begin, std::int64_t end) {
+                          for (std::int64_t part = begin; part < end; ++part) combine_rows(job_of(part));
+                        });
+  }
+  const std::int64_t columns = bands_.front().columns;
+  const auto work = [&](std::int64_t begin, std::int64_t end) {
+    Tensor grid_storage = Tensor::uninitialized(element_type_of<T>, {channels_, grids_size_});
+    Tensor sum_storage = Tensor::uninitialized(element_type_of<T>, {filters_, writes_.empty() ? 0 : columns});
+    const std::span<T> grids = grid_storage.writable<T>();
+    for (std::int64_t task = begin; task < end; ++task) {
+      // The padding stays as it is for all parts of a band.
+      if (task == begin || task % parts == 0) std::ranges::fill(grids, T{});
+      convolve_band(bands_[task / parts], job_of(task % parts), grids.data(), sum_storage.writable<T>().data());
+    }
+  };
+  const std::int64_t cost =
+      cost_of_multiply_adds(filters_ * depth * columns) + (channels_ * grids_size_) + (filters_ * columns);
+  parallel_for(std::ssize(bands_) * parts, cost, std::cref(work));
+}
+
+template <class T>
+void Convolver::convolve_band(const Band& band, RowCombination<T> job, T* grids, T* sums) const {
+  for (std::int64_t channel = 0; channel < channels_; ++channel) {
+    const T* from = job.source + (channel * input_size_);
+    T* to = grids + (channel * grids_size_);
+    for (const Run& run : band.reads) gather(from + run.in_image, step_, run.length, to + run.in_grid);
+  }
+  T* const outputs = job.result + band.first_output;
+  job.columns = band.columns;
+  job.source = grids;
+  job.source_starts = tap_starts_.data();
+  job.result = writes_.empty() ? outputs : sums;
+  if (!writes_.empty()) job.result_stride = band.columns;
+  combine_rows(job);
+  for (std::int64_t filter = 0; filter < filters_; ++filter) {
+    for (const Run& run : writes_) {
+      if (run.in_image >= band.columns) break;
+      std::copy_n(sums + (filter * band.columns) + run.in_image, run.length,
+                  outputs + (filter * output_size_) + run.in_grid);
+    }
+  }
+}
+
+}  // namespace nir

@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include <nir/ops/linear.hpp>
+
+#include "nir/einsum.hpp"
+#include "src/eval/activation_function.hpp"
+#include "src/eval/broadcast.hpp"
+#include "src/eval/contraction.hpp"
+#include "src/eval/kernel_table.hpp"
+#include "src/eval/matrix_product.hpp"
+#include "src/eval/strided.hpp"
+
+namespace nir {
+namespace {
+
+void matmul(Invocation& call) {
+  Tensor result = call.allocate();
+  multiply_matrices(call.input(0), call.input(1), result);
+}
+
+// alpha * product + beta * addend. Integers wrap, and are exact if both factors are whole.
+Tensor scaled_sum(float alpha, const Tensor& product, float beta, const Tensor& addend) {
+  const ElementType type = product.element_type();
+  const auto combine = [&]<class T>(ElementType as, T of_product, T of_addend) {
+    Tensor sum = Tensor::uninitialized(as, product.extents());
+    map_elements<T, T, T>(
+        sum, [=](T p, T c) { return (of_product * p) + (of_addend * c); }, product.as(as), addend.as(as));
+    return sum.as(type);
+  };
+  const auto is_whole = [](float factor) { return std::abs(factor) < 0x1p62F && factor == std::trunc(factor); };
+  const auto wrapped = [](float factor) { return static_cast<std::uint64_t>(static_cast<std::int64_t>(factor)); };
+  if (type == ElementType::float32) return combine(type, alpha, beta);
+  if (is_integer(type) && is_whole(alpha) && is_whole(beta))
+    return combine(ElementType::uint64, wrapped(alpha), wrapped(beta));
+  return combine(ElementType::float64, double{alpha}, double{beta});
+}
+
+Tensor scaled(float factor, const Tensor& values) {
+  return factor == 1 ? values : scaled_sum(factor, values, 0, Tensor::zeros(values.element_type(), {}));
+}
+
+template <class Struct>
+Tensor general_product(const Struct& op, Invocation& call) {
+  Tensor product = call.scratch(call.output_type(), call.output_extents());
+  multiply_matrices(call.input(0), call.input(1), product, {.a = op.trans_a, .b = op.trans_b});
+  // As in BLAS, a beta of zero leaves C unread.
+  return call.has(2) && op.beta != 0 ? scaled_sum(op.alpha, product, op.beta, call.input(2))
+                                     : scaled(op.alpha, product);
+}
+
+void gemm(const op::Gemm& op, Invocation& call) { call.set(0, general_product(op, call)); }
+
+void fused_gemm(const op::microsoft::FusedGemm& op, Invocation& call) {
+  Tensor result = general_product(op, call);
+  if (op.activation) {
+    const bool takes_gamma = op.activation == op::ActivationFunction::selu;
+    NamedActivation(*op.activation, op.activation_alpha,
+                    takes_gamma ? op.activation_gamma : op.activation_beta)(result);
+  }
+  call.set(0, result);
+}
+
+Tensor with_batch_moved(const Tensor& operand, bool moves) {
+  if (!moves) return operand;
+  std::vector<std::size_t> order(operand.rank());
+  std::ranges::iota(order, 0);
+  std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
+  return transposed(operand, order);
+}
+
+void fused_matmul(const op::microsoft::FusedMatMul& op, Invocation& call) {
+  Tensor product = call.scratch(call.output_type(), call.output_extents());
+  multiply_matrices(with_batch_moved(call.input(0), op.trans_batch_a),
+                    with_batch_moved(call.input(1), op.trans_batch_b), product, {.a = op.trans_a, .b = op.trans_b});
+  call.set(0, scaled(op.alpha, product));
+}
+
+// The weights of MatMulNBits as float32[N,K]. The first of a byte's integers is in its lowest bits.
+Tensor unpacked_weights(const op::microsoft::MatMulNBits& op, const Invocation& call) {
+  const std::int64_t per_byte = 8 / op.bits;
+  const auto unpack = [&](const Tensor& packed, std::int64_t row, std::int64_t index) {
+    const std::uint8_t byte = packed.values<std::uint8_t>()[(row * (packed.size() / op.n)) + (index / per_byte)];
+    return static_cast<float>((byte >> (index % per_byte * op.bits)) & ((1 << op.bits) - 1));
+  };
+  const std::int64_t blocks = call.input(2).size() / op.n;
+  const std::vector<double> scales = call.input(2).to_reals();
+  std::vector<double> zero_points(scales.size(), 1 << (op.bits - 1));
+  if (call.has(3) && is_float(call.input(3).element_type())) {
+    zero_points = call.input(3).to_reals();
+  } else if (call.has(3)) {
+    for (std::int64_t i = 0; i < op.n * blocks; ++i) zero_points[i] = unpack(call.input(3), i / blocks, i % blocks);
+  }
+  Tensor weights = call.scratch(ElementType::float32, {op.n, op.k});
+  float* weight = weights.writable<float>().data();
+  for (std::int64_t row = 0; row < op.n; ++row) {
+    for (std::int64_t k = 0; k < op.k; ++k) {
+      const std::int64_t block = call.has(4) ? call.input(4).values<std::int32_t>()[k] : k / op.block_size;
+      require(block >= 0 && block < blocks, Fault::value, "g_idx must name one of {} blocks, but holds {}", blocks,
+              block);
+      const std::int64_t at = (row * blocks) + block;
+      *weight++ = static_cast<float>((unpack(call.input(1), row, k) - zero_points[at]) * scales[at]);
+    }
+  }
+  return weights;
+}
+
+void matmul_n_bits(const op::microsoft::MatMulNBits& op, Invocation& call) {
+  const auto unpack = [&] { return unpacked_weights(op, call).as(call.output_type()); };
+  const bool is_constant = std::ranges::all_of(
+      std::array{1, 2, 3, 4}, [&](std::size_t input) { return !call.has(input) || call.is_constant(input); });
+  Tensor product = call.scratch(call.output_type(), call.output_extents());
+  multiply_matrices(call.input(0), is_constant ? call.cached(unpack) : unpack(), product, {.b = true});
+  call.set(0, call.has(5) ? scaled_sum(1, product, 1, call.input(5)) : product);
+}
+
+void einsum(const op::Einsum& op, Invocation& call) {
+  std::vector<Tensor> operands;
+  std::vector<std::size_t> ranks;
+  for (std::size_t input = 0; input < call.input_count(); ++input) {
+    operands.push_back(call.input(input));
+    ranks.push_back(operands.back().rank());
+  }
+  call.set(0, contract(EinsumEquation(op.equation, ranks), operands, call.output_extents()));
+}
+
+// Gaussian elimination with partial pivoting, in place.
+double determinant(std::span<double> matrix, std::int64_t size) {
+  const auto row = [&](std::int64_t index) { return matrix.subspan(index * size, size); };
+  double product = 1;
+  for (std::int64_t step = 0; step < size; ++step) {
+    std::int64_t pivot = step;
+    for (std::int64_t i = step + 1; i < size; ++i) {
+      if (std::abs(row(i)[step]) > std::abs(row(pivot)[step]) || std::isnan(row(i)[step])) pivot = i;
+    }
+    if (pivot != step) std::ranges::swap_ranges(row(pivot), row(step));
+    product *= pivot == step ? row(step)[step] : -row(step)[step];
+    if (row(step)[step] == 0) continue;
+    for (std::int64_t i = step + 1; i < size; ++i) {
+      const double factor = row(i)[step] / row(step)[step];
+      for (std::int64_t j = step + 1; j < size; ++j) row(i)[j] -= factor * row(step)[j];
+    }
+  }
+  return product;
+}
+
+void det(Invocation& call) {
+  const std::int64_t size = call.input(0).extents().back();
+  std::vector<double> matrices = call.input(0).to_reals();
+  Tensor result = call.scratch(ElementType::float64, call.output_extents());
+  for (std::int64_t i = 0; i < result.size(); ++i) {
+    result.writable<double>()[i] = determinant(std::span(matrices).subspan(i * size * size, size * size), size);
+  }
+  call.set(0, result.as(call.output_type()));
+}
+
+}  // namespace
+
+void add_linear_kernels(KernelTable& table) {
+  table.add<matmul, op::MatMul>();
+  table.add<gemm, op::Gemm>();
+  table.add<einsum, op::Einsum>(Operands::wide);
+  table.add<det, op::Det>();
+  table.add<fused_gemm, op::microsoft::FusedGemm>();
+  table.add<fused_matmul, op::microsoft::FusedMatMul>();
+  table.add<matmul_n_bits, op::microsoft::MatMulNBits>();
+}
+
+}  // namespace nir

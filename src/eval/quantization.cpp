@@ -1,0 +1,60 @@
+#include "src/eval/quantization.hpp"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "src/eval/broadcast.hpp"
+
+namespace nir {
+namespace {
+
+// The least and the greatest of zero and the values, NaN aside. Independent lanes let it vectorise.
+std::ranges::minmax_result<float> range_with_zero(std::span<const float> values) {
+  constexpr std::size_t lanes = 32;
+  std::array<float, lanes> low{};
+  std::array<float, lanes> high{};
+  const auto include = [&](std::size_t lane, float value) {
+    low[lane] = value < low[lane] ? value : low[lane];
+    high[lane] = value > high[lane] ? value : high[lane];
+  };
+  for (; values.size() >= lanes; values = values.subspan(lanes)) {
+    for (std::size_t lane = 0; lane < lanes; ++lane) include(lane, values[lane]);
+  }
+  for (std::size_t lane = 0; lane < values.size(); ++lane) include(lane, values[lane]);
+  return {.min = std::ranges::min(low), .max = std::ranges::max(high)};
+}
+
+}  // namespace
+
+QuantizedRange::QuantizedRange(ElementType type)
+    : lowest_(is_unsigned(type) ? 0 : static_cast<float>(-(1 << (bit_width(type) - 1)))),
+      highest_(lowest_ + static_cast<float>((1 << bit_width(type)) - 1)) {}
+
+Quantization quantization_at(const Invocation& call, std::size_t scale) {
+  const auto number = [&](std::size_t input) {
+    const Tensor& operand = call.input(input);
+    if (operand.element_type() == ElementType::uint8) return static_cast<float>(operand.values<std::uint8_t>().front());
+    if (operand.element_type() == ElementType::int8) return static_cast<float>(operand.values<std::int8_t>().front());
+    return operand.as(ElementType::float32).values<float>().front();
+  };
+  return {.scale = number(scale), .zero_point = call.has(scale + 1) ? number(scale + 1) : 0};
+}
+
+DynamicallyQuantized::DynamicallyQuantized(const Tensor& real)
+    : values(Tensor::uninitialized(ElementType::uint8, real.extents())) {
+  const auto [low, high] = range_with_zero(real.values<float>());
+  quantization.scale = high == low ? 1 : (high - low) / 255;
+  quantization.zero_point = static_cast<float>(QuantizedRange(ElementType::uint8).quantize(-low / quantization.scale));
+  quantize_into(values, real, quantization);
+}
+
+void quantize_into(Tensor& result, const Tensor& real, const Quantization& quantization) {
+  const auto quantize = [range = QuantizedRange(result.element_type()), quantization](float value) {
+    return range.quantize(value / quantization.scale, quantization.zero_point);
+  };
+  if (byte_width(result.element_type()) == 1) return map_elements<std::uint8_t, float>(result, quantize, real);
+  map_elements<std::uint16_t, float>(result, quantize, real);
+}
+
+}  // namespace nir

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <nir/tensor.hpp>
+
+#include "src/eval/invocation.hpp"
+
+// What the quantized kernels share. Every float operation is in float32 and rounds once, in the order written.
+namespace nir {
+
+// The values of an integer type of 16 bits or fewer.
+class QuantizedRange {
+ public:
+  explicit QuantizedRange(ElementType type);
+
+  // Rounds to nearest with ties to even, then adds the zero point, and saturates. NaN gives the lowest value.
+  std::int32_t quantize(float value, float zero_point = 0) const {
+    // Adding this leaves no bits for a fraction. Unlike std::nearbyint, it vectorises on every processor.
+    constexpr float rounder = 0x1.8p23F;
+    const float low = lowest_ - zero_point;
+    const float high = highest_ - zero_point;
+    value = value > low ? value : low;
+    value = value < high ? value : high;
+    return static_cast<std::int32_t>(((value + rounder) - rounder) + zero_point);
+  }
+
+ private:
+  float lowest_;
+  float highest_;
+};
+
+// One scale and zero point for a whole tensor.
+struct Quantization {
+  float scale = 1;
+  float zero_point = 0;
+
+  float dequantize(float value) const { return scale * (value - zero_point); }
+};
+
+// The operand `scale`, and the one after it, which may be omitted.
+Quantization quantization_at(const Invocation& call, std::size_t scale);
+
+// A float32 tensor as uint8, under the quantization that just covers its elements and zero.
+struct DynamicallyQuantized {
+  explicit DynamicallyQuantized(const Tensor& real);
+
+  Quantization quantization;
+  Tensor values;
+};
+
+// Sets each element of an integer result to `real / scale`, quantized.
+void quantize_into(Tensor& result, const Tensor& real, const Quantization& quantization);
+
+}  // namespace nir
