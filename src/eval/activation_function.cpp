@@ -4,9 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include <Eigen/Core>
-
 #include "src/eval/dispatch.hpp"
+#include "src/eval/elementary.hpp"
 
 namespace nir {
 namespace {
@@ -64,7 +63,9 @@ NamedActivation NamedActivation::taking(op::ActivationFunction function, std::sp
 
 template <class T>
 void NamedActivation::operator()(std::span<T> values) const {
-  Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>> array(values.data(), std::ssize(values));
+  const auto apply = [values](Elementary function) {
+    compute(function, values.data(), values.data(), std::ssize(values));
+  };
   const auto map = [values](auto function) {
     for (T& value : values) value = function(value);
   };
@@ -72,11 +73,9 @@ void NamedActivation::operator()(std::span<T> values) const {
   const T beta = beta_;
   switch (function_) {
     case op::ActivationFunction::tanh:
-      array = array.tanh();
-      return;
+      return apply(Elementary::tanh);
     case sigmoid:
-      array = array.logistic();
-      return;
+      return apply(Elementary::logistic);
     case relu:
       return map([](T x) { return std::max(x, T{0}); });
     case affine:
@@ -96,7 +95,7 @@ void NamedActivation::operator()(std::span<T> values) const {
     case softsign:
       return map([](T x) { return x / (1 + std::abs(x)); });
     case softplus:
-      return map([](T x) { return std::max(x, T{0}) + std::log1p(std::exp(-std::abs(x))); });
+      return apply(Elementary::softplus);
     case clip:
       return map([=](T x) { return std::min(std::max(x, alpha), beta); });
   }
