@@ -18,6 +18,8 @@ dependencies:
   - cli11
   - nlohmann_json
   - fmt
+  - re2
+  - libutf8proc
   - graphviz
   # Tests, their oracles, and lint
   - gtest

@@ -33,5 +33,9 @@ inline constexpr std::size_t query_entries = std::size_t{1} << 24;
 
 /// Elements of one value of a network that is verified.
 inline constexpr std::size_t lowered_elements = std::size_t{1} << 24;
+/// Samples along one axis of a bin of RoiAlign.
+inline constexpr std::int64_t roi_samples = 65'536;
+/// Parts of one length that SplitToSequence makes.
+inline constexpr std::int64_t split_parts = 10'000'000;
 
 }  // namespace nir::limits

@@ -87,8 +87,8 @@ void choose_plane(std::vector<Axis>& axes) {
 
 Layout row_major(const Extents& extents) {
   Layout layout{Extents(extents.size())};
-  // The other dimensions of an empty tensor may be too large to multiply.
-  std::int64_t stride = std::ranges::contains(extents, 0) ? 0 : 1;
+  if (element_count(extents) == 0) return layout;  // its other dimensions may be too large to multiply
+  std::int64_t stride = 1;
   for (std::size_t axis = extents.size(); axis-- > 0;) {
     layout.strides[axis] = stride;
     stride *= extents[axis];
@@ -122,6 +122,12 @@ StridedCopy StridedCopy::transposing(const Extents& extents, std::span<const std
     from.strides.push_back(source.strides[axis]);
   }
   return {box, from};
+}
+
+bool StridedCopy::is_contiguous(std::int64_t source_size) const {
+  if (axes_.size() != 2 || axes_.front().size != 1) return false;
+  const Axis& row = axes_.back();
+  return row.size == source_size && (row.size == 1 || (row.from == 1 && row.to == 1));
 }
 
 void StridedCopy::operator()(const Tensor& source, Tensor& target) const {
@@ -159,6 +165,16 @@ void copy_slices(const Tensor& source, std::int64_t from, Tensor& target, std::i
                   Axis{count * around.inner, 1, 1}};
   if (has_short_rows(axes[0], axes[1])) std::swap(axes[0], axes[1]);
   copy_axes(source, from * around.inner, target, to * around.inner, axes);
+}
+
+std::int64_t append_slices(const Tensor& part, std::size_t axis, Tensor& whole, std::int64_t position) {
+  copy_slices(part, 0, whole, position, axis, part.extents()[axis]);
+  return position + part.extents()[axis];
+}
+
+std::int64_t extract_slices(const Tensor& whole, std::size_t axis, std::int64_t position, Tensor& part) {
+  copy_slices(whole, position, part, 0, axis, part.extents()[axis]);
+  return position + part.extents()[axis];
 }
 
 void take_slices(const Tensor& source, std::size_t axis, std::span<const std::int64_t> positions, Tensor& target) {

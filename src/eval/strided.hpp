@@ -37,6 +37,8 @@ class StridedCopy {
   // Axis `i` of the target is axis `permutation[i]` of a source of these dimensions.
   static StridedCopy transposing(const Extents& extents, std::span<const std::size_t> permutation);
 
+  // Whether it reads all of a source of this size, and writes it in the same order.
+  bool is_contiguous(std::int64_t source_size) const;
   // The source may be the target, if the two boxes do not overlap.
   void operator()(const Tensor& source, Tensor& target) const;
 
@@ -61,6 +63,10 @@ struct AroundAxis {
 // Copies `count` slices along an axis, from the position `from` to the position `to`. The other dimensions are equal.
 void copy_slices(const Tensor& source, std::int64_t from, Tensor& target, std::int64_t to, std::size_t axis,
                  std::int64_t count);
+
+// These copy all of `part` to or from `whole`, starting at a position along the axis. They return where it ends.
+std::int64_t append_slices(const Tensor& part, std::size_t axis, Tensor& whole, std::int64_t position);
+std::int64_t extract_slices(const Tensor& whole, std::size_t axis, std::int64_t position, Tensor& part);
 
 // Fills the target with the source's slices along an axis at these positions, which are in range.
 void take_slices(const Tensor& source, std::size_t axis, std::span<const std::int64_t> positions, Tensor& target);

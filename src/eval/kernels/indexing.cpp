@@ -1,0 +1,319 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <type_traits>
+#include <utility>
+
+#include <nir/ops/indexing.hpp>
+
+#include "nir/arranging.hpp"
+#include "src/eval/kernel_table.hpp"
+#include "src/eval/keys.hpp"
+#include "src/eval/strided.hpp"
+
+namespace nir {
+namespace {
+
+using Positions = std::vector<std::int64_t>;
+
+// Runs of `length` elements in a flat tensor, numbered from its start.
+struct Runs {
+  Positions numbers;
+  std::int64_t length = 1;
+};
+
+// What `locate` makes of the indices, which is worked out only once if they are constant.
+template <class Locate>
+const auto& located(Invocation& call, const Locate& locate) {
+  auto& kept = call.cached([] { return std::optional<decltype(locate())>(); });
+  return kept && call.is_constant(1) ? *kept : kept.emplace(locate());
+}
+
+void gather(const op::Gather& op, Invocation& call) {
+  const Tensor& data = call.input(0);
+  const std::size_t axis = resolve_axis(op.axis, data.rank());
+  const Positions& positions = located(call, [&] { return resolve_indices(call.input(1), data.extents()[axis]); });
+  Tensor result = call.allocate();
+  take_slices(data, axis, positions, result);
+}
+
+Runs element_runs(const Extents& data, const Tensor& indices, std::int64_t given_axis) {
+  const Extents& box = indices.extents();
+  const std::size_t axis = resolve_axis(given_axis, data.size());
+  Runs runs{resolve_indices(indices, data[axis])};
+  Extents strides = row_major(data).strides;
+  const std::int64_t index_stride = std::exchange(strides[axis], 0);
+  Extents place(box.size());
+  std::int64_t base = 0;
+  for (std::int64_t& number : runs.numbers) {
+    number = base + (number * index_stride);
+    for (std::size_t i = box.size(); i-- > 0;) {
+      base += strides[i];
+      if (++place[i] < box[i]) break;
+      base -= strides[i] * std::exchange(place[i], 0);
+    }
+  }
+  return runs;
+}
+
+Runs slice_runs(const Extents& data, const Tensor& indices, std::int64_t batch_dims) {
+  const auto rows = std::span(indices.extents()).first(indices.rank() - 1);
+  const auto sizes = std::span(data).subspan(batch_dims, indices.extents().back());
+  Runs runs{.length = element_count(std::span(data).subspan(batch_dims + sizes.size()))};
+  if (runs.length == 0) return runs;
+  const std::int64_t count = element_count(rows);
+  const std::int64_t per_batch = element_count(rows.subspan(batch_dims));
+  const std::int64_t* coordinate = indices.values<std::int64_t>().data();
+  runs.numbers.reserve(count);
+  for (std::int64_t row = 0; row < count; ++row) {
+    std::int64_t number = batch_dims == 0 ? 0 : row / per_batch;
+    for (const std::int64_t size : sizes) number = (number * size) + resolve_index(*coordinate++, size);
+    runs.numbers.push_back(number);
+  }
+  return runs;
+}
+
+const Runs& located_runs(Invocation& call, Runs (*find)(const Extents&, const Tensor&, std::int64_t),
+                         std::int64_t attribute) {
+  return located(call, [&] { return find(call.input(0).extents(), call.input(1), attribute); });
+}
+
+void read_runs(const Tensor& data, const Runs& runs, Tensor& result) {
+  if (result.size() > 0) take_slices(data.reshaped({data.size() / runs.length, runs.length}), 0, runs.numbers, result);
+}
+
+void gather_elements(const op::GatherElements& op, Invocation& call) {
+  Tensor result = call.allocate();
+  read_runs(call.input(0), located_runs(call, element_runs, op.axis), result);
+}
+
+void gather_nd(const op::GatherND& op, Invocation& call) {
+  Tensor result = call.allocate();
+  read_runs(call.input(0), located_runs(call, slice_runs, op.batch_dims), result);
+}
+
+Tensor copy_of(const Invocation& call, const Tensor& tensor) {
+  Tensor copy = call.scratch(tensor.element_type(), tensor.extents());
+  std::ranges::copy(tensor.bytes(), copy.writable_bytes().begin());
+  return copy;
+}
+
+// The first operand, with the updates in place of these runs.
+Tensor overwritten(const Invocation& call, const Tensor& updates, const Runs& runs) {
+  Tensor result = copy_of(call, call.input(0));
+  dispatch_width(result.element_type(), [&]<class T>() {
+    const T* from = updates.values<T>().data();
+    T* to = result.writable<T>().data();
+    for (const std::int64_t number : runs.numbers) {
+      std::copy_n(from, runs.length, to + (number * runs.length));
+      from += runs.length;
+    }
+  });
+  return result;
+}
+
+// Integers wrap, and a NaN wins.
+template <class T>
+T reduced(op::ScatterReduction reduction, T held, T update) {
+  using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
+  switch (reduction) {
+    case op::ScatterReduction::add:
+      return static_cast<T>(static_cast<Wrapping>(held) + static_cast<Wrapping>(update));
+    case op::ScatterReduction::mul:
+      return static_cast<T>(static_cast<Wrapping>(held) * static_cast<Wrapping>(update));
+    case op::ScatterReduction::max:
+      return update > held || std::isnan(update) ? update : held;
+    default:
+      return update < held || std::isnan(update) ? update : held;
+  }
+}
+
+ElementType arithmetic_type(ElementType type) {
+  if (is_float(type)) return type == ElementType::float64 ? type : ElementType::float32;
+  return type == ElementType::uint64 ? type : ElementType::int64;
+}
+
+void scatter(Invocation& call, const Runs& runs, op::ScatterReduction reduction) {
+  if (reduction == op::ScatterReduction::none) return call.set(0, overwritten(call, call.input(2), runs));
+  const ElementType type = arithmetic_type(call.output_type());
+  Tensor result = copy_of(call, call.input(0).as(type));
+  const Tensor updates = call.input(2).as(type);
+  dispatch<float, double, std::int64_t, std::uint64_t>(type, [&]<class T>() {
+    const T* update = updates.values<T>().data();
+    const std::span<T> elements = result.writable<T>();
+    for (const std::int64_t number : runs.numbers) {
+      for (T& held : elements.subspan(number * runs.length, runs.length)) held = reduced(reduction, held, *update++);
+    }
+  });
+  call.set(0, result.as(call.output_type()));
+}
+
+void scatter_elements(const op::ScatterElements& op, Invocation& call) {
+  scatter(call, located_runs(call, element_runs, op.axis), op.reduction);
+}
+
+void scatter_nd(const op::ScatterND& op, Invocation& call) {
+  scatter(call, located_runs(call, slice_runs, 0), op.reduction);
+}
+
+// Where a batch's update of `length` slices starts in a cache of `capacity`.
+std::int64_t write_start(op::CacheMode mode, std::int64_t index, std::int64_t length, std::int64_t capacity) {
+  if (mode == op::CacheMode::circular) return ((index % capacity) + capacity) % capacity;
+  require(index >= 0 && index <= capacity - length, Fault::value,
+          "an update of length {} at index {} does not fit a cache of length {}", length, index, capacity);
+  return index;
+}
+
+void tensor_scatter(const op::TensorScatter& op, Invocation& call) {
+  const Tensor& update = call.input(1);
+  if (update.size() == 0) return call.set(0, call.data(0));
+  const std::size_t axis = resolve_axis(op.axis, update.rank());
+  const AroundAxis cache(call.input(0).extents(), axis);
+  const std::int64_t length = update.extents()[axis];
+  const std::int64_t per_batch = cache.outer / update.extents()[0];
+  Runs runs{.length = cache.inner};
+  for (std::int64_t block = 0; block < cache.outer; ++block) {
+    const std::int64_t index = call.has(2) ? call.input(2).values<std::int64_t>()[block / per_batch] : 0;
+    const std::int64_t start = write_start(op.mode, index, length, cache.size);
+    for (std::int64_t i = 0; i < length; ++i) runs.numbers.push_back((block * cache.size) + ((start + i) % cache.size));
+  }
+  call.set(0, overwritten(call, update, runs));
+}
+
+void one_hot(const op::OneHot& op, Invocation& call) {
+  Tensor result = call.allocate();
+  if (result.size() == 0) return;
+  const AroundAxis around(result.extents(), resolve_axis(op.axis, result.rank()));
+  const Tensor indices = call.input(0).as(ElementType::int64);
+  const bool may_be_negative = !is_unsigned(call.input(0).element_type());
+  fill_with(result, call.input(2));
+  dispatch_width(result.element_type(), [&]<class T>() {
+    const T on = call.input(2).values<T>()[1];
+    const std::int64_t* index = indices.values<std::int64_t>().data();
+    T* block = result.writable<T>().data();
+    for (std::int64_t outer = 0; outer < around.outer; ++outer, block += around.size * around.inner) {
+      for (std::int64_t inner = 0; inner < around.inner; ++inner, ++index) {
+        const std::int64_t position = *index < 0 && may_be_negative ? *index + around.size : *index;
+        if (position >= 0 && position < around.size) block[(position * around.inner) + inner] = on;
+      }
+    }
+  });
+}
+
+// The first operand as slices along an axis; without one, as its elements.
+struct Slices {
+  Slices(const Invocation& call, std::optional<std::int64_t> given_axis)
+      : tensor(given_axis ? call.input(0) : call.input(0).reshaped({call.input(0).size()})),
+        axis(resolve_axis(given_axis.value_or(0), tensor.rank())) {}
+
+  std::int64_t count() const { return tensor.extents()[axis]; }
+
+  void select(const Positions& positions, Invocation& call) const {
+    Extents extents = tensor.extents();
+    extents[axis] = std::ssize(positions);
+    Tensor result = call.allocate(0, std::move(extents));
+    take_slices(tensor, axis, positions, result);
+  }
+
+  Tensor tensor;
+  std::size_t axis;
+};
+
+Positions nonzero_positions(const Tensor& tensor) {
+  Positions positions;
+  const auto collect = [&]<class T>(std::span<const T> values) {
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+      if (values[i] != T{}) positions.push_back(i);
+    }
+  };
+  if (tensor.element_type() == ElementType::string) {
+    collect(tensor.values<std::string_view>());
+  } else {
+    collect(tensor.as(ElementType::boolean).values<bool>());
+  }
+  return positions;
+}
+
+void compress(const op::Compress& op, Invocation& call) {
+  const Slices slices(call, op.axis);
+  const Positions positions = nonzero_positions(call.input(1));
+  if (!positions.empty()) resolve_index(positions.back(), slices.count());
+  slices.select(positions, call);
+}
+
+void non_zero(Invocation& call) {
+  const Extents& extents = call.input(0).extents();
+  Positions positions = nonzero_positions(call.input(0));
+  Tensor result = call.allocate(0, {std::ssize(extents), std::ssize(positions)});
+  for (std::size_t axis = extents.size(); axis-- > 0;) {
+    std::int64_t* coordinate = result.writable<std::int64_t>().data() + (axis * positions.size());
+    for (std::int64_t& position : positions) {
+      *coordinate++ = position % extents[axis];
+      position /= extents[axis];
+    }
+  }
+}
+
+// For each slice, its rank among the distinct ones in ascending order.
+Tensor ranks_of(const Slices& slices, const Invocation& call) {
+  Tensor ranks = call.scratch(ElementType::int64, {slices.count()});
+  fill_with_zeros(ranks);
+  if (slices.tensor.size() == 0) return ranks;
+  const AroundAxis around(slices.tensor.extents(), slices.axis);
+  const Tensor blocks = slices.tensor.reshaped({around.outer, around.size, around.inner});
+  const std::vector<std::string> keys = keys_of(transposed(blocks, std::array<std::size_t, 3>{1, 0, 2}));
+  const std::int64_t length = around.outer * around.inner;
+  const auto precedes = [&](std::int64_t a, std::int64_t b) {
+    return std::ranges::lexicographical_compare(std::span(keys).subspan(a * length, length),
+                                                std::span(keys).subspan(b * length, length));
+  };
+  Positions order(around.size);
+  std::ranges::iota(order, 0);
+  std::ranges::sort(order, precedes);
+  const auto rank = ranks.writable<std::int64_t>();
+  for (std::size_t i = 1; i < order.size(); ++i)
+    rank[order[i]] = rank[order[i - 1]] + (precedes(order[i - 1], order[i]) ? 1 : 0);
+  return ranks;
+}
+
+void unique(const op::Unique& op, Invocation& call) {
+  const Slices slices(call, op.axis);
+  Tensor inverse = ranks_of(slices, call);
+  const auto groups = inverse.writable<std::int64_t>();
+  const std::int64_t count = groups.empty() ? 0 : std::ranges::max(groups) + 1;
+  Positions places(count, -1);  // in the result, by rank
+  Positions firsts(count);
+  Positions counts(count);
+  std::int64_t seen = 0;
+  for (std::int64_t slice = 0; slice < slices.count(); ++slice) {
+    std::int64_t& place = places[groups[slice]];
+    if (place < 0) {
+      place = op.sorted ? groups[slice] : seen++;
+      firsts[place] = slice;
+    }
+    ++counts[place];
+    groups[slice] = place;
+  }
+  slices.select(firsts, call);
+  call.set(1, Tensor::list(firsts));
+  call.set(2, inverse);
+  call.set(3, Tensor::list(counts));
+}
+
+}  // namespace
+
+void add_indexing_kernels(KernelTable& table) {
+  table.add<gather, op::Gather>(Operands::stored);
+  table.add<gather_elements, op::GatherElements>(Operands::stored);
+  table.add<gather_nd, op::GatherND>(Operands::stored);
+  table.add<scatter_elements, op::ScatterElements>(Operands::stored);
+  table.add<scatter_nd, op::ScatterND>(Operands::stored);
+  table.add<tensor_scatter, op::TensorScatter>(Operands::stored);
+  table.add<one_hot, op::OneHot>(Operands::stored);
+  table.add<compress, op::Compress>(Operands::stored);
+  table.add<non_zero, op::NonZero>(Operands::stored);
+  table.add<unique, op::Unique>(Operands::stored);
+}
+
+}  // namespace nir
