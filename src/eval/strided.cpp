@@ -87,7 +87,6 @@ void choose_plane(std::vector<Axis>& axes) {
 
 Layout row_major(const Extents& extents) {
   Layout layout{Extents(extents.size())};
-  if (element_count(extents) == 0) return layout;  // its other dimensions may be too large to multiply
   std::int64_t stride = 1;
   for (std::size_t axis = extents.size(); axis-- > 0;) {
     layout.strides[axis] = stride;

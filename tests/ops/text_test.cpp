@@ -15,10 +15,11 @@ TEST(TextFamily, StringConcatBroadcasts) {
 }
 
 TEST(TextFamily, StringSplitPadsItsRows) {
-  EXPECT_EQ(run(op::StringSplit{.delimiter = "--"}, {words({"a----b", "c"})}),
-            Tensor::of_strings({2, 3}, {"a", "", "b", "c", "", ""}));
-  EXPECT_EQ(run(op::StringSplit{.maxsplit = 1}, {words({" a \t b c", "  "})}),
-            Tensor::of_strings({2, 2}, {"a", "b c", "", ""}));
+  using Operands = std::vector<std::optional<Tensor>>;
+  EXPECT_THAT(evaluate(op::StringSplit{.delimiter = "--"}, Operands{words({"a----b", "c"})}, 2),
+              testing::ElementsAre(Tensor::of_strings({2, 3}, {"a", "", "b", "c", "", ""}), integers({3, 1})));
+  EXPECT_THAT(evaluate(op::StringSplit{.maxsplit = 1}, Operands{words({" a \t b c", "  "})}, 2),
+              testing::ElementsAre(Tensor::of_strings({2, 2}, {"a", "b c", "", ""}), integers({2, 0})));
 }
 
 TEST(TextFamily, StringNormalizerKnowsUnicode) {

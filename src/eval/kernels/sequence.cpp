@@ -71,7 +71,6 @@ void split_to_sequence(const op::SplitToSequence& op, Invocation& call) {
     Tensor part = call.scratch(whole.element_type(), extents);
     position = extract_slices(whole, axis, position, part);
     if (!call.has(1) && !op.keepdims) extents.erase(extents.begin() + static_cast<std::ptrdiff_t>(axis));
-    if (part.element_type() == ElementType::string) part = part.owning_its_strings();
     items.emplace_back(part.reshaped(std::move(extents)));
   }
   call.set(0, Data(std::move(items)));
