@@ -15,3 +15,4 @@
 #include <nir/ops.hpp>
 #include <nir/random_inputs.hpp>
 #include <nir/test_data.hpp>
+#include <nir/traversal.hpp>

@@ -122,13 +122,4 @@ std::string abridged(std::string_view name, const Data& data, const Style& style
   return text;
 }
 
-std::string index_text(const Extents& extents, std::int64_t position) {
-  Extents index(extents.size());
-  for (std::size_t axis = extents.size(); axis-- > 0;) {
-    index[axis] = position % extents[axis];
-    position /= extents[axis];
-  }
-  return to_string(index);
-}
-
 }  // namespace nir::report

@@ -5,31 +5,10 @@
 #include <set>
 #include <string_view>
 
-#include <fmt/format.h>
-#include <nir/ops/structure.hpp>
-
 #include "src/report/describe.hpp"
 
 namespace nir::report {
 namespace {
-
-using NodeVisitor = std::function<void(const Graph&, const Node&)>;
-
-// Calls of one function may share a body, which is visited once.
-void visit_nodes(const Graph& graph, const NodeVisitor& visit) {
-  std::vector<const Graph*> pending{&graph};
-  std::set<const Graph*> seen;
-  while (!pending.empty()) {
-    const Graph& current = *pending.back();
-    pending.pop_back();
-    for (const Node& node : current.nodes()) {
-      visit(current, node);
-      for (const Body& body : node.bodies) {
-        if (body.graph && seen.insert(body.graph.get()).second) pending.push_back(body.graph.get());
-      }
-    }
-  }
-}
 
 std::string_view quantization_style(std::string_view name) {
   if (name.starts_with("DynamicQuantize")) return "dynamic";
@@ -117,19 +96,6 @@ Dim total_size(const Graph& graph, std::span<const ValueId> values) {
 Dim multiply_adds(const Graph& graph) {
   return std::ranges::fold_left(graph.nodes(), Dim(0),
                                 [](const Dim& sum, const Node& node) { return sum + node.multiply_adds; });
-}
-
-std::map<std::string, std::int64_t> unknown_operators(const Graph& graph) {
-  std::map<std::string, std::int64_t> counts;
-  visit_nodes(graph, [&](const Graph&, const Node& node) {
-    if (node.op.is<op::Opaque>()) ++counts[qualified_name(node.op)];
-  });
-  return counts;
-}
-
-std::string qualified_name(const Op& op) {
-  const bool bare = op.domain().empty() || op.domain() == structural_domain;
-  return bare ? std::string(op.name()) : fmt::format("{}.{}", op.domain(), op.name());
 }
 
 }  // namespace nir::report

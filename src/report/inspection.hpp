@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <nir/model.hpp>
+#include <nir/traversal.hpp>
 
 #include "src/report/json.hpp"
 #include "src/report/text.hpp"
@@ -42,9 +43,5 @@ std::optional<Quantization> quantization(const Graph& graph);
 /// The number of elements of all these values together.
 Dim total_size(const Graph& graph, std::span<const ValueId> values);
 Dim multiply_adds(const Graph& graph);
-/// The operators that nir does not know, with how many nodes have each.
-std::map<std::string, std::int64_t> unknown_operators(const Graph& graph);
-/// Such as "Conv" or "com.microsoft.QGemm".
-std::string qualified_name(const Op& op);
 
 }  // namespace nir::report
