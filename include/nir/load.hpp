@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
 #include <nir/graph.hpp>
 #include <nir/model.hpp>
@@ -35,7 +36,10 @@ struct Buffer {
   std::span<const std::byte> data;
   std::shared_ptr<const void> owner;
 
-  static Buffer of(std::string bytes);
+  static Buffer of(std::string bytes) {
+    auto owner = std::make_shared<const std::string>(std::move(bytes));
+    return {.data = std::as_bytes(std::span(*owner)), .owner = owner};
+  }
 };
 
 /// Gives the contents of a file that holds weights, or throws `Error`.

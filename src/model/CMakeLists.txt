@@ -1,0 +1,1 @@
+nir_library(model USES nir_ir nir_io nir_eval nir_onnx)

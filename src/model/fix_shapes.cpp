@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <fmt/ranges.h>
+#include <nir/builder.hpp>
+#include <nir/evaluator.hpp>
+#include <nir/load.hpp>
+
+#include "nir/fault.hpp"
+
+namespace nir {
+namespace {
+
+using Sizes = std::map<std::string, std::int64_t>;
+using Names = std::set<std::string>;
+
+Error misfit(std::string message) { return {Failure::usage, "bad-shape-choice", std::move(message)}; }
+
+void add_symbols(const Type& type, Names& symbols) {
+  if (type.inner) add_symbols(*type.inner, symbols);
+  for (const Dim& dim : type.shape.value_or(Dims())) {
+    if (const auto name = dim.symbol_name()) symbols.emplace(*name);
+  }
+}
+
+Type with_sizes(Type type, const Sizes& sizes) {
+  if (type.inner) type.inner = std::make_shared<const Type>(with_sizes(*type.inner, sizes));
+  if (!type.shape) return type;
+  for (Dim& dim : *type.shape) {
+    const auto name = dim.symbol_name();
+    if (const auto size = name ? sizes.find(std::string(*name)) : sizes.end(); size != sizes.end()) dim = size->second;
+  }
+  return type;
+}
+
+void expect_among(const std::string& name, const Names& names, std::string_view kind) {
+  if (names.contains(name)) return;
+  throw Error(Failure::usage, "unknown-name",
+              names.empty()
+                  ? fmt::format("there is no {} \"{}\"; the model has none", kind, name)
+                  : fmt::format("there is no {} \"{}\"; the model has \"{}\"", kind, name, fmt::join(names, "\", \"")));
+}
+
+void check_names(const Graph& graph, const ShapeChoices& shapes) {
+  Names inputs;
+  Names symbols;
+  for (const ValueId input : graph.inputs()) {
+    inputs.insert(graph.name(input));
+    add_symbols(graph.type(input), symbols);
+  }
+  for (const auto& [name, extents] : shapes.inputs) expect_among(name, inputs, "input");
+  for (const auto& [name, size] : shapes.dims) {
+    expect_among(name, symbols, "symbolic dimension");
+    if (size < 0) throw misfit(fmt::format("the dimension \"{}\" cannot be {}", name, size));
+  }
+}
+
+// Adds the sizes that a whole shape gives to the symbols of its input.
+void bind_symbols(const std::string& input, const Type& type, const Extents& extents, Sizes& sizes) {
+  const Type chosen = Type::tensor(type.element, to_dims(extents));
+  if (contradicts(type, chosen) || std::ranges::any_of(extents, [](std::int64_t size) { return size < 0; })) {
+    throw misfit(fmt::format("the input \"{}\" is {}, and cannot be {}", input, type, chosen));
+  }
+  for (std::size_t i = 0; const Dim& dim : type.shape.value_or(Dims())) {
+    const std::int64_t size = extents[i++];
+    const auto name = dim.symbol_name();
+    if (const std::int64_t bound = name ? sizes.emplace(*name, size).first->second : size; bound != size) {
+      throw misfit(
+          fmt::format("the input \"{}\" is {}, and cannot be {} where {} is {}", input, type, chosen, dim, bound));
+    }
+  }
+}
+
+std::vector<Type> input_types(const Graph& graph, const ShapeChoices& shapes, Sizes& sizes) {
+  std::vector<Type> types;
+  for (const ValueId input : graph.inputs()) {
+    Type& type = types.emplace_back(graph.type(input));
+    const auto chosen = shapes.inputs.find(graph.name(input));
+    if (chosen == shapes.inputs.end()) continue;
+    bind_symbols(chosen->first, type, chosen->second, sizes);
+    type = Type::tensor(type.element, to_dims(chosen->second));
+  }
+  return types;
+}
+
+}  // namespace
+
+Graph fix_shapes(const Graph& graph, const ShapeChoices& shapes) {
+  check_names(graph, shapes);
+  Sizes sizes = shapes.dims;
+  const std::vector<Type> types = input_types(graph, shapes, sizes);
+
+  std::vector<Diagnostic> faults;
+  Failure failure = Failure::unsupported;
+  const auto collect = [&](const Error& error) {
+    faults.insert(faults.end(), error.diagnostics().begin(), error.diagnostics().end());
+    if (error.failure() != Failure::unsupported) failure = Failure::invalid;
+  };
+  Builder builder({.fold = fold_constants, .on_fault = collect, .bodies_may_fail = true});
+  Values inputs;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    inputs.push_back(builder.input(graph.name(graph.inputs()[i]), with_sizes(types[i], sizes)));
+  }
+  const Values results = builder.splice(graph, inputs);
+  for (std::size_t i = 0; const Output& output : graph.outputs()) {
+    builder.output(output.name, results[i++], with_sizes(output.declared, sizes));
+  }
+  if (!faults.empty()) throw Error(failure, std::move(faults));
+  return builder.finish();
+}
+
+}  // namespace nir

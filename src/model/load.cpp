@@ -1,0 +1,75 @@
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/evaluator.hpp>
+#include <nir/load.hpp>
+
+#include "src/io/file.hpp"
+#include "src/model/extension.hpp"
+#include "src/onnx/read.hpp"
+
+namespace nir {
+namespace {
+
+namespace fs = std::filesystem;
+
+Buffer to_buffer(io::Bytes bytes) { return {.data = bytes.data, .owner = std::move(bytes.owner)}; }
+
+bool lies_under(const fs::path& path, const fs::path& folder) {
+  return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+// Links may lead anywhere under the model's folder or, if the model is a link itself, under its target's. In a Hugging
+// Face cache, the model and its weights are both links into one folder of blobs.
+Buffer open_beside(const fs::path& model, const fs::path& location) {
+  const auto refusal = [&](std::string_view cause) {
+    return Error(Failure::unreadable, "cannot-read",
+                 fmt::format("cannot read the external data \"{}\": {}", location.string(), cause));
+  };
+  std::error_code error;
+  const fs::path folder = fs::canonical(fs::absolute(model, error).parent_path(), error);
+  const fs::path target_folder = fs::canonical(model, error).parent_path();
+  const fs::path file = fs::canonical(folder / location, error);
+  if (error) throw refusal(error.message());
+  if (!lies_under(file, folder) && !lies_under(file, target_folder)) {
+    throw refusal("it is a link that leads out of the model's folder");
+  }
+  if (!fs::is_regular_file(file, error)) throw refusal("it is not a regular file");
+  return to_buffer(io::read_raw_file(file));
+}
+
+void fix_shapes_of(Model& model, const ShapeChoices& shapes) {
+  try {
+    model.graph = fix_shapes(model.graph, shapes);
+  } catch (const Error& error) {
+    if (error.failure() == Failure::usage) throw;
+    model.diagnostics.insert(model.diagnostics.end(), error.diagnostics().begin(), error.diagnostics().end());
+    model.failure = error.failure();
+  }
+}
+
+Model load_source(const onnx::Source& source, const LoadOptions& options) {
+  Model model = onnx::read_model(source, fold_constants);
+  if (!options.shapes.empty() && model.failure != Failure::invalid) fix_shapes_of(model, options.shapes);
+  if (model.failure && !options.keep_faulty) throw Error(*model.failure, std::move(model.diagnostics));
+  return model;
+}
+
+}  // namespace
+
+Model load(const fs::path& path, const LoadOptions& options) {
+  const bool is_text = extension_of(extension_of(path) == ".gz" ? path.stem() : path) == ".onnxtxt";
+  return load_source({.bytes = to_buffer(io::read_file(path)),
+                      .encoding = is_text ? onnx::Encoding::text : onnx::Encoding::binary,
+                      .title = fmt::format("\"{}\"", path.string()),
+                      .external_files = [&](const fs::path& location) { return open_beside(path, location); }},
+                     options);
+}
+
+Model load_from_memory(const Buffer& bytes, const LoadOptions& options, const ExternalFiles& external_files) {
+  return load_source({.bytes = bytes, .title = "the file", .external_files = external_files}, options);
+}
+
+}  // namespace nir

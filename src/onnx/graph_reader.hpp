@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <nir/builder.hpp>
+
+#include "src/onnx/external_data.hpp"
+#include "src/onnx/findings.hpp"
+#include "src/onnx/opsets.hpp"
+#include "src/onnx/order.hpp"
+#include "src/onnx/proto.hpp"
+
+namespace nir::onnx {
+
+class GraphReader;
+
+// What all the graphs of a model share while it is read.
+struct Reading {
+  using FunctionName = std::tuple<std::string, std::string, std::string>;  // domain, name and overload
+
+  Findings findings;
+  ExternalData external;
+  std::map<FunctionName, const proto::FunctionProto*> functions;
+  std::size_t nodes_left = 0;
+};
+
+// Ends a reading that has no nodes left. It is no `Error`, which would count as the fault of one node.
+struct ExpandsTooFar : std::exception {};
+
+// An attribute, after a reference to one of the enclosing function's has been followed.
+struct Argument {
+  std::string_view name;
+  const proto::AttributeProto* value;
+  const GraphReader* origin;  // where the names in a graph that it holds are looked up
+};
+
+// The main graph, or one call of a function.
+struct Frame {
+  Opsets opsets;
+  const Frame* caller = nullptr;
+  const proto::FunctionProto* function = nullptr;
+  std::vector<Argument> arguments;
+  std::string label;  // of the calling node
+  bool is_standard = false;
+};
+
+Opsets read_opsets(const Repeated<proto::OperatorSetIdProto>& imports);
+
+// The names that the node's nested graphs take from around it, each once.
+std::vector<std::string_view> captured_names(const proto::NodeProto& node);
+
+// Reads one graph or one function's body into a builder, and knows the names in it.
+class GraphReader {
+ public:
+  GraphReader(Reading& reading, const Frame& frame, Builder& builder, const GraphReader* outer = nullptr)
+      : reading_(&reading), frame_(&frame), builder_(&builder), outer_(outer) {}
+
+  void read_main(const proto::GraphProto& graph);
+  Values read_body(const proto::GraphProto& graph, const Values& inputs);
+  // Reads the frame's function. `operands` may have omitted ones.
+  Values read_function(const Values& operands, const proto::NodeProto& call);
+
+  Reading& reading() const { return *reading_; }
+  const Frame& frame() const { return *frame_; }
+  Builder& builder() const { return *builder_; }
+
+  // Nothing if no value has this name. An omitted operand is a value.
+  std::optional<Value> find(std::string_view name) const;
+  Type declared_type(std::string_view name) const;
+  // What diagnostics call the node.
+  std::string label(const proto::NodeProto& node) const;
+
+ private:
+  using Nodes = Repeated<proto::NodeProto>;
+
+  struct Slot {
+    static constexpr std::size_t given = std::numeric_limits<std::size_t>::max();
+    std::size_t producer = given;  // a node's position, unless it is an input or a weight
+    Value value;
+  };
+
+  void define(std::string_view name, Value value);
+  void declare(const Repeated<proto::ValueInfoProto>& values);
+  void read_input(const proto::ValueInfoProto& input);
+  template <class Message>
+  void read_weight(const std::string& name, const Message& message);
+  void read_weights_and_nodes(const proto::GraphProto& graph);
+  Value read_output(const std::string& name);
+  void compare(const proto::ValueInfoProto& declaration, Value value, bool is_output) const;
+
+  void read_nodes(const Nodes& nodes);
+  void reserve_results(const Nodes& nodes);
+  std::vector<Dependency> dependencies(const Nodes& nodes) const;
+  void read_out_of_order(const Nodes& nodes, const std::vector<Dependency>& dependencies);
+  void reject_cycle(const Nodes& nodes, const std::vector<std::size_t>& cycle);
+  void store_results(const Nodes& nodes, std::size_t position, const Values& results);
+
+  Reading* reading_;
+  const Frame* frame_;
+  Builder* builder_;
+  const GraphReader* outer_;
+  boost::unordered_flat_map<std::string_view, Slot> slots_;
+  boost::unordered_flat_map<std::string_view, const proto::TypeProto*> declared_;
+};
+
+}  // namespace nir::onnx

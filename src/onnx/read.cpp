@@ -1,0 +1,121 @@
+#include "src/onnx/read.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <string_view>
+
+#include <nir/limits.hpp>
+
+#include "nir/fault.hpp"
+#include "src/onnx/attributes.hpp"
+#include "src/onnx/graph_reader.hpp"
+#include "src/onnx/parse.hpp"
+#include "src/onnx/tensors.hpp"
+#include "src/onnx/text.hpp"
+
+namespace nir::onnx {
+namespace {
+
+Metadata read_metadata(const proto::ModelProto& model) {
+  Metadata metadata{.format = "ONNX",
+                    .ir_version = model.ir_version(),
+                    .opsets = read_opsets(model.opset_import()),
+                    .producer = model.producer_name(),
+                    .producer_version = model.producer_version(),
+                    .domain = model.domain(),
+                    .model_version = model.model_version(),
+                    .graph_name = model.graph().name(),
+                    .description = model.doc_string()};
+  // Opsets came with IR version 3.
+  if (model.ir_version() == 1 || model.ir_version() == 2) metadata.opsets.emplace("", 1);
+  for (const auto& property : model.metadata_props())
+    metadata.properties.emplace_back(property.key(), property.value());
+  return metadata;
+}
+
+void count_parameters(const proto::TensorProto& tensor, FileCounts& counts) {
+  const Dim claimed = product(Dims(tensor.dims().begin(), tensor.dims().end()));
+  const std::optional<ElementType> type = element_type_numbered(tensor.data_type());
+  const std::int64_t size = claimed.number().value_or(-1);
+  // Reading reports the tensors that are passed over here.
+  if (!type || size < 0 || size > limits::tensor_bytes || counts.parameters > limits::tensor_bytes << 20) return;
+  counts.parameters += size;
+  counts.parameter_bytes += packed_bytes(*type, size);
+}
+
+void count(const proto::GraphProto& graph, FileCounts& counts) {
+  for (const proto::TensorProto& weight : graph.initializer()) count_parameters(weight, counts);
+  for (const proto::SparseTensorProto& weight : graph.sparse_initializer()) count_parameters(weight.values(), counts);
+  for (const proto::NodeProto& node : graph.node()) {
+    ++counts.operators[qualified_name(canonical_domain(node.domain()), node.op_type())];
+    for (const proto::AttributeProto& attribute : node.attribute()) {
+      if (node.op_type() == "Constant" && attribute.has_t()) count_parameters(attribute.t(), counts);
+      for_each_graph(attribute, [&](const proto::GraphProto& body) { count(body, counts); });
+    }
+  }
+}
+
+void check_ir_version(std::int64_t version, Findings& findings) {
+  if (version < 1) findings.invalid({.code = "missing-ir-version", .message = "the model states no IR version"});
+  if (version > newest_ir_version) {
+    findings.warn({.code = "newer-ir-version",
+                   .message = fmt::format("IR version {} is newer than {}, the last that nir knows", version,
+                                          newest_ir_version)});
+  }
+}
+
+void list_functions(const proto::ModelProto& model, Reading& reading) {
+  for (const proto::FunctionProto& function : model.functions()) {
+    const std::string domain = canonical_domain(function.domain());
+    if (reading.functions.try_emplace({domain, function.name(), function.overload()}, &function).second) continue;
+    reading.findings.invalid(
+        {.code = "duplicate-function",
+         .message = fmt::format("the function {} is defined twice", qualified_name(domain, function.name()))});
+  }
+}
+
+Graph read_graph(const proto::GraphProto& graph, const Model& model, Reading& reading, const Folder& fold) {
+  std::size_t nodes = 0;
+  for (const auto& [name, count] : model.counts.operators) nodes += static_cast<std::size_t>(count);
+  require(nodes <= limits::nodes, Fault::limit, "the model has {} nodes, past the limit of {}", nodes, limits::nodes);
+  reading.nodes_left = nodes + limits::expanded_nodes;
+
+  Builder builder({.fold = fold, .on_fault = [&](const Error& error) { reading.findings.fault(error); }});
+  const Frame frame{.opsets = model.metadata.opsets};
+  try {
+    GraphReader(reading, frame, builder).read_main(graph);
+  } catch (const ExpandsTooFar&) {
+    reject(Fault::limit, "its functions and loops expand past the limit of {} nodes", limits::expanded_nodes);
+  }
+  return builder.finish();
+}
+
+}  // namespace
+
+Model read_model(const Source& source, const Folder& fold) {
+  google::protobuf::Arena arena;
+  proto::ModelProto& file = *google::protobuf::Arena::Create<proto::ModelProto>(&arena);
+  const std::string_view bytes(reinterpret_cast<const char*>(source.bytes.data.data()), source.bytes.data.size());
+  if (source.encoding == Encoding::text) {
+    parse_text(bytes, source.title, file);
+  } else {
+    parse_binary(bytes, source.title, file);
+  }
+
+  Model model{.metadata = read_metadata(file), .counts = {.file_bytes = std::ssize(bytes)}};
+  count(file.graph(), model.counts);
+  Reading reading{.external = ExternalData(source.bytes, source.external_files)};
+  check_ir_version(file.ir_version(), reading.findings);
+  list_functions(file, reading);
+  try {
+    model.graph = read_graph(file.graph(), model, reading, fold);
+  } catch (const Error& error) {
+    reading.findings.fault(error);
+  }
+  model.diagnostics = reading.findings.diagnostics();
+  model.failure = reading.findings.failure();
+  return model;
+}
+
+}  // namespace nir::onnx

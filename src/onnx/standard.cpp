@@ -1,0 +1,72 @@
+#include "src/onnx/standard.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <string_view>
+
+#include <onnx/defs/schema.h>
+
+#include "nir/fault.hpp"
+#include "src/onnx/opsets.hpp"
+#include "src/onnx/types.hpp"
+
+namespace nir::onnx {
+namespace {
+
+using proto::OpSchema;
+
+const OpSchema* schema_at(const std::string& domain, const std::string& name, std::int64_t version) {
+  return proto::OpSchemaRegistry::Schema(name, static_cast<int>(std::min(version, newest_opset)), domain);
+}
+
+// One version of an operator may have a body for each of several opsets. They all mean the same.
+proto::FunctionProto body_of(const OpSchema& schema, const proto::NodeProto& node,
+                             const std::vector<proto::TypeProto>& types) {
+  if (!schema.HasContextDependentFunction()) return *schema.GetFunction(schema.function_opset_versions().back());
+  proto::FunctionProto function;
+  if (!schema.BuildContextDependentFunction(proto::FunctionBodyBuildContextImpl(node, types), function,
+                                            schema.context_dependent_function_opset_versions().back())) {
+    throw std::invalid_argument("the standard does not define it for these attributes and operands");
+  }
+  return function;
+}
+
+void check_operand_types(const OpSchema& schema, const std::vector<Type>& operands,
+                         const std::vector<proto::TypeProto>& types) {
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (!operands[i].is_known()) continue;
+    const OpSchema::FormalParameter& parameter = schema.inputs()[std::min(i, schema.inputs().size() - 1)];
+    require(parameter.GetTypes().contains(proto::Utils::DataTypeUtils::ToType(types[i])), Fault::type,
+            "the operand {} cannot be {}", parameter.GetName(), operands[i]);
+  }
+}
+
+}  // namespace
+
+bool is_standard_function(const std::string& domain, const std::string& name, std::int64_t version) {
+  if (!domain.empty() && !domain.starts_with("ai.onnx")) return false;
+  const OpSchema* schema = schema_at(domain, name, version);
+  return schema != nullptr && (schema->HasFunction() || schema->HasContextDependentFunction());
+}
+
+proto::FunctionProto standard_function(const proto::NodeProto& node, std::int64_t version,
+                                       const std::vector<Type>& operands) {
+  const OpSchema& schema = *schema_at(node.domain(), node.op_type(), version);
+  std::vector<proto::TypeProto> types(operands.size());
+  for (std::size_t i = 0; i < operands.size(); ++i) write_type(operands[i], types[i]);
+  try {
+    schema.Verify(node);
+    check_operand_types(schema, operands, types);
+    proto::FunctionProto function = body_of(schema, node, types);
+    for (const auto& [name, attribute] : schema.attributes()) {
+      if (attribute.default_value.has_type()) *function.add_attribute_proto() = attribute.default_value;
+    }
+    return function;
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {
+    reject(Fault::attribute, "{}", error.what());
+  }
+}
+
+}  // namespace nir::onnx

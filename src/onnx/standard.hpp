@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <nir/type.hpp>
+
+#include "src/onnx/proto.hpp"
+
+// What libonnx knows of the standard's operators. The first call fills its registry, which takes longer than reading
+// most models.
+namespace nir::onnx {
+
+// Whether the standard defines the operator by a function at this version of its domain.
+bool is_standard_function(const std::string& domain, const std::string& name, std::int64_t version);
+
+// That function for this node and these operands, with the defaults of its attributes.
+// Throws `Error` if the node does not fit the operator's schema.
+proto::FunctionProto standard_function(const proto::NodeProto& node, std::int64_t version,
+                                       const std::vector<Type>& operands);
+
+}  // namespace nir::onnx

@@ -1,0 +1,184 @@
+#include "src/onnx/tensors.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <nir/limits.hpp>
+
+#include "nir/fault.hpp"
+
+namespace nir::onnx {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "ONNX stores numbers with their lowest byte first");
+
+using proto::TensorProto;
+
+Error malformed(std::string message) { return {Failure::invalid, "bad-tensor", std::move(message)}; }
+
+std::string describe(ElementType type, const Extents& extents) { return fmt::format("{}{}", type, to_string(extents)); }
+
+// The lowest `width` bytes of each number.
+template <class Number>
+Buffer narrowed(const google::protobuf::RepeatedField<Number>& numbers, std::size_t width = sizeof(Number)) {
+  std::string bytes(static_cast<std::size_t>(numbers.size()) * width, '\0');
+  for (std::size_t offset = 0; const Number number : numbers) {
+    std::memcpy(&bytes[offset], &number, width);
+    offset += width;
+  }
+  return Buffer::of(std::move(bytes));
+}
+
+// What `raw_data` would hold, wherever the tensor keeps it.
+Buffer stored_bytes(const TensorProto& tensor, ElementType type, std::size_t size, ExternalData& external) {
+  if (tensor.data_location() == TensorProto::EXTERNAL) return external.find(tensor, size);
+  if (!tensor.raw_data().empty()) return Buffer::of(tensor.raw_data());
+  switch (type) {
+    case ElementType::float32:
+    case ElementType::complex64:
+      return narrowed(tensor.float_data());
+    case ElementType::float64:
+    case ElementType::complex128:
+      return narrowed(tensor.double_data());
+    case ElementType::int64:
+      return narrowed(tensor.int64_data());
+    case ElementType::uint32:
+    case ElementType::uint64:
+      return narrowed(tensor.uint64_data(), byte_width(type));
+    default:
+      return narrowed(tensor.int32_data(), byte_width(type));
+  }
+}
+
+// Gives each element of 2 or 4 bits a byte of its own. The first lies in the lowest bits.
+void unpack(ElementType type, std::span<const std::byte> packed, std::span<std::byte> elements) {
+  const auto bits = static_cast<unsigned>(bit_width(type));
+  const unsigned sign = is_integer(type) && !is_unsigned(type) ? 1U << (bits - 1) : 0;
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    const unsigned field = (std::to_integer<unsigned>(packed[i * bits / 8]) >> (i * bits % 8)) & ((1U << bits) - 1);
+    elements[i] = static_cast<std::byte>((field ^ sign) - sign);
+  }
+}
+
+Tensor from_bytes(ElementType type, Extents extents, const Buffer& stored) {
+  if (type == ElementType::boolean) {
+    return Tensor::deferred(type, std::move(extents), [stored](std::span<std::byte> elements) {
+      std::ranges::transform(stored.data, elements.begin(),
+                             [](std::byte flag) { return static_cast<std::byte>(flag != std::byte{0}); });
+    });
+  }
+  if (bit_width(type) < 8) {
+    return Tensor::deferred(type, std::move(extents),
+                            [type, stored](std::span<std::byte> elements) { unpack(type, stored.data, elements); });
+  }
+  return Tensor::view(type, std::move(extents), stored.data, stored.owner);
+}
+
+Tensor read_strings(const TensorProto& tensor, Extents extents) {
+  if (tensor.string_data_size() != element_count(extents)) {
+    throw malformed(fmt::format("a {} has {} elements, but the file holds {}", describe(ElementType::string, extents),
+                                element_count(extents), tensor.string_data_size()));
+  }
+  return Tensor::of_strings(std::move(extents), {tensor.string_data().begin(), tensor.string_data().end()});
+}
+
+// A sparse tensor lists either row-major positions or rows of coordinates.
+std::vector<std::int64_t> sparse_positions(const Tensor& indices, std::int64_t count, const Extents& extents) {
+  const Extents bounds = indices.rank() == 1 ? Extents{element_count(extents)} : extents;
+  const auto rank = static_cast<std::int64_t>(extents.size());
+  if (!is_integer(indices.element_type()) ||
+      (indices.extents() != Extents{count} && indices.extents() != Extents{count, rank})) {
+    throw malformed(fmt::format("the indices of a sparse tensor must be int64[{}] or int64[{},{}], not {}", count,
+                                count, rank, indices.type()));
+  }
+  const std::vector<std::int64_t> coordinates = indices.to_integers();
+  std::vector<std::int64_t> positions(static_cast<std::size_t>(count));
+  for (std::size_t i = 0; i < coordinates.size(); ++i) {
+    const std::int64_t bound = bounds[i % bounds.size()];
+    if (coordinates[i] < 0 || coordinates[i] >= bound) {
+      throw malformed(
+          fmt::format("the index {} lies outside a sparse tensor of shape {}", coordinates[i], to_string(extents)));
+    }
+    std::int64_t& position = positions[i / bounds.size()];
+    position = (position * bound) + coordinates[i];
+  }
+  return positions;
+}
+
+}  // namespace
+
+ElementType read_element_type(std::int64_t number) {
+  if (const std::optional<ElementType> type = element_type_numbered(number)) return *type;
+  reject(number > 0 ? Fault::unsupported : Fault::type, "{} is the number of no known element type", number);
+}
+
+std::int64_t packed_bytes(ElementType type, std::int64_t count) {
+  require(count <= limits::tensor_bytes, Fault::limit, "a tensor of {} elements is past the limit of {} bytes", count,
+          limits::tensor_bytes);
+  return ((count * bit_width(type)) + 7) / 8;
+}
+
+Tensor read_tensor(const TensorProto& tensor, ExternalData& external) {
+  require(!tensor.has_segment(), Fault::unsupported, "tensors that are stored in segments are not supported");
+  const ElementType type = read_element_type(tensor.data_type());
+  Extents extents(tensor.dims().begin(), tensor.dims().end());
+  if (type == ElementType::string) return read_strings(tensor, std::move(extents));
+
+  const auto size = static_cast<std::size_t>(packed_bytes(type, element_count(extents)));
+  const Buffer stored = stored_bytes(tensor, type, size, external);
+  if (stored.data.size() != size) {
+    throw malformed(
+        fmt::format("a {} takes {} bytes, but the file holds {}", describe(type, extents), size, stored.data.size()));
+  }
+  return from_bytes(type, std::move(extents), stored);
+}
+
+Tensor read_tensor(const proto::SparseTensorProto& sparse, ExternalData& external) {
+  const Tensor values = read_tensor(sparse.values(), external);
+  const ElementType type = values.element_type();
+  require(type != ElementType::string, Fault::unsupported, "sparse tensors of strings are not supported");
+  Extents extents(sparse.dims().begin(), sparse.dims().end());
+  std::vector<std::int64_t> positions;
+  if (values.size() > 0) positions = sparse_positions(read_tensor(sparse.indices(), external), values.size(), extents);
+  return Tensor::deferred(type, std::move(extents), [values, positions](std::span<std::byte> dense) {
+    const std::size_t width = byte_width(values.element_type());
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      std::memcpy(&dense[static_cast<std::size_t>(positions[i]) * width], &values.bytes()[i * width], width);
+    }
+  });
+}
+
+std::string raw_data(const Tensor& tensor) {
+  const std::span<const std::byte> elements = tensor.bytes();
+  const auto bits = static_cast<unsigned>(bit_width(tensor.element_type()));
+  if (bits >= 8) return {reinterpret_cast<const char*>(elements.data()), elements.size()};
+  std::string packed(static_cast<std::size_t>(packed_bytes(tensor.element_type(), tensor.size())), '\0');
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    const unsigned field = std::to_integer<unsigned>(elements[i]) & ((1U << bits) - 1);
+    char& byte = packed[i * bits / 8];
+    byte = static_cast<char>(static_cast<unsigned char>(byte) | (field << (i * bits % 8)));
+  }
+  return packed;
+}
+
+void write_tensor_header(const Tensor& tensor, TensorProto& message) {
+  message.set_data_type(static_cast<std::int32_t>(tensor.element_type()));
+  message.mutable_dims()->Assign(tensor.extents().begin(), tensor.extents().end());
+}
+
+void write_tensor(const Tensor& tensor, TensorProto& message) {
+  write_tensor_header(tensor, message);
+  if (tensor.element_type() != ElementType::string) {
+    message.set_raw_data(raw_data(tensor));
+    return;
+  }
+  for (const std::string_view text : tensor.values<std::string_view>()) message.add_string_data(text);
+}
+
+}  // namespace nir::onnx

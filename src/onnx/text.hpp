@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "src/onnx/proto.hpp"
+
+// ONNX's text form.
+namespace nir::onnx {
+
+// Throws `Error` if the text is no model.
+void parse_text(std::string_view text, std::string_view title, proto::ModelProto& model);
+
+}  // namespace nir::onnx
