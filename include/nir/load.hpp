@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include <nir/graph.hpp>
@@ -35,6 +36,8 @@ struct LoadOptions {
 struct Buffer {
   std::span<const std::byte> data;
   std::shared_ptr<const void> owner;
+
+  std::string_view text() const { return {reinterpret_cast<const char*>(data.data()), data.size()}; }
 
   static Buffer of(std::string bytes) {
     auto owner = std::make_shared<const std::string>(std::move(bytes));

@@ -14,5 +14,6 @@
 #include <nir/npy.hpp>
 #include <nir/ops.hpp>
 #include <nir/random_inputs.hpp>
+#include <nir/save.hpp>
 #include <nir/test_data.hpp>
 #include <nir/traversal.hpp>

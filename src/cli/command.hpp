@@ -58,5 +58,6 @@ class Command {
 // One for each file of commands/, listed in main.cpp.
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> convert_command();
 
 }  // namespace nir::cli

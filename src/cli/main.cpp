@@ -22,6 +22,7 @@ Exit dispatch(std::span<char*> words) {
   const std::array commands{
       inspect_command(),
       run_command(),
+      convert_command(),
   };
   std::vector<std::string> arguments(words.begin() + 1, words.end());
   if (std::filesystem::path(words.front()).filename() == "nir-inspect") arguments.insert(arguments.begin(), "inspect");

@@ -1,5 +1,6 @@
 #include "src/io/file.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -58,13 +59,17 @@ Bytes read_to_end(std::FILE* file, const fs::path& path) {
   return owning(std::move(contents));
 }
 
-bool write_all(const File& file, std::string_view contents) {
-  return file && (contents.empty() || std::fwrite(contents.data(), contents.size(), 1, file.get()) == 1) &&
-         std::fflush(file.get()) == 0;
+using Pieces = std::span<const std::string_view>;
+
+bool write_all(const File& file, Pieces contents) {
+  const auto write = [&](std::string_view piece) {
+    return piece.empty() || std::fwrite(piece.data(), piece.size(), 1, file.get()) == 1;
+  };
+  return file && std::ranges::all_of(contents, write) && std::fflush(file.get()) == 0;
 }
 
 /// Writes a file beside `target` and renames it, which no reader can see half done. Leaves the cause in errno.
-bool replace(const fs::path& target, const fs::file_status& before, std::string_view contents) {
+bool replace(const fs::path& target, const fs::file_status& before, Pieces contents) {
   if (fs::exists(before) && access(target.c_str(), W_OK) != 0) return false;
   const fs::path temporary = target.parent_path() / fmt::format(".nir-{:08x}.tmp", std::random_device()());
   const File file(std::fopen(temporary.c_str(), "wbx"));
@@ -98,7 +103,9 @@ Bytes read_file(const fs::path& path) {
   return owning(inflate_gzip(bytes.text(), path.string(), limits::streamed_bytes));
 }
 
-void write_file(const fs::path& path, std::string_view contents) {
+void write_file(const fs::path& path, std::string_view contents) { write_pieces(path, {&contents, 1}); }
+
+void write_pieces(const fs::path& path, Pieces contents) {
   std::error_code ignored;  // Whatever stands in the way shows when the file is opened.
   const fs::file_status before = fs::status(path, ignored);
   const bool written = fs::exists(before) && !fs::is_regular_file(before)

@@ -24,4 +24,7 @@ Bytes read_raw_file(const std::filesystem::path& path);
 /// The same, but inflated if they are gzip, whatever the file is called.
 Bytes read_file(const std::filesystem::path& path);
 
+/// `write_file` for contents that are too large to join in memory.
+void write_pieces(const std::filesystem::path& path, std::span<const std::string_view> contents);
+
 }  // namespace nir::io

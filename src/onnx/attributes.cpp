@@ -1,5 +1,6 @@
 #include "src/onnx/attributes.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <variant>
@@ -112,6 +113,10 @@ AttributeValue read_attribute(const AttributeProto& message, ExternalData& exter
 void write_attribute(const Attribute& attribute, AttributeProto& message) {
   message.set_name(attribute.name);
   message.set_type(std::visit(Store{&message}, attribute.value));
+}
+
+bool has_graphs(const proto::NodeProto& node) {
+  return std::ranges::any_of(node.attribute(), [](const auto& item) { return item.has_g() || item.graphs_size() > 0; });
 }
 
 void embed_external_data(AttributeProto& attribute, ExternalData& external) {

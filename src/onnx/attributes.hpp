@@ -18,6 +18,8 @@ void for_each_graph(const proto::AttributeProto& attribute, const Visit& visit) 
   for (const proto::GraphProto& graph : attribute.graphs()) visit(graph);
 }
 
+bool has_graphs(const proto::NodeProto& node);
+
 // Brings all external data into the attribute, so that it can be written to another file.
 void embed_external_data(proto::AttributeProto& attribute, ExternalData& external);
 

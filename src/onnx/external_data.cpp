@@ -8,8 +8,6 @@
 #include <fmt/format.h>
 #include <nir/diagnostic.hpp>
 
-#include "src/onnx/parse.hpp"
-
 namespace nir::onnx {
 namespace {
 
@@ -34,6 +32,16 @@ std::optional<std::size_t> number_entry(const proto::TensorProto& tensor, std::s
 }
 
 }  // namespace
+
+void set_external(proto::TensorProto& tensor, std::initializer_list<std::pair<std::string_view, std::string>> entries) {
+  tensor.set_data_location(proto::TensorProto::EXTERNAL);
+  tensor.clear_external_data();
+  for (const auto& [key, value] : entries) {
+    proto::StringStringEntryProto& pair = *tensor.add_external_data();
+    pair.set_key(key);
+    pair.set_value(value);
+  }
+}
 
 const Buffer& ExternalData::file_at(std::string_view location) {
   const std::filesystem::path path = std::filesystem::path(location).lexically_normal();

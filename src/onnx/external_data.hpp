@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <initializer_list>
 #include <map>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -11,6 +13,12 @@
 #include "src/onnx/proto.hpp"
 
 namespace nir::onnx {
+
+// The key, in a tensor's `external_data`, of the offset of its bytes in the model's own file.
+inline constexpr std::string_view offset_in_model = "offset_in_model";
+
+// Makes a tensor say that its bytes are elsewhere, with entries such as "location".
+void set_external(proto::TensorProto& tensor, std::initializer_list<std::pair<std::string_view, std::string>> entries);
 
 // Finds the bytes of tensors that are stored outside their messages. Each file is opened once.
 class ExternalData {

@@ -13,6 +13,7 @@
 #include <nir/diagnostic.hpp>
 #include <nir/limits.hpp>
 
+#include "src/onnx/external_data.hpp"
 #include "src/onnx/identify.hpp"
 
 // Protobuf copies every byte that it parses. So the few paths from a model to its tensors are followed here, and
@@ -95,19 +96,11 @@ class Parser {
       merge_plainly(bytes, tensor);
       return;
     }
-    tensor.set_data_location(TensorProto::EXTERNAL);
-    tensor.clear_external_data();
-    add_entry(tensor, offset_in_model, static_cast<std::size_t>(weights->second.data() - file_.data()));
-    add_entry(tensor, "length", weights->second.size());
+    set_external(tensor, {{offset_in_model, std::to_string(weights->second.data() - file_.data())},
+                          {"length", std::to_string(weights->second.size())}});
   }
 
  private:
-  static void add_entry(TensorProto& tensor, std::string_view key, std::size_t value) {
-    proto::StringStringEntryProto& entry = *tensor.add_external_data();
-    entry.set_key(key);
-    entry.set_value(std::to_string(value));
-  }
-
   void merge_plainly(std::string_view bytes, google::protobuf::MessageLite& message) {
     is_intact_ = is_intact_ && bytes.size() <= protobuf_bytes && depth_ < message_depth;
     if (!is_intact_ || bytes.empty()) return;

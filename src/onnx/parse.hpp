@@ -6,9 +6,6 @@
 
 namespace nir::onnx {
 
-// The key, in a tensor's `external_data`, of the offset of its bytes in the model's own file.
-inline constexpr std::string_view offset_in_model = "offset_in_model";
-
 // Large weights are neither read nor copied: they become external data, at an `offset_in_model` into `bytes`.
 // Throws `Error`, saying what the bytes are instead, if they are no model.
 void parse_binary(std::string_view bytes, std::string_view title, proto::ModelProto& model);

@@ -79,7 +79,8 @@ Graph read_graph(const proto::GraphProto& graph, const Model& model, Reading& re
   std::size_t nodes = 0;
   for (const auto& [name, count] : model.counts.operators) nodes += static_cast<std::size_t>(count);
   require(nodes <= limits::nodes, Fault::limit, "the model has {} nodes, past the limit of {}", nodes, limits::nodes);
-  reading.nodes_left = nodes + limits::expanded_nodes;
+  constexpr std::size_t readings_of_a_loop = 4;
+  reading.nodes_left = (readings_of_a_loop * nodes) + limits::expanded_nodes;
 
   Builder builder({.fold = fold, .on_fault = [&](const Error& error) { reading.findings.fault(error); }});
   const Frame frame{.opsets = model.metadata.opsets};
@@ -96,7 +97,7 @@ Graph read_graph(const proto::GraphProto& graph, const Model& model, Reading& re
 Model read_model(const Source& source, const Folder& fold) {
   google::protobuf::Arena arena;
   proto::ModelProto& file = *google::protobuf::Arena::Create<proto::ModelProto>(&arena);
-  const std::string_view bytes(reinterpret_cast<const char*>(source.bytes.data.data()), source.bytes.data.size());
+  const std::string_view bytes = source.bytes.text();
   if (source.encoding == Encoding::text) {
     parse_text(bytes, source.title, file);
   } else {

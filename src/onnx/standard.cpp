@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <exception>
-#include <string_view>
-
-#include <onnx/defs/schema.h>
+#include <stdexcept>
 
 #include "nir/fault.hpp"
 #include "src/onnx/opsets.hpp"
@@ -14,10 +12,6 @@ namespace nir::onnx {
 namespace {
 
 using proto::OpSchema;
-
-const OpSchema* schema_at(const std::string& domain, const std::string& name, std::int64_t version) {
-  return proto::OpSchemaRegistry::Schema(name, static_cast<int>(std::min(version, newest_opset)), domain);
-}
 
 // One version of an operator may have a body for each of several opsets. They all mean the same.
 proto::FunctionProto body_of(const OpSchema& schema, const proto::NodeProto& node,
@@ -31,32 +25,45 @@ proto::FunctionProto body_of(const OpSchema& schema, const proto::NodeProto& nod
   return function;
 }
 
-void check_operand_types(const OpSchema& schema, const std::vector<Type>& operands,
-                         const std::vector<proto::TypeProto>& types) {
+void check_operand_types(const OpSchema& schema, const std::vector<Type>& operands) {
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (!operands[i].is_known()) continue;
-    const OpSchema::FormalParameter& parameter = schema.inputs()[std::min(i, schema.inputs().size() - 1)];
-    require(parameter.GetTypes().contains(proto::Utils::DataTypeUtils::ToType(types[i])), Fault::type,
-            "the operand {} cannot be {}", parameter.GetName(), operands[i]);
+    const OpSchema::FormalParameter& parameter = parameter_at(schema.inputs(), i);
+    require(!operands[i].is_known() || accepts(parameter, operands[i]), Fault::type, "the operand {} cannot be {}",
+            parameter.GetName(), operands[i]);
   }
 }
 
 }  // namespace
 
+const OpSchema* standard_schema(const std::string& domain, const std::string& name, std::int64_t version) {
+  if (!is_standard_domain(domain)) return nullptr;
+  return proto::OpSchemaRegistry::Schema(name, static_cast<int>(std::min(version, newest_opset)), domain);
+}
+
+const OpSchema::FormalParameter& parameter_at(const std::vector<OpSchema::FormalParameter>& parameters,
+                                              std::size_t position) {
+  return parameters.at(std::min(position, parameters.size() - 1));
+}
+
+bool accepts(const OpSchema::FormalParameter& parameter, const Type& type) {
+  proto::TypeProto message;
+  write_type(without_shapes(type), message);
+  return parameter.GetTypes().contains(proto::Utils::DataTypeUtils::ToType(message));
+}
+
 bool is_standard_function(const std::string& domain, const std::string& name, std::int64_t version) {
-  if (!domain.empty() && !domain.starts_with("ai.onnx")) return false;
-  const OpSchema* schema = schema_at(domain, name, version);
+  const OpSchema* schema = standard_schema(domain, name, version);
   return schema != nullptr && (schema->HasFunction() || schema->HasContextDependentFunction());
 }
 
 proto::FunctionProto standard_function(const proto::NodeProto& node, std::int64_t version,
                                        const std::vector<Type>& operands) {
-  const OpSchema& schema = *schema_at(node.domain(), node.op_type(), version);
+  const OpSchema& schema = *standard_schema(node.domain(), node.op_type(), version);
   std::vector<proto::TypeProto> types(operands.size());
   for (std::size_t i = 0; i < operands.size(); ++i) write_type(operands[i], types[i]);
   try {
     schema.Verify(node);
-    check_operand_types(schema, operands, types);
+    check_operand_types(schema, operands);
     proto::FunctionProto function = body_of(schema, node, types);
     for (const auto& [name, attribute] : schema.attributes()) {
       if (attribute.default_value.has_type()) *function.add_attribute_proto() = attribute.default_value;

@@ -154,17 +154,17 @@ Tensor read_tensor(const proto::SparseTensorProto& sparse, ExternalData& externa
   });
 }
 
-std::string raw_data(const Tensor& tensor) {
+Buffer raw_data(const Tensor& tensor) {
   const std::span<const std::byte> elements = tensor.bytes();
   const auto bits = static_cast<unsigned>(bit_width(tensor.element_type()));
-  if (bits >= 8) return {reinterpret_cast<const char*>(elements.data()), elements.size()};
+  if (bits >= 8) return {.data = elements, .owner = std::make_shared<const Tensor>(tensor)};
   std::string packed(static_cast<std::size_t>(packed_bytes(tensor.element_type(), tensor.size())), '\0');
   for (std::size_t i = 0; i < elements.size(); ++i) {
     const unsigned field = std::to_integer<unsigned>(elements[i]) & ((1U << bits) - 1);
     char& byte = packed[i * bits / 8];
     byte = static_cast<char>(static_cast<unsigned char>(byte) | (field << (i * bits % 8)));
   }
-  return packed;
+  return Buffer::of(std::move(packed));
 }
 
 void write_tensor_header(const Tensor& tensor, TensorProto& message) {
@@ -175,7 +175,7 @@ void write_tensor_header(const Tensor& tensor, TensorProto& message) {
 void write_tensor(const Tensor& tensor, TensorProto& message) {
   write_tensor_header(tensor, message);
   if (tensor.element_type() != ElementType::string) {
-    message.set_raw_data(raw_data(tensor));
+    message.set_raw_data(raw_data(tensor).text());
     return;
   }
   for (const std::string_view text : tensor.values<std::string_view>()) message.add_string_data(text);

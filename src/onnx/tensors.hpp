@@ -21,7 +21,7 @@ Tensor read_tensor(const proto::TensorProto& tensor, ExternalData& external);
 Tensor read_tensor(const proto::SparseTensorProto& sparse, ExternalData& external);
 
 // What `raw_data` holds. Not for strings.
-std::string raw_data(const Tensor& tensor);
+Buffer raw_data(const Tensor& tensor);
 // The element type and the dimensions alone.
 void write_tensor_header(const Tensor& tensor, proto::TensorProto& message);
 void write_tensor(const Tensor& tensor, proto::TensorProto& message);

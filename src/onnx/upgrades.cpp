@@ -3,21 +3,20 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <map>
 #include <numeric>
 #include <string>
 
 #include <nir/ops/control.hpp>
 
-#include "nir/definition.hpp"
 #include "src/onnx/draft.hpp"
+#include "src/onnx/operator_rows.hpp"
 
 namespace nir::onnx {
 namespace {
 
 using Integer = std::int64_t;
 using Integers = std::vector<std::int64_t>;
-using Form = MovedAttribute::Form;
+using Holds = MovedAttribute::Holds;
 
 std::optional<Integer> rank_of(Value value) {
   const Shape& shape = value.info().type.shape;
@@ -234,45 +233,29 @@ constexpr auto moves = std::to_array<Move>({
     {"Slice", 10, {"starts", 1}},
     {"Slice", 10, {"ends", 2}},
     {"Slice", 10, {"axes", 3}},
-    {"TopK", 10, {"k", 1, Form::one_integer}},
-    {"Clip", 11, {"min", 1, Form::element}},
-    {"Clip", 11, {"max", 2, Form::element}},
+    {"TopK", 10, {"k", 1, Holds::one_integer}},
+    {"Clip", 11, {"min", 1, Holds::element}},
+    {"Clip", 11, {"max", 2, Holds::element}},
     {"Pad", 11, {"pads", 1}},
-    {"Pad", 11, {"value", 2, Form::element}},
-    {"Dropout", 12, {"ratio", 1, Form::element}},
+    {"Pad", 11, {"value", 2, Holds::element}},
+    {"Dropout", 12, {"ratio", 1, Holds::element}},
     {"Split", 13, {"split", 1}},
     {"ReduceSum Squeeze Unsqueeze", 13, {"axes", 1}},
     {"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSumSquare",
      18,
      {"axes", 1}},
-    {"DFT", 20, {"axis", 2, Form::integer}},
+    {"DFT", 20, {"axis", 2, Holds::integer}},
 });
 
-// The rows of a table that name an operator.
-template <const auto& Table>
-const auto& rows_for(std::string_view op_type) {
-  using Rows = std::vector<std::ranges::range_value_t<decltype(Table)>>;
-  static const Rows none;
-  static const auto index = [] {
-    std::map<std::string_view, Rows> rows;
-    for (const auto& row : Table) {
-      for (const std::string_view name : words(row.operators)) rows[name].push_back(row);
-    }
-    return rows;
-  }();
-  const auto found = index.find(op_type);
-  return found == index.end() ? none : found->second;
-}
-
 std::optional<Tensor> take_as_tensor(Draft& node, const MovedAttribute& moved) {
-  switch (moved.form) {
-    case Form::integers:
+  switch (moved.holds) {
+    case Holds::integers:
       return node.take<Integers>(moved.name).transform(Tensor::list<Integer>);
-    case Form::one_integer:
+    case Holds::one_integer:
       return node.take<Integer>(moved.name).transform([](Integer number) { return Tensor::list<Integer>({number}); });
-    case Form::integer:
+    case Holds::integer:
       return node.take<Integer>(moved.name).transform(Tensor::scalar<Integer>);
-    case Form::element:
+    case Holds::element:
       break;
   }
   const ElementType element = node.input(0).type().element;
@@ -319,12 +302,6 @@ std::vector<MovedAttribute> moved_attributes(std::string_view op_type, std::int6
     if (version < move.until) attributes.push_back(move.attribute);
   }
   return attributes;
-}
-
-std::int64_t first_modern_version(std::string_view op_type) {
-  Integer version = 1;
-  for (const Upgrade& row : rows_for<upgrades>(op_type)) version = std::max(version, row.until);
-  return version;
 }
 
 std::string_view successor(std::string_view op_type) {

@@ -11,7 +11,7 @@ struct Draft;
 
 // An attribute that later became an operand.
 struct MovedAttribute {
-  enum class Form : std::uint8_t {
+  enum class Holds : std::uint8_t {
     integers,     // a list
     one_integer,  // a number, and then a list of one
     integer,      // a number
@@ -20,14 +20,11 @@ struct MovedAttribute {
 
   std::string_view name;
   std::size_t position;
-  Form form = Form::integers;
+  Holds holds = Holds::integers;
 };
 
 // The attributes that this operator of the default domain has at this version in place of operands.
 std::vector<MovedAttribute> moved_attributes(std::string_view op_type, std::int64_t version);
-
-// The first version from which on an operator, but for its `moved_attributes`, means what its struct means.
-std::int64_t first_modern_version(std::string_view op_type);
 
 // The operator that took the place of a retired one, or else the same.
 std::string_view successor(std::string_view op_type);

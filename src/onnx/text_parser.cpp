@@ -1,5 +1,3 @@
-#include "src/onnx/text.hpp"
-
 #include <algorithm>
 #include <cstddef>
 #include <exception>
@@ -9,6 +7,7 @@
 
 #include "nir/fault.hpp"
 #include "src/onnx/identify.hpp"
+#include "src/onnx/text.hpp"
 
 namespace nir::onnx {
 namespace {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <nir/load.hpp>
+#include <nir/save.hpp>
+
+namespace nir::onnx {
+
+struct Written {
+  std::string contents;
+  std::int64_t opset;
+  std::vector<Buffer> weights;  // the file of external data, if there is one, piece by piece
+};
+
+// Without the name of a file for weights, a model that needs one is refused.
+Written write_binary(const Model& model, const SaveOptions& options, const std::optional<std::string>& weights_file);
+Written write_text(const Model& model, const SaveOptions& options);
+
+}  // namespace nir::onnx
