@@ -4,6 +4,8 @@
 #include <exception>
 #include <stdexcept>
 
+#include <onnx/defs/parser.h>
+
 #include "nir/fault.hpp"
 #include "src/onnx/opsets.hpp"
 #include "src/onnx/types.hpp"
@@ -23,6 +25,15 @@ proto::FunctionProto body_of(const OpSchema& schema, const proto::NodeProto& nod
     throw std::invalid_argument("the standard does not define it for these attributes and operands");
   }
   return function;
+}
+
+// Such as "seq(tensor(float))".
+std::string standard_name(const Type& type) {
+  if (type.kind == Type::Kind::sequence) return fmt::format("seq({})", standard_name(*type.inner));
+  if (type.kind == Type::Kind::optional) return fmt::format("optional({})", standard_name(*type.inner));
+  const std::string& element = proto::PrimitiveTypeNameMap::ToString(static_cast<std::int32_t>(type.element));
+  if (type.kind == Type::Kind::map) return fmt::format("map({},{})", element, standard_name(*type.inner));
+  return fmt::format("tensor({})", element);
 }
 
 void check_operand_types(const OpSchema& schema, const std::vector<Type>& operands) {
@@ -46,9 +57,8 @@ const OpSchema::FormalParameter& parameter_at(const std::vector<OpSchema::Formal
 }
 
 bool accepts(const OpSchema::FormalParameter& parameter, const Type& type) {
-  proto::TypeProto message;
-  write_type(without_shapes(type), message);
-  return parameter.GetTypes().contains(proto::Utils::DataTypeUtils::ToType(message));
+  const std::string name = standard_name(type);
+  return std::ranges::any_of(parameter.GetTypes(), [&](const std::string* allowed) { return *allowed == name; });
 }
 
 bool is_standard_function(const std::string& domain, const std::string& name, std::int64_t version) {

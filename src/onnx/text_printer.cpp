@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cmath>
 #include <cstddef>
@@ -78,8 +79,8 @@ class Printer {
   }
 
   void name(const std::string& text) {
-    const bool is_reserved = proto::PrimitiveTypeNameMap::IsTypeName(text) ||
-                             proto::KeyWordMap::Lookup(text) != proto::KeyWordMap::KeyWord::NONE;
+    constexpr auto keywords = std::to_array<std::string_view>({"seq", "map", "optional", "sparse_tensor"});
+    const bool is_reserved = proto::PrimitiveTypeNameMap::IsTypeName(text) || std::ranges::contains(keywords, text);
     if (is_identifier(text) && !is_reserved) {
       text_ += text;
     } else {
