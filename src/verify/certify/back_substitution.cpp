@@ -1,0 +1,220 @@
+#include "src/verify/certify/back_substitution.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <variant>
+
+#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/entries.hpp"
+#include "src/verify/network/products.hpp"
+
+namespace nir {
+
+BackSubstitution::BackSubstitution(const Relaxation& relaxation)
+    : relaxation_(&relaxation),
+      network_(&relaxation.network()),
+      coefficients_(network_->neuron_count * max_block_width),
+      reach_(network_->stages.size()),
+      listed_(network_->stages.size()),
+      listed_in_(network_->neuron_count),
+      support_(std::ranges::max_element(network_->stages, {}, &Stage::size)->size + 1) {
+  multipliers_.resize(support_.size() * max_block_width);
+}
+
+void BackSubstitution::start(std::size_t lanes) {
+  ++pass_number_;
+  lanes_ = lanes;
+  width_ = vectors_for(lanes);
+  constants_.fill(broadcast(-relaxation_->underflow()));
+  std::ranges::fill(reach_, Reach::none);
+}
+
+void BackSubstitution::list(std::size_t stage, std::size_t neuron) {
+  if (reach_[stage] == Reach::none) {
+    reach_[stage] = Reach::listed;
+    listed_[stage].clear();
+  }
+  if (std::exchange(listed_in_[network_->stages[stage].offset + neuron], pass_number_) == pass_number_) return;
+  std::fill_n(block(stage) + (neuron * width_), width_, Lanes{});
+  listed_[stage].push_back(static_cast<Neuron>(neuron));
+}
+
+void BackSubstitution::reach_all(std::size_t stage) {
+  if (reach_[stage] == Reach::none) {
+    std::fill_n(block(stage), network_->stages[stage].size * width_, Lanes{});
+  } else if (reach_[stage] == Reach::listed) {
+    for (const Neuron neuron : relaxation_->live(stage)) list(stage, neuron);
+  }
+  reach_[stage] = std::max(reach_[stage], Reach::patches);
+}
+
+std::span<const Neuron> BackSubstitution::support(std::size_t stage) {
+  if (reach_[stage] == Reach::dense) return relaxation_->live(stage);
+  std::size_t size = 0;
+  for (const Neuron neuron : reach_[stage] == Reach::listed ? listed_[stage] : relaxation_->live(stage)) {
+    Lanes total{};
+    for (const Lanes lanes : std::span(coefficients(stage, neuron), width_)) total += magnitude(lanes);
+    support_[size] = neuron;
+    size += static_cast<std::size_t>(relaxation_->is_live(stage, neuron) && !all_zero(total));
+  }
+  return {support_.data(), size};
+}
+
+void BackSubstitution::cross_curve(std::size_t stage, std::span<const Neuron> neurons) {
+  const std::size_t offset = network_->stages[stage].offset;
+  const double* slope_below = relaxation_->below().slope.data() + offset;
+  const double* slope_above = relaxation_->above().slope.data() + offset;
+  const double* constant_below = relaxation_->below().constant.data() + offset;
+  const double* constant_above = relaxation_->above().constant.data() + offset;
+  const Lanes* from = block(stage);
+  Lanes* to = multipliers_.data();
+  with_block_width(width_, [&]<std::size_t Width> {
+    std::array<Lanes, Width> constants{};
+    for (const std::size_t n : neurons) {
+      const std::array slopes{broadcast(slope_below[n]), broadcast(slope_above[n])};
+      const std::array offsets{broadcast(constant_below[n]), broadcast(constant_above[n])};
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < Width; ++v) {
+        const Lanes coefficient = from[(n * Width) + v];
+        to[(n * Width) + v] = coefficient * (coefficient < 0 ? slopes[1] : slopes[0]);
+        constants[v] += coefficient * (coefficient < 0 ? offsets[1] : offsets[0]);
+      }
+    }
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Width; ++v) constants_[v] += constants[v];
+  });
+}
+
+void BackSubstitution::cross_terms(std::size_t stage, std::span<const Neuron> neurons) {
+  for (const auto& term : network_->stages[stage].terms) {
+    const bool dense = std::holds_alternative<DenseMap>(term.map);
+    const bool overwrite = dense && reach_[term.source] == Reach::none;
+    const auto* sparse = std::get_if<SparseMap>(&term.map);
+    if (sparse != nullptr && reach_[term.source] <= Reach::listed) {
+      for (const Neuron row : neurons) {
+        for_each_entry(*sparse, row, [&](std::size_t column, double) { list(term.source, column); });
+      }
+    } else if (!overwrite) {
+      reach_all(term.source);
+    }
+    if (dense) reach_[term.source] = Reach::dense;
+    multiply_adds_ += lanes_ * multiply_transposed(term.map, {.width = width_,
+                                                              .from = multipliers_.data(),
+                                                              .sources = neurons,
+                                                              .to = block(term.source),
+                                                              .targets = relaxation_->live(term.source),
+                                                              .accumulate = !overwrite});
+  }
+}
+
+void BackSubstitution::run_from(std::size_t last_stage) {
+  for (std::size_t stage = last_stage; stage > 0; --stage) {
+    if (reach_[stage] == Reach::none) continue;
+    const std::span<const Neuron> neurons = support(stage);
+    cross_curve(stage, neurons);
+    cross_terms(stage, neurons);
+  }
+  reach_all(0);
+}
+
+// Where a cut holds, adding any non-negative multiple of it lowers nothing. The best multiple cancels one weight.
+Lanes BackSubstitution::minimum(std::size_t vector, std::span<const Plane> cuts) const {
+  const std::size_t inputs = network_->input_size();
+  const double* centre = relaxation_->centre(0);
+  const double* radius = relaxation_->radius(0);
+  const auto weight = [&](std::size_t i) { return coefficients_[(i * width_) + vector]; };
+  Lanes at_centre = constants_[vector];
+  Lanes spread{};
+  for (std::size_t i = 0; i < inputs; ++i) {
+    at_centre += weight(i) * centre[i];
+    spread += magnitude(weight(i)) * radius[i];
+  }
+  Lanes best = at_centre - spread;
+  for (const Plane& cut : cuts) {
+    double cut_at_centre = cut.offset;
+    double cut_size = std::abs(cut.offset);
+    for (std::size_t i = 0; i < inputs; ++i) {
+      cut_at_centre += cut.weights[i] * centre[i];
+      cut_size += std::abs(cut.weights[i]) * (std::abs(centre[i]) + radius[i]);
+    }
+    cut_at_centre -= (2 * sum_error(network_->longest_sum) * cut_size) + underflow_error;
+    for (std::size_t cancelled = 0; cancelled < inputs; ++cancelled) {
+      if (cut.weights[cancelled] == 0) continue;
+      const Lanes multiple = larger(Lanes{}, weight(cancelled) * (-1 / cut.weights[cancelled]));
+      Lanes value = at_centre + (multiple * cut_at_centre);
+      for (std::size_t i = 0; i < inputs; ++i) value -= magnitude(weight(i) + (multiple * cut.weights[i])) * radius[i];
+      best = larger(best, value);
+    }
+  }
+  return best;
+}
+
+bool BackSubstitution::narrow(std::size_t stage, std::span<const Neuron> neurons, std::span<const Plane> cuts, Box& z) {
+  const Stage& at = network_->stages[stage];
+  start(2 * neurons.size());
+  for (std::size_t i = 0; i < neurons.size(); ++i) {
+    Lanes* multipliers = &multipliers_[neurons[i] * width_];
+    std::fill_n(multipliers, width_, Lanes{});
+    const double rounding = relaxation_->rounding_of(stage, neurons[i]) + relaxation_->underflow();
+    for (const std::size_t side : {0UZ, 1UZ}) {
+      const double sign = side == 0 ? 1 : -1;
+      set_lane(multipliers, (2 * i) + side, sign);
+      set_lane(constants_.data(), (2 * i) + side, (sign * at.bias[neurons[i]]) - rounding);
+    }
+  }
+  cross_terms(stage, neurons);
+  run_from(stage - 1);
+
+  std::array<Lanes, max_block_width> minima{};
+  for (std::size_t v = 0; v < width_; ++v) {
+    const Lanes found = minimum(v, cuts);
+    minima[v] = found < infinity ? found : broadcast(-infinity);
+  }
+  for (std::size_t i = 0; i < neurons.size(); ++i) {
+    double& lower = z.lower[at.offset + neurons[i]];
+    double& upper = z.upper[at.offset + neurons[i]];
+    lower = std::max(lower, lane_of(minima.data(), 2 * i));
+    upper = std::min(upper, -lane_of(minima.data(), (2 * i) + 1));
+    if (lower > upper) return false;
+  }
+  return true;
+}
+
+// Returns the sum of the terms' magnitudes: a coefficient that is no double is off by a rounding of its own.
+double BackSubstitution::seed(std::size_t stage, std::span<const Term> terms, std::size_t lane) {
+  double size = 0;
+  for (const Term& term : terms) {
+    const double coefficient = term.coefficient.rounded_down();
+    set_lane(block(stage) + (term.index * width_), lane, coefficient);
+    size += (std::abs(coefficient) + underflow_error) *
+            (std::abs(relaxation_->centre(stage)[term.index]) + relaxation_->radius(stage)[term.index]);
+  }
+  return size;
+}
+
+void BackSubstitution::imply(std::span<const Constraint* const> constraints, std::span<Plane* const> planes) {
+  const std::size_t output = network_->stages.size() - 1;
+  start(constraints.size());
+  reach_all(0);
+  reach_all(output);
+  for (std::size_t lane = 0; lane < constraints.size(); ++lane) {
+    const Constraint& constraint = *constraints[lane];
+    const double bound = constraint.bound.rounded_up();
+    const double size = std::abs(bound) + seed(0, constraint.inputs, lane) + seed(output, constraint.outputs, lane);
+    const double rounding = (2 * sum_error(network_->longest_sum) * size) + relaxation_->underflow();
+    set_lane(constants_.data(), lane, -bound - rounding);
+    planes[lane]->tolerance = rounding;
+    for (const Term& term : constraint.outputs) {
+      planes[lane]->tolerance += std::abs(term.coefficient.rounded_down()) * relaxation_->rounding_of(output, term.index);
+    }
+  }
+  run_from(output);
+  for (std::size_t lane = 0; lane < constraints.size(); ++lane) {
+    Plane& plane = *planes[lane];
+    plane.offset = lane_of(constants_.data(), lane);
+    for (Neuron i = 0; i < plane.weights.size(); ++i) plane.weights[i] = lane_of(coefficients(0, i), lane);
+  }
+}
+
+}  // namespace nir

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <nir/query.hpp>
+
+#include "src/verify/certify/plane.hpp"
+#include "src/verify/certify/relaxation.hpp"
+
+namespace nir {
+
+/// Carries a block of linear functions back through a Relaxation (CROWN). Each ends as a plane over the inputs that is
+/// nowhere above it, in real arithmetic.
+class BackSubstitution {
+ public:
+  static constexpr std::size_t max_neurons = max_block_lanes / 2;
+  static constexpr std::size_t max_constraints = max_block_lanes;
+
+  explicit BackSubstitution(const Relaxation& relaxation);
+
+  /// Narrows the ranges of up to `max_neurons` neurons of a stage, all of whose sources are relaxed. The ranges hold
+  /// for the inputs that meet every cut. Lane `2 * i` is neuron `i`, and the next lane its negation.
+  /// Returns false if a range becomes empty, which shows that there are no such inputs.
+  bool narrow(std::size_t stage, std::span<const Neuron> neurons, std::span<const Plane> cuts, Box& z);
+
+  /// Finds what each of up to `max_constraints` constraints, one to a lane, implies about the inputs.
+  void imply(std::span<const Constraint* const> constraints, std::span<Plane* const> planes);
+
+  /// How many vectors wide the last pass was.
+  std::size_t width() const { return width_; }
+
+  /// Whether the last pass had coefficients on a live neuron's `h`. It has on every input.
+  bool reached(std::size_t stage, Neuron neuron) const {
+    return reach_[stage] > Reach::listed || listed_in_[network_->stages[stage].offset + neuron] == pass_number_;
+  }
+
+  const Lanes* coefficients(std::size_t stage, Neuron neuron) const {
+    return coefficients_.data() + ((network_->stages[stage].offset + neuron) * width_);
+  }
+
+  double operations() const { return 2 * static_cast<double>(multiply_adds_); }
+
+ private:
+  /// Which of a stage's live neurons have coefficients.
+  enum class Reach : std::uint8_t {
+    none,
+    listed,   ///< Those in `listed_`.
+    patches,  ///< All, but most are zero: those outside the rows' receptive fields.
+    dense,
+  };
+
+  Lanes* block(std::size_t stage) { return coefficients_.data() + (network_->stages[stage].offset * width_); }
+  void start(std::size_t lanes);
+  void list(std::size_t stage, std::size_t neuron);
+  void reach_all(std::size_t stage);
+  double seed(std::size_t stage, std::span<const Term> terms, std::size_t lane);
+  void run_from(std::size_t last_stage);
+  std::span<const Neuron> support(std::size_t stage);
+  void cross_curve(std::size_t stage, std::span<const Neuron> neurons);
+  void cross_terms(std::size_t stage, std::span<const Neuron> neurons);
+  Lanes minimum(std::size_t vector, std::span<const Plane> cuts) const;
+
+  const Relaxation* relaxation_;
+  const FusedNetwork* network_;
+  std::size_t lanes_ = 0;
+  std::size_t width_ = 1;
+  std::vector<Lanes> coefficients_;  // On the `h` of every stage.
+  std::vector<Lanes> multipliers_;   // On the `z` of the stage being crossed.
+  std::array<Lanes, max_block_width> constants_{};
+  std::vector<Reach> reach_;
+  std::vector<std::vector<Neuron>> listed_;
+  std::vector<std::uint64_t> listed_in_;  // For each neuron, the number of the last pass that listed it.
+  std::uint64_t pass_number_ = 0;
+  std::vector<Neuron> support_;
+  std::uint64_t multiply_adds_ = 0;
+};
+
+}  // namespace nir

@@ -1,0 +1,204 @@
+#include "src/verify/certify/exact.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <ranges>
+#include <utility>
+#include <variant>
+
+#include <nir/diagnostic.hpp>
+
+#include "src/verify/network/curves.hpp"
+#include "src/verify/network/entries.hpp"
+
+namespace nir {
+namespace {
+
+constexpr std::size_t max_assumptions = 64;
+
+/// One number of a Network. Elements are in topological order.
+struct Element {
+  LayerId layer = 0;
+  std::size_t index = 0;
+
+  auto operator<=>(const Element&) const = default;
+};
+
+/// The sum of the terms is at most `bound`, or below it.
+struct Inequality {
+  std::map<Element, Number> terms;
+  Number bound;
+  bool strict = false;
+
+  void add(Element element, const Number& coefficient) { terms[element] = terms[element] + coefficient; }
+};
+
+enum class Sign : std::uint8_t { open, negative, positive };
+
+using Point = std::vector<double>;
+
+class CaseSolver {
+ public:
+  CaseSolver(const Problem& problem, const Domain& domain, WorkBudget& budget)
+      : problem_(problem), domain_(domain), budget_(budget) {}
+
+  std::optional<Point> solve(const Case& conjunction) {
+    std::vector<Inequality> system;
+    for (const std::uint32_t index : conjunction) {
+      const Constraint& constraint = problem_.query.constraints[index];
+      Inequality& row = system.emplace_back(Inequality{.bound = constraint.bound, .strict = constraint.strict});
+      for (const Term& term : constraint.inputs) row.add({Network::input, term.index}, term.coefficient);
+      for (const Term& term : constraint.outputs) row.add({problem_.network.output(), term.index}, term.coefficient);
+    }
+    for (const Plane& cut : domain_.cuts.view()) {
+      Inequality& row = system.emplace_back(Inequality{.bound = Number(-cut.offset)});
+      for (std::size_t i = 0; i < cut.weights.size(); ++i) row.add({Network::input, i}, Number(cut.weights[i]));
+    }
+    return solve(std::move(system));
+  }
+
+ private:
+  // An open neuron is a free variable within its range. If that leaves a solution, each of its signs is tried.
+  std::optional<Point> solve(std::vector<Inequality> system) {
+    std::map<Element, std::size_t> columns;
+    for (Inequality& row : system) {
+      substitute(row);
+      for (const Element& element : row.terms | std::views::keys) columns[element] = 0;
+    }
+    const std::optional<std::vector<Number>> solution = solve_linear(system, columns);
+    if (!solution) return {};
+    if (columns.empty() || columns.rbegin()->first.layer == Network::input) return point_of(*solution, columns);
+    if (assumed_.size() == max_assumptions) throw Undecided{};
+
+    const Element neuron = columns.rbegin()->first;
+    const Element before{.layer = activation_of(neuron).source, .index = neuron.index};
+    std::optional<Point> point;
+    for (const Sign sign : {Sign::positive, Sign::negative}) {
+      if (point) break;
+      assumed_[neuron] = sign;
+      std::vector<Inequality> branch = system;
+      branch.emplace_back().add(before, Number(sign == Sign::positive ? -1 : 1));
+      point = solve(std::move(branch));
+    }
+    assumed_.erase(neuron);
+    return point;
+  }
+
+  std::optional<std::vector<Number>> solve_linear(const std::vector<Inequality>& system,
+                                                  std::map<Element, std::size_t>& columns) {
+    std::vector<Simplex::Range> ranges;
+    for (auto& [element, column] : columns) {
+      column = ranges.size();
+      ranges.push_back(element.layer == Network::input ? input_range(element.index) : neuron_range(element));
+    }
+    Simplex simplex(std::move(ranges));
+    for (const Inequality& row : system) {
+      std::vector<Number> coefficients(columns.size());
+      for (const auto& [element, coefficient] : row.terms) {
+        budget_.spend();
+        coefficients[columns[element]] = coefficient;
+      }
+      simplex.require(std::move(coefficients), Nudged::upper_bound(row.bound, row.strict));
+    }
+    return simplex.solve(budget_);
+  }
+
+  /// Rewrites an inequality in terms of inputs and open neurons.
+  void substitute(Inequality& row) {
+    std::map<Element, Number> kept;
+    while (!row.terms.empty()) {
+      auto last = row.terms.extract(std::prev(row.terms.end()));
+      if (last.mapped().sign() != 0 && !replace(last.key(), last.mapped(), row)) kept.insert(std::move(last));
+    }
+    row.terms = std::move(kept);
+  }
+
+  bool replace(Element element, const Number& coefficient, Inequality& row) {
+    budget_.spend();
+    if (element.layer == Network::input) return false;
+    if (const auto* affine = std::get_if<layer::Affine>(&problem_.network[element.layer].operation)) {
+      if (affine->relative_error != 0) throw Undecided{};
+      if (!affine->bias.empty()) row.bound = row.bound - coefficient * Number(affine->bias[element.index]);
+      for (const auto& term : affine->terms) {
+        for_each_entry(term.map, element.index, [&](std::size_t column, double weight) {
+          if (weight == 0) return;
+          budget_.spend();
+          row.add({term.source, column}, coefficient * Number(weight));
+        });
+      }
+      return true;
+    }
+    const Sign sign = sign_of(element);
+    if (sign == Sign::open) return false;
+    const layer::Activation& activation = activation_of(element);
+    const double slope = sign == Sign::positive ? 1 : slope_below_zero(activation, element.index);
+    row.add({activation.source, element.index}, coefficient * Number(slope));
+    return true;
+  }
+
+  const layer::Activation& activation_of(Element neuron) const {
+    return std::get<layer::Activation>(problem_.network[neuron.layer].operation);
+  }
+
+  const Stage& stage_of(Element neuron) const { return problem_.fused.stages[problem_.fused.stage_of[neuron.layer]]; }
+
+  Sign sign_of(Element neuron) const {
+    if (const auto found = assumed_.find(neuron); found != assumed_.end()) return found->second;
+    const std::size_t place = stage_of(neuron).offset + neuron.index;
+    if (domain_.neurons.lower[place] >= 0) return Sign::positive;
+    return domain_.neurons.upper[place] <= 0 ? Sign::negative : Sign::open;
+  }
+
+  Simplex::Range neuron_range(Element neuron) const {
+    const auto [lower, upper] = range_after_curve(stage_of(neuron), neuron.index, domain_.neurons);
+    const auto exactly = [](double end) {
+      return std::isfinite(end) ? std::optional(Nudged{.real = Number(end)}) : std::nullopt;
+    };
+    return {.lower = exactly(lower), .upper = exactly(upper)};
+  }
+
+  Simplex::Range input_range(std::size_t input) const {
+    const InputRange& range = problem_.query.regions[domain_.region].box[input];
+    return {.lower = std::max(Nudged::lower_bound(range.lower, range.lower_strict),
+                              Nudged{.real = Number(domain_.inputs.lower[input])}),
+            .upper = std::min(Nudged::upper_bound(range.upper, range.upper_strict),
+                              Nudged{.real = Number(domain_.inputs.upper[input])})};
+  }
+
+  Point point_of(const std::vector<Number>& solution, const std::map<Element, std::size_t>& columns) const {
+    Point point(domain_.inputs.lower.size());
+    std::ranges::transform(domain_.inputs.lower, domain_.inputs.upper, point.begin(),
+                           [](double lower, double upper) { return std::midpoint(lower, upper); });
+    for (const auto& [element, column] : columns) point[element.index] = solution[column].rounded_down();
+    return point;
+  }
+
+  const Problem& problem_;
+  const Domain& domain_;
+  WorkBudget& budget_;
+  std::map<Element, Sign> assumed_;
+};
+
+}  // namespace
+
+ExactOutcome decide_exactly(const Problem& problem, Domain& domain, WorkBudget& budget) {
+  ExactOutcome outcome;
+  std::erase_if(domain.cases, [&](std::uint32_t index) {
+    try {
+      auto point = CaseSolver(problem, domain, budget).solve(problem.query.regions[domain.region].cases[index]);
+      if (!point) return true;
+      outcome.candidates.push_back({.region = domain.region, .case_index = index, .inputs = std::move(*point)});
+    } catch (const Undecided&) {
+      outcome.decided = false;
+    } catch (const Error&) {  // A number grew past the limit on its length.
+      outcome.decided = false;
+    }
+    return false;
+  });
+  return outcome;
+}
+
+}  // namespace nir

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "src/verify/certify/certifier.hpp"
+#include "src/verify/certify/simplex.hpp"
+#include "src/verify/problem.hpp"
+
+namespace nir {
+
+struct ExactOutcome {
+  bool decided = true;                ///< False if the budget ran out, or a weight is not known exactly.
+  std::vector<Candidate> candidates;  ///< For each case that holds somewhere, such a point, rounded.
+};
+
+/// Removes the cases of an examined domain that exact arithmetic refutes, with the network's own weights and the
+/// query's literals as they were written. It enumerates the signs of the unstable neurons on which a case depends.
+ExactOutcome decide_exactly(const Problem& problem, Domain& domain, WorkBudget& budget);
+
+}  // namespace nir

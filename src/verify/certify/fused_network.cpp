@@ -1,0 +1,180 @@
+#include "src/verify/certify/fused_network.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <ranges>
+#include <utility>
+#include <variant>
+
+#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/curves.hpp"
+#include "src/verify/network/entries.hpp"
+#include "src/verify/network/lanes.hpp"
+#include "src/verify/network/map_algebra.hpp"
+
+namespace nir {
+namespace {
+
+Stage blank_stage(std::size_t size) {
+  return {.size = size,
+          .bias = std::vector(size, 0.0),
+          .slope_below_zero = std::vector(size, 1.0),
+          .gain = std::vector(size, underflow_error),
+          .reach = std::vector(size, underflow_error)};
+}
+
+bool is_finite(const Stage& stage) {
+  const auto finite = [](double value) { return std::isfinite(value); };
+  return std::ranges::all_of(stage.gain, finite) && std::ranges::all_of(stage.reach, finite) &&
+         std::ranges::all_of(stage.slope_below_zero, finite);
+}
+
+/// The error of two approximations in a row.
+double compounded(double first, double second) { return first + second + (first * second); }
+
+/// How many entries a row or a column has at most.
+std::size_t longest_line(const LinearMap& map) {
+  if (const auto* sparse = std::get_if<SparseMap>(&map)) return sparse->entries.size();
+  return std::max(row_count(map), column_count(map));
+}
+
+/// How many layers read each layer. The output counts as read, and what it does not depend on as unread.
+std::vector<std::size_t> count_readers(const Network& network, Fusion fusion) {
+  std::vector<std::size_t> readers(network.layers().size(), fusion == Fusion::keep_every_layer ? 1 : 0);
+  ++readers[network.output()];
+  for (LayerId id = readers.size() - 1; id != Network::input; --id) {
+    if (readers[id] == 0) continue;
+    if (const auto* affine = std::get_if<layer::Affine>(&network[id].operation)) {
+      for (const auto& term : affine->terms) ++readers[term.source];
+    } else {
+      ++readers[std::get<layer::Activation>(network[id].operation).source];
+    }
+  }
+  return readers;
+}
+
+/// Holds each affine layer back until its reader is known, which may absorb it.
+class Fuser {
+ public:
+  Fuser(const Network& network, Fusion fusion)
+      : network_(network), readers_(count_readers(network, fusion)), waiting_(readers_.size()) {
+    result_.stage_of.resize(readers_.size());
+    emit(Network::input, blank_stage(network.input_size()));
+  }
+
+  FusedNetwork run() && {
+    for (LayerId id = 1; id < readers_.size(); ++id) {
+      if (readers_[id] == 0) continue;
+      if (const auto* affine = std::get_if<layer::Affine>(&network_[id].operation)) {
+        waiting_[id] = merged(*affine, network_[id].size);
+        if (readers_[id] > 1) stage_for(id);
+      } else {
+        emit(id, curved(std::get<layer::Activation>(network_[id].operation)));
+      }
+    }
+    for (LayerId id = 1; id < readers_.size(); ++id) stage_for(id);
+    const LayerId output = network_.output();
+    if (stage_for(output) == 0 || stage_for(output) + 1 != result_.stages.size()) emit(output, copy_of(output));
+    return std::move(result_);
+  }
+
+ private:
+  void emit(LayerId id, Stage stage) {
+    result_.finite = result_.finite && is_finite(stage);
+    for (auto* values : {&stage.bias, &stage.slope_below_zero, &stage.gain, &stage.reach}) {
+      values->resize(vectors_for(stage.size) * lane_count);
+    }
+    stage.offset = result_.neuron_count;
+    result_.neuron_count += stage.padded_size();
+    result_.longest_sum += 2 * stage.size;
+    for (const auto& term : stage.terms) result_.longest_sum += longest_line(term.map);
+    result_.stage_of[id] = result_.stages.size();
+    result_.stages.push_back(std::move(stage));
+  }
+
+  Stage take(LayerId id) { return *std::exchange(waiting_[id], std::nullopt); }
+
+  std::size_t stage_for(LayerId id) {
+    if (waiting_[id]) emit(id, take(id));
+    return result_.stage_of[id];
+  }
+
+  Stage copy_of(LayerId id) {
+    Stage stage = blank_stage(network_[id].size);
+    stage.gain.assign(stage.size, 1);
+    stage.terms.push_back({.source = stage_for(id), .map = SparseMap::identity(stage.size)});
+    return stage;
+  }
+
+  Stage curved(const layer::Activation& activation) {
+    Stage stage = waiting_[activation.source] ? take(activation.source) : copy_of(activation.source);
+    for (std::size_t i = 0; i < stage.size; ++i) stage.slope_below_zero[i] = slope_below_zero(activation, i);
+    return stage;
+  }
+
+  Stage merged(const layer::Affine& affine, std::size_t size) {
+    Stage stage = blank_stage(size);
+    for (std::size_t i = 0; i < affine.bias.size(); ++i) {
+      stage.bias[i] = affine.bias[i];
+      stage.reach[i] += std::abs(affine.bias[i]);
+    }
+    std::size_t summands = 0;
+    for (const auto& term : affine.terms) {
+      summands += longest_line(term.map);
+      LinearMap map = without_zeros(term.map);
+      const auto composes = [&](const auto& inner) { return worth_composing(map, inner.map); };
+      if (waiting_[term.source] && std::ranges::all_of(waiting_[term.source]->terms, composes)) {
+        absorb(stage, map, take(term.source));
+      } else {
+        add_gain(stage, map);
+        stage.terms.push_back({.source = stage_for(term.source), .map = std::move(map)});
+      }
+    }
+    stage.relative_error = compounded(stage.relative_error, compounded(affine.relative_error, sum_error(summands)));
+    result_.finite = result_.finite && is_finite(stage);
+    return stage;
+  }
+
+  static void add_gain(Stage& stage, const LinearMap& map) {
+    for (std::size_t row = 0; row < stage.size; ++row) {
+      double gain = 0;
+      for_each_entry(map, row, [&](std::size_t, double weight) { gain += std::abs(weight); });
+      stage.gain[row] += gain;
+    }
+  }
+
+  /// Adds `map * inner` to the stage.
+  static void absorb(Stage& stage, const LinearMap& map, Stage inner) {
+    for (std::size_t row = 0; row < stage.size; ++row) {
+      double bias = 0;
+      double gain = 0;
+      double reach = 0;
+      for_each_entry(map, row, [&](std::size_t column, double weight) {
+        bias += weight * inner.bias[column];
+        gain += std::abs(weight) * inner.gain[column];
+        reach += std::abs(weight) * inner.reach[column];
+      });
+      stage.bias[row] += bias;
+      stage.gain[row] += gain;
+      stage.reach[row] += reach;
+    }
+    std::size_t summands = 0;
+    for (auto& term : inner.terms) {
+      summands = std::max(summands, longest_line(term.map));
+      stage.terms.push_back({.source = term.source, .map = compose(map, std::move(term.map))});
+    }
+    stage.relative_error = std::max(stage.relative_error, compounded(inner.relative_error, sum_error(summands)));
+  }
+
+  const Network& network_;
+  std::vector<std::size_t> readers_;
+  std::vector<std::optional<Stage>> waiting_;
+  FusedNetwork result_;
+};
+
+}  // namespace
+
+FusedNetwork fuse(const Network& network, Fusion fusion) { return Fuser(network, fusion).run(); }
+
+}  // namespace nir

@@ -1,0 +1,196 @@
+#include "src/verify/certify/relaxation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+#include <variant>
+
+#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/entries.hpp"
+
+namespace nir {
+namespace {
+
+struct Ball {
+  double centre = 0;
+  double radius = 0;
+};
+
+void add_row(Ball& sum, const auto& map, std::size_t row, const double* centre, const double* radius) {
+  for_each_entry(map, row, [&](std::size_t column, double weight) {
+    sum.centre += weight * centre[column];
+    sum.radius += std::abs(weight) * radius[column];
+  });
+}
+
+void add_row(Ball& sum, const DenseMap& map, std::size_t row, const double* centre, const double* radius) {
+  const double* weights = map.weights.data() + (row * map.columns);
+  Lanes centres{};
+  Lanes radii{};
+  std::size_t column = 0;
+  for (; column + lane_count <= map.columns; column += lane_count) {
+    centres += load(weights + column) * load(centre + column);
+    radii += magnitude(load(weights + column)) * load(radius + column);
+  }
+  sum.centre += sum_of(centres);
+  sum.radius += sum_of(radii);
+  for (; column < map.columns; ++column) {
+    sum.centre += weights[column] * centre[column];
+    sum.radius += std::abs(weights[column]) * radius[column];
+  }
+}
+
+struct Line {
+  Lanes slope;
+  Lanes intercept;
+};
+
+struct Enclosure {
+  Line below;
+  Line above;
+};
+
+/// The chord on the outer side of the bend. On the inner side, the straight piece that covers more of the range.
+Enclosure enclose(Lanes bend, Lanes lower, Lanes upper) {
+  const Lanes zero{};
+  const Lanes one = broadcast(1);
+  const auto unstable = (lower < 0) & (upper > 0) & (bend != 1);
+  const Lanes piece = upper + lower > 0 ? one : bend;
+  const Lanes chord = unstable ? (upper - (bend * lower)) / (upper - lower) : piece;
+  // Whatever the chord's slope was rounded to, the curve is farthest from it at an end of the range.
+  const Lanes at_lower = unstable ? (bend - chord) * lower : zero;
+  const Lanes at_upper = unstable ? (1 - chord) * upper : zero;
+  const auto convex = bend < 1;
+  return {.below = {.slope = convex ? piece : chord, .intercept = convex ? zero : smaller(at_lower, at_upper)},
+          .above = {.slope = convex ? chord : piece, .intercept = convex ? larger(at_lower, at_upper) : zero}};
+}
+
+}  // namespace
+
+Relaxation::Relaxation(const FusedNetwork& network) : network_(&network), largest_(network.stages.size()) {
+  for (auto* values : {&below_.slope, &below_.constant, &above_.slope, &above_.constant, &centre_, &radius_}) {
+    values->resize(network.neuron_count);
+  }
+  for (const Stage& stage : network.stages) {
+    live_.emplace_back(stage.size);
+    unstable_.emplace_back(stage.size);
+    every_.resize(std::max(every_.size(), stage.size));
+  }
+  std::ranges::iota(every_, 0);
+  live_.front().select(network.input_size(), [](Neuron) { return true; });
+}
+
+void Relaxation::reset(const FusedNetwork& network, Box& z) {
+  z.lower.assign(network.neuron_count, 0);
+  z.upper.assign(network.neuron_count, 0);
+  for (const Stage& stage : network.stages) {
+    std::ranges::fill(std::span(z.lower).subspan(stage.offset, stage.size), -infinity);
+    std::ranges::fill(std::span(z.upper).subspan(stage.offset, stage.size), infinity);
+  }
+}
+
+void Relaxation::set_inputs(const Box& inputs) {
+  double largest = 0;
+  for (std::size_t i = 0; i < inputs.lower.size(); ++i) {
+    const double size = std::max(-inputs.lower[i], inputs.upper[i]);
+    centre_[i] = (inputs.lower[i] / 2) + (inputs.upper[i] / 2);
+    radius_[i] = (inputs.upper[i] / 2) - (inputs.lower[i] / 2) + (sum_error(network_->longest_sum) * size) +
+                 underflow_error;
+    largest = std::max(largest, size);
+  }
+  largest_.front() = largest_so_far_ = largest + underflow_error;
+}
+
+double Relaxation::largest_source(const Stage& stage) const {
+  double largest = 0;
+  for (const auto& term : stage.terms) largest = std::max(largest, largest_[term.source]);
+  return largest;
+}
+
+double Relaxation::error_rate(const Stage& stage) const {
+  return 2 * (sum_error(network_->longest_sum) + stage.relative_error);
+}
+
+double Relaxation::rounding_of(std::size_t stage, Neuron neuron) const {
+  const Stage& at = network_->stages[stage];
+  return error_rate(at) * ((at.gain[neuron] * largest_source(at)) + at.reach[neuron]);
+}
+
+double Relaxation::underflow() const { return underflow_error * (1 + largest_so_far_); }
+
+void Relaxation::narrow_by_intervals(std::size_t stage, std::span<const Neuron> neurons, Box& z) const {
+  const Stage& at = network_->stages[stage];
+  for (const Neuron neuron : neurons) {
+    Ball sum{.centre = at.bias[neuron], .radius = rounding_of(stage, neuron) + underflow()};
+    for (const auto& term : at.terms) {
+      std::visit([&](const auto& map) { add_row(sum, map, neuron, centre(term.source), radius(term.source)); },
+                 term.map);
+    }
+    if (!std::isfinite(sum.centre) || !std::isfinite(sum.radius)) continue;
+    z.lower[at.offset + neuron] = std::max(z.lower[at.offset + neuron], sum.centre - sum.radius);
+    z.upper[at.offset + neuron] = std::min(z.upper[at.offset + neuron], sum.centre + sum.radius);
+  }
+}
+
+std::span<const Neuron> Relaxation::find_unstable(std::size_t stage, const Box& z) {
+  const Stage& at = network_->stages[stage];
+  const double* lower = z.lower.data() + at.offset;
+  const double* upper = z.upper.data() + at.offset;
+  const double* bend = at.slope_below_zero.data();
+  unstable_[stage].select(at.size, [&](Neuron n) { return (lower[n] < 0) & (upper[n] > 0) & (bend[n] != 1); });
+  return unstable_[stage].view();
+}
+
+void Relaxation::relax(std::size_t stage, const Box& z) {
+  const Stage& at = network_->stages[stage];
+  const double source = largest_source(at);
+  const double rate = error_rate(at);
+  Lanes largest{};
+  for (std::size_t first = 0; first < at.padded_size(); first += lane_count) {
+    const std::size_t place = at.offset + first;
+    const Lanes lower = load(&z.lower[place]);
+    const Lanes upper = load(&z.upper[place]);
+    const Lanes bend = load(&at.slope_below_zero[first]);
+    const Lanes bias = load(&at.bias[first]);
+    const Lanes steepest = larger(broadcast(1), magnitude(bend));
+    const Lanes size = larger(magnitude(lower), magnitude(upper));
+    const Lanes rounding = rate * steepest * ((load(&at.gain[first]) * source) + load(&at.reach[first]) + (2 * size));
+
+    const auto [below, above] = enclose(bend, lower, upper);
+    store(&below_.slope[place], below.slope);
+    store(&above_.slope[place], above.slope);
+    store(&below_.constant[place], (below.slope * bias) + below.intercept - rounding);
+    store(&above_.constant[place], (above.slope * bias) + above.intercept + rounding);
+
+    const Lanes zero{};
+    const Lanes at_lower = lower < 0 ? (bend == 0 ? zero : bend * lower) : lower;
+    const Lanes at_upper = upper < 0 ? (bend == 0 ? zero : bend * upper) : upper;
+    const Lanes at_bend = (lower < 0) & (upper > 0) ? zero : at_lower;
+    const Lanes least = smaller(smaller(at_lower, at_upper), at_bend);
+    const Lanes most = larger(at_lower, at_upper);
+    store(&centre_[place], (least / 2) + (most / 2));
+    const auto dead = (upper <= 0) & (bend == 0);
+    store(&radius_[place], dead ? zero : (most / 2) - (least / 2) + underflow_error);
+    largest = larger(largest, larger(-least, most));
+  }
+  largest_[stage] = largest_of(largest) + underflow_error;
+  largest_so_far_ = std::max(largest_so_far_, largest_[stage]);
+  const double* radius = this->radius(stage);
+  live_[stage].select(at.size, [radius](Neuron n) { return radius[n] != 0; });
+}
+
+std::pair<double, double> range_after_curve(const Stage& stage, Neuron neuron, const Box& z) {
+  const double bend = stage.slope_below_zero[neuron];
+  const auto value = [bend](double at, double outwards) {
+    if (at >= 0 || bend == 1) return at;
+    return bend == 0 ? 0 : std::nextafter(bend * at, outwards);
+  };
+  const double lower = z.lower[stage.offset + neuron];
+  const double upper = z.upper[stage.offset + neuron];
+  const double nearest_zero = std::min(std::max(0.0, lower), upper);
+  return {std::min({value(lower, -infinity), value(upper, -infinity), value(nearest_zero, -infinity)}),
+          std::max(value(lower, infinity), value(upper, infinity))};
+}
+
+}  // namespace nir

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <nir/bounds.hpp>
+
+#include "src/verify/certify/fused_network.hpp"
+#include "src/verify/network/lanes.hpp"
+
+namespace nir {
+
+/// A list of one stage's neurons that never allocates after it is made.
+class NeuronList {
+ public:
+  explicit NeuronList(std::size_t capacity) : neurons_(capacity + 1) {}
+
+  /// Keeps the neurons below `count` that pass the test.
+  void select(std::size_t count, auto&& test) {
+    std::size_t size = 0;
+    for (Neuron neuron = 0; neuron < count; ++neuron) {
+      neurons_[size] = neuron;
+      size += static_cast<std::size_t>(test(neuron));
+    }
+    size_ = size;
+  }
+
+  std::span<const Neuron> view() const { return {neurons_.data(), size_}; }
+
+ private:
+  std::vector<Neuron> neurons_;
+  std::size_t size_ = 0;
+};
+
+/// Lines that enclose every neuron of a network over one box of inputs, with all rounding charged to them.
+/// After `set_inputs`, the stages are taken in order: bound a stage's `z`, then `relax` it.
+/// Wherever `z` is a Box, it holds ranges for the neurons of all stages, each at its stage's offset.
+class Relaxation {
+ public:
+  /// With `s` the sum of a neuron's terms, without its bias: `slope * s + constant`. By neuron, as `z` is.
+  struct Lines {
+    std::vector<double> slope;
+    std::vector<double> constant;
+  };
+
+  explicit Relaxation(const FusedNetwork& network);
+
+  /// Ranges that say nothing yet.
+  static void reset(const FusedNetwork& network, Box& z);
+
+  void set_inputs(const Box& inputs);
+
+  /// Narrows the neurons' ranges to what interval arithmetic makes of their sources.
+  void narrow_by_intervals(std::size_t stage, std::span<const Neuron> neurons, Box& z) const;
+
+  /// The neurons that `z` allows on both sides of a bend. Valid until the next call for this stage.
+  std::span<const Neuron> find_unstable(std::size_t stage, const Box& z);
+
+  void relax(std::size_t stage, const Box& z);
+
+  /// What rounding can add to a neuron's `z`, or to a bound that goes through it with coefficient one.
+  double rounding_of(std::size_t stage, Neuron neuron) const;
+
+  /// What underflow can add to any bound.
+  double underflow() const;
+
+  const FusedNetwork& network() const { return *network_; }
+  const Lines& below() const { return below_; }
+  const Lines& above() const { return above_; }
+
+  /// Each `h` is within `radius` of `centre`, up to a rounding that its readers charge. For inputs none is left over.
+  const double* centre(std::size_t stage) const { return centre_.data() + network_->stages[stage].offset; }
+  const double* radius(std::size_t stage) const { return radius_.data() + network_->stages[stage].offset; }
+
+  std::span<const Neuron> all(std::size_t stage) const { return {every_.data(), network_->stages[stage].size}; }
+
+  /// The neurons whose `h` may be other than zero.
+  std::span<const Neuron> live(std::size_t stage) const { return live_[stage].view(); }
+  bool is_live(std::size_t stage, Neuron neuron) const { return radius(stage)[neuron] != 0; }
+
+ private:
+  double largest_source(const Stage& stage) const;
+  double error_rate(const Stage& stage) const;
+
+  const FusedNetwork* network_;
+  Lines below_;
+  Lines above_;
+  std::vector<double> centre_;
+  std::vector<double> radius_;
+  std::vector<double> largest_;  // For each stage, a bound on the magnitudes of its `h`.
+  double largest_so_far_ = 0;
+  std::vector<Neuron> every_;
+  std::vector<NeuronList> live_;
+  std::vector<NeuronList> unstable_;
+};
+
+/// Ranges of a stage's `h`, given those of its `z`.
+std::pair<double, double> range_after_curve(const Stage& stage, Neuron neuron, const Box& z);
+
+}  // namespace nir

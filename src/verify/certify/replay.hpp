@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <nir/element_type.hpp>
+#include <nir/verify.hpp>
+
+#include "src/verify/problem.hpp"
+
+namespace nir {
+
+/// A model as it runs, between flat vectors.
+struct Runnable {
+  std::vector<ElementType> input_types;  ///< One for each element.
+  std::function<std::vector<double>(std::span<const double>)> run;
+};
+
+/// Where a candidate comes from.
+enum class Origin : bool { search, exact_solution };
+
+/// The only source of a counterexample: moves the candidate onto values of the inputs' types, runs the model, and
+/// checks the case in exact arithmetic.
+std::optional<Witness> replay(const Problem& problem, const Runnable& model, const Candidate& candidate, Origin origin);
+
+}  // namespace nir

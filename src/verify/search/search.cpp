@@ -1,0 +1,137 @@
+#include "src/verify/search/search.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include <fmt/format.h>
+#include <nir/diagnostic.hpp>
+
+#include "src/verify/search/coordinator.hpp"
+#include "src/verify/search/worker.hpp"
+#include "src/verify/threads.hpp"
+
+namespace nir {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+constexpr Seconds progress_interval{0.1};
+
+void require(bool holds, std::string_view rule) {
+  if (!holds) throw Error(Failure::usage, "query-mismatch", std::string(rule));
+}
+
+void check_region(const Region& region, const Query& query, std::size_t inputs) {
+  if (region.box.size() != inputs) {
+    require(false, fmt::format("the query has {} inputs, but the model has {}", region.box.size(), inputs));
+  }
+  require(!region.cases.empty(), "a region must have a case");
+  for (const Case& conjunction : region.cases) {
+    require(std::ranges::all_of(conjunction, [&](std::uint32_t index) { return index < query.constraints.size(); }),
+            "a case must refer to constraints of its query");
+  }
+  for (std::size_t i = 0; i < inputs; ++i) {
+    if (std::isfinite(region.box[i].lower.rounded_down()) && std::isfinite(region.box[i].upper.rounded_up())) continue;
+    throw Error(Failure::unsupported, "unbounded-input", fmt::format("the bounds of input {} are beyond float64", i));
+  }
+}
+
+void check_terms(std::span<const Term> terms, std::string_view kind, std::size_t size) {
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    require(i == 0 || terms[i - 1].index < terms[i].index, "the indices of a constraint's terms must rise");
+    if (terms[i].index < size) continue;
+    require(false, fmt::format("the query refers to {0} {1}, but the model has {2} {0}s", kind, terms[i].index, size));
+  }
+}
+
+void check_fit(const Query& query, const Network& network) {
+  for (const Region& region : query.regions) check_region(region, query, network.input_size());
+  for (const Constraint& constraint : query.constraints) {
+    check_terms(constraint.inputs, "input", network.input_size());
+    check_terms(constraint.outputs, "output", network.output_size());
+  }
+}
+
+class Search {
+ public:
+  Search(const Problem& problem, const Runnable& model, const VerifyOptions& options, Clock::time_point start)
+      : problem_(problem),
+        options_(options),
+        start_(start),
+        coordinator_(problem, model, options),
+        tallies_(thread_count(options.threads, Worker::bytes_needed(problem.fused))) {}
+
+  VerifyResult run() {
+    const std::stop_callback on_stop(options_.stop, [this] { coordinator_.stop(); });
+    std::vector<std::jthread> threads;
+    bool out_of_time = false;
+    try {
+      for (std::size_t index = 0; index < tallies_.size(); ++index) threads.emplace_back([this, index] { work(index); });
+      out_of_time = watch();
+      coordinator_.stop();
+    } catch (...) {
+      coordinator_.fail(std::current_exception());
+    }
+    threads.clear();
+    VerifyResult result = coordinator_.result(out_of_time);
+    result.progress = progress();
+    if (result.verdict == Verdict::unsat) result.progress.proved_share = 1;
+    for (const Tally& tally : tallies_) result.operations += tally.operations;
+    return result;
+  }
+
+ private:
+  void work(std::size_t index) {
+    try {
+      Worker(problem_, coordinator_, tallies_[index], index).run();
+    } catch (...) {
+      coordinator_.fail(std::current_exception());
+    }
+  }
+
+  Seconds elapsed() const { return Clock::now() - start_; }
+
+  /// Returns whether it is the timeout that ends the search.
+  bool watch() {
+    const Seconds timeout = options_.timeout.value_or(Seconds::max());
+    Seconds last_try = Seconds::max();
+    while (elapsed() < std::min(timeout, last_try)) {
+      const Seconds wait = std::min(progress_interval, timeout - elapsed());
+      if (coordinator_.wait_until(Clock::now() + std::chrono::ceil<Clock::duration>(wait))) return false;
+      if (options_.on_progress) options_.on_progress(progress());
+      if (coordinator_.winding_down()) last_try = std::min(last_try, 2 * elapsed());
+    }
+    return last_try == Seconds::max();
+  }
+
+  Progress progress() const {
+    Progress total{.seconds = elapsed().count()};
+    for (const Tally& tally : tallies_) {
+      total.proved_share = std::min(1.0, total.proved_share + tally.proved_share);
+      total.domains += tally.domains;
+    }
+    return total;
+  }
+
+  const Problem& problem_;
+  const VerifyOptions& options_;
+  Clock::time_point start_;
+  Coordinator coordinator_;
+  std::vector<Tally> tallies_;
+};
+
+}  // namespace
+
+VerifyResult search(const Network& network, const Runnable& model, const Query& query, const VerifyOptions& options) {
+  const Clock::time_point start = Clock::now();
+  check_fit(query, network);
+  const FusedNetwork fused = fuse(network);
+  const Problem problem{.query = query, .network = network, .fused = fused};
+  return Search(problem, model, options, start).run();
+}
+
+}  // namespace nir

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <nir/verify.hpp>
+
+#include "src/verify/certify/replay.hpp"
+
+namespace nir {
+
+/// Runs the proof and the attack on as many threads as the options and memory allow, and watches the clock.
+VerifyResult search(const Network& network, const Runnable& model, const Query& query, const VerifyOptions& options);
+
+}  // namespace nir
