@@ -23,8 +23,8 @@ constexpr std::size_t passes_per_thread = 4;
 void check_fit(const Box& inputs, std::size_t size) {
   if (inputs.lower.size() != size || inputs.upper.size() != size) {
     throw Error(Failure::usage, "query-mismatch",
-                fmt::format("the box has {} lower and {} upper bounds, but the model has {} inputs", inputs.lower.size(),
-                            inputs.upper.size(), size));
+                fmt::format("the box has {} lower and {} upper bounds, but the model has {} inputs",
+                            inputs.lower.size(), inputs.upper.size(), size));
   }
   for (std::size_t i = 0; i < size; ++i) {
     if (inputs.lower[i] <= inputs.upper[i]) continue;

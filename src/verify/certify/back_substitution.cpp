@@ -206,7 +206,8 @@ void BackSubstitution::imply(std::span<const Constraint* const> constraints, std
     set_lane(constants_.data(), lane, -bound - rounding);
     planes[lane]->tolerance = rounding;
     for (const Term& term : constraint.outputs) {
-      planes[lane]->tolerance += std::abs(term.coefficient.rounded_down()) * relaxation_->rounding_of(output, term.index);
+      planes[lane]->tolerance +=
+          std::abs(term.coefficient.rounded_down()) * relaxation_->rounding_of(output, term.index);
     }
   }
   run_from(output);

@@ -20,7 +20,7 @@ struct Domain {
   std::size_t region = 0;
   std::vector<std::uint32_t> cases;  ///< Positions in the region's cases. With none left, the domain is proved.
   Box inputs;
-  Box neurons;              ///< Ranges of every `z`; empty until the domain is first examined.
+  Box neurons;  ///< Ranges of every `z`; empty until the domain is first examined.
   /// Planes from the domains that it was split from. `neurons` need not hold where one of them fails.
   PlaneList cuts;
 

@@ -182,6 +182,16 @@ class CaseSolver {
   std::map<Element, Sign> assumed_;
 };
 
+double greatest_sum(std::span<const Term> terms, const Relaxation& relaxation, std::size_t stage) {
+  double sum = 0;
+  for (const Term& term : terms) {
+    const double coefficient = term.coefficient.rounded_down();
+    sum += (coefficient * relaxation.centre(stage)[term.index]) +
+           (std::abs(coefficient) * relaxation.radius(stage)[term.index]);
+  }
+  return sum;
+}
+
 }  // namespace
 
 ExactOutcome decide_exactly(const Problem& problem, Domain& domain, WorkBudget& budget) {
@@ -199,6 +209,28 @@ ExactOutcome decide_exactly(const Problem& problem, Domain& domain, WorkBudget& 
     return false;
   });
   return outcome;
+}
+
+bool fails_in_reals(const Problem& problem, const Candidate& candidate, WorkBudget& budget) {
+  Domain point{.region = candidate.region,
+               .cases = {candidate.case_index},
+               .inputs = {.lower = candidate.inputs, .upper = candidate.inputs}};
+  Relaxation relaxation(problem.fused);
+  Relaxation::reset(problem.fused, point.neurons);
+  relaxation.set_inputs(point.inputs);
+  const std::size_t output = problem.fused.stages.size() - 1;
+  for (std::size_t stage = 1; stage <= output; ++stage) {
+    relaxation.narrow_by_intervals(stage, relaxation.all(stage), point.neurons);
+    relaxation.relax(stage, point.neurons);
+  }
+  const auto clearly_met = [&](std::uint32_t index) {
+    const Constraint& constraint = problem.query.constraints[index];
+    return greatest_sum(constraint.inputs, relaxation, 0) + greatest_sum(constraint.outputs, relaxation, output) <
+           constraint.bound.rounded_down();
+  };
+  const Case& conjunction = problem.query.regions[candidate.region].cases[candidate.case_index];
+  if (!std::ranges::all_of(conjunction, clearly_met)) decide_exactly(problem, point, budget);
+  return point.proved();
 }
 
 }  // namespace nir

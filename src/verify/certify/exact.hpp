@@ -17,4 +17,7 @@ struct ExactOutcome {
 /// query's literals as they were written. It enumerates the signs of the unstable neurons on which a case depends.
 ExactOutcome decide_exactly(const Problem& problem, Domain& domain, WorkBudget& budget);
 
+/// Whether a point of its region is shown to be no counterexample in real arithmetic, whatever floats make of it.
+bool fails_in_reals(const Problem& problem, const Candidate& candidate, WorkBudget& budget);
+
 }  // namespace nir

@@ -41,14 +41,16 @@ double Plane::rounding(const Box& box) const {
 
 double Plane::minimum(const Box& box) const {
   double value = offset;
-  for (std::size_t i = 0; i < weights.size(); ++i) value += std::min(weights[i] * box.lower[i], weights[i] * box.upper[i]);
+  for (std::size_t i = 0; i < weights.size(); ++i)
+    value += std::min(weights[i] * box.lower[i], weights[i] * box.upper[i]);
   value -= rounding(box);
   return std::isfinite(value) ? value : -infinity;
 }
 
 bool Plane::excludes_part_of(const Box& box) const {
   double value = offset;
-  for (std::size_t i = 0; i < weights.size(); ++i) value += std::max(weights[i] * box.lower[i], weights[i] * box.upper[i]);
+  for (std::size_t i = 0; i < weights.size(); ++i)
+    value += std::max(weights[i] * box.lower[i], weights[i] * box.upper[i]);
   return value > 0 && std::isfinite(value);
 }
 
@@ -69,7 +71,8 @@ bool clip(Box& box, const Plane& plane) {
   return true;
 }
 
-// The minimum of the blend is concave in the share. It starts with slope `ascent`, and bends where a weight changes sign.
+// The minimum of the blend is concave in the share. It starts with slope `ascent`, and bends where a weight changes
+// sign.
 double PlaneMixer::best_share(const Plane& mixture, const Plane& other, const Box& box, double ascent) {
   bends_.clear();
   for (std::size_t i = 0; i < mixture.weights.size(); ++i) {

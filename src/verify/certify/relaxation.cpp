@@ -95,8 +95,8 @@ void Relaxation::set_inputs(const Box& inputs) {
   for (std::size_t i = 0; i < inputs.lower.size(); ++i) {
     const double size = std::max(-inputs.lower[i], inputs.upper[i]);
     centre_[i] = (inputs.lower[i] / 2) + (inputs.upper[i] / 2);
-    radius_[i] = (inputs.upper[i] / 2) - (inputs.lower[i] / 2) + (sum_error(network_->longest_sum) * size) +
-                 underflow_error;
+    radius_[i] =
+        (inputs.upper[i] / 2) - (inputs.lower[i] / 2) + (sum_error(network_->longest_sum) * size) + underflow_error;
     largest = std::max(largest, size);
   }
   largest_.front() = largest_so_far_ = largest + underflow_error;

@@ -41,8 +41,9 @@ Grid grid_of(ElementType type) {
   if (type == ElementType::float16) return float_grid(11, 15);
   if (type == ElementType::bfloat16) return float_grid(8, 127);
   if (!is_integer(type)) {
-    throw Error(Failure::unsupported, "unsupported-input-type",
-                fmt::format("a verified input must be an integer or a float of 16 bits or more, but is {}", to_string(type)));
+    throw Error(
+        Failure::unsupported, "unsupported-input-type",
+        fmt::format("a verified input must be an integer or a float of 16 bits or more, but is {}", to_string(type)));
   }
   const double count = std::ldexp(1.0, std::min(bit_width(type), double_digits));
   const double lowest = is_unsigned(type) ? 0 : -count / 2;
@@ -90,7 +91,8 @@ bool holds(const Constraint& constraint, std::span<const double> inputs, std::sp
 
 }  // namespace
 
-std::optional<Witness> replay(const Problem& problem, const Runnable& model, const Candidate& candidate, Origin origin) {
+std::optional<Witness> replay(const Problem& problem, const Runnable& model, const Candidate& candidate,
+                              Origin origin) {
   const Region& region = problem.query.regions[candidate.region];
   const auto case_holds = [&](std::span<const double> inputs, std::span<const double> outputs) {
     return std::ranges::all_of(region.cases[candidate.case_index], [&](std::uint32_t index) {

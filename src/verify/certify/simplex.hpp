@@ -34,8 +34,12 @@ struct Nudged {
   std::strong_ordering operator<=>(const Nudged&) const = default;
   bool operator==(const Nudged&) const = default;
 
-  static Nudged lower_bound(Number value, bool strict) { return {.real = std::move(value), .tiny = Number(strict ? 1 : 0)}; }
-  static Nudged upper_bound(Number value, bool strict) { return {.real = std::move(value), .tiny = Number(strict ? -1 : 0)}; }
+  static Nudged lower_bound(Number value, bool strict) {
+    return {.real = std::move(value), .tiny = Number(strict ? 1 : 0)};
+  }
+  static Nudged upper_bound(Number value, bool strict) {
+    return {.real = std::move(value), .tiny = Number(strict ? -1 : 0)};
+  }
 };
 
 /// Decides a system of linear inequalities in exact rationals, by the simplex method with Bland's rule.

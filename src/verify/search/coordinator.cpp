@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/verify/certify/exact.hpp"
+
 namespace nir {
 namespace {
 
 constexpr auto patience = std::chrono::microseconds(500);
 constexpr std::size_t max_tasks_given_up = 256;
+constexpr std::int64_t operations_to_confirm = 200'000;
 
 /// A task keeps a plane for each of its constraints, so a region with very many cases makes several tasks.
 std::size_t max_constraints_in_task(std::size_t inputs) {
@@ -104,11 +107,18 @@ bool Coordinator::has_given_up() const {
   return tasks_given_up_ > 0;
 }
 
+bool Coordinator::rests_on_rounding(Candidate candidate, const Witness& witness) const {
+  if (!witness.holds_in_float64) return true;
+  candidate.inputs = witness.inputs;
+  WorkBudget budget{.operations = operations_to_confirm, .stop = stop_token()};
+  return witness.nearest_inputs.empty() && fails_in_reals(problem_, candidate, budget);
+}
+
 void Coordinator::propose(const Candidate& candidate, Origin origin) {
   const std::scoped_lock one_at_a_time(replay_mutex_);
   if (stop_.stop_requested()) return;
   std::optional<Witness> witness = replay(problem_, model_, candidate, origin);
-  if (!witness || (require_float64_ && !witness->holds_in_float64)) return;
+  if (!witness || (require_float64_ && rests_on_rounding(candidate, *witness))) return;
   const bool best_kind = witness->holds_in_float64;
   {
     const std::scoped_lock lock(mutex_);
@@ -132,7 +142,8 @@ bool Coordinator::wait_until(Clock::time_point time) {
 
 bool Coordinator::winding_down() const {
   const std::scoped_lock lock(mutex_);
-  return witness_ || tasks_given_up_ >= max_tasks_given_up || (tasks_given_up_ > 0 && busy_workers_ == 0 && !has_task());
+  return witness_ || tasks_given_up_ >= max_tasks_given_up ||
+         (tasks_given_up_ > 0 && busy_workers_ == 0 && !has_task());
 }
 
 VerifyResult Coordinator::result(bool out_of_time) const {

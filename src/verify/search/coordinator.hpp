@@ -69,6 +69,7 @@ class Coordinator {
  private:
   bool has_task() const { return !passed_on_.empty() || next_region_ < problem_.query.regions.size(); }
   void make_root(Task& task);
+  bool rests_on_rounding(Candidate candidate, const Witness& witness) const;
 
   const Problem& problem_;
   const Runnable& model_;

@@ -31,12 +31,14 @@ void Hunter::hunt(std::span<const Task> open_tasks) {
       const std::size_t index = random_below(query_->regions.size());
       const Region& region = query_->regions[index];
       enclose(region, region_box_);
-      attack_.add_random_start(
-          {.region = index, .case_index = static_cast<std::uint32_t>(random_below(region.cases.size())), .box = &region_box_});
+      attack_.add_random_start({.region = index,
+                                .case_index = static_cast<std::uint32_t>(random_below(region.cases.size())),
+                                .box = &region_box_});
     } else {
       const Domain& domain = open_tasks[random_below(open_tasks.size())].domain;
-      attack_.add_random_start(
-          {.region = domain.region, .case_index = domain.cases[random_below(domain.cases.size())], .box = &domain.inputs});
+      attack_.add_random_start({.region = domain.region,
+                                .case_index = domain.cases[random_below(domain.cases.size())],
+                                .box = &domain.inputs});
     }
   }
   descend();

@@ -36,9 +36,9 @@ class SplitChooser final : public PassObserver {
   const Domain* domain_ = nullptr;
   std::size_t inputs_;
   std::vector<Unstable> unstable_;
-  std::vector<double> shares_;  // By unstable neuron, then input.
+  std::vector<double> shares_;     // By unstable neuron, then input.
   std::vector<Lanes> lane_blame_;  // By input.
-  std::vector<double> blame_;   // By plane, then input.
+  std::vector<double> blame_;      // By plane, then input.
   std::vector<double> scores_;
 };
 

@@ -150,9 +150,10 @@ void Worker::settle(Task& task, bool last_chance) {
     coordinator_.propose(candidate, Origin::exact_solution);
   }
   if (!last_chance || task.domain.proved() || stop_.stop_requested()) return;
-  coordinator_.give_up(outcome.candidates.empty()
-                           ? "a part of the region could be neither proved nor split any further"
-                           : "there is a counterexample in real arithmetic, but none was found for the model as it runs");
+  coordinator_.give_up(
+      outcome.candidates.empty()
+          ? "a part of the region could be neither proved nor split any further"
+          : "there is a counterexample in real arithmetic, but none was found for the model as it runs");
   --depth_;
 }
 
