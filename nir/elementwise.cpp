@@ -1,6 +1,7 @@
 #include "nir/elementwise.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -34,6 +35,12 @@ bool holds_sizes(ElementType type) {
   return type == ElementType::int64 || type == ElementType::int32 || type == ElementType::boolean;
 }
 
+Dim unless_it_wraps(const Dim& value, ElementType type) {
+  using Limits = std::numeric_limits<std::int32_t>;
+  const bool is_beyond_int32 = certainly_less(value, Limits::min()) || certainly_less(Limits::max(), value);
+  return type == ElementType::int32 && is_beyond_int32 ? Dim() : value;
+}
+
 void follow_contents(Inference& node, Dim (*element)(std::span<const Dim>)) {
   const Type& result = node.results().front().type;
   if (!holds_sizes(result.element)) return;
@@ -51,9 +58,7 @@ void follow_contents(Inference& node, Dim (*element)(std::span<const Dim>)) {
   for (std::size_t position = 0; std::cmp_less(position, *size); ++position) {
     Dims arguments;
     for (const Dims& operand : operands) arguments.push_back(operand[operand.size() == 1 ? 0 : position]);
-    const Dim value = element(arguments);
-    const bool wraps = result.element == ElementType::int32 && !std::in_range<std::int32_t>(value.number().value_or(0));
-    contents.push_back(wraps ? Dim() : value);
+    contents.push_back(unless_it_wraps(element(arguments), result.element));
   }
   node.set_contents(std::move(contents));
 }

@@ -21,6 +21,8 @@ void require_broadcast_to_first(const Inference& node, std::size_t input, std::s
 
 // Whether shapes are computed in this type. Sizes are taken to fit in it.
 bool holds_sizes(ElementType type);
+// The value, or unknown if that type certainly cannot hold it.
+Dim unless_it_wraps(const Dim& value, ElementType type);
 
 // Follows shape arithmetic through an element-wise operator whose result's shape is set.
 // `element` takes one element of each operand.

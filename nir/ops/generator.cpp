@@ -2,7 +2,6 @@
 #include <array>
 #include <cmath>
 
-#include <nir/limits.hpp>
 #include <nir/ops/generator.hpp>
 
 #include "nir/elementwise.hpp"
@@ -11,16 +10,6 @@
 namespace nir {
 namespace {
 
-void set_stated_shape(Inference& node, Dims dims) {
-  require(dims.size() <= limits::rank, Fault::limit, "the shape has {} dimensions, past the limit `rank` of {}",
-          dims.size(), limits::rank);
-  for (const Dim& dim : dims) {
-    if (certainly_less(dim, 0))
-      reject(Fault::value, "no dimension may be negative, but the shape is {}", to_string(dims));
-  }
-  node.set_shape(0, std::move(dims));
-}
-
 void infer_constant_of_shape(const op::ConstantOfShape& constant, Inference& node) {
   if (const std::optional<Tensor>& value = constant.value) {
     require(value->size() == 1 && value->element_type() != ElementType::string, Fault::attribute,
@@ -28,7 +17,7 @@ void infer_constant_of_shape(const op::ConstantOfShape& constant, Inference& nod
   }
   node.set_element(0, constant.value ? constant.value->element_type() : ElementType::float32);
   require(!node.shape(0) || node.rank(0) == 1, Fault::shape, "the shape must be a list, but is {}", node.type(0));
-  if (std::optional<Dims> dims = node.contents(0)) set_stated_shape(node, std::move(*dims));
+  if (std::optional<Dims> dims = node.contents(0)) node.set_shape(0, std::move(*dims));
 }
 
 Dims matrix_dims(const Inference& node) {
@@ -87,7 +76,7 @@ void infer_range(Inference& node) {
 
 constexpr auto infer_random = [](const auto& random, Inference& node) {
   node.set_element(0, random.dtype);
-  set_stated_shape(node, to_dims(random.shape));
+  node.set_shape(0, to_dims(random.shape));
 };
 
 constexpr auto infer_random_like = [](const auto& random, Inference& node) {

@@ -49,8 +49,7 @@ void infer_reduce_prod(const op::ReduceProd& reduce, Inference& node) {
   if (!holds_sizes(node.element(0))) return;
   const std::optional<Dims> factors = node.tracked(0);
   if (!factors || node.results().front().type.size() != 1) return;
-  const Dim count = product(*factors);
-  if (node.element(0) == ElementType::int64 || !count.is_number()) node.set_contents({count});
+  node.set_contents({unless_it_wraps(product(*factors), node.element(0))});
 }
 
 constexpr auto infer_position = [](const auto& search, Inference& node) {

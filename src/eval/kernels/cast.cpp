@@ -98,22 +98,16 @@ void convert(Invocation& call, bool saturate, op::RoundMode mode) {
 
 constexpr auto run_cast = [](const auto& cast, Invocation& call) { convert(call, cast.saturate, cast.round_mode); };
 
-// An element of up to 8 bits takes a whole byte, and what it leaves of the byte must be its sign or zero.
-void tidy_bytes(Tensor& tensor) {
-  const ElementType type = tensor.element_type();
-  const int spare = 8 - bit_width(type);
-  const bool is_signed = is_integer(type) && !is_unsigned(type);
-  for (std::uint8_t& byte : tensor.writable<std::uint8_t>()) {
-    const auto high = static_cast<std::uint8_t>(byte << spare);
-    byte = static_cast<std::uint8_t>(is_signed ? static_cast<std::int8_t>(high) >> spare : high >> spare);
-    if (type == ElementType::boolean) byte = byte != 0 ? 1 : 0;
-  }
-}
-
 void run_bit_cast(Invocation& call) {
   Tensor result = call.allocate();
-  std::ranges::copy(call.input(0).bytes(), result.writable_bytes().begin());
-  if (byte_width(result.element_type()) == 1) tidy_bytes(result);
+  const ElementType to = result.element_type();
+  Tensor bits = call.input(0);
+  // What a narrow element leaves of its byte must be its sign or zero, as it is after a conversion between integers.
+  if (bit_width(to) < 8 || to == ElementType::boolean) {
+    const Tensor bytes = Tensor::view(ElementType::uint8, bits.extents(), bits.bytes(), nullptr);
+    bits = bytes.as(is_float(to) ? ElementType::uint4 : to);
+  }
+  std::ranges::copy(bits.bytes(), result.writable_bytes().begin());
 }
 
 }  // namespace

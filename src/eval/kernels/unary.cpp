@@ -13,8 +13,10 @@ constexpr auto sign = []<class T>(T x) { return scalar::is_nan(x) ? x : static_c
 template <auto predicate>
 constexpr auto test_floats = [](const auto& op, Invocation& call) {
   Tensor result = call.allocate();
-  dispatch_floats(call.input(0).element_type(), [&]<class T>() {
-    map_elements<bool, T>(result, [op](T x) { return apply_formula<predicate>(op, x); }, call.input(0));
+  const Tensor& given = call.input(0);
+  const Tensor operand = bit_width(given.element_type()) == 8 ? given.as(ElementType::float32) : given;
+  dispatch_floats(operand.element_type(), [&]<class T>() {
+    map_elements<bool, T>(result, [op](T x) { return apply_formula<predicate>(op, x); }, operand);
   });
 };
 
