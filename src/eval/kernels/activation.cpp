@@ -31,6 +31,7 @@ void map_composed(const Struct& op, Tensor& result, const Tensor& operand) {
       const auto* const x = static_cast<const T*>(chunk.operands[0]);
       auto* const out = static_cast<T*>(chunk.result);
       const std::int64_t size = chunk.size;
+      [[assume(size > 0)]];
       std::array<T, max_chunk_size> inner;
       for (std::int64_t i = 0; i < size; ++i) inner[i] = apply_formula<argument>(attributes, x[i]);
       (compute(functions, inner.data(), inner.data(), size), ...);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <string>
@@ -41,20 +42,24 @@ Tensor parse_all(const Tensor& strings, T (*parse_one)(std::string_view)) {
   return numbers;
 }
 
-// Floats get the fewest digits that read back as the same number.
+// A float gets the fewest digits that read back as the same number, and no exponent.
+template <class T>
+std::string print(T x) {
+  if constexpr (std::integral<T>) {
+    return std::to_string(x);
+  } else {
+    if (std::isnan(x)) return "NaN";
+    if (std::isinf(x)) return x > 0 ? "INF" : "-INF";
+    std::array<char, 400> text{};  // the least float64 has 324 places
+    return {text.data(), std::to_chars(text.data(), text.data() + text.size(), x, std::chars_format::fixed).ptr};
+  }
+}
+
 template <class T>
 Tensor print_all(const Tensor& numbers) {
   const Tensor converted = numbers.as(element_type_of<T>);
   std::vector<std::string> strings;
-  for (const T x : converted.values<T>()) {
-    if (std::isnan(x)) {
-      strings.emplace_back("NaN");
-    } else if (std::isinf(x)) {
-      strings.emplace_back(x > 0 ? "INF" : "-INF");
-    } else {
-      strings.push_back(fmt::format("{}", x));
-    }
-  }
+  for (const T x : converted.values<T>()) strings.push_back(print(x));
   return Tensor::of_strings(numbers.extents(), std::move(strings));
 }
 
