@@ -26,6 +26,12 @@ class Departure:
 
 
 DEPARTURES = {
+    "erf_of_nan": Departure(
+        "The error function of NaN is NaN. onnxruntime gives 1.",
+        13,
+        "() => (float[?] y) <float[1] x = {nan}> { y = Erf(x) }",
+        [np.nan],
+    ),
     "reduce_empty_negative_axis": Departure(
         "A negative axis counts from the back. onnxruntime ignores it when the tensor is empty.",
         13,

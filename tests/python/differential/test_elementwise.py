@@ -63,9 +63,8 @@ def test_functions_of_any_type(g):
 def test_special_values(g):
     values = [np.nan, np.inf, -np.inf, 0, -0.0, 0.5, 1.5, 2.5, -0.5, 1e-40, -3e38, 100]
     x = g.feed(np.array(g.sample(values, len(values)), "float32"))
-    for name in available(
-        g, ["IsNaN", "Round", "Floor", "Ceil", "Sqrt", "Log", "Exp", "Tanh", "Sigmoid", "Erf", "Relu"]
-    ):
+    # Erf is left to test_departures.py.
+    for name in available(g, ["IsNaN", "Round", "Floor", "Ceil", "Sqrt", "Log", "Exp", "Tanh", "Sigmoid", "Relu"]):
         g.node(name, x)
     g.node("IsInf", x, detect_negative=g.randint(0, 1), detect_positive=g.randint(0, 1))
 
