@@ -31,11 +31,11 @@ inline constexpr std::size_t number_bits = std::size_t{1} << 16;
 /// Variables, input ranges and constraints of a query, counted once `and` is multiplied out over `or`.
 inline constexpr std::size_t query_entries = std::size_t{1} << 24;
 
-/// Elements of one value of a network that is verified.
-inline constexpr std::size_t lowered_elements = std::size_t{1} << 24;
 /// Samples along one axis of a bin of RoiAlign.
 inline constexpr std::int64_t roi_samples = 65'536;
 /// Parts of one length that SplitToSequence makes.
 inline constexpr std::int64_t split_parts = 10'000'000;
+/// Elements and sparse weights that lowering a graph to a Network handles, all told.
+inline constexpr std::size_t lowered_entries = std::size_t{1} << 27;
 
 }  // namespace nir::limits

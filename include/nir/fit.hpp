@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include <nir/graph.hpp>
+#include <nir/query.hpp>
+
+namespace nir {
+
+/// The graph with its open dimensions fixed as the query needs them.
+/// Throws `Error`, naming both sides, if the query's inputs or outputs are not the model's.
+Graph fit_to_query(const Graph& graph, const Query& query);
+
+/// The same for inputs alone: a tensor for each of the model's, or one flat tensor for them all. Shapes may differ in
+/// dimensions of size 1, and a flat one fits any of its size. Without tensors, open dimensions become 1.
+/// `owner` says in messages whose tensors these are.
+Graph fit_to_inputs(const Graph& graph, std::span<const QueryTensor> inputs, std::string_view owner);
+
+}  // namespace nir

@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/fit.hpp>
+#include <nir/load.hpp>
+
+namespace nir {
+namespace {
+
+[[noreturn]] void reject(std::string message) { throw Error(Failure::usage, "query-mismatch", std::move(message)); }
+
+Extents open_as_ones(const Dims& dims) {
+  Extents extents;
+  for (const Dim& dim : dims) extents.push_back(dim.number().value_or(1));
+  return extents;
+}
+
+/// The shape for an input that is to hold `given`: that shape itself if it can be, else one of as many elements.
+Extents choose_extents(const Shape& shape, const Extents& given) {
+  if (!shape) return given;
+  Extents aligned(shape->size() - std::min(shape->size(), given.size()), 1);
+  aligned.append_range(given);
+  const auto admits = [](const Dim& dim, std::int64_t extent) { return dim.number().value_or(extent) == extent; };
+  if (std::ranges::equal(*shape, aligned, admits)) return aligned;
+
+  Extents extents = open_as_ones(*shape);
+  const std::int64_t fixed = element_count(extents);
+  if (std::ranges::count(*shape, false, &Dim::is_number) == 1 && fixed > 0 && element_count(given) % fixed == 0) {
+    const auto open = std::ranges::find(*shape, false, &Dim::is_number) - shape->begin();
+    extents[static_cast<std::size_t>(open)] = element_count(given) / fixed;
+  }
+  return extents;
+}
+
+Extents without_ones(Extents extents) {
+  std::erase(extents, 1);
+  return extents;
+}
+
+/// Equal sizes are not enough: [32,32,3] for [3,32,32] would be a question about other pixels.
+void check_tensor(const QueryTensor& given, const Type& type, std::string_view owner, std::string_view role) {
+  const std::optional<Extents> extents = type.extents();
+  const Extents essential = without_ones(given.shape);
+  const bool same_shape = !extents || essential == without_ones(*extents) ||
+                          (essential.size() <= 1 && element_count(essential) == element_count(*extents));
+  if (!same_shape || (given.element_type != "real" && given.element_type != to_string(type.element))) {
+    reject(fmt::format("{} has {} as {}{}, but the model's {} is {}", owner, given.name, given.element_type,
+                       to_string(given.shape), role, to_string(type)));
+  }
+}
+
+void check_side(const Graph& graph, std::span<const ValueId> values, std::span<const QueryTensor> given,
+                std::string_view owner, std::string_view role) {
+  if (given.size() == 1 && (values.size() != 1 || given.front().shape.size() == 1)) {
+    Dim size = 0;
+    for (const ValueId value : values) size = size + graph.type(value).size();
+    if (size.is_number() && std::cmp_not_equal(*size.number(), given.front().size())) {
+      reject(fmt::format("{} has {} {} elements, but the model has {}", owner, given.front().size(), role,
+                         to_string(size)));
+    }
+  }
+  if (given.size() != values.size()) return;
+  for (const auto& [tensor, value] : std::views::zip(given, values))
+    check_tensor(tensor, graph.type(value), owner, role);
+}
+
+void check_count(std::size_t declared, std::size_t actual, std::string_view role) {
+  if (declared != actual)
+    reject(fmt::format("the query has {} {} tensors, but the model has {}", declared, role, actual));
+}
+
+}  // namespace
+
+Graph fit_to_inputs(const Graph& graph, std::span<const QueryTensor> inputs, std::string_view owner) {
+  if (inputs.size() > 1) check_count(inputs.size(), graph.inputs().size(), "input");
+  ShapeChoices choices;
+  for (const auto& [position, input] : std::views::enumerate(graph.inputs())) {
+    const Type& type = graph.type(input);
+    if (!type.is_tensor() || type.extents()) continue;
+    if (inputs.size() == graph.inputs().size()) {
+      choices.inputs[graph.name(input)] = choose_extents(type.shape, inputs[static_cast<std::size_t>(position)].shape);
+    } else if (type.shape) {
+      choices.inputs[graph.name(input)] = open_as_ones(*type.shape);
+    }
+  }
+  Graph fixed = choices.empty() ? graph : fix_shapes(graph, choices);
+  check_side(fixed, fixed.inputs(), inputs, owner, "input");
+  return fixed;
+}
+
+Graph fit_to_query(const Graph& graph, const Query& query) {
+  if (query.version > 1) {
+    check_count(query.inputs.size(), graph.inputs().size(), "input");
+    check_count(query.outputs.size(), graph.outputs().size(), "output");
+  }
+  Graph fixed = fit_to_inputs(graph, query.inputs, "the query");
+  check_side(fixed, fixed.output_values(), query.outputs, "the query", "output");
+  return fixed;
+}
+
+}  // namespace nir

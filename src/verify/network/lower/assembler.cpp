@@ -1,0 +1,105 @@
+#include "src/verify/network/lower/assembler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/diagnostic.hpp>
+#include <nir/limits.hpp>
+
+namespace nir::lowering {
+
+void Assembler::spend(std::size_t entries) {
+  if (entries > limits::lowered_entries - spent_) {
+    throw Error(Failure::unsupported, "limit-exceeded",
+                fmt::format("the network needs more than the limit of {} elements and sparse weights (lowered_entries)",
+                            limits::lowered_entries));
+  }
+  spent_ += entries;
+}
+
+Elements Assembler::elements_of(LayerId layer) {
+  Elements elements(network_[layer].size, {.layer = static_cast<std::uint32_t>(layer)});
+  for (std::uint32_t index = 0; index < elements.size(); ++index) elements[index].index = index;
+  return elements;
+}
+
+LayerId Assembler::gather(std::span<const Element> elements) {
+  if (is_run(elements) && network_[elements.front().layer].size == elements.size()) return elements.front().layer;
+  Sums copy(*this, elements.size());
+  copy.add_each(elements);
+  return std::move(copy).finish_layer();
+}
+
+Elements Assembler::activate(std::span<const Element> elements, Curve curve, std::vector<double> parameters) {
+  return elements_of(network_.add({.source = gather(elements), .curve = curve, .parameters = std::move(parameters)}));
+}
+
+bool is_run(std::span<const Element> elements) {
+  const auto breaks = [](const Element& a, const Element& b) { return a.layer != b.layer || a.index + 1 != b.index; };
+  return !elements.empty() && !elements.front().is_constant() &&
+         std::ranges::adjacent_find(elements, breaks) == elements.end();
+}
+
+Sums::Sums(Assembler& assembler, std::size_t rows) : assembler_(assembler), rows_(rows) { assembler_.spend(rows); }
+
+void Sums::add(std::size_t row, const Element& element, Real weight) {
+  assembler_.spend(1);
+  if (element.is_constant()) weight = weight * element.constant;
+  affine_.relative_error = std::max(affine_.relative_error, weight.error);
+  const Entry entry{.row = static_cast<std::uint32_t>(row), .column = element.index, .weight = weight.value};
+  if (!element.is_constant()) {
+    entries_[element.layer].push_back(entry);
+  } else if (weight.value != 0) {
+    affine_.bias.resize(rows_);
+    if (affine_.bias[row] == 0) {
+      affine_.bias[row] = weight.value;
+    } else {
+      further_constants_.push_back(entry);
+    }
+  }
+}
+
+void Sums::add_each(std::span<const Element> elements, Real weight) {
+  for (std::size_t row = 0; row < elements.size(); ++row) add(row, elements[row], weight);
+}
+
+void Sums::add_product(std::size_t row, const Element& left, const Element& right) {
+  if (right.is_constant()) {
+    add(row, left, right.constant);
+  } else {
+    add(row, right, left.constant);
+  }
+}
+
+void Sums::add_map(std::span<const Element> source, LinearMap map, double error) {
+  affine_.terms.push_back({.source = assembler_.gather(source), .map = std::move(map)});
+  affine_.relative_error = std::max(affine_.relative_error, error);
+}
+
+void Sums::add_term(LayerId source, std::vector<Entry> entries) {
+  assembler_.spend(rows_);
+  if (!std::ranges::is_sorted(entries, {}, &Entry::row)) std::ranges::stable_sort(entries, {}, &Entry::row);
+  SparseMap map{.columns = assembler_.network()[source].size};
+  map.entries.reserve(entries.size());
+  auto entry = entries.begin();
+  for (std::size_t row = 0; row < rows_; ++row) {
+    for (; entry != entries.end() && entry->row == row; ++entry) map.entries.emplace_back(entry->column, entry->weight);
+    map.end_row();
+  }
+  affine_.terms.push_back({.source = source, .map = std::move(map)});
+}
+
+LayerId Sums::finish_layer() && {
+  Network& network = assembler_.network();
+  for (auto& [source, entries] : entries_) add_term(source, std::move(entries));
+  if (!further_constants_.empty()) {
+    const LayerId one = network.add(1, {.bias = {1}});
+    add_term(one, std::move(further_constants_));
+  }
+  return network.add(rows_, std::move(affine_));
+}
+
+Elements Sums::finish() && { return assembler_.elements_of(std::move(*this).finish_layer()); }
+
+}  // namespace nir::lowering

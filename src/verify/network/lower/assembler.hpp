@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <nir/network.hpp>
+
+#include "src/verify/network/lower/real.hpp"
+
+namespace nir::lowering {
+
+/// Where one element of a tensor is: in a layer, or nowhere because it is a constant.
+/// Moving data only shuffles these, so it costs the Network nothing.
+struct Element {
+  static constexpr std::uint32_t no_layer = std::numeric_limits<std::uint32_t>::max();
+
+  std::uint32_t layer = no_layer;
+  std::uint32_t index = 0;
+  Real constant;
+
+  bool is_constant() const { return layer == no_layer; }
+};
+
+/// A tensor's elements in row-major order.
+using Elements = std::vector<Element>;
+
+/// Grows a Network, within `limits::lowered_entries`.
+class Assembler {
+ public:
+  explicit Assembler(std::size_t input_size) : network_(input_size) {}
+
+  Network& network() { return network_; }
+
+  /// Counts elements or sparse weights against the limit, before they are allocated.
+  void spend(std::size_t entries);
+
+  Elements elements_of(LayerId layer);
+
+  /// A layer that is exactly these elements: theirs if they fill one, or else a new one.
+  LayerId gather(std::span<const Element> elements);
+
+  Elements activate(std::span<const Element> elements, Curve curve, std::vector<double> parameters = {});
+
+ private:
+  Network network_;
+  std::size_t spent_ = 0;
+};
+
+/// Whether the elements are neighbours in one layer, in order.
+bool is_run(std::span<const Element> elements);
+
+/// One affine layer under construction: a sum for each row, added to in any order.
+class Sums {
+ public:
+  Sums(Assembler& assembler, std::size_t rows);
+
+  void add(std::size_t row, const Element& element, Real weight = {.value = 1});
+
+  /// Adds element `i` to row `i`.
+  void add_each(std::span<const Element> elements, Real weight = {.value = 1});
+
+  /// One of the two is a constant.
+  void add_product(std::size_t row, const Element& left, const Element& right);
+
+  /// Adds `map * source`, where the map's weights have this relative error.
+  void add_map(std::span<const Element> source, LinearMap map, double error);
+
+  LayerId finish_layer() &&;
+  Elements finish() &&;
+
+ private:
+  struct Entry {
+    std::uint32_t row = 0;
+    std::uint32_t column = 0;
+    double weight = 0;
+  };
+
+  void add_term(LayerId source, std::vector<Entry> entries);
+
+  Assembler& assembler_;
+  std::size_t rows_;
+  layer::Affine affine_;
+  std::map<LayerId, std::vector<Entry>> entries_;
+  std::vector<Entry> further_constants_;  // Adding them to the bias would round, so they get a layer of their own.
+};
+
+}  // namespace nir::lowering

@@ -1,0 +1,35 @@
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include <nir/evaluator.hpp>
+
+#include "src/verify/network/lower/rules.hpp"
+
+namespace nir::lowering {
+
+std::vector<Elements> lower_movement(const Step& step) {
+  Elements pool(1);  // Position 0 is the zero that the operator fills in.
+  std::vector<std::optional<Tensor>> operands(step.operand_count());
+  for (std::size_t operand = 0; operand < operands.size(); ++operand) {
+    if (!step.has(operand)) continue;
+    if (!step.node().op.moves(operand)) {
+      operands[operand] = step.setting(operand);
+      continue;
+    }
+    const Elements elements = step.elements(operand);
+    step.assembler().spend(elements.size());
+    std::vector<double> positions(elements.size());
+    std::iota(positions.begin(), positions.end(), static_cast<double>(pool.size()));
+    operands[operand] = Tensor::of(step.extents(operand), positions);
+    pool.append_range(elements);
+  }
+  std::vector<Elements> results;
+  for (const Tensor& moved : evaluate(step.node().op, operands, step.node().outputs.size())) {
+    Elements& result = results.emplace_back();
+    for (const double position : moved.values<double>()) result.push_back(pool.at(static_cast<std::size_t>(position)));
+  }
+  return results;
+}
+
+}  // namespace nir::lowering

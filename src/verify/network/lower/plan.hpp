@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <nir/graph.hpp>
+
+#include "src/verify/network/lower/rules.hpp"
+
+namespace nir::lowering {
+
+/// What is done with a node.
+enum class Treatment : std::uint8_t {
+  skip,             ///< No output needs it, or it is an input.
+  known,            ///< The graph has its results already: stored tensors, and integers such as shapes.
+  fold_exactly,     ///< See constants.hpp.
+  fold_with_error,  ///< See constants.hpp.
+  move_constants,   ///< It moves constants that have been rounded.
+  move,
+  apply_rule,
+};
+
+/// How a graph will be lowered, decided from its operators and types alone.
+struct Plan {
+  Graph graph;                        ///< With functions, and branches whose condition is known, inlined.
+  std::vector<Treatment> treatments;  ///< By node.
+  std::vector<Diagnostic> obstacles;
+};
+
+Plan make_plan(const Graph& graph);
+
+/// Null if there is none.
+const Rule* find_rule(const Op& op);
+
+}  // namespace nir::lowering

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "src/verify/network/lower/step.hpp"
+
+namespace nir::lowering {
+
+/// Which operands of an operator must be constants for it to be piecewise linear.
+enum class Needs : std::uint8_t {
+  nothing,
+  constant_factor,   ///< One of the first two.
+  constant_factors,  ///< All but one.
+  constant_rest,     ///< All but the first.
+  exact_rest,        ///< All but the first, and without rounding.
+};
+
+/// How an operator's first result is written in layers.
+struct Rule {
+  const Schema* schema = nullptr;
+  Elements (*lower)(const Step&) = nullptr;
+  Needs needs = Needs::nothing;
+};
+
+std::span<const Rule> elementwise_rules();
+std::span<const Rule> product_rules();
+std::span<const Rule> reduction_rules();
+
+/// Any operator that only moves data, by running it on the positions of its operands' elements.
+std::vector<Elements> lower_movement(const Step& step);
+
+Elements lower_einsum(const Step& step);
+
+/// The elements that one element of a result is made from.
+using Groups = std::vector<Elements>;
+
+enum class Extreme : std::int8_t { least = -1, greatest = 1 };
+
+/// The least or the greatest element of each group.
+Elements lower_extremes(Assembler& assembler, Groups groups, Extreme extreme);
+
+}  // namespace nir::lowering
