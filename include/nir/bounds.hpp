@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <nir/network.hpp>
+#include <nir/query.hpp>
 
 namespace nir {
 
@@ -34,5 +35,8 @@ struct Bounds {
 /// Ranges that hold, in real arithmetic, for every input in the box. Where nothing can be proved, such as after a
 /// weight that is not finite, they are infinite. Throws `Error` if the box is empty or does not fit.
 Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOptions& options = {});
+
+/// The same over all of a query's boxes. Its constraints play no part.
+Bounds compute_bounds(const Network& network, const Query& query, const BoundsOptions& options = {});
 
 }  // namespace nir

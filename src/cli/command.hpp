@@ -59,5 +59,7 @@ class Command {
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> convert_command();
+std::unique_ptr<Command> verify_command();
+std::unique_ptr<Command> bounds_command();
 
 }  // namespace nir::cli

@@ -23,6 +23,8 @@ Exit dispatch(std::span<char*> words) {
       inspect_command(),
       run_command(),
       convert_command(),
+      verify_command(),
+      bounds_command(),
   };
   std::vector<std::string> arguments(words.begin() + 1, words.end());
   if (std::filesystem::path(words.front()).filename() == "nir-inspect") arguments.insert(arguments.begin(), "inspect");

@@ -5,6 +5,7 @@
 
 #include <nir/file.hpp>
 #include <nir/load.hpp>
+#include <nir/lower.hpp>
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
@@ -34,7 +35,7 @@ class Inspect final : public Command {
 
     report::Inspection inspection{path_, load(path_, {.shapes = shapes_.choices(), .keep_faulty = true})};
     const Model& model = inspection.model;
-    inspection.obstacles = unrunnable_nodes(model.graph);
+    inspection.obstacles = model.failure ? unrunnable_nodes(model.graph) : obstacles(model.graph);
 
     if (!dot_path_.empty()) io::write_file(dot_path_, report::to_dot(report::draw(model)));
     if (nodes_) print(report::node_listing(model.graph, stdout_style()) + '\n');

@@ -1,0 +1,82 @@
+#include "src/cli/instances.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include <boost/algorithm/string/trim.hpp>
+#include <boost/tokenizer.hpp>
+#include <fmt/format.h>
+#include <nir/vnnlib.hpp>
+
+#include "src/io/file.hpp"
+
+namespace nir::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> fields_of(const std::string& line) {
+  using Separator = boost::escaped_list_separator<char>;
+  std::vector<std::string> fields;
+  for (const std::string& field : boost::tokenizer<Separator>(line, Separator("", ",", "\""))) {
+    fields.push_back(boost::trim_copy(field));
+  }
+  while (!fields.empty() && fields.back().empty()) fields.pop_back();
+  return fields;
+}
+
+/// Benchmarks are stored gzipped, while their lists give the names that the files have once unpacked.
+fs::path locate(const fs::path& folder, const std::string& name) {
+  std::error_code unreadable;
+  const fs::path packed = folder / (name + ".gz");
+  return !fs::exists(folder / name, unreadable) && fs::exists(packed, unreadable) ? packed : folder / name;
+}
+
+}  // namespace
+
+std::vector<report::Instance> read_instances(const fs::path& list) {
+  const io::Bytes bytes = io::read_file(list);
+  std::string_view text = bytes.text();
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::vector<report::Instance> instances;
+  bool may_be_header = true;
+  for (const auto& [index, line] : text | std::views::split('\n') | std::views::enumerate) {
+    const std::vector<std::string> fields = fields_of(std::string(std::from_range, line));
+    if (fields.empty()) continue;
+    const std::optional<Number> timeout = fields.size() > 2 ? Number::parse(fields[2]) : std::nullopt;
+    const bool has_words = fields.size() > 2 && !fields[2].empty() && !timeout;
+    if (std::exchange(may_be_header, false) && has_words && !fields[1].contains('.')) continue;
+    if (fields.size() < 2 || has_words || (timeout && timeout->sign() < 0) || std::string_view(line).contains('\0')) {
+      throw Error(Failure::unreadable, "bad-instances",
+                  fmt::format("{}:{}: expected model,query,seconds in UTF-8, but found: {}", list.string(), index + 1,
+                              std::string_view(line).substr(0, 100)));
+    }
+    instances.push_back({.model = fields[0], .query = fields[1], .timeout = timeout.transform(&Number::rounded_up)});
+  }
+  if (instances.empty()) throw Error(Failure::unreadable, "bad-instances", list.string() + " lists no instance");
+  return instances;
+}
+
+void run_instance(report::Instance& instance, const fs::path& folder, const ShapeOptions& shapes,
+                  SearchSettings settings) {
+  const Stopwatch stopwatch;
+  if (instance.timeout) settings.timeout = std::min(*instance.timeout, settings.timeout.value_or(*instance.timeout));
+  try {
+    Query query = read_query(locate(folder, instance.query));
+    require_real_arithmetic(query, settings);
+    const Graph graph = shapes.load(locate(folder, instance.model)).graph;
+    const VerifyResult result = search(pose(graph, std::move(query)), settings, stopwatch);
+    instance.verdict = result.verdict;
+    instance.domains = result.progress.domains;
+    instance.reason = result.reason;
+  } catch (const Error& error) {
+    instance.reason = to_string(error.diagnostics().front());
+  }
+  instance.seconds = stopwatch.elapsed().count();
+}
+
+}  // namespace nir::cli

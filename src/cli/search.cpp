@@ -1,0 +1,57 @@
+#include "src/cli/search.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "src/cli/console.hpp"
+#include "src/report/verdict.hpp"
+
+namespace nir::cli {
+namespace {
+
+constexpr std::string_view erase_line = "\r\x1b[K";
+
+[[noreturn]] void reject_arithmetic(std::string_view request) {
+  throw Error(
+      Failure::unsupported, "unsupported-arithmetic",
+      fmt::format("{}, but nir's proofs cover real arithmetic only; pass --arithmetic real to accept that", request));
+}
+
+}  // namespace
+
+void require_real_arithmetic(const Query& query, const SearchSettings& settings) {
+  if (settings.arithmetic == "real") return;
+  if (!settings.arithmetic.empty()) reject_arithmetic(settings.arithmetic + " arithmetic was asked for");
+  for (const auto* tensors : {&query.inputs, &query.outputs}) {
+    for (const QueryTensor& tensor : *tensors) {
+      if (tensor.element_type != "real")
+        reject_arithmetic(fmt::format("the query declares {} as {}", tensor.name, tensor.element_type));
+    }
+  }
+}
+
+VerifyResult search(const Problem& problem, const SearchSettings& settings, const Stopwatch& stopwatch) {
+  if (problem.query.regions.empty()) {
+    tell(Severity::warning,
+         "the query is vacuous: its bounds contradict each other, so it says nothing about the model");
+  }
+  VerifyOptions options{.threads = static_cast<unsigned>(settings.threads),
+                        .require_float64 = settings.arithmetic == "real",
+                        .stop = settings.stop};
+  if (settings.timeout) options.timeout = std::max(Seconds(*settings.timeout) - stopwatch.elapsed(), Seconds::zero());
+  if (stderr_is_terminal()) {
+    options.on_progress = [](const Progress& progress) {
+      tell(fmt::format("{}{}", erase_line, report::progress_line(progress, stderr_style())));
+    };
+  }
+  VerifyResult result = verify(problem.graph, problem.network, problem.query, options);
+  clear_progress();
+  return result;
+}
+
+void clear_progress() {
+  if (stderr_is_terminal()) tell(erase_line);
+}
+
+}  // namespace nir::cli

@@ -1,0 +1,55 @@
+#include "src/cli/watchdog.hpp"
+
+#include <atomic>
+#include <condition_variable>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <utility>
+
+#include "src/cli/console.hpp"
+
+namespace nir::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::atomic<bool>& interrupt_flag() {
+  static constinit std::atomic<bool> flag = false;
+  return flag;
+}
+
+/// False if it was woken early.
+bool sleep_for(std::chrono::milliseconds time, const std::stop_token& dismissed) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  return !std::condition_variable_any().wait_for(lock, dismissed, time, [&] { return dismissed.stop_requested(); });
+}
+
+[[noreturn]] void end_process(const Watchdog::LastWords& last_words) {
+  Exit status = Exit::refused;
+  try {
+    status = last_words();
+  } catch (const Error& error) {
+    tell(error.diagnostics());
+  }
+  std::_Exit(std::to_underlying(status));
+}
+
+}  // namespace
+
+Watchdog::Watchdog(std::optional<double> seconds, LastWords last_words) {
+  static_cast<void>(std::signal(SIGINT, [](int) { interrupt_flag() = true; }));
+  thread_ = std::jthread([this, seconds, last_words = std::move(last_words)](const std::stop_token& dismissed) {
+    const Stopwatch stopwatch;
+    while (!interrupted() && (!seconds || stopwatch.elapsed().count() < *seconds)) {
+      if (!sleep_for(20ms, dismissed)) return;
+    }
+    if (interrupted()) stop_.request_stop();
+    if (last_words && sleep_for(500ms, dismissed)) end_process(last_words);
+  });
+}
+
+bool Watchdog::interrupted() { return interrupt_flag(); }
+
+}  // namespace nir::cli

@@ -1,0 +1,99 @@
+#include "src/report/ranges.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cfenv>
+#include <cstdio>
+#include <ranges>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "src/report/verdict.hpp"
+
+namespace nir::report {
+namespace {
+
+// What keeps the text short. `--json` has everything.
+constexpr std::size_t shown_elements = 40;
+
+NamedBox cut(const Layer::Value& value, const Box& layer) {
+  const auto part = [&](std::span<const double> ends) {
+    return std::vector(std::from_range, ends.subspan(value.offset, value.size()));
+  };
+  return {.name = value.name, .shape = value.shape, .box = {.lower = part(layer.lower), .upper = part(layer.upper)}};
+}
+
+/// Seven digits, rounded away from the range so that it still holds. Unlike fmt, C's printf obeys the rounding mode.
+Cell end_cell(double end, int direction) {
+  std::array<char, 32> text{};
+  const int usual = std::fegetround();
+  std::fesetround(direction);
+  static_cast<void>(std::snprintf(text.data(), text.size(), "%.7g", end));
+  std::fesetround(usual);
+  return {.text = text.data(), .align_right = true};
+}
+
+Row heading(const char* first) {
+  return {{first, Tone::strong}, {"lower", Tone::strong, true}, {"upper", Tone::strong, true}, {}};
+}
+
+Row range_row(std::string label, std::span<const double> lower, std::span<const double> upper) {
+  return {{std::move(label)},
+          end_cell(std::ranges::min(lower), FE_DOWNWARD),
+          end_cell(std::ranges::max(upper), FE_UPWARD),
+          {}};
+}
+
+void add_output_rows(std::vector<Row>& rows, const NamedBox& output) {
+  const std::span lower(output.box.lower);
+  const std::span upper(output.box.upper);
+  const std::size_t shown = std::min(lower.size(), shown_elements);
+  for (std::size_t i = 0; i < shown; ++i) {
+    rows.push_back(range_row(fmt::format("{}[{}]", output.name, i), lower.subspan(i, 1), upper.subspan(i, 1)));
+  }
+  if (shown < lower.size()) {
+    rows.push_back(range_row(fmt::format("{}[{}..{}]", output.name, shown, lower.size() - 1), lower.subspan(shown),
+                             upper.subspan(shown)));
+  }
+}
+
+Json describe_box(const NamedBox& named) {
+  return Json::Object{
+      {"name", named.name}, {"shape", named.shape}, {"lower", named.box.lower}, {"upper", named.box.upper}};
+}
+
+}  // namespace
+
+Ranges name_ranges(const Network& network, const Bounds& bounds, double seconds) {
+  Ranges ranges{.seconds = seconds};
+  for (const Layer::Value& value : network.output_values()) ranges.outputs.push_back(cut(value, bounds.output));
+  for (const auto& [layer, box] : std::views::zip(network.layers(), bounds.layers)) {
+    for (const Layer::Value& value : layer.values) ranges.values.push_back(cut(value, box));
+  }
+  return ranges;
+}
+
+std::string summary(const Ranges& ranges, const Style& style) {
+  std::vector<Row> rows;
+  if (!ranges.values.empty()) {
+    rows.push_back(heading("value"));
+    for (const NamedBox& value : ranges.values) {
+      rows.push_back(range_row(value.name + ' ' + to_string(value.shape), value.box.lower, value.box.upper));
+    }
+    rows.push_back({{}});
+  }
+  rows.push_back(heading("output"));
+  for (const NamedBox& output : ranges.outputs) add_output_rows(rows, output);
+  const std::string footer = fmt::format("Proved in real arithmetic ({})", duration(ranges.seconds));
+  return table(rows, style) + style.paint(Tone::faint, footer) + '\n';
+}
+
+Json describe(const Ranges& ranges) {
+  Json::Object document{
+      {"version", 1}, {"outputs", Json::array_of(ranges.outputs, describe_box)}, {"seconds", ranges.seconds}};
+  if (!ranges.values.empty()) document.emplace_back("values", Json::array_of(ranges.values, describe_box));
+  return document;
+}
+
+}  // namespace nir::report

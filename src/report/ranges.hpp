@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <nir/bounds.hpp>
+#include <nir/dim.hpp>
+
+#include "src/report/json.hpp"
+#include "src/report/text.hpp"
+
+/// What `nir bounds` says.
+namespace nir::report {
+
+struct NamedBox {
+  std::string name;
+  Extents shape;
+  Box box;
+};
+
+struct Ranges {
+  std::vector<NamedBox> outputs;
+  std::vector<NamedBox> values;  ///< Empty unless all layers were bounded.
+  double seconds = 0;
+};
+
+/// Cuts the bounds of layers into those of the model's own values.
+Ranges name_ranges(const Network& network, const Bounds& bounds, double seconds);
+
+std::string summary(const Ranges& ranges, const Style& style);
+Json describe(const Ranges& ranges);
+
+}  // namespace nir::report

@@ -1,0 +1,118 @@
+#include "src/report/verdict.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+namespace nir::report {
+namespace {
+
+/// Rounded down, so that 100% is never shown early.
+std::string percentage(double share) { return fmt::format("{:.1f}%", std::floor(share * 1000) / 10); }
+
+std::string_view arithmetic_of(const Answer& answer) {
+  return answer.result.witness ? to_string(answer.graph.type(answer.graph.outputs().front().value).element) : "real";
+}
+
+std::string meaning(const Answer& answer) {
+  const VerifyResult& result = answer.result;
+  if (result.verdict == Verdict::unsat) return "no input in the region has the queried behaviour, in real arithmetic";
+  if (result.verdict == Verdict::unknown) return result.reason;
+  if (result.verdict == Verdict::timed_out) {
+    return fmt::format("no counterexample so far, and {} of the region proved",
+                       percentage(result.progress.proved_share));
+  }
+  return fmt::format("the model has the queried behaviour at this input, run in {}{}", arithmetic_of(answer),
+                     result.witness && result.witness->holds_in_float64
+                         ? " and in float64"
+                         : ", but only through rounding: in float64 it has not");
+}
+
+std::string_view headline(Verdict verdict) {
+  if (verdict == Verdict::sat) return "Counterexample";
+  if (verdict == Verdict::unsat) return "Proved";
+  return verdict == Verdict::unknown ? "Undecided" : "Out of time";
+}
+
+Json by_name(const Graph& graph, std::span<const Output> tensors, std::span<const double> values) {
+  Json::Object members;
+  for (const Output& tensor : tensors) {
+    const auto size = static_cast<std::size_t>(graph.type(tensor.value).size().number().value_or(0));
+    members.emplace_back(tensor.name, std::vector(std::from_range, values.first(size)));
+    values = values.subspan(size);
+  }
+  return members;
+}
+
+Json describe_witness(const Graph& graph, const Witness& witness) {
+  std::vector<Output> inputs;
+  for (const ValueId input : graph.inputs()) inputs.push_back({.name = graph.name(input), .value = input});
+  return Json::Object{{"inputs", by_name(graph, inputs, witness.inputs)},
+                      {"outputs", by_name(graph, graph.outputs(), witness.outputs)},
+                      {"holds_in_float64", witness.holds_in_float64},
+                      {"nearest_inputs", witness.nearest_inputs}};
+}
+
+}  // namespace
+
+std::string explanation(const Answer& answer, const Style& style) {
+  const VerifyResult& result = answer.result;
+  std::string text =
+      fmt::format("{}: {} {}\n", style.paint(tone_of(result.verdict), headline(result.verdict)),
+                  printable(meaning(answer)), style.paint(Tone::faint, fmt::format("({})", duration(answer.seconds))));
+  if (result.witness && !result.witness->nearest_inputs.empty()) {
+    const std::vector<std::size_t>& nearest = result.witness->nearest_inputs;
+    text += diagnostic_line(
+        {.severity = Severity::note,
+         .message = fmt::format("the range of input {}{} holds no value of its type, so the witness takes the nearest",
+                                nearest.front(),
+                                nearest.size() > 1 ? fmt::format(" (and of {} more)", nearest.size() - 1) : "")},
+        style);
+  }
+  return text;
+}
+
+Json describe(const Answer& answer) {
+  const VerifyResult& result = answer.result;
+  return Json::Object{{"version", 1},
+                      {"verdict", to_string(result.verdict)},
+                      {"arithmetic", arithmetic_of(answer)},
+                      {"seconds", answer.seconds},
+                      {"domains", result.progress.domains},
+                      {"proved_share", result.progress.proved_share},
+                      {"operations", result.operations},
+                      {"reason", result.reason.empty() ? Json() : Json(result.reason)},
+                      {"witness", result.witness ? describe_witness(answer.graph, *result.witness) : Json()}};
+}
+
+std::string progress_line(const Progress& progress, const Style& style) {
+  constexpr double a_week = 7 * 24 * 3600;
+  const double share = progress.proved_share;
+  const double rate = static_cast<double>(progress.domains) / std::max(progress.seconds, 1e-3);
+  const double left = share > 0 ? progress.seconds * (1 - share) / share : a_week;
+  std::string text = fmt::format("{} proved, {} boxes/s, {} so far", percentage(share), grouped(std::llround(rate)),
+                                 duration(progress.seconds));
+  if (left < a_week) text += fmt::format(", about {} left", duration(left));
+  return style.paint(Tone::faint, text.substr(0, style.columns - 1));
+}
+
+Tone tone_of(Verdict verdict) {
+  if (verdict == Verdict::sat) return Tone::bad;
+  return verdict == Verdict::unsat ? Tone::good : Tone::warning;
+}
+
+std::string duration(double seconds) {
+  constexpr double minute = 60;
+  constexpr double hour = 3600;
+  if (seconds < 1) return fmt::format("{:.0f} ms", std::ceil(seconds * 1000));
+  if (seconds < 2 * minute) return fmt::format("{:.1f} s", seconds);
+  return seconds < 2 * hour ? fmt::format("{:.0f} min", seconds / minute) : fmt::format("{:.0f} h", seconds / hour);
+}
+
+}  // namespace nir::report

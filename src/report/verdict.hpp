@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include <nir/graph.hpp>
+#include <nir/verify.hpp>
+
+#include "src/report/json.hpp"
+#include "src/report/text.hpp"
+
+/// What `nir verify` says of one query.
+namespace nir::report {
+
+struct Answer {
+  VerifyResult result;
+  Graph graph;         ///< With fixed shapes. Needed only for a witness.
+  double seconds = 0;  ///< Loading included.
+};
+
+/// What the verdict means, and which arithmetic it covers.
+std::string explanation(const Answer& answer, const Style& style);
+Json describe(const Answer& answer);
+
+/// The share proved, the boxes a second and the time left, without a line end.
+std::string progress_line(const Progress& progress, const Style& style);
+
+Tone tone_of(Verdict verdict);
+
+/// Such as "4 ms", "1.3 s" or "12 min".
+std::string duration(double seconds);
+
+}  // namespace nir::report
