@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <boost/scope/defer.hpp>
 #include <nir/limits.hpp>
 #include <nir/ops/structure.hpp>
 
@@ -50,6 +51,22 @@ Scope::Scope(Scope& parent, bool may_fail, bool iterates)
       may_fail_(may_fail) {
   require(depth_ <= limits::nesting, Fault::limit, "graphs and functions are nested past the limit of {} on nesting",
           limits::nesting);
+}
+
+Builder& Scope::innermost(Builder& builder) {
+  Builder* inner = &builder;
+  while (inner->scope_->open_body_) inner = inner->scope_->open_body_;
+  return *inner;
+}
+
+std::string Scope::unique_name(Builder& builder, const std::string& base) {
+  const Scope* root = builder.scope_.get();
+  while (root->parent_) root = root->parent_;
+  auto& uses = root->shared_->name_uses;
+  for (const ValueId input : root->graph_.inputs()) uses.try_emplace(root->graph_.name(input), 1);
+  std::string name = base;
+  while (!uses.try_emplace(name, 1).second) name = fmt::format("{}_{}", base, uses[base]++);
+  return name;
 }
 
 ValueId Scope::local(Value value) {
@@ -144,6 +161,8 @@ std::vector<Body> Scope::build_bodies(const Node& node, const std::vector<BodyRe
 Body Scope::build_body(const BodyRecipe& recipe, const std::vector<Facts>& inputs, bool may_fail, bool iterates) {
   Builder builder(*this, may_fail, iterates);
   Scope& scope = *builder.scope_;
+  open_body_ = &builder;
+  const boost::scope::defer_guard close([this] { open_body_ = nullptr; });
   Values arguments;
   for (const Facts& input : inputs) arguments.push_back({.builder = &builder, .id = scope.add_input(input)});
   for (const Value result : recipe(builder, arguments)) builder.output({}, result);

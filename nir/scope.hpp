@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -18,6 +19,11 @@ class Scope {
  public:
   explicit Scope(BuilderOptions options);
   Scope(Scope& parent, bool may_fail, bool iterates);
+
+  // The builder of the body that is under construction within this one, at any depth, or else this one.
+  static Builder& innermost(Builder& builder);
+  // `base`, or `base_1`, ... if an input of the outermost graph has that name, or this function has given it out.
+  static std::string unique_name(Builder& builder, const std::string& base);
 
   Graph& graph() { return graph_; }
   const BuilderOptions& options() const { return shared_->options; }
@@ -37,6 +43,7 @@ class Scope {
     BuilderOptions options;
     std::size_t nodes = 0;
     std::size_t tolerated_failures = 0;
+    std::unordered_map<std::string, std::size_t> name_uses;
   };
 
   std::vector<const Facts*> facts_of(const std::vector<ValueId>& values) const;
@@ -47,6 +54,7 @@ class Scope {
 
   std::shared_ptr<Shared> shared_;
   Scope* parent_ = nullptr;
+  Builder* open_body_ = nullptr;
   std::size_t depth_ = 0;
   std::size_t loop_depth_ = 0;
   bool may_fail_ = false;

@@ -1,4 +1,5 @@
-// Builder::splice: the one way in which a graph is copied, retyped, inlined or rewritten.
+#include "nir/splice.hpp"
+
 #include <utility>
 
 #include <nir/builder.hpp>
@@ -7,7 +8,6 @@
 #include "nir/fault.hpp"
 
 namespace nir {
-namespace {
 
 Values copies_of(const std::vector<ValueId>& values, const Values& copies) {
   Values found;
@@ -26,8 +26,6 @@ Values copy_node(Builder& builder, const Node& node, const Values& copies, const
   }
   return builder.add_node(node.op, copies_of(node.inputs, copies), std::move(copy));
 }
-
-}  // namespace
 
 Values Builder::splice(const Graph& graph, const Values& arguments, const SpliceOptions& options) {
   std::vector<ValueId> parameters(std::from_range, graph.inputs());

@@ -1,5 +1,6 @@
 # One library per folder, in the order in which they build on each other.
 add_subdirectory(eval)
+add_subdirectory(passes)
 add_subdirectory(verify)
 add_subdirectory(io)
 add_subdirectory(vnnlib)

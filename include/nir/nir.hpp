@@ -6,6 +6,7 @@
 #include <nir/data_file.hpp>
 #include <nir/diagnostic.hpp>
 #include <nir/evaluator.hpp>
+#include <nir/expressions.hpp>
 #include <nir/file.hpp>
 #include <nir/graph.hpp>
 #include <nir/limits.hpp>
@@ -13,6 +14,7 @@
 #include <nir/model.hpp>
 #include <nir/npy.hpp>
 #include <nir/ops.hpp>
+#include <nir/passes.hpp>
 #include <nir/random_inputs.hpp>
 #include <nir/save.hpp>
 #include <nir/test_data.hpp>

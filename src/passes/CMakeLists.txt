@@ -1,0 +1,1 @@
+nir_library(passes USES nir_eval nir_ir)

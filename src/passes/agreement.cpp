@@ -1,0 +1,139 @@
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <condition_variable>
+#include <limits>
+#include <mutex>
+#include <thread>
+
+#include <nir/builder.hpp>
+#include <nir/evaluator.hpp>
+#include <nir/passes.hpp>
+#include <nir/random_inputs.hpp>
+
+#include "nir/fault.hpp"
+#include "src/passes/survey.hpp"
+
+namespace nir {
+namespace {
+
+constexpr int wanted_samples = 3;
+// Sizes to try for the open dimensions. Most models take any, but a deep stack of pools needs a large image.
+constexpr std::array<std::int64_t, 6> open_sizes{2, 3, 1, 32, 1, 64};
+constexpr double tolerance = 1e-3;
+// A made-up input may keep a loop from ever ending.
+constexpr std::chrono::seconds patience{30};
+constexpr double unlike = std::numeric_limits<double>::infinity();
+
+std::vector<Data> sample_inputs(const Graph& graph, std::uint64_t seed, std::int64_t open_size) {
+  Builder fixed;
+  for (const ValueId input : graph.inputs()) {
+    Type type = graph.type(input);
+    for (std::size_t axis = 0; type.shape && axis < type.shape->size(); ++axis) {
+      Dim& dim = (*type.shape)[axis];
+      // A large batch would only take long.
+      if (!dim.is_number()) dim = axis == 0 ? std::min<std::int64_t>(open_size, 3) : open_size;
+    }
+    fixed.input(graph.name(input), type);
+  }
+  return random_inputs(fixed.finish(), seed);
+}
+
+double relative_difference(const Tensor& a, const Tensor& b) {
+  if (a == b) return 0;
+  if (a.type() != b.type() || !is_float(a.element_type())) return unlike;
+  const std::vector<double> left = a.to_reals();
+  const std::vector<double> right = b.to_reals();
+  double scale = std::numeric_limits<float>::min();
+  double largest = 0;
+  for (std::size_t i = 0; i < left.size(); ++i) {
+    if (std::isfinite(left[i])) scale = std::max(scale, std::abs(left[i]));
+    if (left[i] == right[i] || (std::isnan(left[i]) && std::isnan(right[i]))) continue;
+    if (std::isnan(left[i] - right[i])) return unlike;
+    largest = std::max(largest, std::abs(left[i] - right[i]));
+  }
+  return largest / scale;
+}
+
+double relative_difference(const Data& a, const Data& b) {
+  if (a.is_tensor() && b.is_tensor()) return relative_difference(a.tensor(), b.tensor());
+  if (a.is_map() && b.is_map()) {
+    return a.map().keys == b.map().keys ? relative_difference(a.map().values, b.map().values) : unlike;
+  }
+  if (!a.is_sequence() || !b.is_sequence()) return a.is_nothing() && b.is_nothing() ? 0 : unlike;
+  if (a.sequence().size() != b.sequence().size()) return unlike;
+  double largest = 0;
+  for (std::size_t i = 0; i < a.sequence().size(); ++i) {
+    largest = std::max(largest, relative_difference(a.sequence()[i], b.sequence()[i]));
+  }
+  return largest;
+}
+
+bool draws_random_numbers(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+    const Facts* third = node.inputs.size() > 2 && node.inputs[2] ? &graph[node.inputs[2]] : nullptr;
+    return passes::is_random(node.op, third) ||
+           std::ranges::any_of(node.bodies, [](const Body& body) { return draws_random_numbers(*body.graph); });
+  });
+}
+
+std::jthread stop_after_patience(std::stop_source source) {
+  return std::jthread([source = std::move(source)](const std::stop_token& cancelled) mutable {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, cancelled, patience, [] { return false; });
+    source.request_stop();
+  });
+}
+
+[[noreturn]] void disagree(std::string_view how) {
+  throw Error(Failure::invalid, "rewrite-differs",
+              fmt::format("the rewritten model does not agree with the original: {}", how));
+}
+
+}  // namespace
+
+Agreement check_agreement(const Graph& original, const Graph& rewritten) {
+  if (const std::vector<Diagnostic> obstacles = unrunnable_nodes(original); !obstacles.empty()) {
+    return {.obstacle = to_string(obstacles.front())};
+  }
+  if (draws_random_numbers(original)) return {.obstacle = "the model draws random numbers"};
+
+  const std::stop_source timeout;
+  const std::jthread timer = stop_after_patience(timeout);
+  Evaluator before(original, {.stop = timeout.get_token()});
+  Evaluator after(rewritten);
+  const double allowed = passes::is_quantized(original) ? 0 : tolerance;
+  Agreement agreement;
+  for (std::uint64_t seed = 0; seed < open_sizes.size() && agreement.samples < wanted_samples; ++seed) {
+    std::vector<Data> inputs;
+    std::vector<Data> expected;
+    std::vector<Data> results;
+    try {
+      inputs = sample_inputs(original, seed, open_sizes.at(seed));
+      expected = before.run(inputs);
+    } catch (const Error& error) {
+      agreement.obstacle = fmt::format("the original fails on made-up inputs: {}", error.what());
+      continue;
+    }
+    try {
+      results = after.run(inputs);
+    } catch (const Error& error) {
+      disagree(error.what());
+    }
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const double difference = relative_difference(expected[i], results.at(i));
+      if (difference > allowed) {
+        disagree(fmt::format("output \"{}\" differs by {:.3g} of its largest value, and {} is allowed",
+                             original.outputs()[i].name, difference, allowed));
+      }
+      agreement.largest_difference = std::max(agreement.largest_difference, difference);
+    }
+    ++agreement.samples;
+  }
+  if (agreement.samples > 0) agreement.obstacle.clear();
+  return agreement;
+}
+
+}  // namespace nir
