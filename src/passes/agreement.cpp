@@ -70,14 +70,6 @@ double relative_difference(const Data& a, const Data& b) {
   return largest;
 }
 
-bool draws_random_numbers(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
-    const Facts* third = node.inputs.size() > 2 && node.inputs[2] ? &graph[node.inputs[2]] : nullptr;
-    return passes::is_random(node.op, third) ||
-           std::ranges::any_of(node.bodies, [](const Body& body) { return draws_random_numbers(*body.graph); });
-  });
-}
-
 std::jthread stop_after_patience(std::stop_source source) {
   return std::jthread([source = std::move(source)](const std::stop_token& cancelled) mutable {
     std::mutex mutex;
@@ -98,7 +90,7 @@ Agreement check_agreement(const Graph& original, const Graph& rewritten) {
   if (const std::vector<Diagnostic> obstacles = unrunnable_nodes(original); !obstacles.empty()) {
     return {.obstacle = to_string(obstacles.front())};
   }
-  if (draws_random_numbers(original)) return {.obstacle = "the model draws random numbers"};
+  if (passes::is_random(original)) return {.obstacle = "the model draws random numbers"};
 
   const std::stop_source timeout;
   const std::jthread timer = stop_after_patience(timeout);

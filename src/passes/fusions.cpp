@@ -90,7 +90,8 @@ Replacement fuse_matmul_and_add(const Site& site) {
     const Value bias = site.operands[1 - side];
     const Shape bias_dims = bias.type().shape;
     const auto fits = [](const Dim& from, const Dim& to) { return from == 1 || certainly_equal(from, to); };
-    if (!bias_dims || bias_dims->size() > 2 || !std::equal(bias_dims->rbegin(), bias_dims->rend(), dims.rbegin(), fits)) {
+    if (!bias_dims || bias_dims->size() > 2 ||
+        !std::equal(bias_dims->rbegin(), bias_dims->rend(), dims.rbegin(), fits)) {
       continue;
     }
     return Values{site.builder.add(op::Gemm{}, {product->operands[0], product->operands[1], bias}, product->name)};

@@ -19,7 +19,8 @@ bool is_any_of(const Op& op) {
 bool is_filled_with(Value value, double number) {
   const std::optional<Tensor> tensor = stored_tensor(value);
   return tensor && std::ranges::all_of(tensor->to_reals(), [&](double element) {
-           return element == number && (std::signbit(element) == std::signbit(number) || !is_float(tensor->element_type()));
+           return element == number &&
+                  (std::signbit(element) == std::signbit(number) || !is_float(tensor->element_type()));
          });
 }
 
@@ -43,7 +44,7 @@ bool hands_on_first_operand(const Site& site) {
   if (op.is<op::Identity>()) return true;
   if (op.is<op::Dropout>()) {
     const bool mask_is_used = site.node.outputs.size() > 1 && site.users[site.node.outputs[1].index] > 0;
-    return !mask_is_used && !is_random(op, site.operand(2) ? &site.operand(2).info() : nullptr);
+    return !mask_is_used && !is_random(site.graph, site.node);
   }
   if (is_any_of<op::Cast, op::CastLike>(op)) {
     // A cast to a narrower float saturates infinities, even from the same type.

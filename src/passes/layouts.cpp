@@ -65,7 +65,8 @@ Replacement join_transposes(const Site& site) {
 
   const Producer before = producer_of(site.operands[0]);
   const auto* first = before.op.as<op::Transpose>();
-  const std::optional<Extents> first_order = first ? permutation_of(*first, site.operands[0].type().shape) : std::nullopt;
+  const std::optional<Extents> first_order =
+      first ? permutation_of(*first, site.operands[0].type().shape) : std::nullopt;
   if (!first_order || first_order->size() != order->size() || std::ranges::min(*order) < 0) return {};
   for (std::int64_t& axis : *order) axis = first_order->at(static_cast<std::size_t>(axis));
   return site.replace_with(op::Transpose{.perm = *order}, before.operands);

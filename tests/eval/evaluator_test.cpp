@@ -60,9 +60,8 @@ TEST(Evaluator, ComputesWhatNoInputAffectsOnce) {
 }
 
 TEST(Evaluator, DrawsTheSameNumbersFromTheSameSeed) {
-  const Graph graph = graph_of("float32[2]", [](Value x) {
-    return node(op::RandomNormalLike{}, {x}) - node(op::RandomNormalLike{}, {x});
-  });
+  const Graph graph = graph_of(
+      "float32[2]", [](Value x) { return node(op::RandomNormalLike{}, {x}) - node(op::RandomNormalLike{}, {x}); });
   const Tensor zeros = floats({2}, {0, 0});
   const auto drawn = [&](std::uint64_t seed) { return Evaluator(graph, {.seed = seed}).run({zeros})[0].tensor(); };
   EXPECT_EQ(drawn(1), drawn(1));
@@ -76,7 +75,9 @@ TEST(Evaluator, StopsAnEndlessLoop) {
   });
   std::stop_source source;
   int nodes = 0;
-  const auto stop_soon = [&](const Graph&, const Node&, auto) { static_cast<void>(++nodes > 9 && source.request_stop()); };
+  const auto stop_soon = [&](const Graph&, const Node&, auto) {
+    static_cast<void>(++nodes > 9 && source.request_stop());
+  };
   Evaluator evaluator(graph, {.stop = source.get_token(), .observe = stop_soon});
   EXPECT_THAT(error_of([&] { evaluator.run({Tensor::scalar(1.0F)}); }), HasSubstr("the run was stopped"));
 }

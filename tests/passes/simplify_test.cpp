@@ -151,7 +151,8 @@ TEST(Extract, CutsOutThePartBetweenNamedValues) {
   EXPECT_EQ(count_operators(middle), (Counts{{"Mul", 1}}));
   EXPECT_EQ(Evaluator(middle).run({floats({1}, {3})})[0].tensor(), floats({1}, {6}));
   // The end also needs the graph's own input.
-  EXPECT_EQ(Evaluator(extract(graph, {"b"}, {})).run({floats({1}, {9}), floats({1}, {1})})[0].tensor(), floats({1}, {2}));
+  EXPECT_EQ(Evaluator(extract(graph, {"b"}, {})).run({floats({1}, {9}), floats({1}, {1})})[0].tensor(),
+            floats({1}, {2}));
   EXPECT_THAT(error_of([&] { extract(graph, {"c"}, {"a"}); }), HasSubstr("the outputs do not depend on \"c\""));
   EXPECT_THAT(error_of([&] { extract(graph, {}, {"d"}); }), HasSubstr("no value named \"d\""));
 }

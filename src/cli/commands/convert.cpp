@@ -1,48 +1,98 @@
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <string>
 
 #include <fmt/format.h>
 #include <nir/load.hpp>
+#include <nir/passes.hpp>
 #include <nir/save.hpp>
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/shape_options.hpp"
+#include "src/report/simplification.hpp"
 
 namespace nir::cli {
 namespace {
 
+std::vector<std::string> names_in(std::string_view list) {
+  std::vector<std::string> names;
+  for (const auto name : std::views::split(list, ',')) names.emplace_back(std::string_view(name));
+  return names;
+}
+
+Graph extracted(const Graph& graph, std::string_view range) {
+  const std::size_t dots = range.find("..");
+  if (dots == std::string_view::npos) {
+    reject_usage(fmt::format(R"(--extract takes FROM..TO, such as "a,b..c" or "..c", but is given "{}")", range));
+  }
+  return extract(graph, names_in(range.substr(0, dots)), names_in(range.substr(dots + 2)));
+}
+
+report::Simplification simplified(const Model& model) {
+  // Folding runs operators, whose meaning a newer opset may have changed.
+  const auto newer = std::ranges::find(model.diagnostics, "newer-opset", &Diagnostic::code);
+  if (newer != model.diagnostics.end()) throw Error(Failure::unsupported, {*newer});
+  report::Simplification result{.before = model.graph, .after = simplify(model.graph)};
+  result.agreement = check_agreement(result.before, result.after);
+  if (result.agreement.samples == 0) {
+    tell(Severity::warning,
+         "the simplified model could not be compared with the original: " + result.agreement.obstacle);
+  }
+  return result;
+}
+
 class Convert final : public Command {
  public:
   Usage usage() override {
-    return {.name = "convert",
-            .purpose = "Write a model in another format or opset",
-            .options = shapes_.after({
-                {.synopsis = "IN", .target = &source_, .help = "The model to read", .required = true},
-                {.synopsis = "OUT", .target = &target_, .help = "A file named *.onnx or *.onnxtxt", .required = true},
-                {"--opset N", &options_.opset, "The opset to write (default: the model's own, where it will do)"},
-            }),
-            .examples = {"nir convert model.onnx model.onnxtxt", "nir convert old.onnx new.onnx --opset 21 --dim N=1"}};
+    return {
+        .name = "convert",
+        .purpose = "Write a model in another format or opset",
+        .options = shapes_.after({
+            {.synopsis = "IN", .target = &source_, .help = "The model to read", .required = true},
+            {.synopsis = "OUT", .target = &target_, .help = "A file named *.onnx or *.onnxtxt", .required = true},
+            {"--opset N", &options_.opset, "The opset to write (default: the model's own, where it will do)"},
+            {"--simplify", &simplify_, "Fold constants, drop what does nothing and fuse layers, then check the result"},
+            {"--extract FROM..TO", &extract_, "Keep the part between two lists of value names; either may be empty"},
+        }),
+        .examples = {"nir convert model.onnx model.onnxtxt", "nir convert old.onnx new.onnx --opset 21 --dim N=1",
+                     "nir convert model.onnx small.onnx --simplify",
+                     "nir convert model.onnx features.onnx --extract ..pool,logits"}};
   }
 
   Exit execute() override {
-    // Unknown operators are written as they came, and `save` refuses any fault.
-    const Model model = load(source_, {.shapes = shapes_.choices(), .keep_faulty = true});
+    // Unknown operators are written as they came.
+    Model model = load(source_, {.shapes = shapes_.choices(), .keep_faulty = true});
+    if (model.failure == Failure::invalid) throw Error(Failure::invalid, model.diagnostics);
+    if (!extract_.empty()) model.graph = extracted(model.graph, extract_);
+    std::optional<report::Simplification> simplification;
+    if (simplify_) {
+      simplification = simplified(model);
+      model.graph = simplification->after;
+    }
     const std::int64_t opset = save(model, target_, options_);
     tell(model.diagnostics);
     if (const auto before = model.metadata.opsets.find("");
         !options_.opset && before != model.metadata.opsets.end() && before->second != opset) {
       tell(Severity::note, fmt::format("written with opset {} in place of {}", opset, before->second));
     }
-    if (json) print_json(report::Json::Object{{"path", target_}, {"opset", opset}});
+    if (json) {
+      const report::Json changes = simplification ? describe(*simplification) : report::Json();
+      print_json(report::Json::Object{{"path", target_}, {"opset", opset}, {"simplified", changes}});
+    } else if (simplification) {
+      print(summary(*simplification, stdout_style()));
+    }
     return Exit::done;
   }
 
  private:
   std::string source_;
   std::string target_;
+  std::string extract_;
+  bool simplify_ = false;
   SaveOptions options_;
   ShapeOptions shapes_;
 };

@@ -1,0 +1,5 @@
+foreach(example IN ITEMS brainfuck expression)
+  add_executable(${example} ${example}/compiler.cpp ${example}/main.cpp)
+  target_link_libraries(${example} PRIVATE nir_model nir_eval nir_ir)
+  target_compile_options(${example} PRIVATE -O0)
+endforeach()

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include <nir/graph.hpp>
+#include <nir/passes.hpp>
+
+#include "src/report/json.hpp"
+#include "src/report/text.hpp"
+
+namespace nir::report {
+
+struct Simplification {
+  Graph before;
+  Graph after;
+  Agreement agreement;
+};
+
+/// A table of the nodes by operator, before and after, and how well the two graphs agree.
+std::string summary(const Simplification& simplification, const Style& style);
+Json describe(const Simplification& simplification);
+
+}  // namespace nir::report
