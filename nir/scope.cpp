@@ -13,8 +13,8 @@
 namespace nir {
 namespace {
 
-// Each attempt at a loop's body repeats those of the loops within it, so deeper loops carry no shapes.
-constexpr std::size_t deepest_loop_with_shapes = 3;
+// Each attempt at a loop's body repeats those of the loops within it, so deeper loops start from ranks alone.
+constexpr std::size_t deepest_loop_with_dims = 3;
 
 bool depends_on_shapes(const Error& error) {
   const std::string& code = error.diagnostics().front().code;
@@ -33,6 +33,13 @@ bool widen(BodyInputs& inputs, const Graph& body, bool to_the_widest) {
     changed = true;
   }
   return changed;
+}
+
+void drop_carried_dims(BodyInputs& inputs) {
+  for (const auto [input, output] : inputs.carried) {
+    Type& type = inputs.facts[input].type;
+    type = type.shape ? Type::tensor(type.element, Dims(type.shape->size())) : without_shapes(type);
+  }
 }
 
 void drop_carried_shapes(BodyInputs& inputs) {
@@ -175,7 +182,8 @@ Body Scope::build_body(const BodyRecipe& recipe, const std::vector<Facts>& input
 // within may fail, since it may be meant for later iterations only.
 Body Scope::build_loop_body(const BodyRecipe& recipe, BodyInputs inputs, bool may_fail) {
   constexpr int most_attempts = 3;
-  for (int attempt = 0; attempt < most_attempts && loop_depth_ < deepest_loop_with_shapes; ++attempt) {
+  if (loop_depth_ >= deepest_loop_with_dims) drop_carried_dims(inputs);
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
     const std::size_t failures_before = shared_->tolerated_failures;
     Body body = build_body(recipe, inputs.facts, true, true);
     if (!body.failure && widen(inputs, *body.graph, attempt > 0)) continue;
