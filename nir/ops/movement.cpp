@@ -10,7 +10,10 @@ namespace nir {
 namespace {
 
 void transpose(const op::Transpose& op, Inference& node) {
-  if (op.perm.empty()) return node.set_shape(0, Dims(node.dims(0).rbegin(), node.dims(0).rend()));
+  if (op.perm.empty()) {
+    node.set_shape(0, Dims(node.dims(0).rbegin(), node.dims(0).rend()));
+    return;
+  }
   const Dims dims = node.shape(0).value_or(Dims(op.perm.size()));
   if (op.perm.size() != dims.size()) {
     reject(Fault::shape, "perm {} must name each axis of {}", to_string(op.perm), node.type(0));

@@ -80,7 +80,10 @@ void concat_from_sequence(const op::ConcatFromSequence& op, Inference& node) {
 }
 
 void optional(const op::Optional& op, Inference& node) {
-  if (node.has(0)) return node.set_type(0, Type::optional(node.type(0)));
+  if (node.has(0)) {
+    node.set_type(0, Type::optional(node.type(0)));
+    return;
+  }
   if (!op.type) reject(Fault::attribute, "an empty optional needs a type");
   node.set_type(0, Type::optional(*op.type));
 }

@@ -100,13 +100,19 @@ void squeeze_all(Inference& node) {
 }
 
 void squeeze(Inference& node) {
-  if (!node.has(1)) return squeeze_all(node);
+  if (!node.has(1)) {
+    squeeze_all(node);
+    return;
+  }
   const auto listed = list_operand(node, 1, "axes");
   if (!listed) return;
   const Dims& dims = node.dims(0);
   require(listed->size() <= dims.size(), Fault::shape, "cannot remove {} axes from {}", listed->size(), node.type(0));
   const auto numbers = to_extents(*listed);
-  if (!numbers) return node.set_shape(0, Dims(dims.size() - listed->size()));
+  if (!numbers) {
+    node.set_shape(0, Dims(dims.size() - listed->size()));
+    return;
+  }
   const auto axes = resolve_axes(*numbers, dims.size());
   Dims result;
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {

@@ -131,7 +131,10 @@ bool StridedCopy::is_contiguous(std::int64_t source_size) const {
 
 void StridedCopy::operator()(const Tensor& source, Tensor& target) const {
   if (axes_.empty()) return;
-  if (target.size() < small_copy) return copy_axes(source, from_offset_, target, to_offset_, axes_);
+  if (target.size() < small_copy) {
+    copy_axes(source, from_offset_, target, to_offset_, axes_);
+    return;
+  }
   const Axis outer = axes_.front();
   std::int64_t cost = 1;
   for (const Axis& axis : std::span(axes_).subspan(1)) cost *= axis.size;

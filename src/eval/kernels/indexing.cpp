@@ -135,7 +135,10 @@ ElementType arithmetic_type(ElementType type) {
 }
 
 void scatter(Invocation& call, const Runs& runs, op::ScatterReduction reduction) {
-  if (reduction == op::ScatterReduction::none) return call.set(0, overwritten(call, call.input(2), runs));
+  if (reduction == op::ScatterReduction::none) {
+    call.set(0, overwritten(call, call.input(2), runs));
+    return;
+  }
   const ElementType type = arithmetic_type(call.output_type());
   Tensor result = copy_of(call, call.input(0).as(type));
   const Tensor updates = call.input(2).as(type);
@@ -167,7 +170,10 @@ std::int64_t write_start(op::CacheMode mode, std::int64_t index, std::int64_t le
 
 void tensor_scatter(const op::TensorScatter& op, Invocation& call) {
   const Tensor& update = call.input(1);
-  if (update.size() == 0) return call.set(0, call.data(0));
+  if (update.size() == 0) {
+    call.set(0, call.data(0));
+    return;
+  }
   const std::size_t axis = resolve_axis(op.axis, update.rank());
   const AroundAxis cache(call.input(0).extents(), axis);
   const std::int64_t length = update.extents()[axis];
@@ -272,8 +278,9 @@ Tensor ranks_of(const Slices& slices, const Invocation& call) {
   std::ranges::iota(order, 0);
   std::ranges::sort(order, precedes);
   const auto rank = ranks.writable<std::int64_t>();
-  for (std::size_t i = 1; i < order.size(); ++i)
+  for (std::size_t i = 1; i < order.size(); ++i) {
     rank[order[i]] = rank[order[i - 1]] + (precedes(order[i - 1], order[i]) ? 1 : 0);
+  }
   return ranks;
 }
 

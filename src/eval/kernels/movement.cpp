@@ -21,7 +21,10 @@ void copy_as_planned(Invocation& call, const Plan& plan) {
   }
   const Tensor& source = call.input(0);
   const StridedCopy& copy = call.cached(plan);
-  if (copy.is_contiguous(source.size())) return call.set(0, source.reshaped(call.output_extents()));
+  if (copy.is_contiguous(source.size())) {
+    call.set(0, source.reshaped(call.output_extents()));
+    return;
+  }
   Tensor result = call.allocate();
   copy(source, result);
 }
@@ -40,7 +43,10 @@ void transpose(const op::Transpose& op, Invocation& call) {
 }
 
 void concat(const op::Concat& op, Invocation& call) {
-  if (call.input_count() == 1) return call.set(0, call.data(0));
+  if (call.input_count() == 1) {
+    call.set(0, call.data(0));
+    return;
+  }
   Tensor result = call.allocate();
   const std::size_t axis = resolve_axis(op.axis, result.rank());
   std::int64_t position = 0;
@@ -140,8 +146,9 @@ Tensor pad_by_repeating(op::PadMode mode, const Invocation& call) {
     if (extents[axis] == padding.kept[axis]) continue;
     Tensor positions = call.scratch(ElementType::int64, {extents[axis]});
     std::int64_t next = -padding.before[axis];
-    for (auto& position : positions.writable<std::int64_t>())
+    for (auto& position : positions.writable<std::int64_t>()) {
       position = repeated_position(mode, next++, padding.kept[axis]);
+    }
     Tensor grown = call.scratch(padded.element_type(), extents);
     take_slices(padded, axis, positions.values<std::int64_t>(), grown);
     padded = grown;
@@ -151,7 +158,10 @@ Tensor pad_by_repeating(op::PadMode mode, const Invocation& call) {
 
 void pad(const op::Pad& op, Invocation& call) {
   const bool is_empty = std::ranges::contains(call.output_extents(), 0);
-  if (op.mode != op::PadMode::constant && !is_empty) return call.set(0, pad_by_repeating(op.mode, call));
+  if (op.mode != op::PadMode::constant && !is_empty) {
+    call.set(0, pad_by_repeating(op.mode, call));
+    return;
+  }
   Tensor result = call.allocate();
   if (!is_empty) pad_with_constant(call, result);
 }

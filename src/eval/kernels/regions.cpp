@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <type_traits>
 
 #include <nir/limits.hpp>
 #include <nir/ops/regions.hpp>
 
 #include "nir/window.hpp"
 #include "src/eval/kernel_table.hpp"
+#include "src/eval/scalar.hpp"
 #include "src/eval/strided.hpp"
 
 namespace nir {
@@ -208,15 +208,12 @@ void col2im(const op::Col2Im& op, Invocation& call) {
   const std::int64_t image_size = volume(window, &WindowAxis::input);
   for (std::int64_t element = 0; element < block_size; ++element) {
     const std::vector<std::int64_t> pixels = pixels_under(window, element);
-    dispatch_numbers(result.element_type(), [&]<class Number>() {
-      // Integers add as unsigned ones, which wrap.
-      using T =
-          std::conditional_t<std::is_integral_v<Number>, std::make_unsigned<Number>, std::type_identity<Number>>::type;
+    dispatch_numbers(result.element_type(), [&]<class T>() {
       for (std::int64_t plane = 0; plane < result.size() / image_size; ++plane) {
         const T* from = call.input(0).values<T>().data() + (((plane * block_size) + element) * std::ssize(pixels));
         T* to = result.writable<T>().data() + (plane * image_size);
         for (std::size_t place = 0; place < pixels.size(); ++place) {
-          if (pixels[place] >= 0) to[pixels[place]] += from[place];
+          if (pixels[place] >= 0) to[pixels[place]] = scalar::add(to[pixels[place]], from[place]);
         }
       }
     });
@@ -279,8 +276,9 @@ void non_max_suppression(const op::NonMaxSuppression& op, Invocation& call) {
       if (std::ssize(kept) >= most) break;
       const Box box = box_of(corners.subspan(4 * ((batch * count) + index), 4), op.center_point_box);
       if (std::ranges::any_of(kept,
-                              [&](const Box& better) { return intersection_over_union(box, better) > threshold; }))
+                              [&](const Box& better) { return intersection_over_union(box, better) > threshold; })) {
         continue;
+      }
       kept.push_back(box);
       selected.insert(selected.end(), {batch, row % classes, index});
     }

@@ -193,8 +193,9 @@ void blend(const Filter& filter, const T* from, T* to, std::int64_t inner) {
   for (std::int64_t first = 0; first < std::ssize(positions); first += taps, to += inner) {
     if (inner == 1) {
       T sum = 0;
-      for (std::int64_t tap = first; tap < first + taps; ++tap)
+      for (std::int64_t tap = first; tap < first + taps; ++tap) {
         sum += static_cast<T>(weights[tap]) * from[positions[tap]];
+      }
       *to = sum;
       continue;
     }
@@ -250,8 +251,10 @@ std::vector<Filter> filters_of(const op::Resize& op, const Invocation& call) {
 }
 
 void resize(const op::Resize& op, Invocation& call) {
-  if (element_count(call.output_extents()) == 0)
-    return call.set(0, call.scratch(call.output_type(), call.output_extents()));
+  if (element_count(call.output_extents()) == 0) {
+    call.set(0, call.scratch(call.output_type(), call.output_extents()));
+    return;
+  }
   // The rule does not look at `roi`, so a crop's filters may change unnoticed.
   const auto make_filters = [&] { return filters_of(op, call); };
   const std::vector<Filter> filters = op.crops() ? make_filters() : call.cached(make_filters);
@@ -287,7 +290,10 @@ void find_taps(const op::GridSample& op, double coordinate, std::int64_t size, s
   taps.clear();
   const auto extent = static_cast<double>(size);
   const double exact = op.align_corners ? (coordinate + 1) / 2 * (extent - 1) : (((coordinate + 1) * extent) - 1) / 2;
-  if (std::isnan(exact)) return taps.push_back({0, exact});
+  if (std::isnan(exact)) {
+    taps.push_back({0, exact});
+    return;
+  }
   const double rounded = static_cast<T>(std::clamp(exact, -farthest, farthest));
   const double centre = op.mode == Interpolation::nearest ? std::nearbyint(rounded) : rounded;
   const auto reach = static_cast<int>(reach_of(op.mode));
@@ -320,8 +326,9 @@ void sample_points(const op::GridSample& op, const Tensor& image, std::span<cons
       find_taps<T>(op, grid[((point + 1) * sizes.size()) - 1 - axis], sizes[axis], along_axis);
       combined.clear();
       for (const Tap& outer : taps) {
-        for (const Tap& tap : along_axis)
+        for (const Tap& tap : along_axis) {
           combined.push_back({(outer.position * sizes[axis]) + tap.position, outer.weight * tap.weight});
+        }
       }
       taps.swap(combined);
     }

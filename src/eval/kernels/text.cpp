@@ -80,8 +80,9 @@ void string_split(const op::StringSplit& op, Invocation& call) {
   extents.push_back(width);
   Tensor result = call.allocate(0, std::move(extents));
   fill_with_zeros(result);
-  for (std::int64_t row = 0; row < std::ssize(rows); ++row)
+  for (std::int64_t row = 0; row < std::ssize(rows); ++row) {
     std::ranges::copy(rows[row], result.writable<Text>().begin() + (row * width));
+  }
 }
 
 std::string with_case(op::CaseChange change, Text text) {
@@ -136,8 +137,9 @@ class NgramTree {
     for (std::int64_t length = 1; length <= std::ssize(op.ngram_counts); ++length) {
       const std::int64_t end = length < std::ssize(op.ngram_counts) ? op.ngram_counts[length] : std::ssize(pool);
       for (std::int64_t start = op.ngram_counts[length - 1]; start < end; start += length, ++column) {
-        if (length >= op.min_gram_length && length <= op.max_gram_length)
+        if (length >= op.min_gram_length && length <= op.max_gram_length) {
           add(std::span(pool).subspan(start, length), *column);
+        }
       }
     }
   }
