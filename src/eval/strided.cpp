@@ -95,15 +95,6 @@ Layout row_major(const Extents& extents) {
   return layout;
 }
 
-Layout broadcast_layout(const Extents& from, std::size_t rank) {
-  Layout layout = row_major(from);
-  for (std::size_t axis = 0; axis < from.size(); ++axis) {
-    if (from[axis] == 1) layout.strides[axis] = 0;
-  }
-  layout.strides.insert(layout.strides.begin(), rank - from.size(), 0);
-  return layout;
-}
-
 StridedCopy::StridedCopy(const Extents& box, const Layout& from, const Layout& to)
     : from_offset_(from.offset), to_offset_(to.offset) {
   if (std::ranges::contains(box, 0)) return;

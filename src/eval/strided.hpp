@@ -19,8 +19,6 @@ struct Layout {
 
 // A whole tensor of these dimensions.
 Layout row_major(const Extents& extents);
-// A whole tensor of the dimensions `from`, seen as NumPy broadcasts it to this rank.
-Layout broadcast_layout(const Extents& from, std::size_t rank);
 
 // The copy of one box, planned once. The box must lie within both tensors.
 class StridedCopy {

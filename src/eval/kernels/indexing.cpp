@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <numeric>
-#include <type_traits>
 #include <utility>
 
 #include <nir/ops/indexing.hpp>
@@ -10,6 +8,7 @@
 #include "nir/arranging.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/keys.hpp"
+#include "src/eval/scalar.hpp"
 #include "src/eval/strided.hpp"
 
 namespace nir {
@@ -113,19 +112,17 @@ Tensor overwritten(const Invocation& call, const Tensor& updates, const Runs& ru
   return result;
 }
 
-// Integers wrap, and a NaN wins.
 template <class T>
 T reduced(op::ScatterReduction reduction, T held, T update) {
-  using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
   switch (reduction) {
     case op::ScatterReduction::add:
-      return static_cast<T>(static_cast<Wrapping>(held) + static_cast<Wrapping>(update));
+      return scalar::add(held, update);
     case op::ScatterReduction::mul:
-      return static_cast<T>(static_cast<Wrapping>(held) * static_cast<Wrapping>(update));
+      return scalar::multiply(held, update);
     case op::ScatterReduction::max:
-      return update > held || std::isnan(update) ? update : held;
+      return scalar::maximum(held, update);
     default:
-      return update < held || std::isnan(update) ? update : held;
+      return scalar::minimum(held, update);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <nir/ops/movement.hpp>
 
 #include "nir/arranging.hpp"
+#include "src/eval/broadcast.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/strided.hpp"
 
@@ -167,10 +168,13 @@ void pad(const op::Pad& op, Invocation& call) {
 }
 
 void expand(Invocation& call) {
-  copy_as_planned(call, [&] {
-    const Extents& box = call.output_extents();
-    return StridedCopy(box, broadcast_layout(call.input(0).extents(), box.size()));
-  });
+  const Tensor& input = call.input(0);
+  if (element_count(call.output_extents()) == input.size()) {
+    call.set(0, input.reshaped(call.output_extents()));
+  } else {
+    Tensor result = call.allocate();
+    broadcast_into(result, input);
+  }
 }
 
 void tile(Invocation& call) {

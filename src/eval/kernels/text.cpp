@@ -9,6 +9,7 @@
 #include <re2/re2.h>
 #include <utf8proc.h>
 
+#include "src/eval/broadcast.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/keys.hpp"
 #include "src/eval/strided.hpp"
@@ -19,9 +20,8 @@ namespace {
 using Text = std::string_view;
 
 Tensor broadcast_operand(const Invocation& call, std::size_t input) {
-  const Extents& extents = call.output_extents();
-  Tensor repeated = call.scratch(ElementType::string, extents);
-  StridedCopy(extents, broadcast_layout(call.input(input).extents(), extents.size()))(call.input(input), repeated);
+  Tensor repeated = call.scratch(ElementType::string, call.output_extents());
+  broadcast_into(repeated, call.input(input));
   return repeated;
 }
 
