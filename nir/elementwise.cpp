@@ -13,19 +13,13 @@ namespace nir {
 
 void infer_same_shape(Inference& node) { node.set_shape(0, node.shape(0)); }
 
-void require_one_element(const Inference& node, std::size_t input, std::string_view role) {
-  if (!node.has(input)) return;
-  const Type& type = node.type(input);
-  require(!certainly_different(type.size(), 1), Fault::shape, "{} must have one element, but is {}", role, type);
-}
-
-void require_list_of(const Inference& node, std::size_t input, std::string_view role, const Dim& length) {
+void expect_list_of(const Inference& node, std::size_t input, std::string_view role, const Dim& length) {
   if (!node.has(input) || !node.shape(input)) return;
   require(node.rank(input) == 1 && !certainly_different(node.dims(input)[0], length), Fault::shape,
           "{} must have the shape [{}] to fit {}, but is {}", role, length, node.type(0), node.type(input));
 }
 
-void require_broadcast_to_first(const Inference& node, std::size_t input, std::string_view role) {
+void expect_broadcast_to_first(const Inference& node, std::size_t input, std::string_view role) {
   if (!node.has(input) || !node.shape(input) || !node.shape(0)) return;
   require(may_broadcast_to(node.dims(input), node.dims(0)), Fault::shape, "{} {} does not broadcast to {}", role,
           node.type(input), node.type(0));

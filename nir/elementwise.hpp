@@ -15,9 +15,8 @@ namespace nir {
 void infer_same_shape(Inference& node);
 
 // These pass an omitted operand, and call any other by `role` in their messages.
-void require_one_element(const Inference& node, std::size_t input, std::string_view role);
-void require_list_of(const Inference& node, std::size_t input, std::string_view role, const Dim& length);
-void require_broadcast_to_first(const Inference& node, std::size_t input, std::string_view role);
+void expect_list_of(const Inference& node, std::size_t input, std::string_view role, const Dim& length);
+void expect_broadcast_to_first(const Inference& node, std::size_t input, std::string_view role);
 
 // Whether shapes are computed in this type. Sizes are taken to fit in it.
 bool holds_sizes(ElementType type);

@@ -1,5 +1,6 @@
 #include <nir/ops/activation.hpp>
 
+#include "nir/arranging.hpp"
 #include "nir/elementwise.hpp"
 #include "nir/rule_table.hpp"
 
@@ -8,20 +9,20 @@ namespace {
 
 void infer_prelu(Inference& node) {
   infer_same_shape(node);
-  require_broadcast_to_first(node, 1, "the slope");
+  expect_broadcast_to_first(node, 1, "the slope");
 }
 
 void infer_clip(Inference& node) {
   infer_same_shape(node);
-  require_one_element(node, 1, "min");
-  require_one_element(node, 2, "max");
+  expect_one_element(node, 1, "min");
+  expect_one_element(node, 2, "max");
 }
 
 void infer_biased(Inference& node) {
   infer_same_shape(node);
   if (!node.has(1)) return;
   require(node.rank(0) > 0, Fault::shape, "a bias needs an axis to lie along, but the input is {}", node.type(0));
-  require_list_of(node, 1, "the bias", node.dims(0).back());
+  expect_list_of(node, 1, "the bias", node.dims(0).back());
 }
 
 }  // namespace

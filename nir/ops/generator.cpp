@@ -4,6 +4,7 @@
 
 #include <nir/ops/generator.hpp>
 
+#include "nir/arranging.hpp"
 #include "nir/elementwise.hpp"
 #include "nir/rule_table.hpp"
 
@@ -16,8 +17,7 @@ void infer_constant_of_shape(const op::ConstantOfShape& constant, Inference& nod
             "the value must be one number, but is {}", value->type());
   }
   node.set_element(0, constant.value ? constant.value->element_type() : ElementType::float32);
-  require(!node.shape(0) || node.rank(0) == 1, Fault::shape, "the shape must be a list, but is {}", node.type(0));
-  if (std::optional<Dims> dims = node.contents(0)) node.set_shape(0, std::move(*dims));
+  if (std::optional<Dims> dims = list_operand(node, 0, "the shape")) node.set_shape(0, std::move(*dims));
 }
 
 Dims matrix_dims(const Inference& node) {
@@ -68,9 +68,9 @@ Dim symbolic_range_length(Inference& node) {
 }
 
 void infer_range(Inference& node) {
-  require_one_element(node, 0, "the start");
-  require_one_element(node, 1, "the limit");
-  require_one_element(node, 2, "the step");
+  expect_one_element(node, 0, "the start");
+  expect_one_element(node, 1, "the limit");
+  expect_one_element(node, 2, "the step");
   node.set_shape(0, Dims{is_float(node.element(0)) ? real_range_length(node) : symbolic_range_length(node)});
 }
 
@@ -96,8 +96,8 @@ void infer_multinomial(const op::Multinomial& multinomial, Inference& node) {
 void infer_dropout(Inference& node) {
   infer_same_shape(node);
   node.set_shape(1, node.shape(0));
-  require_one_element(node, 1, "the ratio");
-  require_one_element(node, 2, "training_mode");
+  expect_one_element(node, 1, "the ratio");
+  expect_one_element(node, 2, "training_mode");
 }
 
 }  // namespace

@@ -25,16 +25,16 @@ void infer_batch_normalization(const op::BatchNormalization& normalization, Infe
   node.set_shape(1, node.shape(3));
   node.set_shape(2, node.shape(4));
   const Dim channels = node.rank(0) == 1 ? Dim(1) : channels_of(node);
-  require_list_of(node, 1, "the scale", channels);
-  require_list_of(node, 2, "the bias", channels);
-  require_list_of(node, 3, "the mean", channels);
-  require_list_of(node, 4, "the variance", channels);
+  expect_list_of(node, 1, "the scale", channels);
+  expect_list_of(node, 2, "the bias", channels);
+  expect_list_of(node, 3, "the mean", channels);
+  expect_list_of(node, 4, "the variance", channels);
 }
 
 void infer_instance_normalization(Inference& node) {
   infer_same_shape(node);
-  require_list_of(node, 1, "the scale", channels_of(node));
-  require_list_of(node, 2, "the bias", channels_of(node));
+  expect_list_of(node, 1, "the scale", channels_of(node));
+  expect_list_of(node, 2, "the bias", channels_of(node));
 }
 
 void infer_group_normalization(const op::GroupNormalization& normalization, Inference& node) {
@@ -58,23 +58,23 @@ void infer_layer_normalization(const op::LayerNormalization& normalization, Infe
   node.set_element(1, normalization.stash_type);
   node.set_element(2, normalization.stash_type);
   infer_statistics(node, normalization.axis);
-  require_broadcast_to_first(node, 1, "the scale");
-  require_broadcast_to_first(node, 2, "the bias");
+  expect_broadcast_to_first(node, 1, "the scale");
+  expect_broadcast_to_first(node, 2, "the bias");
 }
 
 void infer_skip_layer_normalization(Inference& node) {
   infer_same_shape(node);
   node.set_shape(3, node.shape(0));
   infer_statistics(node, -1);
-  require_broadcast_to_first(node, 1, "skip");
-  require_list_of(node, 2, "gamma", node.dims(0).back());
-  require_list_of(node, 3, "beta", node.dims(0).back());
-  require_list_of(node, 4, "the bias", node.dims(0).back());
+  expect_broadcast_to_first(node, 1, "skip");
+  expect_list_of(node, 2, "gamma", node.dims(0).back());
+  expect_list_of(node, 3, "beta", node.dims(0).back());
+  expect_list_of(node, 4, "the bias", node.dims(0).back());
 }
 
 void infer_rms_normalization(const op::RMSNormalization& normalization, Inference& node) {
   infer_along_axis(normalization, node);
-  require_broadcast_to_first(node, 1, "the scale");
+  expect_broadcast_to_first(node, 1, "the scale");
 }
 
 void infer_lp_normalization(const op::LpNormalization& normalization, Inference& node) {

@@ -2,6 +2,7 @@
 
 #include <nir/ops/reduction.hpp>
 
+#include "nir/arranging.hpp"
 #include "nir/elementwise.hpp"
 #include "nir/rule_table.hpp"
 
@@ -60,12 +61,11 @@ constexpr auto infer_position = [](const auto& search, Inference& node) {
 
 void infer_cumulative(Inference& node) {
   infer_same_shape(node);
-  require_one_element(node, 1, "the axis");
   if (const std::optional<std::int64_t> axis = node.integer(1)) resolve_axis(*axis, node.rank(0));
 }
 
 void infer_top_k(const op::TopK& top, Inference& node) {
-  require_one_element(node, 1, "K");
+  expect_one_element(node, 1, "K");
   Dims dims = node.dims(0);
   Dim& length = dims[resolve_axis(top.axis, dims.size())];
   const Dim count = node.contents(1).value_or(Dims(1)).front();

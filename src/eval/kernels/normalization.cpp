@@ -195,11 +195,11 @@ void lp_normalization(const op::LpNormalization& op, Invocation& call, Tensor& r
 }
 
 void mean_variance_normalization(const op::MeanVarianceNormalization& op, Invocation& call, Tensor& result) {
-  static constexpr float epsilon = 1e-9F;  // as the standard's function body has it
   const Axes axes = mark_axes(op.axes, result.rank());
   center(result, call.input(0), axes);
   Tensor deviation = average(Reduction::sum_of_squares, result, axes);
-  map_floats(deviation, [](auto variance) { return std::sqrt(variance) + epsilon; }, deviation);
+  // The standard's function body has this epsilon.
+  map_floats(deviation, [](auto variance) { return std::sqrt(variance) + 1e-9F; }, deviation);
   map_floats(result, divide, result, deviation);
 }
 
