@@ -22,10 +22,68 @@ class Departure:
         return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {self.opset}]> case {self.graph}')
 
     def is_met_by(self, result):
-        return result.shape == np.shape(self.expected) and np.allclose(result, self.expected, equal_nan=True)
+        if result.shape != np.shape(self.expected):
+            return False
+        if result.dtype.kind == "f":
+            return np.allclose(result, self.expected, equal_nan=True)
+        return result.tolist() == self.expected
 
 
 DEPARTURES = {
+    "reduce_max_of_nothing": Departure(
+        "The greatest of no elements is the least value of the type. onnxruntime gives 0.",
+        20,
+        "() => (int8[?] y) <int8[0] x = {}> { y = ReduceMax(x) }",
+        [-128],
+    ),
+    "reduce_max_with_nan": Departure(
+        "The reference implementation passes a NaN on. onnxruntime skips it, unless it comes first.",
+        20,
+        "() => (float[?] y) <float[3] x = {1, nan, 2}> { y = ReduceMax(x) }",
+        [np.nan],
+    ),
+    "log_sum_exp_of_infinity": Departure(
+        "log(exp(inf) + exp(1)) is infinite. onnxruntime gives NaN.",
+        20,
+        "() => (float[?] y) <float[2] x = {inf, 1}> { y = ReduceLogSumExp(x) }",
+        [np.inf],
+    ),
+    "large_integer_power": Departure(
+        "3^39 is an int64. onnxruntime rounds it to float64 on the way.",
+        20,
+        "() => (int64[?] y) <int64[1] x = {3}, int64[1] e = {39}> { y = Pow(x, e) }",
+        [3**39],
+    ),
+    "large_integer_fmod": Departure(
+        "A remainder is exact. onnxruntime rounds the operands to float64.",
+        20,
+        "() => (int64[?] y) <int64[1] x = {9007199254740993}, int64[1] d = {10}> { y = Mod<fmod = 1>(x, d) }",
+        [3],
+    ),
+    "shift_past_the_width": Departure(
+        "Every bit is shifted out. onnxruntime takes the distance modulo the width.",
+        20,
+        '() => (uint32[?] y) <uint32[1] x = {1}, uint32[1] n = {33}> { y = BitShift<direction = "LEFT">(x, n) }',
+        [0],
+    ),
+    "layer_normalization_far_from_zero": Departure(
+        "The variance is that of the differences from the mean. onnxruntime loses it to cancellation.",
+        20,
+        "() => (float[?] y) <float[2] x = {100000, 100004}, float[2] s = {1, 1}> { y = LayerNormalization(x, s) }",
+        [-1, 1],
+    ),
+    "constant_mean_variance_normalization": Departure(
+        "The function body adds an epsilon to the deviation. onnxruntime divides 0 by 0.",
+        20,
+        "() => (float[?,?,?,?] y) <float[1,1,1,2] x = {3, 3}> { y = MeanVarianceNormalization(x) }",
+        [[[[0, 0]]]],
+    ),
+    "lrn_of_even_size": Departure(
+        "The formula allows any size. onnxruntime refuses an even one.",
+        20,
+        "() => (float[?,?,?,?] y) <float[1,2,1,1] x = {1, 2}> { y = LRN<size = 2, alpha = 2.0, beta = 1.0>(x) }",
+        [[[[1 / 6]], [[2 / 5]]]],
+    ),
     "erf_of_nan": Departure(
         "The error function of NaN is NaN. onnxruntime gives 1.",
         13,
