@@ -11,6 +11,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 include(cmake/families.cmake)
+include(cmake/embed.cmake)
 
 add_subdirectory(nir)
 add_subdirectory(src)

@@ -28,8 +28,8 @@ std::string escaped(std::string_view text) {
 
 std::string box_statement(std::size_t position, const Drawing::Box& box) {
   constexpr std::array fills{"#dcf2e3", "#dcf2e3", "#e6eefb", "#fdf0cd", "#fbd5d5"};
-  return fmt::format("n{} [label=\"{}\\n{}\", fillcolor=\"{}\"];\n", position, escaped(box.title), escaped(box.name),
-                     fills.at(std::to_underlying(box.kind)));
+  return fmt::format("n{0} [id=n{0}, label=\"{1}\\n{2}\", fillcolor=\"{3}\"];\n", position, escaped(box.title),
+                     escaped(box.name), fills.at(std::to_underlying(box.kind)));
 }
 
 }  // namespace

@@ -36,14 +36,14 @@ struct Drawing {
     std::optional<std::size_t> parent;
   };
 
-  std::vector<Box> boxes;  ///< Every arrow leads to a later box.
-  std::vector<Arrow> arrows;
+  std::vector<Box> boxes;
+  std::vector<Arrow> arrows;  ///< Each leads to a later box. They are in the order of the boxes that they lead to.
   std::vector<Frame> frames;
 };
 
 Drawing draw(const Model& model);
 
-/// For Graphviz. Box 3 is the node "n3", arrow 3 has the id "e3", and frame 3 is the subgraph "cluster3".
+/// For Graphviz. Box 3 has the id "n3", and arrow 3 the id "e3".
 std::string to_dot(const Drawing& drawing);
 
 }  // namespace nir::report

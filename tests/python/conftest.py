@@ -2,13 +2,16 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from browser import Browser
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("NIR_BIN", ROOT / "build/bin")).resolve()
+SHARED = ROOT.parent / "shared"
 
 
 class Program:
@@ -45,7 +48,21 @@ def root():
 @pytest.fixture(scope="session")
 def shared():
     """The folder of third-party models beside the checkout."""
-    folder = Path(os.environ.get("NIR_SHARED", ROOT.parent / "shared"))
-    if not (folder / "zoo").is_dir():
+    if not (SHARED / "zoo").is_dir():
         pytest.skip("there is no ../shared")
-    return folder
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    executable = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if not executable:
+        pytest.skip("there is no Chromium")
+    opened = Browser(executable, tmp_path_factory.mktemp("profile"))
+    yield opened
+    opened.close()
+
+
+@pytest.fixture(scope="session")
+def classifier(root):
+    return root / "models/classifier.onnx"

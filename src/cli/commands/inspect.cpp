@@ -11,6 +11,7 @@
 #include "src/cli/console.hpp"
 #include "src/cli/shape_options.hpp"
 #include "src/report/drawing.hpp"
+#include "src/report/graph_page.hpp"
 #include "src/report/inspection.hpp"
 
 namespace nir::cli {
@@ -25,19 +26,23 @@ class Inspect final : public Command {
                 {.synopsis = "MODEL", .target = &path_, .help = "An ONNX file, which may be gzipped", .required = true},
                 {"--nodes", &nodes_, "Also list every node, with its types"},
                 {"--dot FILE", &dot_path_, "Draw the graph for Graphviz"},
+                {"--html FILE", &html_path_, "Draw the graph as a page with search, zoom and details"},
             }),
-            .examples = {"nir-inspect model.onnx", "nir-inspect model.onnx --dim N=8 --nodes"}};
+            .examples = {"nir-inspect model.onnx", "nir-inspect model.onnx --dim N=8 --nodes",
+                         "nir-inspect model.onnx --html graph.html"}};
   }
 
   Exit execute() override {
     if (json && nodes_) reject_usage("--nodes is text, so it cannot go with --json, which lists the \"values\"");
     refuse_to_overwrite_model(dot_path_);
+    refuse_to_overwrite_model(html_path_);
 
     report::Inspection inspection{path_, load(path_, {.shapes = shapes_.choices(), .keep_faulty = true})};
     const Model& model = inspection.model;
     inspection.obstacles = model.failure ? unrunnable_nodes(model.graph) : obstacles(model.graph);
 
     if (!dot_path_.empty()) io::write_file(dot_path_, report::to_dot(report::draw(model)));
+    if (!html_path_.empty()) io::write_file(html_path_, report::graph_page(inspection));
     if (nodes_) print(report::node_listing(model.graph, stdout_style()) + '\n');
     if (json) {
       print_json(describe(inspection));
@@ -57,6 +62,7 @@ class Inspect final : public Command {
 
   std::string path_;
   std::string dot_path_;
+  std::string html_path_;
   bool nodes_ = false;
   ShapeOptions shapes_;
 };
