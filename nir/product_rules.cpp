@@ -70,9 +70,8 @@ void infer_convolution(Inference& node, const WindowAttributes& window, std::int
 }
 
 Dims dims_of_rank(const Inference& node, std::size_t input, std::size_t rank, std::string_view role) {
-  Dims dims = node.shape(input).value_or(Dims(rank));
-  require(dims.size() == rank, Fault::shape, "{} must have rank {}, but is {}", role, rank, node.type(input));
-  return dims;
+  expect_rank(node, input, rank, role);
+  return node.shape(input).value_or(Dims(rank));
 }
 
 void expect_dims(const Inference& node, std::size_t input, const Dims& dims, std::string_view role) {
@@ -81,12 +80,6 @@ void expect_dims(const Inference& node, std::size_t input, const Dims& dims, std
                           [](const Dim& a, const Dim& b) { return !certainly_different(a, b); })) {
     reject(Fault::shape, "{} must have the dimensions {}, but is {}", role, to_string(dims), node.type(input));
   }
-}
-
-void expect_single(const Inference& node, std::size_t input, std::string_view role) {
-  if (!node.has(input)) return;
-  require(!certainly_different(node.type(input).size(), 1), Fault::shape, "{} must have one element, but is {}", role,
-          node.type(input));
 }
 
 const Dims& image_dims(const Inference& node) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "nir/arranging.hpp"
 #include "nir/inference.hpp"
 #include "nir/window.hpp"
 
@@ -19,8 +20,6 @@ void infer_convolution(Inference& node, const WindowAttributes& window, std::int
 Dims dims_of_rank(const Inference& node, std::size_t input, std::size_t rank, std::string_view role);
 // Rejects an operand, if it is there, whose dimensions are certainly not these.
 void expect_dims(const Inference& node, std::size_t input, const Dims& dims, std::string_view role);
-// Rejects an operand, if it is there, that certainly has not one element.
-void expect_single(const Inference& node, std::size_t input, std::string_view role);
 
 // The dimensions of the first operand, [batch, channels, spatial...].
 const Dims& image_dims(const Inference& node);

@@ -13,7 +13,7 @@ namespace {
 
 // An operand that holds one size.
 Dim size_operand(Inference& node, std::size_t input, std::string_view role, std::int64_t least = 1) {
-  expect_single(node, input, role);
+  expect_one_element(node, input, role);
   const std::optional<Dims> contents = node.contents(input);
   const Dim size = contents && contents->size() == 1 ? contents->front() : Dim();
   require(!certainly_less(size, least), Fault::value, "{} must be at least {}, but is {}", role, least, size);
@@ -67,8 +67,8 @@ void mel_weight_matrix(const op::MelWeightMatrix& op, Inference& node) {
   const Dim bins = size_operand(node, 0, "num_mel_bins", 0);
   node.set_shape(0, Dims{size_operand(node, 1, "dft_length") / 2 + 1, bins});
   size_operand(node, 2, "sample_rate");
-  expect_single(node, 3, "lower_edge_hertz");
-  expect_single(node, 4, "upper_edge_hertz");
+  expect_one_element(node, 3, "lower_edge_hertz");
+  expect_one_element(node, 4, "upper_edge_hertz");
 }
 
 }  // namespace

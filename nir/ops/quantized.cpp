@@ -24,7 +24,7 @@ bool may_be_single(const Inference& node, std::size_t input) {
 }
 
 void expect_per_tensor(const Inference& node, Positions parameters) {
-  for (const std::size_t input : parameters) expect_single(node, input, parameter);
+  for (const std::size_t input : parameters) expect_one_element(node, input, parameter);
 }
 
 void expect_per_tensor_or_list(const Inference& node, Positions parameters, const Dim& length) {
@@ -39,7 +39,7 @@ void expect_per_line(const Inference& node, Positions parameters, std::size_t ma
     if (may_be_single(node, input) || !node.shape(matrix)) continue;
     Dims lines = node.dims(matrix);
     if (lines.size() < 2) {
-      expect_single(node, input, parameter);
+      expect_one_element(node, input, parameter);
     } else if (node.rank(input) == 1) {
       expect_dims(node, input, {lines[lines.size() - (is_left ? 2 : 1)]}, parameter);
     } else {
@@ -55,7 +55,7 @@ void infer_granularity(Inference& node, std::int64_t named_axis, std::int64_t bl
   node.set_shape(0, node.shape(0));
   require(block_size >= 0, Fault::attribute, "block_size must not be negative, but is {}", block_size);
   if (may_be_single(node, 1)) {
-    if (certainly_equal(node.type(1).size(), 1)) expect_single(node, 2, "the zero point");
+    if (certainly_equal(node.type(1).size(), 1)) expect_one_element(node, 2, "the zero point");
     return;
   }
   expect_dims(node, 2, node.dims(1), "the zero point");

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -50,6 +51,9 @@ void recurrent(const Struct& op, Inference& node) {
   // RNN's default names two, whatever its direction.
   require(given == 0 || given == activations * directions || given == Struct().activations.size(), Fault::attribute,
           "activations must name {} functions, but names {}", activations * directions, given);
+  require(
+      std::ranges::all_of(op.activations, [](auto function) { return function <= op::ActivationFunction::softplus; }),
+      Fault::attribute, "activations must not name Selu or Clip, which only fused operators take");
   require(op.clip.value_or(1) > 0, Fault::attribute, "clip must be positive, but is {}", op.clip.value_or(1));
   infer_layer({gates, static_cast<std::int64_t>(directions), op.hidden_size, op.layout}, node);
 }

@@ -93,8 +93,9 @@ Axes axes_of(const EinsumEquation::Labels& labels, const Extents& extents) {
 
 Tensor contract(const EinsumEquation& equation, std::span<const Tensor> operands, const Extents& extents) {
   const ElementType type = operands.front().element_type();
-  if (std::ranges::any_of(operands, [](const Tensor& operand) { return operand.size() == 0; }))
+  if (std::ranges::any_of(operands, [](const Tensor& operand) { return operand.size() == 0; })) {
     return Tensor::zeros(type, extents);
+  }
 
   std::vector<Term> terms;
   std::map<std::size_t, std::size_t> last_use;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <numeric>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -12,7 +13,6 @@
 #include "src/eval/dispatch.hpp"
 #include "src/eval/parallel.hpp"
 #include "src/eval/row_combination.hpp"
-#include "src/eval/strided.hpp"
 
 namespace nir {
 namespace {
@@ -63,22 +63,22 @@ std::vector<Run> runs_of(const Grids& grids) {
   std::int64_t phase_pitch = element_count(lengths_of(grids));
   std::int64_t grid_pitch = 1;
   std::int64_t image_pitch = 1;
-  for (auto axis = grids.rbegin(); axis != grids.rend(); ++axis) {
+  for (const GridAxis& axis : std::views::reverse(grids)) {
     const std::vector<Run> inner = std::exchange(runs, {});
-    for (std::int64_t phase = 0; phase < axis->phases; ++phase) {
-      const IndexRange inside = indices_within(axis->position(0, phase), axis->stride, axis->length(), axis->input);
-      const std::int64_t length = axis == grids.rbegin() ? inside.size() : 1;
+    for (std::int64_t phase = 0; phase < axis.phases; ++phase) {
+      const IndexRange inside = indices_within(axis.position(0, phase), axis.stride, axis.length(), axis.input);
+      const std::int64_t length = &axis == &grids.back() ? inside.size() : 1;
       for (std::int64_t i = inside.begin; i < inside.end; i += length) {
         for (const Run& run : inner) {
           runs.push_back({.in_grid = run.in_grid + (phase * phase_pitch) + (i * grid_pitch),
-                          .in_image = run.in_image + (axis->position(i, phase) * image_pitch),
+                          .in_image = run.in_image + (axis.position(i, phase) * image_pitch),
                           .length = run.length * length});
         }
       }
     }
-    phase_pitch *= axis->phases;
-    grid_pitch *= axis->length();
-    image_pitch *= axis->input;
+    phase_pitch *= axis.phases;
+    grid_pitch *= axis.length();
+    image_pitch *= axis.input;
   }
   return runs;
 }
@@ -94,11 +94,11 @@ std::vector<std::int64_t> tap_starts_of(const Grids& grids, std::int64_t channel
   };
   std::int64_t phase_pitch = element_count(lengths_of(grids));
   std::int64_t grid_pitch = 1;
-  for (auto axis = grids.rbegin(); axis != grids.rend(); ++axis) {
-    repeat(axis->kernel,
-           [&](std::int64_t tap) { return (tap % axis->phases * phase_pitch) + (axis->shift(tap) * grid_pitch); });
-    phase_pitch *= axis->phases;
-    grid_pitch *= axis->length();
+  for (const GridAxis& axis : std::views::reverse(grids)) {
+    repeat(axis.kernel,
+           [&](std::int64_t tap) { return (tap % axis.phases * phase_pitch) + (axis.shift(tap) * grid_pitch); });
+    phase_pitch *= axis.phases;
+    grid_pitch *= axis.length();
   }
   repeat(channels, [&](std::int64_t channel) { return channel * phase_pitch; });
   return starts;
@@ -145,8 +145,7 @@ std::vector<Run> runs_of_taps(const Window& window) {
 }
 
 void fill_with_bias(Tensor& result, const Tensor* bias) {
-  if (!bias) return fill_with_zeros(result);
-  broadcast_into(result, per_channel(*bias, result.rank() - 2));
+  broadcast_into(result, bias ? per_channel(*bias, result.rank() - 2) : Tensor::zeros(result.element_type(), {}));
 }
 
 Convolver::Convolver(const WindowAttributes& attributes, std::int64_t groups, const Extents& input,
@@ -185,8 +184,10 @@ void Convolver::plan_bands(const Window& window) {
 }
 
 void Convolver::operator()(const Tensor& input, const Tensor& weights, const Tensor* bias, Tensor& result) const {
-  if (result.size() == 0) return;
-  if (channels_ == 0) return fill_with_bias(result, bias);
+  if (result.size() == 0 || channels_ == 0) {
+    fill_with_bias(result, bias);
+    return;
+  }
   const ElementType type = result.element_type();
   dispatch<float, double, std::uint32_t>(type == ElementType::int32 ? ElementType::uint32 : type, [&]<class T>() {
     convolve(input.values<T>().data(), weights.values<T>().data(), bias ? bias->values<T>().data() : nullptr,

@@ -157,15 +157,19 @@ Sizes sizes_of(const Tensor& a, const Tensor& b, bool transposes_b) {
 }  // namespace
 
 void multiply_matrices(const Tensor& a, const Tensor& b, Tensor& result, Transposes transposes) {
-  if (a.size() == 0 || b.size() == 0) return fill_with_zeros(result);
+  if (a.size() == 0 || b.size() == 0) {
+    fill_with_zeros(result);
+    return;
+  }
   const Tensor left = transposes.a ? transposed_matrices(a) : a;
   const Sizes sizes = sizes_of(left, b, transposes.b);
   const ElementType type = result.element_type();
   const bool transposes_b = transposes.b && reads_transposed(sizes, type);
   const Tensor right = transposes.b && !transposes_b ? transposed_matrices(b) : b;
-  const auto run = [&]<class T>() { multiply_batches<T>(left, right, result, sizes, transposes_b); };
-  if (is_float(type)) return dispatch_floats(type, run);
-  dispatch<std::uint32_t, std::uint64_t>(bit_width(type) == 32 ? ElementType::uint32 : ElementType::uint64, run);
+  const ElementType wrapping = bit_width(type) == 32 ? ElementType::uint32 : ElementType::uint64;
+  dispatch<float, double, std::uint32_t, std::uint64_t>(is_float(type) ? type : wrapping, [&]<class T>() {
+    multiply_batches<T>(left, right, result, sizes, transposes_b);
+  });
 }
 
 Tensor transposed_matrices(const Tensor& matrices) {

@@ -53,8 +53,7 @@ void quantize_into(Tensor& result, const Tensor& real, const Quantization& quant
   const auto quantize = [range = QuantizedRange(result.element_type()), quantization](float value) {
     return range.quantize(value / quantization.scale, quantization.zero_point);
   };
-  if (byte_width(result.element_type()) == 1) return map_elements<std::uint8_t, float>(result, quantize, real);
-  map_elements<std::uint16_t, float>(result, quantize, real);
+  dispatch_quantized(result.element_type(), [&]<class T>() { map_elements<T, float>(result, quantize, real); });
 }
 
 }  // namespace nir

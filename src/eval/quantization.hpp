@@ -5,6 +5,7 @@
 
 #include <nir/tensor.hpp>
 
+#include "src/eval/dispatch.hpp"
 #include "src/eval/invocation.hpp"
 
 // What the quantized kernels share. Every float operation is in float32 and rounds once, in the order written.
@@ -30,6 +31,12 @@ class QuantizedRange {
   float lowest_;
   float highest_;
 };
+
+// `T` is the unsigned type that stores what `QuantizedRange` gives for this type.
+template <class Function>
+void dispatch_quantized(ElementType type, const Function& function) {
+  dispatch<std::uint8_t, std::uint16_t>(byte_width(type) == 1 ? ElementType::uint8 : ElementType::uint16, function);
+}
 
 // One scale and zero point for a whole tensor.
 struct Quantization {

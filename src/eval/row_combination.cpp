@@ -82,8 +82,9 @@ void compute_block(const RowCombination<T>& job, std::int64_t row = 0) {
   if constexpr (lanes > 1 && rows == tile_rows) {
     if (job.columns < lanes) return compute_block<T, lanes / 2>(job);
   }
-  for (; row + rows <= job.rows; row += rows)
+  for (; row + rows <= job.rows; row += rows) {
     compute_strip<T, lanes, rows, is_widest ? tile_vectors(rows) : 1>(job, row, 0);
+  }
   if constexpr (rows > 1) compute_block<T, lanes, is_widest ? rows / 2 : 1>(job, row);
 }
 

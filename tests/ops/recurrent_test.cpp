@@ -1,6 +1,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include <nir/ops/recurrent.hpp>
 
@@ -41,6 +42,10 @@ TEST(RNN, ReversesWithinTheSequencesLength) {
   EXPECT_EQ(running_sums(op::RecurrentDirection::forward, 3), floats({3, 1, 1, 1}, {1, 3, 7}));
   EXPECT_EQ(running_sums(op::RecurrentDirection::reverse, 2), floats({3, 1, 1, 1}, {3, 2, 0}));
   EXPECT_THAT(error_of([] { running_sums(op::RecurrentDirection::forward, 4); }), HasSubstr("[0, 3]"));
+}
+
+TEST(RNN, HasAnAttributeNamedClip) {
+  EXPECT_EQ(Op::make(op::RNN::schema, std::vector<Attribute>{{"clip", 2.0F}}), Op(op::RNN{.clip = 2}));
 }
 
 TEST(GRU, ResetsBeforeOrAfterTheBias) {

@@ -19,7 +19,7 @@ struct RNN {
                                  .where = "T=float",
                                  .spellings =
                                      "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu "
-                                     "Softsign Softplus Selu Clip"};
+                                     "Softsign Softplus"};
   std::vector<float> activation_alpha;
   std::vector<float> activation_beta;
   std::vector<ActivationFunction> activations = {ActivationFunction::tanh, ActivationFunction::tanh};
@@ -37,7 +37,7 @@ struct GRU {
                                  .where = "T=float",
                                  .spellings =
                                      "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu "
-                                     "Softsign Softplus Selu Clip"};
+                                     "Softsign Softplus"};
   std::vector<float> activation_alpha;
   std::vector<float> activation_beta;
   std::vector<ActivationFunction> activations;
@@ -60,7 +60,7 @@ struct LSTM {
                                  .where = "T=float",
                                  .spellings =
                                      "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu "
-                                     "Softsign Softplus Selu Clip"};
+                                     "Softsign Softplus"};
   std::vector<float> activation_alpha;
   std::vector<float> activation_beta;
   std::vector<ActivationFunction> activations;

@@ -151,8 +151,9 @@ Tensor deformed_patches(const op::DeformConv& op, const Invocation& call) {
     const std::span<double> samples = patches.writable<double>().subspan(plane * size, size);
     sample_displaced(planes.data() + (plane * volume(window, &WindowAxis::input)), window,
                      &offsets[first * window.size()], samples);
-    if (!mask.empty())
+    if (!mask.empty()) {
       std::ranges::transform(samples, std::span(mask).subspan(first), samples.begin(), std::multiplies());
+    }
   }
   return patches.as(call.output_type()).reshaped({x[0], x[1] * taps, outputs});
 }

@@ -44,8 +44,10 @@ class FourierTransform {
     radix_two(filter_);
   }
 
-  void operator()(std::span<Complex> values) const {
-    if (chirp_.empty()) return radix_two(values);
+  void operator()(std::span<Complex> values) const { chirp_.empty() ? radix_two(values) : bluestein(values); }
+
+ private:
+  void bluestein(std::span<Complex> values) const {
     std::vector<Complex> padded(filter_.size());
     for (std::size_t k = 0; k < values.size(); ++k) padded[k] = values[k] * chirp_[k];
     radix_two(padded);
@@ -54,7 +56,6 @@ class FourierTransform {
     for (std::size_t k = 0; k < values.size(); ++k) values[k] = std::conj(padded[k]) * chirp_[k];
   }
 
- private:
   void radix_two(std::span<Complex> values) const {
     const std::size_t size = values.size();
     for (std::size_t i = 1, reversed = 0; i < size; ++i) {

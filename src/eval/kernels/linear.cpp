@@ -37,8 +37,9 @@ Tensor scaled_sum(float alpha, const Tensor& product, float beta, const Tensor& 
   const auto is_whole = [](float factor) { return std::abs(factor) < 0x1p62F && factor == std::trunc(factor); };
   const auto wrapped = [](float factor) { return static_cast<std::uint64_t>(static_cast<std::int64_t>(factor)); };
   if (type == ElementType::float32) return combine(type, alpha, beta);
-  if (is_integer(type) && is_whole(alpha) && is_whole(beta))
+  if (is_integer(type) && is_whole(alpha) && is_whole(beta)) {
     return combine(ElementType::uint64, wrapped(alpha), wrapped(beta));
+  }
   return combine(ElementType::float64, double{alpha}, double{beta});
 }
 

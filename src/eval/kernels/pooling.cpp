@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <ranges>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -162,9 +163,9 @@ const Plan* plan_unless_empty(const Struct& op, Invocation& call) {
 
 std::int64_t column_major(std::int64_t index, const Window& window) {
   std::int64_t reversed = 0;
-  for (auto axis = window.rbegin(); axis != window.rend(); ++axis) {
-    reversed = (reversed * axis->input) + (index % axis->input);
-    index /= axis->input;
+  for (const WindowAxis& axis : std::views::reverse(window)) {
+    reversed = (reversed * axis.input) + (index % axis.input);
+    index /= axis.input;
   }
   return (index * volume(window, &WindowAxis::input)) + reversed;
 }
@@ -280,8 +281,10 @@ void global_lp_pool(const op::GlobalLpPool& op, Invocation& call) {
 void max_unpool(const op::MaxUnpool& op, Invocation& call) {
   const Tensor& x = call.input(0);
   Extents extents{x.extents()[0], x.extents()[1]};
-  for (const WindowAxis& axis : resolve_transposed_window(window_attributes(op), spatial(x.extents()), op.kernel_shape))
+  for (const WindowAxis& axis :
+       resolve_transposed_window(window_attributes(op), spatial(x.extents()), op.kernel_shape)) {
     extents.push_back(axis.input);
+  }
   Tensor unpooled = Tensor::zeros(x.element_type(), extents);
   dispatch_floats(x.element_type(), [&]<class T>() {
     const T* value = x.values<T>().data();

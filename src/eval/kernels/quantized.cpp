@@ -33,47 +33,57 @@ Tensor parameter(const Struct& op, const Invocation& call, std::size_t input, El
   return repeated;
 }
 
-ElementType division_type(const op::QuantizeLinear& op, ElementType scale) {
+ElementType division_type(const op::QuantizeLinear& op, const Invocation& call) {
+  const ElementType scale = call.input(1).element_type();
   if (op.precision != ElementType::unknown) return op.precision;
   return bit_width(scale) == 16 ? scale : ElementType::float32;
 }
 
-// `x / scale` as the given type would compute it, in float64. Rounding twice changes no quotient of narrower floats.
-Tensor quotients(const op::QuantizeLinear& op, const Invocation& call, ElementType precision) {
+// `x / scale` as the division's type would compute it, in float64. Rounding twice changes no quotient of narrower
+// floats.
+Tensor quotients(const op::QuantizeLinear& op, const Invocation& call) {
+  const ElementType precision = division_type(op, call);
   Tensor result = call.scratch(ElementType::float64, call.output_extents());
   map_elements<double, double, double>(result, std::divides(), call.input(0).as(precision).as(ElementType::float64),
                                        parameter(op, call, 1, precision).as(ElementType::float64));
   return result.as(precision).as(ElementType::float64);
 }
 
-void quantize_linear(const op::QuantizeLinear& op, Invocation& call) {
-  Tensor result = call.allocate();
-  const ElementType type = result.element_type();
-  const ElementType precision = division_type(op, call.input(1).element_type());
-  const bool is_plain = is_integer(type) && precision == ElementType::float32;
-  if (is_plain && call.input(1).size() == 1)
-    return quantize_into(result, call.input(0).as(precision), quantization_at(call, 1));
+void quantize_to_floats(const op::QuantizeLinear& op, const Invocation& call, Tensor& result) {
+  const auto encode = [type = result.element_type(), saturate = op.saturate](double quotient, float zero) {
+    return encode_minifloat(type, zero == 0 ? quotient : quotient + zero, saturate);
+  };
+  map_elements<std::uint8_t, double, float>(result, encode, quotients(op, call),
+                                            parameter(op, call, 2, ElementType::float32));
+}
 
-  const Tensor zero_point = parameter(op, call, 2, ElementType::float32);
-  if (is_float(type)) {
-    const auto encode = [type, saturate = op.saturate](double quotient, float zero) {
-      return encode_minifloat(type, zero == 0 ? quotient : quotient + zero, saturate);
-    };
-    return map_elements<std::uint8_t, double, float>(result, encode, quotients(op, call, precision), zero_point);
-  }
+void quantize_to_integers(const op::QuantizeLinear& op, const Invocation& call, Tensor& result) {
   Tensor dividend = call.input(0).as(ElementType::float32);
-  if (!is_plain) {
+  Tensor divisor = parameter(op, call, 1, ElementType::float32);
+  if (division_type(op, call) != ElementType::float32) {
     dividend = call.scratch(ElementType::float32, result.extents());
     map_elements<float, double>(
-        dividend, [](double quotient) { return std::nearbyint(quotient); }, quotients(op, call, precision));
+        dividend, [](double quotient) { return std::nearbyint(quotient); }, quotients(op, call));
+    divisor = Tensor::scalar(1.0F);
   }
-  const Tensor divisor = is_plain ? parameter(op, call, 1, precision) : Tensor::scalar(1.0F);
-  const auto quantize = [range = QuantizedRange(type)](float x, float scale, float zero) {
+  const auto quantize = [range = QuantizedRange(result.element_type())](float x, float scale, float zero) {
     return range.quantize(x / scale, zero);
   };
-  if (byte_width(type) == 1)
-    return map_elements<std::uint8_t, float, float, float>(result, quantize, dividend, divisor, zero_point);
-  map_elements<std::uint16_t, float, float, float>(result, quantize, dividend, divisor, zero_point);
+  dispatch_quantized(result.element_type(), [&]<class T>() {
+    map_elements<T, float, float, float>(result, quantize, dividend, divisor,
+                                         parameter(op, call, 2, ElementType::float32));
+  });
+}
+
+void quantize_linear(const op::QuantizeLinear& op, Invocation& call) {
+  Tensor result = call.allocate();
+  if (is_float(result.element_type())) {
+    quantize_to_floats(op, call, result);
+  } else if (division_type(op, call) == ElementType::float32 && call.input(1).size() == 1) {
+    quantize_into(result, call.input(0).as(ElementType::float32), quantization_at(call, 1));
+  } else {
+    quantize_to_integers(op, call, result);
+  }
 }
 
 void dequantize_linear(const op::DequantizeLinear& op, Invocation& call) {

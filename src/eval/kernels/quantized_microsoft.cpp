@@ -113,12 +113,13 @@ std::array<float, 256> exponentials(double scale, std::int64_t row_size) {
   const double shift =
       std::max(0.0, std::log(double{std::numeric_limits<float>::max()} / static_cast<double>(row_size)) - 5);
   std::array<float, 256> table{};
-  for (int distance = 0; distance < 256; ++distance)
+  for (int distance = 0; distance < 256; ++distance) {
     table[distance] = static_cast<float>(std::exp(((shift / scale) - distance) * scale));
+  }
   return table;
 }
 
-// Where onnxruntime 1.26 wraps an int8 result or overflows the product, this saturates as the operator is defined to.
+// Where onnxruntime 1.26 wraps an int8 result or overflows the product, this saturates: a certain class stays certain.
 void qlinear_softmax(const microsoft::QLinearSoftmax& op, Invocation& call) {
   Tensor result = call.allocate();
   if (result.size() == 0) return;
@@ -209,7 +210,10 @@ void qlinear_average_pool(const microsoft::QLinearAveragePool& op, Invocation& c
   const auto is_whole = [](const WindowAxis& axis) {
     return axis.kernel == axis.input && axis.pad_begin + axis.pad_end == 0;
   };
-  if (std::ranges::all_of(window, is_whole)) return average_globally(x, call);
+  if (std::ranges::all_of(window, is_whole)) {
+    average_globally(x, call);
+    return;
+  }
 
   Extents extents{x.extents()[0], x.extents()[1]};
   for (const WindowAxis& axis : window) extents.push_back(axis.output);

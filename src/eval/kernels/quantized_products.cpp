@@ -27,8 +27,9 @@ Tensor aligned(const Tensor& parameter, std::size_t inner_rank) {
 Tensor centered(const Tensor& values, const Tensor* zero_point, std::size_t inner_rank) {
   Tensor result = Tensor::uninitialized(ElementType::int32, values.extents());
   dispatch<std::int8_t, std::uint8_t>(values.element_type(), [&]<class T>() {
-    if (zero_point && zero_point->size() != 1)
+    if (zero_point && zero_point->size() != 1) {
       return map_elements<std::int32_t, T, T>(result, std::minus(), values, aligned(*zero_point, inner_rank));
+    }
     const T zero = zero_point ? zero_point->values<T>().front() : 0;
     map_elements<std::int32_t, T>(result, [zero](T value) { return value - zero; }, values);
   });
@@ -145,8 +146,8 @@ void qgemm(const op::microsoft::QGemm& op, Invocation& call) {
     map_elements<std::uint32_t, std::uint32_t, std::uint32_t>(sums, std::plus(), products, call.input(6));
   }
   const Tensor a_scale = Tensor::scalar(op.alpha * quantization_at(call, 1).scale);
-  if (call.has(7)) return requantize(call, sums, a_scale, aligned(call.input(4), 0), 7);
-  to_floats(call, sums, a_scale, aligned(call.input(4), 0), nullptr);
+  const Tensor b_scale = aligned(call.input(4), 0);
+  call.has(7) ? requantize(call, sums, a_scale, b_scale, 7) : to_floats(call, sums, a_scale, b_scale, nullptr);
 }
 
 void conv_integer(const op::ConvInteger& op, Invocation& call) {

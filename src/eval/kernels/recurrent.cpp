@@ -142,8 +142,9 @@ class Pass {
                      .result = result + first,
                      .result_stride = width});
     if (!input_bias_) return;
-    for (std::int64_t row = 0; row < rows; ++row)
+    for (std::int64_t row = 0; row < rows; ++row) {
       add_to_rows(result + (row * width) + first, 1, input_bias_ + width + first, columns);
+    }
   }
 
   void activate(std::size_t which, T* values, std::int64_t gates) const {
@@ -154,8 +155,9 @@ class Pass {
 
   // `gates` comes from the input, and `recurred` from the hidden state. Both are overwritten.
   void advance(T* gates, T* recurred, T* hidden, T* cell) const {
-    if (layer_.cell == Layer::Cell::gru || layer_.cell == Layer::Cell::gru_linear_before_reset)
+    if (layer_.cell == Layer::Cell::gru || layer_.cell == Layer::Cell::gru_linear_before_reset) {
       return advance_gru(gates, recurred, hidden);
+    }
     add_to_rows(gates, 1, recurred, data_.width);
     if (layer_.cell != Layer::Cell::plain) return advance_lstm(gates, hidden, cell);
     activate(0, gates, 1);
@@ -193,8 +195,9 @@ class Pass {
     activate(0, input, 1);
     activate(0, forget, 1);
     activate(1, candidate, 1);
-    if (layer_.cell == Layer::Cell::lstm_coupled)
+    if (layer_.cell == Layer::Cell::lstm_coupled) {
       std::transform(input, input + size, forget, [](T gate) { return 1 - gate; });
+    }
     for (std::int64_t i = 0; i < size; ++i) cell[i] = (forget[i] * cell[i]) + (input[i] * candidate[i]);
     if (peepholes_) add_product(output, peepholes_ + size, cell);
     activate(0, output, 1);

@@ -70,5 +70,6 @@ def test_other_pools(g):
     add_pool(g, "AveragePool", "float32", 19, 10)
     add_pool(g, "LpPool", "float32", 18, 18, p=g.maybe(g.randint(1, 3)))
     x = g.input(g.shape(3, 5, largest=7, empty=0))
-    for name in ("GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"):
+    # Neither oracle has GlobalLpPool in opset 22.
+    for name in ["GlobalMaxPool", "GlobalAveragePool"] + ["GlobalLpPool"] * (g.opset < 22):
         g.node(name, x)
