@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include <nir/limits.hpp>
 #include <nir/ops/structure.hpp>
 
 #include "nir/fault.hpp"
@@ -61,6 +62,12 @@ bool is_untyped(const proto::TypeProto& type) {
 }
 
 }  // namespace
+
+const proto::FunctionProto* Reading::function_of(const proto::NodeProto& node) const {
+  if (functions.empty()) return nullptr;
+  const auto found = functions.find({canonical_domain(node.domain()), node.op_type(), node.overload()});
+  return found == functions.end() ? nullptr : found->second;
+}
 
 Opsets read_opsets(const Repeated<proto::OperatorSetIdProto>& imports) {
   Opsets opsets;
@@ -171,6 +178,8 @@ void GraphReader::read_input(const proto::ValueInfoProto& input) {
          .message = fmt::format("the input \"{}\" is of a sparse, opaque or unknown type", input.name())});
     type = {};
   }
+  require(!type.shape || type.shape->size() <= limits::rank, Fault::limit,
+          "the input \"{}\" is past the limit of {} on rank", input.name(), limits::rank);
   define(input.name(), builder_->input(input.name(), std::move(type)));
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <limits>
 #include <map>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -31,6 +31,9 @@ struct Reading {
   ExternalData external;
   std::map<FunctionName, const proto::FunctionProto*> functions;
   std::size_t nodes_left = 0;
+
+  // The function of the model's own that the node calls, or null.
+  const proto::FunctionProto* function_of(const proto::NodeProto& node) const;
 };
 
 // Ends a reading that has no nodes left. It is no `Error`, which would count as the fault of one node.

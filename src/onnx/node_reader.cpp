@@ -113,11 +113,10 @@ class NodeReader {
   }
 
   Values add() {
-    const auto& functions = graph_->reading().functions;
-    const auto own = functions.find({domain_, node_->op_type(), node_->overload()});
+    const proto::FunctionProto* own = graph_->reading().function_of(*node_);
     const Schema* schema = domain_ == structural_domain ? nullptr : find_schema(domain_, successor(node_->op_type()));
-    if (schema != nullptr && (own == functions.end() || domain_.empty())) return add_struct(*schema);
-    if (own != functions.end()) return add_call(*own->second, false);
+    if (schema != nullptr && (own == nullptr || domain_.empty())) return add_struct(*schema);
+    if (own != nullptr) return add_call(*own, false);
 
     std::vector<Type> types;
     for (const Value operand : operands_) types.push_back(operand ? operand.type() : Type());

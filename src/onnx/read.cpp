@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
+#include <map>
 #include <string_view>
 
 #include <nir/limits.hpp>
@@ -75,6 +75,37 @@ void list_functions(const proto::ModelProto& model, Reading& reading) {
   }
 }
 
+// Counts the nodes that calls stand for without reading them, so that a model past the limit is refused at once.
+class Expansion {
+ public:
+  explicit Expansion(const Reading& reading) : reading_(&reading) {}
+
+  std::size_t size_of(const Repeated<proto::NodeProto>& nodes, std::size_t depth = 0) {
+    if (depth > limits::nesting) return 0;  // which the builder refuses
+    std::size_t size = 0;
+    for (const proto::NodeProto& node : nodes) {
+      size += 1 + size_of_call(node, depth);
+      for (const proto::AttributeProto& attribute : node.attribute()) {
+        for_each_graph(attribute, [&](const proto::GraphProto& body) { size += size_of(body.node(), depth + 1); });
+      }
+      if (size > reading_->nodes_left) throw ExpandsTooFar();
+    }
+    return size;
+  }
+
+ private:
+  std::size_t size_of_call(const proto::NodeProto& node, std::size_t depth) {
+    const proto::FunctionProto* function = reading_->function_of(node);
+    if (function == nullptr) return 0;
+    const auto [entry, is_new] = sizes_.emplace(function, 0);
+    if (is_new) entry->second = size_of(function->node(), depth + 1);
+    return entry->second;
+  }
+
+  const Reading* reading_;
+  std::map<const proto::FunctionProto*, std::size_t> sizes_;
+};
+
 Graph read_graph(const proto::GraphProto& graph, const Model& model, Reading& reading, const Folder& fold) {
   std::size_t nodes = 0;
   for (const auto& [name, count] : model.counts.operators) nodes += static_cast<std::size_t>(count);
@@ -85,6 +116,7 @@ Graph read_graph(const proto::GraphProto& graph, const Model& model, Reading& re
   Builder builder({.fold = fold, .on_fault = [&](const Error& error) { reading.findings.fault(error); }});
   const Frame frame{.opsets = model.metadata.opsets};
   try {
+    if (!reading.functions.empty()) Expansion(reading).size_of(graph.node());
     GraphReader(reading, frame, builder).read_main(graph);
   } catch (const ExpandsTooFar&) {
     reject(Fault::limit, "its functions and loops expand past the limit of {} nodes", limits::expanded_nodes);

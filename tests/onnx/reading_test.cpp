@@ -39,8 +39,9 @@ TEST(Reading, ListsEveryFaultWithoutFollowOnNoise) {
 
 TEST(Reading, ThrowsEveryDiagnosticUnlessAskedToKeepAFaultyModel) {
   const Scratch scratch;
-  const auto path = scratch.write("A.ONNXTXT", "\xef\xbb\xbf<ir_version: 8, opset_import: [\"\" : 17]>\r\n"
-                                               "g () => (float y) {\r\n a = Neg(p)\r\n y = Neg(q) }\r\n");
+  const auto path = scratch.write("A.ONNXTXT",
+                                  "\xef\xbb\xbf<ir_version: 8, opset_import: [\"\" : 17]>\r\n"
+                                  "g () => (float y) {\r\n a = Neg(p)\r\n y = Neg(q) }\r\n");
   EXPECT_THAT(error_of([&] { load(path); }), AllOf(HasSubstr("\"p\""), HasSubstr("\"q\"")));
 }
 
@@ -129,9 +130,10 @@ TEST(Functions, AFaultWithinNamesTheCall) {
 }
 
 TEST(Functions, MayNotRecurse) {
-  const Model model = read_graph(fmt::format(
-      "g (float x) => (float y) {{ y = own.F(x) }} {0} F(a) => (b) {{ b = own.G(a) }} {0} G(a) => (c) {{ c = own.F(a) }}",
-      function_header));
+  const Model model =
+      read_graph(fmt::format("g (float x) => (float y) {{ y = own.F(x) }} {0} F(a) => (b) {{ b = own.G(a) }} {0} G(a) "
+                             "=> (c) {{ c = own.F(a) }}",
+                             function_header));
   EXPECT_THAT(findings(model), ElementsAre("recursive-function at y/b/c"));
 }
 
@@ -147,7 +149,8 @@ TEST(Functions, MayNotExpandWithoutEnd) {
 
 TEST(Functions, OfTheStandardAreCheckedByTheirSchemas) {
   const Model model = read_graph(R"(g (float[1,2,3,4] q) => (float[] y) {
-    y = Attention<heads = 2>(q, q, q)  few = Attention(q) })", 23);
+    y = Attention<heads = 2>(q, q, q)  few = Attention(q) })",
+                                 23);
   EXPECT_THAT(findings(model), ElementsAre("bad-attribute at y", "bad-attribute at few"));
 }
 

@@ -81,13 +81,15 @@ TEST(Writing, RaisesTheOpsetOnlyAsFarAsNeeded) {
 TEST(Writing, NamesEachNodeThatAChosenOpsetCannotExpress) {
   const Model model = read_graph(R"(g (float[2,3] x, int64[1] axes) => (float[] y) {
     [smooth] a = Mish(x)  [columns] b = Softmax<axis = 0>(a)  [rows] c = Softmax(b)  [sum] y = ReduceSum(c, axes) })");
-  EXPECT_THAT(error_of([&] { to_onnx(model, {.opset = 12}); }),
-              AllOf(HasSubstr("\"smooth\""), HasSubstr("\"columns\""), HasSubstr("\"sum\""), Not(HasSubstr("\"rows\""))));
+  EXPECT_THAT(
+      error_of([&] { to_onnx(model, {.opset = 12}); }),
+      AllOf(HasSubstr("\"smooth\""), HasSubstr("\"columns\""), HasSubstr("\"sum\""), Not(HasSubstr("\"rows\""))));
 }
 
 TEST(Writing, AnUnknownOperatorKeepsItsAttributesItsCapturesAndItsOpset) {
   const Model model = read_graph(R"(g (float[2] x) => (float[2] y) {
-    a = Neg(x)  b = Neg(x)  y = Mystery<gain = 2.5, body = inner () => (t) { t = Abs(b) }>(x, "") })", 12);
+    a = Neg(x)  b = Neg(x)  y = Mystery<gain = 2.5, body = inner () => (t) { t = Abs(b) }>(x, "") })",
+                                 12);
   const std::string text = to_onnx_text(through_bytes(model));
   EXPECT_THAT(text, AllOf(HasSubstr("gain: float = 2.5"), HasSubstr("t = Abs (a)"), HasSubstr(R"((x, ""))")));
   EXPECT_THAT(error_of([&] { to_onnx(model, {.opset = 13}); }), HasSubstr("Mystery"));
