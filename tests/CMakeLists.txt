@@ -13,4 +13,3 @@ nir_test(onnx USES test_support nir_model nir_io ONNX::onnx protobuf::libprotobu
 nir_test(vnnlib USES nir_vnnlib nir_ir)
 nir_test(verify USES test_support nir_verify nir_vnnlib nir_eval nir_ir)
 nir_test(report USES nir_report nir_ir)
-nir_test(verify USES nir_verify nir_vnnlib nir_eval nir_ir)
