@@ -32,7 +32,7 @@ void expect_enclosed(const Network& network, const Box& box, const std::vector<d
 }
 
 TEST(Bounds, EncloseExactValuesOfEveryLayer) {
-  Random random(2);
+  Random random = seeded(2);
   for (int trial = 0; trial < 150 && !HasFailure(); ++trial) {
     const std::size_t inputs = between(random, 1, 4);
     const Network network = random_network(random, inputs, between(random, 0, 4));
@@ -42,7 +42,7 @@ TEST(Bounds, EncloseExactValuesOfEveryLayer) {
 }
 
 TEST(Bounds, OfAPointLeaveRoomForRoundingAndLittleMore) {
-  Random random(3);
+  Random random = seeded(3);
   for (int trial = 0; trial < 100 && !HasFailure(); ++trial) {
     const Network network = random_network(random, 3, 4);
     const std::vector<double> point = random_point(random, random_box(random, 3));
@@ -81,7 +81,7 @@ TEST(Bounds, CrownSeesWhatIntervalsLose) {
 }
 
 TEST(Bounds, AreTheSameOnAnyNumberOfThreads) {
-  Random random(4);
+  Random random = seeded(4);
   Network network(2);
   std::vector<std::vector<double>> rows(400);
   for (auto& row : rows) row = {uniform(random, -1, 1), uniform(random, -1, 1)};

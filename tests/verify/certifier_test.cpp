@@ -58,7 +58,7 @@ void expect_never_lost(const Network& network, const Query& query, const Box& bo
 }
 
 TEST(Certifier, NeverLosesACounterexampleThatHasNoMargin) {
-  Random random(5);
+  Random random = seeded(5);
   for (int trial = 0; trial < 400 && !HasFailure(); ++trial) {
     SCOPED_TRACE(trial);
     const std::size_t inputs = trial % 20 == 0 ? Certifier::few_inputs + 1 : between(random, 1, 4);
@@ -73,7 +73,7 @@ TEST(Certifier, NeverLosesACounterexampleThatHasNoMargin) {
 }
 
 TEST(Certifier, ExactArithmeticAgreesWithEnumeration) {
-  Random random(6);
+  Random random = seeded(6);
   for (int trial = 0; trial < 30; ++trial) {
     SCOPED_TRACE(trial);
     Network network(2);

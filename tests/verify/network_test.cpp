@@ -45,7 +45,7 @@ TEST(Fusion, MergesAChainButKeepsABottleneck) {
 }
 
 TEST(Batch, AgreesWithEvaluationAndFiniteDifferences) {
-  Random random(1);
+  Random random = seeded(1);
   for (int trial = 0; trial < 100; ++trial) {
     const Network network = random_network(random, 3, 4);
     const FusedNetwork fused = fuse(network);

@@ -86,8 +86,9 @@ Network random_network(Random& random, std::size_t inputs, std::size_t layers) {
     const LayerId id = add_random_affine(random, network, size);
     const std::size_t curve = between(random, 0, 4);
     if (curve > 1) relu(network, id);
-    if (curve == 1)
+    if (curve == 1) {
       network.add({.source = id, .curve = Curve::leaky_relu, .parameters = random_numbers(random, size, 2)});
+    }
   }
   network.set_output(add_random_affine(random, network, 2));
   return network;

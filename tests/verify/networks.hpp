@@ -14,6 +14,7 @@ namespace nir::testing {
 
 using Random = std::mt19937_64;
 
+inline Random seeded(Random::result_type seed) { return Random(seed); }
 double uniform(Random& random, double lowest, double highest);
 std::size_t between(Random& random, std::size_t lowest, std::size_t highest);
 

@@ -43,7 +43,7 @@ Network twins(double factor) {
 /// Too many inputs for splitting to finish: the first output is zero, but by neurons that bounds cannot pair up.
 std::pair<Network, Query> endless() {
   constexpr std::size_t size = 40;
-  Random random(7);
+  Random random = seeded(7);
   std::vector<std::vector<double>> rows(size);
   for (auto& row : rows) row = random_box(random, size).lower;
   rows.append_range(std::vector(rows));
@@ -56,7 +56,7 @@ std::pair<Network, Query> endless() {
 }
 
 TEST(Verify, AgreesWithEnumerationOfActivationPatterns) {
-  Random random(8);
+  Random random = seeded(8);
   for (int trial = 0; trial < 80 && !HasFailure(); ++trial) {
     SCOPED_TRACE(trial);
     const Network network = random_network(random, 2, between(random, 1, 3));

@@ -47,10 +47,12 @@ void Attack::add_random_start(const Aim& aim) {
 // Positive where the constraint fails.
 double Attack::excess(const Constraint& constraint, std::size_t lane) {
   double sum = 0;
-  for (const Term& term : constraint.inputs)
+  for (const Term& term : constraint.inputs) {
     sum += term.coefficient.rounded_down() * lane_of(batch_.input(term.index), lane);
-  for (const Term& term : constraint.outputs)
+  }
+  for (const Term& term : constraint.outputs) {
     sum += term.coefficient.rounded_down() * lane_of(batch_.output(term.index), lane);
+  }
   const double excess = sum - constraint.bound.rounded_down();
   if (std::isnan(excess)) return infinity;
   return constraint.strict && excess == 0 ? std::numeric_limits<double>::min() : excess;

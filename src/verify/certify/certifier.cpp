@@ -124,7 +124,10 @@ void Certifier::keep_survivors(Domain& domain, auto&& survives) {
 }
 
 void Certifier::examine(Domain& domain, PassObserver& observer) {
-  if (!bound_neurons(domain, observer)) return domain.cases.clear();
+  if (!bound_neurons(domain, observer)) {
+    domain.cases.clear();
+    return;
+  }
   find_planes(domain, observer);
   keep_survivors(domain, [&](const OpenCase& open, Box& box) { return survives_mixture(open, box); });
   std::erase_if(open_, [&](const OpenCase& open) { return !std::ranges::binary_search(domain.cases, open.index); });
@@ -135,7 +138,10 @@ void Certifier::examine(Domain& domain, PassObserver& observer) {
 void Certifier::update_cuts(Domain& domain) const {
   if (domain.cases.size() != 1 || domain.inputs.lower.size() > few_inputs) return;
   domain.cuts.keep_if([&](const Plane& cut) { return cut.excludes_part_of(domain.inputs); });
-  if (!clip_all(domain.inputs, domain.cuts.view())) return domain.cases.clear();
+  if (!clip_all(domain.inputs, domain.cuts.view())) {
+    domain.cases.clear();
+    return;
+  }
   for (const Plane& plane : planes(*std::ranges::find(open_, domain.cases.front(), &OpenCase::index))) {
     if (domain.cuts.view().size() < max_cuts && plane.excludes_part_of(domain.inputs)) domain.cuts.add(plane);
   }

@@ -41,16 +41,18 @@ double Plane::rounding(const Box& box) const {
 
 double Plane::minimum(const Box& box) const {
   double value = offset;
-  for (std::size_t i = 0; i < weights.size(); ++i)
+  for (std::size_t i = 0; i < weights.size(); ++i) {
     value += std::min(weights[i] * box.lower[i], weights[i] * box.upper[i]);
+  }
   value -= rounding(box);
   return std::isfinite(value) ? value : -infinity;
 }
 
 bool Plane::excludes_part_of(const Box& box) const {
   double value = offset;
-  for (std::size_t i = 0; i < weights.size(); ++i)
+  for (std::size_t i = 0; i < weights.size(); ++i) {
     value += std::max(weights[i] * box.lower[i], weights[i] * box.upper[i]);
+  }
   return value > 0 && std::isfinite(value);
 }
 

@@ -41,6 +41,11 @@ void add_row(Ball& sum, const DenseMap& map, std::size_t row, const double* cent
   }
 }
 
+Lanes curve_values(Lanes bend, Lanes z) {
+  const Lanes below_zero = bend == 0 ? Lanes{} : bend * z;  // Zero even where `z` is infinite.
+  return z < 0 ? below_zero : z;
+}
+
 struct Line {
   Lanes slope;
   Lanes intercept;
@@ -164,9 +169,9 @@ void Relaxation::relax(std::size_t stage, const Box& z) {
     store(&above_.constant[place], (above.slope * bias) + above.intercept + rounding);
 
     const Lanes zero{};
-    const Lanes at_lower = lower < 0 ? (bend == 0 ? zero : bend * lower) : lower;
-    const Lanes at_upper = upper < 0 ? (bend == 0 ? zero : bend * upper) : upper;
-    const Lanes at_bend = (lower < 0) & (upper > 0) ? zero : at_lower;
+    const Lanes at_lower = curve_values(bend, lower);
+    const Lanes at_upper = curve_values(bend, upper);
+    const Lanes at_bend = ((lower < 0) & (upper > 0)) ? zero : at_lower;
     const Lanes least = smaller(smaller(at_lower, at_upper), at_bend);
     const Lanes most = larger(at_lower, at_upper);
     store(&centre_[place], (least / 2) + (most / 2));

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <type_traits>
 
 // The verifier carries many rows or points through a network at once, one in each lane of the host's vectors. A block
 // keeps the lanes of one neuron together, so that skipping a neuron needs no copy of any matrix.
@@ -72,9 +72,10 @@ inline double largest_of(Lanes lanes) {
   return largest;
 }
 
+/// For lanes that hold no minus zero.
 inline bool all_zero(Lanes lanes) {
-  constexpr Lanes zero{};
-  return std::memcmp(&lanes, &zero, sizeof lanes) == 0;
+  using Bits = std::array<std::uint64_t, lane_count>;
+  return std::bit_cast<Bits>(lanes) == Bits{};
 }
 
 /// One lane of the vectors that start at `block`.

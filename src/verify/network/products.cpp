@@ -26,8 +26,9 @@ void multiply_tile(const Strided& matrix, const BlockProduct& product, std::span
   for (std::size_t t = 0; t < Tile; ++t) {
     target[t] = targets[std::min(t, targets.size() - 1)];
 #pragma GCC unroll 4
-    for (std::size_t v = 0; v < Width; ++v)
+    for (std::size_t v = 0; v < Width; ++v) {
       sums[t][v] = product.accumulate ? product.to[(target[t] * Width) + v] : Lanes{};
+    }
   }
   for (const std::size_t source : product.sources) {
     const double* weights = matrix.weights + (source * matrix.source_stride);

@@ -70,8 +70,9 @@ class Search {
     std::vector<std::jthread> threads;
     bool out_of_time = false;
     try {
-      for (std::size_t index = 0; index < tallies_.size(); ++index)
+      for (std::size_t index = 0; index < tallies_.size(); ++index) {
         threads.emplace_back([this, index] { work(index); });
+      }
       out_of_time = watch();
       coordinator_.stop();
     } catch (...) {

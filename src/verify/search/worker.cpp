@@ -12,8 +12,6 @@ namespace {
 constexpr std::size_t stack_bytes = std::size_t{256} << 20;
 constexpr std::size_t least_depth = 16;
 
-// Exact arithmetic is thousands of times slower. It starts with an allowance of operations, and earns more by the box.
-constexpr std::int64_t first_exact_allowance = 100'000;
 constexpr std::int64_t exact_allowance_per_box = 2;
 constexpr std::int64_t last_chance_operations = 1'000'000;
 
@@ -47,8 +45,7 @@ Worker::Worker(const Problem& problem, Coordinator& coordinator, Tally& tally, s
       certifier_(problem.fused, problem.query, stop_),
       chooser_(certifier_),
       hunter_(problem, coordinator, seed),
-      max_depth_(std::max(least_depth, stack_bytes / task_bytes(problem.fused))),
-      exact_allowance_(first_exact_allowance) {}
+      max_depth_(std::max(least_depth, stack_bytes / task_bytes(problem.fused))) {}
 
 std::size_t Worker::bytes_needed(const FusedNetwork& network) {
   const std::size_t blocks = (4 * network.neuron_count) + (4 * network.input_size());

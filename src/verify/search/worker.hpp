@@ -58,8 +58,10 @@ class Worker {
   Clock::duration time_hunting_{};
 
   bool met_boundary_ = false;
-  std::int64_t exact_allowance_;
-  std::int64_t exact_threshold_ = 0;
+  // Exact arithmetic is thousands of times slower. It starts with an allowance of operations, and earns more by the
+  // box.
+  std::int64_t exact_allowance_ = 100'000;
+  std::int64_t exact_threshold_ = 0;  // The allowance at which it is worth trying again.
 };
 
 }  // namespace nir
