@@ -9,7 +9,7 @@
 
 #include "src/verify/certify/fused_network.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// A query, the network that it is about, and the fused form of that network.
 struct Problem {
@@ -25,4 +25,4 @@ struct Candidate {
   std::vector<double> inputs;
 };
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <thread>
 
-namespace nir {
+namespace nir::verifier {
 
 /// How many threads to start, given a request in which zero means all cores, and what each one holds.
 inline std::size_t thread_count(unsigned requested, std::size_t bytes_each) {
@@ -13,4 +13,4 @@ inline std::size_t thread_count(unsigned requested, std::size_t bytes_each) {
   return std::max<std::size_t>(1, std::min(wanted, bytes_for_all / (bytes_each + 1)));
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

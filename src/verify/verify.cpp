@@ -13,10 +13,10 @@ std::string_view to_string(Verdict verdict) {
 }
 
 VerifyResult verify(const Network& network, const Query& query, const VerifyOptions& options) {
-  const Runnable model{
+  const verifier::Runnable model{
       .input_types = std::vector(network.input_size(), ElementType::float64),
       .run = [&](std::span<const double> inputs) { return network.evaluate(inputs)[network.output()]; }};
-  return search(network, model, query, options);
+  return verifier::search(network, model, query, options);
 }
 
 }  // namespace nir

@@ -56,9 +56,9 @@ VerifyResult verify(const Graph& graph, const Network& network, const Query& que
     require_size("outputs", flat.size(), network.output_size());
     return flat;
   };
-  const Runnable model{.input_types = input_types(graph), .run = run};
+  const verifier::Runnable model{.input_types = input_types(graph), .run = run};
   require_size("inputs", model.input_types.size(), network.input_size());
-  return search(network, model, query, options);
+  return verifier::search(network, model, query, options);
 }
 
 }  // namespace nir

@@ -15,6 +15,8 @@
 namespace nir::testing {
 namespace {
 
+using namespace verifier;
+
 /// A constraint, with coefficients that are no doubles, that the point meets with equality.
 Constraint through(Random& random, const std::vector<Number>& inputs, const std::vector<Number>& outputs) {
   Constraint constraint;

@@ -10,6 +10,8 @@
 namespace nir::testing {
 namespace {
 
+using namespace verifier;
+
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;

@@ -7,7 +7,7 @@
 
 #include "src/verify/certify/rounding.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 /// The last step of a descent is this share of the first.
@@ -111,4 +111,4 @@ std::optional<Candidate> Attack::run(int steps) {
   return std::exchange(best_, std::nullopt);
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -14,7 +14,7 @@
 #include "src/verify/attack/batch.hpp"
 #include "src/verify/problem.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// Looks for counterexamples by projected gradient descent from a batch of starts. It only proposes them.
 class Attack {
@@ -70,4 +70,4 @@ class Attack {
   std::optional<Candidate> best_;
 };
 
-}  // namespace nir
+}  // namespace nir::verifier

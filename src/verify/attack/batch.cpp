@@ -7,7 +7,7 @@
 
 #include "src/verify/network/products.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 Batch::Batch(const FusedNetwork& network, std::stop_token stop)
     : network_(&network),
@@ -68,4 +68,4 @@ void Batch::backward() {
   }
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -7,7 +7,7 @@
 #include "src/verify/certify/fused_network.hpp"
 #include "src/verify/network/lanes.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// Values and gradients of a network at `max_block_lanes` points at once. Nothing here is trusted.
 class Batch {
@@ -38,4 +38,4 @@ class Batch {
   std::vector<std::vector<Neuron>> live_;  // For each stage, the neurons that are other than flat at some point.
 };
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -14,7 +14,7 @@
 #include "src/verify/certify/rounding.hpp"
 #include "src/verify/threads.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 /// A thread is not worth starting for less.
@@ -89,11 +89,15 @@ class Bounder {
 };
 
 }  // namespace
+}  // namespace nir::verifier
+
+namespace nir {
 
 Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOptions& options) {
-  check_fit(inputs, network.input_size());
-  const FusedNetwork fused = fuse(network, options.all_layers ? Fusion::keep_every_layer : Fusion::merge_layers);
-  Bounder bounder(fused, options);
+  verifier::check_fit(inputs, network.input_size());
+  using verifier::Fusion;
+  const verifier::FusedNetwork fused = verifier::fuse(network, options.all_layers ? Fusion::keep_every_layer : Fusion::merge_layers);
+  verifier::Bounder bounder(fused, options);
   bounder.bound(inputs);
   const auto ranges = [&](LayerId id) {
     return id == Network::input ? inputs : bounder.ranges(fused.stages[fused.stage_of[id]]);

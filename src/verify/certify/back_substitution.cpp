@@ -9,7 +9,7 @@
 #include "src/verify/network/entries.hpp"
 #include "src/verify/network/products.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 BackSubstitution::BackSubstitution(const Relaxation& relaxation)
     : relaxation_(&relaxation),
@@ -218,4 +218,4 @@ void BackSubstitution::imply(std::span<const Constraint* const> constraints, std
   }
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -11,7 +11,7 @@
 #include "src/verify/certify/plane.hpp"
 #include "src/verify/certify/relaxation.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// Carries a block of linear functions back through a Relaxation (CROWN). Each ends as a plane over the inputs that is
 /// nowhere above it, in real arithmetic.
@@ -79,4 +79,4 @@ class BackSubstitution {
   std::uint64_t multiply_adds_ = 0;
 };
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -7,7 +7,7 @@
 
 #include "src/verify/certify/rounding.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 constexpr std::size_t max_cuts = 32;
@@ -161,4 +161,4 @@ void Certifier::split(Domain& domain, std::size_t input, Domain& upper_half) {
   }
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -13,7 +13,7 @@
 #include "src/verify/certify/plane.hpp"
 #include "src/verify/certify/relaxation.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// A part of a query that is still to be proved. Its ranges and cuts hold for each of its counterexamples.
 struct Domain {
@@ -90,4 +90,4 @@ class Certifier {
   Box hull_;
 };
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -14,7 +14,7 @@
 #include "src/verify/network/curves.hpp"
 #include "src/verify/network/entries.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 constexpr std::size_t max_assumptions = 64;
@@ -233,4 +233,4 @@ bool fails_in_reals(const Problem& problem, const Candidate& candidate, WorkBudg
   return point.proved();
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -6,7 +6,7 @@
 #include "src/verify/certify/simplex.hpp"
 #include "src/verify/problem.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 struct ExactOutcome {
   bool decided = true;                ///< False if the budget ran out, or a weight is not known exactly.
@@ -20,4 +20,4 @@ ExactOutcome decide_exactly(const Problem& problem, Domain& domain, WorkBudget& 
 /// Whether a point of its region is shown to be no counterexample in real arithmetic, whatever floats make of it.
 bool fails_in_reals(const Problem& problem, const Candidate& candidate, WorkBudget& budget);
 
-}  // namespace nir
+}  // namespace nir::verifier

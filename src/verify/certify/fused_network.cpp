@@ -13,7 +13,7 @@
 #include "src/verify/network/lanes.hpp"
 #include "src/verify/network/map_algebra.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 Stage blank_stage(std::size_t size) {
@@ -177,4 +177,4 @@ class Fuser {
 
 FusedNetwork fuse(const Network& network, Fusion fusion) { return Fuser(network, fusion).run(); }
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -5,7 +5,7 @@
 
 #include <nir/network.hpp>
 
-namespace nir {
+namespace nir::verifier {
 
 /// An affine map and the curve after it: `z = sum(term.map * h[term.source]) + bias` and `h = curve(z)`, where a source
 /// is an earlier stage. Stage 0 is the input. The vectors are padded to whole `Lanes` with neurons that are always
@@ -43,4 +43,4 @@ enum class Fusion : bool { merge_layers, keep_every_layer };
 
 FusedNetwork fuse(const Network& network, Fusion fusion = Fusion::merge_layers);
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -5,7 +5,7 @@
 
 #include "src/verify/certify/rounding.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 double size_of(const Box& box, std::size_t i) { return std::max(-box.lower[i], box.upper[i]); }
@@ -100,4 +100,4 @@ void PlaneMixer::mix(std::span<const Plane> planes, const Box& box, Plane& mixtu
   }
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

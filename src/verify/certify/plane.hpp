@@ -7,7 +7,7 @@
 
 #include <nir/bounds.hpp>
 
-namespace nir {
+namespace nir::verifier {
 
 /// The condition `weights . x + offset <= 0` on the inputs, in real arithmetic, which every counterexample meets.
 /// One whose offset is not finite says nothing.
@@ -65,4 +65,4 @@ class PlaneMixer {
   std::vector<std::pair<double, double>> bends_;
 };
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -9,7 +9,7 @@
 #include "src/verify/certify/rounding.hpp"
 #include "src/verify/network/entries.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 struct Ball {
@@ -198,4 +198,4 @@ std::pair<double, double> range_after_curve(const Stage& stage, Neuron neuron, c
           std::max(value(lower, infinity), value(upper, infinity))};
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -9,7 +9,7 @@
 #include "src/verify/certify/fused_network.hpp"
 #include "src/verify/network/lanes.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// A list of one stage's neurons that never allocates after it is made.
 class NeuronList {
@@ -98,4 +98,4 @@ class Relaxation {
 /// Ranges of a stage's `h`, given those of its `z`.
 std::pair<double, double> range_after_curve(const Stage& stage, Neuron neuron, const Box& z);
 
-}  // namespace nir
+}  // namespace nir::verifier

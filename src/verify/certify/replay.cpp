@@ -9,7 +9,7 @@
 
 #include "src/verify/certify/rounding.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 /// The values of an element type.
@@ -121,4 +121,4 @@ std::optional<Witness> replay(const Problem& problem, const Runnable& model, con
   return witness;
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

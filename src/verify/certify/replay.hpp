@@ -10,7 +10,7 @@
 
 #include "src/verify/problem.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// A model as it runs, between flat vectors.
 struct Runnable {
@@ -25,4 +25,4 @@ enum class Origin : bool { search, exact_solution };
 /// checks the case in exact arithmetic.
 std::optional<Witness> replay(const Problem& problem, const Runnable& model, const Candidate& candidate, Origin origin);
 
-}  // namespace nir
+}  // namespace nir::verifier

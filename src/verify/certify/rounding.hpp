@@ -4,7 +4,7 @@
 #include <limits>
 
 // The facts about float64 on which every proof rests. docs/soundness.md shows how they are used.
-namespace nir {
+namespace nir::verifier {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -18,4 +18,4 @@ constexpr double sum_error(std::size_t terms) {
 /// More than underflow can take from all the operations of any computation that ends.
 inline constexpr double underflow_error = 1e-280;
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 Nudged operator+(const Nudged& left, const Nudged& right) {
@@ -121,4 +121,4 @@ std::optional<std::vector<Number>> Simplex::solve(WorkBudget& budget) {
   return solution();
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

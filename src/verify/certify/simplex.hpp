@@ -11,7 +11,7 @@
 
 #include <nir/number.hpp>
 
-namespace nir {
+namespace nir::verifier {
 
 /// Thrown to leave an exact computation that cannot be finished.
 struct Undecided : std::exception {};
@@ -76,4 +76,4 @@ class Simplex {
   std::vector<std::size_t> column_variables_;
 };
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -9,7 +9,7 @@
 
 // The verifier carries many rows or points through a network at once, one in each lane of the host's vectors. A block
 // keeps the lanes of one neuron together, so that skipping a neuron needs no copy of any matrix.
-namespace nir {
+namespace nir::verifier {
 
 #ifdef __AVX512F__
 inline constexpr std::size_t lane_count = 8;
@@ -84,4 +84,4 @@ inline void set_lane(Lanes* block, std::size_t lane, double value) {
   block[lane / lane_count][lane % lane_count] = value;
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

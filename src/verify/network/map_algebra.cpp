@@ -9,7 +9,7 @@
 
 #include "src/verify/network/entries.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 /// The dense product is about this many times faster for each entry.
@@ -107,4 +107,4 @@ LinearMap compose(const LinearMap& outer, LinearMap inner) {
   return to_dense(product);
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -2,7 +2,7 @@
 
 #include <nir/network.hpp>
 
-namespace nir {
+namespace nir::verifier {
 
 /// Exactly the same map, made sparse if it is dense and mostly zero.
 LinearMap without_zeros(const LinearMap& map);
@@ -13,4 +13,4 @@ bool worth_composing(const LinearMap& outer, const LinearMap& inner);
 /// `outer * inner`, each weight being a plain float64 sum of products.
 LinearMap compose(const LinearMap& outer, LinearMap inner);
 
-}  // namespace nir
+}  // namespace nir::verifier

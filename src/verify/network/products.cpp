@@ -7,7 +7,7 @@
 
 #include "src/verify/network/entries.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 /// A dense matrix or its transpose.
@@ -126,4 +126,4 @@ std::size_t multiply_transposed(const LinearMap& map, const BlockProduct& produc
   return count;
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -7,7 +7,7 @@
 
 #include "src/verify/network/lanes.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// The operands of a product of a map with a block. Neuron `n` of a block is the `width` vectors from `n * width` on.
 struct BlockProduct {
@@ -25,4 +25,4 @@ std::size_t multiply(const LinearMap& map, const BlockProduct& product);
 /// `to = transpose(map) * from`. Returns the multiply-adds in each lane.
 std::size_t multiply_transposed(const LinearMap& map, const BlockProduct& product);
 
-}  // namespace nir
+}  // namespace nir::verifier

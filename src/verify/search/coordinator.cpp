@@ -5,7 +5,7 @@
 
 #include "src/verify/certify/exact.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 constexpr auto patience = std::chrono::microseconds(500);
@@ -154,4 +154,4 @@ VerifyResult Coordinator::result(bool out_of_time) const {
   return {.verdict = Verdict::unknown, .reason = std::string(tasks_given_up_ > 0 ? reason_ : "the search was stopped")};
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

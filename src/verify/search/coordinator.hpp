@@ -17,7 +17,7 @@
 #include "src/verify/certify/certifier.hpp"
 #include "src/verify/certify/replay.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 using Clock = std::chrono::steady_clock;
 
@@ -91,4 +91,4 @@ class Coordinator {
   std::exception_ptr error_;
 };
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 constexpr int descent_steps = 30;
@@ -67,4 +67,4 @@ void Hunter::improve(const Candidate& candidate) {
   descend();
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

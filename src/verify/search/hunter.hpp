@@ -8,7 +8,7 @@
 #include "src/verify/attack/attack.hpp"
 #include "src/verify/search/coordinator.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// Decides where one worker's attack starts, and hands what it finds to the coordinator.
 class Hunter {
@@ -37,4 +37,4 @@ class Hunter {
   std::vector<double> corner_;
 };
 
-}  // namespace nir
+}  // namespace nir::verifier

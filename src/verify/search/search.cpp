@@ -14,7 +14,7 @@
 #include "src/verify/search/worker.hpp"
 #include "src/verify/threads.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 using Seconds = std::chrono::duration<double>;
@@ -82,7 +82,10 @@ class Search {
     VerifyResult result = coordinator_.result(out_of_time);
     result.progress = progress();
     if (result.verdict == Verdict::unsat) result.progress.proved_share = 1;
-    for (const Tally& tally : tallies_) result.operations += tally.operations;
+    for (const Tally& tally : tallies_) {
+result.operations += tally.operations;
+result.bounding_seconds += tally.bounding_seconds;
+}
     return result;
   }
 
@@ -136,4 +139,4 @@ VerifyResult search(const Network& network, const Runnable& model, const Query& 
   return Search(problem, model, options, start).run();
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -4,9 +4,9 @@
 
 #include "src/verify/certify/replay.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// Runs the proof and the attack on as many threads as the options and memory allow, and watches the clock.
 VerifyResult search(const Network& network, const Runnable& model, const Query& query, const VerifyOptions& options);
 
-}  // namespace nir
+}  // namespace nir::verifier

@@ -6,7 +6,7 @@
 
 #include "src/verify/certify/rounding.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 /// How much a plane's own slope counts. It decides alone where no neuron is unstable, or there are many inputs.
@@ -99,4 +99,4 @@ std::size_t SplitChooser::choose() {
   return static_cast<std::size_t>(std::ranges::max_element(scores_) - scores_.begin());
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

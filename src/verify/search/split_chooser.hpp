@@ -6,7 +6,7 @@
 
 #include "src/verify/certify/certifier.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// Picks the input to split. A plane falls short of the truth by what the relaxations of unstable neurons lose, and a
 /// neuron is unstable through the inputs that widen its range. So each input is blamed for its share of each loss.
@@ -42,4 +42,4 @@ class SplitChooser final : public PassObserver {
   std::vector<double> scores_;
 };
 
-}  // namespace nir
+}  // namespace nir::verifier

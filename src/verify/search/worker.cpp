@@ -6,7 +6,7 @@
 
 #include "src/verify/certify/exact.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
 constexpr std::size_t stack_bytes = std::size_t{256} << 20;
@@ -98,13 +98,19 @@ void Worker::pop_proved() {
   while (depth_ > 0 && stack_[depth_ - 1].domain.proved()) add(tally_.proved_share, stack_[--depth_].share);
 }
 
-void Worker::advance() {
-  Task& task = stack_[depth_ - 1];
-  chooser_.begin(task.domain);
-  certifier_.examine(task.domain, chooser_);
+void Worker::examine(Domain& domain) {
+  const Clock::time_point start = Clock::now();
+  chooser_.begin(domain);
+  certifier_.examine(domain, chooser_);
+  add(tally_.bounding_seconds, std::chrono::duration<double>(Clock::now() - start).count());
   add(tally_.domains, std::uint64_t{1});
   tally_.operations.store(certifier_.operations(), std::memory_order_relaxed);
   exact_allowance_ += exact_allowance_per_box;
+}
+
+void Worker::advance() {
+  Task& task = stack_[depth_ - 1];
+  examine(task.domain);
   if (task.domain.proved() || stop_.stop_requested()) return;
 
   const auto open_cases = certifier_.open_cases();
@@ -164,4 +170,4 @@ void Worker::split(std::size_t input) {
   if (lower.domain.proved()) std::swap(lower, upper);
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

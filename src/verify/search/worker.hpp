@@ -10,13 +10,14 @@
 #include "src/verify/search/hunter.hpp"
 #include "src/verify/search/split_chooser.hpp"
 
-namespace nir {
+namespace nir::verifier {
 
 /// What one worker has done. Another thread may read it at any time.
 struct alignas(128) Tally {
   std::atomic<double> proved_share = 0;
   std::atomic<std::uint64_t> domains = 0;
   std::atomic<double> operations = 0;
+  std::atomic<double> bounding_seconds = 0;
 };
 
 /// One thread of the branch and bound. It works depth first, so that memory grows only with the depth, and on a stack
@@ -36,6 +37,7 @@ class Worker {
   void hunt();
   bool hunt_is_due() const;
   void share_work();
+  void examine(Domain& domain);
   void advance();
   bool within_rounding(const Domain& domain) const;
   void settle(Task& task, bool last_chance);
@@ -64,4 +66,4 @@ class Worker {
   std::int64_t exact_threshold_ = 0;  // The allowance at which it is worth trying again.
 };
 
-}  // namespace nir
+}  // namespace nir::verifier
