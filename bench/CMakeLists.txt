@@ -1,2 +1,5 @@
 add_executable(bench_read_query read_query.cpp)
 target_link_libraries(bench_read_query PRIVATE nir_vnnlib)
+
+add_executable(bench_bounding_loop bounding_loop.cpp)
+target_link_libraries(bench_bounding_loop PRIVATE nir_verify nir_vnnlib nir_model Eigen3::Eigen)

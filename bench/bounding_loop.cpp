@@ -41,7 +41,8 @@ void report(const std::filesystem::path& model, const std::filesystem::path& pro
   for (int repeat = 0; repeat < repeats; ++repeat) {
     const nir::VerifyResult result = nir::verify(network, query, {.timeout = std::chrono::seconds(1), .threads = 1});
     rate = std::max(rate, 1e-9 * result.operations / result.bounding_seconds);
-    boxes_per_second = std::max(boxes_per_second, static_cast<double>(result.progress.domains) / result.bounding_seconds);
+    boxes_per_second =
+        std::max(boxes_per_second, static_cast<double>(result.progress.domains) / result.bounding_seconds);
   }
   fmt::println("{} {}: {:.0f} boxes/s, {:.1f} GFLOP/s, {:.0f}% of Eigen", model.filename().string(),
                property.filename().string(), boxes_per_second, rate, 100 * rate / reference);

@@ -57,8 +57,8 @@ struct VerifyResult {
   std::optional<Witness> witness;  ///< Present exactly for `sat`.
   std::string reason;              ///< Why the verdict is `unknown`, as a clause without a full stop.
   Progress progress;               ///< At the end.
-  double operations = 0;  ///< Floating-point operations in the matrix products of the proof.
-  double bounding_seconds = 0;  ///< Spent on bounding and clipping boxes, summed over the threads.
+  double operations = 0;           ///< Floating-point operations in the matrix products of the proof.
+  double bounding_seconds = 0;     ///< Spent on bounding and clipping boxes, summed over the threads.
 };
 
 /// Decides whether a model has the bad behaviour that a query describes. `network` must be `lower(graph)`: proofs are

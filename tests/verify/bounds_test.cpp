@@ -8,7 +8,7 @@
 
 #include "tests/verify/networks.hpp"
 
-namespace nir::testing {
+namespace nir::test {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -112,4 +112,4 @@ TEST(Bounds, TakeAnUnboundedBoxAndRejectAnEmptyOne) {
 }
 
 }  // namespace
-}  // namespace nir::testing
+}  // namespace nir::test

@@ -12,7 +12,7 @@
 #include "tests/verify/enumeration.hpp"
 #include "tests/verify/networks.hpp"
 
-namespace nir::testing {
+namespace nir::test {
 namespace {
 
 using namespace verifier;
@@ -132,4 +132,4 @@ TEST(Simplex, KeepsStrictnessAndStopsAtItsBudget) {
 }
 
 }  // namespace
-}  // namespace nir::testing
+}  // namespace nir::test

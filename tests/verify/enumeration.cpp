@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-namespace nir::testing {
+namespace nir::test {
 namespace {
 
 struct Vertex {
@@ -70,4 +70,4 @@ double greatest_minimum(const Network& network, const Box& box, std::array<std::
   return greatest;
 }
 
-}  // namespace nir::testing
+}  // namespace nir::test

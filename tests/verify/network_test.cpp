@@ -7,7 +7,7 @@
 #include "src/verify/attack/batch.hpp"
 #include "tests/verify/networks.hpp"
 
-namespace nir::testing {
+namespace nir::test {
 namespace {
 
 using namespace verifier;
@@ -68,4 +68,4 @@ TEST(Batch, AgreesWithEvaluationAndFiniteDifferences) {
 }
 
 }  // namespace
-}  // namespace nir::testing
+}  // namespace nir::test

@@ -11,7 +11,7 @@
 #include "src/verify/network/curves.hpp"
 #include "src/verify/network/entries.hpp"
 
-namespace nir::testing {
+namespace nir::test {
 namespace {
 
 LayerId as_output(Network& network, LayerId id) {
@@ -149,4 +149,4 @@ Query on_the_square(std::string_view assertions) {
                          .append(assertions));
 }
 
-}  // namespace nir::testing
+}  // namespace nir::test

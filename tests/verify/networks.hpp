@@ -10,7 +10,7 @@
 #include <nir/network.hpp>
 #include <nir/query.hpp>
 
-namespace nir::testing {
+namespace nir::test {
 
 using Random = std::mt19937_64;
 
@@ -39,4 +39,4 @@ Query conjunction_over(const Box& box, std::vector<Constraint> constraints);
 /// A query about X_0 and X_1, both from -1 to 1, and Y_0 and Y_1.
 Query on_the_square(std::string_view assertions);
 
-}  // namespace nir::testing
+}  // namespace nir::test

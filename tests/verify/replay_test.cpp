@@ -10,7 +10,7 @@
 
 #include "tests/verify/networks.hpp"
 
-namespace nir::testing {
+namespace nir::test {
 namespace {
 
 using ::testing::Contains;
@@ -86,4 +86,4 @@ TEST_F(Replay, ReportsNothingThatTheModelDoesNotDo) {
 }
 
 }  // namespace
-}  // namespace nir::testing
+}  // namespace nir::test

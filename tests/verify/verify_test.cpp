@@ -13,7 +13,7 @@
 #include "tests/verify/enumeration.hpp"
 #include "tests/verify/networks.hpp"
 
-namespace nir::testing {
+namespace nir::test {
 namespace {
 
 using ::testing::ElementsAre;
@@ -175,4 +175,4 @@ TEST(Verify, NamesBothSizesOfAQueryThatDoesNotFit) {
 }
 
 }  // namespace
-}  // namespace nir::testing
+}  // namespace nir::test

@@ -96,7 +96,8 @@ namespace nir {
 Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOptions& options) {
   verifier::check_fit(inputs, network.input_size());
   using verifier::Fusion;
-  const verifier::FusedNetwork fused = verifier::fuse(network, options.all_layers ? Fusion::keep_every_layer : Fusion::merge_layers);
+  const verifier::FusedNetwork fused =
+      verifier::fuse(network, options.all_layers ? Fusion::keep_every_layer : Fusion::merge_layers);
   verifier::Bounder bounder(fused, options);
   bounder.bound(inputs);
   const auto ranges = [&](LayerId id) {

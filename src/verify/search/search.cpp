@@ -83,9 +83,9 @@ class Search {
     result.progress = progress();
     if (result.verdict == Verdict::unsat) result.progress.proved_share = 1;
     for (const Tally& tally : tallies_) {
-result.operations += tally.operations;
-result.bounding_seconds += tally.bounding_seconds;
-}
+      result.operations += tally.operations;
+      result.bounding_seconds += tally.bounding_seconds;
+    }
     return result;
   }
 
