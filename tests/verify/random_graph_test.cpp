@@ -55,7 +55,7 @@ TEST_P(RandomGraph, SamplesLieInsideEveryBound) {
 TEST_P(RandomGraph, VerdictsAgreeWithEnumeratingActivationPatterns) {
   constexpr double margin = 1e-3;
   const Network network = lower(graph);
-  const double peak = testing::greatest_minimum(network, {.lower = {-1, -1}, .upper = {1, 1}}, {0, 0});
+  const double peak = test::greatest_minimum(network, {.lower = {-1, -1}, .upper = {1, 1}}, {0, 0});
   const auto verdict_on_reaching = [&](double threshold) {
     const Query query =
         parse_query(fmt::format("(declare-const X_0 Real) (declare-const X_1 Real) (declare-const Y_0 Real)"
