@@ -15,6 +15,7 @@ dependencies:
   - libboost-headers
   - tbb-devel
   - zlib
+  - libarchive
   - cli11
   - nlohmann_json
   - fmt

@@ -13,3 +13,11 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_path(NIR_BOOST_INCLUDE_DIR boost/describe.hpp REQUIRED)
 add_library(nir_boost INTERFACE)
 target_include_directories(nir_boost SYSTEM INTERFACE ${NIR_BOOST_INCLUDE_DIR})
+
+# Of the static libarchive only the tar reader is linked. The shared one would load ICU, libxml2 and OpenSSL whenever
+# a program starts.
+find_path(NIR_ARCHIVE_INCLUDE_DIR archive_entry.h REQUIRED)
+find_library(NIR_ARCHIVE_LIBRARY NAMES libarchive.a archive REQUIRED)
+add_library(nir_archive INTERFACE)
+target_include_directories(nir_archive SYSTEM INTERFACE ${NIR_ARCHIVE_INCLUDE_DIR})
+target_link_libraries(nir_archive INTERFACE ${NIR_ARCHIVE_LIBRARY})

@@ -2,6 +2,7 @@
 
 // The whole public interface.
 #include <nir/builder.hpp>
+#include <nir/check.hpp>
 #include <nir/data.hpp>
 #include <nir/data_file.hpp>
 #include <nir/diagnostic.hpp>
@@ -19,3 +20,4 @@
 #include <nir/save.hpp>
 #include <nir/test_data.hpp>
 #include <nir/traversal.hpp>
+#include <nir/zoo.hpp>

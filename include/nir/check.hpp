@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <nir/diagnostic.hpp>
+#include <nir/model.hpp>
+
+/// Checking one file, in the calling thread. <nir/zoo.hpp> checks many.
+namespace nir {
+
+namespace limits {
+/// Files, folders and links in one bundle.
+inline constexpr std::size_t bundle_members = 100'000;
+}  // namespace limits
+
+enum class Status : std::uint8_t {
+  ok,           ///< It may have warnings.
+  invalid,      ///< It breaks a rule of its format.
+  unsupported,  ///< Valid as far as can be told, but beyond nir or past one of its limits.
+  unreadable,   ///< The file cannot be read, or is no model.
+  mismatch,     ///< It does not reproduce its test data.
+  timeout,      ///< Checking it took too long.
+  crashed,      ///< Checking it ran out of memory, or ended its worker.
+};
+
+inline constexpr std::array all_statuses{Status::ok,       Status::invalid, Status::unsupported, Status::unreadable,
+                                         Status::mismatch, Status::timeout, Status::crashed};
+
+std::string_view to_string(Status status);
+
+struct CheckOptions {
+  /// Runs the model on the `test_data_set_*` folders beside it, and compares its outputs.
+  bool replay = true;
+  /// Runs a model that was not replayed on random inputs, and looks for NaN and infinity.
+  bool run = false;
+  std::uint64_t seed = 0;
+  /// For running the model. 0 uses every core.
+  int threads = 0;
+};
+
+/// What is known of one model. It holds no times, so two checks of a model give equal results.
+struct CheckResult {
+  /// The file's, or "BUNDLE/MEMBER" for one of several models in a bundle.
+  std::string path;
+  Status status = Status::ok;
+  std::vector<Diagnostic> diagnostics;
+  std::map<std::string, std::int64_t> opsets;     ///< As in `Metadata`.
+  std::map<std::string, std::int64_t> operators;  ///< As in `FileCounts`.
+  std::int64_t parameters = 0;
+  /// How many sets of test data it reproduced.
+  std::int64_t replayed = 0;
+  bool verifiable = false;
+  /// The operators that keep it from running, and those that keep it from being verified. Sorted.
+  std::vector<std::string> blocks_running;
+  std::vector<std::string> blocks_verifying;
+
+  std::int64_t count(Severity severity) const;
+  /// Drops the warnings and notes that have this code, and returns how many. Errors stay, and so does the status.
+  std::size_t ignore(std::string_view code);
+
+  bool operator==(const CheckResult&) const = default;
+};
+
+/// Reads, lints and replays a model, or each model of a bundle (.tar.gz, .tgz or .tar), which may have none.
+/// Whatever is wrong with the file is in the result, and is not thrown.
+std::vector<CheckResult> check(const std::filesystem::path& file, const CheckOptions& options = {});
+
+/// Warnings and notes on what is allowed, but is seldom meant or does not carry over between runtimes.
+std::vector<Diagnostic> lint(const Model& model);
+/// The part of `lint` that reads no weights.
+std::vector<Diagnostic> lint_structure(const Model& model);
+
+/// One line of JSON, in ASCII, with the members of the result under their own names.
+std::string to_json(const CheckResult& result);
+
+}  // namespace nir
