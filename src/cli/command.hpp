@@ -58,6 +58,7 @@ class Command {
 // One for each file of commands/, listed in main.cpp.
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> convert_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> bounds_command();

@@ -3,6 +3,7 @@
 #include <string>
 #include <system_error>
 
+#include <nir/check.hpp>
 #include <nir/file.hpp>
 #include <nir/load.hpp>
 #include <nir/lower.hpp>
@@ -38,7 +39,8 @@ class Inspect final : public Command {
     refuse_to_overwrite_model(html_path_);
 
     report::Inspection inspection{path_, load(path_, {.shapes = shapes_.choices(), .keep_faulty = true})};
-    const Model& model = inspection.model;
+    Model& model = inspection.model;
+    model.diagnostics.append_range(lint_structure(model));
     inspection.obstacles = model.failure ? unrunnable_nodes(model.graph) : obstacles(model.graph);
 
     if (!dot_path_.empty()) io::write_file(dot_path_, report::to_dot(report::draw(model)));
