@@ -10,8 +10,8 @@
 namespace nir {
 namespace {
 
-// Exporters write "to the end" as the largest or smallest integer of 32 or 64 bits.
-constexpr std::int64_t open_end = std::numeric_limits<std::int32_t>::max();
+// Exporters write "to the end" as a huge bound: the end of a 32 or 64 bit integer or, from TensorFlow, this.
+constexpr std::int64_t open_end = 1'000'000'000;
 
 // A slice's bound counted from the front, and not yet clamped.
 Dim from_front(const Dim& bound, const Dim& size) {

@@ -52,6 +52,15 @@ TEST(IndexingFamily, Scatter) {
   EXPECT_THAT(infer(op::ScatterElements{}, {"float32[2]", "int64[1]", "float32[2]"}), HasSubstr("shape [1]"));
 }
 
+TEST(IndexingFamily, ConsecutiveIndicesMayStartAnywhere) {
+  const Tensor data = integers({0, 1, 2, 3, 4, 5, 6, 7});
+  for (const Extents& chosen : {Extents{4, 5, 6, 7}, Extents{1, 2, 3, 4}, Extents{6, 7, 2, 3}, Extents{0, 4, 5, 6}}) {
+    EXPECT_EQ(run(op::GatherElements{}, {data, integers(chosen)}), integers(chosen));
+  }
+  EXPECT_EQ(run(op::ScatterND{}, {data, indices({4, 1}, {6, 7, 2, 3}), integers({-1, -2, -3, -4})}),
+            integers({0, 1, -3, -4, 4, 5, -1, -2}));
+}
+
 TEST(IndexingFamily, TensorScatter) {
   const Tensor update = floats({2, 2}, {7, 8, 9, 0});
   EXPECT_EQ(run(op::TensorScatter{1, op::CacheMode::circular}, {matrix(), update, integers({0, 2})}),

@@ -84,6 +84,7 @@ TEST(MovementFamily, SliceClampsAnyBoundsAndSteps) {
 TEST(MovementFamily, SliceKeepsSymbols) {
   EXPECT_EQ(infer(op::Slice{}, {"float32[N,8]", integers({0, 2}), integers({highest, -2})}), "float32[N,4]");
   EXPECT_EQ(infer(op::Slice{}, {"float32[N]", integers({-1}), integers({lowest}), "", integers({-1})}), "float32[N]");
+  EXPECT_EQ(infer(op::Slice{}, {"float32[N]", integers({0}), integers({1'000'000'000})}), "float32[N]");
   EXPECT_EQ(infer(op::Slice{}, {"float32[N,8]", "int64[1]", "int64[1]", integers({1})}), "float32[N,?]");
 }
 

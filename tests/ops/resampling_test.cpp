@@ -35,6 +35,14 @@ TEST(ResamplingFamily, NearestBreaksTiesAsAsked) {
   EXPECT_EQ(run(floors, {integers({0, 1, 2, 3, 4, 5, 6}), std::nullopt, floats({1}, {0.6F})}), integers({0, 1, 3, 5}));
 }
 
+TEST(ResamplingFamily, AnInexactScaleKeepsItsTies) {
+  // Around the centre 3, the points lie at 0.5, 2.17, 3.83 and 5.5.
+  const op::Resize symmetric{.coordinate_transformation_mode = half_pixel_symmetric,
+                             .nearest_mode = op::NearestMode::round_prefer_ceil};
+  EXPECT_EQ(run(symmetric, {integers({0, 1, 2, 3, 4, 5, 6}), std::nullopt, floats({1}, {0.6F})}),
+            integers({1, 2, 4, 6}));
+}
+
 TEST(ResamplingFamily, LinearAndCubicBlend) {
   EXPECT_THAT(resized({.mode = linear}, floats({2}, {0, 4}), 4), is_near(floats({4}, {0, 1, 3, 4})));
   EXPECT_THAT(resized({.coordinate_transformation_mode = align_corners, .mode = linear}, floats({2}, {0, 3}), 4),

@@ -73,9 +73,25 @@ Runs slice_runs(const Extents& data, const Tensor& indices, std::int64_t batch_d
   return runs;
 }
 
+// The same elements of a tensor of this size, in runs as long as can be. Exporters write an assignment to a slice as
+// an index for each of its elements.
+Runs lengthened(Runs runs, std::int64_t size) {
+  if (runs.numbers.empty()) return runs;
+  const std::int64_t count = std::ssize(runs.numbers);
+  std::int64_t factor = std::gcd(size / runs.length, count);
+  for (std::int64_t i = 0; i < count && factor > 1; ++i) {
+    if (i == 0 || runs.numbers[i] != runs.numbers[i - 1] + 1) factor = std::gcd(factor, std::gcd(i, runs.numbers[i]));
+  }
+  if (factor == 1) return runs;
+  Runs longer{.length = runs.length * factor};
+  for (std::int64_t i = 0; i < count; i += factor) longer.numbers.push_back(runs.numbers[i] / factor);
+  return longer;
+}
+
 const Runs& located_runs(Invocation& call, Runs (*find)(const Extents&, const Tensor&, std::int64_t),
                          std::int64_t attribute) {
-  return located(call, [&] { return find(call.input(0).extents(), call.input(1), attribute); });
+  const Tensor& data = call.input(0);
+  return located(call, [&] { return lengthened(find(data.extents(), call.input(1), attribute), data.size()); });
 }
 
 void read_runs(const Tensor& data, const Runs& runs, Tensor& result) {

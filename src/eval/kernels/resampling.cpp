@@ -111,7 +111,7 @@ double source_position(const op::Resize& op, const Stretch& stretch, std::int64_
   const double centred = unscaled(x + 0.5, stretch.scale) - 0.5;
   switch (op.coordinate_transformation_mode) {
     case half_pixel_symmetric:
-      return centred + (size / 2 * (1 - (static_cast<double>(stretch.to) / exact_size)));
+      return unscaled(x + 0.5 - (static_cast<double>(stretch.to) / 2), stretch.scale) + ((size - 1) / 2);
     case pytorch_half_pixel:
       return stretch.to > 1 ? centred : 0;
     case align_corners:

@@ -30,6 +30,13 @@ class Departure:
 
 
 DEPARTURES = {
+    "col2im_pads_on_one_axis": Departure(
+        "The first of the pads lies before the image. Except on two axes, onnxruntime misplaces padded blocks.",
+        18,
+        "() => (float[1,1,3] y) <float[1,2,3] x = {1, 2, 4, 8, 16, 32}, int64[1] image = {3}, int64[1] block = {2}>"
+        " { y = Col2Im<pads = [1, 0]>(x, image, block) }",
+        [[[10, 20, 32]]],
+    ),
     "reduce_max_of_nothing": Departure(
         "The greatest of no elements is the least value of the type. onnxruntime gives 0.",
         20,
