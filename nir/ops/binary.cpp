@@ -20,7 +20,7 @@ Dim quotient(Elements x) {
                            (certainly_at_most(dividend, 0) && certainly_at_most(divisor, 0));
   const bool is_negative = (certainly_at_most(dividend, 0) && certainly_at_most(0, divisor)) ||
                            (certainly_at_most(0, dividend) && certainly_at_most(divisor, 0));
-  const Dim floored = dividend / divisor;
+  Dim floored = dividend / divisor;
   if (is_positive || certainly_equal(floored * divisor, dividend)) return floored;
   return is_negative ? -(-dividend / divisor) : Dim();
 }

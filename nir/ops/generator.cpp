@@ -17,7 +17,7 @@ void infer_constant_of_shape(const op::ConstantOfShape& constant, Inference& nod
             "the value must be one number, but is {}", value->type());
   }
   node.set_element(0, constant.value ? constant.value->element_type() : ElementType::float32);
-  if (std::optional<Dims> dims = list_operand(node, 0, "the shape")) node.set_shape(0, std::move(*dims));
+  node.set_shape(0, list_operand(node, 0, "the shape"));
 }
 
 Dims matrix_dims(const Inference& node) {

@@ -83,7 +83,7 @@ class Repetition {
 
   template <class T>
   void copy_runs(std::int64_t begin, std::int64_t count, T* out) const {
-    const auto* const source = static_cast<const T*>(static_cast<const void*>(source_));
+    const auto* const source = reinterpret_cast<const T*>(source_);
     const Axis inner = axes_[0];
     Index index;
     std::int64_t start = locate(begin, index);

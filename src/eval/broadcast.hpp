@@ -43,7 +43,9 @@ void map_elements(Tensor& result, const Function& function, const Tensors&... op
       const Chunk chunk = whole;
       const Function apply = *static_cast<const Function*>(context);
       auto* const out = static_cast<Result*>(chunk.result);
-#pragma GCC ivdep
+#ifndef __clang__
+#pragma GCC ivdep  // The result overlaps an operand exactly or not at all.
+#endif
       for (std::int64_t i = 0; i < chunk.size; ++i) {
         out[i] = static_cast<Result>(apply(static_cast<const Elements*>(chunk.operands[operand])[i]...));
       }

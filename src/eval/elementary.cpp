@@ -50,19 +50,26 @@ double compute(Elementary function, double x) {
 void compute(Elementary function, const float* in, float* out, std::int64_t count) {
   switch (function) {
     case Elementary::exp:
-      return in_blocks(in, out, count, [](const Block& x) -> Block { return x.exp(); });
+      in_blocks(in, out, count, [](const Block& x) -> Block { return x.exp(); });
+      break;
     case Elementary::expm1:
-      return in_blocks(in, out, count, [](const Block& x) -> Block { return x.expm1(); });
+      in_blocks(in, out, count, [](const Block& x) -> Block { return x.expm1(); });
+      break;
     case Elementary::log:
-      return in_blocks(in, out, count, [](const Block& x) -> Block { return x.log(); });
+      in_blocks(in, out, count, [](const Block& x) -> Block { return x.log(); });
+      break;
     case Elementary::tanh:
-      return in_blocks(in, out, count, [](const Block& x) -> Block { return x.tanh(); });
+      in_blocks(in, out, count, [](const Block& x) -> Block { return x.tanh(); });
+      break;
     case Elementary::erf:
-      return in_blocks(in, out, count, [](const Block& x) -> Block { return x.erf(); });
+      in_blocks(in, out, count, [](const Block& x) -> Block { return x.erf(); });
+      break;
     case Elementary::logistic:
-      return in_blocks(in, out, count, [](const Block& x) -> Block { return x.logistic(); });
+      in_blocks(in, out, count, [](const Block& x) -> Block { return x.logistic(); });
+      break;
     case Elementary::softplus:
-      return in_blocks(in, out, count, [](const Block& x) -> Block { return x.max(0.0F) + (-x.abs()).exp().log1p(); });
+      in_blocks(in, out, count, [](const Block& x) -> Block { return x.max(0.0F) + (-x.abs()).exp().log1p(); });
+      break;
   }
 }
 

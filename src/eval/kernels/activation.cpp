@@ -23,8 +23,8 @@ constexpr auto hard_swish = []<class T>(T x) { return x * within_unit((x / 6) + 
 constexpr auto softsign = [](auto x) { return x / (1 + std::abs(x)); };
 
 // Sets `result` to finish(x, functions(argument(x))), where the functions apply from left to right.
-template <auto argument, auto finish, Elementary... functions, class Struct>
-void map_composed(const Struct& op, Tensor& result, const Tensor& operand) {
+template <auto argument, auto finish, Elementary... functions>
+constexpr auto composed = []<class Struct>(const Struct& op, Tensor& result, const Tensor& operand) {
   dispatch_floats(result.element_type(), [&]<class T>() {
     const auto loop = [](const Chunk& chunk, const void* context) {
       const Struct attributes = *static_cast<const Struct*>(context);
@@ -35,20 +35,19 @@ void map_composed(const Struct& op, Tensor& result, const Tensor& operand) {
       std::array<T, max_chunk_size> inner;
       for (std::int64_t i = 0; i < size; ++i) inner[i] = apply_formula<argument>(attributes, x[i]);
       (compute(functions, inner.data(), inner.data(), size), ...);
-#pragma GCC ivdep
       for (std::int64_t i = 0; i < size; ++i) out[i] = apply_formula<finish>(attributes, x[i], inner[i]);
     };
     for_each_chunk(result, std::array{&operand}, elementary_cost, loop, &op);
   });
-}
-
-template <auto argument, auto finish, Elementary... functions>
-constexpr auto composed = [](const auto& op, Invocation& call) {
-  Tensor result = call.allocate();
-  map_composed<argument, finish, functions...>(op, result, call.input(0));
 };
 
-constexpr auto itself = []<std::floating_point T>(T x) { return x; };
+template <auto activation>
+constexpr auto run = [](const auto& op, Invocation& call) {
+  Tensor result = call.allocate();
+  activation(op, result, call.input(0));
+};
+
+constexpr auto itself = [](auto x) { return x; };
 constexpr auto times_alpha = [](const auto& op, auto x) { return op.alpha * x; };
 constexpr auto over_alpha = [](const auto& op, auto x) { return x / op.alpha; };
 constexpr auto elu = [](const auto& op, auto x, auto expm1) { return x < 0 ? op.alpha * expm1 : x; };
@@ -62,9 +61,9 @@ void apply_gelu(op::GeluApproximation approximation, Tensor& result, const Tenso
   };
   constexpr auto gate = [](auto x, auto odd_step) { return x / 2 * (1 + odd_step); };
   if (approximation == op::GeluApproximation::tanh) {
-    map_composed<cubic, gate, Elementary::tanh>(op::Gelu{}, result, operand);
+    composed<cubic, gate, Elementary::tanh>(op::Gelu{}, result, operand);
   } else {
-    map_composed<exact, gate, Elementary::erf>(op::Gelu{}, result, operand);
+    composed<exact, gate, Elementary::erf>(op::Gelu{}, result, operand);
   }
 }
 
@@ -123,11 +122,11 @@ void add_activation_kernels(KernelTable& table) {
   table.add<on_floats<softsign>, op::Softsign>();
   table.add<on_elementary<logistic>, op::Sigmoid>();
   table.add<on_elementary<softplus>, op::Softplus>();
-  table.add<composed<itself, elu, expm1>, op::Elu>();
-  table.add<composed<itself, selu, expm1>, op::Selu>();
-  table.add<composed<over_alpha, elu, expm1>, op::Celu>();
-  table.add<composed<times_alpha, scalar::multiply, logistic>, op::Swish, op::microsoft::QuickGelu>();
-  table.add<composed<itself, scalar::multiply, softplus, tanh>, op::Mish>();
+  table.add<run<composed<itself, elu, expm1>>, op::Elu>();
+  table.add<run<composed<itself, selu, expm1>>, op::Selu>();
+  table.add<run<composed<over_alpha, elu, expm1>>, op::Celu>();
+  table.add<run<composed<times_alpha, scalar::multiply, logistic>>, op::Swish, op::microsoft::QuickGelu>();
+  table.add<run<composed<itself, scalar::multiply, softplus, tanh>>, op::Mish>();
   table.add<run_gelu, op::Gelu>();
   table.add<run_microsoft_gelu<op::GeluApproximation::none>, op::microsoft::Gelu, op::microsoft::BiasGelu>();
   table.add<run_microsoft_gelu<op::GeluApproximation::tanh>, op::microsoft::FastGelu>();

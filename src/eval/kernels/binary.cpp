@@ -39,18 +39,18 @@ constexpr auto floored_remainder = []<class T>(T a, T b) -> T {
 };
 
 // The operands are unsigned, even where they have been widened to int32.
-template <op::ShiftDirection direction>
+template <bool leftwards>
 constexpr auto shift = []<class T>(T x, T bits) -> T {
   const auto pattern = scalar::wrapping(x);
   if (std::cmp_greater_equal(bits, std::numeric_limits<decltype(pattern)>::digits)) return 0;
-  return static_cast<T>(direction == op::ShiftDirection::left ? pattern << bits : pattern >> bits);
+  return static_cast<T>(leftwards ? pattern << bits : pattern >> bits);
 };
 
 // Combines the operands from left to right.
 template <auto combine, class... Types>
 void fold(Invocation& call) {
-  if (call.input_count() == 1) return call.set(0, call.data(0));
   Tensor result = call.allocate();
+  if (call.input_count() == 1) broadcast_into(result, call.input(0));
   dispatch<Types...>(result.element_type(), [&]<class T>() {
     for (std::size_t i = 1; i < call.input_count(); ++i) {
       map_elements<T, T, T>(result, combine, i == 1 ? call.input(0) : result, call.input(i));
@@ -68,8 +68,7 @@ void run_mod(const op::Mod& mod, Invocation& call) {
 }
 
 void run_bit_shift(const op::BitShift& op, Invocation& call) {
-  using enum op::ShiftDirection;
-  (op.direction == left ? on_integers<shift<left>> : on_integers<shift<right>>)(call);
+  (op.direction == op::ShiftDirection::left ? on_integers<shift<true>> : on_integers<shift<false>>)(call);
 }
 
 void run_mean(Invocation& call) {

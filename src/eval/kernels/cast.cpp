@@ -84,24 +84,38 @@ std::uint8_t encode_power_of_two(double value, bool saturate, op::RoundMode mode
   return static_cast<std::uint8_t>(bias + exponent + (rounds_up ? 1 : 0));
 }
 
-void convert(Invocation& call, bool saturate, op::RoundMode mode) {
-  const ElementType to = call.output_type();
-  Tensor input = call.input(0);
-  if (input.element_type() == to) return call.set(0, std::move(input));
-  if (to == ElementType::string) return call.set(0, to_strings(input));
-  if (input.element_type() == ElementType::string) {
-    input = is_integer(to) ? parse_all(input, parse_integer) : parse_all(input, parse_real);
-  }
-  if (!is_float(to) || bit_width(to) != 8) return call.set(0, input.as(to));
-
-  Tensor result = call.allocate();
-  const auto encode = [to, saturate, mode](double x) -> std::uint16_t {
-    return to == ElementType::float8e8m0 ? encode_power_of_two(x, saturate, mode) : encode_minifloat(to, x, saturate);
+Tensor to_float8(const Tensor& numbers, const op::Cast& cast) {
+  Tensor result = Tensor::uninitialized(cast.to, numbers.extents());
+  const auto encode = [cast](double x) -> std::uint16_t {
+    if (cast.to == ElementType::float8e8m0) return encode_power_of_two(x, cast.saturate, cast.round_mode);
+    return encode_minifloat(cast.to, x, cast.saturate);
   };
-  map_elements<std::uint8_t, double>(result, encode, input.as(ElementType::float64));
+  map_elements<std::uint8_t, double>(result, encode, numbers.as(ElementType::float64));
+  return result;
 }
 
-constexpr auto run_cast = [](const auto& cast, Invocation& call) { convert(call, cast.saturate, cast.round_mode); };
+// Masks, pixels and integer products are the large tensors that networks cast, and get a direct loop.
+template <class T>
+Tensor to_float32(const Tensor& integers) {
+  Tensor result = Tensor::uninitialized(ElementType::float32, integers.extents());
+  map_elements<float, T>(result, [](T x) { return x; }, integers);
+  return result;
+}
+
+Tensor convert(Tensor input, const op::Cast& cast) {
+  using enum ElementType;
+  const ElementType from = input.element_type();
+  if (from == cast.to) return input;
+  if (cast.to == string) return to_strings(input);
+  if (cast.to == float32 && (from == boolean || from == uint8)) return to_float32<std::uint8_t>(input);
+  if (cast.to == float32 && from == int32) return to_float32<std::int32_t>(input);
+  if (from == string) input = is_integer(cast.to) ? parse_all(input, parse_integer) : parse_all(input, parse_real);
+  return is_float(cast.to) && bit_width(cast.to) == 8 ? to_float8(input, cast) : input.as(cast.to);
+}
+
+constexpr auto run_cast = [](const auto& op, Invocation& call) {
+  call.set(0, convert(call.input(0), {.to = call.output_type(), .saturate = op.saturate, .round_mode = op.round_mode}));
+};
 
 void run_bit_cast(Invocation& call) {
   Tensor result = call.allocate();

@@ -109,7 +109,10 @@ void drop_at_random(const op::Dropout& dropout, Invocation& call) {
 }
 
 void run_dropout(const op::Dropout& dropout, Invocation& call) {
-  if (call.has(2) && call.input(2).values<bool>().front()) return drop_at_random(dropout, call);
+  if (call.has(2) && call.input(2).values<bool>().front()) {
+    drop_at_random(dropout, call);
+    return;
+  }
   call.set(0, call.data(0));
   if (call.output_count() == 1) return;
   Tensor mask = call.allocate(1);

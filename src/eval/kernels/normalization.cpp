@@ -78,12 +78,12 @@ void softmax(const op::Softmax& op, Invocation& call, Tensor& result) {
 
 void log_softmax(const op::LogSoftmax& op, Invocation& call, Tensor& result) {
   const Axes axes = one_axis(op.axis, result);
-  subtract_greatest(result, call.input(0), axes);
-  Tensor powers = call.scratch(result.element_type(), result.extents());
-  map_elementary(Elementary::exp, powers, result);
-  Tensor sum = reduce(Reduction::sum, powers, axes);
+  Tensor shifted = call.scratch(result.element_type(), result.extents());
+  subtract_greatest(shifted, call.input(0), axes);
+  map_elementary(Elementary::exp, result, shifted);
+  Tensor sum = reduce(Reduction::sum, result, axes);
   map_elementary(Elementary::log, sum, sum);
-  map_floats(result, scalar::subtract, result, sum);
+  map_floats(result, scalar::subtract, shifted, sum);
 }
 
 void hardmax(const op::Hardmax& op, Invocation& call, Tensor& result) {
@@ -93,9 +93,10 @@ void hardmax(const op::Hardmax& op, Invocation& call, Tensor& result) {
   dispatch_floats(result.element_type(), [&]<class T>() {
     const std::span out = result.writable<T>();
     std::ranges::fill(out, T{0});
-    std::int64_t line = 0;
-    for (const std::int64_t at : positions.values<std::int64_t>())
-      out[line_start(split, line++) + (at * split.inner)] = 1;
+    const std::span at = positions.values<std::int64_t>();
+    for (std::int64_t line = 0; line < std::ssize(at); ++line) {
+      out[line_start(split, line) + (at[line] * split.inner)] = 1;
+    }
   });
 }
 
@@ -239,7 +240,10 @@ void normalize_nothing(Invocation& call) {
 // `normalize` fills the first result, which is not empty.
 template <auto normalize>
 constexpr auto run = [](const auto& op, Invocation& call) {
-  if (call.input(0).size() == 0) return normalize_nothing(call);
+  if (call.input(0).size() == 0) {
+    normalize_nothing(call);
+    return;
+  }
   Tensor result = call.allocate();
   normalize(op, call, result);
 };

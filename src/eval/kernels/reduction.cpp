@@ -24,9 +24,10 @@ Tensor total(const Tensor& data, const Axes& axes) {
 Tensor mean(const Tensor& data, const Axes& axes) {
   const bool may_overflow = data.element_type() == ElementType::int32;
   Tensor sum = reduce(Reduction::sum, may_overflow ? data.as(ElementType::int64) : data, axes);
+  const std::int64_t count = data.size() / sum.size();
+  if (count == 0 && !is_float(sum.element_type())) return sum;
   dispatch<float, double, std::int64_t, std::uint64_t>(sum.element_type(), [&]<class T>() {
-    const auto count = static_cast<T>(data.size() / sum.size());
-    if (std::floating_point<T> || count != 0) map_elements<T, T>(sum, [count](T x) { return x / count; }, sum);
+    map_elements<T, T>(sum, [count](T x) { return x / static_cast<T>(count); }, sum);
   });
   return sum;
 }
@@ -73,7 +74,8 @@ void run_formula(Tensor (*formula)(const Tensor&, const Axes&), Invocation& call
   const Tensor& data = call.input(0);
   if (data.size() == 0) {
     Tensor result = call.allocate();
-    return broadcast_into(result, formula(data.reshaped({0}), {true}).as(result.element_type()));
+    broadcast_into(result, formula(data.reshaped({0}), {true}).as(result.element_type()));
+    return;
   }
   const std::vector<std::int64_t> listed = call.has(1) ? call.input(1).to_integers() : std::vector<std::int64_t>();
   const Tensor result = formula(data, mark_axes(listed, data.rank(), empty_means_none));
@@ -132,7 +134,8 @@ void run_top_k(const op::TopK& top, Invocation& call) {
   const Tensor& data = call.input(0);
   Tensor values = call.allocate();
   Tensor positions = call.scratch(ElementType::int64, values.extents());
-  if (values.size() == 0) return call.set(1, positions);
+  call.set(1, positions);
+  if (values.size() == 0) return;
   const std::size_t axis = resolve_axis(top.axis, data.rank());
   const AroundAxis from(data.extents(), axis);
   const AroundAxis to(values.extents(), axis);
@@ -150,7 +153,6 @@ void run_top_k(const op::TopK& top, Invocation& call) {
       }
     }
   });
-  call.set(1, positions);
 }
 
 }  // namespace
