@@ -50,7 +50,8 @@ std::vector<report::Instance> read_instances(const fs::path& list) {
     const std::optional<Number> timeout = fields.size() > 2 ? Number::parse(fields[2]) : std::nullopt;
     const bool has_words = fields.size() > 2 && !fields[2].empty() && !timeout;
     if (std::exchange(may_be_header, false) && has_words && !fields[1].contains('.')) continue;
-    if (fields.size() < 2 || has_words || (timeout && timeout->sign() < 0) || std::string_view(line).contains('\0')) {
+    if (fields.size() < 2 || fields[0].empty() || fields[1].empty() || has_words || (timeout && timeout->sign() < 0) ||
+        std::string_view(line).contains('\0')) {
       throw Error(Failure::unreadable, "bad-instances",
                   fmt::format("{}:{}: expected model,query,seconds in UTF-8, but found: {}", list.string(), index + 1,
                               std::string_view(line).substr(0, 100)));

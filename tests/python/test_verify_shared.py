@@ -24,7 +24,11 @@ def test_both_versions_of_a_query_get_the_same_answer(nir, shared):
         folder = listing.parent
         for model, query, *_ in csv.reader(listing.open()):
             verify = "verify", folder / model, "--timeout", 120
-            verdict = nir.json(*verify, folder / query.replace("v2/", "v1/"))["verdict"]
+            first = folder / query.replace("v2/", "v1/")
+            if folder.name == "ACC":  # onnxruntime rejects its model too, and version 2 declares empty tensors.
+                assert "type-mismatch" in nir(*verify, first, status=1).stderr
+                assert "a dimension must be at least 1" in nir(*verify, folder / query, status=2).stderr
+                continue
+            verdict = nir.json(*verify, first)["verdict"]
             assert verdict in ("sat", "unsat"), query
-            malformed = folder.name == "ACC"  # They declare tensors without elements.
-            nir(*verify, folder / query, "--expect", verdict, status=2 if malformed else 0)
+            nir(*verify, folder / query, "--expect", verdict)

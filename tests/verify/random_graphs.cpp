@@ -68,6 +68,9 @@ const std::map<std::string, Recipe, std::less<>>& recipes() {
     {"MatMulLeft", [](Maker& make, Value x, Value) { return make(op::MatMul{}, {make.weights({2}), x}); }},
     {"MatMulVector", [](Maker& make, Value x, Value) {
        return make(op::MatMul{}, {make.weights({2, 3, 12}), make.reshape(x, {12})}); }},
+    {"MatMulSparse", [](Maker& make, Value x, Value) {
+       const Value padded = make(op::Pad{}, {make.weights({2, 3}), make.integers({7, 15, 3, 2})});
+       return make(op::MatMul{}, {make.reshape(x, {12}), padded}); }},
     {"Gemm", [](Maker& make, Value x, Value y) {
        return make(op::Gemm{.alpha = 0.3F, .beta = -1.7F, .trans_a = true, .trans_b = true},
                    {make.reshape(x, {4, 3}), make.weights({4, 4}), make.reshape(y, {3, 4})}); }},

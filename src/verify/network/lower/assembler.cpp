@@ -1,6 +1,8 @@
 #include "src/verify/network/lower/assembler.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -77,25 +79,26 @@ void Sums::add_map(std::span<const Element> source, LinearMap map, double error)
   affine_.relative_error = std::max(affine_.relative_error, error);
 }
 
-void Sums::add_term(LayerId source, std::vector<Entry> entries) {
+void Sums::add_term(LayerId source, const std::deque<Entry>& entries) {
   assembler_.spend(rows_);
-  if (!std::ranges::is_sorted(entries, {}, &Entry::row)) std::ranges::stable_sort(entries, {}, &Entry::row);
   SparseMap map{.columns = assembler_.network()[source].size};
-  map.entries.reserve(entries.size());
-  auto entry = entries.begin();
-  for (std::size_t row = 0; row < rows_; ++row) {
-    for (; entry != entries.end() && entry->row == row; ++entry) map.entries.emplace_back(entry->column, entry->weight);
-    map.end_row();
+  map.row_starts.resize(rows_ + 1);
+  for (const Entry& entry : entries) ++map.row_starts[entry.row];
+  std::partial_sum(map.row_starts.begin(), map.row_starts.end(), map.row_starts.begin());
+  // Each row is filled from its end, which leaves its counter at its start.
+  map.entries.resize(entries.size());
+  for (const Entry& entry : entries | std::views::reverse) {
+    map.entries[--map.row_starts[entry.row]] = {.column = entry.column, .weight = entry.weight};
   }
   affine_.terms.push_back({.source = source, .map = std::move(map)});
 }
 
 LayerId Sums::finish_layer() && {
   Network& network = assembler_.network();
-  for (auto& [source, entries] : entries_) add_term(source, std::move(entries));
+  for (const auto& [source, entries] : entries_) add_term(source, entries);
   if (!further_constants_.empty()) {
     const LayerId one = network.add(1, {.bias = {1}});
-    add_term(one, std::move(further_constants_));
+    add_term(one, further_constants_);
   }
   return network.add(rows_, std::move(affine_));
 }

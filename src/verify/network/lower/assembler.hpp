@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <limits>
 #include <map>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -80,13 +80,13 @@ class Sums {
     double weight = 0;
   };
 
-  void add_term(LayerId source, std::vector<Entry> entries);
+  void add_term(LayerId source, const std::deque<Entry>& entries);
 
   Assembler& assembler_;
   std::size_t rows_;
   layer::Affine affine_;
-  std::map<LayerId, std::vector<Entry>> entries_;
-  std::vector<Entry> further_constants_;  // Adding them to the bias would round, so they get a layer of their own.
+  std::map<LayerId, std::deque<Entry>> entries_;
+  std::deque<Entry> further_constants_;  // Adding them to the bias would round, so they get a layer of their own.
 };
 
 }  // namespace nir::lowering

@@ -25,14 +25,41 @@ Walk walk_along(const Extents& extents, std::size_t axis, const Extents& shape, 
   return walk;
 }
 
-/// The usual case, where each element of the result takes all of one operand: weights times a vector.
-void add_dense(Sums& sums, const Elements& vector, const Constant& weights, const Walk& walk) {
-  const std::vector<double> values = weights.tensor.to_reals();
-  DenseMap map{.rows = walk.starts.size(), .columns = vector.size()};
-  map.weights.reserve(map.rows * map.columns);
-  for (const std::size_t start : walk.starts) {
-    for (std::size_t k = 0; k < map.columns; ++k) map.weights.push_back(values[start + (k * walk.stride)]);
+/// Calls `visit(row, column, weight)`, a band of rows at a time, which suits the cache however the weights lie.
+void for_each_weight(const Tensor& weights, const Walk& walk, std::size_t columns, const auto& visit) {
+  constexpr std::size_t band = 16;
+  const auto traverse = [&](const auto& values) {
+    for (std::size_t first = 0; first < walk.starts.size(); first += band) {
+      for (std::size_t column = 0; column < columns; ++column) {
+        for (std::size_t row = first; row < std::min(first + band, walk.starts.size()); ++row) {
+          visit(row, column, values[walk.starts[row] + (column * walk.stride)]);
+        }
+      }
+    }
+  };
+  if (weights.element_type() == ElementType::float32) {
+    traverse(weights.values<float>());
+  } else {
+    traverse(weights.to_reals());
   }
+}
+
+/// The usual case, where each element of the result takes all of one operand: weights times a vector.
+void add_matrix(Sums& sums, const Elements& vector, const Constant& weights, const Walk& walk) {
+  constexpr std::size_t sparse_ratio = 16;
+  DenseMap map{.rows = walk.starts.size(), .columns = vector.size()};
+  std::size_t filled = 0;
+  for_each_weight(weights.tensor, walk, map.columns, [&](auto, auto, double weight) { filled += weight != 0 ? 1 : 0; });
+  if (filled * sparse_ratio < map.rows * map.columns) {
+    for_each_weight(weights.tensor, walk, map.columns, [&](std::size_t row, std::size_t column, double weight) {
+      if (weight != 0) sums.add(row, vector[column], {.value = weight, .error = weights.error});
+    });
+    return;
+  }
+  map.weights.resize(map.rows * map.columns);
+  for_each_weight(weights.tensor, walk, map.columns, [&](std::size_t row, std::size_t column, double weight) {
+    map.weights[(row * map.columns) + column] = weight;
+  });
   sums.add_map(vector, std::move(map), weights.error);
 }
 
@@ -41,7 +68,7 @@ Sums multiply(const Step& step, const std::array<Walk, 2>& walks, std::size_t de
   for (const std::size_t side : {0, 1}) {
     if (const Constant* weights = step.constant(side);
         weights && depth > 0 && size_of(step.extents(1 - side)) == depth) {
-      add_dense(sums, step.elements(1 - side), *weights, walks[side]);
+      add_matrix(sums, step.elements(1 - side), *weights, walks[side]);
       return sums;
     }
   }
