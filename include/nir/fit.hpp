@@ -15,6 +15,6 @@ Graph fit_to_query(const Graph& graph, const Query& query);
 /// The same for inputs alone: a tensor for each of the model's, or one flat tensor for them all. Shapes may differ in
 /// dimensions of size 1, and a flat one fits any of its size. Without tensors, open dimensions become 1.
 /// `owner` says in messages whose tensors these are.
-Graph fit_to_inputs(const Graph& graph, std::span<const QueryTensor> inputs, std::string_view owner);
+Graph fit_to_inputs(const Graph& model, std::span<const QueryTensor> inputs, std::string_view owner);
 
 }  // namespace nir

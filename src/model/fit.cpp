@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <nir/builder.hpp>
 #include <nir/fit.hpp>
 #include <nir/load.hpp>
 
@@ -34,6 +35,25 @@ Extents choose_extents(const Shape& shape, const Extents& given) {
     extents[static_cast<std::size_t>(open)] = element_count(given) / fixed;
   }
   return extents;
+}
+
+/// Some exporters write 0 for a batch of any size, and VNN-LIB's users read it so.
+Graph with_empty_batches_open(const Graph& graph) {
+  const auto is_empty_batch = [&](ValueId input) {
+    const Shape& shape = graph.type(input).shape;
+    return shape && !shape->empty() && shape->front() == Dim(0);
+  };
+  if (std::ranges::none_of(graph.inputs(), is_empty_batch)) return graph;
+  Builder builder;
+  Values inputs;
+  for (const ValueId input : graph.inputs()) {
+    Type type = graph.type(input);
+    if (type.shape && is_empty_batch(input)) type.shape->front() = Dim();
+    inputs.push_back(builder.input(graph.name(input), type));
+  }
+  const Values results = builder.splice(graph, inputs);
+  for (const auto& [output, result] : std::views::zip(graph.outputs(), results)) builder.output(output.name, result);
+  return builder.finish();
 }
 
 Extents without_ones(Extents extents) {
@@ -75,7 +95,8 @@ void check_count(std::size_t declared, std::size_t actual, std::string_view role
 
 }  // namespace
 
-Graph fit_to_inputs(const Graph& graph, std::span<const QueryTensor> inputs, std::string_view owner) {
+Graph fit_to_inputs(const Graph& model, std::span<const QueryTensor> inputs, std::string_view owner) {
+  const Graph graph = with_empty_batches_open(model);
   if (inputs.size() > 1) check_count(inputs.size(), graph.inputs().size(), "input");
   ShapeChoices choices;
   for (const auto& [position, input] : std::views::enumerate(graph.inputs())) {

@@ -147,6 +147,10 @@ def test_bad_queries_are_refused(nir, model, query, head, message):
     assert done.stdout == ""
 
 
+def test_a_batch_of_zero_is_an_open_one(nir, model, query):
+    assert nir("verify", model("relu", "(float[0,2] x) => (float[0,2] y)"), query("(< Y_1 0)")).stdout == "unsat\n"
+
+
 def test_inspect_foretells_the_obstacles(nir, model, query):
     path = model("curved")
     refusal = nir("verify", path, query("(<= Y_0 0)"), status=2).stderr
@@ -199,6 +203,11 @@ def test_the_examples_give_a_proof_and_a_counterexample(nir, root):
     readings = answer["witness"]["inputs"]["readings"]
     assert readings[0] >= 0.8
     assert replay(classifier, readings).argmax() != 2
+
+
+def test_the_example_of_robustness_is_proved(nir, root):
+    around = "--around", root / "models/vertical_stroke.npy", "--radius", "2/255", "--clip", "0:1"
+    nir("verify", root / "models/convnet.onnx", *around, "--expect", "unsat")
 
 
 def test_robustness_around_a_point(nir, model, tmp_path):

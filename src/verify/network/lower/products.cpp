@@ -25,15 +25,14 @@ Walk walk_along(const Extents& extents, std::size_t axis, const Extents& shape, 
   return walk;
 }
 
-/// Calls `visit(row, column, weight)`, a band of rows at a time, which suits the cache however the weights lie.
+/// Calls `visit(row, column, weight)` in the order in which the weights are stored.
 void for_each_weight(const Tensor& weights, const Walk& walk, std::size_t columns, const auto& visit) {
-  constexpr std::size_t band = 16;
+  const std::size_t rows = walk.starts.size();
   const auto traverse = [&](const auto& values) {
-    for (std::size_t first = 0; first < walk.starts.size(); first += band) {
+    for (std::size_t first = 0; first < rows; first += walk.stride) {
       for (std::size_t column = 0; column < columns; ++column) {
-        for (std::size_t row = first; row < std::min(first + band, walk.starts.size()); ++row) {
-          visit(row, column, values[walk.starts[row] + (column * walk.stride)]);
-        }
+        const auto* weight = &values[walk.starts[first] + (column * walk.stride)];
+        for (std::size_t i = 0; i < walk.stride; ++i) visit(first + i, column, weight[i]);
       }
     }
   };
