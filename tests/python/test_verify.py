@@ -9,10 +9,9 @@ import signal
 import subprocess
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
-
-import onnx
 
 BODIES = {
     "identity": "y = Identity(x)",
