@@ -19,7 +19,8 @@ class Departure:
     expected: list
 
     def model(self):
-        return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {self.opset}]> case {self.graph}')
+        opsets = f'"" : {self.opset}, "com.microsoft" : 1'
+        return onnx.parser.parse_model(f"<ir_version: 10, opset_import: [{opsets}]> case {self.graph}")
 
     def is_met_by(self, result):
         if result.shape != np.shape(self.expected):
@@ -102,6 +103,55 @@ DEPARTURES = {
         13,
         "() => (float[?] y) <float[2,0] x = {}, int64[1] axes = {-1}> { y = ReduceSum<keepdims = 0>(x, axes) }",
         [0, 0],
+    ),
+    "same_padding_is_not_negative": Departure(
+        "Padding is never negative. Where the stride passes the kernel, onnxruntime skips the first elements.",
+        19,
+        "() => (float[?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}, float[1,1,1] w = {1}> { y = Conv<strides = "
+        '[4], auto_pad = "SAME_UPPER">(x, w) }',
+        [[[1, 5]]],
+    ),
+    "same_padding_of_a_dilated_pool": Departure(
+        "SAME_UPPER keeps the size. onnxruntime pads a pool as if it were not dilated.",
+        19,
+        "() => (float[?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}> { y = MaxPool<kernel_shape = [3], dilations ="
+        ' [2], auto_pad = "SAME_UPPER">(x) }',
+        [[[3, 4, 5, 6, 7, 8, 7, 8]]],
+    ),
+    "same_padding_of_conv_transpose": Departure(
+        "SAME_UPPER gives input * stride positions. onnxruntime gives fewer if the stride passes the kernel.",
+        19,
+        "() => (float[?] y) <float[1,1,2] x = {1, 2}, float[1,1,1] w = {1}> { y = ConvTranspose<strides = [2], "
+        'auto_pad = "SAME_UPPER">(x, w) }',
+        [[[1, 0, 2, 0]]],
+    ),
+    "average_pool_overhang": Departure(
+        "What ceil_mode overhangs is no padding. Before opset 19 onnxruntime counts it.",
+        11,
+        "() => (float[?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}> { y = AveragePool<kernel_shape = [3], strides"
+        " = [3], ceil_mode = 1, count_include_pad = 1>(x) }",
+        [[[2, 5, 7.5]]],
+    ),
+    "max_unpool_output_shape": Departure(
+        "In ONNX's own case, output_shape pads the result. onnxruntime counts the indices in output_shape.",
+        19,
+        "() => (float[?] y) <float[1,2,1] x = {1, 2}, int64[1,2,1] i = {1, 3}, int64[3] s = {1, 2, 3}> { y = "
+        "MaxUnpool<kernel_shape = [2], strides = [2]>(x, i, s) }",
+        [[[0, 1, 0], [0, 2, 0]]],
+    ),
+    "quantize_in_float16": Departure(
+        "The division has the scale's type. onnxruntime divides in float32.",
+        19,
+        "() => (float[?] y) <float[1] a = {20.703125}, float b = {0.19995117}, uint8 z = {0}> { x = Cast<to = 10>(a) "
+        "s = Cast<to = 10>(b) q = QuantizeLinear(x, s, z) y = Cast<to = 1>(q) }",
+        [104],
+    ),
+    "qlinear_softmax_of_a_certain_class": Departure(
+        "A quantized result saturates. onnxruntime wraps a probability of 1 around to int8's lowest value.",
+        13,
+        "() => (float[?] y) <int8[2] x = {100, 0}, float one = {1}, float s = {0.00390625}, int8 z = {-128}> { q = "
+        "com.microsoft.QLinearSoftmax<opset = 13>(x, one, z, s, z) y = Cast<to = 1>(q) }",
+        [127, -128],
     ),
 }
 

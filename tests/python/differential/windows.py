@@ -8,7 +8,7 @@ def random_window(g, dilates=True):
     window = {"kernel_shape": kernel, "strides": g.maybe([g.randint(1, 3) for _ in kernel])}
     if g.chance(0.3):
         window["auto_pad"] = g.choice(["SAME_UPPER", "SAME_LOWER", "VALID"])
-        # Where a stride passes the kernel, onnxruntime pads by a negative amount.
+        # Where a stride passes the kernel, onnxruntime pads by a negative amount: see test_departures.py.
         window["strides"] = [g.randint(1, size) for size in kernel]
     else:
         window["pads"] = g.maybe([g.randrange(size) for size in kernel * 2])
