@@ -11,6 +11,7 @@
 
 #include "src/eval/broadcast.hpp"
 #include "src/eval/dispatch.hpp"
+#include "src/eval/matrix_product.hpp"
 #include "src/eval/parallel.hpp"
 #include "src/eval/row_combination.hpp"
 
@@ -136,6 +137,18 @@ void gather(const T* __restrict from, std::int64_t step, std::int64_t length, T*
   }
 }
 
+// With one position there are no columns to fill a vector, but each output is the dot product of two rows.
+void multiply_as_vectors(const Tensor& input, const Tensor& weights, const Tensor* bias, Tensor& result) {
+  multiply_matrices(input, weights, result, {.b = true});
+  if (!bias) return;
+  dispatch_floats(result.element_type(), [&]<class T>() {
+    const std::span<const T> addends = bias->values<T>();
+    for (std::span<T> sums = result.writable<T>(); !sums.empty(); sums = sums.subspan(addends.size())) {
+      std::ranges::transform(sums, addends, sums.begin(), std::plus());
+    }
+  });
+}
+
 }  // namespace
 
 std::vector<Run> runs_of_taps(const Window& window) {
@@ -189,6 +202,10 @@ void Convolver::operator()(const Tensor& input, const Tensor& weights, const Ten
     return;
   }
   const ElementType type = result.element_type();
+  if (bands_.empty() && output_size_ == 1 && groups_ == 1 && is_float(type)) {
+    multiply_as_vectors(input.reshaped({images_, channels_}), weights.reshaped({filters_, channels_}), bias, result);
+    return;
+  }
   dispatch<float, double, std::uint32_t>(type == ElementType::int32 ? ElementType::uint32 : type, [&]<class T>() {
     convolve(input.values<T>().data(), weights.values<T>().data(), bias ? bias->values<T>().data() : nullptr,
              result.writable<T>().data());

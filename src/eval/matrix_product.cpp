@@ -61,36 +61,39 @@ void multiply_by_dot_products(const Product<T>& product) {
   parallel_for(columns, cost_of_multiply_adds(rows * depth), std::cref(work));
 }
 
+// Fixed panels of the result keep the rounding independent of the number of threads.
+constexpr std::int64_t panel_rows = 256;
+constexpr std::int64_t panel_columns = 192;
+
+template <class T>
+void multiply_panel(const Product<T>& product, bool transposes_b, std::int64_t row, std::int64_t column) {
+  const auto [rows, depth, columns] = static_cast<const Sizes&>(product);
+  const std::int64_t height = std::min(panel_rows, rows - row);
+  const std::int64_t width = std::min(panel_columns, columns - column);
+  const View<T> a(product.a + (row * depth), height, depth, Eigen::OuterStride(depth));
+  Eigen::Map<Matrix<T>, Eigen::Unaligned, Eigen::OuterStride<>> result(product.result + (row * columns) + column,
+                                                                       height, width, Eigen::OuterStride(columns));
+  if (transposes_b) {
+    result.noalias() = a * View<T>(product.b + (column * depth), width, depth, Eigen::OuterStride(depth)).transpose();
+  } else {
+    result.noalias() = a * View<T>(product.b + column, depth, width, Eigen::OuterStride(columns));
+  }
+}
+
 template <class T>
 void multiply_packed(const Product<T>& product, bool transposes_b) {
-  // Fixed panels keep the rounding independent of the number of threads.
-  constexpr std::int64_t panel = 192;
-  const auto [rows, depth, columns] = static_cast<const Sizes&>(product);
-  const View<T> a(product.a, rows, depth, Eigen::OuterStride(depth));
-  parallel_for((columns + panel - 1) / panel, cost_of_multiply_adds(rows * depth * panel),
-               [&](std::int64_t begin, std::int64_t end) {
-                 for (std::int64_t first = begin * panel; first < std::min(end * panel, columns); first += panel) {
-                   const std::int64_t width = std::min(panel, columns - first);
-                   Eigen::Map<Matrix<T>, Eigen::Unaligned, Eigen::OuterStride<>> result(
-                       product.result + first, rows, width, Eigen::OuterStride(columns));
-                   if (transposes_b) {
-                     result.noalias() =
-                         a * View<T>(product.b + (first * depth), width, depth, Eigen::OuterStride(depth)).transpose();
-                   } else {
-                     result.noalias() = a * View<T>(product.b + first, depth, width, Eigen::OuterStride(columns));
-                   }
-                 }
-               });
+  const std::int64_t down = (product.rows + panel_rows - 1) / panel_rows;
+  const std::int64_t across = (product.columns + panel_columns - 1) / panel_columns;
+  const std::int64_t cost = cost_of_multiply_adds(product.rows / down * product.depth * (product.columns / across));
+  parallel_for(down * across, cost, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t panel = begin; panel < end; ++panel) {
+      multiply_panel(product, transposes_b, panel % down * panel_rows, panel / down * panel_columns);
+    }
+  });
 }
 
 bool is_worth_packing(const Sizes& sizes) {
   return sizes.rows >= least_packed_rows && sizes.depth * sizes.columns >= least_packed_elements;
-}
-
-// Whether a right operand that is stored transposed can be used as it is.
-bool reads_transposed(const Sizes& sizes, ElementType type) {
-  return is_float(type) &&
-         (sizes.rows < least_transposing_rows || sizes.depth * sizes.columns >= least_packed_elements);
 }
 
 template <class T>
@@ -164,12 +167,16 @@ void multiply_matrices(const Tensor& a, const Tensor& b, Tensor& result, Transpo
   const Tensor left = transposes.a ? transposed_matrices(a) : a;
   const Sizes sizes = sizes_of(left, b, transposes.b);
   const ElementType type = result.element_type();
-  const bool transposes_b = transposes.b && reads_transposed(sizes, type);
+  const bool transposes_b = transposes.b && !is_worth_transposing(b, sizes.rows);
   const Tensor right = transposes.b && !transposes_b ? transposed_matrices(b) : b;
   const ElementType wrapping = bit_width(type) == 32 ? ElementType::uint32 : ElementType::uint64;
   dispatch<float, double, std::uint32_t, std::uint64_t>(is_float(type) ? type : wrapping, [&]<class T>() {
     multiply_batches<T>(left, right, result, sizes, transposes_b);
   });
+}
+
+bool is_worth_transposing(const Tensor& b, std::int64_t rows) {
+  return !is_float(b.element_type()) || (rows >= least_transposing_rows && b.size() < least_packed_elements);
 }
 
 Tensor transposed_matrices(const Tensor& matrices) {

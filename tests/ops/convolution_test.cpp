@@ -105,6 +105,12 @@ TEST(Conv, TakesNoTimeOverHugePadding) {
   EXPECT_EQ(run(conv, {floats({1, 1, 2}, {1, 2}), floats({1, 1, 3}, {5, 7, 9})}), floats({1, 1, 2}, {7, 14}));
 }
 
+TEST(Conv, OfOnePositionIsADenseLayer) {
+  EXPECT_EQ(
+      run(op::Conv(), {floats({2, 2, 1}, {1, 2, 3, 4}), floats({2, 2, 1}, {1, 10, 0, 1}), floats({2}, {100, 200})}),
+      floats({2, 2, 1}, {121, 202, 143, 204}));
+}
+
 TEST(Conv, OfNoChannelsIsItsBias) {
   EXPECT_EQ(run(op::Conv(), {floats({1, 0, 2}, {}), floats({2, 0, 1}, {}), floats({2}, {3, 4})}),
             floats({1, 2, 2}, {3, 3, 4, 4}));

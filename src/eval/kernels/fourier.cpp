@@ -133,6 +133,7 @@ void dft(const op::DFT& op, Invocation& call) {
 
 void stft(Invocation& call) {
   const Extents& extents = call.output_extents();
+  if (call.allocate().size() == 0) return;
   const std::int64_t samples = call.input(0).extents()[1];
   const std::int64_t step = call.input(1).to_integers().front();
   std::int64_t length = call.has(3) ? call.input(3).to_integers().front() : samples;
@@ -152,7 +153,8 @@ void stft(Invocation& call) {
 }
 
 void mel_weight_matrix(Invocation& call) {
-  Tensor result = Tensor::zeros(ElementType::float64, call.output_extents());
+  Tensor result = call.scratch(ElementType::float64, call.output_extents());
+  fill_with_zeros(result);
   const std::int64_t rows = result.extents()[0];
   const std::int64_t filters = result.extents()[1];
   const auto operand = [&](std::size_t input) { return call.input(input).to_reals().front(); };

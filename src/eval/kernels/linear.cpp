@@ -50,7 +50,10 @@ Tensor scaled(float factor, const Tensor& values) {
 template <class Struct>
 Tensor general_product(const Struct& op, Invocation& call) {
   Tensor product = call.scratch(call.output_type(), call.output_extents());
-  multiply_matrices(call.input(0), call.input(1), product, {.a = op.trans_a, .b = op.trans_b});
+  const Tensor& b = call.input(1);
+  const bool keeps_transposed = op.trans_b && call.is_constant(1) && is_worth_transposing(b, product.extents()[0]);
+  multiply_matrices(call.input(0), keeps_transposed ? call.cached([&] { return transposed_matrices(b); }) : b, product,
+                    {.a = op.trans_a, .b = op.trans_b && !keeps_transposed});
   // As in BLAS, a beta of zero leaves C unread.
   return call.has(2) && op.beta != 0 ? scaled_sum(op.alpha, product, op.beta, call.input(2))
                                      : scaled(op.alpha, product);

@@ -280,6 +280,7 @@ void global_lp_pool(const op::GlobalLpPool& op, Invocation& call) {
 // As in ONNX's own cases, the indices count in the dimensions that the window implies, and `output_shape` pads those.
 void max_unpool(const op::MaxUnpool& op, Invocation& call) {
   const Tensor& x = call.input(0);
+  Tensor result = call.allocate();
   Extents extents{x.extents()[0], x.extents()[1]};
   for (const WindowAxis& axis :
        resolve_transposed_window(window_attributes(op), spatial(x.extents()), op.kernel_shape)) {
@@ -294,7 +295,6 @@ void max_unpool(const op::MaxUnpool& op, Invocation& call) {
       unpooled.writable<T>()[index] = *value++;
     }
   });
-  Tensor result = call.allocate();
   fill_with_zeros(result);
   StridedCopy(extents, row_major(extents), row_major(result.extents()))(unpooled, result);
 }

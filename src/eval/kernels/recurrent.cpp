@@ -238,17 +238,21 @@ std::vector<std::int64_t> lengths_of(const Invocation& call, std::int64_t batch,
   return lengths;
 }
 
-// A state that the passes may overwrite. That of an empty sequence is zero, like all else past a sequence's end.
-Tensor starting_state(const Layer& layer, const Invocation& call, std::size_t operand, const Sequences& data) {
-  Tensor state = Tensor::zeros(data.x.element_type(), {data.directions, data.batch, data.hidden});
-  if (!call.has(operand)) return state;
+Tensor zeros(const Invocation& call, Extents extents) {
+  Tensor tensor = call.scratch(call.input(0).element_type(), std::move(extents));
+  fill_with_zeros(tensor);
+  return tensor;
+}
+
+// The state of an empty sequence stays zero, like all else past a sequence's end.
+void load_state(const Layer& layer, const Invocation& call, std::size_t operand, const Sequences& data, Tensor& state) {
+  if (!call.has(operand)) return;
   const Tensor given = swapped_if(layer.batch_first, call.input(operand));
   const std::size_t row_bytes = data.hidden * byte_width(state.element_type());
   for (std::int64_t row = 0; row < data.directions * data.batch; ++row) {
     if (data.lengths[row % data.batch] == 0) continue;
     std::ranges::copy(given.bytes().subspan(row * row_bytes, row_bytes), &state.writable_bytes()[row * row_bytes]);
   }
-  return state;
 }
 
 Sequences sequences_of(const Layer& layer, Invocation& call) {
@@ -266,10 +270,12 @@ Sequences sequences_of(const Layer& layer, Invocation& call) {
                  .width = r[1],
                  .x = x,
                  .weights = is_constant ? call.cached(transpose) : transpose()};
-  data.y = Tensor::zeros(x.element_type(), {data.steps, data.directions, data.batch, data.hidden});
+  data.y = zeros(call, {data.steps, data.directions, data.batch, data.hidden});
+  data.last_hidden = zeros(call, {data.directions, data.batch, data.hidden});
+  data.last_cell = zeros(call, data.last_hidden.extents());
   data.lengths = lengths_of(call, data.batch, data.steps);
-  data.last_hidden = starting_state(layer, call, initial_hidden, data);
-  data.last_cell = starting_state(layer, call, initial_cell, data);
+  load_state(layer, call, initial_hidden, data, data.last_hidden);
+  load_state(layer, call, initial_cell, data, data.last_cell);
   return data;
 }
 

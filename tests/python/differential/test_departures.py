@@ -107,35 +107,35 @@ DEPARTURES = {
     "same_padding_is_not_negative": Departure(
         "Padding is never negative. Where the stride passes the kernel, onnxruntime skips the first elements.",
         19,
-        "() => (float[?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}, float[1,1,1] w = {1}> { y = Conv<strides = "
+        "() => (float[?,?,?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}, float[1,1,1] w = {1}> { y = Conv<strides = "
         '[4], auto_pad = "SAME_UPPER">(x, w) }',
         [[[1, 5]]],
     ),
     "same_padding_of_a_dilated_pool": Departure(
         "SAME_UPPER keeps the size. onnxruntime pads a pool as if it were not dilated.",
         19,
-        "() => (float[?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}> { y = MaxPool<kernel_shape = [3], dilations ="
+        "() => (float[?,?,?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}> { y = MaxPool<kernel_shape = [3], dilations ="
         ' [2], auto_pad = "SAME_UPPER">(x) }',
         [[[3, 4, 5, 6, 7, 8, 7, 8]]],
     ),
     "same_padding_of_conv_transpose": Departure(
         "SAME_UPPER gives input * stride positions. onnxruntime gives fewer if the stride passes the kernel.",
         19,
-        "() => (float[?] y) <float[1,1,2] x = {1, 2}, float[1,1,1] w = {1}> { y = ConvTranspose<strides = [2], "
+        "() => (float[?,?,?] y) <float[1,1,2] x = {1, 2}, float[1,1,1] w = {1}> { y = ConvTranspose<strides = [2], "
         'auto_pad = "SAME_UPPER">(x, w) }',
         [[[1, 0, 2, 0]]],
     ),
     "average_pool_overhang": Departure(
         "What ceil_mode overhangs is no padding. Before opset 19 onnxruntime counts it.",
         11,
-        "() => (float[?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}> { y = AveragePool<kernel_shape = [3], strides"
+        "() => (float[?,?,?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}> { y = AveragePool<kernel_shape = [3], strides"
         " = [3], ceil_mode = 1, count_include_pad = 1>(x) }",
         [[[2, 5, 7.5]]],
     ),
     "max_unpool_output_shape": Departure(
         "In ONNX's own case, output_shape pads the result. onnxruntime counts the indices in output_shape.",
         19,
-        "() => (float[?] y) <float[1,2,1] x = {1, 2}, int64[1,2,1] i = {1, 3}, int64[3] s = {1, 2, 3}> { y = "
+        "() => (float[?,?,?] y) <float[1,2,1] x = {1, 2}, int64[1,2,1] i = {1, 3}, int64[3] s = {1, 2, 3}> { y = "
         "MaxUnpool<kernel_shape = [2], strides = [2]>(x, i, s) }",
         [[[0, 1, 0], [0, 2, 0]]],
     ),

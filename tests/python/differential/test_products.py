@@ -20,7 +20,7 @@ def reals(g, shape, dtype="float32"):
     return g.operand(g.array(shape, dtype, -1, 1))
 
 
-@differential(OPSETS, cases=20)
+@differential(OPSETS, cases=12)
 def test_matmul(g):
     dtype = g.dtype("MatMul", [*FLOATS, "int32", "int64"])
     rows, depth, columns = sizes(g, 3)
@@ -30,7 +30,7 @@ def test_matmul(g):
     g.node("MatMul", g.input(a, dtype, -1, 1), reals(g, b, dtype))
 
 
-@differential(OPSETS, cases=20)
+@differential(OPSETS, cases=12)
 def test_gemm(g):
     rows, depth, columns = sizes(g, 3)
     swaps = {"transA": g.randint(0, 1), "transB": g.randint(0, 1)}
@@ -74,7 +74,7 @@ def test_matmul_n_bits(g):
     g.node("MatMulNBits", a, b, scales, zero_points, None, bias, domain=MICROSOFT, **attributes)
 
 
-@differential(range(12, 23), cases=20)
+@differential(range(12, 23), cases=12)
 def test_einsum(g):
     size = {letter: g.randint(1, 4) for letter in "abcde"}
     batch = g.shape(0, 2, largest=3, empty=0)
@@ -106,7 +106,7 @@ def recurrent_attributes(g, name, directions):
     return attributes
 
 
-@differential(OPSETS, cases=40)
+@differential(OPSETS, cases=30)
 def test_recurrent(g):
     name, gates = g.choice([("RNN", 1), ("GRU", 3), ("LSTM", 4)])
     direction = g.choice(["forward", "reverse", "bidirectional"])

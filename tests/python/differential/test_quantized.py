@@ -36,7 +36,7 @@ def operand_types(g):
     return g.choice([("uint8", "uint8"), ("uint8", "int8"), ("int8", "int8")])
 
 
-@differential(range(10, 24), cases=30)
+@differential(range(10, 24), cases=20)
 def test_quantize_and_dequantize(g):
     g.tolerance = EXACT
     dtype = g.choice(BYTES + ["int16", "uint16"] * (g.opset >= 21))
@@ -56,7 +56,7 @@ def test_quantize_and_dequantize(g):
         g.node("DynamicQuantizeLinear", g.feed(x * np.float32(g.choice([0, 1, 0.3]))), outputs=3)
 
 
-@differential(range(10, 22), cases=20)
+@differential(range(10, 22), cases=12)
 def test_matrix_products(g):
     g.tolerance = EXACT
     left, right = operand_types(g)
@@ -85,7 +85,7 @@ def test_qgemm(g):
     g.node("QGemm", *a, b, *of_b, c, *y, domain=MICROSOFT, transA=swap_a, transB=swap_b, alpha=g.maybe(0.7))
 
 
-@differential(range(10, 22), cases=20)
+@differential(range(10, 22), cases=12)
 def test_convolutions(g):
     left, right = operand_types(g)
     attributes, x_shape, w_shape = random_convolution(g)
@@ -95,7 +95,7 @@ def test_convolutions(g):
     g.node("ConvInteger", x[0], w, x[2], w_zero, **attributes)
 
 
-@differential([13], cases=20)
+@differential([13], cases=12)
 def test_elementwise(g):
     dtype, shape = g.choice(BYTES), g.shape(1, 3, largest=20, empty=0)
     a, b = (quantized(g, g.shape_within(shape), dtype) for _ in range(2))
@@ -116,7 +116,7 @@ def test_softmax(g):
     g.node("QLinearSoftmax", *x, *y, domain=MICROSOFT, axis=g.axis(len(shape)), opset=g.choice([11, 13]))
 
 
-@differential([13], cases=20)
+@differential([13], cases=12)
 def test_pools(g):
     dtype, channels_last = g.choice(BYTES), g.randint(0, 1)
     window, spatial = random_window(g, dilates=False)

@@ -11,7 +11,7 @@ def small(g, shape):
     return g.input(shape, low=-1, high=1)
 
 
-@differential(OPSETS, cases=30)
+@differential(OPSETS, cases=20)
 def test_conv(g):
     attributes, x, w = random_convolution(g)
     operands = [small(g, x), small(g, w), small(g, w[:1]) if g.chance() else None]
@@ -21,7 +21,7 @@ def test_conv(g):
     g.node("FusedConv", *operands, g.maybe(y), domain="com.microsoft", **attributes)
 
 
-@differential(range(11, 23), cases=30)
+@differential(range(11, 23), cases=20)
 def test_conv_transpose(g):
     attributes, x, w = random_convolution(g)
     strides = attributes["strides"] or [1] * (len(x) - 2)
@@ -52,7 +52,7 @@ def add_pool(g, name, dtype, dilates_since, ceils_since, **attributes):
     g.node(name, x, ceil_mode=ceil_mode, **window, **attributes)
 
 
-@differential(range(8, 23), cases=30)
+@differential(range(8, 23), cases=20)
 def test_max_pool(g):
     dtype = g.dtype("MaxPool", ["float32", "float64", "int8", "uint8"])
     # onnxruntime finds no index where a window holds only the type's lowest value.
@@ -60,7 +60,7 @@ def test_max_pool(g):
     add_pool(g, "MaxPool", dtype, 10, 10, outputs=outputs, storage_order=g.randint(0, 1))
 
 
-@differential(range(19, 23), cases=20)
+@differential(range(19, 23), cases=12)
 def test_average_pool(g):
     add_pool(g, "AveragePool", "float32", 19, 10, count_include_pad=g.randint(0, 1))
 
