@@ -114,8 +114,8 @@ DEPARTURES = {
     "same_padding_of_a_dilated_pool": Departure(
         "SAME_UPPER keeps the size. onnxruntime pads a pool as if it were not dilated.",
         19,
-        "() => (float[?,?,?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}> { y = MaxPool<kernel_shape = [3], dilations ="
-        ' [2], auto_pad = "SAME_UPPER">(x) }',
+        "() => (float[?,?,?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}>"
+        ' { y = MaxPool<kernel_shape = [3], dilations = [2], auto_pad = "SAME_UPPER">(x) }',
         [[[3, 4, 5, 6, 7, 8, 7, 8]]],
     ),
     "same_padding_of_conv_transpose": Departure(
@@ -128,8 +128,8 @@ DEPARTURES = {
     "average_pool_overhang": Departure(
         "What ceil_mode overhangs is no padding. Before opset 19 onnxruntime counts it.",
         11,
-        "() => (float[?,?,?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}> { y = AveragePool<kernel_shape = [3], strides"
-        " = [3], ceil_mode = 1, count_include_pad = 1>(x) }",
+        "() => (float[?,?,?] y) <float[1,1,8] x = {1, 2, 3, 4, 5, 6, 7, 8}>"
+        " { y = AveragePool<kernel_shape = [3], strides = [3], ceil_mode = 1, count_include_pad = 1>(x) }",
         [[[2, 5, 7.5]]],
     ),
     "max_unpool_output_shape": Departure(
