@@ -39,11 +39,11 @@ Dim quotient_atom(const Dim& a, const Dim& b) {
 
 // Takes out what divides exactly and reduces the rest, so that equal quotients are written alike.
 Dim divide_by_number(const Dim& dividend, std::int64_t divisor) {
-  std::vector<Term> whole;
-  std::vector<Term> rest;
+  std::vector<Summand> whole;
+  std::vector<Summand> rest;
   std::int64_t remainder = 0;
   std::int64_t common = divisor;
-  for (Term& term : Polynomial::terms_of(dividend)) {
+  for (Summand& term : Polynomial::terms_of(dividend)) {
     const std::int64_t excess = term.coefficient % divisor;
     if (term.factors.empty() || excess == 0) {
       remainder += excess < 0 ? excess + divisor : excess;
@@ -56,7 +56,7 @@ Dim divide_by_number(const Dim& dividend, std::int64_t divisor) {
   const Dim exact = Polynomial::sum(std::move(whole));
   if (rest.empty()) return exact;
 
-  for (Term& term : rest) term.coefficient /= common;
+  for (Summand& term : rest) term.coefficient /= common;
   const Dim top = Polynomial::sum(std::move(rest));
   remainder /= common;
   divisor /= common;
@@ -68,10 +68,10 @@ Dim divide_by_number(const Dim& dividend, std::int64_t divisor) {
   return exact + quotient_atom(top + remainder, divisor);
 }
 
-std::optional<Dim> divide_exactly(const Dim& dividend, const Term& divisor) {
+std::optional<Dim> divide_exactly(const Dim& dividend, const Summand& divisor) {
   if (divisor.coefficient <= 0) return std::nullopt;
-  std::vector<Term> terms = Polynomial::terms_of(dividend);
-  for (Term& term : terms) {
+  std::vector<Summand> terms = Polynomial::terms_of(dividend);
+  for (Summand& term : terms) {
     if (term.coefficient % divisor.coefficient != 0) return std::nullopt;
     term.coefficient /= divisor.coefficient;
     for (const auto& factor : divisor.factors) {
@@ -112,7 +112,7 @@ std::string to_string(const Atom& atom) {
 }
 
 // Without its sign. A quotient needs brackets beside any other factor, and after a leading minus.
-std::string magnitude_of(const Term& term, bool follows_minus) {
+std::string magnitude_of(const Summand& term, bool follows_minus) {
   std::vector<std::string> parts;
   const std::string digits = std::to_string(term.coefficient).substr(term.coefficient < 0 ? 1 : 0);
   if (digits != "1" || term.factors.empty()) parts.push_back(digits);
@@ -148,7 +148,7 @@ Dim operator+(const Dim& a, const Dim& b) {
     std::int64_t sum = 0;
     return __builtin_add_overflow(*x, *y, &sum) ? Dim() : sum;
   }
-  std::vector<Term> terms = Polynomial::terms_of(a);
+  std::vector<Summand> terms = Polynomial::terms_of(a);
   terms.append_range(Polynomial::terms_of(b));
   return Polynomial::sum(std::move(terms));
 }
@@ -165,9 +165,9 @@ Dim operator*(const Dim& a, const Dim& b) {
   if (a == 0 || b == 0) return 0;
   if (a.is_unknown() || b.is_unknown()) return {};
   if (a == 1 || b == 1) return a == 1 ? b : a;
-  std::vector<Term> terms;
-  for (const Term& left : Polynomial::terms_of(a)) {
-    for (Term& right : Polynomial::terms_of(b)) {
+  std::vector<Summand> terms;
+  for (const Summand& left : Polynomial::terms_of(a)) {
+    for (Summand& right : Polynomial::terms_of(b)) {
       if (__builtin_mul_overflow(left.coefficient, right.coefficient, &right.coefficient)) return {};
       right.factors.append_range(left.factors);
       terms.push_back(std::move(right));
@@ -184,7 +184,7 @@ Dim operator/(const Dim& a, const Dim& b) {
     return *divisor > 0 ? divide_by_number(a, *divisor) : -a / -b;
   }
   if (a == b) return 1;
-  const std::vector<Term> divisor = Polynomial::terms_of(b);
+  const std::vector<Summand> divisor = Polynomial::terms_of(b);
   const std::optional<Dim> exact = divisor.size() == 1 ? divide_exactly(a, divisor.front()) : std::nullopt;
   return exact ? *exact : quotient_atom(a, b);
 }
@@ -213,7 +213,7 @@ bool certainly_at_most(const Dim& a, const Dim& b) {
 std::string to_string(const Dim& dim) {
   if (dim.is_unknown()) return "?";
   std::string text;
-  for (const Term& term : Polynomial::terms_of(dim)) {
+  for (const Summand& term : Polynomial::terms_of(dim)) {
     const bool is_negative = term.coefficient < 0;
     const bool is_first = text.empty();
     if (!is_first) text += is_negative ? " - " : " + ";

@@ -32,17 +32,17 @@ Range times(Range a, Range b) {
 
 const std::string& key_of_atom(const std::shared_ptr<const Atom>& atom) { return atom->key; }
 
-bool comes_before(const Term& a, const Term& b) {
+bool comes_before(const Summand& a, const Summand& b) {
   if (a.factors.size() != b.factors.size()) return a.factors.size() > b.factors.size();
   return std::ranges::lexicographical_compare(a.factors, b.factors, {}, key_of_atom, key_of_atom);
 }
 
 // Nothing if a coefficient overflows.
-std::optional<std::vector<Term>> collect(std::vector<Term> terms) {
-  for (Term& term : terms) std::ranges::sort(term.factors, {}, key_of_atom);
+std::optional<std::vector<Summand>> collect(std::vector<Summand> terms) {
+  for (Summand& term : terms) std::ranges::sort(term.factors, {}, key_of_atom);
   std::ranges::sort(terms, comes_before);
-  std::vector<Term> collected;
-  for (Term& term : terms) {
+  std::vector<Summand> collected;
+  for (Summand& term : terms) {
     if (collected.empty() || comes_before(collected.back(), term)) {
       collected.push_back(std::move(term));
     } else if (std::int64_t& total = collected.back().coefficient;
@@ -50,14 +50,14 @@ std::optional<std::vector<Term>> collect(std::vector<Term> terms) {
       return std::nullopt;
     }
   }
-  std::erase_if(collected, [](const Term& term) { return term.coefficient == 0; });
+  std::erase_if(collected, [](const Summand& term) { return term.coefficient == 0; });
   return collected;
 }
 
 }  // namespace
 
-std::vector<Term> Polynomial::terms_of(const Dim& dim) {
-  return dim.expression_ ? dim.expression_->terms : std::vector<Term>{{.factors = {}, .coefficient = dim.value_}};
+std::vector<Summand> Polynomial::terms_of(const Dim& dim) {
+  return dim.expression_ ? dim.expression_->terms : std::vector<Summand>{{.factors = {}, .coefficient = dim.value_}};
 }
 
 Range Polynomial::range_of(const Dim& dim) { return dim.expression_ ? dim.expression_->range : exactly(dim.value_); }
@@ -66,14 +66,14 @@ std::string Polynomial::key_of(const Dim& dim) {
   return dim.expression_ ? dim.expression_->key : std::to_string(dim.value_);
 }
 
-Dim Polynomial::sum(std::vector<Term> terms) {
-  std::optional<std::vector<Term>> collected = collect(std::move(terms));
+Dim Polynomial::sum(std::vector<Summand> terms) {
+  std::optional<std::vector<Summand>> collected = collect(std::move(terms));
   if (!collected) return {};
   if (collected->empty()) return 0;
   if (collected->front().factors.empty()) return collected->front().coefficient;
 
   Polynomial polynomial{.terms = std::move(*collected), .range = exactly(0)};
-  for (const Term& term : polynomial.terms) {
+  for (const Summand& term : polynomial.terms) {
     Range range = exactly(term.coefficient);
     polynomial.key += fmt::format("{:+}", term.coefficient);
     for (const auto& factor : term.factors) {
@@ -97,7 +97,7 @@ Dim Polynomial::of(Atom atom) {
 
 const Atom* Polynomial::atom_of(const Dim& dim) {
   if (!dim.expression_ || dim.expression_->terms.size() != 1) return nullptr;
-  const Term& term = dim.expression_->terms.front();
+  const Summand& term = dim.expression_->terms.front();
   return term.coefficient == 1 && term.factors.size() == 1 ? term.factors.front().get() : nullptr;
 }
 

@@ -30,23 +30,23 @@ struct Atom {
 
 using Monomial = std::vector<std::shared_ptr<const Atom>>;
 
-struct Term {
+struct Summand {
   Monomial factors;  // ordered by key; none in the constant term
   std::int64_t coefficient;
 };
 
 struct Polynomial {
-  std::vector<Term> terms;  // no two alike and none zero; the constant one is last
+  std::vector<Summand> terms;  // no two alike and none zero; the constant one is last
   Range range;
   std::string key;
 
   // These three take any dimension that is not unknown.
-  static std::vector<Term> terms_of(const Dim& dim);
+  static std::vector<Summand> terms_of(const Dim& dim);
   static Range range_of(const Dim& dim);
   static std::string key_of(const Dim& dim);
 
   // Brings the terms into normal form.
-  static Dim sum(std::vector<Term> terms);
+  static Dim sum(std::vector<Summand> terms);
   static Dim of(Atom atom);
   // The atom, if the dimension is just that.
   static const Atom* atom_of(const Dim& dim);

@@ -54,7 +54,7 @@ TEST(Dim, ComparesOnlyWhatIsCertain) {
 
 Dim substituted(const Dim& dim, std::int64_t for_n, std::int64_t for_h) {
   Dim sum = 0;
-  for (const Term& term : Polynomial::terms_of(dim)) {
+  for (const Summand& term : Polynomial::terms_of(dim)) {
     Dim value = term.coefficient;
     for (const auto& atom : term.factors) {
       if (atom->kind == Atom::Kind::symbol) {
