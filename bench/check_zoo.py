@@ -72,14 +72,16 @@ def main() -> None:
         listing = Path(scratch, "models.txt")
         listing.write_text("\n".join(models))
 
-        check = [arguments.nir, "check", "--no-replay", "--json"]
+        check = [arguments.nir, "check", "--no-replay"]
         commands = {
             "onnx.checker": [sys.executable, "-c", CHECKER_LOOP, str(listing)],
             "nir check": [*check, str(zoo / "0")],
+            "nir check --json": [*check, str(zoo / "0"), "--json"],
             "nir check, one core": [*check, str(zoo / "0"), "--threads", "1"],
             "nir check, ten copies": [*check, str(zoo)],
         }
-        counts = json.loads(subprocess.run(commands["nir check"], capture_output=True, check=False).stdout)["counts"]
+        report = subprocess.run([*commands["nir check"], "--json"], capture_output=True, check=False).stdout
+        counts = json.loads(report)["counts"]
         assert sum(counts.values()) == len(models), counts
         rounds = [{name: seconds(command) for name, command in commands.items()} for _ in range(arguments.repeat)]
         once, tenfold = (worker_megabytes(commands[name]) for name in ("nir check", "nir check, ten copies"))

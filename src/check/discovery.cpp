@@ -1,11 +1,15 @@
+// With the system's own calls, which are quicker than std::filesystem: the workers wait for the list.
 #include <algorithm>
+#include <cerrno>
 #include <deque>
-#include <map>
+#include <memory>
 #include <set>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <utility>
 
+#include <dirent.h>
 #include <fmt/format.h>
 #include <nir/zoo.hpp>
 #include <sys/stat.h>
@@ -20,25 +24,19 @@ namespace fs = std::filesystem;
 // The same under every path that leads to a folder.
 using FolderId = std::pair<dev_t, ino_t>;
 
-FolderId id_of(const fs::path& folder) {
-  struct stat status{};
-  stat(folder.empty() ? "." : folder.c_str(), &status);
-  return {status.st_dev, status.st_ino};
-}
-
 class Search {
  public:
   void add(const fs::path& path) {
-    std::error_code error;
-    const fs::file_status status = fs::status(path, error);
-    if (!fs::exists(status)) {
-      throw Error(Failure::unreadable, "cannot-read",
-                  fmt::format("cannot read \"{}\": {}", path.string(), error.message()));
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) {
+      const std::string cause = std::generic_category().message(errno);
+      throw Error(Failure::unreadable, "cannot-read", fmt::format("cannot read \"{}\": {}", path.string(), cause));
     }
-    if (fs::is_directory(status)) {
+    if (S_ISDIR(status.st_mode)) {
       folders_.push_back(path);
     } else {
-      add_file(id_of(path.parent_path()), path);
+      stat((path.parent_path() / ".").c_str(), &status);
+      add_file({status.st_dev, status.st_ino}, path.filename().native(), path);
     }
   }
 
@@ -46,7 +44,7 @@ class Search {
     // Links come last, so that a folder goes by its real path where it has one.
     while (!folders_.empty() || !linked_folders_.empty()) {
       if (folders_.empty()) folders_.push_back(std::move(linked_folders_.extract(linked_folders_.begin()).value()));
-      list(folders_.front());
+      if (!list(folders_.front())) files_.push_back(folders_.front());
       folders_.pop_front();
     }
     std::ranges::sort(files_);
@@ -54,35 +52,43 @@ class Search {
   }
 
  private:
-  void add_file(const FolderId& folder, const fs::path& path) {
-    if (seen_files_.emplace(folder, path.filename().native()).second) files_.push_back(path.native());
+  void add_file(const FolderId& folder, std::string_view name, std::string path) {
+    if (seen_files_.emplace(folder, name).second) files_.push_back(std::move(path));
   }
 
-  void list(const fs::path& folder) {
-    const FolderId id = id_of(folder);
-    if (!seen_folders_.insert(id).second) return;
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error); !error && entry != end(entry); entry.increment(error)) {
-      consider(id, *entry);
+  // Returns whether it could.
+  bool list(const std::string& folder) {
+    const std::unique_ptr<DIR, decltype([](DIR* open) { closedir(open); })> stream(opendir(folder.c_str()));
+    struct stat status{};
+    if (!stream || fstat(dirfd(stream.get()), &status) != 0) return false;
+    const FolderId id{status.st_dev, status.st_ino};
+    if (!seen_folders_.insert(id).second) return true;
+    const std::string prefix = folder.ends_with('/') ? folder : folder + '/';
+    for (errno = 0; const dirent* entry = readdir(stream.get()); errno = 0) consider(id, prefix, *entry);
+    return errno == 0;
+  }
+
+  void consider(const FolderId& folder, const std::string& prefix, const dirent& entry) {
+    const std::string_view name = entry.d_name;
+    if (name == "." || name == ".." || checking::is_resource_fork(name) || checking::is_test_data_set(name)) return;
+    std::string path = prefix + entry.d_name;
+    unsigned type = entry.d_type;
+    if (type == DT_LNK || type == DT_UNKNOWN) {
+      // A dangling link passes for a file, which is then found unreadable.
+      struct stat status{};
+      type = stat(path.c_str(), &status) == 0 ? IFTODT(status.st_mode) : unsigned{DT_REG};
     }
-    if (error) files_.push_back(folder.native());
-  }
-
-  void consider(const FolderId& folder, const fs::directory_entry& entry) {
-    const std::string name = entry.path().filename();
-    if (checking::is_resource_fork(name) || checking::is_test_data_set(name)) return;
-    std::error_code dangling;  // Such a link is checked, and found unreadable.
-    if (!entry.is_directory(dangling)) {
-      if (has_model_name(entry.path()) && !entry.is_other(dangling)) add_file(folder, entry.path());
-    } else if (entry.is_symlink(dangling)) {
-      linked_folders_.insert(entry.path());
-    } else {
-      folders_.push_back(entry.path());
+    if (entry.d_type == DT_DIR) {
+      folders_.push_back(std::move(path));
+    } else if (type == DT_DIR) {
+      linked_folders_.insert(std::move(path));
+    } else if (type == DT_REG && checking::holds_models(name)) {
+      add_file(folder, name, std::move(path));
     }
   }
 
-  std::deque<fs::path> folders_;
-  std::set<fs::path> linked_folders_;
+  std::deque<std::string> folders_;
+  std::set<std::string> linked_folders_;
   std::set<FolderId> seen_folders_;
   std::set<std::pair<FolderId, std::string>> seen_files_;
   std::vector<std::string> files_;
@@ -90,10 +96,7 @@ class Search {
 
 }  // namespace
 
-bool has_model_name(const fs::path& path) {
-  const std::string& name = path.native();
-  return checking::is_binary_model(name) || checking::is_text_model(name) || checking::is_bundle(name);
-}
+bool has_model_name(const fs::path& path) { return checking::holds_models(path.native()); }
 
 std::vector<fs::path> find_models(std::span<const fs::path> paths) {
   Search search;

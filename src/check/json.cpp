@@ -88,8 +88,6 @@ Tolerance parse_tolerance(std::string_view json) {
   return {.relative = number("rtol"), .absolute = number("atol")};
 }
 
-CheckResult parse_result(std::string_view json) { return result_of(Document::parse(json)); }
-
 std::string record_line(const CheckResult& result, const Origin& origin) {
   Document document;
   document["version"] = 1;

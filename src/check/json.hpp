@@ -15,9 +15,6 @@ namespace nir::checking {
 /// From the "rtol" and "atol" of a data.json. Throws `Error`.
 Tolerance parse_tolerance(std::string_view json);
 
-/// The inverse of `to_json`.
-CheckResult parse_result(std::string_view json);
-
 /// What a result was made from, and so when it still holds.
 struct Origin {
   std::string file;

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "src/check/model_file.hpp"
+#include "src/check/wire.hpp"
 
 namespace nir::checking {
 namespace {
@@ -45,7 +46,7 @@ bool check_file(const Job& job, std::size_t position, const CheckOptions& option
       outbox.flush();
     }
     const CheckResult result = file.check(model, options);
-    outbox.add(Message::Kind::result, position, to_json(result));
+    outbox.add(Message::Kind::result, position, pack(result));
     is_fit = result.status != Status::crashed;
   }
   if (model >= file.size()) outbox.add(Message::Kind::finished_file, position);

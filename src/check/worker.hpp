@@ -41,7 +41,7 @@ struct Message {
   enum class Kind : std::uint8_t {
     began_file,    ///< Also stands for its model, if it has only one.
     began_member,  ///< One of several models of a bundle. The text is its title.
-    result,        ///< The text is JSON.
+    result,        ///< The text is for `unpack`.
     finished_file,
   };
 

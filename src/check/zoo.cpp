@@ -9,8 +9,8 @@
 #include <nir/zoo.hpp>
 #include <poll.h>
 
-#include "src/check/json.hpp"
 #include "src/check/process.hpp"
+#include "src/check/wire.hpp"
 #include "src/check/worker.hpp"
 
 namespace nir {
@@ -82,6 +82,8 @@ class Supervisor {
       while (workers.size() < wanted && !queue.is_empty()) {
         workers.emplace_back(memory, [&](const ChildProcess::Send& send) { work(jobs_, queue, each, send); });
       }
+      // Waking for each small model would take a core from the workers. Their pipes hold what they say meanwhile.
+      if (!queue.is_empty()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
       const std::vector<pollfd> polled = wait_for(workers);
       auto events = polled.begin();
       for (auto worker = workers.begin(); worker != workers.end(); ++events) {
@@ -144,8 +146,7 @@ class Supervisor {
         worker.activity = {.job = message.job, .title = std::string(message.text), .is_whole_file = false};
         break;
       case Message::Kind::result:
-        // The title has the path's own bytes, which JSON may not.
-        job.results.emplace_back(parse_result(message.text)).path = worker.activity.value().title;
+        job.results.push_back(unpack(message.text));
         worker.activity.reset();
         break;
       case Message::Kind::finished_file:

@@ -23,6 +23,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// A smaller file is copied in less time than it takes to map and unmap it.
+constexpr off_t least_mapped_bytes = 1 << 15;
+
 using File = std::unique_ptr<std::FILE, decltype([](std::FILE* file) { static_cast<void>(std::fclose(file)); })>;
 
 [[noreturn]] void fail(std::string_view verb, const fs::path& path) {
@@ -46,7 +49,7 @@ Bytes map(std::FILE* file, std::size_t size, const fs::path& path) {
 
 Bytes read_to_end(std::FILE* file, const fs::path& path) {
   std::string contents;
-  std::array<char, 1 << 16> block{};
+  std::array<char, 1 << 16> block;
   while (std::feof(file) == 0) {
     contents.append(block.data(), std::fread(block.data(), 1, block.size(), file));
     if (std::ferror(file) != 0) fail("read", path);
@@ -91,7 +94,7 @@ Bytes read_raw_file(const fs::path& path) {
   const File file(std::fopen(path.c_str(), "rb"));
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0) fail("read", path);
-  if (S_ISREG(status.st_mode) && status.st_size > 0) {
+  if (S_ISREG(status.st_mode) && status.st_size >= least_mapped_bytes) {
     return map(file.get(), static_cast<std::size_t>(status.st_size), path);
   }
   return read_to_end(file.get(), path);

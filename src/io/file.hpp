@@ -18,7 +18,7 @@ struct Bytes {
   std::string_view text() const { return {reinterpret_cast<const char*>(data.data()), data.size()}; }
 };
 
-/// The bytes of a file as they are stored: mapped, or read to the end if it is a pipe.
+/// The bytes of a file as they are stored: mapped, or read to the end if it is small or a pipe.
 Bytes read_raw_file(const std::filesystem::path& path);
 
 /// The same, but inflated if they are gzip, whatever the file is called.
