@@ -80,7 +80,7 @@ void expect_definition_holds(const op::Conv& conv, const Tensor& x, const Tensor
 }
 
 TEST(Conv, AndItsTransposeFollowTheDefinition) {
-  std::mt19937 random(2);
+  std::mt19937 random = seeded(2);
   const auto up_to = [&](std::int64_t most) { return 1 + (static_cast<std::int64_t>(random()) % most); };
   for (int trial = 0; trial < 150; ++trial) {
     const op::Conv conv{.dilations = {up_to(3), up_to(3)},
@@ -95,7 +95,7 @@ TEST(Conv, AndItsTransposeFollowTheDefinition) {
 }
 
 TEST(Conv, JoinsItsBands) {
-  std::mt19937 random(3);
+  std::mt19937 random = seeded(3);
   const op::Conv conv{.dilations = {1, 1}, .pads = {1, 1, 1, 1}, .strides = {2, 1}};
   expect_definition_holds(conv, whole_numbers({2, 1, 333, 190}, random), whole_numbers({1, 1, 3, 3}, random));
 }

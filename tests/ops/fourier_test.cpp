@@ -27,7 +27,7 @@ TEST(FourierRules, RejectWhatIsNoSignal) {
 }
 
 TEST(DFT, FollowsTheDefinitionAtEveryLength) {
-  std::mt19937 random(4);
+  std::mt19937 random = seeded(4);
   for (std::int64_t length = 1; length <= 17; ++length) {
     const Tensor signal = whole_numbers({length, 1}, random).as(ElementType::float64);
     std::vector<double> parts;

@@ -70,7 +70,7 @@ Tensor by_definition(const Tensor& a, const Tensor& b, bool transposes_b) {
 
 // The sizes reach every tile, every way to end a row, and the packed product.
 TEST(Gemm, IsExactOnWholeNumbersOfEverySize) {
-  std::mt19937 random(1);
+  std::mt19937 random = seeded(1);
   std::vector<std::tuple<std::int64_t, std::int64_t, std::int64_t>> sizes{{16, 330, 400}, {2, 0, 3}, {0, 2, 3}};
   for (const std::int64_t columns : {1, 2, 3, 7, 13, 16, 33, 70, 125, 390, 401}) {
     for (const std::int64_t rows : {1, 3, 15}) sizes.emplace_back(rows, 5, columns);
@@ -89,7 +89,7 @@ TEST(Gemm, IsExactOnWholeNumbersOfEverySize) {
 
 // Too large to check by the definition, but integers take another path than floats.
 TEST(MatMul, JoinsItsPanels) {
-  std::mt19937 random(5);
+  std::mt19937 random = seeded(5);
   const Tensor a = whole_numbers({260, 700}, random);
   const Tensor b = whole_numbers({700, 200}, random);
   EXPECT_EQ(run(op::MatMul(), {a, b}).to_integers(),

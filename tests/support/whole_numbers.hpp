@@ -7,6 +7,9 @@
 
 namespace nir::test {
 
+// The same numbers in every run.
+inline std::mt19937 seeded(unsigned seed) { return std::mt19937(seed); }
+
 // Random float32 from -4 to 4, whose sums of products are exact in any order.
 inline Tensor whole_numbers(Extents extents, std::mt19937& random) {
   Tensor tensor = Tensor::uninitialized(ElementType::float32, std::move(extents));
