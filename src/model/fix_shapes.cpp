@@ -43,7 +43,7 @@ void expect_among(const std::string& name, const Names& names, std::string_view 
   throw Error(Failure::usage, "unknown-name",
               names.empty()
                   ? fmt::format("there is no {} \"{}\"; the model has none", kind, name)
-                  : fmt::format("there is no {} \"{}\"; the model has \"{}\"", kind, name, fmt::join(names, "\", \"")));
+                  : fmt::format(R"(there is no {} "{}"; the model has "{}")", kind, name, fmt::join(names, "\", \"")));
 }
 
 void check_names(const Graph& graph, const ShapeChoices& shapes) {

@@ -128,8 +128,9 @@ class Downgrade {
 
   Objection check_novelties() {
     for (const Novelty& row : rows_for<novelties>(name())) {
-      if (version_ < row.since && row.is_used(site_))
+      if (version_ < row.since && row.is_used(site_)) {
         return fmt::format("{} came with opset {}", row.description, row.since);
+      }
     }
     return std::nullopt;
   }

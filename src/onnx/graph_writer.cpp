@@ -121,8 +121,9 @@ const std::string& GraphWriter::name_of(ValueId value) {
   const Node& producer = graph_->producer(value);
   const auto* constant = producer.op.as<op::Constant>();
   const Names& own = (*graph_)[value].names;
-  if (constant != nullptr && producer.name.empty())
+  if (constant != nullptr && producer.name.empty()) {
     return name = add_weight(constant->value, own.empty() ? "c" : own.front());
+  }
   return name = claim_names({&value, 1}).front();
 }
 
@@ -253,27 +254,29 @@ void GraphWriter::write_call(const Node& node, const op::Call& call) {
   proto::NodeProto encoded = decode(node, call.encoded);
   const std::int64_t version =
       writing_->opsets.emplace(call.domain, std::max<std::int64_t>(call.version, 1)).first->second;
-  if (!is_standard_function(call.domain, call.name, call.version)) {
-    if (!node.bodies.front().captured.empty()) return write_inline(node);
-    Names inputs = names_of(node.inputs);
-    std::erase(inputs, "");
+  const proto::OpSchema* original = standard_schema(call.domain, call.name, call.version);
+  const bool is_standard = is_standard_function(call.domain, call.name, call.version);
+  if (is_standard && standard_schema(call.domain, call.name, version) == original && !has_graphs(encoded)) {
+    write_encoded(node, std::move(encoded));
+  } else if (is_standard || !node.bodies.front().captured.empty()) {
+    write_inline(node);
+  } else {
+    const Names inputs = present_operands(node);
     const std::string function = write_function(node, call);
     append(node, inputs).set_op_type(function);
-  } else if (standard_schema(call.domain, call.name, version) ==
-                 standard_schema(call.domain, call.name, call.version) &&
-             !has_graphs(encoded)) {
-    write_encoded(node, std::move(encoded));
-  } else {
-    write_inline(node);
   }
+}
+
+GraphWriter::Names GraphWriter::present_operands(const Node& node) {
+  Names names = names_of(node.inputs);
+  std::erase(names, "");
+  return names;
 }
 
 void GraphWriter::write_inline(const Node& node) {
   const Body& body = node.bodies.front();
-  Names inputs = names_of(node.inputs);
-  std::erase(inputs, "");
   GraphWriter writer(*writing_, *namespace_, *body.graph, *message_, prefix_);
-  writer.bind(body.graph->inputs(), inputs);
+  writer.bind(body.graph->inputs(), present_operands(node));
   writer.bind(body.graph->captures(), names_of(body.captured));
   writer.write_nodes(names_of(node.outputs));
 }

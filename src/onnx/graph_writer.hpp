@@ -63,6 +63,7 @@ class GraphWriter {
   Names claim_names(std::span<const ValueId> values);
   const std::string& name_of(ValueId value);
   Names names_of(const std::vector<ValueId>& values);
+  Names present_operands(const Node& node);
   std::string add_weight(const Tensor& tensor, const std::string& wish);
 
   // Writes the nodes, so that the graph's outputs have these names.

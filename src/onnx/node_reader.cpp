@@ -103,7 +103,7 @@ class NodeReader {
         arguments_.push_back({.name = attribute.name(), .value = &attribute, .origin = graph_});
         continue;
       }
-      require(frame.function != nullptr, Fault::attribute, "the attribute \"{}\" refers to \"{}\" outside a function",
+      require(frame.function != nullptr, Fault::attribute, R"(the attribute "{}" refers to "{}" outside a function)",
               attribute.name(), reference);
       const auto given = std::ranges::find(frame.arguments, reference, &Argument::name);
       if (given != frame.arguments.end()) {

@@ -136,7 +136,11 @@ class Parser {
     return true;
   }
   bool descend(proto::ModelProto& model, std::uint32_t field, std::string_view bytes) {
-    return field == proto::ModelProto::kGraphFieldNumber && into(model.mutable_graph(), bytes);
+    return (field == proto::ModelProto::kGraphFieldNumber && into(model.mutable_graph(), bytes)) ||
+           (field == proto::ModelProto::kFunctionsFieldNumber && into(model.add_functions(), bytes));
+  }
+  bool descend(proto::FunctionProto& function, std::uint32_t field, std::string_view bytes) {
+    return field == proto::FunctionProto::kNodeFieldNumber && into(function.add_node(), bytes);
   }
   bool descend(proto::GraphProto& graph, std::uint32_t field, std::string_view bytes) {
     return (field == proto::GraphProto::kNodeFieldNumber && into(graph.add_node(), bytes)) ||

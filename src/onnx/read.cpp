@@ -29,8 +29,9 @@ Metadata read_metadata(const proto::ModelProto& model) {
                     .description = model.doc_string()};
   // Opsets came with IR version 3.
   if (model.ir_version() == 1 || model.ir_version() == 2) metadata.opsets.emplace("", 1);
-  for (const auto& property : model.metadata_props())
+  for (const auto& property : model.metadata_props()) {
     metadata.properties.emplace_back(property.key(), property.value());
+  }
   return metadata;
 }
 

@@ -159,7 +159,10 @@ class Printer {
   // Narrow floats and packed integers appear as their bits, just as in the field int32_data.
   void elements(const Tensor& tensor) {
     const ElementType type = tensor.element_type();
-    if (type == ElementType::string) return list("{", tensor.values<std::string_view>(), "}");
+    if (type == ElementType::string) {
+      list("{", tensor.values<std::string_view>(), "}");
+      return;
+    }
     const Buffer raw = raw_data(tensor);
     const auto seen_as = [&](ElementType unit) {
       return Tensor::view(unit, {static_cast<std::int64_t>(raw.data.size() / byte_width(unit))}, raw.data, raw.owner);
@@ -195,23 +198,32 @@ class Printer {
     put("{}: {} = ", attribute.name(), proto::AttributeTypeNameMap::ToString(attribute.type()));
     switch (attribute.type()) {
       case AttributeProto::INT:
-        return print(attribute.i());
+        print(attribute.i());
+        break;
       case AttributeProto::FLOAT:
-        return print(attribute.f());
+        print(attribute.f());
+        break;
       case AttributeProto::STRING:
-        return print(attribute.s());
+        print(attribute.s());
+        break;
       case AttributeProto::TENSOR:
-        return print(attribute.t());
+        print(attribute.t());
+        break;
       case AttributeProto::GRAPH:
-        return print(attribute.g());
+        print(attribute.g());
+        break;
       case AttributeProto::TYPE_PROTO:
-        return print(attribute.tp());
+        print(attribute.tp());
+        break;
       case AttributeProto::INTS:
-        return list("[", attribute.ints(), "]");
+        list("[", attribute.ints(), "]");
+        break;
       case AttributeProto::FLOATS:
-        return list("[", attribute.floats(), "]");
+        list("[", attribute.floats(), "]");
+        break;
       case AttributeProto::STRINGS:
-        return list("[", attribute.strings(), "]");
+        list("[", attribute.strings(), "]");
+        break;
       default:
         reject(Fault::unsupported, "the text form cannot hold the attribute \"{}\" of type {}", attribute.name(),
                AttributeProto::AttributeType_Name(attribute.type()));

@@ -71,7 +71,8 @@ OLD = {
     "scan_8": (
         8,
         """(float[2,4] s, float[2,3,4] x) => (float[?,?,?] y) { t, y = Scan<num_scan_inputs = 1, directions = [1],
-           body = b (float[4] a, float[4] v) => (float[4] c, float[4] d) { c = Add(a, v)  d = Mul(c, v) }>("", s, x) }""",
+           body = b (float[4] a, float[4] v) => (float[4] c, float[4] d) { c = Add(a, v)  d = Mul(c, v) }
+           >("", s, x) }""",
     ),
 }
 
