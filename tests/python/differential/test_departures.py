@@ -98,6 +98,12 @@ DEPARTURES = {
         "() => (float[?] y) <float[1] x = {nan}> { y = Erf(x) }",
         [np.nan],
     ),
+    "reduce_empty_over_no_axis": Departure(
+        "Over no axis the shape stays as it is. onnxruntime reduces an empty tensor all the same.",
+        18,
+        "() => (float[?,?] y) <float[2,0] x = {}> { y = ReduceSumSquare<noop_with_empty_axes = 1>(x) }",
+        [[], []],
+    ),
     "reduce_empty_negative_axis": Departure(
         "A negative axis counts from the back. onnxruntime ignores it when the tensor is empty.",
         13,

@@ -9,12 +9,13 @@ WIDE = [*FLOATS, "int32", "int64"]
 
 
 def add_reduction(g, name, x, shape):
-    # onnxruntime ignores negative axes of an empty tensor: see test_departures.py.
+    # onnxruntime ignores negative axes and noop_with_empty_axes for an empty tensor: see test_departures.py.
     axes = g.axes(len(shape), negative=g.opset >= 11 and 0 not in shape)
     keepdims = g.maybe(g.randint(0, 1))
     if g.opset >= (13 if name == "ReduceSum" else 18):
         operand = g.operand(axes, "int64") if axes or g.chance() else None
-        g.node(name, x, operand, keepdims=keepdims, noop_with_empty_axes=g.maybe(g.randint(0, 1)))
+        noop = g.maybe(g.randint(0, 1))
+        g.node(name, x, operand, keepdims=keepdims, noop_with_empty_axes=None if 0 in shape else noop)
     else:
         g.node(name, x, axes=axes or None, keepdims=keepdims)
 
