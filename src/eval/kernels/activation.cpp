@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -23,7 +24,7 @@ constexpr auto hard_swish = []<class T>(T x) { return x * within_unit((x / 6) + 
 constexpr auto softsign = [](auto x) { return x / (1 + std::abs(x)); };
 
 // Sets `result` to finish(x, functions(argument(x))), where the functions apply from left to right.
-template <auto argument, auto finish, Elementary... functions>
+template <auto argument, auto finish, std::array functions>
 constexpr auto composed = []<class Struct>(const Struct& op, Tensor& result, const Tensor& operand) {
   dispatch_floats(result.element_type(), [&]<class T>() {
     const auto loop = [](const Chunk& chunk, const void* context) {
@@ -34,7 +35,7 @@ constexpr auto composed = []<class Struct>(const Struct& op, Tensor& result, con
       [[assume(size > 0)]];
       std::array<T, max_chunk_size> inner;
       for (std::int64_t i = 0; i < size; ++i) inner[i] = apply_formula<argument>(attributes, x[i]);
-      (compute(functions, inner.data(), inner.data(), size), ...);
+      for (const Elementary function : functions) compute(function, inner.data(), inner.data(), size);
       for (std::int64_t i = 0; i < size; ++i) out[i] = apply_formula<finish>(attributes, x[i], inner[i]);
     };
     for_each_chunk(result, std::array{&operand}, elementary_cost, loop, &op);
@@ -61,9 +62,9 @@ void apply_gelu(op::GeluApproximation approximation, Tensor& result, const Tenso
   };
   constexpr auto gate = [](auto x, auto odd_step) { return x / 2 * (1 + odd_step); };
   if (approximation == op::GeluApproximation::tanh) {
-    composed<cubic, gate, Elementary::tanh>(op::Gelu{}, result, operand);
+    composed<cubic, gate, std::array{Elementary::tanh}>(op::Gelu{}, result, operand);
   } else {
-    composed<exact, gate, Elementary::erf>(op::Gelu{}, result, operand);
+    composed<exact, gate, std::array{Elementary::erf}>(op::Gelu{}, result, operand);
   }
 }
 
@@ -122,11 +123,11 @@ void add_activation_kernels(KernelTable& table) {
   table.add<on_floats<softsign>, op::Softsign>();
   table.add<on_elementary<logistic>, op::Sigmoid>();
   table.add<on_elementary<softplus>, op::Softplus>();
-  table.add<run<composed<itself, elu, expm1>>, op::Elu>();
-  table.add<run<composed<itself, selu, expm1>>, op::Selu>();
-  table.add<run<composed<over_alpha, elu, expm1>>, op::Celu>();
-  table.add<run<composed<times_alpha, scalar::multiply, logistic>>, op::Swish, op::microsoft::QuickGelu>();
-  table.add<run<composed<itself, scalar::multiply, softplus, tanh>>, op::Mish>();
+  table.add<run<composed<itself, elu, std::array{expm1}>>, op::Elu>();
+  table.add<run<composed<itself, selu, std::array{expm1}>>, op::Selu>();
+  table.add<run<composed<over_alpha, elu, std::array{expm1}>>, op::Celu>();
+  table.add<run<composed<times_alpha, scalar::multiply, std::array{logistic}>>, op::Swish, op::microsoft::QuickGelu>();
+  table.add<run<composed<itself, scalar::multiply, std::array{softplus, tanh}>>, op::Mish>();
   table.add<run_gelu, op::Gelu>();
   table.add<run_microsoft_gelu<op::GeluApproximation::none>, op::microsoft::Gelu, op::microsoft::BiasGelu>();
   table.add<run_microsoft_gelu<op::GeluApproximation::tanh>, op::microsoft::FastGelu>();
