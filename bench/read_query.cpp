@@ -17,7 +17,8 @@ namespace {
 std::string generate_query() {
   constexpr int disjuncts = 120'000;
   constexpr int inputs = 14;
-  std::mt19937_64 random(1);
+  std::seed_seq seed{1};
+  std::mt19937_64 random(seed);
   std::uniform_real_distribution<double> uniform;
   std::string text = "(declare-const Y_0 Real)\n";
   const auto out = std::back_inserter(text);

@@ -25,8 +25,9 @@ void require_real_arithmetic(const Query& query, const SearchSettings& settings)
   if (!settings.arithmetic.empty()) reject_arithmetic(settings.arithmetic + " arithmetic was asked for");
   for (const auto* tensors : {&query.inputs, &query.outputs}) {
     for (const QueryTensor& tensor : *tensors) {
-      if (tensor.element_type != "real")
+      if (tensor.element_type != "real") {
         reject_arithmetic(fmt::format("the query declares {} as {}", tensor.name, tensor.element_type));
+      }
     }
   }
 }

@@ -84,13 +84,15 @@ void check_side(const Graph& graph, std::span<const ValueId> values, std::span<c
     }
   }
   if (given.size() != values.size()) return;
-  for (const auto& [tensor, value] : std::views::zip(given, values))
+  for (const auto& [tensor, value] : std::views::zip(given, values)) {
     check_tensor(tensor, graph.type(value), owner, role);
+  }
 }
 
 void check_count(std::size_t declared, std::size_t actual, std::string_view role) {
-  if (declared != actual)
+  if (declared != actual) {
     reject(fmt::format("the query has {} {} tensors, but the model has {}", declared, role, actual));
+  }
 }
 
 }  // namespace

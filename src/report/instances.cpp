@@ -25,8 +25,9 @@ std::string csv_text(std::string_view text) {
 }  // namespace
 
 InstanceTable::InstanceTable(std::span<const Instance> instances, const Style& style) : style_(style) {
-  for (const Instance& instance : instances)
+  for (const Instance& instance : instances) {
     model_columns_ = std::max(model_columns_, printable(instance.model).size());
+  }
 }
 
 std::string InstanceTable::heading() const {

@@ -34,7 +34,7 @@ constexpr auto spellings = std::to_array<std::pair<std::string_view, Operator>>(
     {"/", divide},
 });
 
-constexpr std::string_view formula_heads = "a comparison, \"and\", \"or\" or \"not\"";
+constexpr std::string_view formula_heads = R"(a comparison, "and", "or" or "not")";
 
 bool is_connective(Operator op) { return op <= negation; }
 bool is_arithmetic(Operator op) { return op >= plus; }
@@ -140,8 +140,9 @@ void AssertionReader::multiply(const Frame& frame) {
     if (factor->sign() == 0) lexer_.fail(frame.token, "division by zero");
     factor = Number(1.0) / *factor;
   }
-  for (Summand& summand : std::span(summands_).subspan(frame.start))
+  for (Summand& summand : std::span(summands_).subspan(frame.start)) {
     summand.coefficient = summand.coefficient * *factor;
+  }
 }
 
 /// The summands are now the left side minus the right.

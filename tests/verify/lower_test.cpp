@@ -69,8 +69,9 @@ TEST_F(Lower, ChargesForTheRoundingOfComputedConstants) {
 TEST_F(Lower, ChargesNothingWhereNothingIsRounded) {
   const Value halved = builder.add(op::Div{}, {x, scalar(2)});
   const Network network = lower(finish(builder.add(op::Sum{}, {halved, scalar(1e30F), scalar(0.1F)})));
-  for (const Layer& layer : network.layers().subspan(1))
+  for (const Layer& layer : network.layers().subspan(1)) {
     EXPECT_EQ(std::get<layer::Affine>(layer.operation).relative_error, 0);
+  }
 }
 
 TEST_F(Lower, ProvesNothingFromAConstantThatCancels) {

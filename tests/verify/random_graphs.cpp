@@ -49,9 +49,11 @@ class Maker {
 /// Takes two values of the shape [1,2,2,3].
 using Recipe = Value (*)(Maker& make, Value x, Value y);
 
-const std::map<std::string, Recipe, std::less<>>& recipes() {
-  // clang-format off
-  static const std::map<std::string, Recipe, std::less<>> all{
+using Recipes = std::map<std::string, Recipe, std::less<>>;
+
+// clang-format off
+Recipes arithmetic_recipes() {
+  return {
     {"Add", [](Maker& make, Value x, Value y) { return make(op::Add{}, {x, y}); }},
     {"Sub", [](Maker& make, Value x, Value) { return make(op::Sub{}, {make.weights({2, 1, 2, 1}), x}); }},
     {"Sum", [](Maker& make, Value x, Value) { return make(op::Sum{}, {x, make.weights({3}), x, make.weights({})}); }},
@@ -79,6 +81,11 @@ const std::map<std::string, Recipe, std::less<>>& recipes() {
                    {make.weights({12, 3}), make.reshape(x, {12, 1}), make.weights({3, 1})}); }},
     {"Einsum", [](Maker& make, Value x, Value) {
        return make(op::Einsum{.equation = "jk,...iij,k->k..."}, {make.weights({3, 2}), x, make.weights({1})}); }},
+  };
+}
+
+Recipes window_recipes() {
+  return {
     {"Conv", [](Maker& make, Value x, Value) {
        return make(op::Conv{.dilations = {1, 2}, .group = 2, .pads = {1, 2, 0, 1}, .strides = {1, 2}},
                    {x, make.weights({4, 1, 2, 2}), make.weights({4})}); }},
@@ -107,6 +114,11 @@ const std::map<std::string, Recipe, std::less<>>& recipes() {
     {"CumSum", [](Maker& make, Value x, Value) {
        const Value across = make(op::CumSum{}, {x, make.builder.constant(Tensor::scalar(-1))});
        return make(op::CumSum{.exclusive = true, .reverse = true}, {across, make.builder.constant(Tensor::scalar(1))}); }},
+  };
+}
+
+Recipes piecewise_recipes() {
+  return {
     {"Relu", [](Maker& make, Value x, Value y) { return make(op::Add{}, {make(op::Relu{}, {x}), y}); }},
     {"LeakyRelu", [](Maker& make, Value x, Value) { return make(op::LeakyRelu{.alpha = 0.2F}, {x}); }},
     {"PRelu", [](Maker& make, Value x, Value) { return make(op::PRelu{}, {x, make.weights({2, 3}, -2, 2)}); }},
@@ -119,6 +131,11 @@ const std::map<std::string, Recipe, std::less<>>& recipes() {
     {"MaxPool", [](Maker& make, Value x, Value) {
        return make(op::MaxPool{.kernel_shape = {2, 2}, .pads = {0, 1, 1, 0}, .strides = {1, 2}}, {x}); }},
     {"GlobalMaxPool", [](Maker& make, Value x, Value) { return make(op::GlobalMaxPool{}, {x}); }},
+  };
+}
+
+Recipes movement_recipes() {
+  return {
     {"Dropout", [](Maker& make, Value x, Value) { return make(op::Dropout{}, {x}); }},
     {"Cast", [](Maker& make, Value x, Value y) { return make(op::CastLike{}, {make(op::Cast{.to = ElementType::float64}, {x}), y}); }},
     {"Transpose", [](Maker& make, Value x, Value) { return make(op::Relu{}, {make(op::Transpose{.perm = {3, 0, 2, 1}}, {x})}); }},
@@ -135,7 +152,14 @@ const std::map<std::string, Recipe, std::less<>>& recipes() {
        return make(op::Where{}, {make(op::Less{}, {make.weights({2, 3}), make.weights({})}), x, y}); }},
     {"Resize", [](Maker& make, Value x, Value) { return make(op::Resize{}, {x, {}, {}, make.integers({1, 2, 3, 2})}); }},
   };
-  // clang-format on
+}
+// clang-format on
+
+Recipes all_recipes() {
+  Recipes all = arithmetic_recipes();
+  all.merge(window_recipes());
+  all.merge(piecewise_recipes());
+  all.merge(movement_recipes());
   return all;
 }
 
@@ -143,17 +167,18 @@ const std::map<std::string, Recipe, std::less<>>& recipes() {
 
 std::vector<std::string> recipe_names() {
   std::vector<std::string> names;
-  for (const auto& [name, recipe] : recipes()) names.push_back(name);
+  for (const auto& [name, recipe] : all_recipes()) names.push_back(name);
   return names;
 }
 
 Graph random_graph(std::string_view recipe, std::mt19937& random) {
   const Extents shape{1, 2, 2, 3};
+  const Recipes recipes = all_recipes();
   Maker make(random);
   const Value input = make.builder.input("x", Type::tensor(ElementType::float32, Dims{1, 2}));
-  const Recipe other = std::next(recipes().begin(), static_cast<std::ptrdiff_t>(random() % recipes().size()))->second;
+  const Recipe other = std::next(recipes.begin(), static_cast<std::ptrdiff_t>(random() % recipes.size()))->second;
   Value value = input;
-  for (const Recipe apply : {recipes().find(recipe)->second, other}) {
+  for (const Recipe apply : {recipes.find(recipe)->second, other}) {
     const Value main_path = make.mix(value, shape);
     value = apply(make, main_path, make.mix(input, shape));
   }

@@ -42,7 +42,8 @@ TEST(Number, RoundsBothWays) {
 }
 
 TEST(Number, ShortLiteralsRoundAsTheirFractionsDo) {
-  std::mt19937_64 random(7);
+  std::seed_seq seed{7};
+  std::mt19937_64 random(seed);
   const Number three(3.0);
   for (int trial = 0; trial < 5000; ++trial) {
     const std::string text =

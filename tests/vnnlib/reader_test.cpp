@@ -187,15 +187,17 @@ bool holds(const Query& query, const std::array<int, 3>& point) {
     for (std::size_t i = 0; i < 2; ++i) {
       const InputRange& range = region.box[i];
       const Number value(point[i]);
-      if (!within(range.lower, value, range.lower_strict) || !within(value, range.upper, range.upper_strict))
+      if (!within(range.lower, value, range.lower_strict) || !within(value, range.upper, range.upper_strict)) {
         return false;
+      }
     }
     return std::ranges::any_of(region.cases, [&](const Case& rows) { return std::ranges::all_of(rows, meets); });
   });
 }
 
 TEST(ReadQuery, TheNormalFormMeansWhatTheFormulaMeans) {
-  std::mt19937 random(3);
+  std::seed_seq seed{3};
+  std::mt19937 random(seed);
   for (int trial = 0; trial < 1000; ++trial) {
     std::array<int, 3> point{};
     for (int& value : point) value = static_cast<int>(random() % 5) - 2;

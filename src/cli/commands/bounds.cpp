@@ -57,8 +57,9 @@ class BoundsCommand final : public Command {
     } else {
       print(summary(ranges, stdout_style()));
     }
-    if (Watchdog::interrupted())
+    if (Watchdog::interrupted()) {
       tell(Severity::warning, "interrupted: the ranges hold, but are looser than they could be");
+    }
     return Exit::done;
   }
 

@@ -1,6 +1,5 @@
-#include <algorithm>
-#include <numeric>
 #include <optional>
+#include <ranges>
 
 #include <nir/evaluator.hpp>
 
@@ -19,8 +18,7 @@ std::vector<Elements> lower_movement(const Step& step) {
     }
     const Elements elements = step.elements(operand);
     step.assembler().spend(elements.size());
-    std::vector<double> positions(elements.size());
-    std::iota(positions.begin(), positions.end(), static_cast<double>(pool.size()));
+    const std::vector<double> positions(std::from_range, std::views::iota(pool.size(), pool.size() + elements.size()));
     operands[operand] = Tensor::of(step.extents(operand), positions);
     pool.append_range(elements);
   }

@@ -198,8 +198,9 @@ class Planner {
     if (node.op.is<op::Cast>() || node.op.is<op::CastLike>()) {
       const ElementType from = graph_.type(node.inputs.front()).element;
       const ElementType to = graph_.type(node.outputs.front()).element;
-      if (from != to && bit_width(to) < bit_width(ElementType::float32))
+      if (from != to && bit_width(to) < bit_width(ElementType::float32)) {
         return fmt::format("it rounds to {}", to_string(to));
+      }
     }
     return {};
   }

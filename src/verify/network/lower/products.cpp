@@ -66,7 +66,7 @@ Sums multiply(const Step& step, const std::array<Walk, 2>& walks, std::size_t de
   Sums sums = step.sums();
   for (const std::size_t side : {0, 1}) {
     if (const Constant* weights = step.constant(side);
-        weights && depth > 0 && size_of(step.extents(1 - side)) == depth) {
+        weights != nullptr && depth > 0 && size_of(step.extents(1 - side)) == depth) {
       add_matrix(sums, step.elements(1 - side), *weights, walks[side]);
       return sums;
     }

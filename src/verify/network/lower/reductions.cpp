@@ -46,8 +46,9 @@ Groups by_window(const Step& step, const Window& window) {
     const std::vector<Tap> taps = footprint_at(window, position).taps;
     for (std::size_t channel = 0; channel < groups.size() / outputs; ++channel) {
       step.assembler().spend(taps.size());
-      for (const Tap& tap : taps)
+      for (const Tap& tap : taps) {
         groups[(channel * outputs) + position].push_back(elements[(channel * inputs) + tap.input]);
+      }
     }
   }
   return groups;
@@ -65,8 +66,9 @@ Elements sum_of(const Step& step, const Groups& groups) {
 Elements mean_of(const Step& step, const Groups& groups, const auto& count_of) {
   const Elements totals = sum_of(step, groups);
   Sums means = step.sums();
-  for (std::size_t row = 0; row < groups.size(); ++row)
+  for (std::size_t row = 0; row < groups.size(); ++row) {
     means.add(row, totals[row], Real{.value = 1} / Real{.value = count_of(row)});
+  }
   return std::move(means).finish();
 }
 
