@@ -10,6 +10,8 @@ if(NIR_NATIVE)
 endif()
 if(NIR_SANITIZERS)
   target_compile_options(nir_options INTERFACE -fsanitize=${NIR_SANITIZERS} -fno-sanitize-recover=all)
+  # Abseil's tables would otherwise be laid out differently here and in the prebuilt protobuf.
+  target_compile_definitions(nir_options INTERFACE NDEBUG_SANITIZER _GLIBCXX_ASSERTIONS)
   target_link_options(nir_options INTERFACE -fsanitize=${NIR_SANITIZERS})
 endif()
 

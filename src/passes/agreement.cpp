@@ -2,10 +2,7 @@
 #include <array>
 #include <chrono>
 #include <cmath>
-#include <condition_variable>
 #include <limits>
-#include <mutex>
-#include <thread>
 
 #include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
@@ -13,6 +10,7 @@
 #include <nir/random_inputs.hpp>
 
 #include "nir/fault.hpp"
+#include "src/eval/timeout.hpp"
 #include "src/passes/survey.hpp"
 
 namespace nir {
@@ -20,9 +18,8 @@ namespace {
 
 constexpr int wanted_samples = 3;
 // Sizes to try for the open dimensions. Most models take any, but a deep stack of pools needs a large image.
-constexpr std::array<std::int64_t, 6> open_sizes{2, 3, 1, 32, 1, 64};
+constexpr auto open_sizes = std::to_array<std::int64_t>({2, 3, 1, 32, 64, 96, 256, 512, 576});
 constexpr double tolerance = 1e-3;
-// A made-up input may keep a loop from ever ending.
 constexpr std::chrono::seconds patience{30};
 constexpr double unlike = std::numeric_limits<double>::infinity();
 
@@ -70,15 +67,6 @@ double relative_difference(const Data& a, const Data& b) {
   return largest;
 }
 
-std::jthread stop_after_patience(std::stop_source source) {
-  return std::jthread([source = std::move(source)](const std::stop_token& cancelled) mutable {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, cancelled, patience, [] { return false; });
-    source.request_stop();
-  });
-}
-
 [[noreturn]] void disagree(std::string_view how) {
   throw Error(Failure::invalid, "rewrite-differs",
               fmt::format("the rewritten model does not agree with the original: {}", how));
@@ -92,9 +80,8 @@ Agreement check_agreement(const Graph& original, const Graph& rewritten) {
   }
   if (passes::is_random(original)) return {.obstacle = "the model draws random numbers"};
 
-  const std::stop_source timeout;
-  const std::jthread timer = stop_after_patience(timeout);
-  Evaluator before(original, {.stop = timeout.get_token()});
+  const Timeout timeout(patience);
+  Evaluator before(original, {.stop = timeout.token()});
   Evaluator after(rewritten);
   const double allowed = passes::is_quantized(original) ? 0 : tolerance;
   Agreement agreement;

@@ -1,0 +1,18 @@
+# The tests share this library, and so run the same code as the fuzzers.
+add_library(nir_fuzzing STATIC exercise.cpp mutate.cpp)
+target_link_libraries(nir_fuzzing PUBLIC nir_options
+  PRIVATE nir_passes nir_model nir_vnnlib nir_eval nir_io nir_ir ONNX::onnx_proto protobuf::libprotobuf)
+# Coverage of the mutations themselves would only mislead the fuzzer.
+set_source_files_properties(mutate.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
+
+if(NIR_SANITIZERS MATCHES "fuzzer")
+  foreach(reader IN ITEMS model query npy)
+    add_executable(fuzz_${reader} ${reader}.cpp)
+    target_link_libraries(fuzz_${reader} PRIVATE nir_fuzzing)
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+else()
+  # Without libFuzzer they cannot be linked, but they are still kept compiling.
+  add_library(nir_fuzzer_entries OBJECT model.cpp query.cpp npy.cpp)
+  target_link_libraries(nir_fuzzer_entries PRIVATE nir_options)
+endif()

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+// What a user may do with a stranger's file. Each tells whether the file was accepted to the end. A refusal by
+// `nir::Error` is fine; any other exception, like any report by a sanitizer, is a fault in nir.
+namespace nir::fuzz {
+
+// Reads, runs, simplifies and writes. Also holds each computed value against its inferred type.
+bool exercise_model(std::string_view bytes);
+bool exercise_query(std::string_view text);
+// Also writes the array, and expects to read the same back.
+bool exercise_npy(std::string_view bytes);
+
+}  // namespace nir::fuzz
