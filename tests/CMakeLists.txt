@@ -15,3 +15,12 @@ nir_test(verify USES test_support nir_verify nir_vnnlib nir_eval nir_ir)
 nir_test(check USES nir_check nir_io nir_ir)
 nir_test(report USES nir_report nir_ir)
 nir_test(fuzz USES nir_fuzzing nir_io)
+
+# Two types of one name would link without complaint and corrupt memory. In one file they fail to compile.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ../include/*.hpp ../nir/*.hpp ../src/*.hpp)
+list(TRANSFORM headers REPLACE "(.+)" "#include \"\\1\"")
+list(JOIN headers "\n" includes)
+file(CONFIGURE OUTPUT all_headers.cpp CONTENT "${includes}\n")
+add_library(test_all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp)
+target_link_libraries(test_all_headers PRIVATE nir_options Eigen3::Eigen ONNX::onnx protobuf::libprotobuf)
+target_compile_options(test_all_headers PRIVATE -O0)
