@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <tuple>
 #include <vector>
 
 #include <google/protobuf/descriptor.h>
@@ -119,12 +120,12 @@ class Mutator {
     }
   }
 
-  void copy_another_into(Message& target) {
+  // As bytes, since making room for the copy may free the original.
+  std::string some_message_for(const FieldDescriptor* field) {
     std::vector<const Message*> alike;
     std::ranges::copy_if(messages_, std::back_inserter(alike),
-                         [&](const Message* other) { return other->GetDescriptor() == target.GetDescriptor(); });
-    // Through bytes, since the one may lie within the other.
-    if (!alike.empty()) static_cast<void>(target.ParseFromString(pick(alike)->SerializeAsString()));
+                         [&](const Message* other) { return other->GetDescriptor() == field->message_type(); });
+    return alike.empty() ? "" : pick(alike)->SerializeAsString();
   }
 
   void change_single(Message& message, const FieldDescriptor* field) {
@@ -141,8 +142,11 @@ class Mutator {
       case FieldDescriptor::CPPTYPE_STRING:
         return reflection.SetString(&message, field,
                                     one_in(2) ? pick(strings_) : mutate_bytes(pick(strings_), random_));
-      case FieldDescriptor::CPPTYPE_MESSAGE:
-        return copy_another_into(*reflection.MutableMessage(&message, field));
+      case FieldDescriptor::CPPTYPE_MESSAGE: {
+        const std::string copy = some_message_for(field);
+        std::ignore = reflection.MutableMessage(&message, field)->ParseFromString(copy);
+        return;
+      }
       default:
         return;
     }
@@ -156,7 +160,10 @@ class Mutator {
     if (appends && type == FieldDescriptor::CPPTYPE_INT64) reflection.AddInt64(&message, field, integer());
     if (appends && type == FieldDescriptor::CPPTYPE_FLOAT) reflection.AddFloat(&message, field, pick(edge_floats));
     if (appends && type == FieldDescriptor::CPPTYPE_STRING) reflection.AddString(&message, field, pick(strings_));
-    if (appends && type == FieldDescriptor::CPPTYPE_MESSAGE) copy_another_into(*reflection.AddMessage(&message, field));
+    if (appends && type == FieldDescriptor::CPPTYPE_MESSAGE) {
+      const std::string copy = some_message_for(field);
+      std::ignore = reflection.AddMessage(&message, field)->ParseFromString(copy);
+    }
     const int size = reflection.FieldSize(message, field);
     if (size == 0) return;
     reflection.SwapElements(&message, field, below(size), size - 1);
