@@ -56,7 +56,7 @@ def write_arrays(folder: Path) -> None:
 def main(folder: Path) -> None:
     for reader, pattern in {"model": "*.onnx", "query": "*.vnnlib", "npy": "*.npy"}.items():
         (folder / reader).mkdir(parents=True, exist_ok=True)
-        for path in [*ROOT.glob(f"models/{pattern}"), *ROOT.glob(f"tests/fuzz/reproducers/{pattern}")]:
+        for path in ROOT.glob(f"models/{pattern}"):
             shutil.copy(path, folder / reader)
     write_models(folder / "model")
     write_arrays(folder / "npy")
