@@ -9,10 +9,9 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from zoo import HEALTHY, HEALTHY_DATA, INVALID, WARNED, codes, floats, model, save, statuses
-
-import onnx
 
 
 def only(nir, *arguments, status=0):

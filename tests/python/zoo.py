@@ -1,7 +1,6 @@
 """Small models and zoos for the tests of `nir check`."""
 
 import numpy as np
-
 import onnx
 from onnx import numpy_helper
 
