@@ -77,12 +77,13 @@ std::string ResultsFile::read_earlier() {
   std::string lines;
   for (auto& [file, records] : read_records(path_)) {
     const auto stamp = stamps_.find(file);
+    const std::size_t found = records.size();
     const auto still_holds = [&](const checking::Record& record) {
       const checking::Origin& origin = record.origin;
       if (origin.options != options_) {
         throw cannot_resume(path_, fmt::format(R"(its options were "{}", not "{}")", origin.options, options_));
       }
-      if (records.size() != origin.models) return false;
+      if (origin.models != found) return false;
       const bool was_stopped = record.result.status == Status::timeout || record.result.status == Status::crashed;
       return stamp == stamps_.end() || (origin.stamp == stamp->second && (!was_stopped || origin.limits == limits_));
     };
