@@ -36,6 +36,12 @@ fs::path locate(const fs::path& folder, const std::string& name) {
   return !fs::exists(folder / name, unreadable) && fs::exists(packed, unreadable) ? packed : folder / name;
 }
 
+[[noreturn]] void fail_expecting(const fs::path& list, std::ptrdiff_t line, std::string_view wanted,
+                                 std::string_view found) {
+  throw Error(Failure::unreadable, "bad-instances",
+              fmt::format("{}:{}: expected {}, but found: {}", list.string(), line, wanted, found.substr(0, 100)));
+}
+
 }  // namespace
 
 std::vector<report::Instance> read_instances(const fs::path& list) {
@@ -50,11 +56,11 @@ std::vector<report::Instance> read_instances(const fs::path& list) {
     const std::optional<Number> timeout = fields.size() > 2 ? Number::parse(fields[2]) : std::nullopt;
     const bool has_words = fields.size() > 2 && !fields[2].empty() && !timeout;
     if (std::exchange(may_be_header, false) && has_words && !fields[1].contains('.')) continue;
-    if (fields.size() < 2 || fields[0].empty() || fields[1].empty() || has_words || (timeout && timeout->sign() < 0) ||
-        std::string_view(line).contains('\0')) {
-      throw Error(Failure::unreadable, "bad-instances",
-                  fmt::format("{}:{}: expected model,query,seconds in UTF-8, but found: {}", list.string(), index + 1,
-                              std::string_view(line).substr(0, 100)));
+    if (fields.size() < 2 || fields[0].empty() || fields[1].empty() || std::string_view(line).contains('\0')) {
+      fail_expecting(list, index + 1, "model,query,seconds in UTF-8, with commas", std::string_view(line));
+    }
+    if (has_words || (timeout && timeout->sign() < 0)) {
+      fail_expecting(list, index + 1, "seconds in the third column", fields[2]);
     }
     instances.push_back({.model = fields[0], .query = fields[1], .timeout = timeout.transform(&Number::rounded_up)});
   }

@@ -81,6 +81,14 @@ def test_dot_joins_bodies_to_what_they_capture(nir, tmp_path):
     assert edges == {"x>Relu", "x>Neg", "Relu>If", "Neg>If", "c>If", "If>y"}
 
 
+@pytest.mark.parametrize("option", ["--dot", "--html"])
+def test_a_drawing_does_not_replace_another_model(nir, classifier, tmp_path, option):
+    other = tmp_path / "other.onnx"
+    other.write_bytes(classifier.read_bytes())
+    assert "a model's name" in nir("inspect", option, other, classifier, status=2).stderr
+    assert other.read_bytes() == classifier.read_bytes()
+
+
 def test_hostile_names_stay_text(nir, tmp_path):
     model = small_models.hostile(tmp_path / "m.onnx")
     done = nir("inspect", model, "--nodes")

@@ -125,6 +125,17 @@ def test_nothing_is_proved_from_a_weight_that_is_not_finite(nir, model, query, w
     assert nir.json("verify", path, query("(<= Y_0 -1)"), "--timeout", 1)["verdict"] in ("unknown", "timed-out")
 
 
+@pytest.mark.parametrize("source", ["h = Add(x, bad)", "h = Where(first, x, bad)"])
+def test_a_matrix_of_zeros_does_not_hide_nan(nir, model, query, source):
+    path = model(
+        "bad = Constant<value_float = nan>()  first = Constant<value = bool[2] {1, 0}>()"
+        f"zeros = Constant<value = float[2,2] {{0, 0, 0, 0}}>()  {source}  y = MatMul(h, zeros)"
+    )
+    assert np.isnan(replay(path, [0, 0])).all()
+    assert nir.json("verify", path, query("(>= Y_0 1)"), "--timeout", 1)["verdict"] in ("unknown", "timed-out")
+    assert nir.json("bounds", path, "--range", "0:1")["outputs"][0]["upper"] == ["Infinity"] * 2
+
+
 def test_files_as_people_save_them(nir, model, query):
     path = query("(\t>=  Y_0 ; so (far\n6.0E-1 )")
     path.write_bytes(gzip.compress(("\ufeff; größer?\n" + path.read_text()).replace("\n", "\r\n").encode()))
@@ -238,6 +249,19 @@ def test_a_list_of_instances(nir, model, query, tmp_path):
     assert results == [("a, b.vnnlib", "unsat"), ("missing", "error"), ("'=c.vnnlib", "sat")]
     (tmp_path / "list.csv").write_text("model.onnx;a.vnnlib;10\n")
     assert "list.csv:1:" in nir("verify", "--instances", tmp_path / "list.csv", status=2).stderr
+
+
+def test_a_bad_timeout_in_a_list_is_named(nir, tmp_path):
+    (tmp_path / "list.csv").write_text(f"{'folder/' * 20}model.onnx,query.vnnlib,N/A\n")
+    assert "third column, but found: N/A" in nir("verify", "--instances", tmp_path / "list.csv", status=2).stderr
+
+
+@pytest.mark.parametrize("target", ["model.onnx", "query.vnnlib", "list.csv", "missing/results.csv", "."])
+def test_a_bad_place_for_results_is_refused_before_the_run(nir, model, query, tmp_path, target):
+    (tmp_path / "list.csv").write_text(f"{model('relu')},{query('(< Y_0 0)')},5\n")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert nir("verify", "--instances", "list.csv", "--csv", target, cwd=tmp_path, status=2).stdout == ""
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_the_timeout_covers_loading(nir, model, tmp_path):

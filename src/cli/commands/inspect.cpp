@@ -7,6 +7,7 @@
 #include <nir/file.hpp>
 #include <nir/load.hpp>
 #include <nir/lower.hpp>
+#include <nir/zoo.hpp>
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
@@ -60,6 +61,8 @@ class Inspect final : public Command {
     if (std::error_code missing; std::filesystem::equivalent(drawing, path_, missing)) {
       reject_usage("the drawing would replace the model " + path_);
     }
+    // As after `--html *.onnx`.
+    if (has_model_name(drawing)) reject_usage('"' + drawing + "\" is a model's name, and no place for a drawing");
   }
 
   std::string path_;

@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 #include <nir/file.hpp>
 #include <nir/vnnlib.hpp>
+#include <nir/zoo.hpp>
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
@@ -64,9 +65,22 @@ class Verify final : public Command {
           "give one of: MODEL QUERY; MODEL --around FILE --radius R; QUERY --network NAME=MODEL; --instances FILE");
     }
     if (label_ && region_.count() == 0) reject_usage("--label needs --around FILE");
-    if (!csv_path_.empty() && list_path_.empty()) reject_usage("--csv needs --instances FILE");
-    if (std::error_code missing; std::filesystem::equivalent(csv_path_, list_path_, missing)) {
+    if (!csv_path_.empty()) check_csv_path();
+  }
+
+  // Before the run, which may be long.
+  void check_csv_path() const {
+    namespace fs = std::filesystem;
+    if (list_path_.empty()) reject_usage("--csv needs --instances FILE");
+    std::error_code missing;
+    if (fs::equivalent(csv_path_, list_path_, missing)) {
       reject_usage("the results would replace the list " + list_path_);
+    }
+    if (has_model_name(csv_path_) || fs::path(csv_path_).filename().string().contains(".vnnlib")) {
+      reject_usage(fmt::format("\"{}\" is a model's or a query's name, and no place for results", csv_path_));
+    }
+    if (!fs::is_directory(fs::absolute(csv_path_).parent_path(), missing) || fs::is_directory(csv_path_, missing)) {
+      reject_usage(fmt::format("--csv must name a file in a folder that exists, not \"{}\"", csv_path_));
     }
   }
 

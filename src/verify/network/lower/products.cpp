@@ -43,6 +43,19 @@ void for_each_weight(const Tensor& weights, const Walk& walk, std::size_t column
   }
 }
 
+void add_sparse_matrix(Sums& sums, const Elements& vector, const Constant& weights, const Walk& walk) {
+  std::vector<bool> read(vector.size());
+  for_each_weight(weights.tensor, walk, vector.size(), [&](std::size_t row, std::size_t column, double weight) {
+    if (weight == 0) return;
+    sums.add(row, vector[column], {.value = weight, .error = weights.error});
+    read[column] = true;
+  });
+  // Zero times NaN is NaN, so a column of zeros must not cut off what lies behind it.
+  for (std::size_t column = 0; column < vector.size(); ++column) {
+    if (!read[column]) sums.add(0, vector[column], {.value = 0});
+  }
+}
+
 /// The usual case, where each element of the result takes all of one operand: weights times a vector.
 void add_matrix(Sums& sums, const Elements& vector, const Constant& weights, const Walk& walk) {
   constexpr std::size_t sparse_ratio = 16;
@@ -50,9 +63,7 @@ void add_matrix(Sums& sums, const Elements& vector, const Constant& weights, con
   std::size_t filled = 0;
   for_each_weight(weights.tensor, walk, map.columns, [&](auto, auto, double weight) { filled += weight != 0 ? 1 : 0; });
   if (filled * sparse_ratio < map.rows * map.columns) {
-    for_each_weight(weights.tensor, walk, map.columns, [&](std::size_t row, std::size_t column, double weight) {
-      if (weight != 0) sums.add(row, vector[column], {.value = weight, .error = weights.error});
-    });
+    add_sparse_matrix(sums, vector, weights, walk);
     return;
   }
   map.weights.resize(map.rows * map.columns);
