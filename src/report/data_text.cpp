@@ -38,7 +38,7 @@ std::string complex_text(const Tensor& element) {
   return fmt::format("{}{:+}i", pair.real, pair.imaginary);
 }
 
-// Floats get the fewest digits that tell them from their neighbours.
+// A float32 gets the fewest digits that tell it from its neighbours, and a float64 as many as fit a row.
 std::string element_text(const Tensor& tensor, std::int64_t position) {
   const ElementType type = tensor.element_type();
   const auto index = static_cast<std::size_t>(position);
@@ -52,7 +52,7 @@ std::string element_text(const Tensor& tensor, std::int64_t position) {
     case ElementType::uint64:
       return fmt::to_string(element.values<std::uint64_t>().front());
     case ElementType::float64:
-      return fmt::to_string(element.values<double>().front());
+      return fmt::format("{:.10g}", element.values<double>().front());
     case ElementType::complex64:
       return complex_text<float>(element);
     case ElementType::complex128:

@@ -25,11 +25,21 @@ namespace nir::report {
 namespace {
 
 constexpr std::size_t most_boxes = 20'000;
-// Past this, a layout that is found quickly matters more than the best one.
-constexpr std::size_t polished_boxes = 500;
-// Graphviz puts a node wherever an arrow crosses a row, so long arrows make its work quadratic.
+// Graphviz puts a node wherever an arrow crosses a row, so many long arrows are too much for it.
 constexpr std::size_t routed_crossings = 3'000;
 constexpr std::size_t short_span = 12;
+// Its time also grows with the square of the nodes, so a large graph is cut into bands, at rows that few arrows leave.
+constexpr std::size_t uncut_boxes = 500;
+constexpr std::ptrdiff_t band_boxes = 100;
+constexpr std::ptrdiff_t cut_arrows = 8;
+
+using Arrows = std::vector<Drawing::Arrow>;
+
+Arrows take_if(Arrows& arrows, const auto& wanted) {
+  Arrows taken;
+  for (Drawing::Arrow& arrow : std::exchange(arrows, {})) (wanted(arrow) ? taken : arrows).push_back(std::move(arrow));
+  return taken;
+}
 
 // The row of each box, if each lies just above its first user.
 std::vector<std::size_t> rows_of(const Drawing& drawing) {
@@ -44,18 +54,37 @@ std::vector<std::size_t> rows_of(const Drawing& drawing) {
   return rows;
 }
 
-// Takes out the long arrows if there are too many for Graphviz. The page draws them when one of their ends is selected.
-std::vector<Drawing::Arrow> take_long_arrows(Drawing& drawing) {
-  const std::vector<std::size_t> rows = rows_of(drawing);
+// Takes out the long arrows if there are too many. The page draws one while either of its ends is selected.
+Arrows take_long_arrows(Arrows& arrows, const std::vector<std::size_t>& rows) {
   const auto span = [&](const Drawing::Arrow& arrow) { return rows[arrow.to] - rows[arrow.from]; };
   std::size_t crossings = 0;
-  for (const Drawing::Arrow& arrow : drawing.arrows) crossings += span(arrow) - 1;
-  std::vector<Drawing::Arrow> long_arrows;
-  for (Drawing::Arrow& arrow : std::exchange(drawing.arrows, {})) {
-    const bool is_routed = crossings <= routed_crossings || span(arrow) <= short_span;
-    (is_routed ? drawing.arrows : long_arrows).push_back(std::move(arrow));
+  for (const Drawing::Arrow& arrow : arrows) crossings += span(arrow) - 1;
+  return take_if(arrows,
+                 [&](const Drawing::Arrow& arrow) { return crossings > routed_crossings && span(arrow) > short_span; });
+}
+
+// Takes out the arrows between bands. Graphviz then lays out each band alone, and the page draws these arrows.
+Arrows take_bridges(Arrows& arrows, const std::vector<std::size_t>& rows) {
+  if (rows.size() <= uncut_boxes) return {};
+  std::vector<std::ptrdiff_t> boxes_in(rows.size());
+  for (const std::size_t row : rows) ++boxes_in[row];
+  std::vector<std::ptrdiff_t> change_in_arrows(rows.size());
+  for (const Drawing::Arrow& arrow : arrows) {
+    ++change_in_arrows[rows[arrow.from]];
+    --change_in_arrows[rows[arrow.to]];
   }
-  return long_arrows;
+  std::vector<std::size_t> bands{0};
+  std::ptrdiff_t boxes = 0;
+  std::ptrdiff_t leaving = 0;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    boxes += boxes_in[row];
+    leaving += change_in_arrows[row];
+    // A narrow place is better, so a cut takes more arrows only as its band grows.
+    const bool cuts = leaving <= std::min(boxes / band_boxes, cut_arrows);
+    bands.push_back(bands.back() + (cuts ? 1 : 0));
+    if (cuts) boxes = 0;
+  }
+  return take_if(arrows, [&](const Drawing::Arrow& arrow) { return bands[rows[arrow.from]] != bands[rows[arrow.to]]; });
 }
 
 Json describe_box(const Drawing::Box& box) {
@@ -80,10 +109,14 @@ std::string graph_page(const Inspection& inspection) {
                 fmt::format("--html draws at most {} nodes, and this graph has {}", grouped(most_boxes),
                             grouped(std::ssize(drawing.boxes))));
   }
-  const std::vector<Drawing::Arrow> long_arrows = take_long_arrows(drawing);
-  std::vector<std::string> effort;
-  if (drawing.boxes.size() > polished_boxes) effort = {"-Gnslimit=1", "-Gmclimit=0.2", "-Gsplines=polyline"};
-  const std::string svg = lay_out_as_svg(to_dot(drawing), effort);
+  const std::vector<std::size_t> rows = rows_of(drawing);
+  const Arrows long_arrows = take_long_arrows(drawing.arrows, rows);
+  const Arrows bridges = take_bridges(drawing.arrows, rows);
+  std::vector<std::string> options;
+  if (drawing.boxes.size() > uncut_boxes) options = {"-Gnslimit=2", "-Gmclimit=0.2"};
+  // One column of the unconnected parts, in the order of their first boxes.
+  if (!bridges.empty()) options.insert(options.end(), {"-Gpackmode=array_i1", "-Gpack=32"});
+  const std::string svg = lay_out_as_svg(to_dot(drawing), options);
 
   const auto line = [](const Diagnostic& diagnostic) { return diagnostic_line(diagnostic, {}); };
   const std::string data = script_safe(Json::Object{{"path", printable(inspection.path)},
@@ -91,6 +124,7 @@ std::string graph_page(const Inspection& inspection) {
                                                     {"diagnostics", Json::array_of(inspection.model.diagnostics, line)},
                                                     {"boxes", Json::array_of(drawing.boxes, describe_box)},
                                                     {"arrows", Json::array_of(drawing.arrows, describe_arrow)},
+                                                    {"bridges", Json::array_of(bridges, describe_arrow)},
                                                     {"longArrows", Json::array_of(long_arrows, describe_arrow)}});
   return fill_page(embedded::graph_html,
                    {{"style", embedded::graph_css}, {"svg", svg}, {"data", data}, {"script", embedded::graph_js}});

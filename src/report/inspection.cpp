@@ -98,4 +98,17 @@ Dim multiply_adds(const Graph& graph) {
                                 [](const Dim& sum, const Node& node) { return sum + node.multiply_adds; });
 }
 
+std::vector<std::string> value_names(const Graph& graph, const std::vector<std::string>& captured) {
+  std::vector<std::string> names;
+  for (std::uint32_t index = 0; index < graph.values().size(); ++index) names.push_back(graph.name({index}));
+  for (std::size_t position = 0; position < captured.size(); ++position) {
+    names[graph.captures()[position].index] = captured[position];
+  }
+  return names;
+}
+
+std::string few_elements(const Tensor& tensor) {
+  return to_string(AttributeValue(tensor)).substr(to_string(tensor.type()).size());
+}
+
 }  // namespace nir::report

@@ -43,5 +43,9 @@ std::optional<Quantization> quantization(const Graph& graph);
 /// The number of elements of all these values together.
 Dim total_size(const Graph& graph, std::span<const ValueId> values);
 Dim multiply_adds(const Graph& graph);
+/// The name of each value, by index. A body's captures take the names that they have around it.
+std::vector<std::string> value_names(const Graph& graph, const std::vector<std::string>& captured);
+/// Such as "{1,2,3}", or nothing for a large tensor.
+std::string few_elements(const Tensor& tensor);
 
 }  // namespace nir::report

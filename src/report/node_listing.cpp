@@ -1,7 +1,7 @@
-#include <cstddef>
 #include <ranges>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
@@ -13,54 +13,66 @@
 namespace nir::report {
 namespace {
 
-std::string names(const Graph& graph, const std::vector<ValueId>& values) {
-  std::vector<std::string> parts;
-  parts.reserve(values.size());
-  for (const ValueId value : values) parts.push_back(value ? graph.name(value) : "_");
-  return fmt::to_string(fmt::join(parts, ", "));
-}
+// The lines of one graph or body.
+class Listing {
+ public:
+  Listing(const Graph& graph, const std::vector<std::string>& captured, std::string indent)
+      : graph_(graph), names_(value_names(graph, captured)), indent_(std::move(indent)) {}
 
-std::string result_types(const Graph& graph, const Node& node) {
-  std::vector<std::string> parts;
-  parts.reserve(node.outputs.size());
-  for (const ValueId value : node.outputs) parts.push_back(value ? to_string(graph.type(value)) : "_");
-  return fmt::to_string(fmt::join(parts, ", "));
-}
-
-Cell operation(const Graph& graph, const Node& node) {
-  const bool is_source = node.inputs.empty() && node.bodies.empty();
-  std::string text = node.op.schema().domain == structural_domain ? qualified_name(node.op) : to_string(node.op);
-  if (!is_source) text += fmt::format("({})", names(graph, node.inputs));
-  if (node.op.is<op::Invalid>()) return {text + "  <- invalid", Tone::bad};
-  if (node.op.is<op::Opaque>()) return {text + "  <- unknown operator", Tone::warning};
-  return {text, is_source ? Tone::faint : Tone::plain};
-}
-
-void add_rows(std::vector<Row>& rows, const Graph& graph, const std::string& indent);
-
-void add_body_rows(std::vector<Row>& rows, const Graph& graph, const Node& node, const std::string& indent) {
-  for (const auto& [body, name] : std::views::zip(node.bodies, std::views::split(node.op.schema().bodies, ' '))) {
-    const std::string captures = body.captured.empty() ? "" : " captures " + names(graph, body.captured);
-    rows.push_back({{fmt::format("{}  {}{}:", indent, std::string_view(name), captures), Tone::strong}});
-    if (body.failure) rows.push_back({{indent + "    fails if taken: " + to_string(*body.failure), Tone::warning}});
-    if (body.graph) add_rows(rows, *body.graph, indent + "    ");
+  void add_to(std::vector<Row>& rows) const {
+    for (const Node& node : graph_.nodes()) {
+      if (node.op.is<op::Capture>()) continue;
+      rows.push_back({{indent_ + joined(names_of(node.outputs))}, {result_types(node), Tone::accent}, operation(node)});
+      if (!node.op.is<op::Call>()) add_bodies(rows, node);
+    }
+    rows.push_back({{indent_ + "return " + joined(names_of(graph_.output_values())), Tone::strong}});
   }
-}
 
-void add_rows(std::vector<Row>& rows, const Graph& graph, const std::string& indent) {
-  for (const Node& node : graph.nodes()) {
-    rows.push_back(
-        {{indent + names(graph, node.outputs)}, {result_types(graph, node), Tone::accent}, operation(graph, node)});
-    if (!node.op.is<op::Call>()) add_body_rows(rows, graph, node, indent);
+ private:
+  static std::string joined(const std::vector<std::string>& parts) { return fmt::to_string(fmt::join(parts, ", ")); }
+
+  std::vector<std::string> names_of(const std::vector<ValueId>& values) const {
+    std::vector<std::string> names;
+    for (const ValueId value : values) names.push_back(value ? names_[value.index] : "_");
+    return names;
   }
-  rows.push_back({{indent + "return " + names(graph, graph.output_values()), Tone::strong}});
-}
+
+  std::string result_types(const Node& node) const {
+    std::vector<std::string> types;
+    for (const ValueId value : node.outputs) types.push_back(value ? to_string(graph_.type(value)) : "_");
+    return joined(types);
+  }
+
+  Cell operation(const Node& node) const {
+    if (node.op.is<op::Input>()) return {"Input", Tone::faint};
+    if (const auto* constant = node.op.as<op::Constant>())
+      return {"Constant" + few_elements(constant->value), Tone::faint};
+    const bool stands_in = node.op.schema().domain == structural_domain;
+    const std::string text =
+        fmt::format("{}({})", stands_in ? qualified_name(node.op) : to_string(node.op), joined(names_of(node.inputs)));
+    if (node.op.is<op::Invalid>()) return {text + "  <- invalid", Tone::bad};
+    if (node.op.is<op::Opaque>()) return {text + "  <- unknown operator", Tone::warning};
+    return {text};
+  }
+
+  void add_bodies(std::vector<Row>& rows, const Node& node) const {
+    for (const auto& [body, name] : std::views::zip(node.bodies, std::views::split(node.op.schema().bodies, ' '))) {
+      rows.push_back({{fmt::format("{}  {}:", indent_, std::string_view(name)), Tone::strong}});
+      if (body.failure) rows.push_back({{indent_ + "    fails if taken: " + to_string(*body.failure), Tone::warning}});
+      if (body.graph) Listing(*body.graph, names_of(body.captured), indent_ + "    ").add_to(rows);
+    }
+  }
+
+  const Graph& graph_;
+  std::vector<std::string> names_;
+  std::string indent_;
+};
 
 }  // namespace
 
 std::string node_listing(const Graph& graph, const Style& style) {
   std::vector<Row> rows;
-  add_rows(rows, graph, "");
+  Listing(graph, {}, "").add_to(rows);
   return table(rows, style);
 }
 

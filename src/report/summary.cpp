@@ -23,12 +23,16 @@ constexpr std::size_t longest_name = 40;
 constexpr std::size_t longest_property = 100;
 constexpr std::size_t label_columns = 12;
 
-// Rows under a label, which stands beside the first.
-std::string section(std::string_view label, std::vector<Row> rows, const Style& style) {
+// The rows under a label, which stands beside the first.
+std::vector<Row> labelled(std::string_view label, std::vector<Row> rows) {
   for (Row& row : rows) {
     row.insert(row.begin(), {fmt::format("{:{}}", std::exchange(label, ""), label_columns - 2), Tone::strong});
   }
-  return table(rows, style);
+  return rows;
+}
+
+std::string section(std::string_view label, std::vector<Row> rows, const Style& style) {
+  return table(labelled(label, std::move(rows)), style);
 }
 
 std::string line(std::string_view label, Cell cell, const Style& style) {
@@ -62,30 +66,27 @@ std::string origin(const Metadata& metadata) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-void add_value_rows(std::vector<Row>& rows, std::string_view label, const Graph& graph,
-                    const std::vector<Output>& values) {
-  const auto add = [&](Row cells) {
-    cells.insert(cells.begin(), {fmt::format("{:{}}", std::exchange(label, ""), label_columns - 2), Tone::strong});
-    rows.push_back(std::move(cells));
-  };
+std::vector<Row> value_rows(const Graph& graph, std::span<const Output> values) {
+  std::vector<Row> rows;
   const std::size_t shown = values.size() > shown_values + 1 ? shown_values : values.size();
-  for (const Output& value : std::span(values).first(shown)) {
+  for (const Output& value : values.first(shown)) {
     const Type& type = graph.type(value.value);
-    add({{shortened(printable(value.name), longest_name)},
-         {to_string(type), Tone::accent},
-         {type.size().is_unknown() ? "" : quantity(type.size(), "element"), Tone::faint}});
+    const std::optional<std::int64_t> size = type.size().number();
+    rows.push_back({{shortened(printable(value.name), longest_name)},
+                    {to_string(type), Tone::accent},
+                    {size ? counted(*size, "element") : "", Tone::faint}});
   }
-  if (values.empty()) add({{"none", Tone::faint}});
-  if (shown < values.size()) add({{fmt::format("and {} more", values.size() - shown), Tone::faint}});
+  if (values.empty()) rows.push_back({{"none", Tone::faint}});
+  if (shown < values.size()) rows.push_back({{fmt::format("and {} more", values.size() - shown), Tone::faint}});
+  return rows;
 }
 
 // One table, so that inputs and outputs line up.
 std::string interface(const Graph& graph, const Style& style) {
   std::vector<Output> inputs;
   for (const ValueId input : graph.inputs()) inputs.push_back({.name = graph.name(input), .value = input});
-  std::vector<Row> rows;
-  add_value_rows(rows, "Inputs", graph, inputs);
-  add_value_rows(rows, "Outputs", graph, {graph.outputs().begin(), graph.outputs().end()});
+  std::vector<Row> rows = labelled("Inputs", value_rows(graph, inputs));
+  rows.append_range(labelled("Outputs", value_rows(graph, graph.outputs())));
   return table(rows, style);
 }
 

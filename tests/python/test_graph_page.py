@@ -76,6 +76,9 @@ def test_hostile_names_stay_text(show, tmp_path):
 def test_five_thousand_nodes(show, tmp_path):
     page = show(small_models.residual_chain(tmp_path / "m.onnx", blocks=1250))
     assert page.evaluate("document.querySelectorAll('.node').length") == 5003
+    # Every box but the input has an arrow from the box before it, which lies above it.
+    assert page.evaluate("boxes.slice(1).every((box, i) => box.arrows.some(a => a.from === boxes[i] && a.group))")
+    assert page.evaluate("boxes.slice(1).every((box, i) => box.bounds.y > boxes[i].bounds.y)")
     page.type("#search", "masked1200")
     assert page.centre(".node.selected") == pytest.approx(page.centre("#view"), abs=2)
     assert len(page.texts(".node:not(.offscreen)")) < 50

@@ -1,5 +1,6 @@
 import json
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 import small_models
@@ -65,17 +66,17 @@ BRANCHING = """g (bool c, float[2] x) => (float[2] y) {
 
 def test_nodes_lists_bodies(nir, tmp_path):
     text = nir("inspect", small_models.from_text(tmp_path / "m.onnx", BRANCHING), "--nodes").stdout
-    assert "\n  then_branch captures x:\n" in text
+    assert "\n  then_branch:\n    p  float32[2]  Relu(x)\n" in text
     assert "\n    return q\n" in text
 
 
-def laid_out(nir, model):
+def laid_out(nir, model, language):
     nir("inspect", model, "--dot", model.with_suffix(".dot"))
-    return json.loads(subprocess.check_output(["dot", "-Tjson", model.with_suffix(".dot")]))
+    return subprocess.check_output(["dot", f"-T{language}", model.with_suffix(".dot")])
 
 
 def test_dot_joins_bodies_to_what_they_capture(nir, tmp_path):
-    layout = laid_out(nir, small_models.from_text(tmp_path / "m.onnx", BRANCHING))
+    layout = json.loads(laid_out(nir, small_models.from_text(tmp_path / "m.onnx", BRANCHING), "json"))
     titles = [found["label"].split("\\n")[0] for found in layout["objects"]]
     edges = {f"{titles[edge['tail']]}>{titles[edge['head']]}" for edge in layout["edges"]}
     assert edges == {"x>Relu", "x>Neg", "Relu>If", "Neg>If", "c>If", "If>y"}
@@ -95,7 +96,7 @@ def test_hostile_names_stay_text(nir, tmp_path):
     assert "\\x1b[31mred" in done.stdout
     assert not set(done.stdout + done.stderr) & set("\x1b\x07\u202e")
     assert nir.json("inspect", model)["outputs"][1]["name"] == small_models.HOSTILE_NAMES[-1] + "."
-    drawn = {step.get("text") for box in laid_out(nir, model)["objects"] for step in box["_ldraw_"]}
+    drawn = set(ElementTree.fromstring(laid_out(nir, model, "svg")).itertext())
     assert drawn >= set(small_models.HOSTILE_NAMES[:-1])
 
 

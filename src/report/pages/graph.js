@@ -16,18 +16,38 @@ function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
+function drawIn(parent, tag, attributes = {}) {
+  const shape = parent.appendChild(document.createElementNS(svg.namespaceURI, tag));
+  for (const [name, value] of Object.entries(attributes)) shape.setAttribute(name, value);
+  return shape;
+}
+
+const centre = ({ x, y, width, height }) => ({ x: x + width / 2, y: y + height / 2 });
+
 // The drawing
 
 for (const name of ["viewBox", "width", "height"]) svg.removeAttribute(name);
 for (const title of svg.querySelectorAll("title")) title.remove();
 const extent = scene.getBBox();
-const longArrowLayer = scene.appendChild(document.createElementNS(svg.namespaceURI, "g"));
+const longArrowLayer = drawIn(scene, "g");
 const shapes = [...scene.querySelectorAll(".node, .edge")].map((group) => ({ group, bounds: group.getBBox() }));
 const shapeById = new Map(shapes.map((shape) => [shape.group.id, shape]));
 
 const boxes = model.boxes.map((box, index) => ({ ...box, ...shapeById.get(`n${index}`), arrows: [] }));
 const boxByGroup = new Map(boxes.map((box) => [box.group, box]));
 for (const box of boxes) box.group.classList.add(box.kind);
+
+// A large graph is laid out in bands. This draws an arrow from one to the next.
+function drawBridge({ from, to, label }) {
+  const [source, target] = [boxes[from].bounds, boxes[to].bounds];
+  const [x1, y1, x2, y2] = [centre(source).x, source.y + source.height, centre(target).x, target.y];
+  const bow = Math.abs(y2 - y1) > 70 ? 100 : 0;  // Around the boxes between its ends.
+  const group = drawIn(scene, "g", { class: "edge bridge" });
+  drawIn(group, "path", { d: `M${x1},${y1} C${x1 + bow},${y1 + 20} ${x2 + bow},${y2 - 25} ${x2},${y2 - 7}` });
+  drawIn(group, "polygon", { points: `${x2 - 2.5},${y2 - 7} ${x2 + 2.5},${y2 - 7} ${x2},${y2}` });
+  drawIn(group, "text", { x: (x1 + x2) / 2 + 0.75 * bow + 4, y: (y1 + y2) / 2 }).textContent = label;
+  return group;
+}
 
 function connect({ from, to }, group) {
   const arrow = { from: boxes[from], to: boxes[to], group };
@@ -37,9 +57,11 @@ function connect({ from, to }, group) {
   }
 }
 model.arrows.forEach((arrow, index) => connect(arrow, shapeById.get(`e${index}`)?.group));
+// All bridges are drawn before any is measured, since measuring lays out the page.
+const bridges = model.bridges.map(drawBridge);
+model.bridges.forEach((arrow, index) => connect(arrow, bridges[index]));
+for (const group of bridges) shapes.push({ group, bounds: group.getBBox() });
 model.longArrows.forEach((arrow) => connect(arrow, null));
-
-const centre = ({ x, y, width, height }) => ({ x: x + width / 2, y: y + height / 2 });
 
 // The camera: the point of the scene that is in the middle of the view, and the scale
 
@@ -110,10 +132,11 @@ function showDetails(box) {
 
 function drawLongArrow({ from, to }) {
   const [start, end] = [centre(from.bounds), centre(to.bounds)];
-  const path = longArrowLayer.appendChild(document.createElementNS(svg.namespaceURI, "path"));
-  path.setAttribute("class", "long-arrow");
-  path.setAttribute("d", `M${start.x + from.bounds.width / 2},${start.y} C${start.x + 400},${start.y} ` +
-                         `${end.x + 400},${end.y} ${end.x + to.bounds.width / 2},${end.y}`);
+  drawIn(longArrowLayer, "path", {
+    class: "long-arrow",
+    d: `M${start.x + from.bounds.width / 2},${start.y} C${start.x + 400},${start.y} ` +
+       `${end.x + 400},${end.y} ${end.x + to.bounds.width / 2},${end.y}`,
+  });
 }
 
 function select(box) {
