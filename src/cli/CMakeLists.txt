@@ -4,6 +4,8 @@ target_link_libraries(nir PRIVATE CLI11::CLI11 nir_report nir_check nir_passes n
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS NIR_VERSION="${PROJECT_VERSION}")
 # The commands only hand work to the library, so optimising them would just lengthen the build.
 target_compile_options(nir PRIVATE -O0)
+# Protobuf's package names more of Abseil's libraries than anything calls, and each would be loaded at every start.
+target_link_options(nir PRIVATE LINKER:--as-needed)
 
 # Under this name the program is `nir inspect`.
 add_custom_command(TARGET nir POST_BUILD

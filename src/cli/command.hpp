@@ -62,5 +62,6 @@ std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> convert_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> bounds_command();
+std::unique_ptr<Command> ops_command();
 
 }  // namespace nir::cli

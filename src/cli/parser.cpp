@@ -70,17 +70,17 @@ void declare(CLI::App& app, const Option& option) {
 }
 
 std::string examples_text(const std::vector<std::string_view>& examples) {
-  return fmt::format("Examples:\n  {}", fmt::join(examples, "\n  "));
+  return fmt::format("EXAMPLES:\n  {}", fmt::join(examples, "\n  "));
 }
 
 void describe_program(CLI::App& app) {
   app.get_formatter()->column_width(34);
-  app.get_formatter()->long_option_alignment_ratio(0.17F);
+  app.get_formatter()->long_option_alignment_ratio(0.18F);
   app.get_formatter()->enable_footer_formatting(false);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
-  app.get_formatter()->label("SUBCOMMANDS", "COMMANDS");
-  app.option_defaults()->group("Options");
-  app.group("Commands");
+  app.get_formatter()->label("POSITIONALS", "ARGUMENTS");
+  app.get_formatter()->label("REQUIRED", "");
+  app.group("COMMANDS");
   app.require_subcommand(0, 1);
   app.set_help_flag("-h,--help", "Show this help");
   app.set_version_flag("--version", NIR_VERSION, "Show the version");

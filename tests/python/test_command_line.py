@@ -10,13 +10,13 @@ import pytest
 
 
 def commands(nir):
-    return re.findall(r"(?m)^  (\w+)  ", nir("--help").stdout.split("Commands:")[1].split("Examples:")[0])
+    return re.findall(r"(?m)^  (\w+)  ", nir("--help").stdout.split("COMMANDS:")[1].split("EXAMPLES:")[0])
 
 
 def test_every_command_shows_an_example(nir):
     assert {"inspect", "run"} <= set(commands(nir))
     for command in commands(nir):
-        assert re.search(rf"Examples:\n  nir[ -]{command}", nir(command, "--help").stdout)
+        assert re.search(rf"EXAMPLES:\n  nir[ -]{command}", nir(command, "--help").stdout)
 
 
 def test_version_and_name_are_one_line(nir, program):

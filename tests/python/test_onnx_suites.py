@@ -18,7 +18,8 @@ REFUSED = {
     "test_ai_onnx_ml_tree_ensemble_*": "TreeEnsemble",
     "test_gradient_of_*": "Gradient",
     "test_image_decoder_*": "ImageDecoder",
-    "test_*momentum*": "Momentum",
+    "test_momentum*": "Momentum",
+    "test_nesterov_momentum": "Momentum",
 }
 # The standard does not fix the values of these, only their types and shapes.
 RANDOM = ["test_bernoulli*", "test_training_dropout", "test_training_dropout_default*", "test_training_dropout_mask"]

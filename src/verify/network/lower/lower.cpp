@@ -75,7 +75,7 @@ class Lowering {
         results.emplace_back(to_constant(moved, extents_of(graph_, node.outputs[results.size()])));
       }
     } else if (step.result_size() > 0) {
-      results.emplace_back(find_rule(node.op)->lower(step));
+      results.emplace_back(find_rule(node.op.schema())->lower(step));
     }
     return results;
   }

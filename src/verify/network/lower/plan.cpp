@@ -147,7 +147,7 @@ class Planner {
     if (node.op.is<op::Input>()) return objection_to_input(graph_.type(node.outputs.front()));
     if (treatment == Treatment::move || treatment == Treatment::move_constants) return objection_to_movement(node);
     if (treatment != Treatment::apply_rule) return {};
-    const Rule* rule = find_rule(node.op);
+    const Rule* rule = find_rule(node.op.schema());
     if (rule == nullptr) {
       return knowledge_of(node) == Knowledge::variable || node.inputs.empty() || !node.bodies.empty()
                  ? "the verifier takes only affine and piecewise-linear operators, and has no rule for this one"
@@ -219,9 +219,9 @@ class Planner {
 
 }  // namespace
 
-const Rule* find_rule(const Op& op) {
+const Rule* find_rule(const Schema& schema) {
   for (const std::span<const Rule> rules : {elementwise_rules(), product_rules(), reduction_rules()}) {
-    if (const auto rule = std::ranges::find(rules, &op.schema(), &Rule::schema); rule != rules.end()) return &*rule;
+    if (const auto rule = std::ranges::find(rules, &schema, &Rule::schema); rule != rules.end()) return &*rule;
   }
   return nullptr;
 }

@@ -30,6 +30,6 @@ struct Plan {
 Plan make_plan(const Graph& graph);
 
 /// Null if there is none.
-const Rule* find_rule(const Op& op);
+const Rule* find_rule(const Schema& schema);
 
 }  // namespace nir::lowering
