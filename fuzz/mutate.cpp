@@ -31,16 +31,15 @@ class Mutator {
 
   void mutate() {
     Message& message = *pick(messages_);
-    if (auto* node = dynamic_cast<onnx::NodeProto*>(&message); node && one_in(4)) return retarget(*node);
-    if (auto* tensor = dynamic_cast<onnx::TensorProto*>(&message); tensor && !one_in(3)) return overwrite(*tensor);
-    if (one_in(30)) return change_everywhere();
-
-    std::vector<const FieldDescriptor*> present;
-    message.GetReflection()->ListFields(message, &present);
-    const auto& all = *message.GetDescriptor();
-    const FieldDescriptor* field = present.empty() || one_in(8) ? all.field(below(all.field_count())) : pick(present);
-    if (one_in(10)) return message.GetReflection()->ClearField(&message, field);
-    field->is_repeated() ? change_list(message, field) : change_single(message, field);
+    if (auto* node = dynamic_cast<onnx::NodeProto*>(&message); node && one_in(4)) {
+      retarget(*node);
+    } else if (auto* tensor = dynamic_cast<onnx::TensorProto*>(&message); tensor && !one_in(3)) {
+      overwrite(*tensor);
+    } else if (one_in(30)) {
+      change_everywhere();
+    } else {
+      change_a_field(message);
+    }
   }
 
  private:
@@ -101,8 +100,11 @@ class Mutator {
         std::memcpy(&bytes[below(bytes.size() / sizeof(value)) * sizeof(value)], &value, sizeof(value));
       }
     };
-    if (tensor.data_type() == onnx::TensorProto::FLOAT) return put(pick(edge_floats));
-    tensor.data_type() == onnx::TensorProto::INT64 ? put(integer()) : put(static_cast<std::int32_t>(integer()));
+    if (tensor.data_type() == onnx::TensorProto::FLOAT) {
+      put(pick(edge_floats));
+    } else {
+      tensor.data_type() == onnx::TensorProto::INT64 ? put(integer()) : put(static_cast<std::int32_t>(integer()));
+    }
   }
 
   // Changes one size or element type wherever the inputs have it, so that they still fit each other.
@@ -128,20 +130,36 @@ class Mutator {
     return alike.empty() ? "" : pick(alike)->SerializeAsString();
   }
 
+  void change_a_field(Message& message) {
+    std::vector<const FieldDescriptor*> present;
+    message.GetReflection()->ListFields(message, &present);
+    const auto& all = *message.GetDescriptor();
+    const FieldDescriptor* field = present.empty() || one_in(8) ? all.field(below(all.field_count())) : pick(present);
+    if (one_in(10)) {
+      message.GetReflection()->ClearField(&message, field);
+    } else {
+      field->is_repeated() ? change_list(message, field) : change_single(message, field);
+    }
+  }
+
   void change_single(Message& message, const FieldDescriptor* field) {
     const auto& reflection = *message.GetReflection();
     switch (field->cpp_type()) {
       case FieldDescriptor::CPPTYPE_INT32:
-        return reflection.SetInt32(&message, field, static_cast<std::int32_t>(integer()));
+        reflection.SetInt32(&message, field, static_cast<std::int32_t>(integer()));
+        return;
       case FieldDescriptor::CPPTYPE_INT64:
-        return reflection.SetInt64(&message, field, integer());
+        reflection.SetInt64(&message, field, integer());
+        return;
       case FieldDescriptor::CPPTYPE_FLOAT:
-        return reflection.SetFloat(&message, field, pick(edge_floats));
+        reflection.SetFloat(&message, field, pick(edge_floats));
+        return;
       case FieldDescriptor::CPPTYPE_ENUM:
-        return reflection.SetEnum(&message, field, field->enum_type()->value(below(field->enum_type()->value_count())));
+        reflection.SetEnum(&message, field, field->enum_type()->value(below(field->enum_type()->value_count())));
+        return;
       case FieldDescriptor::CPPTYPE_STRING:
-        return reflection.SetString(&message, field,
-                                    one_in(2) ? pick(strings_) : mutate_bytes(pick(strings_), random_));
+        reflection.SetString(&message, field, one_in(2) ? pick(strings_) : mutate_bytes(pick(strings_), random_));
+        return;
       case FieldDescriptor::CPPTYPE_MESSAGE: {
         const std::string copy = some_message_for(field);
         std::ignore = reflection.MutableMessage(&message, field)->ParseFromString(copy);

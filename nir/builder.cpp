@@ -10,8 +10,8 @@
 namespace nir {
 namespace {
 
-Node draft(Scope& scope, Op op, const Values& inputs, const NodeOptions& options) {
-  Node node{.op = std::move(op), .outputs = std::vector<ValueId>(options.outputs), .name = options.name};
+Node draft(Scope& scope, Op op, const Values& inputs, std::size_t outputs, std::string name) {
+  Node node{.op = std::move(op), .outputs = std::vector<ValueId>(outputs), .name = std::move(name)};
   node.inputs.reserve(inputs.size());
   for (const Value input : inputs) node.inputs.push_back(scope.local(input));
   while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
@@ -61,7 +61,7 @@ Value Builder::add(const Op& op, const Values& inputs, std::string name, std::so
 }
 
 Values Builder::add_node(const Op& op, const Values& inputs, NodeOptions options, std::source_location caller) {
-  Node node = draft(*scope_, op, inputs, options);
+  Node node = draft(*scope_, op, inputs, options.outputs, options.name);
   try {
     return values_of(*this, scope_->add(std::move(node), options.bodies));
   } catch (const Error& error) {
@@ -76,7 +76,7 @@ Values Builder::add_fault(const Error& error, std::string op_name, const Values&
   const auto& on_fault = scope_->options().on_fault;
   if (!on_fault) throw error.at(options.name, op_name);
   on_fault(error.at(options.name, op_name));
-  Node node = draft(*scope_, op::Invalid{std::move(op_name)}, inputs, options);
+  Node node = draft(*scope_, op::Invalid{std::move(op_name)}, inputs, options.outputs, std::move(options.name));
   return values_of(*this, scope_->append(std::move(node), std::vector<Facts>(options.outputs)));
 }
 

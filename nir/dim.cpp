@@ -53,7 +53,7 @@ Dim divide_by_number(const Dim& dividend, std::int64_t divisor) {
       rest.push_back(std::move(term));
     }
   }
-  const Dim exact = Polynomial::sum(std::move(whole));
+  Dim exact = Polynomial::sum(std::move(whole));
   if (rest.empty()) return exact;
 
   for (Summand& term : rest) term.coefficient /= common;
@@ -62,7 +62,7 @@ Dim divide_by_number(const Dim& dividend, std::int64_t divisor) {
   divisor /= common;
   // (x/a + r)/b is (x + r*a)/(a*b), which keeps a stack of strided layers short.
   const Atom* inner = Polynomial::atom_of(top);
-  if (inner && inner->kind == Atom::Kind::quotient && inner->right.number() > 0) {
+  if (inner != nullptr && inner->kind == Atom::Kind::quotient && inner->right.number() > 0) {
     return exact + ((inner->left + (inner->right * remainder)) / (inner->right * divisor));
   }
   return exact + quotient_atom(top + remainder, divisor);
@@ -100,7 +100,7 @@ double least_value(const Dim& dim) { return dim.is_unknown() ? -infinity : Polyn
 
 std::string as_operand(const Dim& dim) {
   const Atom* atom = Polynomial::atom_of(dim);
-  const bool is_plain = dim.is_number() || (atom && atom->kind != Atom::Kind::quotient);
+  const bool is_plain = dim.is_number() || (atom != nullptr && atom->kind != Atom::Kind::quotient);
   return is_plain ? to_string(dim) : fmt::format("({})", to_string(dim));
 }
 

@@ -178,8 +178,9 @@ std::string to_string(const AttributeValue& value) {
 std::string to_string(const Op& op) {
   std::vector<std::string> parts;
   if (op.schema().domain != structural_domain) {
-    for (const Attribute& attribute : op.attributes())
+    for (const Attribute& attribute : op.attributes()) {
       parts.push_back(attribute.name + '=' + to_string(attribute.value));
+    }
   }
   return parts.empty() ? std::string(op.name()) : fmt::format("{}{{{}}}", op.name(), fmt::join(parts, ", "));
 }

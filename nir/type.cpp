@@ -13,7 +13,7 @@ Type holding(Type::Kind kind, ElementType element, Type inner) {
 }
 
 // An optional and what it holds are interchangeable wherever ONNX passes values on.
-const Type& without_optional(const Type& type) { return type.kind == Type::Kind::optional ? *type.inner : type; }
+Type without_optional(const Type& type) { return type.kind == Type::Kind::optional ? *type.inner : type; }
 
 bool elements_differ(ElementType a, ElementType b) {
   return a != b && a != ElementType::unknown && b != ElementType::unknown;

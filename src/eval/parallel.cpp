@@ -17,7 +17,10 @@ constexpr std::int64_t operations_per_task = 32'768;
 void parallel_for(std::int64_t count, std::int64_t cost, const std::function<void(std::int64_t, std::int64_t)>& work) {
   if (count <= 0) return;
   const std::int64_t grain = std::max<std::int64_t>(operations_per_task / std::max<std::int64_t>(cost, 1), 1);
-  if (count / 2 < grain || tbb::this_task_arena::max_concurrency() == 1) return work(0, count);
+  if (count / 2 < grain || tbb::this_task_arena::max_concurrency() == 1) {
+    work(0, count);
+    return;
+  }
   // A few ranges for each thread even out their speeds, and still let `work` share its set-up among many items.
   const std::int64_t ranges = std::int64_t{4} * tbb::this_task_arena::max_concurrency();
   const auto size = static_cast<std::size_t>(std::max(grain, (count + ranges - 1) / ranges));
@@ -27,8 +30,11 @@ void parallel_for(std::int64_t count, std::int64_t cost, const std::function<voi
 }
 
 void with_threads(int threads, const std::function<void()>& work) {
-  if (threads <= 0 || threads >= tbb::this_task_arena::max_concurrency()) return work();
-  tbb::task_arena(threads).execute(work);
+  if (threads <= 0 || threads >= tbb::this_task_arena::max_concurrency()) {
+    work();
+  } else {
+    tbb::task_arena(threads).execute(work);
+  }
 }
 
 }  // namespace nir

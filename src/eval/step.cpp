@@ -59,7 +59,10 @@ void Step::add_body(std::unique_ptr<Plan> body) { bodies_.push_back(std::move(bo
 void Step::run(std::span<const Data* const> inputs, std::span<Data> outputs) {
   Invocation call(*this, inputs, outputs);
   // Branches and loops only pass values on, and the nodes within check them.
-  if (!bodies_.empty()) return kernel_.run(op_, call);
+  if (!bodies_.empty()) {
+    kernel_.run(op_, call);
+    return;
+  }
 
   if (!is_current(inputs)) infer(inputs, outputs.size());
   if (inferred_->converts_operands) {

@@ -18,6 +18,16 @@ ValueId value_named(const Graph& graph, const std::string& name) {
   return *value;
 }
 
+std::vector<Output> outputs_named(const Graph& graph, const std::vector<std::string>& to) {
+  std::vector<Output> outputs;
+  for (const std::string& name : to) {
+    if (std::ranges::contains(outputs, name, &Output::name)) refuse(fmt::format("\"{}\" is given twice", name));
+    outputs.push_back({.name = name, .value = value_named(graph, name)});
+  }
+  if (to.empty()) outputs.assign_range(graph.outputs());
+  return outputs;
+}
+
 // For each value, whether the outputs depend on it by a path that passes no cut before it.
 std::vector<bool> reachable(const Graph& graph, const std::vector<Output>& outputs, const Values& cuts) {
   std::vector<bool> reached(graph.values().size());
@@ -32,12 +42,7 @@ std::vector<bool> reachable(const Graph& graph, const std::vector<Output>& outpu
 }  // namespace
 
 Graph extract(const Graph& graph, const std::vector<std::string>& from, const std::vector<std::string>& to) {
-  std::vector<Output> outputs;
-  for (const std::string& name : to) {
-    if (std::ranges::contains(outputs, name, &Output::name)) refuse(fmt::format("\"{}\" is given twice", name));
-    outputs.push_back({.name = name, .value = value_named(graph, name)});
-  }
-  if (to.empty()) outputs.assign_range(graph.outputs());
+  const std::vector<Output> outputs = outputs_named(graph, to);
 
   Builder builder({.fold = fold_constants, .bodies_may_fail = true});
   Values copies(graph.values().size());

@@ -52,7 +52,7 @@ ChannelOf output_channels(const Op& op, const Tensor& weights) {
   const std::int64_t row_size = weights.size() / rows;
   const ChannelOf by_row = [=](std::int64_t position) { return position / row_size; };
   const ChannelOf by_column = [=](std::int64_t position) { return position % columns; };
-  return op.match([&](const op::Conv&) { return by_row; },
+  return op.match([&](const op::Conv&) { return ChannelOf(by_row); },
                   [&](const op::Gemm& gemm) { return gemm.trans_b ? by_row : by_column; },
                   [&](const op::ConvTranspose& conv) -> ChannelOf {
                     return [=, rows_per_group = rows / conv.group](std::int64_t position) {

@@ -49,7 +49,7 @@ bool hands_on_first_operand(const Site& site) {
   if (is_any_of<op::Cast, op::CastLike>(op)) {
     // A cast to a narrower float saturates infinities, even from the same type.
     const ElementType element = site.result_type().element;
-    return element == site.operands[0].type().element && !(is_float(element) && bit_width(element) <= 8);
+    return element == site.operands[0].type().element && (!is_float(element) || bit_width(element) > 8);
   }
   if (is_any_of<op::Concat, op::Sum, op::Mean, op::Min, op::Max>(op)) return site.operands.size() == 1;
   if (op.is<op::Split>()) return site.node.outputs.size() == 1;

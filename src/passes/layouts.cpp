@@ -1,6 +1,7 @@
 // Joins chains of reshapes, and chains of transposes.
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include <nir/ops/movement.hpp>
 #include <nir/ops/shape.hpp>
@@ -32,7 +33,7 @@ std::optional<Extents> permutation_of(const op::Transpose& transpose, const Shap
   if (!transpose.perm.empty()) return transpose.perm;
   if (!shape) return std::nullopt;
   Extents reversed(shape->size());
-  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  std::ranges::iota(std::views::reverse(reversed), 0);
   return reversed;
 }
 

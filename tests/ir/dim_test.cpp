@@ -12,11 +12,15 @@
 namespace nir::test {
 namespace {
 
-const Dim n = Dim::symbol("N");
-const Dim h = Dim::symbol("H");
+class Dimension : public testing::Test {
+ protected:
+  const Dim n = Dim::symbol("N");
+  const Dim h = Dim::symbol("H");
+};
+
 constexpr std::int64_t highest = std::numeric_limits<std::int64_t>::max();
 
-TEST(Dim, PrintsInNormalForm) {
+TEST_F(Dimension, PrintsInNormalForm) {
   EXPECT_EQ(to_string(n + n + 1), "2*N + 1");
   EXPECT_EQ(to_string((h - 1) / 2 + 1), "(H + 1)/2");
   EXPECT_EQ(to_string((n + 1) * (n - 1)), "N*N - 1");
@@ -26,7 +30,7 @@ TEST(Dim, PrintsInNormalForm) {
   EXPECT_EQ(to_string(Dims{n, 0, Dim()}), "[N,0,?]");
 }
 
-TEST(Dim, CancelsWhatIsExact) {
+TEST_F(Dimension, CancelsWhatIsExact) {
   EXPECT_EQ(n * h * 32 / (h * 8), n * 4);
   EXPECT_EQ(n + 3 - n, 3);
   EXPECT_EQ(h / 2 / 2, h / 4);
@@ -34,7 +38,7 @@ TEST(Dim, CancelsWhatIsExact) {
   EXPECT_EQ(max(n, -1), n);
 }
 
-TEST(Dim, IsUnknownWhereArithmeticFails) {
+TEST_F(Dimension, IsUnknownWhereArithmeticFails) {
   EXPECT_TRUE((Dim(highest) + 1).is_unknown());
   EXPECT_TRUE((n * highest * 2).is_unknown());
   EXPECT_TRUE((Dim(-highest - 1) / -1).is_unknown());
@@ -44,7 +48,7 @@ TEST(Dim, IsUnknownWhereArithmeticFails) {
   EXPECT_TRUE(growing.is_unknown());
 }
 
-TEST(Dim, ComparesOnlyWhatIsCertain) {
+TEST_F(Dimension, ComparesOnlyWhatIsCertain) {
   EXPECT_TRUE(certainly_different(n, -1));
   EXPECT_TRUE(certainly_different(n, n + 1));
   EXPECT_FALSE(certainly_different(n, h));
@@ -83,7 +87,7 @@ Dim random_formula(std::mt19937& random, const Dim& first, const Dim& second, in
 }
 
 // The same formula is worked out on symbols, and on plain numbers.
-TEST(Dim, SimplifiesWithoutChangingTheValue) {
+TEST_F(Dimension, SimplifiesWithoutChangingTheValue) {
   int compared = 0;
   for (std::int64_t seed = 0; seed < 5000; ++seed) {
     std::mt19937 for_symbols(seed);

@@ -99,7 +99,7 @@ TEST_F(Control, LoopStacksAKnownNumberOfIterations) {
   EXPECT_EQ(evaluator.run({floats({0}, {})})[0].tensor(), integers({}));
 }
 
-const BodyRecipe running_sum = [](Builder&, const Values& in) { return Values{in[0] + in[1], in[0] + in[1]}; };
+Values running_sum(Builder&, const Values& in) { return {in[0] + in[1], in[0] + in[1]}; }
 
 TEST_F(Control, ScanFollowsAxesAndDirections) {
   const Value x = builder.input("x", type("float32[2,L]"));

@@ -70,7 +70,8 @@ Tensor run(const Op& op, const std::vector<std::optional<Tensor>>& operands) { r
 
 namespace {
 
-MATCHER_P2(IsNear, expected, tolerance, "is near " + testing::PrintToString(expected)) {
+// NOLINTNEXTLINE(readability-identifier-naming): the macro derives a class name from this one.
+MATCHER_P2(has_elements_near, expected, tolerance, "is near " + testing::PrintToString(expected)) {
   return arg.type() == expected.type() &&
          std::ranges::equal(arg.to_reals(), expected.to_reals(), [&](double got, double wanted) {
            return got == wanted || std::abs(got - wanted) <= tolerance || (std::isnan(got) && std::isnan(wanted));
@@ -79,7 +80,9 @@ MATCHER_P2(IsNear, expected, tolerance, "is near " + testing::PrintToString(expe
 
 }  // namespace
 
-testing::Matcher<Tensor> is_near(const Tensor& expected, double tolerance) { return IsNear(expected, tolerance); }
+testing::Matcher<Tensor> is_near(const Tensor& expected, double tolerance) {
+  return has_elements_near(expected, tolerance);
+}
 
 }  // namespace test
 }  // namespace nir
