@@ -75,7 +75,7 @@ void run_instance(report::Instance& instance, const fs::path& folder, const Shap
   try {
     Query query = read_query(locate(folder, instance.query));
     require_real_arithmetic(query, settings);
-    const Graph graph = shapes.load(locate(folder, instance.model)).graph;
+    const Graph graph = shapes.load_as_function(locate(folder, instance.model)).graph;
     const VerifyResult result = search(pose(graph, std::move(query)), settings, stopwatch);
     instance.verdict = result.verdict;
     instance.domains = result.progress.domains;

@@ -1,5 +1,6 @@
 #include "src/cli/shape_options.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -63,6 +64,23 @@ ShapeChoices ShapeOptions::choices() const {
 
 Model ShapeOptions::load(const std::string& path) const {
   Model model = nir::load(path, {.shapes = choices()});
+  tell(model.diagnostics);
+  return model;
+}
+
+Model ShapeOptions::load_as_function(const std::string& path) const {
+  Model model = nir::load(path, {.keep_faulty = true});
+  const auto is_narrow = [](const Diagnostic& found) { return found.code == "narrow-weights"; };
+  if (model.failure && !std::ranges::all_of(model.diagnostics, is_narrow))
+    throw Error(*model.failure, model.diagnostics);
+  if (model.failure) {
+    Diagnostic first = model.diagnostics.front();
+    first.severity = Severity::warning;
+    first.message += "; runtimes reject this model, and nir reads all such weights as float64";
+    model.diagnostics = {first};
+    model.failure.reset();
+  }
+  if (const ShapeChoices shapes = choices(); !shapes.empty()) model.graph = fix_shapes(model.graph, shapes);
   tell(model.diagnostics);
   return model;
 }

@@ -20,6 +20,8 @@ class ShapeOptions {
 
   /// Loads a model that can be run, with these shapes, and tells its warnings.
   Model load(const std::string& path) const;
+  /// The same, but float32 weights in a float64 model are no fault: over the reals, widths make no difference.
+  Model load_as_function(const std::string& path) const;
 
  private:
   std::vector<std::string> dims_;

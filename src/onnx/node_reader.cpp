@@ -137,6 +137,25 @@ class NodeReader {
     return options;
   }
 
+  // Some exporters give a float64 model float32 weights. That is a fault, but the function meant is not in doubt, and a
+  // graph that holds it lets the rest be checked.
+  Values with_widened_weights(const Schema& schema) const {
+    Values operands = operands_;
+    const Signature& signature = Definition::of(schema).signature;
+    for (std::size_t i = 1; i < operands.size() && signature.input_at(i) != nullptr; ++i) {
+      if (!operands[0] || !operands[i] || operands[0].info().type.element != ElementType::float64) continue;
+      const std::string_view variable = signature.input_at(i)->variable;
+      const std::optional<Tensor> weight = operands[i].info().constant;
+      if (variable.empty() || variable != signature.input_at(0)->variable) continue;
+      if (!weight || weight->element_type() != ElementType::float32) continue;
+      findings().invalid(
+          diagnostic("narrow-weights", fmt::format("operands 0 and {} must have one element type: {} and {}", i,
+                                                   operands[0].type(), operands[i].type())));
+      operands[i] = graph_->builder().constant(weight->as(ElementType::float64));
+    }
+    return operands;
+  }
+
   Values add_struct(const Schema& schema) const {
     if (schema.name == node_->op_type() && version_ < schema.since) {
       throw Error(Failure::invalid, "operator-too-new",
@@ -146,7 +165,7 @@ class NodeReader {
                 .domain = domain_,
                 .op_type = node_->op_type(),
                 .version = version_,
-                .inputs = operands_,
+                .inputs = with_widened_weights(schema),
                 .options = has_variadic_results(schema) ? options_ : without_omitted_results()};
     const std::vector<std::string_view> bodies = words(schema.bodies);
     for (const std::string_view name : bodies) {

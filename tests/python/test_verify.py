@@ -315,3 +315,13 @@ def test_printed_bounds_are_rounded_outwards(nir, model, tmp_path):
         "bounds", model("identity"), "--around", tmp_path / "point.npy", "--radius", "1/3", "--clip", "-2:1.1"
     ).stdout
     assert text.split()[3:9] == ["y[0]", "-0.3333334", "0.3333334", "y[1]", "0.6666666", "1.100001"]
+
+
+def test_float32_weights_of_a_float64_model_are_a_fault_that_a_proof_can_pass(nir, tmp_path):
+    model = tmp_path / "mixed.onnxtxt"
+    model.write_text(
+        '<ir_version: 8, opset_import: ["": 17]> g (double[1] x) => (double[1] y) <float[1] w = {3}> { y = Mul(x, w) }'
+    )
+    assert "float64[1] and float32[1]" in nir("run", model, "--random", 1, status=1).stderr
+    assert "runtimes reject this model" in nir("bounds", model, "--range", "0:2").stderr
+    assert nir.json("bounds", model, "--range", "0:2")["outputs"][0]["upper"] == [pytest.approx(6)]

@@ -39,7 +39,7 @@ class BoundsCommand final : public Command {
     if (region_.count() + (query_path_.empty() ? 0 : 1) != 1) {
       reject_usage("give the inputs in one way: QUERY, --around FILE --radius R, or --range LOW:HIGH");
     }
-    const Graph graph = shapes_.load(model_path_).graph;
+    const Graph graph = shapes_.load_as_function(model_path_).graph;
     const LowerOptions lowering{.name_every_value = all_};
     const Problem problem =
         query_path_.empty() ? region_.pose_box(graph, lowering) : pose(graph, read_query(query_path_), lowering);

@@ -99,7 +99,7 @@ class Verify final : public Command {
   Problem load_problem() const {
     Query query = query_path().empty() ? Query() : read_query(query_path());
     require_real_arithmetic(query, settings_);
-    const Graph graph = shapes_.load(model_path(query)).graph;
+    const Graph graph = shapes_.load_as_function(model_path(query)).graph;
     return query_path().empty() ? region_.pose_robustness(graph, label_) : pose(graph, std::move(query));
   }
 
