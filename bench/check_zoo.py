@@ -37,21 +37,21 @@ def seconds(command: list[str]) -> float:
     return elapsed
 
 
-def peak_kilobytes(process_id: str) -> int:
-    """Zero once the process has ended."""
+def own_kilobytes(process_id: str) -> int:
+    """What a worker has written to, and so no longer shares with its parent. Zero once it has ended."""
     try:
-        return int(Path(f"/proc/{process_id}/status").read_text().split("VmHWM:")[1].split()[0])
+        return int(Path(f"/proc/{process_id}/smaps_rollup").read_text().split("Private_Dirty:")[1].split()[0])
     except (OSError, IndexError):
         return 0
 
 
 def worker_megabytes(command: list[str]) -> float:
-    """The largest resident size of any worker, sampled while the command runs."""
+    """The most memory of its own that any worker has, sampled while the command runs."""
     peak = 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
         while run.poll() is None:
             workers = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-            peak = max([peak, *map(peak_kilobytes, workers)])
+            peak = max([peak, *map(own_kilobytes, workers)])
             time.sleep(0.001)
     return peak / 1024
 
@@ -94,7 +94,7 @@ def main() -> None:
     growth = median["nir check, ten copies"] / median["nir check"]
     print(f"share of onnx.checker's time: {share:.2f} (goal: at most 0.33)")
     print(f"ten times the files: {growth:.1f} times as long (goal: at most 11)")
-    print(f"a worker's peak memory: {once:.1f} MiB, and {tenfold:.1f} MiB for ten times the files")
+    print(f"a worker's own memory at its peak: {once:.1f} MiB, and {tenfold:.1f} MiB for ten times the files")
     sys.exit(share > 1 / 3 or growth > COPIES + 1)
 
 
