@@ -83,8 +83,9 @@ class Draughtsman {
     std::vector<std::pair<std::optional<std::size_t>, const Type*>> incoming;
     std::set<ValueId> seen;
     for (const ValueId input : node.inputs) {
-      if (input && seen.insert(input).second)
+      if (input && seen.insert(input).second) {
         incoming.emplace_back(scene.sources[input.index], &scene.graph.type(input));
+      }
     }
     for (const auto& [body, name] : std::views::zip(node.bodies, std::views::split(node.op.schema().bodies, ' '))) {
       if (node.op.is<op::Call>() || !body.graph) continue;

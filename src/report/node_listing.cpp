@@ -45,8 +45,9 @@ class Listing {
 
   Cell operation(const Node& node) const {
     if (node.op.is<op::Input>()) return {"Input", Tone::faint};
-    if (const auto* constant = node.op.as<op::Constant>())
+    if (const auto* constant = node.op.as<op::Constant>()) {
       return {"Constant" + few_elements(constant->value), Tone::faint};
+    }
     const bool stands_in = node.op.schema().domain == structural_domain;
     const std::string text =
         fmt::format("{}({})", stands_in ? qualified_name(node.op) : to_string(node.op), joined(names_of(node.inputs)));
