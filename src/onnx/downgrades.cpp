@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <ranges>
 #include <string_view>
 #include <utility>
 
@@ -46,9 +47,27 @@ bool broadcasts(Site site) {
          std::ranges::any_of(site.node->inputs, [&](ValueId operand) { return site.graph->type(operand) != result; });
 }
 
+// Dimensions of 1 after the axis make no difference.
 bool leaves_out_last_axis(Site site) {
-  const Shape& shape = site.operand(0).type.shape;
-  return !site.says("axis", -1) && !(shape && site.says("axis", std::ssize(*shape) - 1));
+  const Dims dims = site.operand(0).type.shape.value_or(Dims());
+  std::int64_t from_back = -1;
+  for (const Dim& dim : std::views::reverse(dims)) {
+    if (site.says("axis", from_back) || site.says("axis", from_back + std::ssize(dims))) return false;
+    if (dim != 1) return true;
+    --from_back;
+  }
+  return !site.says("axis", -1);
+}
+
+// Without `allowzero`, a 0 in Reshape's target copies the operand's dimension, which may come to the same.
+bool needs_allowzero(Site site) {
+  const Dims from = site.operand(0).type.shape.value_or(Dims());
+  const Shape& to = site.graph->type(site.node->outputs.front()).shape;
+  for (std::size_t i = 0; to && i < to->size(); ++i) {
+    const bool is_copied = i < from.size() && certainly_equal(from[i], (*to)[i]);
+    if (!is_copied && (*to)[i].number().value_or(0) == 0) return true;
+  }
+  return !to;
 }
 
 bool may_split_unevenly(Site site) {
@@ -135,6 +154,12 @@ class Downgrade {
     return std::nullopt;
   }
 
+  // Whether it says what the operator did without it. For Split and RoiAlign, the novelties have seen to that.
+  bool is_implied(const Attribute& attribute) const {
+    if (attribute.name == "allowzero") return !needs_allowzero(site_);
+    return attribute.name == "num_outputs" || name() == "RoiAlign";
+  }
+
   // An attribute is written if it differs from today's default or from that of the opset.
   Objection choose_attributes() {
     const std::vector<Attribute> stated = site_.node->op.attributes();
@@ -143,9 +168,7 @@ class Downgrade {
       const bool is_stated = std::ranges::contains(stated, attribute.name, &Attribute::name);
       const auto known = schema_->attributes().find(attribute.name);
       if (known == schema_->attributes().end()) {
-        // The novelties have seen to it that these two say what the operator did without them.
-        const bool is_implied = attribute.name == "num_outputs" || name() == "RoiAlign";
-        if (is_stated && !is_implied) return fmt::format("it has no attribute \"{}\" there", attribute.name);
+        if (is_stated && !is_implied(attribute)) return fmt::format("it has no attribute \"{}\" there", attribute.name);
         continue;
       }
       const proto::AttributeProto& fallback = known->second.default_value;
@@ -183,8 +206,23 @@ class Downgrade {
         attribute.value = "bi" + std::get<std::string>(attribute.value);
       }
       if (schema_->domain().empty() && version_ < 11 && counts_axes_from_back(attribute)) {
-        return "negative axes came with opset 11";
+        if (Objection objection = count_from_front(attribute.value)) return objection;
       }
+    }
+    return std::nullopt;
+  }
+
+  Objection count_from_front(AttributeValue& axes) const {
+    const bool adds_axes = name() == "Unsqueeze" || name() == "OneHot";
+    const Shape& shape = site_.graph->type((adds_axes ? site_.node->outputs : site_.node->inputs).front()).shape;
+    if (!shape) return "negative axes came with opset 11, and the rank is unknown";
+    const auto from_front = [&](std::int64_t axis) { return axis < 0 ? axis + std::ssize(*shape) : axis; };
+    if (auto* list = std::get_if<Integers>(&axes)) {
+      std::ranges::transform(*list, list->begin(), from_front);
+      // The old shape inference of these two reads them in rising order.
+      if (name() == "Squeeze" || name() == "Unsqueeze") std::ranges::sort(*list);
+    } else {
+      axes = from_front(std::get<std::int64_t>(axes));
     }
     return std::nullopt;
   }

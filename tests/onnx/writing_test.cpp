@@ -73,7 +73,7 @@ TEST(Writing, TextKeepsEveryBitOfANumber) {
 }
 
 TEST(Writing, RaisesTheOpsetOnlyAsFarAsNeeded) {
-  const Model model = read_graph("g (float[2,3,4] x) => (float[2,3,4] y) { y = Softmax(x) }", 9);
+  const Model model = read_graph("g (float[2,H,W] x) => (float[2,H,W] y) { y = Softmax(x) }", 9);
   EXPECT_EQ(through_bytes(model).metadata.opsets.at(""), 14);  // for Reshape's allowzero
   EXPECT_EQ(through_bytes(read_graph("g (float x) => (float y) { y = Neg(x) }", 27)).metadata.opsets.at(""), 26);
 }

@@ -95,6 +95,40 @@ def test_an_old_operator_agrees_with_onnxruntime_in_every_opset(nir, tmp_path, c
             assert_same(run_onnxruntime(copy, inputs), expected)
 
 
+KEEPING_THEIR_OPSET = {
+    "softmax_over_two_axes": OLD["softmax_over_two_axes"],
+    "softmax_in_opset_7": (7, CUBE + "{ y = Softmax(x) }"),
+    "softmax_before_ones": (9, "(float[N,5,1,1] x) => (float[?,?,?,?] y) { y = Softmax(x) }"),
+    "negative_axis": (9, CUBE + "{ a = Concat<axis = -1>(x, x)  y = ReduceMax<axes = [-2]>(a) }"),
+    "negative_axes": (9, CUBE + "{ y = Slice<starts = [1,0], ends = [3,2], axes = [-1,1]>(x) }"),
+}
+
+
+@pytest.mark.parametrize("case", KEEPING_THEIR_OPSET)
+def test_a_model_is_written_in_its_own_opset(nir, tmp_path, case):
+    opset, text = KEEPING_THEIR_OPSET[case]
+    model, source, copy = parse(opset, text), tmp_path / "old.onnx", tmp_path / "copy.onnx"
+    onnx.save(model, source)
+    assert nir.json("convert", source, copy)["opset"] == opset
+    assert_same(run_onnxruntime(copy, inputs_of(model)), run_onnxruntime(source, inputs_of(model)))
+
+
+def test_negative_axes_are_counted_from_the_front_in_an_old_opset(nir, tmp_path):
+    model = parse(11, CUBE + "{ a = Unsqueeze<axes = [-1,0]>(x)  y = Squeeze<axes = [-1,0]>(a) }")
+    source, copy = tmp_path / "new.onnx", tmp_path / "copy.onnx"
+    onnx.save(model, source)
+    nir("convert", source, copy, "--opset", 9)
+    assert [list(node.attribute[0].ints) for node in onnx.load(copy).graph.node] == [[0, 4], [0, 4]]
+    assert_same(run_onnxruntime(copy, inputs_of(model)), inputs_of(model)["x"])
+
+
+def test_a_reshape_to_a_real_zero_needs_opset_14(nir, tmp_path):
+    source = tmp_path / "new.onnx"
+    text = "(float[0,3] x) => (float[3,0] y) <int64[2] s = {3,0}> { y = Reshape<allowzero = 1>(x, s) }"
+    onnx.save(parse(14, text), source)
+    assert "allowzero" in nir("convert", source, tmp_path / "copy.onnx", "--opset", 13, status=2).stderr
+
+
 def group_normalization(x, scale):
     groups = x.reshape(2, 2, -1)
     normal = (groups - groups.mean(2, keepdims=True)) / np.sqrt(groups.var(2, keepdims=True) + np.float32(1e-5))
