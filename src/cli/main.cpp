@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <exception>
@@ -35,6 +36,9 @@ Exit dispatch_and_explain(std::span<char*> words) {
     return dispatch(words);
   } catch (const Error& error) {
     tell(error.diagnostics());
+    if (!std::ranges::contains(error.diagnostics(), Severity::error, &Diagnostic::severity)) {
+      tell(Severity::error, "this command cannot go on, for the reasons above");
+    }
     if (error.failure() == Failure::invalid) return Exit::failed;
   } catch (const std::bad_alloc&) {
     tell("error: out of memory\n");

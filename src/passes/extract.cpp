@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nir/evaluator.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/passes.hpp>
@@ -28,6 +29,14 @@ std::vector<Output> outputs_named(const Graph& graph, const std::vector<std::str
   return outputs;
 }
 
+// Weights that happen to be equal are one value, so an input in place of one would stand for all of them.
+void expect_one_weight(const Graph& graph, ValueId cut, const std::string& name) {
+  const std::vector<std::string>& names = graph[cut].names;
+  if (!graph.producer(cut).op.is<op::Constant>() || names.size() < 2) return;
+  refuse(fmt::format(R"("{}" cannot be an input on its own, since the equal weights "{}" are one value)", name,
+                     fmt::join(names, R"(", ")")));
+}
+
 // For each value, whether the outputs depend on it by a path that passes no cut before it.
 std::vector<bool> reachable(const Graph& graph, const std::vector<Output>& outputs, const Values& cuts) {
   std::vector<bool> reached(graph.values().size());
@@ -37,6 +46,20 @@ std::vector<bool> reachable(const Graph& graph, const std::vector<Output>& outpu
     for (const ValueId used : graph.nodes()[graph.values()[value].node].uses()) reached[used.index] = true;
   }
   return reached;
+}
+
+void copy_reached(Builder& builder, const Graph& graph, const std::vector<bool>& reached, Values& copies) {
+  const auto is_missing = [&](ValueId value) { return reached[value.index] && !copies[value.index]; };
+  for (const Node& node : graph.nodes()) {
+    if (std::ranges::none_of(node.outputs, is_missing)) continue;
+    const Values results = node.op.is<op::Input>() ? Values{builder.input({}, graph.type(node.outputs.front()))}
+                                                   : copy_node(builder, node, copies, {});
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (!is_missing(node.outputs[i])) continue;
+      copies[node.outputs[i].index] = results[i];
+      for (const std::string& name : graph[node.outputs[i]].names) builder.name(results[i], name);
+    }
+  }
 }
 
 }  // namespace
@@ -50,6 +73,7 @@ Graph extract(const Graph& graph, const std::vector<std::string>& from, const st
     const ValueId cut = value_named(graph, name);
     if (copies[cut.index]) refuse(fmt::format("\"{}\" is given twice, perhaps under another name", name));
     if (!graph.type(cut).is_known()) refuse(fmt::format("\"{}\" cannot be an input, since its type is unknown", name));
+    expect_one_weight(graph, cut, name);
     copies[cut.index] = builder.input(name, graph.type(cut));
   }
   const std::vector<bool> reached = reachable(graph, outputs, copies);
@@ -57,17 +81,7 @@ Graph extract(const Graph& graph, const std::vector<std::string>& from, const st
     if (!reached[value_named(graph, name).index]) refuse(fmt::format("the outputs do not depend on \"{}\"", name));
   }
 
-  const auto is_missing = [&](ValueId value) { return reached[value.index] && !copies[value.index]; };
-  for (const Node& node : graph.nodes()) {
-    if (std::ranges::none_of(node.outputs, is_missing)) continue;
-    const Values results = node.op.is<op::Input>() ? Values{builder.input({}, graph.type(node.outputs.front()))}
-                                                   : copy_node(builder, node, copies, {});
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      if (!is_missing(node.outputs[i])) continue;
-      copies[node.outputs[i].index] = results[i];
-      for (const std::string& name : graph[node.outputs[i]].names) builder.name(results[i], name);
-    }
-  }
+  copy_reached(builder, graph, reached, copies);
   for (const Output& output : outputs) builder.output(output.name, copies[output.value.index], output.declared);
   return builder.finish();
 }

@@ -1,5 +1,7 @@
 #include "src/passes/survey.hpp"
 
+#include <algorithm>
+
 #include <nir/ops/generator.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/passes.hpp>
@@ -11,7 +13,14 @@ bool passes::is_quantized(const Op& op) { return op.schema().signature.contains(
 
 bool passes::is_quantized(const Graph& graph) {
   bool found = false;
-  visit_nodes(graph, [&](const Graph&, const Node& node) { found = found || is_quantized(node.op); });
+  visit_nodes(graph, [&](const Graph& owner, const Node& node) {
+    // A plain Cast quantizes to these.
+    const auto is_minifloat = [&](ValueId value) {
+      const ElementType element = owner.type(value).element;
+      return is_float(element) && bit_width(element) <= 8;
+    };
+    found = found || is_quantized(node.op) || std::ranges::any_of(node.outputs, is_minifloat);
+  });
   return found;
 }
 

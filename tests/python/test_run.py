@@ -151,4 +151,6 @@ def test_repeat_reports_times(nir, classifier):
 def test_faulty_and_unsupported_models_are_not_run(nir, root, tmp_path):
     assert nir("run", root / "models/broken.onnx", "--random", 1, status=1).stderr.count("error:") == 3
     model = small_models.from_text(tmp_path / "m.onnx", "g (float[2] x) => (float[2] y) { y = acme.Wobble(x) }")
-    assert "Wobble" in nir("run", model, "--random", 1, status=2).stderr
+    warning, error = nir("run", model, "--random", 1, status=2).stderr.splitlines()
+    assert "Wobble" in warning
+    assert error.startswith("error:")

@@ -55,3 +55,19 @@ def test_extract_keeps_the_part_between_names(nir, dense, tmp_path):
 def test_extract_explains_a_bad_range_and_writes_nothing(nir, dense, tmp_path, text, message):
     assert message in nir("convert", dense, tmp_path / "out.onnx", "--extract", text, status=2).stderr
     assert not (tmp_path / "out.onnx").exists()
+
+
+def test_extract_does_not_turn_an_equal_weight_into_the_input_too(nir, tmp_path):
+    text = """<ir_version: 8, opset_import: ["": 13]>
+    g (float[1] x) => (float[1] y) <float[1] a = {1}, float[1] b = {1}> { sum = Add(x, a)  y = Mul(sum, b) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "in.onnx")
+    done = nir("convert", tmp_path / "in.onnx", tmp_path / "out.onnx", "--extract", "a..y", status=2)
+    assert 'the equal weights "a", "b"' in done.stderr
+
+
+def test_layers_before_a_cast_to_float8_are_not_fused(nir, tmp_path):
+    text = """<ir_version: 9, opset_import: ["": 19]>
+    g (float[2, 2] x, float[2] b) => (float8e4m3fn[2, 2] y) { p = MatMul(x, x)  s = Add(p, b)  y = Cast<to = 17>(s) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "in.onnx")
+    nir("convert", tmp_path / "in.onnx", tmp_path / "out.onnx", "--simplify")
+    assert [node.op_type for node in onnx.load(tmp_path / "out.onnx").graph.node] == ["MatMul", "Add", "Cast"]
