@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -39,6 +41,17 @@ std::vector<Data> to_tensors(const Graph& graph, std::span<const double> flat) {
   return tensors;
 }
 
+std::vector<double> to_exact_reals(const Tensor& output) {
+  constexpr double first_ambiguous_integer = 0x1p53;
+  std::vector<double> reals = output.to_reals();
+  const auto is_ambiguous = [](double value) { return std::abs(value) >= first_ambiguous_integer; };
+  if (is_integer(output.element_type()) && std::ranges::any_of(reals, is_ambiguous)) {
+    throw Error(Failure::unsupported, "output-too-large",
+                "a counterexample's integer outputs must be below 2^53 in magnitude to be checked exactly");
+  }
+  return reals;
+}
+
 void require_size(std::string_view what, std::size_t in_graph, std::size_t in_network) {
   if (in_graph == in_network) return;
   throw Error(Failure::usage, "network-mismatch",
@@ -52,7 +65,9 @@ VerifyResult verify(const Graph& graph, const Network& network, const Query& que
   const auto run = [&](std::span<const double> inputs) {
     if (!evaluator) evaluator.emplace(graph, EvaluatorOptions{.threads = 1});
     std::vector<double> flat;
-    for (const Data& output : evaluator->run(to_tensors(graph, inputs))) flat.append_range(output.tensor().to_reals());
+    for (const Data& output : evaluator->run(to_tensors(graph, inputs))) {
+      flat.append_range(to_exact_reals(output.tensor()));
+    }
     require_size("outputs", flat.size(), network.output_size());
     return flat;
   };

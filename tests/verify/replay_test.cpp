@@ -1,5 +1,6 @@
 #include <chrono>
 #include <cmath>
+#include <cstdint>
 #include <string_view>
 
 #include <gmock/gmock.h>
@@ -77,6 +78,13 @@ TEST_F(Replay, LabelsACounterexampleThatNeedsRounding) {
   EXPECT_EQ(as_it_runs.verdict, Verdict::sat);
   EXPECT_FALSE(as_it_runs.witness.value_or(Witness{}).holds_in_float64);
   EXPECT_EQ(ask(reaches, true).verdict, Verdict::unknown);
+}
+
+TEST_F(Replay, RefusesAnIntegerOutputThatNoDoubleHolds) {
+  input(ElementType::float32);
+  finish(builder.constant(Tensor::list<std::int64_t>({(std::int64_t{1} << 53) + 1, 0})));
+  EXPECT_THAT([&] { ask("(assert (<= Y_0 9007199254740992))"); },
+              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("below 2^53")));
 }
 
 TEST_F(Replay, ReportsNothingThatTheModelDoesNotDo) {
