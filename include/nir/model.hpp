@@ -24,6 +24,8 @@ struct Metadata {
   std::string graph_name;
   std::string description;
   std::vector<std::pair<std::string, std::string>> properties;
+  std::string graph_description;
+  std::vector<std::pair<std::string, std::string>> graph_properties;
 };
 
 /// Counts of what the file has, before nodes are upgraded or merged.

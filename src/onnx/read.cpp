@@ -29,6 +29,10 @@ Metadata read_metadata(const proto::ModelProto& model) {
                     .description = model.doc_string()};
   // Opsets came with IR version 3.
   if (model.ir_version() == 1 || model.ir_version() == 2) metadata.opsets.emplace("", 1);
+  metadata.graph_description = model.graph().doc_string();
+  for (const auto& property : model.graph().metadata_props()) {
+    metadata.graph_properties.emplace_back(property.key(), property.value());
+  }
   for (const auto& property : model.metadata_props()) {
     metadata.properties.emplace_back(property.key(), property.value());
   }

@@ -17,6 +17,15 @@
 namespace nir::onnx {
 namespace {
 
+void write_properties(const std::vector<std::pair<std::string, std::string>>& properties,
+                      Repeated<proto::StringStringEntryProto>& entries) {
+  for (const auto& [key, value] : properties) {
+    proto::StringStringEntryProto& entry = *entries.Add();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+}
+
 // What onnxruntime 1.26 loads.
 constexpr std::int64_t oldest_loadable_opset = 7;
 constexpr std::int64_t newest_loadable_opset = 26;
@@ -109,11 +118,9 @@ void write_header(const Metadata& metadata, Writing& writing, proto::ModelProto&
   file.set_model_version(metadata.model_version);
   file.set_doc_string(metadata.description);
   file.mutable_graph()->set_name(metadata.graph_name.empty() ? "main" : metadata.graph_name);
-  for (const auto& [key, value] : metadata.properties) {
-    proto::StringStringEntryProto& property = *file.add_metadata_props();
-    property.set_key(key);
-    property.set_value(value);
-  }
+  if (!metadata.graph_description.empty()) file.mutable_graph()->set_doc_string(metadata.graph_description);
+  write_properties(metadata.properties, *file.mutable_metadata_props());
+  write_properties(metadata.graph_properties, *file.mutable_graph()->mutable_metadata_props());
   for (auto& [bytes, function] : writing.functions) {
     write_opsets(writing.opsets, *function.mutable_opset_import());
     *file.add_functions() = std::move(function);

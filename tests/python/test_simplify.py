@@ -71,3 +71,13 @@ def test_layers_before_a_cast_to_float8_are_not_fused(nir, tmp_path):
     onnx.save(onnx.parser.parse_model(text), tmp_path / "in.onnx")
     nir("convert", tmp_path / "in.onnx", tmp_path / "out.onnx", "--simplify")
     assert [node.op_type for node in onnx.load(tmp_path / "out.onnx").graph.node] == ["MatMul", "Add", "Cast"]
+
+
+def test_the_graphs_own_metadata_is_kept(nir, dense, tmp_path):
+    model = onnx.load(dense)
+    model.graph.doc_string = "one layer"
+    model.graph.metadata_props.add(key="licence", value="MIT")
+    onnx.save(model, dense)
+    nir("convert", dense, tmp_path / "out.onnx", "--simplify")
+    written = onnx.load(tmp_path / "out.onnx").graph
+    assert (written.doc_string, written.metadata_props) == (model.graph.doc_string, model.graph.metadata_props)
