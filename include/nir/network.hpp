@@ -86,6 +86,8 @@ struct Affine {
   /// The error radius: each weight and bias `w` is within `relative_error * |w|` of the real number that the model
   /// means, such as a ninth in a pool. Zero when they are the file's own numbers.
   double relative_error = 0;
+  /// If not empty, the layer has no bias, and each weight of row `i` stands for exactly `1 / divisors[i]`.
+  std::vector<double> divisors;
 };
 
 /// A curve applied to each element.

@@ -29,6 +29,8 @@ BODIES = {
     "p = MaxPool<kernel_shape = [2], pads = [0, 1]>(u)  y = Squeeze(p, axis)",
     # Zero over the reals; in float32 the sum swallows x.
     "cancels": "big = Constant<value_float = 1e9>()  s = Add(x, big)  t = Sub(s, big)  y = Sub(x, t)",
+    "thirds": "three = Constant<value_float = 3.0>()  y = Div(x, three)",
+    "mean": "r = Relu(x)  n = Neg(x)  y = Mean(x, r, n)",
     "curved": "[squash] s = Sigmoid(x)  [square] y = Mul(s, x)",
 }
 DECLARATIONS = "".join(f"(declare-const {name} Real)\n" for name in ("X_0", "X_1", "Y_0", "Y_1"))
@@ -40,6 +42,9 @@ TRAPS = {
     "branches cancel": ("branches", "(>= (+ Y_0 Y_1) 0.01)", None),
     "only at a corner": ("relu", "(>= (+ Y_0 Y_1) 2)", lambda x, y: y.sum() == 2),
     "not past the corner": ("relu", "(> (+ Y_0 Y_1) 2)", None),
+    "a third just touches": ("thirds", "(> (* 3 Y_0) 1)", None),
+    "a third is reached": ("thirds", "(and (<= X_0 0.75) (>= Y_0 0.25))", lambda x, y: y[0] == 0.25),
+    "a mean just touches": ("mean", "(or (< Y_0 0) (> (* 3 Y_1) 1))", None),
     "relu reaches zero": ("relu", "(<= Y_1 0)", lambda x, y: y[1] == 0),
     "relu is never negative": ("relu", "(< Y_1 0)", None),
     "strictly above each other": ("identity", "(and (< Y_0 Y_1) (< Y_1 Y_0))", None),

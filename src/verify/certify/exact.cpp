@@ -120,13 +120,15 @@ class CaseSolver {
     budget_.spend();
     if (element.layer == Network::input) return false;
     if (const auto* affine = std::get_if<layer::Affine>(&problem_.network[element.layer].operation)) {
-      if (affine->relative_error != 0) throw Undecided{};
+      const bool divides = !affine->divisors.empty();
+      if (affine->relative_error != 0 && !divides) throw Undecided{};
       if (!affine->bias.empty()) row.bound = row.bound - coefficient * Number(affine->bias[element.index]);
       for (const auto& term : affine->terms) {
         for_each_entry(term.map, element.index, [&](std::size_t column, double weight) {
           if (weight == 0) return;
           budget_.spend();
-          row.add({term.source, column}, coefficient * Number(weight));
+          row.add({term.source, column},
+                  divides ? coefficient / Number(affine->divisors[element.index]) : coefficient * Number(weight));
         });
       }
       return true;

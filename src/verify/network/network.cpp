@@ -110,6 +110,10 @@ LayerId Network::add(std::size_t size, layer::Affine affine) {
     require_count("a map's number of columns", column_count(term.map), layers_[term.source].size);
   }
   if (!affine.bias.empty()) require_count("the size of a bias", affine.bias.size(), size);
+  if (!affine.divisors.empty()) {
+    require_count("the number of divisors", affine.divisors.size(), size);
+    require(affine.bias.empty(), "a layer with divisors must have no bias");
+  }
   require(affine.relative_error >= 0 && affine.relative_error < 1, "a relative error must be at least 0 and below 1");
   layers_.push_back({.size = size, .operation = std::move(affine)});
   return layers_.size() - 1;

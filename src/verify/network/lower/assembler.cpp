@@ -1,6 +1,7 @@
 #include "src/verify/network/lower/assembler.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <ranges>
 #include <utility>
@@ -104,5 +105,16 @@ LayerId Sums::finish_layer() && {
 }
 
 Elements Sums::finish() && { return assembler_.elements_of(std::move(*this).finish_layer()); }
+
+Elements Sums::divide(std::span<const Element> dividends, std::span<const Real> divisors) && {
+  bool is_exact = true;
+  for (std::size_t row = 0; row < rows_; ++row) {
+    const Real reciprocal = Real{.value = 1} / divisors[row];
+    add(row, dividends[row], reciprocal);
+    is_exact = is_exact && !dividends[row].is_constant() && divisors[row].error == 0 && std::isnormal(reciprocal.value);
+  }
+  if (is_exact) affine_.divisors.assign_range(divisors | std::views::transform(&Real::value));
+  return std::move(*this).finish();
+}
 
 }  // namespace nir::lowering

@@ -72,6 +72,8 @@ class Sums {
 
   LayerId finish_layer() &&;
   Elements finish() &&;
+  /// Makes the whole layer a division, row by row, whose exact meaning it keeps where it can.
+  Elements divide(std::span<const Element> dividends, std::span<const Real> divisors) &&;
 
  private:
   struct Entry {

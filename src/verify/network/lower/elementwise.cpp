@@ -30,8 +30,8 @@ Elements lower_sub(const Step& step) { return weighted_sum(step, one, -one); }
 Elements lower_neg(const Step& step) { return weighted_sum(step, -one, {}); }
 
 Elements lower_mean(const Step& step) {
-  const Real share = one / Real{.value = static_cast<double>(step.operand_count())};
-  return weighted_sum(step, share, share);
+  const std::vector counts(step.result_size(), Real{.value = static_cast<double>(step.operand_count())});
+  return step.sums().divide(lower_sum(step), counts);
 }
 
 Elements lower_mul(const Step& step) {
@@ -43,11 +43,9 @@ Elements lower_mul(const Step& step) {
 }
 
 Elements lower_div(const Step& step) {
-  const Elements dividend = step.spread(0);
-  const Elements divisor = step.spread(1);
-  Sums sums = step.sums();
-  for (std::size_t i = 0; i < dividend.size(); ++i) sums.add(i, dividend[i], one / divisor[i].constant);
-  return std::move(sums).finish();
+  std::vector<Real> divisors;
+  for (const Element& divisor : step.spread(1)) divisors.push_back(divisor.constant);
+  return step.sums().divide(step.spread(0), divisors);
 }
 
 /// The mean is taken away in a layer of its own: folded into the shift, it could cancel.

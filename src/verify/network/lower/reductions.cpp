@@ -64,12 +64,9 @@ Elements sum_of(const Step& step, const Groups& groups) {
 
 /// The sums are exact, and only the division, in a layer of its own, is charged for rounding.
 Elements mean_of(const Step& step, const Groups& groups, const auto& count_of) {
-  const Elements totals = sum_of(step, groups);
-  Sums means = step.sums();
-  for (std::size_t row = 0; row < groups.size(); ++row) {
-    means.add(row, totals[row], Real{.value = 1} / Real{.value = count_of(row)});
-  }
-  return std::move(means).finish();
+  std::vector<Real> counts;
+  for (std::size_t row = 0; row < groups.size(); ++row) counts.push_back({.value = count_of(row)});
+  return step.sums().divide(sum_of(step, groups), counts);
 }
 
 Elements mean_of(const Step& step, const Groups& groups) {
