@@ -70,11 +70,15 @@ Model ShapeOptions::load(const std::string& path) const {
 
 Model ShapeOptions::load_as_function(const std::string& path) const {
   Model model = nir::load(path, {.keep_faulty = true});
-  const auto is_narrow = [](const Diagnostic& found) { return found.code == "narrow-weights"; };
-  if (model.failure && !std::ranges::all_of(model.diagnostics, is_narrow))
-    throw Error(*model.failure, model.diagnostics);
   if (model.failure) {
-    Diagnostic first = model.diagnostics.front();
+    const auto narrow = std::ranges::find(model.diagnostics, "narrow-weights", &Diagnostic::code);
+    const auto is_other_fault = [](const Diagnostic& found) {
+      return found.code == "newer-opset" || (found.severity == Severity::error && found.code != "narrow-weights");
+    };
+    if (narrow == model.diagnostics.end() || std::ranges::any_of(model.diagnostics, is_other_fault)) {
+      throw Error(*model.failure, model.diagnostics);
+    }
+    Diagnostic first = *narrow;
     first.severity = Severity::warning;
     first.message += "; runtimes reject this model, and nir reads all such weights as float64";
     model.diagnostics = {first};
