@@ -18,8 +18,9 @@ std::vector<KnownOperator> known_operators() {
     known.since = std::min(known.since, since);
   };
   for (const Schema* schema : all_schemas()) {
-    if (schema->domain != structural_domain)
+    if (schema->domain != structural_domain) {
       note(std::string(schema->domain), std::string(schema->name), schema->since);
+    }
   }
   for (const auto& schema : onnx::proto::OpSchemaRegistry::get_all_schemas_with_history()) {
     note(schema.domain(), schema.Name(), schema.since_version());
