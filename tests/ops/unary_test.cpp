@@ -51,9 +51,9 @@ TEST(Unary, VectorisedFunctionsStayWithinEightUnitsInTheLastPlace) {
     const std::vector<double> got = run(function, {x}).to_reals();
     const std::vector<double> exact = run(function, {x.as(ElementType::float64)}).as(ElementType::float32).to_reals();
     for (std::size_t i = 0; i < got.size(); ++i) {
-      const double unit = std::max(std::ldexp(1.0, std::ilogb(std::max(std::abs(got[i]), 1e-50)) - 23), 0x1p-149);
       if (got[i] == exact[i] || (std::isnan(got[i]) && std::isnan(exact[i]))) continue;
       ASSERT_TRUE(std::isfinite(got[i])) << function.name() << " of " << arguments[i];
+      const double unit = std::max(std::ldexp(1.0, std::ilogb(std::max(std::abs(got[i]), 1e-50)) - 23), 0x1p-149);
       ASSERT_NEAR(got[i], exact[i], 8 * unit) << function.name() << " of " << arguments[i];
     }
   }
