@@ -6,6 +6,9 @@ option(NIR_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_T
 set(NIR_SANITIZERS "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# The libraries are static, and also go into shared ones such as the Python module.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/dependencies.cmake)

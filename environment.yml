@@ -22,12 +22,21 @@ dependencies:
   - re2
   - libutf8proc
   - graphviz
+  - highs
+  - flatbuffers
+  # The Python package
+  - nanobind
+  - scikit-build-core
+  - pip
+  - distributed
   # Tests, their oracles, and lint
   - gtest
   - python=3.11
   - onnx=1.22
   - onnxruntime=1.26.0=*cpu*
   - pytest
+  - z3-solver
+  - matplotlib-base
   - clang-tools=22
   - clang-22  # has the built-in headers that clang-tidy needs
   - ruff

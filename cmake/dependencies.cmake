@@ -6,6 +6,8 @@ find_package(ZLIB REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(re2 CONFIG REQUIRED)
 find_package(utf8proc CONFIG REQUIRED)
+find_package(highs CONFIG REQUIRED)
+find_package(flatbuffers CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
