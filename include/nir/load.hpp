@@ -49,7 +49,8 @@ struct Buffer {
 /// Its argument is relative to the model's folder, and has no "." or ".." in it.
 using ExternalFiles = std::function<Buffer(const std::filesystem::path&)>;
 
-/// Reads an ONNX model, which may be gzipped. A name that ends in ".onnxtxt" stands for ONNX's text form.
+/// Reads an ONNX, TFLite or TOSA model, which may be gzipped. The contents tell which, but a name that ends in
+/// ".onnxtxt" stands for ONNX's text form.
 /// Throws one `Error` with every diagnostic if it has faults or cannot be run.
 Model load(const std::filesystem::path& path, const LoadOptions& options = {});
 

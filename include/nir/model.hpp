@@ -12,6 +12,14 @@
 
 namespace nir {
 
+/// What the integers of a quantized tensor stand for: `scale * (code - zero_point)`.
+struct CodeScale {
+  float scale = 1;
+  std::int64_t zero_point = 0;
+
+  bool operator==(const CodeScale&) const = default;
+};
+
 /// What a file says of itself, kept because people look for what they exported.
 struct Metadata {
   std::string format;  ///< Such as "ONNX".
@@ -26,6 +34,8 @@ struct Metadata {
   std::vector<std::pair<std::string, std::string>> properties;
   std::string graph_description;
   std::vector<std::pair<std::string, std::string>> graph_properties;
+  /// Of the quantized inputs and outputs, by name, where the file states them, as TFLite does.
+  std::map<std::string, CodeScale> code_scales;
 };
 
 /// Counts of what the file has, before nodes are upgraded or merged.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -17,11 +18,14 @@ struct SaveOptions {
   /// If the file would be larger, the weights go to a second one, whose name has ".data" appended.
   /// The default is what protobuf can read.
   std::int64_t largest_file = (std::int64_t{1} << 31) - (1 << 20);
+  /// Told of each place where the written model may compute something else, as where ONNX rounds another way.
+  std::function<void(const Diagnostic&)> on_warning;
 };
 
-/// Writes the format that the extension names: ".onnx", or ".onnxtxt" for ONNX's text form. The same model gives the
-/// same bytes, and a file is written whole or not at all. Returns the opset of the default domain that it has.
-/// Throws `Error` for a model with faults, and names each node that the chosen opset cannot express.
+/// Writes the format that the extension names: ".onnx", ".onnxtxt" for ONNX's text form, ".tflite", or ".mlir" for
+/// MLIR's tosa dialect. The same model gives the same bytes, and a file is written whole or not at all. Returns the
+/// opset of ONNX's default domain that it has, or 0 for another format.
+/// Throws `Error` for a model with faults, and names each node that the format or the chosen opset cannot express.
 std::int64_t save(const Model& model, const std::filesystem::path& path, const SaveOptions& options = {});
 std::int64_t save(const Graph& graph, const std::filesystem::path& path, const SaveOptions& options = {});
 

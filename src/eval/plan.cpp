@@ -32,7 +32,7 @@ Plan::Plan(const Graph& graph, std::vector<ValueId> results, const EvaluatorOpti
   schedule();
 }
 
-Plan::Plan(const Body& body, const Plan& parent, std::uint64_t place)
+Plan::Plan(const Node& node, const Body& body, const Plan& parent, std::uint64_t place)
     : graph_(*body.graph),
       results_(graph_.output_values()),
       options_(parent.options_),
@@ -44,6 +44,13 @@ Plan::Plan(const Body& body, const Plan& parent, std::uint64_t place)
   for (std::size_t i = 0; i < body.captured.size(); ++i) {
     captured_.push_back(&parent.slots_[body.captured[i].index]);
     is_constant_[graph_.captures()[i].index] = parent.is_constant_[body.captured[i].index];
+  }
+  if (node.op.is<op::Call>()) {
+    // Weights that a function takes as operands are then prepared once, like any others.
+    auto given = std::views::filter(node.inputs, [](ValueId operand) { return !!operand; });
+    for (const auto [input, operand] : std::views::zip(graph_.inputs(), given)) {
+      is_constant_[input.index] = parent.is_constant_[operand.index];
+    }
   }
   if (!failure_) schedule();
 }
@@ -82,7 +89,7 @@ void Plan::add_entry(const Node& node) {
   std::size_t place = place_;
   boost::hash_combine(place, node.outputs.front().index);
   Step step(node.op, std::move(operands), options_, place);
-  for (const Body& body : node.bodies) step.add_body(std::unique_ptr<Plan>(new Plan(body, *this, ++place)));
+  for (const Body& body : node.bodies) step.add_body(std::unique_ptr<Plan>(new Plan(node, body, *this, ++place)));
 
   const bool is_constant =
       is_repeatable(node) && std::ranges::all_of(node.uses(), [&](ValueId used) { return !!is_constant_[used.index]; });

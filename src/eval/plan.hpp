@@ -29,7 +29,7 @@ class Plan {
   };
 
   // For a body of one of the parent's nodes.
-  Plan(const Body& body, const Plan& parent, std::uint64_t place);
+  Plan(const Node& node, const Body& body, const Plan& parent, std::uint64_t place);
 
   void schedule();
   bool is_noted(const Node& node) const;

@@ -1,0 +1,44 @@
+#include <cstddef>
+#include <cstdint>
+
+#include <nir/ops/fixed_point.hpp>
+
+#include "nir/product_rules.hpp"
+#include "nir/rule_table.hpp"
+
+namespace nir {
+namespace {
+
+void rescale(Inference& node) {
+  node.set_shape(0, node.shape(0));
+  expect_one_element(node, 3, "the zero point");
+  if (const Tensor* multipliers = node.constant(1)) {
+    for (const std::int32_t multiplier : multipliers->values<std::int32_t>()) {
+      require(multiplier >= 0, Fault::value, "a multiplier must not be negative, but is {}", multiplier);
+    }
+  }
+  if (const Tensor* shifts = node.constant(2)) {
+    for (const std::int32_t shift : shifts->values<std::int32_t>()) {
+      require(shift >= 1 && shift <= 62, Fault::value, "a shift must be from 1 to 62, but is {}", shift);
+    }
+  }
+  for (const std::size_t input : {1, 2}) {
+    require(may_broadcast_to(node.dims(input), node.dims(0)), Fault::shape,
+            "the multipliers and the shifts must broadcast to {}, but one is {}", node.type(0), node.type(input));
+  }
+}
+
+void quantize(Inference& node) {
+  node.set_shape(0, node.shape(0));
+  expect_one_element(node, 1, "the scale");
+  expect_one_element(node, 2, "the zero point");
+}
+
+}  // namespace
+
+void add_fixed_point_rules(RuleTable& table) {
+  table.add<rescale, op::Rescale>();
+  table.add<quantize, op::Quantize>();
+}
+
+}  // namespace nir
