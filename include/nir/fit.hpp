@@ -10,7 +10,11 @@ namespace nir {
 
 /// The graph with its open dimensions fixed as the query needs them.
 /// Throws `Error`, naming both sides, if the query's inputs or outputs are not the model's.
-Graph fit_to_query(const Graph& graph, const Query& query);
+Graph fit_to_query(const Graph& model, const Query& query);
+
+/// The same with a model for each of the query's networks, even for those that are equal to another. Where there are
+/// several, or hidden values, the result is one graph whose inputs and outputs are the query's tensors, by their names.
+Graph fit_to_query(std::span<const Graph> models, const Query& query);
 
 /// The same for inputs alone: a tensor for each of the model's, or one flat tensor for them all. Shapes may differ in
 /// dimensions of size 1, and a flat one fits any of its size. Without tensors, open dimensions become 1.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,7 @@
 namespace nir {
 
 /// One summand of a constraint. `index` counts through all input tensors, or through all output tensors, each
-/// flattened row-major, in the model's order.
+/// flattened row-major, in the query's order. Past the outputs it counts through `Query::products`.
 struct Term {
   std::uint32_t index = 0;
   Number coefficient;
@@ -53,17 +54,32 @@ struct QueryTensor {
   std::string name;
   std::string element_type = "real";  ///< Or an ONNX element type in lower case, such as "float32".
   std::vector<std::int64_t> shape;
+  std::size_t network = 0;  ///< Its position in `Query::networks`.
+  std::string hidden;       ///< If it is a value inside the model, the model's name for it.
 
   std::size_t size() const;
+};
+
+/// A network as VNN-LIB 2.0 declares it.
+struct QueryNetwork {
+  std::string name;
+  std::optional<std::size_t> equal_to;  ///< An earlier network whose model it runs, on inputs of its own.
+};
+
+/// A product of at least two variables, by rising index. A power repeats its index.
+struct Monomial {
+  std::vector<std::uint32_t> inputs;
+  std::vector<std::uint32_t> outputs;
 };
 
 /// The bad behaviour of a network, in disjunctive normal form. It is satisfiable if some region's box holds an input
 /// that, with the network's output for it, meets every constraint of one of that region's cases.
 struct Query {
-  int version = 1;      ///< Of VNN-LIB, 1 or 2. It decides the form of the witness.
-  std::string network;  ///< The declared name; empty in version 1.
-  std::vector<QueryTensor> inputs;
-  std::vector<QueryTensor> outputs;
+  int version = 1;                     ///< Of VNN-LIB, 1 or 2. It decides the form of the witness.
+  std::vector<QueryNetwork> networks;  ///< None in version 1.
+  std::vector<QueryTensor> inputs;     ///< Of all the networks.
+  std::vector<QueryTensor> outputs;    ///< Hidden values count among them.
+  std::vector<Monomial> products;
   std::vector<Constraint> constraints;
   std::vector<Region> regions;  ///< No two have the same box. With none, the query is vacuous: it contradicts itself.
 

@@ -12,12 +12,22 @@
 
 namespace nir {
 
-/// Reads VNN-LIB 1.0, or 2.0 with one network. Throws `Error` with the line and column of a fault, or with the name of
-/// an input that has no bound. `name` stands for the text in messages.
+/// Reads VNN-LIB 1.0 or 2.0. Throws `Error` with the line and column of a fault, or with the name of an input that has
+/// no bound. `name` stands for the text in messages.
 Query parse_query(std::string_view text, std::string_view name = "query");
 
 /// The same for a file, which may be gzipped.
 Query read_query(const std::filesystem::path& path);
+
+/// A declared tensor with its elements, row-major.
+struct Assignment {
+  QueryTensor tensor;
+  std::vector<double> values;
+};
+
+/// Cuts the flat values of a witness into the query's tensors: network by network, and inputs first.
+std::vector<Assignment> assignments(const Query& query, std::span<const double> inputs,
+                                    std::span<const double> outputs);
 
 /// What follows the line `sat`, in the form of the query's version. The values are flat, and read back exactly.
 std::string format_witness(const Query& query, std::span<const double> inputs, std::span<const double> outputs);

@@ -89,17 +89,64 @@ void check_side(const Graph& graph, std::span<const ValueId> values, std::span<c
   }
 }
 
-void check_count(std::size_t declared, std::size_t actual, std::string_view role) {
+void check_count(std::size_t declared, std::size_t actual, std::string_view owner, std::string_view role) {
   if (declared != actual) {
-    reject(fmt::format("the query has {} {} tensors, but the model has {}", declared, role, actual));
+    reject(fmt::format("{} has {} {} tensors, but the model has {}", owner, declared, role, actual));
   }
+}
+
+std::vector<QueryTensor> tensors_of(std::span<const QueryTensor> tensors, std::size_t network) {
+  return {std::from_range, tensors | std::views::filter([&](const auto& tensor) { return tensor.network == network; })};
+}
+
+Graph fit_network(const Graph& model, const Query& query, std::size_t network) {
+  const std::string owner = query.networks.size() > 1 ? "network " + query.networks[network].name : "the query";
+  const std::vector<QueryTensor> inputs = tensors_of(query.inputs, network);
+  std::vector<QueryTensor> outputs = tensors_of(query.outputs, network);
+  std::erase_if(outputs, [](const QueryTensor& tensor) { return !tensor.hidden.empty(); });
+  if (query.version > 1) {
+    check_count(inputs.size(), model.inputs().size(), owner, "input");
+    check_count(outputs.size(), model.outputs().size(), owner, "output");
+  }
+  Graph fixed = fit_to_inputs(model, inputs, owner);
+  check_side(fixed, fixed.output_values(), outputs, owner, "output");
+  return fixed;
+}
+
+ValueId find_hidden(const Graph& graph, const QueryTensor& tensor) {
+  if (const std::optional<ValueId> value = graph.find(tensor.hidden)) {
+    check_tensor(tensor, graph.type(*value), "the query", "value");
+    return *value;
+  }
+  const auto node = std::ranges::find(graph.nodes(), tensor.hidden, &Node::name);
+  const bool is_node = node != graph.nodes().end() && !node->outputs.empty();
+  reject(fmt::format("the query has {} as \"{}\", but the model has no value of that name{}", tensor.name,
+                     tensor.hidden,
+                     is_node ? fmt::format("; that node's output is \"{}\"", graph.name(node->outputs.front())) : ""));
+}
+
+/// The graph with an output for each of the tensors, hidden or not.
+Graph with_hidden_outputs(const Graph& graph, std::span<const QueryTensor> tensors) {
+  Builder builder;
+  Values inputs;
+  for (const ValueId input : graph.inputs()) inputs.push_back(builder.input(graph.name(input), graph.type(input)));
+  const Values results = builder.splice(graph, inputs);
+  Values outputs;
+  auto result = results.begin();
+  for (const QueryTensor& tensor : tensors) {
+    outputs.push_back(tensor.hidden.empty() ? *result++
+                                            : Value{.builder = &builder, .id = find_hidden(builder.graph(), tensor)});
+  }
+  // Named only now, since a name of the query's may also be one of the model's.
+  for (const auto& [tensor, value] : std::views::zip(tensors, outputs)) builder.output(tensor.name, value);
+  return builder.finish();
 }
 
 }  // namespace
 
 Graph fit_to_inputs(const Graph& model, std::span<const QueryTensor> inputs, std::string_view owner) {
   const Graph graph = with_empty_batches_open(model);
-  if (inputs.size() > 1) check_count(inputs.size(), graph.inputs().size(), "input");
+  if (inputs.size() > 1) check_count(inputs.size(), graph.inputs().size(), owner, "input");
   ShapeChoices choices;
   for (const auto& [position, input] : std::views::enumerate(graph.inputs())) {
     const Type& type = graph.type(input);
@@ -115,14 +162,35 @@ Graph fit_to_inputs(const Graph& model, std::span<const QueryTensor> inputs, std
   return fixed;
 }
 
-Graph fit_to_query(const Graph& graph, const Query& query) {
-  if (query.version > 1) {
-    check_count(query.inputs.size(), graph.inputs().size(), "input");
-    check_count(query.outputs.size(), graph.outputs().size(), "output");
+Graph fit_to_query(std::span<const Graph> models, const Query& query) {
+  if (models.size() != std::max<std::size_t>(1, query.networks.size())) {
+    reject(
+        fmt::format("the query declares {} networks, but there are {} models", query.networks.size(), models.size()));
   }
-  Graph fixed = fit_to_inputs(graph, query.inputs, "the query");
-  check_side(fixed, fixed.output_values(), query.outputs, "the query", "output");
-  return fixed;
+  if (models.size() == 1 && std::ranges::all_of(query.outputs, &std::string::empty, &QueryTensor::hidden)) {
+    return fit_network(models.front(), query, 0);
+  }
+  Builder builder;
+  for (std::size_t network = 0; network < models.size(); ++network) {
+    const std::vector<QueryTensor> outputs = tensors_of(query.outputs, network);
+    const Graph graph = with_hidden_outputs(fit_network(models[network], query, network), outputs);
+    Values inputs;
+    for (const auto& [tensor, input] : std::views::zip(tensors_of(query.inputs, network), graph.inputs())) {
+      inputs.push_back(builder.input(tensor.name, graph.type(input)));
+    }
+    for (const auto& [tensor, result] :
+         std::views::zip(outputs, builder.splice(graph, inputs, {.keep_names = false}))) {
+      builder.output(tensor.name, result);
+    }
+  }
+  return builder.finish();
+}
+
+Graph fit_to_query(const Graph& model, const Query& query) {
+  for (const QueryNetwork& network : query.networks | std::views::drop(1)) {
+    if (!network.equal_to) reject(fmt::format("the query's network {} needs a model of its own", network.name));
+  }
+  return fit_to_query(std::vector(std::max<std::size_t>(1, query.networks.size()), model), query);
 }
 
 }  // namespace nir

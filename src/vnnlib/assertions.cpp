@@ -130,11 +130,16 @@ void AssertionReader::multiply(const Frame& frame) {
   std::optional<Number> factor = constant_of({middle, summands_.end()});
   if (factor) {
     summands_.erase(middle, summands_.end());
-  } else if (factor = constant_of({first, middle}); factor && frame.op == times) {
+  } else if (frame.op == divide) {
+    lexer_.fail(frame.token, "dividing by a variable is not supported", "unsupported-query", Failure::unsupported);
+  } else if (factor = constant_of({first, middle}); factor) {
     summands_.erase(first, middle);
   } else {
-    lexer_.fail(frame.token, "only linear arithmetic is supported, but this multiplies or divides by a variable",
-                "unsupported-query", Failure::unsupported);
+    std::vector<Summand> product = monomials_.multiply({first, middle}, {middle, summands_.end()});
+    summands_.erase(first, summands_.end());
+    summands_.append_range(std::move(product));
+    collect(summands_, frame.start);
+    return;
   }
   if (frame.op == divide) {
     if (factor->sign() == 0) lexer_.fail(frame.token, "division by zero");

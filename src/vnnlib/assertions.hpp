@@ -7,6 +7,7 @@
 #include "src/vnnlib/declarations.hpp"
 #include "src/vnnlib/formula.hpp"
 #include "src/vnnlib/lexer.hpp"
+#include "src/vnnlib/monomials.hpp"
 
 namespace nir::vnnlib {
 
@@ -29,8 +30,8 @@ class AssertionReader {
     divide,
   };
 
-  AssertionReader(Lexer& lexer, Declarations& declarations, Formula& formula)
-      : lexer_(lexer), declarations_(declarations), formula_(formula) {}
+  AssertionReader(Lexer& lexer, Declarations& declarations, Monomials& monomials, Formula& formula)
+      : lexer_(lexer), declarations_(declarations), monomials_(monomials), formula_(formula) {}
 
   /// Reads one parenthesised formula.
   void read();
@@ -56,6 +57,7 @@ class AssertionReader {
 
   Lexer& lexer_;
   Declarations& declarations_;
+  Monomials& monomials_;
   Formula& formula_;
   std::vector<Frame> frames_;
   std::vector<Summand> summands_;

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <optional>
 #include <ranges>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
@@ -19,6 +20,8 @@ using namespace std::string_view_literals;
 constexpr std::array element_types{"real"sv,   "float16"sv, "float32"sv, "float64"sv, "bfloat16"sv,
                                    "int8"sv,   "int16"sv,   "int32"sv,   "int64"sv,   "uint8"sv,
                                    "uint16"sv, "uint32"sv,  "uint64"sv,  "bool"sv};
+
+constexpr std::size_t max_networks = 256;
 
 /// The variable that `X_i` or `Y_j` names.
 std::optional<Variable> parse_scalar(std::string_view name) {
@@ -36,6 +39,12 @@ Token read_name(Lexer& lexer) {
     lexer.fail_expecting("a name", name);
   }
   return name;
+}
+
+/// A network's inputs or outputs, without its hidden values.
+std::vector<QueryTensor> interface_of(std::span<const QueryTensor> tensors, std::size_t network) {
+  const auto belongs = [&](const QueryTensor& tensor) { return tensor.network == network && tensor.hidden.empty(); };
+  return {std::from_range, tensors | std::views::filter(belongs)};
 }
 
 }  // namespace
@@ -81,34 +90,78 @@ void Declarations::read_scalar(bool as_function) {
 
 void Declarations::read_network(Token keyword) {
   if (query_.version == 1) lexer_.fail(keyword, "a query that declares a network begins with (vnnlib-version <2.0>)");
-  if (!query_.network.empty()) {
-    lexer_.fail(keyword, "queries over several networks are not supported", "unsupported-query", Failure::unsupported);
+  if (query_.networks.size() == max_networks) {
+    lexer_.fail(keyword, fmt::format("a query may declare at most {} networks", max_networks), "limit-exceeded",
+                Failure::unsupported);
   }
-  query_.network = read_name(lexer_);
-  while (lexer_.accept("(")) {
+  const Token name = read_name(lexer_);
+  if (std::ranges::contains(query_.networks, name, &QueryNetwork::name)) {
+    lexer_.fail(name, fmt::format("{} is declared twice", name));
+  }
+  QueryNetwork network{.name = std::string(name)};
+  std::optional<std::size_t> original;
+  for (bool first = true; lexer_.accept("("); first = false) {
     const Token part = lexer_.next();
-    if (part == "declare-hidden") {
-      lexer_.fail(part, "hidden values are not supported", "unsupported-query", Failure::unsupported);
+    if (first && (part == "equal-to" || part == "isomorphic-to")) {
+      original = read_original();
+      if (part == "equal-to") network.equal_to = original;
+    } else {
+      read_tensor(part);
     }
-    if (part != "declare-input" && part != "declare-output") {
-      lexer_.fail_expecting("declare-input or declare-output", part);
-    }
-    read_tensor(part == "declare-input" ? Side::input : Side::output);
     lexer_.expect(")");
+  }
+  const std::size_t position = query_.networks.size();
+  if (interface_of(query_.inputs, position).empty() || interface_of(query_.outputs, position).empty()) {
+    lexer_.fail(name, "a network must declare an input and an output");
+  }
+  if (original) require_alike(name, *original, network.equal_to.has_value());
+  query_.networks.push_back(std::move(network));
+  is_copy_.push_back(original.has_value());
+}
+
+std::size_t Declarations::read_original() {
+  const Token name = lexer_.next();
+  const auto position =
+      static_cast<std::size_t>(std::ranges::find(query_.networks, name, &QueryNetwork::name) - query_.networks.begin());
+  if (position == is_copy_.size() || is_copy_[position]) {
+    lexer_.fail_expecting("an earlier network that is not itself equal or isomorphic to another", name);
+  }
+  return position;
+}
+
+void Declarations::require_alike(Token name, std::size_t original, bool same_types) const {
+  const auto alike = [&](const QueryTensor& left, const QueryTensor& right) {
+    return left.shape == right.shape && (!same_types || left.element_type == right.element_type);
+  };
+  for (const auto* tensors : {&query_.inputs, &query_.outputs}) {
+    if (!std::ranges::equal(interface_of(*tensors, original), interface_of(*tensors, query_.networks.size()), alike)) {
+      lexer_.fail(name, fmt::format("the inputs and outputs of {} must have the {} of those of {}", name,
+                                    same_types ? "types and shapes" : "shapes", query_.networks[original].name));
+    }
   }
 }
 
-void Declarations::read_tensor(Side side) {
+void Declarations::read_tensor(Token keyword) {
+  if (keyword != "declare-input" && keyword != "declare-hidden" && keyword != "declare-output") {
+    lexer_.fail_expecting("declare-input, declare-hidden or declare-output", keyword);
+  }
+  const Side side = keyword == "declare-input" ? Side::input : Side::output;
   const Token name = read_name(lexer_);
   std::size_t& size = sizes_[std::to_underlying(side)];
   QueryTensor tensor{.name = std::string(name),
                      .element_type = read_element_type(),
-                     .shape = read_shape(limits::query_entries - size)};
+                     .shape = read_shape(limits::query_entries - size),
+                     .network = query_.networks.size(),
+                     .hidden = keyword == "declare-hidden" ? lexer_.string("the name of a node's output") : ""};
   const Variable first{.side = side, .index = static_cast<std::uint32_t>(size)};
   if (!tensors_.emplace(name, Tensor{.first = first, .shape = tensor.shape}).second) {
     lexer_.fail(name, fmt::format("{} is declared twice", name));
   }
   size += tensor.size();
+  if (size > limits::query_entries) {
+    lexer_.fail(name, fmt::format("a query may declare at most {} elements", limits::query_entries), "limit-exceeded",
+                Failure::unsupported);
+  }
   (side == Side::input ? query_.inputs : query_.outputs).push_back(std::move(tensor));
 }
 
@@ -168,7 +221,7 @@ Query Declarations::finish() && {
   if (query_.version == 1) {
     query_.inputs = {flat_tensor(Side::input)};
     query_.outputs = {flat_tensor(Side::output)};
-  } else if (query_.inputs.empty() || query_.outputs.empty()) {
+  } else if (query_.networks.empty()) {
     lexer_.fail(lexer_.peek(), "a query must declare a network with an input and an output");
   }
   return std::move(query_);

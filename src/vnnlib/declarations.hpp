@@ -46,7 +46,9 @@ class Declarations {
   void read_version();
   void read_scalar(bool as_function);
   void read_network(Token keyword);
-  void read_tensor(Side side);
+  std::size_t read_original();
+  void read_tensor(Token keyword);
+  void require_alike(Token name, std::size_t original, bool same_types) const;
   std::string read_element_type();
   std::vector<std::int64_t> read_shape(std::size_t room);
   QueryTensor flat_tensor(Side side) const;
@@ -57,6 +59,7 @@ class Declarations {
   std::array<std::vector<bool>, 2> scalars_;  // Version 1: which X_i and Y_j there are.
   std::array<std::size_t, 2> sizes_{};        // Version 2: the elements so far on each side.
   std::unordered_map<std::string_view, Tensor> tensors_;
+  std::vector<bool> is_copy_;  // By network: whether it is `equal-to` or `isomorphic-to` another.
 };
 
 /// As the query spells it: `X_3` or `x[0,3]`.

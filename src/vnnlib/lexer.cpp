@@ -27,12 +27,23 @@ Role role_of(char c) { return roles[static_cast<unsigned char>(c)]; }
 
 bool ends_line(char c) { return c == '\n' || c == '\r'; }
 
+/// Past the quote that closes the one at `cursor`, or else at the end of the line.
+const char* end_of_string(const char* cursor, const char* end) {
+  bool escaped = true;
+  for (; cursor != end && !ends_line(*cursor); ++cursor) {
+    if (*cursor == '"' && !escaped) return cursor + 1;
+    escaped = *cursor == '\\' && !escaped;
+  }
+  return cursor;
+}
+
 Token scan(const char* cursor, const char* end) {
   while (cursor != end && (role_of(*cursor) == Role::space || role_of(*cursor) == Role::comment)) {
     cursor = role_of(*cursor) == Role::space ? cursor + 1 : std::find_if(cursor, end, ends_line);
   }
   if (cursor != end && role_of(*cursor) == Role::punctuation) return {cursor, 1};
   const char* start = cursor;
+  if (cursor != end && *cursor == '"') return {start, end_of_string(cursor, end)};
   while (cursor != end && role_of(*cursor) == Role::word) ++cursor;
   return {start, cursor};
 }
@@ -70,6 +81,22 @@ std::uint32_t Lexer::natural(std::size_t limit, std::string_view meaning) {
     fail_expecting(fmt::format("{} below {}", meaning, limit), token);
   }
   return value;
+}
+
+std::string Lexer::string(std::string_view meaning) {
+  const Token token = next();
+  std::string text;
+  for (std::size_t i = 1; token.starts_with('"') && i < token.size(); ++i) {
+    if (token[i] == '"' && !text.empty()) return text;
+    if (token[i] == '\\') {
+      const std::size_t escape = ++i < token.size() ? R"("\nt)"sv.find(token[i]) : std::string_view::npos;
+      if (escape == std::string_view::npos) fail(token, R"(a string's only escapes are \" \\ \n and \t)");
+      text += "\"\\\n\t"sv[escape];
+    } else {
+      text += token[i];
+    }
+  }
+  fail_expecting(fmt::format("{} in double quotes", meaning), token);
 }
 
 void Lexer::fail_expecting(std::string_view wanted, Token found) const {

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include <nir/diagnostic.hpp>
 
 namespace nir::vnnlib {
 
-/// A word or a punctuation mark, as a view into the source. It is empty at the end.
+/// A word, a quoted string or a punctuation mark, as a view into the source. It is empty at the end.
 using Token = std::string_view;
 
 /// Splits a query into tokens, and turns a token back into a place for messages.
@@ -29,6 +30,9 @@ class Lexer {
 
   /// Takes a whole number below `limit`. `meaning` says what it is for.
   std::uint32_t natural(std::size_t limit, std::string_view meaning);
+
+  /// Takes a string that is not empty, and undoes its escapes.
+  std::string string(std::string_view meaning);
 
   [[noreturn]] void fail_expecting(std::string_view wanted, Token found) const;
   [[noreturn]] void fail(Token at, std::string_view message, std::string_view code = "query-syntax",

@@ -11,8 +11,9 @@ namespace nir {
 Query parse_query(std::string_view text, std::string_view name) {
   vnnlib::Lexer lexer(text, name);
   vnnlib::Declarations declarations(lexer);
+  vnnlib::Monomials monomials;
   vnnlib::Formula formula;
-  vnnlib::AssertionReader assertions(lexer, declarations, formula);
+  vnnlib::AssertionReader assertions(lexer, declarations, monomials, formula);
 
   const std::size_t root = formula.open(vnnlib::Formula::Kind::all);
   while (!lexer.peek().empty()) {
@@ -28,6 +29,7 @@ Query parse_query(std::string_view text, std::string_view name) {
 
   Query query = std::move(declarations).finish();
   vnnlib::expand(formula, query);
+  std::move(monomials).move_into(query);
   return query;
 }
 

@@ -121,8 +121,7 @@ TEST(ReadQuery, SaysWhereAndWhatTheFaultIs) {
            {"(assert (or X_0))", "a formula in parentheses"},
            {"(assert (<= (<= X_0 1) 1))", "one of + - * /"},
            {"(assert (or (<= X_0 1)", "q:2:10: the file ends"},
-           {"(assert (<= (* X_0 X_1) 1))", "only linear"},
-           {"(assert (<= (/ 1 X_1) 1))", "only linear"},
+           {"(assert (<= (/ 1 X_1) 1))", "dividing by a variable"},
            {"(assert (<= (/ X_1 0) 1))", "division by zero"},
            {"(declare-const X_0 Real)", "declared twice"},
            {"(declare-const X_3 Real)", "X_2 is never declared"},
@@ -133,7 +132,8 @@ TEST(ReadQuery, SaysWhereAndWhatTheFaultIs) {
   EXPECT_THAT(complaint(""), HasSubstr("X_0 is never declared"));
   EXPECT_THAT(complaint(std::string("\xFF\xFE(\0", 4)), HasSubstr("UTF-16"));
   EXPECT_THAT(complaint(std::string(two_tensors) + "(assert (<= a[0,2] 1))"), HasSubstr("an index below 2"));
-  EXPECT_THAT(complaint(std::string(two_tensors) + "(declare-network g)"), HasSubstr("several networks"));
+  EXPECT_THAT(complaint(std::string(two_tensors) + "(declare-network g)"),
+              HasSubstr("must declare an input and an output"));
   EXPECT_THAT(complaint("(vnnlib-version <2.0>) (declare-network f (declare-input x real [0]))"),
               HasSubstr("at least 1"));
 }

@@ -88,8 +88,8 @@ class Verify final : public Command {
 
   std::string model_path(const Query& query) const {
     if (networks_.empty()) return first_path_;
-    if (query.network.empty()) reject_usage("a VNN-LIB 1.0 query names no network; give MODEL QUERY");
-    const std::string prefix = query.network + '=';
+    if (query.networks.empty()) reject_usage("a VNN-LIB 1.0 query names no network; give MODEL QUERY");
+    const std::string prefix = query.networks.front().name + '=';
     if (networks_.size() > 1 || !networks_.front().starts_with(prefix)) {
       reject_usage(fmt::format("the query declares one network, so give --network {}MODEL, once", prefix));
     }

@@ -1,0 +1,178 @@
+#include "src/verify/restate/restate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <map>
+#include <ranges>
+#include <set>
+#include <span>
+#include <utility>
+
+#include "src/verify/restate/restated_graph.hpp"
+
+namespace nir::verifier {
+namespace {
+
+std::vector<const Constraint*> constraints_of_every_case(const Query& query) {
+  std::size_t cases = 0;
+  std::vector<std::size_t> streaks(query.constraints.size());  // How many cases, from the first on, have each.
+  for (const Region& region : query.regions) {
+    for (const Case& conjunction : region.cases) {
+      for (const std::uint32_t index : conjunction) streaks[index] += streaks[index] == cases ? 1 : 0;
+      ++cases;
+    }
+  }
+  std::vector<const Constraint*> common;
+  for (const auto& [constraint, streak] : std::views::zip(query.constraints, streaks)) {
+    if (streak == cases) common.push_back(&constraint);
+  }
+  return common;
+}
+
+/// Pairs of inputs of which each is at most the other, throughout the query.
+std::vector<IndexPair> equal_inputs(const Query& query) {
+  std::set<IndexPair> at_most;
+  for (const Constraint* constraint : constraints_of_every_case(query)) {
+    if (constraint->inputs.size() != 2 || !constraint->outputs.empty() || constraint->bound.sign() != 0) continue;
+    const Term& first = constraint->inputs.front();
+    const Term& second = constraint->inputs.back();
+    if (first.coefficient != -second.coefficient) continue;
+    at_most.insert(first.coefficient.sign() > 0 ? IndexPair(first.index, second.index)
+                                                : IndexPair(second.index, first.index));
+  }
+  const auto is_mutual = [&](const IndexPair& pair) { return at_most.contains({pair.second, pair.first}); };
+  return {std::from_range, at_most | std::views::filter(is_mutual)};
+}
+
+std::vector<Term> renumbered(std::span<const Term> terms, std::span<const std::uint32_t> index_of) {
+  std::map<std::uint32_t, Number> sums;
+  for (const Term& term : terms) sums[index_of[term.index]] = sums[index_of[term.index]] + term.coefficient;
+  std::vector<Term> result;
+  for (const auto& [index, coefficient] : sums) {
+    if (coefficient.sign() != 0) result.push_back({.index = index, .coefficient = coefficient});
+  }
+  return result;
+}
+
+bool admits(const Constraint& constraint, const Number& sum) {
+  return constraint.strict ? sum < constraint.bound : sum <= constraint.bound;
+}
+
+/// False if nothing is left.
+bool intersect(InputRange& range, const InputRange& other) {
+  if (other.lower > range.lower || (other.lower == range.lower && other.lower_strict)) {
+    range.lower = other.lower;
+    range.lower_strict = other.lower_strict;
+  }
+  if (other.upper < range.upper || (other.upper == range.upper && other.upper_strict)) {
+    range.upper = other.upper;
+    range.upper_strict = other.upper_strict;
+  }
+  return range.lower_strict || range.upper_strict ? range.lower < range.upper : range.lower <= range.upper;
+}
+
+/// A constraint whose terms have cancelled is true or false by itself. Nothing if that or the box leaves no case.
+std::optional<Region> restate_region(const Region& region, const RestatedGraph& restated, const Query& query) {
+  Region result{.box = std::vector<InputRange>(query.input_size())};
+  for (const auto& [range, index] : std::views::zip(region.box, restated.input_of)) result.box[index] = range;
+  for (const auto& [range, index] : std::views::zip(region.box, restated.input_of)) {
+    if (!intersect(result.box[index], range)) return {};
+  }
+  const auto has_cancelled = [&](std::uint32_t index) {
+    return query.constraints[index].inputs.empty() && query.constraints[index].outputs.empty();
+  };
+  const auto is_false = [&](std::uint32_t index) {
+    return has_cancelled(index) && !admits(query.constraints[index], Number());
+  };
+  for (const Case& conjunction : region.cases) {
+    if (std::ranges::none_of(conjunction, is_false))
+      std::erase_if(result.cases.emplace_back(conjunction), has_cancelled);
+  }
+  return result.cases.empty() ? std::nullopt : std::optional(std::move(result));
+}
+
+std::vector<QueryTensor> tensors_for(const Graph& graph, std::span<const ValueId> values) {
+  std::vector<QueryTensor> tensors;
+  for (const ValueId value : values) {
+    tensors.push_back({.name = graph.name(value), .shape = graph.type(value).extents().value()});
+  }
+  return tensors;
+}
+
+/// The graph multiplies in float64, which rounds. A witness must also hold with the exact products.
+bool holds_exactly(const Query& query, const Witness& witness) {
+  const auto output = [&](std::uint32_t index) -> std::optional<Number> {
+    const std::size_t count = witness.outputs.size();
+    const Monomial monomial = index < count ? Monomial{.outputs = {index}} : query.products[index - count];
+    Number product(1.0);
+    for (const std::uint32_t factor : monomial.inputs) product = product * Number(witness.inputs[factor]);
+    for (const std::uint32_t factor : monomial.outputs) {
+      if (!std::isfinite(witness.outputs[factor])) return {};
+      product = product * Number(witness.outputs[factor]);
+    }
+    return product;
+  };
+  const auto holds = [&](std::uint32_t index) {
+    Number sum;
+    for (const Term& term : query.constraints[index].inputs) {
+      sum = sum + term.coefficient * Number(witness.inputs[term.index]);
+    }
+    for (const Term& term : query.constraints[index].outputs) {
+      const std::optional<Number> value = output(term.index);
+      if (!value) return false;
+      sum = sum + term.coefficient * *value;
+    }
+    return admits(query.constraints[index], sum);
+  };
+  return std::ranges::any_of(query.regions, [&](const Region& region) {
+    const auto is_inside = [&](std::size_t i) {
+      InputRange point{.lower = Number(witness.inputs[i]), .upper = Number(witness.inputs[i])};
+      return intersect(point, region.box[i]) || std::ranges::binary_search(witness.nearest_inputs, i);
+    };
+    return std::ranges::all_of(std::views::iota(0UZ, region.box.size()), is_inside) &&
+           std::ranges::any_of(region.cases, [&](const Case& all) { return std::ranges::all_of(all, holds); });
+  });
+}
+
+}  // namespace
+
+std::optional<Restatement> restate(const Graph& graph, const Query& query) {
+  const std::vector<IndexPair> equal = equal_inputs(query);
+  if (equal.empty() && query.products.empty()) return {};
+  const RestatedGraph restated = restate_graph(graph, equal, query.products);
+  Query result{.version = query.version,
+               .inputs = tensors_for(restated.graph, restated.graph.inputs()),
+               .outputs = tensors_for(restated.graph, restated.graph.output_values())};
+  for (const Constraint& constraint : query.constraints) {
+    result.constraints.push_back({.inputs = renumbered(constraint.inputs, restated.input_of),
+                                  .outputs = renumbered(constraint.outputs, restated.output_of),
+                                  .bound = constraint.bound,
+                                  .strict = constraint.strict});
+  }
+  for (const Region& region : query.regions) {
+    if (std::optional<Region> kept = restate_region(region, restated, result))
+      result.regions.push_back(*std::move(kept));
+  }
+  return Restatement{.graph = restated.graph, .query = std::move(result), .input_of = restated.input_of};
+}
+
+VerifyResult carry_back(VerifyResult result, const Restatement& restatement, const Query& original) {
+  if (!result.witness) return result;
+  Witness& witness = *result.witness;
+  const std::vector<double> inputs = std::exchange(witness.inputs, {});
+  const std::vector<std::size_t> nearest = std::exchange(witness.nearest_inputs, {});
+  for (const std::uint32_t index : restatement.input_of) {
+    if (std::ranges::binary_search(nearest, index)) witness.nearest_inputs.push_back(witness.inputs.size());
+    witness.inputs.push_back(inputs[index]);
+  }
+  witness.outputs.resize(original.output_size());
+  if (!original.products.empty() && !holds_exactly(original, witness)) {
+    result.verdict = Verdict::unknown;
+    result.witness.reset();
+    result.reason = "the counterexample that was found holds only if the query's products are rounded";
+  }
+  return result;
+}
+
+}  // namespace nir::verifier

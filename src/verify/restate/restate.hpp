@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <nir/graph.hpp>
+#include <nir/query.hpp>
+#include <nir/verify.hpp>
+
+namespace nir::verifier {
+
+/// The same question in the terms that the search knows. Inputs that the query holds equal are one input, so that no
+/// box has to shrink onto a diagonal, and each product of variables is a further output.
+struct Restatement {
+  Graph graph;
+  Query query;
+  std::vector<std::uint32_t> input_of;  ///< For each input of the original, the one that stands for it.
+};
+
+/// Nothing if the query is in those terms already.
+std::optional<Restatement> restate(const Graph& graph, const Query& query);
+
+/// Turns a result for the restatement into one for the original query.
+VerifyResult carry_back(VerifyResult result, const Restatement& restatement, const Query& original);
+
+}  // namespace nir::verifier
