@@ -28,12 +28,12 @@ void Batch::forward() {
       std::fill_n(values + (n * max_block_width), max_block_width, broadcast(stage.bias[n]));
     }
     for (const auto& term : stage.terms) {
-      multiply(term.map, {.width = max_block_width,
-                          .from = block(network_->stages[term.source]),
-                          .sources = live_[term.source],
-                          .to = values,
-                          .targets = std::span(every_).first(stage.size),
-                          .accumulate = true});
+      multiply(term, {.width = max_block_width,
+                      .from = block(network_->stages[term.source]),
+                      .sources = live_[term.source],
+                      .to = values,
+                      .targets = std::span(every_).first(stage.size),
+                      .accumulate = true});
     }
     Lanes* derivatives = derivatives_.data() + (stage.offset * max_block_width);
     live_[index].clear();
@@ -58,12 +58,12 @@ void Batch::backward() {
     const Lanes* derivatives = derivatives_.data() + (stage.offset * max_block_width);
     for (std::size_t at = 0; at < stage.size * max_block_width; ++at) gradients[at] *= derivatives[at];
     for (const auto& term : stage.terms) {
-      multiply_transposed(term.map, {.width = max_block_width,
-                                     .from = gradients,
-                                     .sources = live_[index],
-                                     .to = block(network_->stages[term.source]),
-                                     .targets = live_[term.source],
-                                     .accumulate = true});
+      multiply_transposed(term, {.width = max_block_width,
+                                 .from = gradients,
+                                 .sources = live_[index],
+                                 .to = block(network_->stages[term.source]),
+                                 .targets = live_[term.source],
+                                 .accumulate = true});
     }
   }
 }

@@ -99,12 +99,12 @@ void BackSubstitution::cross_terms(std::size_t stage, std::span<const Neuron> ne
       reach_all(term.source);
     }
     if (dense) reach_[term.source] = Reach::dense;
-    multiply_adds_ += lanes_ * multiply_transposed(term.map, {.width = width_,
-                                                              .from = multipliers_.data(),
-                                                              .sources = neurons,
-                                                              .to = block(term.source),
-                                                              .targets = relaxation_->live(term.source),
-                                                              .accumulate = !overwrite});
+    multiply_adds_ += lanes_ * multiply_transposed(term, {.width = width_,
+                                                          .from = multipliers_.data(),
+                                                          .sources = neurons,
+                                                          .to = block(term.source),
+                                                          .targets = relaxation_->live(term.source),
+                                                          .accumulate = !overwrite});
   }
 }
 

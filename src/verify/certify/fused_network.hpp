@@ -5,6 +5,8 @@
 
 #include <nir/network.hpp>
 
+#include "src/verify/network/products.hpp"
+
 namespace nir::verifier {
 
 /// An affine map and the curve after it: `z = sum(term.map * h[term.source]) + bias` and `h = curve(z)`, where a source
@@ -13,7 +15,7 @@ namespace nir::verifier {
 struct Stage {
   std::size_t size = 0;
   std::size_t offset = 0;  ///< Of its first neuron, in an array with the padded neurons of every stage.
-  std::vector<layer::Affine::Term> terms;
+  std::vector<StageTerm> terms;
   std::vector<double> bias;
   std::vector<double> slope_below_zero;  ///< One where there is no curve.
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 // The verifier carries many rows or points through a network at once, one in each lane of the host's vectors. A block
 // keeps the lanes of one neuron together, so that skipping a neuron needs no copy of any matrix.
@@ -19,16 +21,31 @@ inline constexpr std::size_t lane_count = 4;
 inline constexpr std::size_t lane_count = 2;
 #endif
 
-using Lanes = double __attribute__((vector_size(lane_count * sizeof(double))));
+inline constexpr std::size_t float_lane_count = 2 * lane_count;
 
-/// A block is at most this many vectors wide.
+/// Proofs are computed in float64. Searches, which are free to be wrong, get twice the lanes from float32.
+using Lanes = double __attribute__((vector_size(lane_count * sizeof(double))));
+using FloatLanes = float __attribute__((vector_size(float_lane_count * sizeof(float))));
+
+template <class Vector>
+concept AnyLanes = std::same_as<Vector, Lanes> || std::same_as<Vector, FloatLanes>;
+
+template <AnyLanes Vector>
+using RealOf = std::conditional_t<std::same_as<Vector, Lanes>, double, float>;
+
+template <AnyLanes Vector>
+inline constexpr std::size_t lanes_in = sizeof(Vector) / sizeof(RealOf<Vector>);
+
+/// How many vectors wide a block is at its fastest.
 inline constexpr std::size_t max_block_width = 4;
 inline constexpr std::size_t max_block_lanes = max_block_width * lane_count;
+inline constexpr std::size_t max_block_float_lanes = max_block_width * float_lane_count;
 
 /// A neuron's place in its stage.
 using Neuron = std::uint32_t;
 
 constexpr std::size_t vectors_for(std::size_t lanes) { return (lanes + lane_count - 1) / lane_count; }
+constexpr std::size_t float_vectors_for(std::size_t lanes) { return vectors_for((lanes + 1) / 2); }
 
 /// Calls `action.operator()<width>()`, so that loops over a block's vectors unroll.
 template <std::size_t Width = 1>
@@ -45,43 +62,63 @@ inline Lanes load(const double* from) {
   return lanes;
 }
 
+inline FloatLanes load(const float* from) {
+  FloatLanes lanes;
+  std::memcpy(&lanes, from, sizeof lanes);
+  return lanes;
+}
+
 inline void store(double* to, Lanes lanes) { std::memcpy(to, &lanes, sizeof lanes); }
+inline void store(float* to, FloatLanes lanes) { std::memcpy(to, &lanes, sizeof lanes); }
 
-inline Lanes broadcast(double value) { return value - Lanes{}; }
+template <AnyLanes Vector = Lanes>
+Vector broadcast(RealOf<Vector> value) {
+  return value - Vector{};
+}
 
-inline Lanes magnitude(Lanes lanes) {
+template <AnyLanes Vector>
+Vector magnitude(Vector lanes) {
   using Bits = decltype(lanes < 0);
-  return std::bit_cast<Lanes>(std::bit_cast<Bits>(lanes) & INT64_MAX);
+  return std::bit_cast<Vector>(std::bit_cast<Bits>(lanes) & ~std::bit_cast<Bits>(-Vector{}));
 }
 
 /// As with `std::max` and `std::min`, a NaN on the right is ignored.
 inline Lanes larger(Lanes left, Lanes right) { return left < right ? right : left; }
 inline Lanes smaller(Lanes left, Lanes right) { return right < left ? right : left; }
+inline FloatLanes larger(FloatLanes left, FloatLanes right) { return left < right ? right : left; }
+inline FloatLanes smaller(FloatLanes left, FloatLanes right) { return right < left ? right : left; }
 
-inline double sum_of(Lanes lanes) {
-  double sum = 0;
-#pragma GCC unroll 8
-  for (std::size_t lane = 0; lane < lane_count; ++lane) sum += lanes[lane];
+template <AnyLanes Vector>
+RealOf<Vector> sum_of(Vector lanes) {
+  RealOf<Vector> sum = 0;
+#pragma GCC unroll 16
+  for (std::size_t lane = 0; lane < lanes_in<Vector>; ++lane) sum += lanes[lane];
   return sum;
 }
 
-inline double largest_of(Lanes lanes) {
-  double largest = lanes[0];
-#pragma GCC unroll 8
-  for (std::size_t lane = 1; lane < lane_count; ++lane) largest = std::max(largest, lanes[lane]);
+template <AnyLanes Vector>
+RealOf<Vector> largest_of(Vector lanes) {
+  RealOf<Vector> largest = lanes[0];
+#pragma GCC unroll 16
+  for (std::size_t lane = 1; lane < lanes_in<Vector>; ++lane) largest = std::max(largest, lanes[lane]);
   return largest;
 }
 
 /// For lanes that hold no minus zero.
-inline bool all_zero(Lanes lanes) {
+bool all_zero(AnyLanes auto lanes) {
   using Bits = std::array<std::uint64_t, lane_count>;
   return std::bit_cast<Bits>(lanes) == Bits{};
 }
 
 /// One lane of the vectors that start at `block`.
-inline double lane_of(const Lanes* block, std::size_t lane) { return block[lane / lane_count][lane % lane_count]; }
-inline void set_lane(Lanes* block, std::size_t lane, double value) {
-  block[lane / lane_count][lane % lane_count] = value;
+template <AnyLanes Vector>
+RealOf<Vector> lane_of(const Vector* block, std::size_t lane) {
+  return block[lane / lanes_in<Vector>][lane % lanes_in<Vector>];
+}
+
+template <AnyLanes Vector>
+void set_lane(Vector* block, std::size_t lane, RealOf<Vector> value) {
+  block[lane / lanes_in<Vector>][lane % lanes_in<Vector>] = value;
 }
 
 }  // namespace nir::verifier

@@ -2,128 +2,193 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <mutex>
+#include <numeric>
+#include <optional>
+#include <tuple>
+#include <utility>
 #include <variant>
 
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/panel.hpp"
+#include "src/verify/network/stencil.hpp"
 
 namespace nir::verifier {
-namespace {
 
-/// A dense matrix or its transpose.
-struct Strided {
-  const double* weights;
-  std::size_t source_stride;
-  std::size_t target_stride;
+struct PreparedWeights::Layouts {
+  /// Made by the first thread that asks.
+  template <class Value>
+  class Lazy {
+   public:
+    const Value& get(auto&& make) {
+      std::call_once(made_, [&] { value_.emplace(make()); });
+      return *value_;
+    }
+
+   private:
+    std::once_flag made_;
+    std::optional<Value> value_;
+  };
+
+  struct OneWay {
+    Lazy<Stencil> stencil;
+    std::tuple<Lazy<std::vector<float>>, Lazy<std::vector<double>>> weights;
+  };
+
+  const Stencil& stencil(const ConvolutionMap& map, Direction direction) {
+    return of(direction).stencil.get([&] { return Stencil(map, direction); });
+  }
+
+  template <class Real>
+  const Real* weights(Direction direction, auto&& arrange) {
+    return std::get<Lazy<std::vector<Real>>>(of(direction).weights).get(arrange).data();
+  }
+
+  OneWay& of(Direction direction) { return direction == Direction::forward ? forward : backward; }
+
+  OneWay forward;
+  OneWay backward;
 };
 
-/// Computes `Tile` targets in registers. A short tile repeats its last target.
-template <std::size_t Width, std::size_t Tile>
-void multiply_tile(const Strided& matrix, const BlockProduct& product, std::span<const Neuron> targets) {
-  std::array<std::size_t, Tile> target;
-  std::array<std::array<Lanes, Width>, Tile> sums;
-#pragma GCC unroll 8
-  for (std::size_t t = 0; t < Tile; ++t) {
-    target[t] = targets[std::min(t, targets.size() - 1)];
-#pragma GCC unroll 4
-    for (std::size_t v = 0; v < Width; ++v) {
-      sums[t][v] = product.accumulate ? product.to[(target[t] * Width) + v] : Lanes{};
+PreparedWeights::PreparedWeights() : layouts_(std::make_unique<Layouts>()) {}
+PreparedWeights::PreparedWeights(const PreparedWeights&) : PreparedWeights() {}
+PreparedWeights::PreparedWeights(PreparedWeights&&) noexcept = default;
+PreparedWeights::~PreparedWeights() = default;
+
+PreparedWeights& PreparedWeights::operator=(PreparedWeights other) noexcept {
+  std::swap(layouts_, other.layouts_);
+  return *this;
+}
+
+namespace {
+
+using Layouts = PreparedWeights::Layouts;
+
+/// The sources that one sweep over a dense map's targets reads, so that they stay in the second cache.
+constexpr std::size_t sources_per_sweep = 1024;
+
+template <class Vector>
+Panel<RealOf<Vector>> panel_of(const BlockProductOf<Vector>& product) {
+  return {.lanes = product.width * lanes_in<Vector>,
+          .from = reinterpret_cast<const RealOf<Vector>*>(product.from),
+          .sources = product.sources,
+          .to = reinterpret_cast<RealOf<Vector>*>(product.to),
+          .targets = product.targets,
+          .accumulate = product.accumulate};
+}
+
+template <class Real>
+std::vector<Real> transposed(const DenseMap& map) {
+  constexpr std::size_t band = 16;
+  std::vector<Real> weights(map.weights.size());
+  for (std::size_t first = 0; first < map.rows; first += band) {
+    for (std::size_t column = 0; column < map.columns; ++column) {
+      for (std::size_t row = first; row < std::min(first + band, map.rows); ++row) {
+        weights[(column * map.rows) + row] = static_cast<Real>(map.weights[(row * map.columns) + column]);
+      }
     }
   }
-  for (const std::size_t source : product.sources) {
-    const double* weights = matrix.weights + (source * matrix.source_stride);
-    const Lanes* from = product.from + (source * Width);
-#pragma GCC unroll 8
-    for (std::size_t t = 0; t < Tile; ++t) {
-      const double weight = weights[target[t] * matrix.target_stride];
-#pragma GCC unroll 4
-      for (std::size_t v = 0; v < Width; ++v) sums[t][v] += weight * from[v];
-    }
-  }
-  Lanes* const to = product.to;
-#pragma GCC unroll 8
-  for (std::size_t t = 0; t < Tile; ++t) {
-#pragma GCC unroll 4
-    for (std::size_t v = 0; v < Width; ++v) to[(target[t] * Width) + v] = sums[t][v];
+  return weights;
+}
+
+/// Each target's weights lie together.
+template <class Real>
+const Real* weights_by_target(const DenseMap& map, Layouts& layouts, Direction direction) {
+  if (direction == Direction::backward) return layouts.weights<Real>(direction, [&] { return transposed<Real>(map); });
+  if constexpr (std::same_as<Real, double>) {
+    return map.weights.data();
+  } else {
+    return layouts.weights<Real>(direction, [&] { return std::vector<Real>(map.weights.begin(), map.weights.end()); });
   }
 }
 
-template <std::size_t Width>
-[[gnu::always_inline]] inline std::size_t multiply_dense(const Strided& matrix, const BlockProduct& product) {
-  constexpr std::size_t registers_for_sums = lane_count == 8 ? 24 : 12;
-  constexpr std::size_t tile = std::bit_floor(std::min<std::size_t>(8, registers_for_sums / Width));
-  std::span<const Neuron> targets = product.targets;
-  while (targets.size() > tile / 2) {
-    multiply_tile<Width, tile>(matrix, product, targets);
-    targets = targets.subspan(std::min(tile, targets.size()));
-  }
-  if (!targets.empty()) multiply_tile<Width, tile / 2>(matrix, product, targets);
+template <class Vector>
+std::size_t apply(const DenseMap& map, Layouts& layouts, Direction direction, const BlockProductOf<Vector>& product) {
+  Panel panel = panel_of(product);
+  panel.weights = weights_by_target<RealOf<Vector>>(map, layouts, direction);
+  panel.row_length = direction == Direction::forward ? map.columns : map.rows;
+  panel.rows = product.targets.data();
+  std::span<const Neuron> left = product.sources;
+  do {
+    panel.sources = left.first(std::min(left.size(), sources_per_sweep));
+    panel.columns = left.data();
+    multiply(panel);
+    panel.accumulate = true;
+    left = left.subspan(panel.sources.size());
+  } while (!left.empty());
   return product.sources.size() * product.targets.size();
 }
 
-template <std::size_t Width>
-std::size_t forward(const DenseMap& map, const BlockProduct& product) {
-  return multiply_dense<Width>({.weights = map.weights.data(), .source_stride = 1, .target_stride = map.columns},
-                               product);
+template <class Vector>
+std::size_t apply(const ConvolutionMap& map, Layouts& layouts, Direction direction,
+                  const BlockProductOf<Vector>& product) {
+  using Real = RealOf<Vector>;
+  if (product.targets.empty()) return 0;
+  const Stencil& stencil = layouts.stencil(map, direction);
+  Panel panel = panel_of(product);
+  panel.weights = layouts.weights<Real>(direction, [&] { return stencil.arrange<Real>(map); });
+  return stencil.multiply(panel);
 }
 
-template <std::size_t Width>
-std::size_t backward(const DenseMap& map, const BlockProduct& product) {
-  return multiply_dense<Width>({.weights = map.weights.data(), .source_stride = map.columns, .target_stride = 1},
-                               product);
-}
-
-template <std::size_t Width>
-std::size_t forward(const auto& map, const BlockProduct& product) {
-  std::size_t count = 0;
-  for (const std::size_t row : product.targets) {
-    std::array<Lanes, Width> sums{};
-    if (product.accumulate) std::copy_n(product.to + (row * Width), Width, sums.begin());
-    for_each_entry(map, row, [&](std::size_t column, double weight) {
-#pragma GCC unroll 4
-      for (std::size_t v = 0; v < Width; ++v) sums[v] += weight * product.from[(column * Width) + v];
-      ++count;
-    });
-    std::ranges::copy(sums, product.to + (row * Width));
-  }
-  return count;
-}
-
-template <std::size_t Width>
-std::size_t backward(const auto& map, const BlockProduct& product) {
-  Lanes* const to = product.to;
+template <class Vector>
+std::size_t apply(const SparseMap& map, Layouts&, Direction direction, const BlockProductOf<Vector>& product) {
+  const std::size_t width = product.width;
+  Vector* const block = product.to;
   if (!product.accumulate) {
-    for (const std::size_t column : product.targets) std::fill_n(to + (column * Width), Width, Lanes{});
+    for (const std::size_t target : product.targets) std::fill_n(block + (target * width), width, Vector{});
   }
+  const bool forward = direction == Direction::forward;
   std::size_t count = 0;
-  for (const std::size_t row : product.sources) {
-    std::array<Lanes, Width> from;
-    std::copy_n(product.from + (row * Width), Width, from.begin());
+  for (const std::size_t row : forward ? product.targets : product.sources) {
     for_each_entry(map, row, [&](std::size_t column, double weight) {
-#pragma GCC unroll 4
-      for (std::size_t v = 0; v < Width; ++v) to[(column * Width) + v] += weight * from[v];
+      const Vector* from = product.from + ((forward ? column : row) * width);
+      Vector* to = block + ((forward ? row : column) * width);
+      for (std::size_t v = 0; v < width; ++v) to[v] += static_cast<RealOf<Vector>>(weight) * from[v];
       ++count;
     });
   }
   return count;
+}
+
+std::size_t apply_term(const StageTerm& term, Direction direction, const auto& product) {
+  return std::visit([&](const auto& map) { return apply(map, term.prepared.layouts(), direction, product); }, term.map);
 }
 
 }  // namespace
 
-std::size_t multiply(const LinearMap& map, const BlockProduct& product) {
-  std::size_t count = 0;
-  with_block_width(product.width, [&]<std::size_t Width> {
-    count = std::visit([&](const auto& kind) { return forward<Width>(kind, product); }, map);
-  });
-  return count;
+std::size_t multiply(const StageTerm& term, const BlockProduct& product) {
+  return apply_term(term, Direction::forward, product);
 }
 
-std::size_t multiply_transposed(const LinearMap& map, const BlockProduct& product) {
-  std::size_t count = 0;
-  with_block_width(product.width, [&]<std::size_t Width> {
-    count = std::visit([&](const auto& kind) { return backward<Width>(kind, product); }, map);
-  });
-  return count;
+std::size_t multiply(const StageTerm& term, const FloatBlockProduct& product) {
+  return apply_term(term, Direction::forward, product);
+}
+
+std::size_t multiply_transposed(const StageTerm& term, const BlockProduct& product) {
+  return apply_term(term, Direction::backward, product);
+}
+
+std::size_t multiply_transposed(const StageTerm& term, const FloatBlockProduct& product) {
+  return apply_term(term, Direction::backward, product);
+}
+
+void reached_columns(const StageTerm& term, std::span<const Neuron> rows, std::vector<Neuron>& columns) {
+  columns.clear();
+  if (rows.empty()) return;
+  if (const auto* convolution = std::get_if<ConvolutionMap>(&term.map)) {
+    term.prepared.layouts().stencil(*convolution, Direction::forward).list_sources(rows, columns);
+  } else if (const auto* sparse = std::get_if<SparseMap>(&term.map)) {
+    std::vector<bool> seen(sparse->columns);
+    for (const Neuron row : rows) {
+      for_each_entry(*sparse, row, [&](std::size_t column, double) {
+        if (!seen[column]) columns.push_back(column);
+        seen[column] = true;
+      });
+    }
+  } else {
+    columns.resize(column_count(term.map));
+    std::ranges::iota(columns, 0);
+  }
 }
 
 }  // namespace nir::verifier

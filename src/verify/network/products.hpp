@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
+#include <vector>
 
 #include <nir/network.hpp>
 
@@ -9,20 +11,55 @@
 
 namespace nir::verifier {
 
+/// A map's weights as the products read them. Each precision and direction is laid out when a thread first needs it,
+/// and is then shared by all. A copy starts empty.
+class PreparedWeights {
+ public:
+  struct Layouts;
+
+  PreparedWeights();
+  PreparedWeights(const PreparedWeights&);
+  PreparedWeights(PreparedWeights&&) noexcept;
+  PreparedWeights& operator=(PreparedWeights) noexcept;
+  ~PreparedWeights();
+
+  Layouts& layouts() const { return *layouts_; }
+
+ private:
+  std::unique_ptr<Layouts> layouts_;
+};
+
+/// A map of an earlier stage. It must not change after its first product.
+struct StageTerm {
+  std::size_t source = 0;
+  LinearMap map;
+  PreparedWeights prepared;
+};
+
 /// The operands of a product of a map with a block. Neuron `n` of a block is the `width` vectors from `n * width` on.
-struct BlockProduct {
+/// The lists may be in any order, but name no neuron twice. The work follows their lengths, not the size of the map.
+template <AnyLanes Vector>
+struct BlockProductOf {
   std::size_t width = 1;
-  const Lanes* from = nullptr;
+  const Vector* from = nullptr;
   std::span<const Neuron> sources;  ///< The neurons of `from` that count; the others are taken as zero.
-  Lanes* to = nullptr;
+  Vector* to = nullptr;
   std::span<const Neuron> targets;  ///< The neurons of `to` that are wanted; the others may be left with anything.
   bool accumulate = false;          ///< Add to what `to` holds.
 };
 
+using BlockProduct = BlockProductOf<Lanes>;
+using FloatBlockProduct = BlockProductOf<FloatLanes>;
+
 /// `to = map * from`, where neurons that are no sources must hold zero. Returns the multiply-adds in each lane.
-std::size_t multiply(const LinearMap& map, const BlockProduct& product);
+std::size_t multiply(const StageTerm& term, const BlockProduct& product);
+std::size_t multiply(const StageTerm& term, const FloatBlockProduct& product);
 
 /// `to = transpose(map) * from`. Returns the multiply-adds in each lane.
-std::size_t multiply_transposed(const LinearMap& map, const BlockProduct& product);
+std::size_t multiply_transposed(const StageTerm& term, const BlockProduct& product);
+std::size_t multiply_transposed(const StageTerm& term, const FloatBlockProduct& product);
+
+/// Replaces `columns` by those in which some of the rows have an entry, each once: the rows' receptive field.
+void reached_columns(const StageTerm& term, std::span<const Neuron> rows, std::vector<Neuron>& columns);
 
 }  // namespace nir::verifier

@@ -1,0 +1,95 @@
+#include "src/verify/network/panel.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace nir::verifier {
+namespace {
+
+/// Computes `Height` targets by `Width` vectors of `Bytes` in registers.
+template <std::size_t Bytes, std::size_t Width, std::size_t Height, class Real>
+void multiply_tile(const Panel<Real>& panel, std::size_t first_target, std::size_t first_lane) {
+  using Vector [[gnu::vector_size(Bytes)]] = Real;
+  constexpr std::size_t step = Bytes / sizeof(Real);
+  const std::size_t lanes = panel.lanes;
+  const Neuron* const targets = panel.targets.data() + first_target;
+  Real* const to = panel.to + first_lane;
+  std::array<const Real*, Height> rows;
+  Vector sums[Height][Width];  // NOLINT(modernize-avoid-c-arrays): a template argument would lose the vector's size
+#pragma GCC unroll 8
+  for (std::size_t t = 0; t < Height; ++t) {
+    rows[t] = panel.weights + (panel.rows[first_target + t] * panel.row_length);
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Width; ++v) {
+      Vector start{};
+      if (panel.accumulate) std::memcpy(&start, to + (targets[t] * lanes) + (v * step), Bytes);
+      sums[t][v] = start;
+    }
+  }
+  const Real* const block = panel.from + first_lane;
+  for (std::size_t s = 0; s < panel.sources.size(); ++s) {
+    const Real* const from = block + (panel.sources[s] * lanes);
+    const std::size_t column = panel.columns[s];
+#pragma GCC unroll 8
+    for (std::size_t t = 0; t < Height; ++t) {
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < Width; ++v) {
+        Vector factor;
+        std::memcpy(&factor, from + (v * step), Bytes);
+        sums[t][v] += rows[t][column] * factor;
+      }
+    }
+  }
+#pragma GCC unroll 8
+  for (std::size_t t = 0; t < Height; ++t) {
+    Real* const target = to + (targets[t] * lanes);
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Width; ++v) {
+      const Vector sum = sums[t][v];
+      std::memcpy(target + (v * step), &sum, Bytes);
+    }
+  }
+}
+
+/// Calls `action.operator()<min(count, Most)>()`, for a count of at least one.
+template <std::size_t Most>
+void with_count(std::size_t count, auto&& action) {
+  if constexpr (Most > 1) {
+    if (count < Most) return with_count<Most - 1>(count, action);
+  }
+  action.template operator()<Most>();
+}
+
+template <std::size_t Bytes, std::size_t Width, class Real>
+void multiply_strip(const Panel<Real>& panel, std::size_t first_lane) {
+  constexpr std::size_t registers_for_sums = Bytes == 64 ? 24 : 12;
+  constexpr std::size_t tallest = std::min<std::size_t>(8, registers_for_sums / Width);
+  for (std::size_t first = 0; first < panel.targets.size();) {
+    // A low tile waits on its own sums, so the last two share what is left.
+    const std::size_t left = panel.targets.size() - first;
+    with_count<tallest>(left > tallest && left < 2 * tallest ? (left + 1) / 2 : left, [&]<std::size_t Height> {
+      multiply_tile<Bytes, Width, Height>(panel, first, first_lane);
+      first += Height;
+    });
+  }
+}
+
+template <std::size_t Bytes, class Real>
+void multiply_panel(const Panel<Real>& panel) {
+  constexpr std::size_t step = Bytes / sizeof(Real);
+  constexpr std::size_t widest = Bytes == 64 ? 4 : 2;
+  for (std::size_t lane = 0; lane < panel.lanes;) {
+    with_count<widest>((panel.lanes - lane) / step, [&]<std::size_t Width> {
+      multiply_strip<Bytes, Width>(panel, lane);
+      lane += Width * step;
+    });
+  }
+}
+
+}  // namespace
+
+void multiply(const Panel<double>& panel) { multiply_panel<sizeof(Lanes)>(panel); }
+void multiply(const Panel<float>& panel) { multiply_panel<sizeof(Lanes)>(panel); }
+
+}  // namespace nir::verifier
