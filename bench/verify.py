@@ -1,19 +1,19 @@
-"""Times `nir verify`, as whole processes, on folders of instances, and prints a Markdown table.
+"""Sets the verifier's results beside other tools': prints a Markdown table, and draws a cactus plot.
 
-Each folder has an expected.csv with the columns onnx, vnnlib and expected. A peer's results, in a CSV file with the
-columns family, onnx, vnnlib, verdict and seconds, are compared on the instances that the peer ran.
+The results are what the scoring script writes with --csv: rows of family, onnx, vnnlib, outcome and seconds. A peer's
+file has the same columns under a header. Each family's expected.csv has the official results of VNN-COMP's winner.
 """
 
 import argparse
 import csv
 import statistics
-import subprocess
-import sys
-import time
 from pathlib import Path
 from typing import NamedTuple
 
-DECIDED = ("sat", "unsat")
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+WINNER = "alpha-beta-CROWN, GPU"
 
 
 class Instance(NamedTuple):
@@ -22,57 +22,82 @@ class Instance(NamedTuple):
     vnnlib: str
 
 
-class Outcome(NamedTuple):
-    verdict: str
-    seconds: float
+# The seconds of each instance that a tool ran, or None where it did not decide it within the cap.
+Times = dict[Instance, float | None]
 
 
-def read_rows(path: Path) -> list[dict[str, str]]:
+def time_within(cap: float, verdict: str, seconds: str) -> float | None:
+    return float(seconds) if verdict in ("sat", "unsat") and float(seconds) <= cap else None
+
+
+def read_results(path: Path, cap: float) -> Times:
     with path.open(newline="") as file:
-        return list(csv.DictReader(file))
+        return {Instance(*row[:3]): time_within(cap, *row[3:5]) for row in csv.reader(file) if row[0] != "family"}
 
 
-def run_family(nir: Path, folder: Path, timeout: float) -> dict[Instance, Outcome]:
-    outcomes = {}
-    for row in read_rows(folder / "expected.csv"):
-        command = [str(nir), "verify", str(folder / row["onnx"]), str(folder / row["vnnlib"]), f"--timeout={timeout}"]
-        start = time.perf_counter()
-        verdict = subprocess.run(command, capture_output=True, text=True, check=True).stdout.partition("\n")[0]
-        outcomes[Instance(folder.name, row["onnx"], row["vnnlib"])] = Outcome(verdict, time.perf_counter() - start)
-        if {verdict, row["expected"]} == set(DECIDED):
-            sys.exit(f"{row['onnx']} {row['vnnlib']}: {verdict}, but {row['expected']} was expected")
-    return outcomes
+def read_winner(folder: Path, cap: float) -> Times:
+    times: Times = {}
+    for table in folder.glob("*/expected.csv"):
+        with table.open(newline="") as file:
+            for row in csv.DictReader(file):
+                instance = Instance(table.parent.name, row["onnx"], row["vnnlib"])
+                times[instance] = time_within(cap, row["winner_verdict"], row["winner_s"])
+    return times
 
 
-def read_peer(path: Path) -> dict[Instance, Outcome]:
-    return {
-        Instance(row["family"], row["onnx"], row["vnnlib"]): Outcome(row["verdict"], float(row["seconds"]))
-        for row in read_rows(path)
-    }
+def solved(times: Times, instances: list[Instance]) -> list[float]:
+    return sorted(seconds for instance in instances if (seconds := times.get(instance)) is not None)
 
 
-def print_row(family: str, tool: str, outcomes: list[Outcome]) -> None:
-    solved = sum(outcome.verdict in DECIDED for outcome in outcomes)
-    seconds = [outcome.seconds for outcome in outcomes]
-    times = f"{sum(seconds):.2f} s | {1000 * statistics.median(seconds):,.0f} ms | {max(seconds):.2f} s"
-    print(f"| {family} | {tool} | {solved} of {len(outcomes)} | {times} |", flush=True)
+def cell(times: Times, instances: list[Instance]) -> str:
+    """The count solved, of those that the tool ran if it ran only some, and their median time."""
+    ran = sum(instance in times for instance in instances)
+    seconds = solved(times, instances)
+    count = f"{len(seconds)} of {ran}" if ran < len(instances) else str(len(seconds))
+    return (f"{count} ({statistics.median(seconds):.2f} s)" if seconds else count) if ran else ""
+
+
+def print_table(tools: dict[str, Times], instances: list[Instance]) -> None:
+    print("| Family | Instances |", " | ".join(tools), "|")
+    print("|---" * (len(tools) + 2) + "|")
+    groups: dict[str, list[Instance]] = {}
+    for instance in sorted(instances):
+        groups.setdefault(instance.family, []).append(instance)
+    for name, group in (groups | {"**All**": instances}).items():
+        print(f"| {name} | {len(group)} |", " | ".join(cell(times, group) for times in tools.values()), "|")
+
+
+def draw_cactus(tools: dict[str, Times], instances: list[Instance], cap: float, path: Path) -> None:
+    """Only tools that ran every instance are drawn."""
+    figure = Figure(figsize=(7, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for name, times in tools.items():
+        if all(instance in times for instance in instances):
+            seconds = solved(times, instances)
+            axes.plot(range(1, len(seconds) + 1), seconds, label=f"{name}: {len(seconds)}")
+    axes.set(xlabel=f"Instances solved, of {len(instances)}", ylabel="Seconds for each", yscale="log")
+    axes.set(xlim=(0, len(instances)), ylim=(None, cap))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.grid(alpha=0.3)
+    axes.legend(loc="center left")
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "nir"}):
+        figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--nir", type=Path, default=Path("build/bin/nir"))
-    parser.add_argument("--timeout", type=float, default=30)
-    parser.add_argument("--peer", type=Path, action="append", default=[])
+    parser.add_argument("results", type=Path)
+    parser.add_argument("families", type=Path, help="the folder of the families")
+    parser.add_argument("--peer", nargs=2, action="append", default=[], metavar=("NAME", "FILE"))
+    parser.add_argument("--cap", type=float, default=30, help="seconds within which an answer counts")
+    parser.add_argument("--plot", type=Path, help="an .svg or .png file")
     arguments = parser.parse_args()
-    peers = {path.stem: read_peer(path) for path in arguments.peer}
-    print("| Family | Tool | Solved | Total | Median | Slowest |\n|---|---|---|---|---|---|")
-    for folder in arguments.folders:
-        ours = run_family(arguments.nir, folder, arguments.timeout)
-        print_row(folder.name, "nir", list(ours.values()))
-        for name, theirs in peers.items():
-            if shared := [theirs[instance] for instance in ours if instance in theirs]:
-                print_row(folder.name, name, shared)
+    ours = read_results(arguments.results, arguments.cap)
+    tools = {"nir, two cores": ours, WINNER: read_winner(arguments.families, arguments.cap)}
+    tools |= {name: read_results(Path(path), arguments.cap) for name, path in arguments.peer}
+    print_table(tools, list(ours))
+    if arguments.plot:
+        draw_cactus(tools, list(ours), arguments.cap, arguments.plot)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,9 @@ struct KnownOperator {
 /// Every operator of the ONNX standard, and those of other domains that have a struct, by domain and name.
 std::vector<KnownOperator> known_operators();
 
+/// The last version of ONNX's default domain whose meaning nir knows.
+std::int64_t newest_onnx_opset();
+
 enum class Verifiable : std::uint8_t {
   no,
   partly,  ///< It depends on which operands are constants, on attributes, or on a body. `obstacles` tells for a graph.

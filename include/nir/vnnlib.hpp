@@ -19,6 +19,18 @@ Query parse_query(std::string_view text, std::string_view name = "query");
 /// The same for a file, which may be gzipped.
 Query read_query(const std::filesystem::path& path);
 
+struct NamedModel {
+  std::string network;
+  std::string path;
+};
+
+/// The model of each of the query's networks. Throws `Error` if one is missing, or given for a network that the query
+/// does not declare, or declares equal to another.
+std::vector<std::string> model_paths(const Query& query, std::span<const NamedModel> models);
+
+/// The same from one path, or from a list as VNN-COMP writes it: `[('f', 'a.onnx'), ('g', 'b.onnx')]`.
+std::vector<std::string> model_paths(const Query& query, std::string_view models);
+
 /// A declared tensor with its elements, row-major.
 struct Assignment {
   QueryTensor tensor;

@@ -63,5 +63,6 @@ std::unique_ptr<Command> convert_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> bounds_command();
 std::unique_ptr<Command> ops_command();
+std::unique_ptr<Command> supports_command();
 
 }  // namespace nir::cli

@@ -11,6 +11,8 @@
 
 namespace nir {
 
+std::int64_t newest_onnx_opset() { return onnx::newest_opset; }
+
 std::vector<KnownOperator> known_operators() {
   std::map<std::pair<std::string, std::string>, KnownOperator> by_name;
   const auto note = [&](const std::string& domain, const std::string& name, int since) {

@@ -1,1 +1,1 @@
-nir_library(vnnlib USES nir_ir nir_io)
+nir_library(vnnlib USES nir_ir nir_io re2::re2)
