@@ -37,6 +37,11 @@ void in_runs_of(std::size_t longest, std::size_t total, auto&& action) {
 
 }  // namespace
 
+InputSplit halve(const Box& box, std::size_t input) {
+  const double middle = std::midpoint(box.lower[input], box.upper[input]);
+  return {.input = input, .point = {.below = middle, .above = middle}};
+}
+
 Certifier::Certifier(const FusedNetwork& network, const Query& query, std::stop_token stop)
     : query_(&query), stop_(std::move(stop)), relaxation_(network), pass_(relaxation_) {}
 
@@ -147,14 +152,16 @@ void Certifier::update_cuts(Domain& domain) const {
   }
 }
 
-void Certifier::split(Domain& domain, std::size_t input, Domain& upper_half) {
+void Certifier::split(Domain& domain, const InputSplit& where, Domain& upper_half) {
+  std::erase_if(open_, [&](const OpenCase& open) { return !std::ranges::binary_search(domain.cases, open.index); });
+  upper_half.splits = domain.splits;
   upper_half.region = domain.region;
   upper_half.inputs = domain.inputs;
   upper_half.neurons = domain.neurons;
   upper_half.cuts.clear();
   for (const Plane& cut : domain.cuts.view()) upper_half.cuts.add(cut);
-  const double middle = std::midpoint(domain.inputs.lower[input], domain.inputs.upper[input]);
-  domain.inputs.upper[input] = upper_half.inputs.lower[input] = middle;
+  domain.inputs.upper[where.input] = where.point.below;
+  upper_half.inputs.lower[where.input] = where.point.above;
   for (Domain* half : {&domain, &upper_half}) {
     keep_survivors(*half, [&](const OpenCase& open, Box& box) { return clip_all(box, planes(open)); });
     update_cuts(*half);

@@ -10,22 +10,11 @@
 #include <nir/query.hpp>
 
 #include "src/verify/certify/back_substitution.hpp"
+#include "src/verify/certify/domain.hpp"
 #include "src/verify/certify/plane.hpp"
 #include "src/verify/certify/relaxation.hpp"
 
 namespace nir::verifier {
-
-/// A part of a query that is still to be proved. Its ranges and cuts hold for each of its counterexamples.
-struct Domain {
-  std::size_t region = 0;
-  std::vector<std::uint32_t> cases;  ///< Positions in the region's cases. With none left, the domain is proved.
-  Box inputs;
-  Box neurons;  ///< Ranges of every `z`; empty until the domain is first examined.
-  /// Planes from the domains that it was split from. `neurons` need not hold where one of them fails.
-  PlaneList cuts;
-
-  bool proved() const { return cases.empty(); }
-};
 
 /// Sees the passes of a proof, from which a search can learn where to split. It has no say in the proof.
 class PassObserver {
@@ -36,7 +25,10 @@ class PassObserver {
   virtual void implied(const BackSubstitution& pass, std::span<const std::size_t> planes) = 0;
 };
 
-/// The only thing that closes a case of a domain in floating point. Each thread needs its own.
+/// The split of one input at its midpoint.
+InputSplit halve(const Box& box, std::size_t input);
+
+/// Bounds a box afresh, and closes the cases that this refutes. Each thread needs its own.
 class Certifier {
  public:
   /// A case that the last examination left open.
@@ -58,8 +50,8 @@ class Certifier {
   /// Bounds the network over the domain, removes the cases that this refutes, and shrinks the box around the others.
   void examine(Domain& domain, PassObserver& observer);
 
-  /// Halves the domain that was last examined along one input. It keeps the lower half.
-  void split(Domain& domain, std::size_t input, Domain& upper_half);
+  /// Splits the domain that was last examined along one input. It keeps the lower half.
+  void split(Domain& domain, const InputSplit& where, Domain& upper_half);
 
   const Relaxation& relaxation() const { return relaxation_; }
   std::span<const OpenCase> open_cases() const { return open_; }

@@ -45,6 +45,7 @@ Worker::Worker(const Problem& problem, Coordinator& coordinator, Tally& tally, s
       certifier_(problem.fused, problem.query, stop_),
       chooser_(certifier_),
       hunter_(problem, coordinator, seed),
+      tactics_(make_tactics({.problem = problem, .stop = stop_})),
       max_depth_(std::max(least_depth, stack_bytes / task_bytes(problem.fused))) {}
 
 std::size_t Worker::bytes_needed(const FusedNetwork& network) {
@@ -118,13 +119,22 @@ void Worker::advance() {
   if (open.constraint_count > 0) hunter_.probe(task.domain, open.index, certifier_.planes(open).back());
 
   const std::size_t input = chooser_.choose();
-  const bool splittable = can_split(task.domain.inputs, input) && depth_ < max_depth_;
+  std::vector<Candidate> candidates;
+  std::optional<InputSplit> where;
+  for (const auto& tactic : tactics_) {
+    if (!task.domain.proved()) tactic->on_box(task.domain, candidates);
+    if (!task.domain.proved() && !where) where = tactic->split_input(task.domain, input);
+  }
+  for (const Candidate& candidate : candidates) coordinator_.propose(candidate, Origin::exact_solution);
+  if (task.domain.proved()) return;
+  if (!where && can_split(task.domain.inputs, input)) where = halve(task.domain.inputs, input);
+  const bool splittable = where && depth_ < max_depth_;
   const bool stalled = !splittable || within_rounding(task.domain);
   // Clipping may just have left a sliver, which one more examination closes. A true boundary stalls again.
   if (stalled && task.stalls++ == 0) return;
   met_boundary_ = met_boundary_ || stalled;
   if (met_boundary_) settle(task, !splittable);
-  if (splittable && !task.domain.proved()) split(input);
+  if (splittable && !task.domain.proved()) split(*where);
 }
 
 bool Worker::within_rounding(const Domain& domain) const {
@@ -160,11 +170,11 @@ void Worker::settle(Task& task, bool last_chance) {
   --depth_;
 }
 
-void Worker::split(std::size_t input) {
+void Worker::split(const InputSplit& where) {
   if (depth_ == stack_.size()) stack_.emplace_back();
   Task& lower = stack_[depth_ - 1];
   Task& upper = stack_[depth_++];
-  certifier_.split(lower.domain, input, upper.domain);
+  certifier_.split(lower.domain, where, upper.domain);
   upper.share = lower.share /= 2;
   upper.stalls = lower.stalls = 0;
   if (lower.domain.proved()) std::swap(lower, upper);

@@ -9,6 +9,7 @@
 #include "src/verify/search/coordinator.hpp"
 #include "src/verify/search/hunter.hpp"
 #include "src/verify/search/split_chooser.hpp"
+#include "src/verify/search/tactic.hpp"
 
 namespace nir::verifier {
 
@@ -41,7 +42,7 @@ class Worker {
   void advance();
   bool within_rounding(const Domain& domain) const;
   void settle(Task& task, bool last_chance);
-  void split(std::size_t input);
+  void split(const InputSplit& where);
   void pop_proved();
 
   const Problem& problem_;
@@ -51,6 +52,7 @@ class Worker {
   Certifier certifier_;
   SplitChooser chooser_;
   Hunter hunter_;
+  std::vector<std::unique_ptr<Tactic>> tactics_;
 
   std::vector<Task> stack_{1};
   std::size_t depth_ = 0;  // The tasks from here on are spare.

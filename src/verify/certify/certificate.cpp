@@ -1,0 +1,188 @@
+#include "src/verify/certify/certificate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/products.hpp"
+
+// For any multipliers `m`, let `a` be the coefficients that they leave on each `h`. The function then equals
+// `sum(m * bias) + a[0] . x + sum(a * curve(z) - m * z)`, and each term of the last sum is bounded on its own.
+namespace nir::verifier {
+
+void Claim::clear() {
+  constraints.clear();
+  objective.clear();
+  multipliers.clear();
+  ranges.clear();
+}
+
+Certificate::Certificate(const FusedNetwork& network)
+    : network_(&network),
+      relaxation_(network),
+      coefficients_(network.neuron_count * max_block_width),
+      reached_(network.stages.size()),
+      mention_of_(network.neuron_count) {}
+
+void Certificate::set_ranges(const Box& inputs, const Box& neurons) {
+  neurons_ = neurons;
+  relaxation_.set_inputs(inputs);
+  for (std::size_t stage = 1; stage < network_->stages.size(); ++stage) relaxation_.relax(stage, neurons_);
+}
+
+void Certificate::reach(std::size_t stage) {
+  if (reached_[stage]) return;
+  reached_[stage] = true;
+  std::fill_n(block(stage), network_->stages[stage].size * width_, Lanes{});
+}
+
+Certificate::Mention& Certificate::mention(Place place) {
+  if (mention_of_[place] == 0) {
+    Mention& fresh = mentions_.emplace_back();
+    fresh.multiplier.fill(broadcast(std::numeric_limits<double>::quiet_NaN()));
+    fresh.lower.fill(broadcast(neurons_.lower[place]));
+    fresh.upper.fill(broadcast(neurons_.upper[place]));
+    mentioned_.push_back(place);
+    mention_of_[place] = static_cast<std::uint32_t>(mentions_.size());
+    reach(stage_at(*network_, place));
+  }
+  return mentions_[mention_of_[place] - 1];
+}
+
+// Returns the sum of the terms' magnitudes.
+double Certificate::seed(std::size_t stage, std::span<const Term> terms, double weight, std::size_t lane) {
+  double size = 0;
+  for (const Term& term : terms) {
+    reach(stage);
+    const double coefficient = weight * term.coefficient.rounded_down();
+    Lanes* lanes = block(stage) + (term.index * width_);
+    set_lane(lanes, lane, lane_of(lanes, lane) + coefficient);
+    size += (std::abs(coefficient) + ((1 + weight) * underflow_error)) *
+            (std::abs(relaxation_.centre(stage)[term.index]) + relaxation_.radius(stage)[term.index]);
+  }
+  return size;
+}
+
+void Certificate::read(const Claim& claim, std::size_t lane) {
+  double constant = 0;
+  double size = 0;
+  for (const auto& [constraint, weight] : claim.constraints) {
+    if (!(weight > 0)) continue;
+    const double bound = weight * constraint->bound.rounded_up();
+    constant -= bound;
+    size += std::abs(bound) + seed(0, constraint->inputs, weight, lane) +
+            seed(network_->stages.size() - 1, constraint->outputs, weight, lane);
+  }
+  const double rounding = 2 * sum_error(network_->longest_sum + claim.constraints.size()) * size;
+  set_lane(constants_.data(), lane, constant - rounding - relaxation_.underflow());
+  for (const auto& [place, value] : claim.objective) set_lane(mention(place).objective.data(), lane, value);
+  for (const auto& [place, value] : claim.multipliers) set_lane(mention(place).multiplier.data(), lane, value);
+  for (const Claim::Range& range : claim.ranges) {
+    Mention& at = mention(range.place);
+    set_lane(at.lower.data(), lane, std::max(lane_of(at.lower.data(), lane), range.lower));
+    set_lane(at.upper.data(), lane, std::min(lane_of(at.upper.data(), lane), range.upper));
+  }
+}
+
+void Certificate::cross_along_lines(std::size_t stage, Neuron neuron) {
+  const std::size_t place = network_->stages[stage].offset + neuron;
+  const Relaxation::Lines& below = relaxation_.below();
+  const Relaxation::Lines& above = relaxation_.above();
+  for (std::size_t v = 0; v < width_; ++v) {
+    Lanes& a = coefficients_[(place * width_) + v];
+    constants_[v] += a * (a < 0 ? broadcast(above.constant[place]) : broadcast(below.constant[place]));
+    a *= a < 0 ? broadcast(above.slope[place]) : broadcast(below.slope[place]);
+  }
+}
+
+void Certificate::cross_mentioned(std::size_t stage, Neuron neuron, const Mention& mention) {
+  const Stage& at = network_->stages[stage];
+  const std::size_t place = at.offset + neuron;
+  const double bend = at.slope_below_zero[neuron];
+  const double rate = 2 * sum_error(network_->longest_sum);
+  const double size = std::max(std::abs(neurons_.lower[place]), std::abs(neurons_.upper[place]));
+  const double per_multiplier = relaxation_.rounding_of(stage, neuron) + (rate * size) + relaxation_.underflow();
+  const double per_coefficient = rate * size * std::max(1.0, std::abs(bend));
+  for (std::size_t v = 0; v < width_; ++v) {
+    Lanes& coefficient = coefficients_[(place * width_) + v];
+    const Lanes a = relaxation_.is_live(stage, neuron) ? coefficient : Lanes{};
+    const Lanes slope =
+        a < 0 ? broadcast(relaxation_.above().slope[place]) : broadcast(relaxation_.below().slope[place]);
+    const Lanes m = magnitude(mention.multiplier[v]) < infinity ? mention.multiplier[v] : a * slope;
+    const auto term = [&](Lanes z) { return ((z < 0 ? a * bend : a) - m) * z; };
+    const Lanes lower = mention.lower[v];
+    const Lanes upper = mention.upper[v];
+    const Lanes least = smaller(smaller(term(lower), term(upper)), term(smaller(larger(Lanes{}, lower), upper)));
+    coefficient = m + mention.objective[v];
+    // Unlike `least`, this overflows or is NaN whenever one of the terms is.
+    const Lanes scale = (magnitude(m) + (magnitude(a) * std::max(1.0, std::abs(bend)))) * size;
+    const Lanes rounding = ((magnitude(m) + magnitude(mention.objective[v])) * per_multiplier) +
+                           (magnitude(a) * per_coefficient) + (scale * 0.0);
+    constants_[v] += (coefficient * at.bias[neuron]) + least - rounding;
+  }
+}
+
+void Certificate::cross_stage(std::size_t stage) {
+  const Stage& at = network_->stages[stage];
+  sources_.clear();
+  for (Neuron neuron = 0; neuron < at.size; ++neuron) {
+    if (const std::uint32_t index = mention_of_[at.offset + neuron]; index != 0) {
+      cross_mentioned(stage, neuron, mentions_[index - 1]);
+    } else {
+      if (!relaxation_.is_live(stage, neuron)) continue;
+      Lanes total{};
+      for (const Lanes lanes : std::span(block(stage) + (neuron * width_), width_)) total += magnitude(lanes);
+      if (all_zero(total)) continue;
+      cross_along_lines(stage, neuron);
+    }
+    sources_.push_back(neuron);
+  }
+  for (const auto& term : at.terms) {
+    reach(term.source);
+    multiply_adds_ += width_ * lane_count *
+                      multiply_transposed(term.map, {.width = width_,
+                                                     .from = block(stage),
+                                                     .sources = sources_,
+                                                     .to = block(term.source),
+                                                     .targets = relaxation_.live(term.source),
+                                                     .accumulate = true});
+  }
+}
+
+std::span<const double> Certificate::prove(std::span<const Claim> claims) {
+  if (claims.empty()) return {};
+  width_ = vectors_for(claims.size());
+  reached_.assign(reached_.size(), false);
+  reach(0);
+  constants_.fill(Lanes{});
+  for (const Place place : mentioned_) mention_of_[place] = 0;
+  mentioned_.clear();
+  mentions_.clear();
+  for (std::size_t lane = 0; lane < claims.size(); ++lane) read(claims[lane], lane);
+  for (std::size_t stage = network_->stages.size() - 1; stage > 0; --stage) {
+    if (reached_[stage]) cross_stage(stage);
+  }
+
+  Block minima = constants_;
+  for (std::size_t i = 0; i < network_->input_size(); ++i) {
+    for (std::size_t v = 0; v < width_; ++v) {
+      const Lanes weight = coefficients_[(i * width_) + v];
+      minima[v] += (weight * relaxation_.centre(0)[i]) - (magnitude(weight) * relaxation_.radius(0)[i]);
+    }
+  }
+  for (std::size_t lane = 0; lane < claims.size(); ++lane) {
+    const double bound = lane_of(minima.data(), lane);
+    bounds_[lane] = network_->finite && std::isfinite(bound) ? bound : -infinity;
+  }
+  return std::span(bounds_).first(claims.size());
+}
+
+void Certificate::plane(std::size_t lane, Plane& plane) const {
+  plane.offset = bounds_[lane] > -infinity ? lane_of(constants_.data(), lane) : -infinity;
+  plane.tolerance = 0;
+  plane.weights.resize(network_->input_size());
+  for (std::size_t i = 0; i < plane.weights.size(); ++i) plane.weights[i] = lane_of(&coefficients_[i * width_], lane);
+}
+
+}  // namespace nir::verifier

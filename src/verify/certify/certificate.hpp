@@ -1,0 +1,97 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <nir/query.hpp>
+
+#include "src/verify/certify/domain.hpp"
+#include "src/verify/certify/relaxation.hpp"
+
+namespace nir::verifier {
+
+/// A function to bound from below, and multipliers to do it with. Poor ones give a poor bound, never a wrong one.
+/// The function is `sum(weight * (terms - bound)) + sum(objective.value * z)`. Its first sum is at most zero at a
+/// counterexample, so that without an objective a bound above zero refutes the constraints.
+struct Claim {
+  struct WeightedConstraint {
+    const Constraint* constraint = nullptr;
+    double weight = 0;  ///< One that is not positive counts as zero.
+  };
+  struct Coefficient {
+    Place place = 0;
+    double value = 0;
+  };
+  struct Range {
+    Place place = 0;
+    double lower = 0;
+    double upper = 0;
+  };
+
+  std::vector<WeightedConstraint> constraints;
+  std::vector<Coefficient> objective;
+  /// On the equations `z = sum(map * h) + bias`: what the backward pass carries through each `z`, less its part in
+  /// the objective. A neuron without one is crossed along its bounding lines, which is exact if it is stable.
+  std::vector<Coefficient> multipliers;
+  std::vector<Range> ranges;  ///< The claim is only about points whose `z` are also within these.
+
+  void clear();
+};
+
+/// Turns multipliers from anywhere into bounds that hold in real arithmetic. Each thread needs its own.
+class Certificate {
+ public:
+  static constexpr std::size_t max_claims = max_block_lanes;
+
+  explicit Certificate(const FusedNetwork& network);
+
+  /// Later claims are about the points of this box whose `z` are within these ranges.
+  void set_ranges(const Box& inputs, const Box& neurons);
+
+  /// A lower bound for each of up to `max_claims` claims, one to a lane. Minus infinity says nothing.
+  std::span<const double> prove(std::span<const Claim> claims);
+
+  /// A plane over the inputs that is nowhere above the function of one of the last claims.
+  void plane(std::size_t lane, Plane& plane) const;
+
+  double operations() const { return 2 * static_cast<double>(multiply_adds_); }
+
+ private:
+  using Block = std::array<Lanes, max_block_width>;
+
+  /// What the claims say of one neuron, by lane.
+  struct Mention {
+    Block multiplier;  // NaN where there is none.
+    Block objective;
+    Block lower;
+    Block upper;
+  };
+
+  Lanes* block(std::size_t stage) { return coefficients_.data() + (network_->stages[stage].offset * width_); }
+  Mention& mention(Place place);
+  void reach(std::size_t stage);
+  double seed(std::size_t stage, std::span<const Term> terms, double weight, std::size_t lane);
+  void read(const Claim& claim, std::size_t lane);
+  void cross_along_lines(std::size_t stage, Neuron neuron);
+  void cross_mentioned(std::size_t stage, Neuron neuron, const Mention& mention);
+  void cross_stage(std::size_t stage);
+
+  const FusedNetwork* network_;
+  Relaxation relaxation_;
+  Box neurons_;
+  std::size_t width_ = 1;
+  std::vector<Lanes> coefficients_;  // On each `h`, until its stage is crossed; then on its `z`.
+  std::vector<bool> reached_;
+  Block constants_{};
+  std::vector<Mention> mentions_;
+  std::vector<Place> mentioned_;
+  std::vector<std::uint32_t> mention_of_;  // By place: one more than the position in `mentions_`, or zero.
+  std::vector<Neuron> sources_;
+  std::array<double, max_claims> bounds_{};
+  std::uint64_t multiply_adds_ = 0;
+};
+
+}  // namespace nir::verifier

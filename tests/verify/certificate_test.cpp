@@ -1,0 +1,97 @@
+#include "src/verify/certify/certificate.hpp"
+
+#include <cmath>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "src/verify/certify/certifier.hpp"
+#include "src/verify/search/split_chooser.hpp"
+#include "tests/verify/networks.hpp"
+
+namespace nir::test {
+namespace {
+
+using namespace verifier;
+
+/// The ranges of every `z` over a box.
+Box ranges_over(const FusedNetwork& fused, const Box& box) {
+  const Query query = conjunction_over(box, {});
+  Certifier certifier(fused, query, {});
+  SplitChooser chooser(certifier);
+  Domain domain{.cases = {0}, .inputs = box};
+  chooser.begin(domain);
+  certifier.examine(domain, chooser);
+  return domain.neurons;
+}
+
+Number value_of(const Constraint& constraint, const std::vector<Number>& inputs, const std::vector<Number>& outputs) {
+  Number sum = Number(0) - constraint.bound;
+  for (const Term& term : constraint.inputs) sum = sum + term.coefficient * inputs[term.index];
+  for (const Term& term : constraint.outputs) sum = sum + term.coefficient * outputs[term.index];
+  return sum;
+}
+
+// Over a single point every relaxation is exact, so that only the charge for rounding keeps the bound true.
+TEST(Certificate, AnyMultipliersGiveABoundBelowTheExactValue) {
+  Random random = seeded(11);
+  for (int trial = 0; trial < 300 && !HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    const std::size_t inputs = between(random, 1, 4);
+    const Network network = random_network(random, inputs, between(random, 0, 4));
+    const FusedNetwork fused = fuse(network);
+    Box box = random_box(random, inputs);
+    const std::vector<double> point = random_point(random, box);
+    const bool single_point = trial % 2 == 0;
+    if (single_point) box = {.lower = point, .upper = point};
+    const auto values = evaluate_exactly(network, point);
+    const auto third = [&] { return Number(uniform(random, -3, 3)) / Number(3); };
+    const Constraint constraint{.inputs = {{.index = 0, .coefficient = third()}},
+                                .outputs = {{.index = 0, .coefficient = third()}, {.index = 1, .coefficient = third()}},
+                                .bound = third()};
+    const Number exact = value_of(constraint, values.front(), values[network.output()]);
+
+    std::vector<Claim> claims(between(random, 1, Certificate::max_claims));
+    for (Claim& claim : claims) {
+      claim.constraints = {{.constraint = &constraint, .weight = uniform(random, 0, 2)}};
+      for (const Stage& stage : std::span(fused.stages).subspan(1)) {
+        for (std::size_t place = stage.offset; place < stage.offset + stage.size; ++place) {
+          if (between(random, 0, 2) != 0) continue;
+          claim.multipliers.push_back({.place = static_cast<Place>(place), .value = uniform(random, -2, 2)});
+        }
+      }
+    }
+    Certificate certificate(fused);
+    certificate.set_ranges(box, ranges_over(fused, box));
+    const auto bounds = certificate.prove(claims);
+    for (std::size_t lane = 0; lane < claims.size(); ++lane) {
+      const Number weighted = Number(claims[lane].constraints.front().weight) * exact;
+      EXPECT_TRUE(Number(bounds[lane]) <= weighted);
+      if (single_point) {
+        EXPECT_NEAR(bounds[lane], weighted.rounded_down(), 1e-6 * (1 + std::abs(bounds[lane])));
+      }
+    }
+  }
+}
+
+TEST(Certificate, ARangeCountsThroughItsMultiplier) {
+  // With x from -1 to 1: z = (x, x - 0.5) and y = relu(z0) + 0 * relu(z1). Where z1 >= 0, y is at least a half.
+  Network network(1);
+  dense(network, relu(network, dense(network, Network::input, {{1}, {1}}, {0, -0.5})), {{1, 0}});
+  const FusedNetwork fused = fuse(network);
+  const Box box{.lower = {-1}, .upper = {1}};
+  const auto z = static_cast<Place>(fused.stages[1].offset);
+  const Claim free{.objective = {{.place = static_cast<Place>(fused.output().offset), .value = 1}},
+                   .multipliers = {{.place = z, .value = 1}, {.place = z + 1, .value = -1}}};
+  Claim split = free;
+  split.ranges = {{.place = z + 1, .lower = 0, .upper = 1}};
+  Certificate certificate(fused);
+  certificate.set_ranges(box, ranges_over(fused, box));
+  const auto bounds = certificate.prove(std::vector{free, split});
+  EXPECT_NEAR(bounds[0], -1, 1e-9);
+  EXPECT_NEAR(bounds[1], 0.5, 1e-9);
+  EXPECT_LE(bounds[1], 0.5);
+}
+
+}  // namespace
+}  // namespace nir::test
