@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -26,16 +27,22 @@ enum class Verdict : std::uint8_t {
 /// "sat", "unsat", "unknown" or "timed-out".
 std::string_view to_string(Verdict verdict);
 
+/// How a model is taken to compute.
+enum class Arithmetic : std::uint8_t { real, float32, quantized };
+
 /// How far a search has come.
 struct Progress {
   double proved_share = 0;    ///< Of the input region, from 0 to 1.
-  std::uint64_t domains = 0;  ///< Boxes bounded so far.
+  std::uint64_t domains = 0;  ///< Boxes and branches bounded so far.
   double seconds = 0;
 };
 
 struct VerifyOptions {
   std::optional<std::chrono::duration<double>> timeout;
   unsigned threads = 0;  ///< Zero for all cores.
+  /// About how many bytes the search may hold, besides the model. It takes fewer threads and goes depth first to fit.
+  std::size_t memory = std::size_t{3} << 30;
+  std::optional<Arithmetic> arithmetic;  ///< What a proof must cover. By default it follows from the model.
   /// Accept no counterexample that holds only through the rounding of the model's own types.
   bool require_float64 = false;
   std::stop_token stop;
@@ -54,11 +61,13 @@ struct Witness {
 
 struct VerifyResult {
   Verdict verdict = Verdict::unknown;
-  std::optional<Witness> witness;  ///< Present exactly for `sat`.
-  std::string reason;              ///< Why the verdict is `unknown`, as a clause without a full stop.
-  Progress progress;               ///< At the end.
-  double operations = 0;           ///< Floating-point operations in the matrix products of the proof.
-  double bounding_seconds = 0;     ///< Spent on bounding and clipping boxes, summed over the threads.
+  std::optional<Witness> witness;            ///< Present exactly for `sat`.
+  std::optional<Witness> suspect;            ///< With `unknown`: an input at which only some runtimes fail.
+  Arithmetic arithmetic = Arithmetic::real;  ///< What the verdict covers.
+  std::string reason;                        ///< Why the verdict is `unknown`, as a clause without a full stop.
+  Progress progress;                         ///< At the end.
+  double operations = 0;                     ///< Floating-point operations in the matrix products of the proof.
+  double bounding_seconds = 0;               ///< Spent on bounding and clipping boxes, summed over the threads.
 };
 
 /// Decides whether a model has the bad behaviour that a query describes. `network` must be `lower(graph)`: proofs are

@@ -141,12 +141,12 @@ void Certificate::cross_stage(std::size_t stage) {
   for (const auto& term : at.terms) {
     reach(term.source);
     multiply_adds_ += width_ * lane_count *
-                      multiply_transposed(term.map, {.width = width_,
-                                                     .from = block(stage),
-                                                     .sources = sources_,
-                                                     .to = block(term.source),
-                                                     .targets = relaxation_.live(term.source),
-                                                     .accumulate = true});
+                      multiply_transposed(term, {.width = width_,
+                                                 .from = block(stage),
+                                                 .sources = sources_,
+                                                 .to = block(term.source),
+                                                 .targets = relaxation_.live(term.source),
+                                                 .accumulate = true});
   }
 }
 

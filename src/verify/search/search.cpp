@@ -58,10 +58,10 @@ void check_fit(const Query& query, const Network& network) {
 
 class Search {
  public:
-  Search(const Problem& problem, const Runnable& model, const VerifyOptions& options, Clock::time_point start)
+  Search(const Problem& problem, const Runnable& model, const VerifyOptions& options, const TacticMaker& maker)
       : problem_(problem),
         options_(options),
-        start_(start),
+        maker_(maker),
         coordinator_(problem, model, options),
         tallies_(thread_count(options.threads, Worker::bytes_needed(problem.fused))) {}
 
@@ -92,7 +92,7 @@ class Search {
  private:
   void work(std::size_t index) {
     try {
-      Worker(problem_, coordinator_, tallies_[index], index).run();
+      Worker(problem_, coordinator_, tallies_[index], index, maker_).run();
     } catch (...) {
       coordinator_.fail(std::current_exception());
     }
@@ -124,19 +124,26 @@ class Search {
 
   const Problem& problem_;
   const VerifyOptions& options_;
-  Clock::time_point start_;
+  const TacticMaker& maker_;
+  Clock::time_point start_ = Clock::now();
   Coordinator coordinator_;
   std::vector<Tally> tallies_;
 };
 
 }  // namespace
 
+VerifyResult search(const Problem& problem, const Runnable& model, const VerifyOptions& options,
+                    const TacticMaker& maker) {
+  check_fit(problem.query, problem.network);
+  return Search(problem, model, options, maker).run();
+}
+
 VerifyResult search(const Network& network, const Runnable& model, const Query& query, const VerifyOptions& options) {
   const Clock::time_point start = Clock::now();
-  check_fit(query, network);
   const FusedNetwork fused = fuse(network);
-  const Problem problem{.query = query, .network = network, .fused = fused};
-  return Search(problem, model, options, start).run();
+  VerifyOptions rest = options;
+  if (rest.timeout) *rest.timeout -= Clock::now() - start;
+  return search({.query = query, .network = network, .fused = fused}, model, rest);
 }
 
 }  // namespace nir::verifier

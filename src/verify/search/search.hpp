@@ -3,10 +3,15 @@
 #include <nir/verify.hpp>
 
 #include "src/verify/certify/replay.hpp"
+#include "src/verify/search/tactic.hpp"
 
 namespace nir::verifier {
 
 /// Runs the proof and the attack on as many threads as the options and memory allow, and watches the clock.
+VerifyResult search(const Problem& problem, const Runnable& model, const VerifyOptions& options,
+                    const TacticMaker& maker = {});
+
+/// The same for a network that is not yet fused.
 VerifyResult search(const Network& network, const Runnable& model, const Query& query, const VerifyOptions& options);
 
 }  // namespace nir::verifier

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <string_view>
 #include <vector>
 
 #include "src/verify/certify/domain.hpp"
@@ -11,15 +13,26 @@
 
 namespace nir::verifier {
 
-/// A way of bounding or splitting that plugs into the search. Each thread has its own. It is shown only examined
-/// domains that are still open, may narrow their ranges and remove their cases as far as `certify/` proves, and may
-/// add candidates, which the search replays.
+/// What a tactic tells the search, besides what it does to a domain.
+struct Findings {
+  std::vector<Candidate> candidates;  ///< The search replays them.
+  std::string_view give_up;           ///< If not empty, why the domain is to be left unproved. It is a literal.
+};
+
+/// A way of bounding or splitting that plugs into the search. Each thread has its own. It is shown only open domains,
+/// and may narrow their ranges and remove their cases as far as `certify/` proves.
 class Tactic {
  public:
   virtual ~Tactic() = default;
 
-  /// Sees each box before it is split along an input.
-  virtual void on_box(Domain& /*domain*/, std::vector<Candidate>& /*candidates*/) {}
+  /// Sees each box before it is examined.
+  virtual void before_box(Domain& /*domain*/, Findings& /*findings*/) {}
+
+  /// Sees each box that was examined, before it is split along an input.
+  virtual void after_box(Domain& /*domain*/, Findings& /*findings*/) {}
+
+  /// Called whenever the attack has had a turn.
+  virtual void hunt(Findings& /*findings*/) {}
 
   /// Where to split a box, given the input that is most to blame. Nothing leaves it to the search, which halves.
   virtual std::optional<InputSplit> split_input(const Domain& /*domain*/, std::size_t /*proposed*/) {
@@ -27,11 +40,11 @@ class Tactic {
   }
 
   /// Narrows the neurons' ranges when splitting them stalls. The effort starts at one and rises with each stall.
-  virtual void tighten(Domain& /*domain*/, unsigned /*effort*/, std::vector<Candidate>& /*candidates*/) {}
+  virtual void tighten(Domain& /*domain*/, unsigned /*effort*/, Findings& /*findings*/) {}
 
   /// Tries to close a branch, which has one case, when gradient steps have not and few of its neurons are unstable.
   /// At the last chance there is none left to split.
-  virtual void decide(Domain& /*domain*/, bool /*last_chance*/, std::vector<Candidate>& /*candidates*/) {}
+  virtual void decide(Domain& /*domain*/, bool /*last_chance*/, Findings& /*findings*/) {}
 };
 
 /// What a tactic is made from.
@@ -40,6 +53,8 @@ struct TacticContext {
   std::stop_token stop;
   unsigned threads = 1;  ///< How many `tighten` may use. The search's other threads mostly wait for it.
 };
+
+using TacticMaker = std::function<std::unique_ptr<Tactic>(const TacticContext&)>;
 
 /// The tactics that suit a problem, in the order in which they are asked.
 std::vector<std::unique_ptr<Tactic>> make_tactics(const TacticContext& context);

@@ -37,7 +37,8 @@ void add(std::atomic<T>& total, T amount) {
 
 }  // namespace
 
-Worker::Worker(const Problem& problem, Coordinator& coordinator, Tally& tally, std::uint64_t seed)
+Worker::Worker(const Problem& problem, Coordinator& coordinator, Tally& tally, std::uint64_t seed,
+               const TacticMaker& maker)
     : problem_(problem),
       coordinator_(coordinator),
       tally_(tally),
@@ -46,7 +47,9 @@ Worker::Worker(const Problem& problem, Coordinator& coordinator, Tally& tally, s
       chooser_(certifier_),
       hunter_(problem, coordinator, seed),
       tactics_(make_tactics({.problem = problem, .stop = stop_})),
-      max_depth_(std::max(least_depth, stack_bytes / task_bytes(problem.fused))) {}
+      max_depth_(std::max(least_depth, stack_bytes / task_bytes(problem.fused))) {
+  if (maker) tactics_.insert(tactics_.begin(), maker({.problem = problem, .stop = stop_}));
+}
 
 std::size_t Worker::bytes_needed(const FusedNetwork& network) {
   const std::size_t blocks = (4 * network.neuron_count) + (4 * network.input_size());
@@ -77,6 +80,9 @@ void Worker::work_on_stack() {
 void Worker::hunt() {
   const Clock::time_point start = Clock::now();
   hunter_.hunt(std::span(stack_).first(depth_));
+  Findings findings;
+  for (const auto& tactic : tactics_) tactic->hunt(findings);
+  for (const Candidate& candidate : findings.candidates) coordinator_.propose(candidate, Origin::search);
   time_hunting_ += Clock::now() - start;
 }
 
@@ -109,8 +115,23 @@ void Worker::examine(Domain& domain) {
   exact_allowance_ += exact_allowance_per_box;
 }
 
+// Returns whether the task is still open.
+bool Worker::consult(void (Tactic::*hook)(Domain&, Findings&)) {
+  Domain& domain = stack_[depth_ - 1].domain;
+  Findings findings;
+  for (const auto& tactic : tactics_) {
+    if (!domain.proved() && findings.give_up.empty()) std::invoke(hook, tactic, domain, findings);
+  }
+  for (const Candidate& candidate : findings.candidates) coordinator_.propose(candidate, Origin::exact_solution);
+  if (findings.give_up.empty()) return !domain.proved();
+  coordinator_.give_up(findings.give_up);
+  --depth_;
+  return false;
+}
+
 void Worker::advance() {
   Task& task = stack_[depth_ - 1];
+  if (!consult(&Tactic::before_box)) return;
   examine(task.domain);
   if (task.domain.proved() || stop_.stop_requested()) return;
 
@@ -119,14 +140,11 @@ void Worker::advance() {
   if (open.constraint_count > 0) hunter_.probe(task.domain, open.index, certifier_.planes(open).back());
 
   const std::size_t input = chooser_.choose();
-  std::vector<Candidate> candidates;
+  if (!consult(&Tactic::after_box)) return;
   std::optional<InputSplit> where;
   for (const auto& tactic : tactics_) {
-    if (!task.domain.proved()) tactic->on_box(task.domain, candidates);
-    if (!task.domain.proved() && !where) where = tactic->split_input(task.domain, input);
+    if (!where) where = tactic->split_input(task.domain, input);
   }
-  for (const Candidate& candidate : candidates) coordinator_.propose(candidate, Origin::exact_solution);
-  if (task.domain.proved()) return;
   if (!where && can_split(task.domain.inputs, input)) where = halve(task.domain.inputs, input);
   const bool splittable = where && depth_ < max_depth_;
   const bool stalled = !splittable || within_rounding(task.domain);

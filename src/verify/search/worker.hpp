@@ -25,7 +25,7 @@ struct alignas(128) Tally {
 /// whose tasks keep their storage, so that it soon stops allocating.
 class Worker {
  public:
-  Worker(const Problem& problem, Coordinator& coordinator, Tally& tally, std::uint64_t seed);
+  Worker(const Problem& problem, Coordinator& coordinator, Tally& tally, std::uint64_t seed, const TacticMaker& maker);
 
   /// Returns when the search is stopped.
   void run();
@@ -39,6 +39,7 @@ class Worker {
   bool hunt_is_due() const;
   void share_work();
   void examine(Domain& domain);
+  bool consult(void (Tactic::*hook)(Domain&, Findings&));
   void advance();
   bool within_rounding(const Domain& domain) const;
   void settle(Task& task, bool last_chance);
