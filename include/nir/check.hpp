@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,8 @@ struct CheckOptions {
   std::uint64_t seed = 0;
   /// For running the model. 0 uses every core.
   int threads = 0;
+  /// Polled while the model runs. After a stop, `check` throws `Error` with the code "stopped".
+  std::stop_token stop;
 };
 
 /// What is known of one model. It holds no times, so two checks of a model give equal results.

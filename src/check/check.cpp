@@ -140,7 +140,10 @@ std::size_t CheckResult::ignore(std::string_view code) {
 std::vector<CheckResult> check(const std::filesystem::path& file, const CheckOptions& options) {
   const checking::ModelFile models(file);
   std::vector<CheckResult> results;
-  for (std::size_t model = 0; model < models.size(); ++model) results.push_back(models.check(model, options));
+  for (std::size_t model = 0; model < models.size(); ++model) {
+    results.push_back(models.check(model, options));
+    if (options.stop.stop_requested()) throw Error(Failure::unsupported, "stopped", "the check was stopped");
+  }
   return results;
 }
 

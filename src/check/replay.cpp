@@ -45,7 +45,7 @@ class Replay {
   Replay(const Graph& graph, const Store& store, const CheckOptions& options)
       : graph_(graph),
         store_(store),
-        evaluator_(graph, {.seed = options.seed, .threads = options.threads}),
+        evaluator_(graph, {.seed = options.seed, .threads = options.threads, .stop = options.stop}),
         is_random_(random_values(graph)) {}
 
   // An error for each output that differs.

@@ -6,10 +6,10 @@
 
 #include <fmt/format.h>
 #include <nir/zoo.hpp>
-#include <sys/stat.h>
 
 #include "src/check/json.hpp"
 #include "src/io/file.hpp"
+#include "src/io/stamp.hpp"
 
 namespace nir {
 namespace {
@@ -18,12 +18,6 @@ namespace fs = std::filesystem;
 
 // JSON cannot hold every name as it is.
 std::string key_of(const fs::path& file) { return printable(file.native()); }
-
-std::string stamp_of(const fs::path& file) {
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0) return "missing";
-  return fmt::format("{} bytes at {}.{:09}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-}
 
 std::string options_text(const CheckOptions& options) {
   return fmt::format("{}{}", options.replay ? "replay" : "no replay",
@@ -65,7 +59,7 @@ ResultsFile::ResultsFile(std::span<const fs::path> files, const ZooOptions& opti
       options_(options_text(options.check)),
       limits_(fmt::format("timeout {}, memory {}", options.timeout, options.memory)) {
   // Stamped before they are checked, so that a file that changes meanwhile is checked again.
-  for (const fs::path& file : files) stamps_.emplace(key_of(file), stamp_of(file));
+  for (const fs::path& file : files) stamps_.emplace(key_of(file), io::stamp_of(file));
   std::error_code missing;
   io::write_file(path_, options.resume && fs::is_regular_file(path_, missing) ? read_earlier() : "");
   std::FILE* stream = std::fopen(path_.c_str(), "ae");

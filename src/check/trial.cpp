@@ -57,6 +57,7 @@ std::vector<Diagnostic> try_random_inputs(const Graph& graph, const CheckOptions
   try {
     Evaluator evaluator(graph, {.seed = options.seed,
                                 .threads = options.threads,
+                                .stop = options.stop,
                                 .observe = [&](const Graph& owner, const Node& node, std::span<const Data> results) {
                                   watch.observe(owner, node, results);
                                 }});

@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(nir ${sources})
-target_link_libraries(nir PRIVATE CLI11::CLI11 nir_report nir_check nir_passes nir_verify nir_vnnlib nir_model nir_eval nir_io nir_ir)
+target_link_libraries(nir PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
+  nir_report nir_problem nir_check nir_passes nir_verify nir_vnnlib nir_model nir_eval nir_io nir_ir)
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS NIR_VERSION="${PROJECT_VERSION}")
 # More would only lengthen the build. With less, the linker would give the library these unoptimised templates too.
 target_compile_options(nir PRIVATE -O1)

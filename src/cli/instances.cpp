@@ -13,6 +13,7 @@
 #include <nir/vnnlib.hpp>
 
 #include "src/io/file.hpp"
+#include "src/io/stamp.hpp"
 
 namespace nir::cli {
 namespace {
@@ -68,10 +69,15 @@ std::vector<report::Instance> read_instances(const fs::path& list) {
   return instances;
 }
 
+std::string stamp_of(const report::Instance& instance, const fs::path& folder) {
+  return fmt::format("{}; {}", io::stamp_of(locate(folder, instance.model)),
+                     io::stamp_of(locate(folder, instance.query)));
+}
+
 void run_instance(report::Instance& instance, const fs::path& folder, const ShapeOptions& shapes,
                   SearchSettings settings) {
   const Stopwatch stopwatch;
-  if (instance.timeout) settings.timeout = std::min(*instance.timeout, settings.timeout.value_or(*instance.timeout));
+  settings.timeout = instance.timeout;
   try {
     Query query = read_query(locate(folder, instance.query));
     require_real_arithmetic(query, settings);

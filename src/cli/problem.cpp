@@ -1,14 +1,9 @@
 #include "src/cli/problem.hpp"
 
-#include <algorithm>
-#include <array>
 #include <string_view>
-#include <utility>
 
 #include <fmt/format.h>
 #include <nir/data_file.hpp>
-#include <nir/fit.hpp>
-#include <nir/vnnlib.hpp>
 
 #include "src/cli/console.hpp"
 
@@ -34,24 +29,7 @@ InputRange parse_range(std::string_view text, std::string_view option) {
   return range;
 }
 
-void require_one_list_of_scores(const Graph& graph) {
-  const std::vector<ValueId> outputs = graph.output_values();
-  if (outputs.size() != 1) {
-    reject_usage(fmt::format("a top class needs one output, but the model has {}; write a query", outputs.size()));
-  }
-  const Type& type = graph.type(outputs.front());
-  if (std::ranges::count_if(type.extents().value_or(Extents()), [](std::int64_t extent) { return extent > 1; }) > 1) {
-    reject_usage(
-        fmt::format("a top class needs one list of scores, but the output is {}; write a query", to_string(type)));
-  }
-}
-
 }  // namespace
-
-Problem pose(const Graph& graph, Query query, const LowerOptions& options) {
-  const Graph fitted = fit_to_query(graph, query);
-  return {.graph = fitted, .network = lower(fitted, options), .query = std::move(query)};
-}
 
 std::vector<Option> RegionOptions::after(std::vector<Option> options) {
   options.push_back({"--around FILE", &around_, "Instead of a query: the inputs near this .npy or .pb point"});
@@ -70,33 +48,20 @@ int RegionOptions::count() const {
   return (around_.empty() ? 0 : 1) + (range_.empty() ? 0 : 1);
 }
 
-Problem RegionOptions::pose_around(const Graph& graph, const Tensor& point, const LowerOptions& options) const {
-  const Graph fitted =
-      fit_to_inputs(graph, std::array{QueryTensor{.name = "its array", .shape = point.extents()}}, around_);
-  Problem problem{.graph = fitted, .network = lower(fitted, options)};
-  const std::optional<InputRange> clip = clip_.empty() ? std::nullopt : std::optional(parse_range(clip_, "--clip"));
-  problem.query =
-      box_query(box_around(point.to_reals(), parse_number(radius_, "--radius"), clip), problem.network.output_size());
-  return problem;
+Neighbourhood RegionOptions::neighbourhood() const {
+  return {.centre = read_data(around_).tensor(),
+          .radius = parse_number(radius_, "--radius"),
+          .clip = clip_.empty() ? std::nullopt : std::optional(parse_range(clip_, "--clip")),
+          .name = around_};
 }
 
 Problem RegionOptions::pose_box(const Graph& graph, const LowerOptions& options) const {
-  if (range_.empty()) return pose_around(graph, read_data(around_).tensor(), options);
-  const Graph fitted = fit_to_inputs(graph, {}, "--range");
-  Problem problem{.graph = fitted, .network = lower(fitted, options)};
-  problem.query = box_query(std::vector(problem.network.input_size(), parse_range(range_, "--range")),
-                            problem.network.output_size());
-  return problem;
+  if (range_.empty()) return pose_around(graph, neighbourhood(), options);
+  return pose_within(graph, parse_range(range_, "--range"), options);
 }
 
 Problem RegionOptions::pose_robustness(const Graph& graph, std::optional<std::int64_t> label) const {
-  const Tensor point = read_data(around_).tensor();
-  Problem problem = pose_around(graph, point, {});
-  require_one_list_of_scores(problem.graph);
-  const std::vector<double> scores = problem.network.evaluate(point.to_reals())[problem.network.output()];
-  const std::int64_t top = std::ranges::max_element(scores) - scores.begin();
-  problem.query = robustness_query(std::move(problem.query.regions.front().box), scores.size(),
-                                   static_cast<std::size_t>(label.value_or(top)));
+  auto [problem, top] = nir::pose_robustness(graph, neighbourhood(), label);
   tell(Severity::note, fmt::format("the point's top class is {}; asking whether another can reach class {}'s score",
                                    top, label.value_or(top)));
   return problem;

@@ -5,21 +5,11 @@
 #include <string>
 #include <vector>
 
-#include <nir/lower.hpp>
-#include <nir/query.hpp>
+#include <nir/problem.hpp>
 
 #include "src/cli/command.hpp"
 
 namespace nir::cli {
-
-/// A model with fixed shapes, its Network, and a query that fits them.
-struct Problem {
-  Graph graph;
-  Network network;
-  Query query;
-};
-
-Problem pose(const Graph& graph, Query query, const LowerOptions& options = {});
 
 /// A box of inputs that is given on the command line instead of in a query.
 class RegionOptions {
@@ -38,7 +28,7 @@ class RegionOptions {
   Problem pose_robustness(const Graph& graph, std::optional<std::int64_t> label) const;
 
  private:
-  Problem pose_around(const Graph& graph, const Tensor& point, const LowerOptions& options) const;
+  Neighbourhood neighbourhood() const;
 
   std::string around_;
   std::string radius_;

@@ -1,6 +1,5 @@
 #include "src/cli/shape_options.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -8,6 +7,7 @@
 #include <string_view>
 
 #include <fmt/format.h>
+#include <nir/problem.hpp>
 
 #include "src/cli/console.hpp"
 
@@ -69,21 +69,7 @@ Model ShapeOptions::load(const std::string& path) const {
 }
 
 Model ShapeOptions::load_as_function(const std::string& path) const {
-  Model model = nir::load(path, {.keep_faulty = true});
-  if (model.failure) {
-    const auto narrow = std::ranges::find(model.diagnostics, "narrow-weights", &Diagnostic::code);
-    const auto is_other_fault = [](const Diagnostic& found) {
-      return found.code == "newer-opset" || (found.severity == Severity::error && found.code != "narrow-weights");
-    };
-    if (narrow == model.diagnostics.end() || std::ranges::any_of(model.diagnostics, is_other_fault)) {
-      throw Error(*model.failure, model.diagnostics);
-    }
-    Diagnostic first = *narrow;
-    first.severity = Severity::warning;
-    first.message += "; runtimes reject this model, and nir reads all such weights as float64";
-    model.diagnostics = {first};
-    model.failure.reset();
-  }
+  Model model = as_function(nir::load(path, {.keep_faulty = true}));
   if (const ShapeChoices shapes = choices(); !shapes.empty()) model.graph = fix_shapes(model.graph, shapes);
   tell(model.diagnostics);
   return model;

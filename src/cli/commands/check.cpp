@@ -58,6 +58,7 @@ class Check final : public Command {
                     {"--memory SIZE", &memory_, "For each model, such as 4G (default: half the machine's)"},
                     {"--results FILE", &results_path_, "Stream the results to this JSON Lines file"},
                     {"--resume", &resume_, "Go on from what that file already has"},
+                    {"--pending FILE", &pending_path_, "Check nothing; list the files that it lacks, for xargs -0"},
                     {"--html FILE", &html_path_, "Write a self-contained page"},
                     {"--junit FILE", &junit_path_, "Write JUnit XML, for CI"},
                     {"--csv FILE", &csv_path_, "Write a table, with a row for each model"},
@@ -68,8 +69,10 @@ class Check final : public Command {
 
   Exit execute() override {
     if (resume_ && results_path_.empty()) reject_usage("--resume needs --results FILE");
+    if (!pending_path_.empty() && results_path_.empty()) reject_usage("--pending needs --results FILE");
     const std::vector<fs::path> files = find_models(std::vector<fs::path>(paths_.begin(), paths_.end()));
     vet_output_paths(files);
+    if (!pending_path_.empty()) return list_pending(files);
 
     report::Zoo zoo{.models = files.empty() ? std::vector<CheckResult>() : check_all(files), .strict = strict_};
     if (zoo.models.empty()) {
@@ -90,7 +93,7 @@ class Check final : public Command {
   // Before the run, which may be long. `--html *.onnx` must not cost the first model its life.
   void vet_output_paths(const std::vector<fs::path>& files) const {
     std::set<fs::path> seen;
-    for (const std::string& path : {results_path_, html_path_, junit_path_, csv_path_}) {
+    for (const std::string& path : {results_path_, pending_path_, html_path_, junit_path_, csv_path_}) {
       if (path.empty()) continue;
       std::error_code missing;
       const auto is_same = [&](const fs::path& file) { return fs::equivalent(path, file, missing); };
@@ -105,7 +108,7 @@ class Check final : public Command {
     }
   }
 
-  std::vector<CheckResult> check_all(const std::vector<fs::path>& files) const {
+  ZooOptions zoo_options() const {
     ZooOptions options{.check = {.replay = !no_replay_,
                                  .run = run_,
                                  .seed = static_cast<std::uint64_t>(seed_.value_or(0)),
@@ -114,7 +117,21 @@ class Check final : public Command {
                        .results = results_path_,
                        .resume = resume_};
     if (timeout_) options.timeout = *timeout_;
+    return options;
+  }
 
+  Exit list_pending(const std::vector<fs::path>& files) const {
+    const ResultsFile results(files, zoo_options());
+    std::string names;
+    for (const fs::path& file : files) {
+      if (!results.earlier(file)) names += file.native() + '\0';
+    }
+    io::write_file(pending_path_, names);
+    return Exit::done;
+  }
+
+  std::vector<CheckResult> check_all(const std::vector<fs::path>& files) const {
+    ZooOptions options = zoo_options();
     std::vector<fs::path> empty_bundles;
     std::optional<Progress> progress(std::ssize(files));
     options.on_checked = [&](const fs::path& file, std::span<const CheckResult> models) {
@@ -147,6 +164,7 @@ class Check final : public Command {
   std::string memory_;
   std::string results_path_;
   bool resume_ = false;
+  std::string pending_path_;
   std::string html_path_;
   std::string junit_path_;
   std::string csv_path_;

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include <nir/graph.hpp>
+#include <nir/lower.hpp>
+#include <nir/model.hpp>
+#include <nir/network.hpp>
+#include <nir/query.hpp>
+
+/// From a model and a question to what a verifier works on. Each function throws `Error` if the two do not fit, or if
+/// the model cannot be lowered.
+namespace nir {
+
+/// Takes a model that was loaded with `keep_faulty`, and throws its faults, but for one: float32 weights in a float64
+/// model become a warning, since widths make no difference over the reals.
+Model as_function(Model model);
+
+/// A model with fixed shapes, its Network, and a query that fits them.
+struct Problem {
+  Graph graph;
+  Network network;
+  Query query;
+};
+
+Problem pose(const Graph& graph, Query query, const LowerOptions& options = {});
+
+/// With a query that holds wherever every input is in `range`. Open dimensions become 1.
+Problem pose_within(const Graph& graph, const InputRange& range, const LowerOptions& options = {});
+
+/// The inputs that differ from `centre` by at most `radius` in each element, and lie within `clip`.
+struct Neighbourhood {
+  Tensor centre;  ///< Shaped as the model's input, or flat.
+  Number radius;
+  std::optional<InputRange> clip;
+  std::string_view name = "the point";  ///< For messages.
+};
+
+/// With a query that holds throughout the neighbourhood.
+Problem pose_around(const Graph& graph, const Neighbourhood& around, const LowerOptions& options = {});
+
+struct Robustness {
+  Problem problem;
+  std::size_t top_class = 0;  ///< At the centre.
+};
+
+/// Asks whether another class can reach the score of `label`, which by default is the top class at the centre.
+Robustness pose_robustness(const Graph& graph, const Neighbourhood& around, std::optional<std::size_t> label = {});
+
+}  // namespace nir

@@ -1,0 +1,1 @@
+nir_library(problem USES nir_verify nir_vnnlib nir_model nir_ir)

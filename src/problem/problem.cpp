@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/fit.hpp>
+#include <nir/problem.hpp>
+#include <nir/vnnlib.hpp>
+
+namespace nir {
+namespace {
+
+void require_one_list_of_scores(const Graph& graph) {
+  const std::vector<ValueId> outputs = graph.output_values();
+  if (outputs.size() != 1) {
+    throw Error(Failure::usage, "usage",
+                fmt::format("a top class needs one output, but the model has {}; write a query", outputs.size()));
+  }
+  const Type& type = graph.type(outputs.front());
+  if (std::ranges::count_if(type.extents().value_or(Extents()), [](std::int64_t extent) { return extent > 1; }) > 1) {
+    throw Error(
+        Failure::usage, "usage",
+        fmt::format("a top class needs one list of scores, but the output is {}; write a query", to_string(type)));
+  }
+}
+
+}  // namespace
+
+Model as_function(Model model) {
+  if (!model.failure) return model;
+  const auto narrow = std::ranges::find(model.diagnostics, "narrow-weights", &Diagnostic::code);
+  const auto is_other_fault = [](const Diagnostic& found) {
+    return found.code == "newer-opset" || (found.severity == Severity::error && found.code != "narrow-weights");
+  };
+  if (narrow == model.diagnostics.end() || std::ranges::any_of(model.diagnostics, is_other_fault)) {
+    throw Error(*model.failure, model.diagnostics);
+  }
+  Diagnostic first = *narrow;
+  first.severity = Severity::warning;
+  first.message += "; runtimes reject this model, and nir reads all such weights as float64";
+  model.diagnostics = {first};
+  model.failure.reset();
+  return model;
+}
+
+Problem pose(const Graph& graph, Query query, const LowerOptions& options) {
+  const Graph fitted = fit_to_query(graph, query);
+  return {.graph = fitted, .network = lower(fitted, options), .query = std::move(query)};
+}
+
+Problem pose_within(const Graph& graph, const InputRange& range, const LowerOptions& options) {
+  const Graph fitted = fit_to_inputs(graph, {}, "the range");
+  Problem problem{.graph = fitted, .network = lower(fitted, options)};
+  problem.query = box_query(std::vector(problem.network.input_size(), range), problem.network.output_size());
+  return problem;
+}
+
+Problem pose_around(const Graph& graph, const Neighbourhood& around, const LowerOptions& options) {
+  const Graph fitted =
+      fit_to_inputs(graph, std::array{QueryTensor{.name = "its array", .shape = around.centre.extents()}}, around.name);
+  Problem problem{.graph = fitted, .network = lower(fitted, options)};
+  problem.query =
+      box_query(box_around(around.centre.to_reals(), around.radius, around.clip), problem.network.output_size());
+  return problem;
+}
+
+Robustness pose_robustness(const Graph& graph, const Neighbourhood& around, std::optional<std::size_t> label) {
+  Problem problem = pose_around(graph, around);
+  require_one_list_of_scores(problem.graph);
+  const std::vector<double> scores = problem.network.evaluate(around.centre.to_reals())[problem.network.output()];
+  const auto top = static_cast<std::size_t>(std::ranges::max_element(scores) - scores.begin());
+  problem.query = robustness_query(std::move(problem.query.regions.front().box), scores.size(), label.value_or(top));
+  return {.problem = std::move(problem), .top_class = top};
+}
+
+}  // namespace nir
