@@ -16,7 +16,12 @@ namespace nir::verifier {
 struct Runnable {
   std::vector<ElementType> input_types;  ///< One for each element.
   std::function<std::vector<double>(std::span<const double>)> run;
+  bool quantized = false;  ///< Its rounding is part of its meaning, so no run in float64 is asked for an opinion.
 };
+
+/// Whether these values meet a case, in exact arithmetic.
+bool meets(const Query& query, const Case& conjunction, std::span<const double> inputs,
+           std::span<const double> outputs);
 
 /// Where a candidate comes from.
 enum class Origin : bool { search, exact_solution };

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <nir/data.hpp>
+#include <nir/graph.hpp>
+
+#include "src/verify/certify/replay.hpp"
+
+// Between the flat vectors of a query and the tensors of a graph.
+namespace nir::verifier {
+
+/// The type of each element of a graph's inputs. Throws `Error` unless their shapes are fixed.
+std::vector<ElementType> input_types(const Graph& graph);
+
+/// `flat` has an element for each of theirs.
+std::vector<Data> to_tensors(const Graph& graph, std::span<const double> flat);
+
+/// Throws `Error` for an integer that is no double.
+std::vector<double> flatten(std::span<const Data> tensors);
+
+/// The graph in the evaluator, on one thread. Throws `Error` if the network's sizes are not the graph's.
+Runnable runnable(const Graph& graph, const Network& network);
+
+}  // namespace nir::verifier
