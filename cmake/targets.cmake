@@ -15,12 +15,26 @@ if(NIR_SANITIZERS)
   target_link_options(nir_options INTERFACE -fsanitize=${NIR_SANITIZERS})
 endif()
 
+# What other projects link: the public headers and every library, but none of the options above.
+add_library(nir_api INTERFACE)
+add_library(nir::nir ALIAS nir_api)
+set_target_properties(nir_api PROPERTIES EXPORT_NAME nir)
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS include/*.hpp)
+target_sources(nir_api INTERFACE FILE_SET HEADERS BASE_DIRS include FILES ${public_headers})
+target_compile_features(nir_api INTERFACE cxx_std_23)
+target_link_libraries(nir_api INTERFACE nir_boost Eigen3::Eigen)
+
 # Makes the library `nir_NAME` of the sources in and below the current folder. USES lists all that it may call.
+# Unless it is INTERNAL, it is a part of `nir::nir`, and is installed.
 function(nir_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL" "" "USES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(nir_${name} STATIC ${sources})
-  target_link_libraries(nir_${name} PUBLIC nir_options PRIVATE ${arg_USES})
+  target_link_libraries(nir_${name} PUBLIC $<BUILD_INTERFACE:nir_options> PRIVATE ${arg_USES} fmt::fmt)
+  if(NOT arg_INTERNAL)
+    target_link_libraries(nir_api INTERFACE $<LINK_ONLY:nir_${name}>)
+    set_property(GLOBAL APPEND PROPERTY NIR_LIBRARIES nir_${name})
+  endif()
 endfunction()
 
 # Makes the test program `test_FOLDER` of the sources in and below tests/FOLDER.

@@ -1,3 +1,5 @@
+find_package(CLI11 CONFIG REQUIRED)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(nir ${sources})
 target_link_libraries(nir PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json

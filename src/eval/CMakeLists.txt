@@ -1,4 +1,4 @@
-nir_library(eval USES nir_ir Eigen3::Eigen TBB::tbb re2::re2 utf8proc::utf8proc)
+nir_library(eval USES nir_ir nir_own_eigen TBB::tbb re2::re2 utf8proc::utf8proc)
 nir_collect_families(nir_eval kernels kernels KernelTable)
 # A fused multiply-add rounds once where the formulas round twice. Eigen's products fuse explicitly, so they lose nothing.
 target_compile_options(nir_eval PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
