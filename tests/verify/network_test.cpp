@@ -51,14 +51,14 @@ TEST(Batch, AgreesWithEvaluationAndFiniteDifferences) {
   for (int trial = 0; trial < 100; ++trial) {
     const Network network = random_network(random, 3, 4);
     const FusedNetwork fused = fuse(network);
-    const std::size_t lane = between(random, 0, max_block_lanes - 1);
+    const std::size_t lane = between(random, 0, max_block_float_lanes - 1);
     std::vector<double> point = random_point(random, random_box(random, 3));
     const double value = network.evaluate(point)[network.output()][1];
 
-    Batch batch(fused, {});
+    Batch batch(fused, max_block_width, {});
     for (std::size_t i = 0; i < point.size(); ++i) set_lane(batch.input(i), lane, point[i]);
     batch.forward();
-    EXPECT_NEAR(lane_of(batch.output(1), lane), value, 1e-12);
+    EXPECT_NEAR(lane_of(batch.output(1), lane), value, 1e-5);  // The batch computes in float32.
     batch.clear();
     set_lane(batch.output(1), lane, 1);
     batch.backward();

@@ -1,8 +1,10 @@
 #include "src/verify/attack/attack.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "src/verify/certify/rounding.hpp"
@@ -10,105 +12,210 @@
 namespace nir::verifier {
 namespace {
 
-/// The last step of a descent is this share of the first.
-constexpr double last_step = 0.05;
+/// With at most so many neurons, the widest blocks stay in the second cache.
+constexpr std::size_t few_neurons = 3000;
+
+/// With at most so many inputs, a descent can cross the box in a few steps, and small ones find the narrow valleys.
+constexpr std::size_t few_inputs = 16;
+
+/// After a case is met, these steps widen its margin.
+constexpr int steps_after_success = 30;
+
+/// An excess within this share of its terms is measured again in float64.
+constexpr double float32_doubt = 1e-4;
+
+std::size_t width_for(const FusedNetwork& network) {
+  return network.neuron_count <= few_neurons ? max_block_width : float_vectors_for(16);
+}
+
+struct Excess {
+  double value = 0;  ///< Positive where the constraint fails.
+  double size = 0;   ///< Of its terms.
+};
+
+Excess excess_of(const Constraint& constraint, auto&& input, auto&& output) {
+  Excess excess;
+  const auto add = [&](const Term& term, double variable) {
+    excess.value += term.coefficient.rounded_down() * variable;
+    excess.size += std::abs(term.coefficient.rounded_down() * variable);
+  };
+  for (const Term& term : constraint.inputs) add(term, input(term.index));
+  for (const Term& term : constraint.outputs) add(term, output(term.index));
+  excess.value -= constraint.bound.rounded_down();
+  if (std::isnan(excess.value)) return {.value = infinity};
+  if (constraint.strict && excess.value == 0) excess.value = std::numeric_limits<double>::min();
+  return excess;
+}
 
 }  // namespace
 
 Attack::Attack(const Problem& problem, std::uint64_t seed, std::stop_token stop)
-    : query_(&problem.query),
+    : problem_(problem),
       stop_(stop),
-      batch_(problem.fused, std::move(stop)),
+      batch_(problem.fused, width_for(problem.fused), std::move(stop)),
       random_(seed),
-      points_(problem.fused.input_size()),
-      lower_(points_.size()),
-      upper_(points_.size()),
-      scratch_point_(points_.size()) {}
-
-void Attack::add_start(const Aim& aim, std::span<const double> point, double stride) {
-  for (std::size_t i = 0; i < point.size(); ++i) {
-    set_lane(points_[i].data(), count_, point[i]);
-    set_lane(lower_[i].data(), count_, aim.box->lower[i]);
-    set_lane(upper_[i].data(), count_, aim.box->upper[i]);
+      starts_(batch_.width() * float_lane_count) {
+  for (auto* block : {&strides_, &momenta_, &improved_}) block->resize(batch_.width());
+  for (auto* blocks : {&lower_, &upper_, &shares_, &best_shares_, &mean_gradients_}) {
+    blocks->resize(problem.fused.input_size() * batch_.width());
   }
-  set_lane(strides_.data(), count_, stride);
-  starts_[count_++] = {.region = aim.region, .case_index = aim.case_index};
+}
+
+void Attack::add(const Aim& aim, double stride, double momentum, auto&& share_of) {
+  Start& start = starts_[count_];
+  start.best = {.region = aim.region, .case_index = aim.case_index, .excess = infinity};
+  start.box = *aim.box;
+  for (std::size_t i = 0; i < start.box.lower.size(); ++i) {
+    const std::size_t first = i * batch_.width();
+    set_lane(&lower_[first], count_, static_cast<float>(start.box.lower[i]));
+    set_lane(&upper_[first], count_, static_cast<float>(start.box.upper[i]));
+    set_lane(&shares_[first], count_, static_cast<float>(std::min(1.0, std::max(0.0, share_of(i)))));
+  }
+  set_lane(strides_.data(), count_, static_cast<float>(stride));
+  set_lane(momenta_.data(), count_++, static_cast<float>(momentum));
+}
+
+void Attack::add_start(const Aim& aim, std::span<const double> point, double stride, double momentum) {
+  add(aim, stride, momentum,
+      [&](std::size_t i) { return (point[i] - aim.box->lower[i]) / (aim.box->upper[i] - aim.box->lower[i]); });
 }
 
 void Attack::add_random_start(const Aim& aim) {
+  constexpr std::array momenta{0.0, 0.5, 0.9, 0.9};
+  const bool few = problem_.fused.input_size() <= few_inputs;
+  const double stride = std::exp2(std::uniform_real_distribution(few ? -7.0 : -4.0, -1.0)(random_));
   // Extremes often lie on faces of the box, so some coordinates start there.
   std::uniform_real_distribution share(-0.25, 1.25);
-  for (std::size_t i = 0; i < scratch_point_.size(); ++i) {
-    scratch_point_[i] = std::lerp(aim.box->lower[i], aim.box->upper[i], std::clamp(share(random_), 0.0, 1.0));
-  }
-  add_start(aim, scratch_point_, std::exp2(std::uniform_real_distribution(-7.0, -1.0)(random_)));
+  add(aim, stride, few ? 0 : momenta.at(random_() % momenta.size()), [&](std::size_t) { return share(random_); });
 }
 
-// Positive where the constraint fails.
-double Attack::excess(const Constraint& constraint, std::size_t lane) {
-  double sum = 0;
-  for (const Term& term : constraint.inputs) {
-    sum += term.coefficient.rounded_down() * lane_of(batch_.input(term.index), lane);
+void Attack::evaluate() {
+  FloatLanes* inputs = batch_.input(0);
+  for (std::size_t at = 0; at < shares_.size(); ++at) {
+    inputs[at] = shares_[at] < 1 ? lower_[at] + (shares_[at] * (upper_[at] - lower_[at])) : upper_[at];
   }
-  for (const Term& term : constraint.outputs) {
-    sum += term.coefficient.rounded_down() * lane_of(batch_.output(term.index), lane);
-  }
-  const double excess = sum - constraint.bound.rounded_down();
-  if (std::isnan(excess)) return infinity;
-  return constraint.strict && excess == 0 ? std::numeric_limits<double>::min() : excess;
+  batch_.forward();
 }
 
 void Attack::measure() {
   for (std::size_t lane = 0; lane < count_; ++lane) {
-    double worst = -infinity;
-    starts_[lane].worst = nullptr;
-    for (const std::uint32_t index : case_of(starts_[lane])) {
-      const double by = excess(query_->constraints[index], lane);
-      if (by > worst) starts_[lane].worst = &query_->constraints[index];
-      worst = std::max(worst, by);
+    Start& start = starts_[lane];
+    Excess worst{.value = -infinity};
+    start.worst = nullptr;
+    for (const std::uint32_t index : case_of(start.best)) {
+      const Constraint& constraint = problem_.query.constraints[index];
+      const Excess excess = excess_of(
+          constraint, [&](std::size_t i) { return lane_of(batch_.input(i), lane); },
+          [&](std::size_t i) { return lane_of(batch_.output(i), lane); });
+      if (excess.value <= worst.value) continue;
+      worst = excess;
+      start.worst = &constraint;
     }
-    if (worst > best_excess_) continue;
-    best_excess_ = worst;
-    best_ = Candidate{.region = starts_[lane].region, .case_index = starts_[lane].case_index};
-    for (const Block& point : points_) best_->inputs.push_back(lane_of(point.data(), lane));
+    const bool improved = worst.value <= start.best.excess;
+    set_lane(improved_.data(), lane, improved ? 1 : 0);
+    if (!improved) continue;
+    start.best.excess = worst.value;
+    start.rounding = float32_doubt * (1 + worst.size);
+  }
+  for (std::size_t first = 0; first < shares_.size(); first += improved_.size()) {
+    for (std::size_t v = 0; v < improved_.size(); ++v) {
+      best_shares_[first + v] = improved_[v] > 0 ? shares_[first + v] : best_shares_[first + v];
+    }
   }
 }
 
 void Attack::seed_gradients() {
   batch_.clear();
+  const auto weight = [](const Term& term) { return static_cast<float>(term.coefficient.rounded_down()); };
   for (std::size_t lane = 0; lane < count_; ++lane) {
     const Constraint* worst = starts_[lane].worst;
     if (worst == nullptr) continue;
-    for (const Term& term : worst->inputs) set_lane(batch_.input(term.index), lane, term.coefficient.rounded_down());
-    for (const Term& term : worst->outputs) set_lane(batch_.output(term.index), lane, term.coefficient.rounded_down());
+    for (const Term& term : worst->inputs) set_lane(batch_.input(term.index), lane, weight(term));
+    for (const Term& term : worst->outputs) set_lane(batch_.output(term.index), lane, weight(term));
   }
 }
 
-void Attack::step(double scale) {
-  for (std::size_t i = 0; i < points_.size(); ++i) {
-    for (std::size_t v = 0; v < max_block_width; ++v) {
-      const Lanes gradient = batch_.input(i)[v];
-      const Lanes length = scale * strides_[v] * (upper_[i][v] - lower_[i][v]);
-      const Lanes move = (gradient < 0 ? length : Lanes{}) - (gradient > 0 ? length : Lanes{});
-      points_[i][v] = smaller(upper_[i][v], larger(lower_[i][v], points_[i][v] + move));
+void Attack::step(float scale) {
+  const FloatLanes* gradients = batch_.input(0);
+  const FloatLanes zero{};
+  for (std::size_t first = 0; first < shares_.size(); first += strides_.size()) {
+    for (std::size_t v = 0; v < strides_.size(); ++v) {
+      const std::size_t at = first + v;
+      const FloatLanes mean = gradients[at] + (momenta_[v] * mean_gradients_[at]);
+      mean_gradients_[at] = mean;
+      const FloatLanes length = scale * strides_[v];
+      const FloatLanes move = (mean < 0 ? length : zero) - (mean > 0 ? length : zero);
+      shares_[at] = smaller(broadcast<FloatLanes>(1), larger(zero, shares_[at] + move));
     }
   }
 }
 
-std::optional<Candidate> Attack::run(int steps) {
-  best_excess_ = 0;
+bool Attack::every_region_is_met() const {
+  const auto starts = std::span(starts_).first(count_);
+  return std::ranges::all_of(starts, [&](const Start& start) {
+    return std::ranges::any_of(
+        starts, [&](const Start& other) { return other.best.region == start.best.region && other.best.excess <= 0; });
+  });
+}
+
+Candidate Attack::best_point(std::size_t start) const {
+  const Start& from = starts_[start];
+  Candidate candidate{.region = from.best.region, .case_index = from.best.case_index, .inputs = from.box.lower};
+  for (std::size_t i = 0; i < candidate.inputs.size(); ++i) {
+    const double share = lane_of(&best_shares_[i * batch_.width()], start);
+    candidate.inputs[i] = std::lerp(from.box.lower[i], from.box.upper[i], share);
+  }
+  return candidate;
+}
+
+bool Attack::holds_in_float64(const Candidate& candidate) const {
+  const std::vector<double> outputs = problem_.network.evaluate(candidate.inputs)[problem_.network.output()];
+  const auto holds = [&](std::uint32_t index) {
+    const auto input = [&](std::size_t i) { return candidate.inputs[i]; };
+    return excess_of(problem_.query.constraints[index], input, [&](std::size_t i) { return outputs[i]; }).value <= 0;
+  };
+  return std::ranges::all_of(case_of({.region = candidate.region, .case_index = candidate.case_index}), holds);
+}
+
+std::vector<Candidate> Attack::harvest() {
+  std::vector<std::size_t> near;
+  for (std::size_t lane = 0; lane < count_; ++lane) {
+    const Start& start = starts_[lane];
+    outcomes_.push_back(start.best);
+    if (start.best.excess < infinity && start.best.excess <= start.rounding) near.push_back(lane);
+  }
+  std::ranges::sort(near, {}, [&](std::size_t lane) { return starts_[lane].best.excess; });
+  std::vector<std::size_t> regions_seen;
+  std::vector<Candidate> found;
+  for (const std::size_t lane : near) {
+    const Start& start = starts_[lane];
+    if (std::ranges::contains(regions_seen, start.best.region)) continue;
+    regions_seen.push_back(start.best.region);
+    Candidate candidate = best_point(lane);
+    if (start.best.excess <= -start.rounding || holds_in_float64(candidate)) found.push_back(std::move(candidate));
+  }
+  return found;
+}
+
+std::vector<Candidate> Attack::run(int steps) {
+  outcomes_.clear();
+  if (steps > 0) std::ranges::fill(mean_gradients_, FloatLanes{});
+  // The longer the descent, the finer its last steps.
+  const double last_step = std::min(0.05, 1.5 / std::max(steps, 1));
+  int end = steps;
   for (int taken = 0; count_ > 0; ++taken) {
-    for (std::size_t i = 0; i < points_.size(); ++i) std::ranges::copy(points_[i], batch_.input(i));
-    batch_.forward();
+    evaluate();
     if (stop_.stop_requested()) break;
     measure();
-    if (taken == steps) break;
+    if (taken + steps_after_success < end && every_region_is_met()) end = taken + steps_after_success;
+    if (taken == end) break;
     seed_gradients();
     batch_.backward();
-    step(std::pow(last_step, static_cast<double>(taken) / steps));
+    step(static_cast<float>(std::pow(last_step, static_cast<double>(taken) / steps)));
   }
+  std::vector<Candidate> found = harvest();
   count_ = 0;
-  return std::exchange(best_, std::nullopt);
+  return found;
 }
 
 }  // namespace nir::verifier

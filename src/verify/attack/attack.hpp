@@ -1,9 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <random>
 #include <span>
 #include <stop_token>
@@ -17,6 +15,7 @@
 namespace nir::verifier {
 
 /// Looks for counterexamples by projected gradient descent from a batch of starts. It only proposes them.
+/// A point is held as its share of the way along each side of its box, so float32 can tell apart the points of any box.
 class Attack {
  public:
   /// Where a start may move, and which case it tries to meet.
@@ -26,48 +25,68 @@ class Attack {
     const Box* box = nullptr;
   };
 
+  /// How near a start came to its case.
+  struct Outcome {
+    std::size_t region = 0;
+    std::uint32_t case_index = 0;
+    double excess = 0;  ///< The most by which a constraint fails at its best point. Not positive if none does.
+  };
+
   Attack(const Problem& problem, std::uint64_t seed, std::stop_token stop);
 
-  bool full() const { return count_ == max_block_lanes; }
+  /// How many starts make a batch: fewer in a large network, where each step is dear.
+  std::size_t capacity() const { return starts_.size(); }
+  bool full() const { return count_ == capacity(); }
 
-  /// The first step is `stride` times the width of the box.
-  void add_start(const Aim& aim, std::span<const double> point, double stride);
+  /// The first step is `stride` times the width of the box. Steps follow the sign of a running mean of the gradients,
+  /// in which the past has the weight `momentum`.
+  void add_start(const Aim& aim, std::span<const double> point, double stride, double momentum = 0);
   void add_random_start(const Aim& aim);
 
-  /// Moves every start for so many steps, and forgets them. Of the points that met their case, returns the one with
-  /// the widest margin, which is the likeliest to hold in other runtimes too.
-  std::optional<Candidate> run(int steps);
+  /// Moves every start for at most so many steps, and makes room for new ones. For each region, of the points that
+  /// met their case, returns the one with the widest margin, which is the likeliest to hold in other runtimes too.
+  std::vector<Candidate> run(int steps);
+
+  /// Of each start of the last run, until the next is added.
+  std::span<const Outcome> outcomes() const { return outcomes_; }
+  Candidate best_point(std::size_t start) const;
 
  private:
   struct Start {
-    std::size_t region = 0;
-    std::uint32_t case_index = 0;
+    Outcome best;
+    double rounding = 0;  // What float32 may well have added to that excess.
+    Box box;
     const Constraint* worst = nullptr;  // Where it is now, the one that it is farthest from meeting.
   };
 
-  using Block = std::array<Lanes, max_block_width>;
-
-  const Case& case_of(const Start& start) const { return query_->regions[start.region].cases[start.case_index]; }
-  double excess(const Constraint& constraint, std::size_t lane);
+  const Case& case_of(const Outcome& aim) const { return problem_.query.regions[aim.region].cases[aim.case_index]; }
+  void add(const Aim& aim, double stride, double momentum, auto&& share_of);
+  void evaluate();
   void measure();
   void seed_gradients();
-  void step(double scale);
+  void step(float scale);
+  bool every_region_is_met() const;
+  bool holds_in_float64(const Candidate& candidate) const;
+  std::vector<Candidate> harvest();
 
-  const Query* query_;
+  Problem problem_;
   std::stop_token stop_;
   Batch batch_;
   std::mt19937_64 random_;
-  std::array<Start, max_block_lanes> starts_;
+  std::vector<Start> starts_;
   std::size_t count_ = 0;
-  Block strides_{};
-  // By input.
-  std::vector<Block> points_;
-  std::vector<Block> lower_;
-  std::vector<Block> upper_;
-  std::vector<double> scratch_point_;
+  std::vector<Outcome> outcomes_;
 
-  double best_excess_ = 0;
-  std::optional<Candidate> best_;
+  // By start.
+  std::vector<FloatLanes> strides_;
+  std::vector<FloatLanes> momenta_;
+  std::vector<FloatLanes> improved_;  // One if the last point was its best, else zero.
+  // By input, then by start.
+  std::vector<FloatLanes> lower_;
+  std::vector<FloatLanes> upper_;
+  std::vector<FloatLanes> shares_;
+  std::vector<FloatLanes> best_shares_;
+  std::vector<FloatLanes> mean_gradients_;
 };
 
 }  // namespace nir::verifier

@@ -5,14 +5,16 @@
 #include <span>
 #include <utility>
 
+#include "src/verify/attack/activation.hpp"
 #include "src/verify/network/products.hpp"
 
 namespace nir::verifier {
 
-Batch::Batch(const FusedNetwork& network, std::stop_token stop)
+Batch::Batch(const FusedNetwork& network, std::size_t width, std::stop_token stop)
     : network_(&network),
+      width_(width),
       stop_(std::move(stop)),
-      values_(network.neuron_count * max_block_width),
+      values_(network.neuron_count * width),
       derivatives_(values_.size()),
       every_(std::ranges::max_element(network.stages, {}, &Stage::size)->size),
       live_(network.stages.size()) {
@@ -23,47 +25,46 @@ Batch::Batch(const FusedNetwork& network, std::stop_token stop)
 void Batch::forward() {
   for (std::size_t index = 1; index < network_->stages.size() && !stop_.stop_requested(); ++index) {
     const Stage& stage = network_->stages[index];
-    Lanes* values = block(stage);
+    FloatLanes* values = block(index);
     for (std::size_t n = 0; n < stage.size; ++n) {
-      std::fill_n(values + (n * max_block_width), max_block_width, broadcast(stage.bias[n]));
+      std::fill_n(values + (n * width_), width_, broadcast<FloatLanes>(static_cast<float>(stage.bias[n])));
     }
-    for (const auto& term : stage.terms) {
-      multiply(term, {.width = max_block_width,
-                      .from = block(network_->stages[term.source]),
+    for (const StageTerm& term : stage.terms) {
+      multiply(term, {.width = width_,
+                      .from = block(term.source),
                       .sources = live_[term.source],
                       .to = values,
                       .targets = std::span(every_).first(stage.size),
                       .accumulate = true});
     }
-    Lanes* derivatives = derivatives_.data() + (stage.offset * max_block_width);
-    live_[index].clear();
-    for (Neuron n = 0; n < stage.size; ++n) {
-      Lanes steepness{};
-      for (std::size_t at = n * max_block_width; at < (n + 1) * max_block_width; ++at) {
-        derivatives[at] = values[at] < 0 ? broadcast(stage.slope_below_zero[n]) : broadcast(1);
-        values[at] *= derivatives[at];
-        steepness += magnitude(derivatives[at]);
-      }
-      if (!all_zero(steepness)) live_[index].push_back(n);
-    }
+    activate(stage, {.width = width_, .values = values, .derivatives = derivatives_.data() + first_vector(index)},
+             live_[index]);
   }
 }
 
-void Batch::clear() { std::ranges::fill(values_, Lanes{}); }
+void Batch::clear() {
+  std::fill_n(input(0), network_->input_size() * width_, FloatLanes{});
+  std::fill_n(output(0), network_->output().size * width_, FloatLanes{});
+}
 
 void Batch::backward() {
-  for (std::size_t index = network_->stages.size() - 1; index > 0 && !stop_.stop_requested(); --index) {
-    const Stage& stage = network_->stages[index];
-    Lanes* gradients = block(stage);
-    const Lanes* derivatives = derivatives_.data() + (stage.offset * max_block_width);
-    for (std::size_t at = 0; at < stage.size * max_block_width; ++at) gradients[at] *= derivatives[at];
-    for (const auto& term : stage.terms) {
-      multiply_transposed(term, {.width = max_block_width,
+  has_gradients_.assign(live_.size(), false);
+  has_gradients_.front() = has_gradients_.back() = true;
+  for (std::size_t index = live_.size() - 1; index > 0 && !stop_.stop_requested(); --index) {
+    if (!has_gradients_[index]) continue;
+    FloatLanes* gradients = block(index);
+    const FloatLanes* derivatives = derivatives_.data() + first_vector(index);
+    for (const std::size_t n : live_[index]) {
+      for (std::size_t at = n * width_; at < (n + 1) * width_; ++at) gradients[at] *= derivatives[at];
+    }
+    for (const StageTerm& term : network_->stages[index].terms) {
+      multiply_transposed(term, {.width = width_,
                                  .from = gradients,
                                  .sources = live_[index],
-                                 .to = block(network_->stages[term.source]),
+                                 .to = block(term.source),
                                  .targets = live_[term.source],
-                                 .accumulate = true});
+                                 .accumulate = has_gradients_[term.source]});
+      has_gradients_[term.source] = true;
     }
   }
 }

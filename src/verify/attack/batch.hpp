@@ -9,33 +9,38 @@
 
 namespace nir::verifier {
 
-/// Values and gradients of a network at `max_block_lanes` points at once. Nothing here is trusted.
+/// Values and gradients of a network at many points at once, in float32. Nothing here is trusted.
 class Batch {
  public:
-  /// After a stop, both passes return early with meaningless results.
-  Batch(const FusedNetwork& network, std::stop_token stop);
+  /// It has a point in each lane of `width` vectors. After a stop, both passes return early with meaningless results.
+  Batch(const FusedNetwork& network, std::size_t width, std::stop_token stop);
+
+  std::size_t width() const { return width_; }
 
   /// The block of one input or output: its values around `forward`, and its gradients around `backward`.
-  Lanes* input(std::size_t index) { return block(network_->stages.front()) + (index * max_block_width); }
-  Lanes* output(std::size_t index) { return block(network_->output()) + (index * max_block_width); }
+  FloatLanes* input(std::size_t index) { return block(0) + (index * width_); }
+  FloatLanes* output(std::size_t index) { return block(live_.size() - 1) + (index * width_); }
 
   void forward();
 
-  /// Replaces all values by gradients of zero.
+  /// Replaces the inputs and outputs by gradients of zero.
   void clear();
 
   /// Adds to the inputs' gradients what the outputs' gradients contribute, at the points of the last `forward`.
   void backward();
 
  private:
-  Lanes* block(const Stage& stage) { return values_.data() + (stage.offset * max_block_width); }
+  std::size_t first_vector(std::size_t stage) const { return network_->stages[stage].offset * width_; }
+  FloatLanes* block(std::size_t stage) { return values_.data() + first_vector(stage); }
 
   const FusedNetwork* network_;
+  std::size_t width_;
   std::stop_token stop_;
-  std::vector<Lanes> values_;
-  std::vector<Lanes> derivatives_;
+  std::vector<FloatLanes> values_;
+  std::vector<FloatLanes> derivatives_;
   std::vector<Neuron> every_;
   std::vector<std::vector<Neuron>> live_;  // For each stage, the neurons that are other than flat at some point.
+  std::vector<bool> has_gradients_;
 };
 
 }  // namespace nir::verifier

@@ -18,8 +18,8 @@ BackSubstitution::BackSubstitution(const Relaxation& relaxation)
       reach_(network_->stages.size()),
       listed_(network_->stages.size()),
       listed_in_(network_->neuron_count),
-      support_(std::ranges::max_element(network_->stages, {}, &Stage::size)->size + 1) {
-  multipliers_.resize(support_.size() * max_block_width);
+      crossed_(std::ranges::max_element(network_->stages, {}, &Stage::size)->size + 1) {
+  multipliers_.resize(crossed_.size() * max_block_width);
 }
 
 void BackSubstitution::start(std::size_t lanes) {
@@ -30,38 +30,61 @@ void BackSubstitution::start(std::size_t lanes) {
   std::ranges::fill(reach_, Reach::none);
 }
 
-void BackSubstitution::list(std::size_t stage, std::size_t neuron) {
-  if (reach_[stage] == Reach::none) {
-    reach_[stage] = Reach::listed;
-    listed_[stage].clear();
-  }
-  if (std::exchange(listed_in_[network_->stages[stage].offset + neuron], pass_number_) == pass_number_) return;
+// Returns whether the neuron is new to the list.
+bool BackSubstitution::list(std::size_t stage, Neuron neuron) {
+  if (std::exchange(listed_in_[network_->stages[stage].offset + neuron], pass_number_) == pass_number_) return false;
+  listed_[stage].push_back(neuron);
+  return true;
+}
+
+void BackSubstitution::clear(std::size_t stage, Neuron neuron) {
   std::fill_n(block(stage) + (neuron * width_), width_, Lanes{});
-  listed_[stage].push_back(static_cast<Neuron>(neuron));
 }
 
 void BackSubstitution::reach_all(std::size_t stage) {
-  if (reach_[stage] == Reach::none) {
-    std::fill_n(block(stage), network_->stages[stage].size * width_, Lanes{});
-  } else if (reach_[stage] == Reach::listed) {
-    for (const Neuron neuron : relaxation_->live(stage)) list(stage, neuron);
+  if (reach_[stage] == Reach::all) return;
+  for (const Neuron neuron : relaxation_->live(stage)) {
+    if (!reached(stage, neuron)) clear(stage, neuron);
   }
-  reach_[stage] = std::max(reach_[stage], Reach::patches);
+  reach_[stage] = Reach::all;
 }
 
-std::span<const Neuron> BackSubstitution::support(std::size_t stage) {
-  if (reach_[stage] == Reach::dense) return relaxation_->live(stage);
-  std::size_t size = 0;
-  for (const Neuron neuron : reach_[stage] == Reach::listed ? listed_[stage] : relaxation_->live(stage)) {
-    Lanes total{};
-    for (const Lanes lanes : std::span(coefficients(stage, neuron), width_)) total += magnitude(lanes);
-    support_[size] = neuron;
-    size += static_cast<std::size_t>(relaxation_->is_live(stage, neuron) && !all_zero(total));
+// Returns the neurons of the term's source that the rows add to. If it was reached before, new ones are cleared.
+std::span<const Neuron> BackSubstitution::reach_through(const StageTerm& term, std::span<const Neuron> rows) {
+  const std::size_t stage = term.source;
+  const bool first = reach_[stage] == Reach::none;
+  if (std::holds_alternative<DenseMap>(term.map) ||
+      (std::holds_alternative<ConvolutionMap>(term.map) && rows.size() > row_count(term.map) / 4)) {
+    if (!first) reach_all(stage);
+    reach_[stage] = Reach::all;
+    return relaxation_->live(stage);
   }
-  return {support_.data(), size};
+  if (first) {
+    reach_[stage] = Reach::listed;
+    listed_[stage].clear();
+  }
+  reached_columns(term, rows, columns_);
+  std::size_t live = 0;
+  for (const Neuron neuron : columns_) {
+    columns_[live] = neuron;
+    live += static_cast<std::size_t>(relaxation_->is_live(stage, neuron));
+  }
+  columns_.resize(live);
+  if (reach_[stage] == Reach::listed) {
+    for (const Neuron neuron : columns_) {
+      if (list(stage, neuron) && !first) clear(stage, neuron);
+    }
+  }
+  return columns_;
 }
 
-void BackSubstitution::cross_curve(std::size_t stage, std::span<const Neuron> neurons) {
+std::span<const Neuron> BackSubstitution::support(std::size_t stage) const {
+  if (reach_[stage] == Reach::none) return {};
+  return reach_[stage] == Reach::all ? relaxation_->live(stage) : listed_[stage];
+}
+
+// Returns the neurons that get a multiplier other than zero.
+std::span<const Neuron> BackSubstitution::cross_curve(std::size_t stage) {
   const std::size_t offset = network_->stages[stage].offset;
   const double* slope_below = relaxation_->below().slope.data() + offset;
   const double* slope_above = relaxation_->above().slope.data() + offset;
@@ -69,53 +92,48 @@ void BackSubstitution::cross_curve(std::size_t stage, std::span<const Neuron> ne
   const double* constant_above = relaxation_->above().constant.data() + offset;
   const Lanes* from = block(stage);
   Lanes* to = multipliers_.data();
+  Neuron* kept = crossed_.data();
+  const std::span<const Neuron> neurons = support(stage);
   with_block_width(width_, [&]<std::size_t Width> {
     std::array<Lanes, Width> constants{};
     for (const std::size_t n : neurons) {
       const std::array slopes{broadcast(slope_below[n]), broadcast(slope_above[n])};
       const std::array offsets{broadcast(constant_below[n]), broadcast(constant_above[n])};
+      Lanes total{};
 #pragma GCC unroll 4
       for (std::size_t v = 0; v < Width; ++v) {
         const Lanes coefficient = from[(n * Width) + v];
-        to[(n * Width) + v] = coefficient * (coefficient < 0 ? slopes[1] : slopes[0]);
+        const Lanes multiplier = coefficient * (coefficient < 0 ? slopes[1] : slopes[0]);
+        to[(n * Width) + v] = multiplier;
+        total += magnitude(multiplier);
         constants[v] += coefficient * (coefficient < 0 ? offsets[1] : offsets[0]);
       }
+      *kept = static_cast<Neuron>(n);
+      kept += all_zero(total) ? 0 : 1;
     }
 #pragma GCC unroll 4
     for (std::size_t v = 0; v < Width; ++v) constants_[v] += constants[v];
   });
+  return {crossed_.data(), kept};
 }
 
 void BackSubstitution::cross_terms(std::size_t stage, std::span<const Neuron> neurons) {
-  for (const auto& term : network_->stages[stage].terms) {
-    const bool dense = std::holds_alternative<DenseMap>(term.map);
-    const bool overwrite = dense && reach_[term.source] == Reach::none;
-    const auto* sparse = std::get_if<SparseMap>(&term.map);
-    if (sparse != nullptr && reach_[term.source] <= Reach::listed) {
-      for (const Neuron row : neurons) {
-        for_each_entry(*sparse, row, [&](std::size_t column, double) { list(term.source, column); });
-      }
-    } else if (!overwrite) {
-      reach_all(term.source);
-    }
-    if (dense) reach_[term.source] = Reach::dense;
+  if (neurons.empty()) return;
+  for (const StageTerm& term : network_->stages[stage].terms) {
+    const bool accumulate = reach_[term.source] != Reach::none;
     multiply_adds_ += lanes_ * multiply_transposed(term, {.width = width_,
                                                           .from = multipliers_.data(),
                                                           .sources = neurons,
                                                           .to = block(term.source),
-                                                          .targets = relaxation_->live(term.source),
-                                                          .accumulate = !overwrite});
+                                                          .targets = reach_through(term, neurons),
+                                                          .accumulate = accumulate});
   }
 }
 
 void BackSubstitution::run_from(std::size_t last_stage) {
   for (std::size_t stage = last_stage; stage > 0; --stage) {
-    if (reach_[stage] == Reach::none) continue;
-    const std::span<const Neuron> neurons = support(stage);
-    cross_curve(stage, neurons);
-    cross_terms(stage, neurons);
+    if (reach_[stage] != Reach::none) cross_terms(stage, cross_curve(stage));
   }
-  reach_all(0);
 }
 
 // Where a cut holds, adding any non-negative multiple of it lowers nothing. The best multiple cancels one weight.
@@ -126,7 +144,7 @@ Lanes BackSubstitution::minimum(std::size_t vector, std::span<const Plane> cuts)
   const auto weight = [&](std::size_t i) { return coefficients_[(i * width_) + vector]; };
   Lanes at_centre = constants_[vector];
   Lanes spread{};
-  for (std::size_t i = 0; i < inputs; ++i) {
+  for (const Neuron i : support(0)) {
     at_centre += weight(i) * centre[i];
     spread += magnitude(weight(i)) * radius[i];
   }
@@ -165,6 +183,7 @@ bool BackSubstitution::narrow(std::size_t stage, std::span<const Neuron> neurons
   }
   cross_terms(stage, neurons);
   run_from(stage - 1);
+  if (!cuts.empty() || network_->input_size() <= few_inputs) reach_all(0);
 
   std::array<Lanes, max_block_width> minima{};
   for (std::size_t v = 0; v < width_; ++v) {

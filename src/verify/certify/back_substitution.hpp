@@ -20,6 +20,9 @@ class BackSubstitution {
   static constexpr std::size_t max_neurons = max_block_lanes / 2;
   static constexpr std::size_t max_constraints = max_block_lanes;
 
+  /// With at most so many inputs, every pass ends with a coefficient on each.
+  static constexpr std::size_t few_inputs = 32;
+
   explicit BackSubstitution(const Relaxation& relaxation);
 
   /// Narrows the ranges of up to `max_neurons` neurons of a stage, all of whose sources are relaxed. The ranges hold
@@ -33,9 +36,9 @@ class BackSubstitution {
   /// How many vectors wide the last pass was.
   std::size_t width() const { return width_; }
 
-  /// Whether the last pass had coefficients on a live neuron's `h`. It has on every input.
+  /// Whether the last pass had coefficients on a live neuron's `h`.
   bool reached(std::size_t stage, Neuron neuron) const {
-    return reach_[stage] > Reach::listed || listed_in_[network_->stages[stage].offset + neuron] == pass_number_;
+    return reach_[stage] == Reach::all || listed_in_[network_->stages[stage].offset + neuron] == pass_number_;
   }
 
   const Lanes* coefficients(std::size_t stage, Neuron neuron) const {
@@ -48,19 +51,20 @@ class BackSubstitution {
   /// Which of a stage's live neurons have coefficients.
   enum class Reach : std::uint8_t {
     none,
-    listed,   ///< Those in `listed_`.
-    patches,  ///< All, but most are zero: those outside the rows' receptive fields.
-    dense,
+    listed,  ///< Those in `listed_`: the rows' receptive field.
+    all,
   };
 
   Lanes* block(std::size_t stage) { return coefficients_.data() + (network_->stages[stage].offset * width_); }
   void start(std::size_t lanes);
-  void list(std::size_t stage, std::size_t neuron);
+  bool list(std::size_t stage, Neuron neuron);
+  void clear(std::size_t stage, Neuron neuron);
+  std::span<const Neuron> reach_through(const StageTerm& term, std::span<const Neuron> rows);
   void reach_all(std::size_t stage);
   double seed(std::size_t stage, std::span<const Term> terms, std::size_t lane);
   void run_from(std::size_t last_stage);
-  std::span<const Neuron> support(std::size_t stage);
-  void cross_curve(std::size_t stage, std::span<const Neuron> neurons);
+  std::span<const Neuron> support(std::size_t stage) const;
+  std::span<const Neuron> cross_curve(std::size_t stage);
   void cross_terms(std::size_t stage, std::span<const Neuron> neurons);
   Lanes minimum(std::size_t vector, std::span<const Plane> cuts) const;
 
@@ -75,7 +79,8 @@ class BackSubstitution {
   std::vector<std::vector<Neuron>> listed_;
   std::vector<std::uint64_t> listed_in_;  // For each neuron, the number of the last pass that listed it.
   std::uint64_t pass_number_ = 0;
-  std::vector<Neuron> support_;
+  std::vector<Neuron> crossed_;
+  std::vector<Neuron> columns_;
   std::uint64_t multiply_adds_ = 0;
 };
 

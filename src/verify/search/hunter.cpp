@@ -1,11 +1,18 @@
 #include "src/verify/search/hunter.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
+#include <limits>
+
+#include "src/verify/certify/rounding.hpp"
 
 namespace nir::verifier {
 namespace {
 
 constexpr int descent_steps = 30;
+constexpr int most_doublings = 4;
+constexpr float untried = -std::numeric_limits<float>::infinity();
 
 }  // namespace
 
@@ -14,46 +21,103 @@ Hunter::Hunter(const Problem& problem, Coordinator& coordinator, std::uint64_t s
       coordinator_(&coordinator),
       attack_(problem, 2 * seed, coordinator.stop_token()),
       random_((2 * seed) + 1),
-      corner_(problem.fused.input_size()) {}
+      corner_(problem.fused.input_size()),
+      many_inputs_(corner_.size() > Certifier::few_inputs / 2),
+      best_excess_(infinity) {
+  for (const Region& region : query_->regions) least_excess_.emplace_back(region.cases.size(), untried);
+}
 
 std::size_t Hunter::random_below(std::size_t count) {
   return std::uniform_int_distribution<std::size_t>(0, count - 1)(random_);
 }
 
-void Hunter::descend() {
-  if (const auto found = attack_.run(descent_steps)) coordinator_->propose(*found, Origin::search);
+void Hunter::descend(int steps) {
+  for (const Candidate& found : attack_.run(steps)) coordinator_->propose(found, Origin::search);
+}
+
+// Each length is tried half as often as the one that is half as long, so all get the same time.
+int Hunter::next_steps() {
+  return many_inputs_ ? descent_steps << std::min(std::countr_zero(++hunts_), most_doublings) : descent_steps;
+}
+
+// The best of a few drawn at random, so that no case is ever left out.
+std::uint32_t Hunter::promising_case(std::size_t region, std::size_t count, auto&& case_at) {
+  std::uint32_t best = case_at(random_below(count));
+  for (std::size_t rivals = (1UZ << random_below(6)) - 1; rivals > 0 && count > 1; --rivals) {
+    const std::uint32_t rival = case_at(random_below(count));
+    if (least_excess_[region][rival] < least_excess_[region][best]) best = rival;
+  }
+  float& least = least_excess_[region][best];
+  if (least == untried) least = -untried;
+  return best;
+}
+
+void Hunter::add_random_start(std::span<const Task> open_tasks) {
+  if (open_tasks.empty() || random_below(2) == 0) {
+    const std::size_t index = random_below(query_->regions.size());
+    const Region& region = query_->regions[index];
+    enclose(region, region_box_);
+    const auto itself = [](std::size_t at) { return static_cast<std::uint32_t>(at); };
+    attack_.add_random_start(
+        {.region = index, .case_index = promising_case(index, region.cases.size(), itself), .box = &region_box_});
+  } else {
+    const Domain& domain = open_tasks[random_below(open_tasks.size())].domain;
+    const auto open_case = [&](std::size_t at) { return domain.cases[at]; };
+    attack_.add_random_start({.region = domain.region,
+                              .case_index = promising_case(domain.region, domain.cases.size(), open_case),
+                              .box = &domain.inputs});
+  }
+}
+
+// Some of its coordinates are drawn anew, to leave the valley that it is in.
+void Hunter::add_start_near_best() {
+  enclose(query_->regions[best_.region], region_box_);
+  std::uniform_real_distribution unit;
+  corner_ = best_.inputs;
+  const double share_redrawn = std::exp2(-1 - (5 * unit(random_)));
+  for (auto left = std::lround(share_redrawn * static_cast<double>(corner_.size())); left > 0; --left) {
+    const std::size_t i = random_below(corner_.size());
+    corner_[i] = std::lerp(region_box_.lower[i], region_box_.upper[i], unit(random_));
+  }
+  attack_.add_start({.region = best_.region, .case_index = best_.case_index, .box = &region_box_}, corner_,
+                    std::exp2(-2 - (4 * unit(random_))), random_below(2) == 0 ? 0.5 : 0.9);
+}
+
+void Hunter::learn() {
+  for (std::size_t start = 0; start < attack_.outcomes().size(); ++start) {
+    const Attack::Outcome& outcome = attack_.outcomes()[start];
+    float& least = least_excess_[outcome.region][outcome.case_index];
+    least = std::min(least, static_cast<float>(outcome.excess));
+    if (outcome.excess <= 0 || outcome.excess >= best_excess_) continue;
+    best_excess_ = outcome.excess;
+    best_ = attack_.best_point(start);
+  }
 }
 
 void Hunter::hunt(std::span<const Task> open_tasks) {
   try_probes();
-  while (!attack_.full()) {
-    if (open_tasks.empty() || random_below(2) == 0) {
-      const std::size_t index = random_below(query_->regions.size());
-      const Region& region = query_->regions[index];
-      enclose(region, region_box_);
-      attack_.add_random_start({.region = index,
-                                .case_index = static_cast<std::uint32_t>(random_below(region.cases.size())),
-                                .box = &region_box_});
-    } else {
-      const Domain& domain = open_tasks[random_below(open_tasks.size())].domain;
-      attack_.add_random_start({.region = domain.region,
-                                .case_index = domain.cases[random_below(domain.cases.size())],
-                                .box = &domain.inputs});
-    }
+  if (many_inputs_ && best_excess_ < infinity) {
+    for (std::size_t left = attack_.capacity() / 4; left > 0; --left) add_start_near_best();
   }
-  descend();
+  while (!attack_.full()) add_random_start(open_tasks);
+  descend(next_steps());
+  learn();
 }
 
 void Hunter::probe(const Domain& domain, std::uint32_t case_index, const Plane& plane) {
   for (std::size_t i = 0; i < corner_.size(); ++i) {
     corner_[i] = plane.weights[i] > 0 ? domain.inputs.lower[i] : domain.inputs.upper[i];
   }
-  attack_.add_start({.region = domain.region, .case_index = case_index, .box = &domain.inputs}, corner_, 0);
+  probe(domain, case_index, corner_);
+}
+
+void Hunter::probe(const Domain& domain, std::uint32_t case_index, std::span<const double> point) {
+  attack_.add_start({.region = domain.region, .case_index = case_index, .box = &domain.inputs}, point, 0);
   if (attack_.full()) try_probes();
 }
 
 void Hunter::try_probes() {
-  if (const auto found = attack_.run(0)) improve(*found);
+  for (const Candidate& found : attack_.run(0)) improve(found);
 }
 
 void Hunter::improve(const Candidate& candidate) {
@@ -62,9 +126,9 @@ void Hunter::improve(const Candidate& candidate) {
   const Attack::Aim aim{.region = candidate.region, .case_index = candidate.case_index, .box = &region_box_};
   // How far it is to the best point nearby is unknown, so the strides range from a quarter of the box to a millionth.
   for (double lane = 0; !attack_.full(); ++lane) {
-    attack_.add_start(aim, candidate.inputs, std::exp2(-2 - (18 * lane / max_block_lanes)));
+    attack_.add_start(aim, candidate.inputs, std::exp2(-2 - (18 * lane / static_cast<double>(attack_.capacity()))));
   }
-  descend();
+  descend(descent_steps);
 }
 
 }  // namespace nir::verifier

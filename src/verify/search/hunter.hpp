@@ -15,11 +15,13 @@ class Hunter {
  public:
   Hunter(const Problem& problem, Coordinator& coordinator, std::uint64_t seed);
 
-  /// One batch of descents, from random points of the whole query and of the tasks that are still open.
+  /// One batch of descents, from random points of the whole query and of the tasks that are still open. The cases
+  /// that earlier descents came nearest to get the most, and now and then they are longer.
   void hunt(std::span<const Task> open_tasks);
 
   /// Notes the corner of a domain where a plane is lowest. Corners are tried when there is a batch of them.
   void probe(const Domain& domain, std::uint32_t case_index, const Plane& plane);
+  void probe(const Domain& domain, std::uint32_t case_index, std::span<const double> point);
 
   /// Descends from a point that meets its case, or nearly, to widen its margin.
   void improve(const Candidate& candidate);
@@ -27,7 +29,12 @@ class Hunter {
  private:
   std::size_t random_below(std::size_t count);
   void try_probes();
-  void descend();
+  void descend(int steps);
+  int next_steps();
+  std::uint32_t promising_case(std::size_t region, std::size_t count, auto&& case_at);
+  void add_random_start(std::span<const Task> open_tasks);
+  void add_start_near_best();
+  void learn();
 
   const Query* query_;
   Coordinator* coordinator_;
@@ -35,6 +42,11 @@ class Hunter {
   std::mt19937_64 random_;
   Box region_box_;
   std::vector<double> corner_;
+  bool many_inputs_;
+  unsigned hunts_ = 0;
+  std::vector<std::vector<float>> least_excess_;  // By region and case. Minus infinity until it is first tried.
+  Candidate best_;                                // The point that has come nearest to its case.
+  double best_excess_;
 };
 
 }  // namespace nir::verifier

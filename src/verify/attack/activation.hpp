@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "src/verify/certify/fused_network.hpp"
+#include "src/verify/network/lanes.hpp"
+
+namespace nir::verifier {
+
+/// One stage of a Batch. Neuron `n` is the `width` vectors from `n * width` on.
+struct StageBlock {
+  std::size_t width = 1;
+  FloatLanes* values = nullptr;
+  FloatLanes* derivatives = nullptr;
+};
+
+/// Replaces a stage's `z` by its `h`, and notes each derivative. Lists as live all neurons but those whose value and
+/// derivative are zero in every lane.
+void activate(const Stage& stage, const StageBlock& block, std::vector<Neuron>& live);
+
+}  // namespace nir::verifier
