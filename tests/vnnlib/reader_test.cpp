@@ -138,6 +138,43 @@ TEST(ReadQuery, SaysWhereAndWhatTheFaultIs) {
               HasSubstr("at least 1"));
 }
 
+TEST(ReadQuery, MultipliesPolynomialsOut) {
+  // (x0 + y0)(x0 - y0) + x1 x0 x1, where the mixed products cancel.
+  const Query query = boxed("(assert (<= (+ (* (+ X_0 Y_0) (- X_0 Y_0)) (* X_1 X_0 0.5 X_1)) 1))");
+  EXPECT_EQ(show(query), "[-2,2] [-2,2] {1 y1 -1 y2 1/2 y3 <= 1}");
+  std::vector<std::string> products;
+  for (const auto& [inputs, outputs] : query.products) products.push_back(fmt::format("{} {}", inputs, outputs));
+  EXPECT_THAT(products, testing::ElementsAre("[0, 0] []", "[] [0, 0]", "[0, 1, 1] []"));
+}
+
+TEST(ReadQuery, LimitsTheSizeOfPolynomials) {
+  std::string power = "(assert (<= (*";
+  for (int factor = 0; factor < 1000; ++factor) power += " (+ X_0 X_1 Y_0 1)";
+  EXPECT_THAT([&] { boxed(power + ") 1))"); }, testing::ThrowsMessage<Error>(HasSubstr("limit of")));
+}
+
+TEST(ReadQuery, ChecksHowNetworksReferToEachOther) {
+  const auto network = [](std::string_view name, std::string_view clause, std::string_view type) {
+    return fmt::format("(declare-network {0} {1} (declare-input x{0} {2}) (declare-output y{0} real []))", name, clause,
+                       type);
+  };
+  const std::string first = "(vnnlib-version <2.0>)" + network("f", "", "float32 [2]");
+  EXPECT_THAT(complaint(first + network("g", "(equal-to f)", "float64 [2]")),
+              HasSubstr("types and shapes of those of f"));
+  EXPECT_THAT(complaint(first + network("g", "(isomorphic-to f)", "float32 [3]")), HasSubstr("shapes of those of f"));
+  EXPECT_THAT(complaint(first + network("g", "(equal-to g)", "float32 [2]")), HasSubstr("an earlier network"));
+  EXPECT_THAT(complaint(first + network("f", "", "float32 [2]")), HasSubstr("f is declared twice"));
+  EXPECT_THAT(
+      complaint(first + network("g", "(isomorphic-to f)", "float64 [2]") + network("h", "(equal-to g)", "float64 [2]")),
+      HasSubstr("not itself equal or isomorphic"));
+}
+
+TEST(ReadQuery, UndoesTheEscapesInAHiddenValuesName) {
+  const Query query = parse_query(R"q((vnnlib-version <2.0>) (declare-network f (declare-input x real [])
+    (declare-hidden h real [] "/a (b);[\"c\"]\t\\") (declare-output y real [])) (assert (== x 0.0)))q");
+  EXPECT_EQ(query.outputs.front().hidden, "/a (b);[\"c\"]\t\\");
+}
+
 TEST(ReadQuery, NestsToAnyDepthButLimitsExpansion) {
   constexpr std::size_t depth = 100'000;
   std::string nested;
