@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include <nir/graph.hpp>
@@ -26,6 +27,9 @@ struct Problem {
 };
 
 Problem pose(const Graph& graph, Query query, const LowerOptions& options = {});
+
+/// With a model for each of the query's networks.
+Problem pose(std::span<const Graph> models, Query query, const LowerOptions& options = {});
 
 /// With a query that holds wherever every input is in `range`. Open dimensions become 1.
 Problem pose_within(const Graph& graph, const InputRange& range, const LowerOptions& options = {});

@@ -24,22 +24,15 @@ struct NamedModel {
   std::string path;
 };
 
+/// Several models as VNN-COMP writes them: `[('f', 'a.onnx'), ('g', 'b.onnx')]`. Empty for any other text.
+std::vector<NamedModel> parse_model_list(std::string_view text);
+
 /// The model of each of the query's networks. Throws `Error` if one is missing, or given for a network that the query
 /// does not declare, or declares equal to another.
 std::vector<std::string> model_paths(const Query& query, std::span<const NamedModel> models);
 
-/// The same from one path, or from a list as VNN-COMP writes it: `[('f', 'a.onnx'), ('g', 'b.onnx')]`.
+/// The same from one path, or from a list as `parse_model_list` reads it.
 std::vector<std::string> model_paths(const Query& query, std::string_view models);
-
-/// A declared tensor with its elements, row-major.
-struct Assignment {
-  QueryTensor tensor;
-  std::vector<double> values;
-};
-
-/// Cuts the flat values of a witness into the query's tensors: network by network, and inputs first.
-std::vector<Assignment> assignments(const Query& query, std::span<const double> inputs,
-                                    std::span<const double> outputs);
 
 /// What follows the line `sat`, in the form of the query's version. The values are flat, and read back exactly.
 std::string format_witness(const Query& query, std::span<const double> inputs, std::span<const double> outputs);

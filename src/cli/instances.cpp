@@ -70,8 +70,11 @@ std::vector<report::Instance> read_instances(const fs::path& list) {
 }
 
 std::string stamp_of(const report::Instance& instance, const fs::path& folder) {
-  return fmt::format("{}; {}", io::stamp_of(locate(folder, instance.model)),
-                     io::stamp_of(locate(folder, instance.query)));
+  std::vector<NamedModel> models = parse_model_list(instance.model);
+  if (models.empty()) models.push_back({.path = instance.model});
+  std::string stamp;
+  for (const NamedModel& model : models) stamp += io::stamp_of(locate(folder, model.path)) + "; ";
+  return stamp + io::stamp_of(locate(folder, instance.query));
 }
 
 void run_instance(report::Instance& instance, const fs::path& folder, const ShapeOptions& shapes,
@@ -81,8 +84,9 @@ void run_instance(report::Instance& instance, const fs::path& folder, const Shap
   try {
     Query query = read_query(locate(folder, instance.query));
     require_real_arithmetic(query, settings);
-    const Graph graph = shapes.load_as_function(locate(folder, instance.model)).graph;
-    const VerifyResult result = search(pose(graph, std::move(query)), settings, stopwatch);
+    std::vector<std::string> paths = model_paths(query, instance.model);
+    for (std::string& path : paths) path = locate(folder, path);
+    const VerifyResult result = search(pose(shapes.load_as_functions(paths), std::move(query)), settings, stopwatch);
     instance.verdict = result.verdict;
     instance.domains = result.progress.domains;
     instance.reason = result.reason;

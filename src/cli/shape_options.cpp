@@ -75,4 +75,13 @@ Model ShapeOptions::load_as_function(const std::string& path) const {
   return model;
 }
 
+std::vector<Graph> ShapeOptions::load_as_functions(const std::vector<std::string>& paths) const {
+  std::vector<Graph> graphs;
+  for (const std::string& path : paths) {
+    const auto first = static_cast<std::size_t>(std::ranges::find(paths, path) - paths.begin());
+    graphs.push_back(first < graphs.size() ? graphs[first] : load_as_function(path).graph);
+  }
+  return graphs;
+}
+
 }  // namespace nir::cli

@@ -22,6 +22,8 @@ class ShapeOptions {
   Model load(const std::string& path) const;
   /// The same, but float32 weights in a float64 model are no fault: over the reals, widths make no difference.
   Model load_as_function(const std::string& path) const;
+  /// Each file is read once, so that the networks that run it share its weights.
+  std::vector<Graph> load_as_functions(const std::vector<std::string>& paths) const;
 
  private:
   std::vector<std::string> dims_;

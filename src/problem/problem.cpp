@@ -48,6 +48,11 @@ Problem pose(const Graph& graph, Query query, const LowerOptions& options) {
   return {.graph = fitted, .network = lower(fitted, options), .query = std::move(query)};
 }
 
+Problem pose(std::span<const Graph> models, Query query, const LowerOptions& options) {
+  const Graph fitted = fit_to_query(models, query);
+  return {.graph = fitted, .network = lower(fitted, options), .query = std::move(query)};
+}
+
 Problem pose_within(const Graph& graph, const InputRange& range, const LowerOptions& options) {
   const Graph fitted = fit_to_inputs(graph, {}, "the range");
   Problem problem{.graph = fitted, .network = lower(fitted, options)};

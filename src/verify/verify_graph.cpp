@@ -8,8 +8,10 @@
 #include <nir/diagnostic.hpp>
 #include <nir/evaluator.hpp>
 #include <nir/graph.hpp>
+#include <nir/lower.hpp>
 #include <nir/verify.hpp>
 
+#include "src/verify/restate/restate.hpp"
 #include "src/verify/search/search.hpp"
 
 namespace nir {
@@ -61,6 +63,9 @@ void require_size(std::string_view what, std::size_t in_graph, std::size_t in_ne
 }  // namespace
 
 VerifyResult verify(const Graph& graph, const Network& network, const Query& query, const VerifyOptions& options) {
+  if (const auto restated = verifier::restate(graph, query)) {
+    return carry_back(verify(restated->graph, lower(restated->graph), restated->query, options), *restated, query);
+  }
   std::optional<Evaluator> evaluator;  // Most proofs never need one.
   const auto run = [&](std::span<const double> inputs) {
     if (!evaluator) evaluator.emplace(graph, EvaluatorOptions{.threads = 1});

@@ -13,18 +13,6 @@ namespace {
 
 [[noreturn]] void reject(std::string message) { throw Error(Failure::usage, "query-mismatch", std::move(message)); }
 
-/// Nothing unless the text is a Python list of pairs of strings.
-std::optional<std::vector<NamedModel>> parse_list(std::string_view text) {
-  if (!RE2::Consume(&text, R"(\s*\[)")) return {};
-  const RE2 pair(R"(\s*\(\s*('[^']*'|"[^"]*")\s*,\s*('[^']*'|"[^"]*")\s*\)\s*,?)");
-  const auto unquoted = [](const std::string& literal) { return literal.substr(1, literal.size() - 2); };
-  std::vector<NamedModel> models;
-  for (std::string name, path; RE2::Consume(&text, pair, &name, &path);) {
-    models.push_back({.network = unquoted(name), .path = unquoted(path)});
-  }
-  return !models.empty() && RE2::FullMatch(text, R"(\s*\]\s*)") ? std::optional(models) : std::nullopt;
-}
-
 /// The standard forbids a model for a network that is equal to another. VNN-COMP's lists repeat it.
 enum class Repeats : bool { forbidden, allowed };
 
@@ -54,14 +42,24 @@ std::vector<std::string> assign(const Query& query, std::span<const NamedModel> 
 
 }  // namespace
 
+std::vector<NamedModel> parse_model_list(std::string_view text) {
+  if (!text.starts_with('[')) return {};
+  text.remove_prefix(1);
+  const RE2 pair(R"(\s*\(\s*('[^']*'|"[^"]*")\s*,\s*('[^']*'|"[^"]*")\s*\)\s*,?)");
+  const auto unquoted = [](const std::string& literal) { return literal.substr(1, literal.size() - 2); };
+  std::vector<NamedModel> models;
+  for (std::string name, path; RE2::Consume(&text, pair, &name, &path);) {
+    models.push_back({.network = unquoted(name), .path = unquoted(path)});
+  }
+  return RE2::FullMatch(text, R"(\s*\]\s*)") ? models : std::vector<NamedModel>();
+}
+
 std::vector<std::string> model_paths(const Query& query, std::span<const NamedModel> models) {
   return assign(query, models, Repeats::forbidden);
 }
 
 std::vector<std::string> model_paths(const Query& query, std::string_view models) {
-  if (models.starts_with('[')) {
-    if (const auto list = parse_list(models)) return assign(query, *list, Repeats::allowed);
-  }
+  if (const auto list = parse_model_list(models); !list.empty()) return assign(query, list, Repeats::allowed);
   if (query.networks.empty()) return {std::string(models)};
   const NamedModel only{.network = query.networks.front().name, .path = std::string(models)};
   return model_paths(query, std::span(&only, 1));

@@ -1,8 +1,9 @@
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <iterator>
+#include <map>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -26,42 +27,33 @@ std::string list_scalars(std::span<const double> inputs, std::span<const double>
   return fmt::format("({})\n", fmt::join(pairs, "\n "));
 }
 
-std::string list_tensors(const std::vector<Assignment>& assignments) {
-  std::string text;
-  for (const auto& [tensor, values] : assignments) {
+/// Appends each tensor to the text of its network.
+void list_tensors(std::span<const QueryTensor> tensors, std::span<const double> values,
+                  std::map<std::size_t, std::string>& by_network) {
+  for (const QueryTensor& tensor : tensors) {
+    std::string& text = by_network[tensor.network];
     text += fmt::format("{} {} [{}]\n", tensor.name, tensor.element_type, fmt::join(tensor.shape, ","));
     const bool whole = tensor.element_type != "real" && !tensor.element_type.contains("float");
-    for (const double value : values) text += (whole ? fmt::format("{:.0f}", value) : decimal(value)) + '\n';
-  }
-  return text;
-}
-
-void assign(std::span<const QueryTensor> tensors, std::span<const double> values, std::vector<Assignment>& to) {
-  for (const QueryTensor& tensor : tensors) {
-    to.push_back({.tensor = tensor, .values = {std::from_range, values.first(tensor.size())}});
+    for (const double value : values.first(tensor.size())) {
+      text += (whole ? fmt::format("{:.0f}", value) : decimal(value)) + '\n';
+    }
     values = values.subspan(tensor.size());
   }
 }
 
 }  // namespace
 
-std::vector<Assignment> assignments(const Query& query, std::span<const double> inputs,
-                                    std::span<const double> outputs) {
+std::string format_witness(const Query& query, std::span<const double> inputs, std::span<const double> outputs) {
   if (inputs.size() != query.input_size() || outputs.size() != query.output_size()) {
     throw Error(Failure::usage, "query-mismatch",
                 fmt::format("the query has {} inputs and {} outputs, but the witness has {} and {}", query.input_size(),
                             query.output_size(), inputs.size(), outputs.size()));
   }
-  std::vector<Assignment> all;
-  assign(query.inputs, inputs, all);
-  assign(query.outputs, outputs, all);
-  std::ranges::stable_sort(all, {}, [](const Assignment& assignment) { return assignment.tensor.network; });
-  return all;
-}
-
-std::string format_witness(const Query& query, std::span<const double> inputs, std::span<const double> outputs) {
-  const std::vector<Assignment> all = assignments(query, inputs, outputs);
-  return query.version == 1 ? list_scalars(inputs, outputs) : list_tensors(all);
+  if (query.version == 1) return list_scalars(inputs, outputs);
+  std::map<std::size_t, std::string> by_network;
+  list_tensors(query.inputs, inputs, by_network);
+  list_tensors(query.outputs, outputs, by_network);
+  return {std::from_range, by_network | std::views::values | std::views::join};
 }
 
 }  // namespace nir

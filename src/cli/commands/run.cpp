@@ -5,12 +5,12 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include <fmt/format.h>
 #include <nir/data_file.hpp>
 #include <nir/evaluator.hpp>
+#include <nir/file.hpp>
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
@@ -70,7 +70,7 @@ class Run final : public Command {
         in_doubles ? plan(graph, wanted, Precision::declared).run(inputs) : std::vector<Data>();
 
     report::Results results{.milliseconds = time_runs(evaluator, inputs, repeat_.value_or(0))};
-    if (!output_folder_.empty()) create_output_folder();
+    if (!output_folder_.empty()) io::create_folder(output_folder_);
     for (std::size_t position = 0; position < wanted.size(); ++position) {
       report::Result& result = results.outputs.emplace_back(wanted[position].name, outputs[position]);
       if (in_doubles) result.rounded = rounded[position];
@@ -104,15 +104,6 @@ class Run final : public Command {
         .precision = precision, .seed = static_cast<std::uint64_t>(inputs_.seed.value_or(0)), .threads = threads};
     for (const Output& output : wanted) options.results.push_back(output.value);
     return Evaluator(graph, std::move(options));
-  }
-
-  void create_output_folder() const {
-    std::error_code error;
-    std::filesystem::create_directories(output_folder_, error);
-    if (error) {
-      throw Error(Failure::unreadable, "cannot-write",
-                  fmt::format("cannot create the folder {}: {}", output_folder_, error.message()));
-    }
   }
 
   std::string path_;

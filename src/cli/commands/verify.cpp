@@ -1,10 +1,15 @@
+#include <filesystem>
 #include <memory>
 #include <optional>
+#include <ranges>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <fmt/format.h>
+#include <nir/data_file.hpp>
+#include <nir/file.hpp>
 #include <nir/vnnlib.hpp>
 
 #include "src/cli/command.hpp"
@@ -32,7 +37,10 @@ class Verify final : public Command {
                  .target = &settings_.arithmetic,
                  .help = "Overrides what the query declares. Only real is supported",
                  .choices = {"real", "float32"}},
-                {"--network NAME=MODEL", &networks_, "Instead of MODEL: the model of the network that QUERY declares"},
+                {"--network NAME=MODEL", &networks_,
+                 "Instead of MODEL: the model of a network that QUERY declares; repeat it for each"},
+                {"--serialise-assignments FOLDER", &assignment_folder_,
+                 "Write a counterexample there, as a NAME.pb for each variable"},
                 {"--label K", &label_, "The class that must stay on top with --around; by default the point's"},
             }))),
             .examples = {"nir verify model.onnx property.vnnlib --timeout 60",
@@ -57,26 +65,32 @@ class Verify final : public Command {
           "give one of: MODEL QUERY; MODEL --around FILE --radius R; QUERY --network NAME=MODEL; --instances FILE");
     }
     if (label_ && region_.count() == 0) reject_usage("--label needs --around FILE");
+    if (!assignment_folder_.empty() && query_path().empty()) reject_usage("--serialise-assignments needs a QUERY");
     list_.check_usage();
   }
 
   const std::string& query_path() const { return networks_.empty() ? second_path_ : first_path_; }
 
-  std::string model_path(const Query& query) const {
-    if (networks_.empty()) return first_path_;
-    if (query.networks.empty()) reject_usage("a VNN-LIB 1.0 query names no network; give MODEL QUERY");
-    const std::string prefix = query.networks.front().name + '=';
-    if (networks_.size() > 1 || !networks_.front().starts_with(prefix)) {
-      reject_usage(fmt::format("the query declares one network, so give --network {}MODEL, once", prefix));
+  std::vector<NamedModel> named_models() const {
+    std::vector<NamedModel> models;
+    for (const std::string& text : networks_) {
+      const std::size_t sign = text.find('=');
+      if (sign == std::string::npos) reject_usage(fmt::format("--network takes NAME=MODEL, not \"{}\"", text));
+      models.push_back({.network = text.substr(0, sign), .path = text.substr(sign + 1)});
     }
-    return networks_.front().substr(prefix.size());
+    return models;
   }
 
   Problem load_problem() const {
     Query query = query_path().empty() ? Query() : read_query(query_path());
     require_real_arithmetic(query, settings_);
-    const Graph graph = shapes_.load_as_function(model_path(query)).graph;
-    return query_path().empty() ? region_.pose_robustness(graph, label_) : pose(graph, std::move(query));
+    if (!assignment_folder_.empty()) {
+      if (query.version == 1) reject_usage("--serialise-assignments needs a VNN-LIB 2.0 query, which declares tensors");
+      io::create_folder(assignment_folder_);
+    }
+    const std::vector<Graph> models = shapes_.load_as_functions(networks_.empty() ? model_paths(query, first_path_)
+                                                                                  : model_paths(query, named_models()));
+    return query_path().empty() ? region_.pose_robustness(models.front(), label_) : pose(models, std::move(query));
   }
 
   Exit verify_one() {
@@ -92,8 +106,25 @@ class Verify final : public Command {
     const VerifyResult result = search(problem, settings_, stopwatch);
     watchdog.reset();
     const std::optional<Witness>& witness = result.witness;
+    if (witness && !assignment_folder_.empty()) write_assignments(problem, *witness);
     return announce({.result = result, .graph = problem.graph, .seconds = stopwatch.elapsed().count()},
-                    witness && !json ? format_witness(problem.query, witness->inputs, witness->outputs) : "");
+                    witness && !json && assignment_folder_.empty()
+                        ? format_witness(problem.query, witness->inputs, witness->outputs)
+                        : "");
+  }
+
+  void write_assignments(const Problem& problem, const Witness& witness) const {
+    const auto write = [&](const std::vector<QueryTensor>& tensors, std::span<const ValueId> values,
+                           std::span<const double> flat) {
+      for (const auto& [tensor, value] : std::views::zip(tensors, values)) {
+        const Tensor reals = Tensor::of<double>(tensor.shape, {std::from_range, flat.first(tensor.size())});
+        flat = flat.subspan(tensor.size());
+        write_data(std::filesystem::path(assignment_folder_) / (tensor.name + ".pb"),
+                   reals.as(problem.graph.type(value).element), {}, tensor.name);
+      }
+    };
+    write(problem.query.inputs, problem.graph.inputs(), witness.inputs);
+    write(problem.query.outputs, problem.graph.output_values(), witness.outputs);
   }
 
   Exit announce(const report::Answer& answer, const std::string& witness = {}) const {
@@ -109,6 +140,7 @@ class Verify final : public Command {
   std::string first_path_;
   std::string second_path_;
   std::vector<std::string> networks_;
+  std::string assignment_folder_;
   std::string expected_;
   std::optional<std::int64_t> label_;
   SearchSettings settings_;

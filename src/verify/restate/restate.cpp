@@ -135,6 +135,16 @@ bool holds_exactly(const Query& query, const Witness& witness) {
   });
 }
 
+void carry_back(Witness& witness, const Restatement& restatement, const Query& original) {
+  const std::vector<double> inputs = std::exchange(witness.inputs, {});
+  const std::vector<std::size_t> nearest = std::exchange(witness.nearest_inputs, {});
+  for (const std::uint32_t index : restatement.input_of) {
+    if (std::ranges::binary_search(nearest, index)) witness.nearest_inputs.push_back(witness.inputs.size());
+    witness.inputs.push_back(inputs[index]);
+  }
+  witness.outputs.resize(original.output_size());
+}
+
 }  // namespace
 
 std::optional<Restatement> restate(const Graph& graph, const Query& query) {
@@ -144,6 +154,7 @@ std::optional<Restatement> restate(const Graph& graph, const Query& query) {
   Query result{.version = query.version,
                .inputs = tensors_for(restated.graph, restated.graph.inputs()),
                .outputs = tensors_for(restated.graph, restated.graph.output_values())};
+  if (result.input_size() == restated.input_of.size() && query.products.empty()) return {};  // Their types differ.
   for (const Constraint& constraint : query.constraints) {
     result.constraints.push_back({.inputs = renumbered(constraint.inputs, restated.input_of),
                                   .outputs = renumbered(constraint.outputs, restated.output_of),
@@ -158,16 +169,10 @@ std::optional<Restatement> restate(const Graph& graph, const Query& query) {
 }
 
 VerifyResult carry_back(VerifyResult result, const Restatement& restatement, const Query& original) {
+  if (result.suspect) carry_back(*result.suspect, restatement, original);
   if (!result.witness) return result;
-  Witness& witness = *result.witness;
-  const std::vector<double> inputs = std::exchange(witness.inputs, {});
-  const std::vector<std::size_t> nearest = std::exchange(witness.nearest_inputs, {});
-  for (const std::uint32_t index : restatement.input_of) {
-    if (std::ranges::binary_search(nearest, index)) witness.nearest_inputs.push_back(witness.inputs.size());
-    witness.inputs.push_back(inputs[index]);
-  }
-  witness.outputs.resize(original.output_size());
-  if (!original.products.empty() && !holds_exactly(original, witness)) {
+  carry_back(*result.witness, restatement, original);
+  if (!original.products.empty() && !holds_exactly(original, *result.witness)) {
     result.verdict = Verdict::unknown;
     result.witness.reset();
     result.reason = "the counterexample that was found holds only if the query's products are rounded";
