@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -64,10 +67,45 @@ std::size_t column_count(const LinearMap& map);
 enum class Curve : std::uint8_t {
   relu,        ///< `max(z, 0)`. Max, Min, Clip and MaxPool are written in it: `max(p, q) = q + relu(p - q)`.
   leaky_relu,  ///< `z` where `z >= 0`, else `parameter * z`, for any parameter: LeakyRelu, PRelu, and Abs with -1.
+  sigmoid,
+  tanh,
+  exp,
+  log,
+  sqrt,
+  reciprocal,
+  square,
+  power,  ///< `z` to the power of the parameter.
+  sin,
+  cos,
+  atan,
+  erf,
+  gelu,
+  gelu_tanh,  ///< Gelu's approximation by tanh.
+  swish,      ///< `z * sigmoid(z)`
+  mish,
+  softplus,
+  softsign,
+  elu,  ///< `z` where `z >= 0`, else `parameter * (exp(z) - 1)`.
+  hard_swish,
+  sign,
+  positive,  ///< One where `z > 0`, else zero. Comparisons are written in it.
+  floor,
+  ceil,
+  round,     ///< Halves go to the even neighbour.
+  trunc,     ///< Towards zero, as a cast to an integer goes.
+  quantize,  ///< `round`, held between two parameters, which are integers.
 };
 
 /// A layer's place in its Network.
 using LayerId = std::size_t;
+
+/// One element of a layer.
+struct Place {
+  std::uint32_t layer = 0;
+  std::uint32_t index = 0;
+
+  auto operator<=>(const Place&) const = default;
+};
 
 namespace layer {
 
@@ -88,13 +126,32 @@ struct Affine {
   double relative_error = 0;
   /// If not empty, the layer has no bias, and each weight of row `i` stands for exactly `1 / divisors[i]`.
   std::vector<double> divisors;
+  /// If not empty, element `i` is only known to be within `noise[i]` of the sum. Bounds and proofs hold for any such
+  /// deviation, and evaluation takes none.
+  std::vector<double> noise;
 };
 
 /// A curve applied to each element.
 struct Activation {
   LayerId source = 0;
   Curve curve = Curve::relu;
-  std::vector<double> parameters;  ///< One for each element if the curve takes one, else empty.
+  std::vector<double> parameters;  ///< As many as the curve takes, for one element after another.
+};
+
+/// Each element is the product of two earlier ones.
+struct Product {
+  std::vector<std::array<Place, 2>> factors;
+};
+
+/// A part of a model that can be run, but not bounded.
+struct Opaque {
+  /// The results, if the ranges of the arguments are so narrow that the part cannot tell their values apart, and it
+  /// does not fail on them. Any thread may call it.
+  using Run =
+      std::function<std::optional<std::vector<double>>(std::span<const double> lower, std::span<const double> upper)>;
+
+  std::vector<Place> arguments;
+  Run run;
 };
 
 }  // namespace layer
@@ -111,9 +168,12 @@ struct Layer {
   };
 
   std::size_t size = 0;
-  std::variant<layer::Input, layer::Affine, layer::Activation> operation;
+  std::variant<layer::Input, layer::Affine, layer::Activation, layer::Product, layer::Opaque> operation;
   std::vector<Value> values;
 };
+
+/// The layers that it reads, each once and in order.
+std::vector<LayerId> sources_of(const Layer& layer);
 
 /// A model as a verifier sees it: a function between flat vectors of reals, as layers in topological order.
 /// Layer 0 is the input. Sizes that do not fit together throw `Error`.
@@ -125,6 +185,8 @@ class Network {
 
   LayerId add(std::size_t size, layer::Affine affine);
   LayerId add(layer::Activation activation);
+  LayerId add(layer::Product product);
+  LayerId add(std::size_t size, layer::Opaque opaque);
 
   /// Records that a layer stands for a value of the Graph.
   void name(LayerId id, Layer::Value value);
@@ -140,7 +202,7 @@ class Network {
   std::size_t input_size() const { return layers_.front().size; }
   std::size_t output_size() const { return layers_[output_].size; }
 
-  /// Every layer's elements at one input, computed in float64.
+  /// Every layer's elements at one input, computed in float64. They are NaN where an opaque part fails.
   std::vector<std::vector<double>> evaluate(std::span<const double> point) const;
 
  private:

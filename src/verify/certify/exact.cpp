@@ -121,7 +121,7 @@ class CaseSolver {
     if (element.layer == Network::input) return false;
     if (const auto* affine = std::get_if<layer::Affine>(&problem_.network[element.layer].operation)) {
       const bool divides = !affine->divisors.empty();
-      if (affine->relative_error != 0 && !divides) throw Undecided{};
+      if ((affine->relative_error != 0 && !divides) || !affine->noise.empty()) throw Undecided{};
       if (!affine->bias.empty()) row.bound = row.bound - coefficient * Number(affine->bias[element.index]);
       for (const auto& term : affine->terms) {
         for_each_entry(term.map, element.index, [&](std::size_t column, double weight) {
@@ -133,11 +133,22 @@ class CaseSolver {
       }
       return true;
     }
+    const auto* curved = std::get_if<layer::Activation>(&problem_.network[element.layer].operation);
+    if (curved == nullptr || !is_bend(*curved)) return replace_constant(element, coefficient, row);
     const Sign sign = sign_of(element);
     if (sign == Sign::open) return false;
     const layer::Activation& activation = activation_of(element);
     const double slope = sign == Sign::positive ? 1 : slope_below_zero(activation, element.index);
     row.add({activation.source, element.index}, coefficient * Number(slope));
+    return true;
+  }
+
+  /// Of what is not piecewise linear, only an element with a single value can be expressed.
+  bool replace_constant(Element element, const Number& coefficient, Inequality& row) const {
+    if (std::holds_alternative<layer::Product>(problem_.network[element.layer].operation)) throw Undecided{};
+    const auto [lower, upper] = range_after_curve(stage_of(element), element.index, domain_.neurons);
+    if (lower != upper || !std::isfinite(lower)) throw Undecided{};
+    row.bound = row.bound - coefficient * Number(lower);
     return true;
   }
 
@@ -197,6 +208,7 @@ double greatest_sum(std::span<const Term> terms, const Relaxation& relaxation, s
 }  // namespace
 
 ExactOutcome decide_exactly(const Problem& problem, Domain& domain, WorkBudget& budget) {
+  if (!is_defined(problem.fused, domain.neurons)) return {.decided = false};
   ExactOutcome outcome;
   std::erase_if(domain.cases, [&](std::uint32_t index) {
     try {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <ranges>
 #include <utility>
@@ -27,7 +28,8 @@ Stage blank_stage(std::size_t size) {
 bool is_finite(const Stage& stage) {
   const auto finite = [](double value) { return std::isfinite(value); };
   return std::ranges::all_of(stage.gain, finite) && std::ranges::all_of(stage.reach, finite) &&
-         std::ranges::all_of(stage.slope_below_zero, finite);
+         std::ranges::all_of(stage.slope_below_zero, finite) && std::ranges::all_of(stage.parameters, finite) &&
+         std::ranges::all_of(stage.noise, finite);
 }
 
 /// The error of two approximations in a row.
@@ -39,6 +41,13 @@ std::size_t longest_line(const LinearMap& map) {
   return std::max(row_count(map), column_count(map));
 }
 
+bool has_single_entries(const LinearMap& map) {
+  const auto* sparse = std::get_if<SparseMap>(&map);
+  const auto is_long = [](std::size_t start, std::size_t end) { return end - start > 1; };
+  return sparse != nullptr && sparse->entries.size() <= sparse->columns &&
+         std::ranges::adjacent_find(sparse->row_starts, is_long) == sparse->row_starts.end();
+}
+
 /// How many layers read each layer. The output counts as read, and what it does not depend on as unread.
 std::vector<std::size_t> count_readers(const Network& network, Fusion fusion) {
   std::vector<std::size_t> readers(network.layers().size(), fusion == Fusion::keep_every_layer ? 1 : 0);
@@ -48,7 +57,7 @@ std::vector<std::size_t> count_readers(const Network& network, Fusion fusion) {
     if (const auto* affine = std::get_if<layer::Affine>(&network[id].operation)) {
       for (const auto& term : affine->terms) ++readers[term.source];
     } else {
-      ++readers[std::get<layer::Activation>(network[id].operation).source];
+      for (const LayerId source : sources_of(network[id])) ++readers[source];
     }
   }
   return readers;
@@ -66,22 +75,81 @@ class Fuser {
   FusedNetwork run() && {
     for (LayerId id = 1; id < readers_.size(); ++id) {
       if (readers_[id] == 0) continue;
-      if (const auto* affine = std::get_if<layer::Affine>(&network_[id].operation)) {
-        waiting_[id] = merged(*affine, network_[id].size);
-        if (readers_[id] > 1) stage_for(id);
-      } else {
-        emit(id, curved(std::get<layer::Activation>(network_[id].operation)));
-      }
+      std::visit([&](const auto& operation) { add(id, operation); }, network_[id].operation);
+      if (readers_[id] > 1) stage_for(id);
     }
     for (LayerId id = 1; id < readers_.size(); ++id) stage_for(id);
     const LayerId output = network_.output();
-    if (stage_for(output) == 0 || stage_for(output) + 1 != result_.stages.size()) emit(output, copy_of(output));
+    const bool is_last = stage_for(output) != 0 && stage_for(output) + 1 == result_.stages.size();
+    if (!is_last || result_.output().kind == StageKind::opaque) emit(output, copy_of(output));
     return std::move(result_);
   }
 
  private:
+  void add(LayerId /*id*/, const layer::Input& /*input*/) {}
+  void add(LayerId id, const layer::Affine& affine) { waiting_[id] = merged(affine, network_[id].size); }
+
+  void add(LayerId id, const layer::Activation& activation) {
+    Stage stage = waiting_[activation.source] ? take(activation.source) : copy_of(activation.source);
+    if (is_bend(activation)) {
+      for (std::size_t i = 0; i < stage.size; ++i) stage.slope_below_zero[i] = slope_below_zero(activation, i);
+    } else {
+      stage.kind = StageKind::curve;
+      stage.curve = activation.curve;
+      stage.parameters = activation.parameters;
+    }
+    emit(id, std::move(stage));
+  }
+
+  void add(LayerId id, const layer::Product& product) {
+    Stage factors = blank_stage(2 * product.factors.size());
+    factors.kind = StageKind::product;
+    factors.gain.assign(factors.size, 1);
+    for (const LayerId source : sources_of(network_[id])) {
+      SparseMap copies{.columns = network_[source].size};
+      for (const Place& factor : product.factors | std::views::join) {
+        if (factor.layer == source) copies.entries.push_back({.column = operand(factor).index, .weight = 1});
+        copies.end_row();
+      }
+      factors.terms.push_back({.source = stage_for(source), .map = std::move(copies)});
+    }
+    SparseMap halves{.columns = factors.size};
+    for (std::size_t n = 0; n < factors.size; ++n) {
+      halves.entries.push_back({.column = n, .weight = 1});
+      if (n % 2 == 1) halves.end_row();
+    }
+    emit(id, std::move(factors));
+    Stage whole = blank_stage(product.factors.size());
+    whole.gain.assign(whole.size, 2);
+    whole.terms.push_back({.source = result_.stage_of[id], .map = std::move(halves)});
+    waiting_[id] = std::move(whole);
+  }
+
+  void add(LayerId id, const layer::Opaque& opaque) {
+    Stage stage = blank_stage(network_[id].size);
+    stage.kind = StageKind::opaque;
+    stage.opaque = opaque;
+    for (Place& argument : stage.opaque.arguments) argument = operand(argument);
+    emit(id, std::move(stage));
+    result_.stages.back().noise.assign(result_.stages.back().padded_size(), infinity);
+  }
+
+  /// The element's place in the stages, where it is marked as an operand.
+  Place operand(Place element) {
+    const auto index = static_cast<std::uint32_t>(stage_for(element.layer));
+    Stage& stage = result_.stages[index];
+    stage.is_operand.resize(stage.size);
+    stage.is_operand[element.index] = true;
+    return {.layer = index, .index = element.index};
+  }
+
   void emit(LayerId id, Stage stage) {
     result_.finite = result_.finite && is_finite(stage);
+    if (stage.kind != StageKind::bend) {
+      result_.only_bends = false;
+      std::ranges::fill(stage.slope_below_zero, std::numeric_limits<double>::quiet_NaN());
+    }
+    if (!stage.noise.empty()) stage.noise.resize(vectors_for(stage.size) * lane_count);
     for (auto* values : {&stage.bias, &stage.slope_below_zero, &stage.gain, &stage.reach}) {
       values->resize(vectors_for(stage.size) * lane_count);
     }
@@ -107,11 +175,15 @@ class Fuser {
     return stage;
   }
 
-  Stage curved(const layer::Activation& activation) {
-    Stage stage = waiting_[activation.source] ? take(activation.source) : copy_of(activation.source);
-    for (std::size_t i = 0; i < stage.size; ++i) stage.slope_below_zero[i] = slope_below_zero(activation, i);
-    return stage;
+  bool can_absorb(const LinearMap& map, const Stage& inner) const {
+    // Noises that a map mixes could no longer cancel.
+    if (!inner.noise.empty() && !has_single_entries(map)) return false;
+    return std::ranges::all_of(inner.terms, [&](const StageTerm& term) {
+      return worth_composing(map, term.map) && (!is_product(term.source) || std::holds_alternative<SparseMap>(map));
+    });
   }
+
+  bool is_product(std::size_t stage) const { return result_.stages[stage].kind == StageKind::product; }
 
   Stage merged(const layer::Affine& affine, std::size_t size) {
     Stage stage = blank_stage(size);
@@ -119,12 +191,12 @@ class Fuser {
       stage.bias[i] = affine.bias[i];
       stage.reach[i] += std::abs(affine.bias[i]);
     }
+    stage.noise = affine.noise;
     std::size_t summands = 0;
     for (const auto& term : affine.terms) {
       summands += longest_line(term.map);
       LinearMap map = without_zeros(term.map);
-      const auto composes = [&](const auto& inner) { return worth_composing(map, inner.map); };
-      if (waiting_[term.source] && std::ranges::all_of(waiting_[term.source]->terms, composes)) {
+      if (waiting_[term.source] && can_absorb(map, *waiting_[term.source])) {
         absorb(stage, map, take(term.source));
       } else {
         add_gain(stage, map);
@@ -132,6 +204,7 @@ class Fuser {
       }
     }
     stage.relative_error = compounded(stage.relative_error, compounded(affine.relative_error, sum_error(summands)));
+    for (double& noise : stage.noise) noise *= 1 + (2 * stage.relative_error);
     result_.finite = result_.finite && is_finite(stage);
     return stage;
   }
@@ -145,7 +218,8 @@ class Fuser {
   }
 
   /// Adds `map * inner` to the stage.
-  static void absorb(Stage& stage, const LinearMap& map, Stage inner) {
+  void absorb(Stage& stage, const LinearMap& map, Stage inner) const {
+    if (!inner.noise.empty()) stage.noise.resize(stage.size);
     for (std::size_t row = 0; row < stage.size; ++row) {
       double bias = 0;
       double gain = 0;
@@ -154,6 +228,7 @@ class Fuser {
         bias += weight * inner.bias[column];
         gain += std::abs(weight) * inner.gain[column];
         reach += std::abs(weight) * inner.reach[column];
+        if (!inner.noise.empty()) stage.noise[row] += std::abs(weight) * inner.noise[column];
       });
       stage.bias[row] += bias;
       stage.gain[row] += gain;
@@ -162,7 +237,10 @@ class Fuser {
     std::size_t summands = 0;
     for (auto& term : inner.terms) {
       summands = std::max(summands, longest_line(term.map));
-      stage.terms.push_back({.source = term.source, .map = compose(map, std::move(term.map))});
+      // Only the sparse product treats both halves of a product alike to the last bit.
+      stage.terms.push_back(
+          {.source = term.source,
+           .map = is_product(term.source) ? sparse_product(map, term.map) : compose(map, std::move(term.map))});
     }
     stage.relative_error = std::max(stage.relative_error, compounded(inner.relative_error, sum_error(summands)));
   }

@@ -1,23 +1,45 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include <nir/network.hpp>
 
+#include "src/verify/network/curves.hpp"
 #include "src/verify/network/products.hpp"
 
 namespace nir::verifier {
 
-/// An affine map and the curve after it: `z = sum(term.map * h[term.source]) + bias` and `h = curve(z)`, where a source
-/// is an earlier stage. Stage 0 is the input. The vectors are padded to whole `Lanes` with neurons that are always
-/// zero.
+/// How a stage's `h` follows from its `z`.
+enum class StageKind : std::uint8_t {
+  bend,   ///< By `slope_below_zero`. This is also a stage without a curve.
+  curve,  ///< By `curve_of`: a smooth curve or a step.
+  /// Neurons `2i` and `2i + 1` are copies of two factors, and the `h` of each is half their product. Their one reader
+  /// weighs both alike, so that every pass has equal coefficients on them. Their lines hold only when added.
+  product,
+  /// `h = z`, and it has no terms: the ranges of its `z` are all that is known of it. Its noise is infinite.
+  opaque,
+};
+
+/// An affine map and something element-wise after it: `z = sum(term.map * h[term.source]) + bias`, give or take
+/// `noise`, where a source is an earlier stage. Stage 0 is the input. The vectors are padded to whole `Lanes` with
+/// neurons that are always zero.
 struct Stage {
   std::size_t size = 0;
   std::size_t offset = 0;  ///< Of its first neuron, in an array with the padded neurons of every stage.
   std::vector<StageTerm> terms;
   std::vector<double> bias;
-  std::vector<double> slope_below_zero;  ///< One where there is no curve.
+  std::vector<double> noise;  ///< Empty for none.
+
+  StageKind kind = StageKind::bend;
+  std::vector<double> slope_below_zero;  ///< One where there is no curve, and NaN unless it is a bend.
+  Curve curve = Curve::leaky_relu;
+  std::vector<double> parameters;  ///< Of a curve that is no bend, if it takes any.
+  layer::Opaque opaque;            ///< Its arguments are places in stages.
+  /// Which neurons a product or an opaque stage reads, so that their ranges matter even where they are linear.
+  /// Empty for none.
+  std::vector<bool> is_operand;
 
   // Merging layers rounds. Row `i` has weights whose magnitudes sum to at most `gain[i]` and a bias of magnitude at
   // most `reach[i]`, and they differ from the real ones by at most `relative_error` times as much.
@@ -26,6 +48,13 @@ struct Stage {
   double relative_error = 0;
 
   std::size_t padded_size() const { return bias.size(); }
+  double noise_of(std::size_t neuron) const { return noise.empty() ? 0 : noise[neuron]; }
+
+  /// For every kind but a product.
+  ElementCurve curve_of(std::size_t neuron) const {
+    if (kind == StageKind::curve) return {curve, parameters, neuron};
+    return ElementCurve(Curve::leaky_relu, kind == StageKind::bend ? slope_below_zero[neuron] : 1);
+  }
 };
 
 /// A Network in the form that is fast to bound, with the error of getting there.
@@ -36,6 +65,7 @@ struct FusedNetwork {
   std::size_t neuron_count = 0;  ///< With padding.
   std::size_t longest_sum = 0;   ///< No sum in a pass through the stages has more terms.
   bool finite = true;            ///< Whether every weight, bias and slope is.
+  bool only_bends = true;        ///< Whether every stage is one.
 
   std::size_t input_size() const { return stages.front().size; }
   const Stage& output() const { return stages.back(); }

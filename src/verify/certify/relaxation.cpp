@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 #include <utility>
 #include <variant>
 
@@ -46,18 +47,18 @@ Lanes curve_values(Lanes bend, Lanes z) {
   return z < 0 ? below_zero : z;
 }
 
-struct Line {
+struct LaneLine {
   Lanes slope;
   Lanes intercept;
 };
 
-struct Enclosure {
-  Line below;
-  Line above;
+struct LaneEnclosure {
+  LaneLine below;
+  LaneLine above;
 };
 
 /// The chord on the outer side of the bend. On the inner side, the straight piece that covers more of the range.
-Enclosure enclose(Lanes bend, Lanes lower, Lanes upper) {
+LaneEnclosure enclose(Lanes bend, Lanes lower, Lanes upper) {
   const Lanes zero{};
   const Lanes one = broadcast(1);
   const auto unstable = (lower < 0) & (upper > 0) & (bend != 1);
@@ -82,6 +83,7 @@ Relaxation::Relaxation(const FusedNetwork& network) : network_(&network), larges
     unstable_.emplace_back(stage.size);
     every_.resize(std::max(every_.size(), stage.size));
   }
+  if (!network.only_bends) reset(network, values_);
   std::ranges::iota(every_, 0);
   live_.front().select(network.input_size(), [](Neuron) { return true; });
 }
@@ -105,6 +107,9 @@ void Relaxation::set_inputs(const Box& inputs) {
     largest = std::max(largest, size);
   }
   largest_.front() = largest_so_far_ = largest + underflow_error;
+  if (network_->only_bends) return;
+  std::ranges::copy(inputs.lower, values_.lower.begin());
+  std::ranges::copy(inputs.upper, values_.upper.begin());
 }
 
 double Relaxation::largest_source(const Stage& stage) const {
@@ -119,13 +124,21 @@ double Relaxation::error_rate(const Stage& stage) const {
 
 double Relaxation::rounding_of(std::size_t stage, Neuron neuron) const {
   const Stage& at = network_->stages[stage];
-  return error_rate(at) * ((at.gain[neuron] * largest_source(at)) + at.reach[neuron]);
+  return error_rate(at) * ((at.gain[neuron] * largest_source(at)) + at.reach[neuron]) + at.noise_of(neuron);
 }
 
 double Relaxation::underflow() const { return underflow_error * (1 + largest_so_far_); }
 
 void Relaxation::narrow_by_intervals(std::size_t stage, std::span<const Neuron> neurons, Box& z) const {
   const Stage& at = network_->stages[stage];
+  if (at.kind == StageKind::product) {
+    copy_factors(at, z);
+    return;
+  }
+  if (at.kind == StageKind::opaque) {
+    run_opaque(at, z);
+    return;
+  }
   for (const Neuron neuron : neurons) {
     Ball sum{.centre = at.bias[neuron], .radius = rounding_of(stage, neuron) + underflow()};
     for (const auto& term : at.terms) {
@@ -143,11 +156,39 @@ std::span<const Neuron> Relaxation::find_unstable(std::size_t stage, const Box& 
   const double* lower = z.lower.data() + at.offset;
   const double* upper = z.upper.data() + at.offset;
   const double* bend = at.slope_below_zero.data();
-  unstable_[stage].select(at.size, [&](Neuron n) { return (lower[n] < 0) & (upper[n] > 0) & (bend[n] != 1); });
+  const auto is_bent = [&](Neuron n) { return (lower[n] < 0) & (upper[n] > 0) & (bend[n] != 1); };
+  if (network_->only_bends) {
+    unstable_[stage].select(at.size, is_bent);
+  } else if (at.kind == StageKind::bend) {
+    unstable_[stage].select(at.size, [&](Neuron n) {
+      const bool is_operand = !at.is_operand.empty() && at.is_operand[n] && (upper[n] > 0 || bend[n] != 0);
+      return is_bent(n) || is_operand || !std::isfinite(upper[n] - lower[n]);
+    });
+  } else if (at.kind == StageKind::curve) {
+    const bool is_step = rule_of(at.curve).kind == CurveKind::step;
+    unstable_[stage].select(at.size, [&](Neuron n) {
+      return !is_step || at.curve_of(n).value(lower[n]) != at.curve_of(n).value(upper[n]);
+    });
+  }
   return unstable_[stage].view();
 }
 
 void Relaxation::relax(std::size_t stage, const Box& z) {
+  const Stage& at = network_->stages[stage];
+  largest_[stage] = underflow_error;
+  if (at.kind == StageKind::bend) {
+    relax_bends(stage, z);
+  } else if (at.kind == StageKind::product) {
+    relax_products(stage, z);
+  } else {
+    relax_curves(stage, z);
+  }
+  largest_so_far_ = std::max(largest_so_far_, largest_[stage]);
+  const double* radius = this->radius(stage);
+  live_[stage].select(at.size, [radius](Neuron n) { return radius[n] != 0; });
+}
+
+void Relaxation::relax_bends(std::size_t stage, const Box& z) {
   const Stage& at = network_->stages[stage];
   const double source = largest_source(at);
   const double rate = error_rate(at);
@@ -160,13 +201,17 @@ void Relaxation::relax(std::size_t stage, const Box& z) {
     const Lanes bias = load(&at.bias[first]);
     const Lanes steepest = larger(broadcast(1), magnitude(bend));
     const Lanes size = larger(magnitude(lower), magnitude(upper));
-    const Lanes rounding = rate * steepest * ((load(&at.gain[first]) * source) + load(&at.reach[first]) + (2 * size));
+    const Lanes noise = at.noise.empty() ? Lanes{} : load(&at.noise[first]);
+    const Lanes rounding =
+        rate * steepest * ((load(&at.gain[first]) * source) + load(&at.reach[first]) + (2 * size) + noise);
 
     const auto [below, above] = enclose(bend, lower, upper);
     store(&below_.slope[place], below.slope);
     store(&above_.slope[place], above.slope);
-    store(&below_.constant[place], (below.slope * bias) + below.intercept - rounding);
-    store(&above_.constant[place], (above.slope * bias) + above.intercept + rounding);
+    store(&below_.constant[place],
+          (below.slope * bias) + below.intercept - rounding - (magnitude(below.slope) * noise));
+    store(&above_.constant[place],
+          (above.slope * bias) + above.intercept + rounding + (magnitude(above.slope) * noise));
 
     const Lanes zero{};
     const Lanes at_lower = curve_values(bend, lower);
@@ -179,13 +224,19 @@ void Relaxation::relax(std::size_t stage, const Box& z) {
     store(&radius_[place], dead ? zero : (most / 2) - (least / 2) + underflow_error);
     largest = larger(largest, larger(-least, most));
   }
-  largest_[stage] = largest_of(largest) + underflow_error;
-  largest_so_far_ = std::max(largest_so_far_, largest_[stage]);
-  const double* radius = this->radius(stage);
-  live_[stage].select(at.size, [radius](Neuron n) { return radius[n] != 0; });
+  largest_[stage] += largest_of(largest);
+  for (Neuron n = 0; n < at.size && !network_->only_bends; ++n) {
+    std::tie(values_.lower[at.offset + n], values_.upper[at.offset + n]) = range_after_curve(at, n, z);
+  }
 }
 
 std::pair<double, double> range_after_curve(const Stage& stage, Neuron neuron, const Box& z) {
+  if (stage.kind != StageKind::bend) {
+    const Interval range = stage.kind == StageKind::product
+                               ? half_product_range(range_of(stage, neuron, z), range_of(stage, neuron ^ 1U, z))
+                               : stage.curve_of(neuron).range(range_of(stage, neuron, z));
+    return {range.lower, range.upper};
+  }
   const double bend = stage.slope_below_zero[neuron];
   const auto value = [bend](double at, double outwards) {
     if (at >= 0 || bend == 1) return at;

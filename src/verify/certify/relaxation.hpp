@@ -51,18 +51,21 @@ class Relaxation {
 
   void set_inputs(const Box& inputs);
 
-  /// Narrows the neurons' ranges to what interval arithmetic makes of their sources.
+  /// Narrows the neurons' ranges to what interval arithmetic makes of their sources. Of a product or an opaque
+  /// stage it narrows all, whichever are listed: that is the only way in which they are bounded.
   void narrow_by_intervals(std::size_t stage, std::span<const Neuron> neurons, Box& z) const;
 
-  /// The neurons that `z` allows on both sides of a bend. Valid until the next call for this stage.
+  /// The neurons whose ranges are worth narrowing: those that `z` allows on both sides of a bend, those on a curve
+  /// that is not flat there, operands, and unbounded ones. Valid until the next call for this stage.
   std::span<const Neuron> find_unstable(std::size_t stage, const Box& z);
 
   void relax(std::size_t stage, const Box& z);
 
-  /// What rounding can add to a neuron's `z`, or to a bound that goes through it with coefficient one.
+  /// What rounding and noise can add to a neuron's `z`, or to a bound that goes through it with coefficient one.
   double rounding_of(std::size_t stage, Neuron neuron) const;
 
-  /// What underflow can add to any bound.
+  /// What underflow can add to any bound. Infinite once a range has reached outside its curve's domain, since the
+  /// network may then have no value at all.
   double underflow() const;
 
   const FusedNetwork& network() const { return *network_; }
@@ -82,18 +85,35 @@ class Relaxation {
  private:
   double largest_source(const Stage& stage) const;
   double error_rate(const Stage& stage) const;
+  void relax_bends(std::size_t stage, const Box& z);
+  void relax_curves(std::size_t stage, const Box& z);
+  void relax_products(std::size_t stage, const Box& z);
+  void store_enclosure(std::size_t stage, Neuron neuron, double source, const Enclosure& enclosure, Interval z);
+  void copy_factors(const Stage& stage, Box& z) const;
+  void run_opaque(const Stage& stage, Box& z) const;
+  Interval values_of(std::size_t stage, std::size_t neuron) const;
 
   const FusedNetwork* network_;
   Lines below_;
   Lines above_;
   std::vector<double> centre_;
   std::vector<double> radius_;
+  Box values_;  // The range of every `h`, with no rounding left over. Empty if the network has only bends.
   std::vector<double> largest_;  // For each stage, a bound on the magnitudes of its `h`.
   double largest_so_far_ = 0;
   std::vector<Neuron> every_;
   std::vector<NeuronList> live_;
   std::vector<NeuronList> unstable_;
 };
+
+inline Interval range_of(const Stage& stage, std::size_t neuron, const Box& z) {
+  return {.lower = z.lower[stage.offset + neuron], .upper = z.upper[stage.offset + neuron]};
+}
+
+Interval half_product_range(Interval x, Interval y);
+
+/// Whether every range lies in its curve's domain, and every opaque stage has a value. If not, nothing may be proved.
+bool is_defined(const FusedNetwork& network, const Box& z);
 
 /// Ranges of a stage's `h`, given those of its `z`.
 std::pair<double, double> range_after_curve(const Stage& stage, Neuron neuron, const Box& z);

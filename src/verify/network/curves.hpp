@@ -1,35 +1,136 @@
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
 #include <string_view>
-#include <utility>
 
 #include <nir/network.hpp>
 
+// What the verifier knows of the functions that it applies to elements. Lines, ranges and minima hold over the reals:
+// their own rounding and that of the C library are charged to them.
 namespace nir {
 
-/// What the verifier knows of a curve. Each is the identity above zero and a line through the origin below it, so that
-/// its value, derivative and bounding lines all follow from that line's slope.
+struct Interval {
+  double lower = -std::numeric_limits<double>::infinity();
+  double upper = std::numeric_limits<double>::infinity();
+};
+
+struct Line {
+  double slope = 0;
+  double intercept = 0;
+};
+
+/// Where a function lies over an interval.
+struct Enclosure {
+  Line below;
+  Line above;
+  Interval values;
+};
+
+/// A proved lower bound on a function over an interval, and about where the function is lowest.
+struct Minimum {
+  double bound = 0;
+  double at = 0;
+};
+
+/// The ends of the two parts of an interval. At a jump they are neighbouring doubles, and the reals between them belong
+/// to the part whose value they share. Every line and minimum of a step reaches that far.
+struct Split {
+  double end_of_lower = 0;
+  double start_of_upper = 0;
+};
+
+enum class CurveKind : std::uint8_t {
+  bend,    ///< The identity above zero, and a line through the origin below it.
+  smooth,  ///< Continuous, with a derivative that is monotone between its breaks.
+  step,    ///< Rising, and flat between its breaks, which are at least one apart.
+};
+
+/// A row of the table of curves. All that the verifier does with a curve follows from it.
 struct CurveRule {
+  using Function = double (*)(double z, double parameter);
+
+  Curve curve = Curve::relu;
   std::string_view name;
-  bool takes_parameter;
-  double (*slope_below_zero)(double parameter);
+  CurveKind kind = CurveKind::smooth;
+  Function value = nullptr;
+  Function derivative = nullptr;             ///< Of a step, a surrogate to steer an attack by.
+  double (*next_break)(double z) = nullptr;  ///< The first above `z`, or infinity. Null if there are none.
+  Interval values;                           ///< It takes no others, whatever its parameter.
+  bool (*is_defined)(Interval z, double parameter) = nullptr;  ///< Null if it is everywhere.
+  /// One is passed to its functions. Two are limits, outside which the curve is flat.
+  std::size_t parameter_count = 0;
+  /// Whether its formulas cancel, so that their error is relative to one and not to a smaller result.
+  bool cancels = false;
 };
 
-/// In the order of `Curve`.
-inline constexpr std::array curve_rules{
-    CurveRule{.name = "relu", .takes_parameter = false, .slope_below_zero = [](double) { return 0.0; }},
-    CurveRule{.name = "leaky_relu", .takes_parameter = true, .slope_below_zero = [](double slope) { return slope; }},
+const CurveRule& rule_of(Curve curve);
+
+/// A curve with its parameter: the function `f` of one element.
+class ElementCurve {
+ public:
+  explicit ElementCurve(Curve curve, double parameter = 0) : rule_(&rule_of(curve)), parameter_(parameter) {}
+
+  /// For one of the elements whose parameters these are.
+  ElementCurve(Curve curve, std::span<const double> parameters, std::size_t element) : ElementCurve(curve) {
+    if (rule_->parameter_count == 1) parameter_ = parameters[element];
+    if (rule_->parameter_count == 2)
+      limits_ = {.lower = parameters[2 * element], .upper = parameters[(2 * element) + 1]};
+  }
+
+  const CurveRule& rule() const { return *rule_; }
+  double limited(double z) const { return std::min(std::max(z, limits_.lower), limits_.upper); }
+  double value(double z) const { return rule_->value(limited(z), parameter_); }
+  double derivative(double z) const { return limited(z) == z ? rule_->derivative(z, parameter_) : 0; }
+
+  /// Where it is not, all that follows is unbounded.
+  bool is_defined(Interval z) const { return rule_->is_defined == nullptr || rule_->is_defined(z, parameter_); }
+
+  /// The lines are the closest at the middle of the interval. The values of a step are exact.
+  Enclosure enclose(Interval z) const;
+  Interval range(Interval z) const;
+
+  /// Of `a f(z) - m z`. With `a = 1` it is the intercept of the line below with slope `m`.
+  Minimum minimum(double a, double m, Interval z) const;
+
+  /// At a bend, an inflection or a jump if there is a good one. Nothing if splitting cannot tighten the lines.
+  std::optional<Split> split(Interval z) const;
+
+ private:
+  const CurveRule* rule_;
+  double parameter_;
+  Interval limits_;
 };
 
-inline const CurveRule& rule_of(Curve curve) { return curve_rules.at(std::to_underlying(curve)); }
-
-inline double slope_below_zero(const layer::Activation& activation, std::size_t element) {
-  const CurveRule& rule = rule_of(activation.curve);
-  return rule.slope_below_zero(rule.takes_parameter ? activation.parameters[element] : 0);
+inline ElementCurve curve_of(const layer::Activation& activation, std::size_t element) {
+  return {activation.curve, activation.parameters, element};
 }
 
-inline double curve_value(double slope_below_zero, double z) { return z < 0 ? slope_below_zero * z : z; }
+inline bool is_bend(const layer::Activation& activation) { return rule_of(activation.curve).kind == CurveKind::bend; }
+
+/// For bends only.
+inline double slope_below_zero(const layer::Activation& activation, std::size_t element) {
+  return curve_of(activation, element).derivative(-1);
+}
+
+/// `x_slope * x + y_slope * y + intercept`
+struct ProductPlane {
+  double x_slope = 0;
+  double y_slope = 0;
+  double intercept = 0;
+};
+
+Interval product_range(Interval x, Interval y);
+
+/// A proved lower bound on `a x y - x_slope * x - y_slope * y`.
+double product_minimum(double a, double x_slope, double y_slope, Interval x, Interval y);
+
+/// Planes around `x y`. A tilt of -1 or 1 gives McCormick's, and zero their mean, whose largest gap is the smallest.
+ProductPlane plane_below_product(Interval x, Interval y, double tilt = 0);
+ProductPlane plane_above_product(Interval x, Interval y, double tilt = 0);
 
 }  // namespace nir

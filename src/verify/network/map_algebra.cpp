@@ -55,6 +55,8 @@ DenseMap to_dense(const SparseMap& sparse) {
   return dense;
 }
 
+}  // namespace
+
 SparseMap sparse_product(const LinearMap& outer, const LinearMap& inner) {
   SparseMap product{.columns = column_count(inner)};
   std::vector<std::size_t> place_after(product.columns);  // Each column's latest entry, counted from one.
@@ -72,8 +74,6 @@ SparseMap sparse_product(const LinearMap& outer, const LinearMap& inner) {
   }
   return product;
 }
-
-}  // namespace
 
 LinearMap without_zeros(const LinearMap& map) {
   const auto* dense = std::get_if<DenseMap>(&map);

@@ -13,4 +13,7 @@ bool worth_composing(const LinearMap& outer, const LinearMap& inner);
 /// `outer * inner`, each weight being a plain float64 sum of products.
 LinearMap compose(const LinearMap& outer, LinearMap inner);
 
+/// The same, and sparse however full it is.
+SparseMap sparse_product(const LinearMap& outer, const LinearMap& inner);
+
 }  // namespace nir::verifier

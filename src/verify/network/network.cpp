@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <functional>
+#include <limits>
 #include <numeric>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -69,10 +71,36 @@ std::vector<double> compute(const layer::Affine& affine, std::size_t size, const
   return result;
 }
 
-std::vector<double> compute(const layer::Activation& activation, const Values& values) {
+std::vector<double> compute(const layer::Activation& activation, std::size_t size, const Values& values) {
   std::vector<double> result = values[activation.source];
-  for (std::size_t i = 0; i < result.size(); ++i) result[i] = curve_value(slope_below_zero(activation, i), result[i]);
+  for (std::size_t i = 0; i < size; ++i) result[i] = curve_of(activation, i).value(result[i]);
   return result;
+}
+
+std::vector<double> compute(const layer::Product& product, std::size_t /*size*/, const Values& values) {
+  std::vector<double> result;
+  for (const auto& [x, y] : product.factors) result.push_back(values[x.layer][x.index] * values[y.layer][y.index]);
+  return result;
+}
+
+std::vector<double> compute(const layer::Opaque& opaque, std::size_t size, const Values& values) {
+  std::vector<double> arguments;
+  for (const Place& place : opaque.arguments) arguments.push_back(values[place.layer][place.index]);
+  std::vector<double> result =
+      opaque.run(arguments, arguments).value_or(std::vector(size, std::numeric_limits<double>::quiet_NaN()));
+  require_count("the number of an opaque layer's results", result.size(), size);
+  return result;
+}
+
+std::vector<double> compute(const layer::Input& /*input*/, std::size_t /*size*/, const Values& values) {
+  return values[Network::input];
+}
+
+void check(std::span<const Place> places, std::span<const Layer> layers) {
+  for (const Place& place : places) {
+    require(place.layer < layers.size(), "a layer's source must come before it");
+    require(place.index < layers[place.layer].size, "an element must lie within its layer");
+  }
 }
 
 }  // namespace
@@ -100,6 +128,20 @@ std::size_t Layer::Value::size() const {
   return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<std::size_t>{});
 }
 
+std::vector<LayerId> sources_of(const Layer& layer) {
+  std::set<LayerId> sources;
+  if (const auto* affine = std::get_if<layer::Affine>(&layer.operation)) {
+    for (const auto& term : affine->terms) sources.insert(term.source);
+  } else if (const auto* activation = std::get_if<layer::Activation>(&layer.operation)) {
+    sources.insert(activation->source);
+  } else if (const auto* product = std::get_if<layer::Product>(&layer.operation)) {
+    for (const auto& [x, y] : product->factors) sources.insert({x.layer, y.layer});
+  } else if (const auto* opaque = std::get_if<layer::Opaque>(&layer.operation)) {
+    for (const Place& place : opaque->arguments) sources.insert(place.layer);
+  }
+  return {sources.begin(), sources.end()};
+}
+
 Network::Network(std::size_t input_size) { layers_.push_back({.size = input_size}); }
 
 LayerId Network::add(std::size_t size, layer::Affine affine) {
@@ -114,6 +156,8 @@ LayerId Network::add(std::size_t size, layer::Affine affine) {
     require_count("the number of divisors", affine.divisors.size(), size);
     require(affine.bias.empty(), "a layer with divisors must have no bias");
   }
+  if (!affine.noise.empty()) require_count("the size of a layer's noise", affine.noise.size(), size);
+  require(std::ranges::none_of(affine.noise, [](double noise) { return noise < 0; }), "noise must not be negative");
   require(affine.relative_error >= 0 && affine.relative_error < 1, "a relative error must be at least 0 and below 1");
   layers_.push_back({.size = size, .operation = std::move(affine)});
   return layers_.size() - 1;
@@ -124,8 +168,22 @@ LayerId Network::add(layer::Activation activation) {
   const std::size_t size = layers_[activation.source].size;
   const CurveRule& rule = rule_of(activation.curve);
   require_count(fmt::format("the number of parameters of {}", rule.name), activation.parameters.size(),
-                rule.takes_parameter ? size : 0);
+                rule.parameter_count * size);
   layers_.push_back({.size = size, .operation = std::move(activation)});
+  return layers_.size() - 1;
+}
+
+LayerId Network::add(layer::Product product) {
+  for (const auto& pair : product.factors) check(pair, layers_);
+  const std::size_t size = product.factors.size();
+  layers_.push_back({.size = size, .operation = std::move(product)});
+  return layers_.size() - 1;
+}
+
+LayerId Network::add(std::size_t size, layer::Opaque opaque) {
+  check(opaque.arguments, layers_);
+  require(opaque.run != nullptr, "an opaque layer must have a function to run");
+  layers_.push_back({.size = size, .operation = std::move(opaque)});
   return layers_.size() - 1;
 }
 
@@ -144,15 +202,11 @@ void Network::set_output(LayerId id, std::vector<Layer::Value> values) {
 
 Values Network::evaluate(std::span<const double> point) const {
   require_count("the size of a network's input", point.size(), input_size());
-  Values values;
-  for (const Layer& layer : layers_) {
-    if (const auto* affine = std::get_if<layer::Affine>(&layer.operation)) {
-      values.push_back(compute(*affine, layer.size, values));
-    } else if (const auto* activation = std::get_if<layer::Activation>(&layer.operation)) {
-      values.push_back(compute(*activation, values));
-    } else {
-      values.emplace_back(point.begin(), point.end());
-    }
+  Values values(layers_.size());
+  values[input].assign_range(point);
+  for (LayerId id = 1; id < layers_.size(); ++id) {
+    values[id] =
+        std::visit([&](const auto& kind) { return compute(kind, layers_[id].size, values); }, layers_[id].operation);
   }
   return values;
 }

@@ -35,7 +35,8 @@ LayerId Assembler::gather(std::span<const Element> elements) {
 }
 
 Elements Assembler::activate(std::span<const Element> elements, Curve curve, std::vector<double> parameters) {
-  return elements_of(network_.add({.source = gather(elements), .curve = curve, .parameters = std::move(parameters)}));
+  return elements_of(
+      network_.add(layer::Activation{.source = gather(elements), .curve = curve, .parameters = std::move(parameters)}));
 }
 
 bool is_run(std::span<const Element> elements) {
@@ -98,7 +99,7 @@ LayerId Sums::finish_layer() && {
   Network& network = assembler_.network();
   for (const auto& [source, entries] : entries_) add_term(source, entries);
   if (!further_constants_.empty()) {
-    const LayerId one = network.add(1, {.bias = {1}});
+    const LayerId one = network.add(1, layer::Affine{.bias = {1}});
     add_term(one, further_constants_);
   }
   return network.add(rows_, std::move(affine_));

@@ -1,0 +1,201 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <utility>
+
+#include "src/verify/network/curves.hpp"
+
+namespace nir {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double pi = std::numbers::pi;
+constexpr double sqrt2 = std::numbers::sqrt2;
+constexpr Interval unit{.lower = 0, .upper = 1};
+constexpr Interval signed_unit{.lower = -1, .upper = 1};
+constexpr Interval non_negative{.lower = 0};
+
+template <double... breaks>
+double breaks_at(double z) {
+  return std::min({(breaks > z ? breaks : infinity)...});
+}
+
+/// Far from zero, where doubles are too sparse to place them, it gives `z` itself.
+template <double period, double phase>
+double breaks_every(double z) {
+  constexpr double farthest = period == 1 ? 0x1p50 : 0x1p20;
+  if (!(std::abs(z) < farthest)) return z;
+  double count = std::floor((z - phase) / period) - 1;
+  while ((count * period) + phase <= z) ++count;
+  return (count * period) + phase;
+}
+
+double sigmoid(double z) { return z < 0 ? std::exp(z) / (1 + std::exp(z)) : 1 / (1 + std::exp(-z)); }
+
+double sigmoid_slope(double z) {
+  const double small = std::exp(-std::abs(z));
+  return small / ((1 + small) * (1 + small));
+}
+
+double softplus(double z) { return std::max(z, 0.0) + std::log1p(std::exp(-std::abs(z))); }
+double gaussian_share(double z) { return std::erfc(-z / sqrt2) / 2; }
+
+// Gelu's approximation is `z * sigmoid(gelu_scale * (z + gelu_cubic * z^3))`.
+constexpr double gelu_scale = 2 * sqrt2 * std::numbers::inv_sqrtpi;
+constexpr double gelu_cubic = 0.044715;
+
+double gelu_gate(double z) { return gelu_scale * (z + (gelu_cubic * z * z * z)); }
+
+double gelu_tanh_slope(double z, double /*parameter*/) {
+  return sigmoid(gelu_gate(z)) + (z * sigmoid_slope(gelu_gate(z)) * gelu_scale * (1 + (3 * gelu_cubic * z * z)));
+}
+
+double mish_slope(double z, double /*parameter*/) {
+  return std::tanh(softplus(z)) + (z * 4 * sigmoid_slope(2 * softplus(z)) * sigmoid(z));
+}
+
+double hard_swish_slope(double z, double /*parameter*/) {
+  if (z <= -3) return 0;
+  return z >= 3 ? 1 : (z / 3) + 0.5;
+}
+
+bool excludes_zero(Interval z, double /*parameter*/) { return z.lower > 0 || z.upper < 0; }
+
+bool has_powers(Interval z, double exponent) {
+  if (exponent == std::floor(exponent)) return exponent >= 0 || excludes_zero(z, exponent);
+  return exponent > 0 ? z.lower >= 0 : z.lower > 0;
+}
+
+double leaky(double z, double slope) {
+  if (!(z < 0)) return z;
+  return slope == 0 ? 0 : slope * z;  // Zero even where `z` is infinite.
+}
+
+double sign(double z, double /*parameter*/) { return z == 0 || std::isnan(z) ? z : std::copysign(1, z); }
+double straight_through(double /*z*/, double /*parameter*/) { return 1; }
+double peak_at_zero(double z, double /*parameter*/) { return 1 / (1 + (z * z)); }
+
+// clang-format off
+constexpr auto rules = std::to_array<CurveRule>({
+    {.curve = Curve::relu, .name = "relu", .kind = CurveKind::bend,
+     .value = [](double z, double) { return leaky(z, 0); },
+     .derivative = [](double z, double) { return z < 0 ? 0.0 : 1.0; },
+     .next_break = breaks_at<0.0>, .values = non_negative},
+    {.curve = Curve::leaky_relu, .name = "leaky_relu", .kind = CurveKind::bend,
+     .value = leaky,
+     .derivative = [](double z, double slope) { return z < 0 ? slope : 1.0; },
+     .next_break = breaks_at<0.0>, .parameter_count = 1},
+    {.curve = Curve::sigmoid, .name = "sigmoid",
+     .value = [](double z, double) { return sigmoid(z); },
+     .derivative = [](double z, double) { return sigmoid_slope(z); },
+     .next_break = breaks_at<0.0>, .values = unit},
+    {.curve = Curve::tanh, .name = "tanh",
+     .value = [](double z, double) { return std::tanh(z); },
+     .derivative = [](double z, double) { return 4 * sigmoid_slope(2 * z); },
+     .next_break = breaks_at<0.0>, .values = signed_unit},
+    {.curve = Curve::exp, .name = "exp",
+     .value = [](double z, double) { return std::exp(z); },
+     .derivative = [](double z, double) { return std::exp(z); },
+     .values = non_negative},
+    {.curve = Curve::log, .name = "log",
+     .value = [](double z, double) { return std::log(z); },
+     .derivative = [](double z, double) { return 1 / z; },
+     .is_defined = [](Interval z, double) { return z.lower > 0; }},
+    {.curve = Curve::sqrt, .name = "sqrt",
+     .value = [](double z, double) { return std::sqrt(z); },
+     .derivative = [](double z, double) { return 0.5 / std::sqrt(z); },
+     .values = non_negative, .is_defined = [](Interval z, double) { return z.lower >= 0; }},
+    {.curve = Curve::reciprocal, .name = "reciprocal",
+     .value = [](double z, double) { return 1 / z; },
+     .derivative = [](double z, double) { return -1 / z / z; },
+     .is_defined = excludes_zero},
+    {.curve = Curve::square, .name = "square",
+     .value = [](double z, double) { return z * z; },
+     .derivative = [](double z, double) { return 2 * z; },
+     .values = non_negative},
+    {.curve = Curve::power, .name = "power",
+     .value = [](double z, double exponent) { return std::pow(z, exponent); },
+     .derivative = [](double z, double exponent) { return exponent == 0 ? 0 : exponent * std::pow(z, exponent - 1); },
+     .next_break = breaks_at<0.0>, .is_defined = has_powers, .parameter_count = 1},
+    {.curve = Curve::sin, .name = "sin",
+     .value = [](double z, double) { return std::sin(z); },
+     .derivative = [](double z, double) { return std::cos(z); },
+     .next_break = breaks_every<pi, 0.0>, .values = signed_unit},
+    {.curve = Curve::cos, .name = "cos",
+     .value = [](double z, double) { return std::cos(z); },
+     .derivative = [](double z, double) { return -std::sin(z); },
+     .next_break = breaks_every<pi, pi / 2>, .values = signed_unit},
+    {.curve = Curve::atan, .name = "atan",
+     .value = [](double z, double) { return std::atan(z); },
+     .derivative = peak_at_zero,
+     .next_break = breaks_at<0.0>, .values = {.lower = -1.5708, .upper = 1.5708}},
+    {.curve = Curve::erf, .name = "erf",
+     .value = [](double z, double) { return std::erf(z); },
+     .derivative = [](double z, double) { return 2 * std::numbers::inv_sqrtpi * std::exp(-z * z); },
+     .next_break = breaks_at<0.0>, .values = signed_unit},
+    {.curve = Curve::gelu, .name = "gelu",
+     .value = [](double z, double) { return z * gaussian_share(z); },
+     .derivative = [](double z, double) { return gaussian_share(z) + (z * std::exp(-z * z / 2) / std::sqrt(2 * pi)); },
+     .next_break = breaks_at<-sqrt2, sqrt2>, .values = {.lower = -0.171}, .cancels = true},
+    {.curve = Curve::gelu_tanh, .name = "gelu_tanh",
+     .value = [](double z, double) { return z * sigmoid(gelu_gate(z)); },
+     .derivative = gelu_tanh_slope,
+     .next_break = breaks_at<-1.4185040087908283, 1.4185040087908283>, .values = {.lower = -0.171}, .cancels = true},
+    {.curve = Curve::swish, .name = "swish",
+     .value = [](double z, double) { return z * sigmoid(z); },
+     .derivative = [](double z, double) { return sigmoid(z) + (z * sigmoid_slope(z)); },
+     .next_break = breaks_at<-2.3993572805154675, 2.3993572805154675>, .values = {.lower = -0.279}, .cancels = true},
+    {.curve = Curve::mish, .name = "mish",
+     .value = [](double z, double) { return z * std::tanh(softplus(z)); },
+     .derivative = mish_slope,
+     .next_break = breaks_at<-2.256376396360793, 1.4905711794854284>, .values = {.lower = -0.309}, .cancels = true},
+    {.curve = Curve::softplus, .name = "softplus",
+     .value = [](double z, double) { return softplus(z); },
+     .derivative = [](double z, double) { return sigmoid(z); },
+     .values = non_negative},
+    {.curve = Curve::softsign, .name = "softsign",
+     .value = [](double z, double) { return z / (1 + std::abs(z)); },
+     .derivative = [](double z, double) { return 1 / (1 + std::abs(z)) / (1 + std::abs(z)); },
+     .next_break = breaks_at<0.0>, .values = signed_unit},
+    {.curve = Curve::elu, .name = "elu",
+     .value = [](double z, double scale) { return z < 0 ? scale * std::expm1(z) : z; },
+     .derivative = [](double z, double scale) { return z < 0 ? scale * std::exp(z) : 1.0; },
+     .next_break = breaks_at<0.0>, .parameter_count = 1},
+    {.curve = Curve::hard_swish, .name = "hard_swish",
+     .value = [](double z, double) { return z * (std::clamp(z + 3, 0.0, 6.0) / 6); },
+     .derivative = hard_swish_slope,
+     .next_break = breaks_at<-3.0, 3.0>, .values = {.lower = -0.375}, .cancels = true},
+    {.curve = Curve::sign, .name = "sign", .kind = CurveKind::step,
+     .value = sign,
+     .derivative = peak_at_zero, .next_break = breaks_at<0.0>, .values = signed_unit},
+    {.curve = Curve::positive, .name = "positive", .kind = CurveKind::step,
+     .value = [](double z, double) { return z > 0 ? 1.0 : 0.0; },
+     .derivative = peak_at_zero, .next_break = breaks_at<0.0>, .values = unit},
+    {.curve = Curve::floor, .name = "floor", .kind = CurveKind::step,
+     .value = [](double z, double) { return std::floor(z); },
+     .derivative = straight_through, .next_break = breaks_every<1.0, 0.0>},
+    {.curve = Curve::ceil, .name = "ceil", .kind = CurveKind::step,
+     .value = [](double z, double) { return std::ceil(z); },
+     .derivative = straight_through, .next_break = breaks_every<1.0, 0.0>},
+    {.curve = Curve::round, .name = "round", .kind = CurveKind::step,
+     .value = [](double z, double) { return std::nearbyint(z); },
+     .derivative = straight_through, .next_break = breaks_every<1.0, 0.5>},
+    {.curve = Curve::trunc, .name = "trunc", .kind = CurveKind::step,
+     .value = [](double z, double) { return std::trunc(z); },
+     .derivative = straight_through, .next_break = breaks_every<1.0, 0.0>},
+    {.curve = Curve::quantize, .name = "quantize", .kind = CurveKind::step,
+     .value = [](double z, double) { return std::nearbyint(z); },
+     .derivative = straight_through, .next_break = breaks_every<1.0, 0.5>, .parameter_count = 2},
+});
+// clang-format on
+
+static_assert(std::ranges::is_sorted(rules, {}, &CurveRule::curve) &&
+              std::to_underlying(rules.back().curve) + 1UZ == rules.size());
+
+}  // namespace
+
+const CurveRule& rule_of(Curve curve) { return rules.at(std::to_underlying(curve)); }
+
+}  // namespace nir
