@@ -100,11 +100,11 @@ enum class Curve : std::uint8_t {
 using LayerId = std::size_t;
 
 /// One element of a layer.
-struct Place {
+struct LayerElement {
   std::uint32_t layer = 0;
   std::uint32_t index = 0;
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const LayerElement&) const = default;
 };
 
 namespace layer {
@@ -140,7 +140,7 @@ struct Activation {
 
 /// Each element is the product of two earlier ones.
 struct Product {
-  std::vector<std::array<Place, 2>> factors;
+  std::vector<std::array<LayerElement, 2>> factors;
 };
 
 /// A part of a model that can be run, but not bounded.
@@ -150,7 +150,7 @@ struct Opaque {
   using Run =
       std::function<std::optional<std::vector<double>>(std::span<const double> lower, std::span<const double> upper)>;
 
-  std::vector<Place> arguments;
+  std::vector<LayerElement> arguments;
   Run run;
 };
 

@@ -45,7 +45,9 @@ Certificate::Mention& Certificate::mention(Place place) {
     fresh.upper.fill(broadcast(neurons_.upper[place]));
     mentioned_.push_back(place);
     mention_of_[place] = static_cast<std::uint32_t>(mentions_.size());
-    reach(stage_at(*network_, place));
+    const std::size_t stage = stage_at(*network_, place);
+    reach(stage);
+    if (network_->stages[stage].kind == StageKind::product) mention(place ^ 1U);
   }
   return mentions_[mention_of_[place] - 1];
 }
@@ -123,12 +125,51 @@ void Certificate::cross_mentioned(std::size_t stage, Neuron neuron, const Mentio
   }
 }
 
+// A product's two neurons are crossed together, with the first of them.
+void Certificate::cross_mentioned_curve(std::size_t stage, Neuron neuron) {
+  const Stage& at = network_->stages[stage];
+  const bool is_product = at.kind == StageKind::product;
+  if (is_product && neuron % 2 == 1) return;
+  const double rate = 2 * sum_error(network_->longest_sum);
+  for (std::size_t lane = 0; lane < width_ * lane_count; ++lane) {
+    const double a = relaxation_.is_live(stage, neuron) ? lane_of(block(stage) + (neuron * width_), lane) : 0;
+    std::array<double, 2> m{};
+    std::array<Interval, 2> z{};
+    double constant = 0;
+    for (Neuron i = 0; i < (is_product ? 2U : 1U); ++i) {
+      const std::size_t place = at.offset + neuron + i;
+      const Mention& mention = mentions_[mention_of_[place] - 1];
+      const double objective = lane_of(mention.objective.data(), lane);
+      const double size = std::max(std::abs(neurons_.lower[place]), std::abs(neurons_.upper[place]));
+      m[i] = lane_of(mention.multiplier.data(), lane);
+      if (!std::isfinite(m[i])) m[i] = a * (a < 0 ? relaxation_.above() : relaxation_.below()).slope[place];
+      z[i] = {.lower = lane_of(mention.lower.data(), lane), .upper = lane_of(mention.upper.data(), lane)};
+      set_lane(&coefficients_[place * width_], lane, m[i] + objective);
+      if (m[i] == 0 && objective == 0) continue;
+      const double per_multiplier =
+          relaxation_.rounding_of(stage, neuron + i) + (rate * size) + relaxation_.underflow();
+      constant +=
+          ((m[i] + objective) * at.bias[neuron + i]) - ((std::abs(m[i]) + std::abs(objective)) * per_multiplier);
+    }
+    if (a != 0 || m[0] != 0 || m[1] != 0) {
+      const double least =
+          is_product ? product_minimum(a, m[0], m[1], z[0], z[1]) : at.curve_of(neuron).minimum(a, m[0], z[0]).bound;
+      constant += least - (rate * std::abs(least));
+    }
+    set_lane(constants_.data(), lane, lane_of(constants_.data(), lane) + constant);
+  }
+}
+
 void Certificate::cross_stage(std::size_t stage) {
   const Stage& at = network_->stages[stage];
   sources_.clear();
   for (Neuron neuron = 0; neuron < at.size; ++neuron) {
     if (const std::uint32_t index = mention_of_[at.offset + neuron]; index != 0) {
-      cross_mentioned(stage, neuron, mentions_[index - 1]);
+      if (at.kind == StageKind::bend) {
+        cross_mentioned(stage, neuron, mentions_[index - 1]);
+      } else {
+        cross_mentioned_curve(stage, neuron);
+      }
     } else {
       if (!relaxation_.is_live(stage, neuron)) continue;
       Lanes total{};

@@ -77,6 +77,7 @@ class Certificate {
   void read(const Claim& claim, std::size_t lane);
   void cross_along_lines(std::size_t stage, Neuron neuron);
   void cross_mentioned(std::size_t stage, Neuron neuron, const Mention& mention);
+  void cross_mentioned_curve(std::size_t stage, Neuron neuron);
   void cross_stage(std::size_t stage);
 
   const FusedNetwork* network_;

@@ -107,7 +107,7 @@ class Fuser {
     factors.gain.assign(factors.size, 1);
     for (const LayerId source : sources_of(network_[id])) {
       SparseMap copies{.columns = network_[source].size};
-      for (const Place& factor : product.factors | std::views::join) {
+      for (const LayerElement& factor : product.factors | std::views::join) {
         if (factor.layer == source) copies.entries.push_back({.column = operand(factor).index, .weight = 1});
         copies.end_row();
       }
@@ -129,13 +129,13 @@ class Fuser {
     Stage stage = blank_stage(network_[id].size);
     stage.kind = StageKind::opaque;
     stage.opaque = opaque;
-    for (Place& argument : stage.opaque.arguments) argument = operand(argument);
+    for (LayerElement& argument : stage.opaque.arguments) argument = operand(argument);
     emit(id, std::move(stage));
     result_.stages.back().noise.assign(result_.stages.back().padded_size(), infinity);
   }
 
   /// The element's place in the stages, where it is marked as an operand.
-  Place operand(Place element) {
+  LayerElement operand(LayerElement element) {
     const auto index = static_cast<std::uint32_t>(stage_for(element.layer));
     Stage& stage = result_.stages[index];
     stage.is_operand.resize(stage.size);

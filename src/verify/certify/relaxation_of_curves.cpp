@@ -53,7 +53,7 @@ void Relaxation::copy_factors(const Stage& stage, Box& z) const {
 void Relaxation::run_opaque(const Stage& stage, Box& z) const {
   if (!std::isfinite(underflow())) return;
   Box arguments;
-  for (const Place& place : stage.opaque.arguments) {
+  for (const LayerElement& place : stage.opaque.arguments) {
     const auto [lower, upper] = values_of(place.layer, place.index);
     arguments.lower.push_back(lower);
     arguments.upper.push_back(upper);

@@ -85,7 +85,7 @@ std::vector<double> compute(const layer::Product& product, std::size_t /*size*/,
 
 std::vector<double> compute(const layer::Opaque& opaque, std::size_t size, const Values& values) {
   std::vector<double> arguments;
-  for (const Place& place : opaque.arguments) arguments.push_back(values[place.layer][place.index]);
+  for (const LayerElement& place : opaque.arguments) arguments.push_back(values[place.layer][place.index]);
   std::vector<double> result =
       opaque.run(arguments, arguments).value_or(std::vector(size, std::numeric_limits<double>::quiet_NaN()));
   require_count("the number of an opaque layer's results", result.size(), size);
@@ -96,8 +96,8 @@ std::vector<double> compute(const layer::Input& /*input*/, std::size_t /*size*/,
   return values[Network::input];
 }
 
-void check(std::span<const Place> places, std::span<const Layer> layers) {
-  for (const Place& place : places) {
+void check(std::span<const LayerElement> places, std::span<const Layer> layers) {
+  for (const LayerElement& place : places) {
     require(place.layer < layers.size(), "a layer's source must come before it");
     require(place.index < layers[place.layer].size, "an element must lie within its layer");
   }
@@ -137,7 +137,7 @@ std::vector<LayerId> sources_of(const Layer& layer) {
   } else if (const auto* product = std::get_if<layer::Product>(&layer.operation)) {
     for (const auto& [x, y] : product->factors) sources.insert({x.layer, y.layer});
   } else if (const auto* opaque = std::get_if<layer::Opaque>(&layer.operation)) {
-    for (const Place& place : opaque->arguments) sources.insert(place.layer);
+    for (const LayerElement& place : opaque->arguments) sources.insert(place.layer);
   }
   return {sources.begin(), sources.end()};
 }
