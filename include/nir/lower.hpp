@@ -15,6 +15,8 @@ std::vector<Diagnostic> obstacles(const Graph& graph);
 struct LowerOptions {
   /// Also gives a layer to the values that only rearrange others, so that `Layer::values` lists every variable value.
   bool name_every_value = false;
+  /// What the layers' noise and rounding must cover. A quantized graph is never taken as real.
+  Arithmetic arithmetic = Arithmetic::real;
 };
 
 /// The function that a graph with fixed shapes computes over the real numbers. Each coefficient is the file's own, or

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -96,6 +97,13 @@ enum class Curve : std::uint8_t {
   quantize,  ///< `round`, held between two parameters, which are integers.
 };
 
+/// How a model is taken to compute.
+enum class Arithmetic : std::uint8_t {
+  real,
+  float32,    ///< In its own float types, with each sum in any order, with or without fused multiply-adds.
+  quantized,  ///< As the evaluator runs a quantized model, and with any of its groups fused into integer kernels.
+};
+
 /// A layer's place in its Network.
 using LayerId = std::size_t;
 
@@ -119,6 +127,14 @@ struct Affine {
     LinearMap map;
   };
 
+  /// What the model's own arithmetic does to a sum, whose size is that of its terms' and its bias's magnitudes.
+  struct Rounding {
+    double relative = 0;  ///< It errs by at most this share of the size, and by what underflows in float32.
+    double ceiling = std::numeric_limits<double>::infinity();  ///< From this size on it may overflow, and be anything.
+
+    bool operator==(const Rounding&) const = default;
+  };
+
   std::vector<Term> terms;
   std::vector<double> bias;  ///< One for each element, or empty for none.
   /// The error radius: each weight and bias `w` is within `relative_error * |w|` of the real number that the model
@@ -129,6 +145,9 @@ struct Affine {
   /// If not empty, element `i` is only known to be within `noise[i]` of the sum. Bounds and proofs hold for any such
   /// deviation, and evaluation takes none.
   std::vector<double> noise;
+  Rounding rounding;  ///< Bounds and proofs hold for this too.
+
+  bool is_certain() const { return noise.empty() && rounding == Rounding{}; }
 };
 
 /// A curve applied to each element.
@@ -181,12 +200,16 @@ class Network {
  public:
   static constexpr LayerId input = 0;
 
-  explicit Network(std::size_t input_size);
+  explicit Network(std::size_t input_size, Arithmetic arithmetic = Arithmetic::real);
 
   LayerId add(std::size_t size, layer::Affine affine);
   LayerId add(layer::Activation activation);
   LayerId add(layer::Product product);
   LayerId add(std::size_t size, layer::Opaque opaque);
+
+  /// Both are for affine layers.
+  void add_noise(LayerId id, std::span<const double> noise);
+  void set_rounding(LayerId id, layer::Affine::Rounding rounding);
 
   /// Records that a layer stands for a value of the Graph.
   void name(LayerId id, Layer::Value value);
@@ -197,6 +220,8 @@ class Network {
 
   std::span<const Layer> layers() const { return layers_; }
   const Layer& operator[](LayerId id) const { return layers_.at(id); }
+  /// What its noise and rounding cover.
+  Arithmetic arithmetic() const { return arithmetic_; }
   LayerId output() const { return output_; }
   std::span<const Layer::Value> output_values() const { return output_values_; }
   std::size_t input_size() const { return layers_.front().size; }
@@ -206,6 +231,9 @@ class Network {
   std::vector<std::vector<double>> evaluate(std::span<const double> point) const;
 
  private:
+  layer::Affine& affine_at(LayerId id);
+
+  Arithmetic arithmetic_;
   std::vector<Layer> layers_;
   LayerId output_ = input;
   std::vector<Layer::Value> output_values_;

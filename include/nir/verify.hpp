@@ -19,16 +19,13 @@ class Graph;
 
 enum class Verdict : std::uint8_t {
   sat,        ///< The model, as it runs, has a counterexample.
-  unsat,      ///< In real arithmetic it has none.
+  unsat,      ///< It has none, in the arithmetic that the result names.
   unknown,    ///< Neither could be shown, or a stop was requested.
   timed_out,  ///< Neither was shown in time.
 };
 
 /// "sat", "unsat", "unknown" or "timed-out".
 std::string_view to_string(Verdict verdict);
-
-/// How a model is taken to compute.
-enum class Arithmetic : std::uint8_t { real, float32, quantized };
 
 /// How far a search has come.
 struct Progress {
@@ -42,7 +39,9 @@ struct VerifyOptions {
   unsigned threads = 0;  ///< Zero for all cores.
   /// About how many bytes the search may hold, besides the model. It takes fewer threads and goes depth first to fit.
   std::size_t memory = std::size_t{3} << 30;
-  std::optional<Arithmetic> arithmetic;  ///< What a proof must cover. By default it follows from the model.
+  /// What a proof must cover: by default float32 if the query declares a float type, else real. For a quantized model
+  /// it covers `Arithmetic::quantized` at the least.
+  std::optional<Arithmetic> arithmetic;
   /// Accept no counterexample that holds only through the rounding of the model's own types.
   bool require_float64 = false;
   std::stop_token stop;
@@ -62,7 +61,7 @@ struct Witness {
 struct VerifyResult {
   Verdict verdict = Verdict::unknown;
   std::optional<Witness> witness;            ///< Present exactly for `sat`.
-  std::optional<Witness> suspect;            ///< With `unknown`: an input at which only some runtimes fail.
+  std::optional<Witness> suspect;            ///< With `unknown`: an input at which only fused kernels fail.
   Arithmetic arithmetic = Arithmetic::real;  ///< What the verdict covers.
   std::string reason;                        ///< Why the verdict is `unknown`, as a clause without a full stop.
   Progress progress;                         ///< At the end.

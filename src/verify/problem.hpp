@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
+#include <nir/element_type.hpp>
 #include <nir/network.hpp>
 #include <nir/query.hpp>
 
@@ -16,6 +18,9 @@ struct Problem {
   const Query& query;
   const Network& network;
   const FusedNetwork& fused;
+  std::span<const ElementType> input_types;  ///< Empty if all inputs range over the reals.
+
+  bool is_integer(std::size_t input) const { return !input_types.empty() && nir::is_integer(input_types[input]); }
 };
 
 /// An input that may be a counterexample to one case.

@@ -72,7 +72,8 @@ Runnable runnable(const Graph& graph, const Network& network) {
     require_size("outputs", flat.size(), outputs);
     return flat;
   };
-  Runnable model{.input_types = input_types(graph), .run = run};
+  Runnable model{
+      .input_types = input_types(graph), .run = run, .quantized = network.arithmetic() == Arithmetic::quantized};
   require_size("inputs", model.input_types.size(), network.input_size());
   return model;
 }

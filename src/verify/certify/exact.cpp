@@ -121,7 +121,7 @@ class CaseSolver {
     if (element.layer == Network::input) return false;
     if (const auto* affine = std::get_if<layer::Affine>(&problem_.network[element.layer].operation)) {
       const bool divides = !affine->divisors.empty();
-      if ((affine->relative_error != 0 && !divides) || !affine->noise.empty()) throw Undecided{};
+      if ((affine->relative_error != 0 && !divides) || !affine->is_certain()) throw Undecided{};
       if (!affine->bias.empty()) row.bound = row.bound - coefficient * Number(affine->bias[element.index]);
       for (const auto& term : affine->terms) {
         for_each_entry(term.map, element.index, [&](std::size_t column, double weight) {

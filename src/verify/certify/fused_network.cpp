@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "src/verify/certify/rounding.hpp"
+#include "src/verify/certify/running_error.hpp"
 #include "src/verify/network/curves.hpp"
 #include "src/verify/network/entries.hpp"
 #include "src/verify/network/lanes.hpp"
@@ -145,6 +146,7 @@ class Fuser {
 
   void emit(LayerId id, Stage stage) {
     result_.finite = result_.finite && is_finite(stage);
+    result_.rounds = result_.rounds || stage.rounds();
     if (stage.kind != StageKind::bend) {
       result_.only_bends = false;
       std::ranges::fill(stage.slope_below_zero, std::numeric_limits<double>::quiet_NaN());
@@ -175,11 +177,13 @@ class Fuser {
     return stage;
   }
 
-  bool can_absorb(const LinearMap& map, const Stage& inner) const {
+  bool can_absorb(const LinearMap& map, const Stage& inner, bool rounds) const {
     // Noises that a map mixes could no longer cancel.
     if (!inner.noise.empty() && !has_single_entries(map)) return false;
     return std::ranges::all_of(inner.terms, [&](const StageTerm& term) {
-      return worth_composing(map, term.map) && (!is_product(term.source) || std::holds_alternative<SparseMap>(map));
+      return worth_composing(map, term.map) &&
+             ((!rounds && inner.rounding == 0) || keeps_products_apart(map, term.map)) &&
+             (!is_product(term.source) || std::holds_alternative<SparseMap>(map));
     });
   }
 
@@ -196,7 +200,7 @@ class Fuser {
     for (const auto& term : affine.terms) {
       summands += longest_line(term.map);
       LinearMap map = without_zeros(term.map);
-      if (waiting_[term.source] && can_absorb(map, *waiting_[term.source])) {
+      if (waiting_[term.source] && can_absorb(map, *waiting_[term.source], affine.rounding.relative > 0)) {
         absorb(stage, map, take(term.source));
       } else {
         add_gain(stage, map);
@@ -204,6 +208,7 @@ class Fuser {
       }
     }
     stage.relative_error = compounded(stage.relative_error, compounded(affine.relative_error, sum_error(summands)));
+    add_rounding(stage, affine.rounding);
     for (double& noise : stage.noise) noise *= 1 + (2 * stage.relative_error);
     result_.finite = result_.finite && is_finite(stage);
     return stage;
@@ -242,6 +247,9 @@ class Fuser {
           {.source = term.source,
            .map = is_product(term.source) ? sparse_product(map, term.map) : compose(map, std::move(term.map))});
     }
+    stage.rounding = std::max(stage.rounding, inner.rounding);
+    stage.load_of_sources = std::max(stage.load_of_sources, inner.load_of_sources);
+    stage.load_of_bias = std::max(stage.load_of_bias, inner.load_of_bias);
     stage.relative_error = std::max(stage.relative_error, compounded(inner.relative_error, sum_error(summands)));
   }
 

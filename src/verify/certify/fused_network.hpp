@@ -47,6 +47,16 @@ struct Stage {
   std::vector<double> reach;
   double relative_error = 0;
 
+  // The model's own arithmetic; see running_error.hpp. A proof takes it, and the noise, from `Relaxation::noise`.
+  double rounding = 0;
+  double load_of_sources = 0;
+  double load_of_bias = 0;
+
+  bool rounds() const { return rounding > 0 || load_of_sources > 0; }
+  bool may_overflow(double largest_source) const {
+    return rounds() && !((load_of_sources * (largest_source + 1)) + load_of_bias < 1);
+  }
+
   std::size_t padded_size() const { return bias.size(); }
   double noise_of(std::size_t neuron) const { return noise.empty() ? 0 : noise[neuron]; }
 
@@ -66,6 +76,7 @@ struct FusedNetwork {
   std::size_t longest_sum = 0;   ///< No sum in a pass through the stages has more terms.
   bool finite = true;            ///< Whether every weight, bias and slope is.
   bool only_bends = true;        ///< Whether every stage is one.
+  bool rounds = false;           ///< Whether any stage does.
 
   std::size_t input_size() const { return stages.front().size; }
   const Stage& output() const { return stages.back(); }

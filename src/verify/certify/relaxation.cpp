@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "src/verify/certify/rounding.hpp"
+#include "src/verify/certify/running_error.hpp"
 #include "src/verify/network/entries.hpp"
 
 namespace nir::verifier {
@@ -75,14 +76,16 @@ LaneEnclosure enclose(Lanes bend, Lanes lower, Lanes upper) {
 }  // namespace
 
 Relaxation::Relaxation(const FusedNetwork& network) : network_(&network), largest_(network.stages.size()) {
-  for (auto* values : {&below_.slope, &below_.constant, &above_.slope, &above_.constant, &centre_, &radius_}) {
+  for (auto* values : {&below_.slope, &below_.constant, &above_.slope, &above_.constant, &centre_, &radius_, &noise_}) {
     values->resize(network.neuron_count);
   }
   for (const Stage& stage : network.stages) {
+    std::ranges::copy(stage.noise, noise_.data() + stage.offset);
     live_.emplace_back(stage.size);
     unstable_.emplace_back(stage.size);
     every_.resize(std::max(every_.size(), stage.size));
   }
+  if (network.rounds) magnitudes_.resize(network.neuron_count);
   if (!network.only_bends) reset(network, values_);
   std::ranges::iota(every_, 0);
   live_.front().select(network.input_size(), [](Neuron) { return true; });
@@ -107,9 +110,20 @@ void Relaxation::set_inputs(const Box& inputs) {
     largest = std::max(largest, size);
   }
   largest_.front() = largest_so_far_ = largest + underflow_error;
+  find_noise_after(0);
   if (network_->only_bends) return;
   std::ranges::copy(inputs.lower, values_.lower.begin());
   std::ranges::copy(inputs.upper, values_.upper.begin());
+}
+
+void Relaxation::find_noise_after(std::size_t stage) {
+  if (!network_->rounds || stage + 1 == network_->stages.size()) return;
+  const Stage& done = network_->stages[stage];
+  for (std::size_t n = done.offset; n < done.offset + done.size; ++n)
+    magnitudes_[n] = std::abs(centre_[n]) + radius_[n];
+  const Stage& next = network_->stages[stage + 1];
+  if (!next.rounds()) return;
+  find_deviations(*network_, next, magnitudes_, largest_source(next), std::span(noise_).subspan(next.offset));
 }
 
 double Relaxation::largest_source(const Stage& stage) const {
@@ -124,7 +138,7 @@ double Relaxation::error_rate(const Stage& stage) const {
 
 double Relaxation::rounding_of(std::size_t stage, Neuron neuron) const {
   const Stage& at = network_->stages[stage];
-  return error_rate(at) * ((at.gain[neuron] * largest_source(at)) + at.reach[neuron]) + at.noise_of(neuron);
+  return (error_rate(at) * ((at.gain[neuron] * largest_source(at)) + at.reach[neuron])) + noise(stage, neuron);
 }
 
 double Relaxation::underflow() const { return underflow_error * (1 + largest_so_far_); }
@@ -139,7 +153,9 @@ void Relaxation::narrow_by_intervals(std::size_t stage, std::span<const Neuron> 
     run_opaque(at, z);
     return;
   }
-  for (const Neuron neuron : neurons) {
+  // The model's rounding follows the magnitudes of all neurons, so then even the stable ones gain by narrowing.
+  for (const Neuron neuron : network_->rounds ? all(stage) : neurons) {
+    if (z.upper[at.offset + neuron] <= 0 && at.slope_below_zero[neuron] == 0) continue;
     Ball sum{.centre = at.bias[neuron], .radius = rounding_of(stage, neuron) + underflow()};
     for (const auto& term : at.terms) {
       std::visit([&](const auto& map) { add_row(sum, map, neuron, centre(term.source), radius(term.source)); },
@@ -186,6 +202,7 @@ void Relaxation::relax(std::size_t stage, const Box& z) {
   largest_so_far_ = std::max(largest_so_far_, largest_[stage]);
   const double* radius = this->radius(stage);
   live_[stage].select(at.size, [radius](Neuron n) { return radius[n] != 0; });
+  find_noise_after(stage);
 }
 
 void Relaxation::relax_bends(std::size_t stage, const Box& z) {
@@ -201,7 +218,7 @@ void Relaxation::relax_bends(std::size_t stage, const Box& z) {
     const Lanes bias = load(&at.bias[first]);
     const Lanes steepest = larger(broadcast(1), magnitude(bend));
     const Lanes size = larger(magnitude(lower), magnitude(upper));
-    const Lanes noise = at.noise.empty() ? Lanes{} : load(&at.noise[first]);
+    const Lanes noise = load(&noise_[place]);
     const Lanes rounding =
         rate * steepest * ((load(&at.gain[first]) * source) + load(&at.reach[first]) + (2 * size) + noise);
 

@@ -61,6 +61,9 @@ class Relaxation {
 
   void relax(std::size_t stage, const Box& z);
 
+  /// How far the model's `z` may be from the stage's affine map in this box, once the earlier stages are relaxed.
+  double noise(std::size_t stage, Neuron neuron) const { return noise_[network_->stages[stage].offset + neuron]; }
+
   /// What rounding and noise can add to a neuron's `z`, or to a bound that goes through it with coefficient one.
   double rounding_of(std::size_t stage, Neuron neuron) const;
 
@@ -85,6 +88,7 @@ class Relaxation {
  private:
   double largest_source(const Stage& stage) const;
   double error_rate(const Stage& stage) const;
+  void find_noise_after(std::size_t stage);
   void relax_bends(std::size_t stage, const Box& z);
   void relax_curves(std::size_t stage, const Box& z);
   void relax_products(std::size_t stage, const Box& z);
@@ -98,6 +102,8 @@ class Relaxation {
   Lines above_;
   std::vector<double> centre_;
   std::vector<double> radius_;
+  std::vector<double> noise_;
+  std::vector<double> magnitudes_;  // Of every `h`. Empty unless the network rounds.
   Box values_;  // The range of every `h`, with no rounding left over. Empty if the network has only bends.
   std::vector<double> largest_;  // For each stage, a bound on the magnitudes of its `h`.
   double largest_so_far_ = 0;

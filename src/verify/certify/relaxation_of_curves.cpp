@@ -71,7 +71,7 @@ void Relaxation::store_enclosure(std::size_t stage, Neuron neuron, double source
   const Stage& at = network_->stages[stage];
   const std::size_t place = at.offset + neuron;
   const double rate = error_rate(at);
-  const double noise = at.noise_of(neuron);
+  const double noise = noise_[place];
   const double through_slope =
       (rate * ((at.gain[neuron] * source) + at.reach[neuron] + magnitude_of(z) + noise)) + noise;
   const auto store_line = [&](Lines& lines, Line line, double outwards) {

@@ -53,6 +53,11 @@ void check(const ConvolutionMap& map) {
                 map.output_channels * (map.input_channels / map.groups) * map.height.kernel * map.width.kernel);
 }
 
+void check(const layer::Affine::Rounding& rounding) {
+  require(rounding.relative >= 0 && rounding.relative <= 1 && rounding.ceiling > 0,
+          "a rounding must be from 0 to 1, and its ceiling positive");
+}
+
 void check(const Layer::Value& value, const Layer& layer) {
   require(value.offset <= layer.size && value.size() <= layer.size - value.offset, "a value must lie within its layer");
 }
@@ -142,7 +147,9 @@ std::vector<LayerId> sources_of(const Layer& layer) {
   return {sources.begin(), sources.end()};
 }
 
-Network::Network(std::size_t input_size) { layers_.push_back({.size = input_size}); }
+Network::Network(std::size_t input_size, Arithmetic arithmetic) : arithmetic_(arithmetic) {
+  layers_.push_back({.size = input_size});
+}
 
 LayerId Network::add(std::size_t size, layer::Affine affine) {
   for (const auto& term : affine.terms) {
@@ -156,6 +163,7 @@ LayerId Network::add(std::size_t size, layer::Affine affine) {
     require_count("the number of divisors", affine.divisors.size(), size);
     require(affine.bias.empty(), "a layer with divisors must have no bias");
   }
+  check(affine.rounding);
   if (!affine.noise.empty()) require_count("the size of a layer's noise", affine.noise.size(), size);
   require(std::ranges::none_of(affine.noise, [](double noise) { return noise < 0; }), "noise must not be negative");
   require(affine.relative_error >= 0 && affine.relative_error < 1, "a relative error must be at least 0 and below 1");
@@ -185,6 +193,25 @@ LayerId Network::add(std::size_t size, layer::Opaque opaque) {
   require(opaque.run != nullptr, "an opaque layer must have a function to run");
   layers_.push_back({.size = size, .operation = std::move(opaque)});
   return layers_.size() - 1;
+}
+
+layer::Affine& Network::affine_at(LayerId id) {
+  auto* affine = id < layers_.size() ? std::get_if<layer::Affine>(&layers_[id].operation) : nullptr;
+  require(affine != nullptr, "only an affine layer can have noise or rounding");
+  return *affine;
+}
+
+void Network::add_noise(LayerId id, std::span<const double> noise) {
+  std::vector<double>& total = affine_at(id).noise;
+  require_count("the size of a layer's noise", noise.size(), layers_[id].size);
+  require(std::ranges::none_of(noise, [](double amount) { return amount < 0; }), "noise must not be negative");
+  total.resize(noise.size());
+  std::ranges::transform(total, noise, total.begin(), std::plus());
+}
+
+void Network::set_rounding(LayerId id, layer::Affine::Rounding rounding) {
+  check(rounding);
+  affine_at(id).rounding = rounding;
 }
 
 void Network::name(LayerId id, Layer::Value value) {

@@ -32,7 +32,7 @@ using Elements = std::vector<Element>;
 /// Grows a Network, within `limits::lowered_entries`.
 class Assembler {
  public:
-  explicit Assembler(std::size_t input_size) : network_(input_size) {}
+  Assembler(std::size_t input_size, Arithmetic arithmetic) : network_(input_size, arithmetic) {}
 
   Network& network() { return network_; }
 

@@ -10,6 +10,7 @@
 #include <nir/ops/binary.hpp>
 #include <nir/ops/cast.hpp>
 #include <nir/ops/generator.hpp>
+#include <nir/ops/quantized.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/ops/unary.hpp>
 
@@ -24,7 +25,7 @@ constexpr std::array exact_operators{
     &op::Floor::schema,    &op::Ceil::schema,
     &op::Round::schema,    &op::Relu::schema,
     &op::Clip::schema,     &op::Min::schema,
-    &op::Max::schema,
+    &op::Max::schema,      &op::DequantizeLinear::schema,
 };
 
 struct Arithmetic {

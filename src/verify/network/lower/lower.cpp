@@ -4,6 +4,7 @@
 #include <nir/lower.hpp>
 
 #include "src/verify/network/lower/constants.hpp"
+#include "src/verify/network/lower/execution.hpp"
 #include "src/verify/network/lower/plan.hpp"
 
 namespace nir {
@@ -22,7 +23,7 @@ class Lowering {
       : plan_(plan),
         graph_(plan.graph),
         options_(options),
-        assembler_(input_size_of(graph_)),
+        assembler_(input_size_of(graph_), plan.arithmetic),
         values_(graph_.values().size()) {}
 
   Network run() && {
@@ -75,7 +76,8 @@ class Lowering {
         results.emplace_back(to_constant(moved, extents_of(graph_, node.outputs[results.size()])));
       }
     } else if (step.result_size() > 0) {
-      results.emplace_back(find_rule(node.op.schema())->lower(step));
+      const LayerId first = step.assembler().network().layers().size();
+      results.emplace_back(as_executed(step, first, find_rule(node.op.schema())->lower(step)));
     }
     return results;
   }
@@ -122,7 +124,7 @@ class Lowering {
 std::vector<Diagnostic> obstacles(const Graph& graph) { return lowering::make_plan(graph).obstacles; }
 
 Network lower(const Graph& graph, const LowerOptions& options) {
-  const lowering::Plan plan = lowering::make_plan(graph);
+  const lowering::Plan plan = lowering::make_plan(graph, options.arithmetic);
   if (!plan.obstacles.empty()) throw Error(Failure::unsupported, plan.obstacles);
   return lowering::Lowering(plan, options).run();
 }

@@ -17,6 +17,8 @@
 #include <nir/ops/structure.hpp>
 
 #include "src/verify/network/lower/constants.hpp"
+#include "src/verify/network/lower/execution.hpp"
+#include "src/verify/network/lower/quantized.hpp"
 
 namespace nir::lowering {
 namespace {
@@ -40,19 +42,6 @@ std::optional<Values> inline_body(Builder& builder, const Graph& /*graph*/, cons
   return builder.splice(*body->graph, arguments, {.keep_names = false, .rewrite = inline_body});
 }
 
-Graph inline_bodies(const Graph& graph) {
-  if (std::ranges::all_of(graph.nodes(), [](const Node& node) { return node.bodies.empty(); }) ||
-      !unrunnable_nodes(graph).empty()) {
-    return graph;
-  }
-  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
-  Values inputs;
-  for (const ValueId input : graph.inputs()) inputs.push_back(builder.input(graph.name(input), graph.type(input)));
-  const Values results = builder.splice(graph, inputs, {.rewrite = inline_body});
-  for (const auto& [output, result] : std::views::zip(graph.outputs(), results)) builder.output(output.name, result);
-  return builder.finish();
-}
-
 bool only_moves(const Node& node) {
   return std::ranges::any_of(std::views::iota(0UZ, node.inputs.size()),
                              [&](std::size_t i) { return node.op.moves(i); });
@@ -63,12 +52,15 @@ enum class Knowledge : std::uint8_t { exact, rounded, variable };
 
 class Planner {
  public:
-  explicit Planner(Graph graph)
-      : graph_(std::move(graph)), used_(graph_.values().size()), knowledge_(used_.size(), Knowledge::variable) {}
+  Planner(Graph graph, Arithmetic arithmetic)
+      : graph_(std::move(graph)),
+        arithmetic_(arithmetic),
+        used_(graph_.values().size()),
+        knowledge_(used_.size(), Knowledge::variable) {}
 
   Plan run() && {
     mark_used();
-    Plan plan{.graph = graph_};
+    Plan plan{.graph = graph_, .arithmetic = arithmetic_};
     for (const Node& node : graph_.nodes()) {
       const Treatment treatment = treatment_of(node);
       plan.treatments.push_back(treatment);
@@ -137,7 +129,9 @@ class Planner {
         return Treatment::fold_exactly;
       }
       if (moves) return Treatment::move_constants;
-      if (has_error_bound(node.op)) return Treatment::fold_with_error;
+      if (has_error_bound(node.op)) {
+        return arithmetic_ == Arithmetic::real ? Treatment::fold_with_error : Treatment::fold_exactly;
+      }
     }
     return moves ? Treatment::move : Treatment::apply_rule;
   }
@@ -153,7 +147,13 @@ class Planner {
                  ? "the verifier takes only affine and piecewise-linear operators, and has no rule for this one"
                  : "it computes constants, and the verifier cannot bound the rounding of this operator";
     }
-    if (const Type& type = graph_.type(node.outputs.front()); type.is_known() && !is_float(type.element)) {
+    if (rule->needs == Needs::stored_parameters) {
+      return objection_to_quantized(graph_, node,
+                                    [&](ValueId value) { return knowledge_[value.index] == Knowledge::exact; });
+    }
+    if (std::string objection = objection_to_rounding(graph_, node, arithmetic_); !objection.empty()) return objection;
+    if (const Type& type = graph_.type(node.outputs.front());
+        type.is_known() && !is_float(type.element) && !is_integer_arithmetic(graph_, node)) {
       return fmt::format("the verifier takes only floating-point arithmetic, but this gives {}",
                          to_string(type.element));
     }
@@ -198,7 +198,7 @@ class Planner {
     if (node.op.is<op::Cast>() || node.op.is<op::CastLike>()) {
       const ElementType from = graph_.type(node.inputs.front()).element;
       const ElementType to = graph_.type(node.outputs.front()).element;
-      if (from != to && bit_width(to) < bit_width(ElementType::float32)) {
+      if (from != to && is_float(to) && bit_width(to) < bit_width(ElementType::float32)) {
         return fmt::format("it rounds to {}", to_string(to));
       }
     }
@@ -213,19 +213,38 @@ class Planner {
   }
 
   Graph graph_;
+  Arithmetic arithmetic_;
   std::vector<bool> used_;            // By value.
   std::vector<Knowledge> knowledge_;  // By value.
 };
 
 }  // namespace
 
+Graph inline_bodies(const Graph& graph) {
+  if (std::ranges::all_of(graph.nodes(), [](const Node& node) { return node.bodies.empty(); }) ||
+      !unrunnable_nodes(graph).empty()) {
+    return graph;
+  }
+  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
+  Values inputs;
+  for (const ValueId input : graph.inputs()) inputs.push_back(builder.input(graph.name(input), graph.type(input)));
+  const Values results = builder.splice(graph, inputs, {.rewrite = inline_body});
+  for (const auto& [output, result] : std::views::zip(graph.outputs(), results)) builder.output(output.name, result);
+  return builder.finish();
+}
+
 const Rule* find_rule(const Schema& schema) {
-  for (const std::span<const Rule> rules : {elementwise_rules(), product_rules(), reduction_rules()}) {
+  for (const std::span<const Rule> rules :
+       {elementwise_rules(), product_rules(), reduction_rules(), quantized_rules(), quantized_product_rules()}) {
     if (const auto rule = std::ranges::find(rules, &schema, &Rule::schema); rule != rules.end()) return &*rule;
   }
   return nullptr;
 }
 
-Plan make_plan(const Graph& graph) { return Planner(inline_bodies(graph)).run(); }
+Plan make_plan(const Graph& graph, Arithmetic arithmetic) {
+  Graph flat = inline_bodies(graph);
+  if (arithmetic == Arithmetic::real && is_quantized(flat)) arithmetic = Arithmetic::quantized;
+  return Planner(std::move(flat), arithmetic).run();
+}
 
 }  // namespace nir::lowering

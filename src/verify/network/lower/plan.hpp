@@ -22,12 +22,16 @@ enum class Treatment : std::uint8_t {
 
 /// How a graph will be lowered, decided from its operators and types alone.
 struct Plan {
-  Graph graph;                        ///< With functions, and branches whose condition is known, inlined.
+  Graph graph;  ///< With functions, and branches whose condition is known, inlined.
+  Arithmetic arithmetic = Arithmetic::real;
   std::vector<Treatment> treatments;  ///< By node.
   std::vector<Diagnostic> obstacles;
 };
 
-Plan make_plan(const Graph& graph);
+Plan make_plan(const Graph& graph, Arithmetic arithmetic = Arithmetic::real);
+
+/// The same graph with its functions, and the branches whose condition is known, inlined.
+Graph inline_bodies(const Graph& graph);
 
 /// Null if there is none.
 const Rule* find_rule(const Schema& schema);

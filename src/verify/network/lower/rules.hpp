@@ -11,10 +11,11 @@ namespace nir::lowering {
 /// Which operands of an operator must be constants for it to be piecewise linear.
 enum class Needs : std::uint8_t {
   nothing,
-  constant_factor,   ///< One of the first two.
-  constant_factors,  ///< All but one.
-  constant_rest,     ///< All but the first.
-  exact_rest,        ///< All but the first, and without rounding.
+  constant_factor,    ///< One of the first two.
+  constant_factors,   ///< All but one.
+  constant_rest,      ///< All but the first.
+  exact_rest,         ///< All but the first, and without rounding.
+  stored_parameters,  ///< All but the quantized data. See quantized.hpp.
 };
 
 /// How an operator's first result is written in layers.

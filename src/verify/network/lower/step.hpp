@@ -27,6 +27,7 @@ class Step {
   Step(const Graph& graph, const Node& node, std::span<const Lowered> values, Assembler& assembler)
       : graph_(graph), node_(node), values_(values), assembler_(assembler) {}
 
+  const Graph& graph() const { return graph_; }
   const Node& node() const { return node_; }
   Assembler& assembler() const { return assembler_; }
 
@@ -40,6 +41,7 @@ class Step {
   Extents extents(std::size_t operand) const;
   Extents result_extents() const;
   std::size_t result_size() const;
+  ElementType result_type() const { return graph_.type(node_.outputs.front()).element; }
 
   /// Null if the operand is no constant.
   const Constant* constant(std::size_t operand) const;

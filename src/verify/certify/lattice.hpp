@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "src/verify/certify/domain.hpp"
+#include "src/verify/certify/envelope.hpp"
+#include "src/verify/problem.hpp"
+
+namespace nir::verifier {
+
+/// Decides a point of a region at which the Envelope cannot rule these cases out. Returns one that it meets.
+using Referee = std::function<std::optional<std::uint32_t>(std::size_t region, std::span<const std::uint32_t> cases,
+                                                           std::span<const double> point)>;
+
+/// Proofs that rest on some inputs being integers. Each thread needs its own.
+class Lattice {
+ public:
+  Lattice(const Problem& problem, std::stop_token stop) : problem_(&problem), stop_(std::move(stop)) {}
+
+  /// Shrinks the box to its integers. A domain without any is proved.
+  void round_inwards(Domain& domain) const;
+
+  /// How many points a rounded box has. Infinity if an input that is no integer varies.
+  double count_points(const Box& box) const;
+
+  /// Runs every point of a rounded domain. It is then proved, unless there is a counterexample or a stop.
+  std::optional<Candidate> enumerate(Domain& domain, const Referee& referee);
+
+ private:
+  const Problem* problem_;
+  std::stop_token stop_;
+  std::optional<Envelope> envelope_;
+};
+
+}  // namespace nir::verifier
