@@ -20,6 +20,11 @@ Graph simplify(const Graph& graph);
 /// where they are still needed. An empty `to` stands for the graph's outputs. Throws `Error` for an unknown name.
 Graph extract(const Graph& graph, const std::vector<std::string>& from, const std::vector<std::string>& to);
 
+/// One graph that feeds the first one's inputs to both, by position, and has the outputs of both. Equal weights are
+/// stored once, and so whatever the two compute alike is one value. The inputs may differ in their float types. They,
+/// and the outputs, may differ in dimensions of 1 or by being flat. Throws `Error` if they differ in more.
+Graph side_by_side(const Graph& first, const Graph& second);
+
 /// The nodes by operator, those in bodies included, and without inputs and constants.
 std::map<std::string, std::int64_t> count_operators(const Graph& graph);
 
