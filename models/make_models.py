@@ -226,6 +226,9 @@ def main(folder: Path) -> None:
     np.save(folder / "readings.npy", np.array([[0.4, 0.2, 0.5, 0.3]], np.float32))
     images, labels = strokes(random, 100)
     np.save(folder / "vertical_stroke.npy", images[labels == 1][:1].astype(np.float32))
+    readings, labels = machine_readings(random, 200)
+    np.save(folder / "test_readings.npy", readings.astype(np.float32))
+    np.save(folder / "test_labels.npy", labels)
 
 
 if __name__ == "__main__":

@@ -4,13 +4,13 @@
 
 #include <fmt/format.h>
 #include <nir/data_file.hpp>
+#include <nir/fit.hpp>
+#include <nir/vnnlib.hpp>
 
 #include "src/cli/console.hpp"
 
 namespace nir::cli {
-namespace {
 
-/// A decimal, or a fraction such as 8/255, exactly.
 Number parse_number(std::string_view text, std::string_view option) {
   const std::size_t slash = text.find('/');
   const std::optional<Number> top = Number::parse(text.substr(0, slash));
@@ -19,6 +19,10 @@ Number parse_number(std::string_view text, std::string_view option) {
   if (!top || !bottom) reject_usage(fmt::format("{} takes numbers such as 0.01 or 8/255, not \"{}\"", option, text));
   return *top / *bottom;
 }
+
+namespace {
+
+constexpr std::int64_t most_inputs = 1 << 24;
 
 InputRange parse_range(std::string_view text, std::string_view option) {
   const std::size_t colon = text.find(':');
@@ -50,9 +54,27 @@ int RegionOptions::count() const {
 
 Neighbourhood RegionOptions::neighbourhood() const {
   return {.centre = read_data(around_).tensor(),
-          .radius = parse_number(radius_, "--radius"),
+          .radius = has_radius() ? parse_number(radius_, "--radius") : Number(),
           .clip = clip_.empty() ? std::nullopt : std::optional(parse_range(clip_, "--clip")),
           .name = around_};
+}
+
+Query RegionOptions::box_for(const Graph& graph) const {
+  if (range_.empty()) {
+    const Neighbourhood around = neighbourhood();
+    Query query = box_query(box_around(around.centre.to_reals(), around.radius, around.clip), 0);
+    query.inputs = {{.name = "its array", .shape = around.centre.extents()}};
+    return query;
+  }
+  const Graph fitted = fit_to_inputs(graph, {}, "the range");
+  Dim size = 0;
+  for (const ValueId input : fitted.inputs()) size = size + fitted.type(input).size();
+  if (size.number().value_or(INT64_MAX) > most_inputs) {
+    reject_usage(fmt::format("--range needs inputs of known shapes, and at most {} elements", most_inputs));
+  }
+  Query query = box_query(std::vector(*size.number(), parse_range(range_, "--range")), 0);
+  query.inputs.clear();
+  return query;
 }
 
 Problem RegionOptions::pose_box(const Graph& graph, const LowerOptions& options) const {

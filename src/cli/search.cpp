@@ -32,27 +32,32 @@ void require_real_arithmetic(const Query& query, const SearchSettings& settings)
   }
 }
 
+VerifyOptions search_options(const SearchSettings& settings, const Stopwatch& stopwatch) {
+  VerifyOptions options{.threads = static_cast<unsigned>(settings.threads),
+                        .require_float64 = settings.arithmetic == "real",
+                        .stop = settings.stop};
+  if (settings.timeout) options.timeout = std::max(Seconds(*settings.timeout) - stopwatch.elapsed(), Seconds::zero());
+  return options;
+}
+
 VerifyResult search(const Problem& problem, const SearchSettings& settings, const Stopwatch& stopwatch) {
   if (problem.query.regions.empty()) {
     tell(Severity::warning,
          "the query is vacuous: its bounds contradict each other, so it says nothing about the model");
   }
-  VerifyOptions options{.threads = static_cast<unsigned>(settings.threads),
-                        .require_float64 = settings.arithmetic == "real",
-                        .stop = settings.stop};
-  if (settings.timeout) options.timeout = std::max(Seconds(*settings.timeout) - stopwatch.elapsed(), Seconds::zero());
-  if (stderr_is_terminal()) {
-    options.on_progress = [](const Progress& progress) {
-      tell(fmt::format("{}{}", erase_line, report::progress_line(progress, stderr_style())));
-    };
-  }
+  VerifyOptions options = search_options(settings, stopwatch);
+  options.on_progress = [](const Progress& progress) {
+    show_progress(report::progress_line(progress, stderr_style()));
+  };
   VerifyResult result = verify(problem.graph, problem.network, problem.query, options);
   clear_progress();
   return result;
 }
 
-void clear_progress() {
-  if (stderr_is_terminal()) tell(erase_line);
+void show_progress(std::string_view line) {
+  if (stderr_is_terminal()) tell(fmt::format("{}{}", erase_line, line));
 }
+
+void clear_progress() { show_progress(""); }
 
 }  // namespace nir::cli

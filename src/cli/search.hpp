@@ -3,6 +3,7 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 #include <nir/verify.hpp>
 
@@ -22,8 +23,14 @@ struct SearchSettings {
 /// Throws `Error` if the query, or else the settings, ask for an arithmetic that nir cannot prove things in.
 void require_real_arithmetic(const Query& query, const SearchSettings& settings);
 
-/// Verifies with a live progress line. The timeout counts from when `stopwatch` was started.
+/// The timeout counts from when `stopwatch` was started.
+VerifyOptions search_options(const SearchSettings& settings, const Stopwatch& stopwatch);
+
+/// Verifies with those options, and with a live progress line.
 VerifyResult search(const Problem& problem, const SearchSettings& settings, const Stopwatch& stopwatch);
+
+/// Replaces the progress line, which only a terminal has.
+void show_progress(std::string_view line);
 
 /// Removes the progress line, if there is one.
 void clear_progress();

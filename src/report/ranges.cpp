@@ -1,14 +1,12 @@
 #include "src/report/ranges.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cfenv>
-#include <cstdio>
 #include <ranges>
 #include <span>
 
 #include <fmt/format.h>
 
+#include "src/report/digits.hpp"
 #include "src/report/verdict.hpp"
 
 namespace nir::report {
@@ -24,24 +22,14 @@ NamedBox cut(const Layer::Value& value, const Box& layer) {
   return {.name = value.name, .shape = value.shape, .box = {.lower = part(layer.lower), .upper = part(layer.upper)}};
 }
 
-/// Seven digits, rounded away from the range so that it still holds. Unlike fmt, C's printf obeys the rounding mode.
-Cell end_cell(double end, int direction) {
-  std::array<char, 32> text{};
-  const int usual = std::fegetround();
-  std::fesetround(direction);
-  static_cast<void>(std::snprintf(text.data(), text.size(), "%.7g", end));
-  std::fesetround(usual);
-  return {.text = text.data(), .align_right = true};
-}
-
 Row heading(const char* first) {
   return {{first, Tone::strong}, {"lower", Tone::strong, true}, {"upper", Tone::strong, true}, {}};
 }
 
 Row range_row(std::string label, std::span<const double> lower, std::span<const double> upper) {
   return {{std::move(label)},
-          end_cell(std::ranges::min(lower), FE_DOWNWARD),
-          end_cell(std::ranges::max(upper), FE_UPWARD),
+          {.text = digits_below(std::ranges::min(lower), 7), .align_right = true},
+          {.text = digits_above(std::ranges::max(upper), 7), .align_right = true},
           {}};
 }
 

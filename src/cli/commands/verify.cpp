@@ -15,6 +15,7 @@
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/instance_list.hpp"
+#include "src/cli/points.hpp"
 #include "src/report/verdict.hpp"
 
 namespace nir::cli {
@@ -25,7 +26,7 @@ class Verify final : public Command {
   Usage usage() override {
     return {.name = "verify",
             .purpose = "Prove a property of a model, or find a counterexample",
-            .options = shapes_.after(region_.after(list_.after({
+            .options = shapes_.after(region_.after(points_.after(list_.after({
                 {"MODEL", &first_path_, "An ONNX file, which may be gzipped"},
                 {"QUERY", &second_path_, "The bad behaviour, in VNN-LIB 1.0 or 2.0"},
                 {"--timeout SECONDS", &settings_.timeout, "Give up after this long, loading included"},
@@ -42,15 +43,17 @@ class Verify final : public Command {
                 {"--serialise-assignments FOLDER", &assignment_folder_,
                  "Write a counterexample there, as a NAME.pb for each variable"},
                 {"--label K", &label_, "The class that must stay on top with --around; by default the point's"},
-            }))),
+            })))),
             .examples = {"nir verify model.onnx property.vnnlib --timeout 60",
                          "nir verify model.onnx --around image.npy --radius 2/255 --clip 0:1",
+                         "nir verify model.onnx --around images.npy --labels labels.npy --radius 2/255",
                          "nir verify --instances instances.csv --csv results.csv"}};
   }
 
   Exit execute() override {
-    check_usage();
     settings_.threads = threads;
+    if (points_.is_given()) return verify_points();
+    check_usage();
     return list_.is_given() ? list_.run(shapes_, settings_, json, expected_) : verify_one();
   }
 
@@ -91,6 +94,14 @@ class Verify final : public Command {
     const std::vector<Graph> models = shapes_.load_as_functions(networks_.empty() ? model_paths(query, first_path_)
                                                                                   : model_paths(query, named_models()));
     return query_path().empty() ? region_.pose_robustness(models.front(), label_) : pose(models, std::move(query));
+  }
+
+  Exit verify_points() const {
+    if (!second_path_.empty() || !networks_.empty() || !assignment_folder_.empty() || list_.is_given()) {
+      reject_usage("--labels and --largest-radius go with MODEL --around FILE, and with no query or list");
+    }
+    list_.check_usage();
+    return points_.run({first_path_, shapes_, region_, label_, settings_, expected_, json});
   }
 
   Exit verify_one() {
@@ -145,6 +156,7 @@ class Verify final : public Command {
   std::optional<std::int64_t> label_;
   SearchSettings settings_;
   InstanceList list_;
+  PointOptions points_;
   RegionOptions region_;
   ShapeOptions shapes_;
 };

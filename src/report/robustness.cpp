@@ -1,0 +1,161 @@
+#include "src/report/robustness.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <ranges>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "src/report/digits.hpp"
+#include "src/report/verdict.hpp"
+
+namespace nir::report {
+namespace {
+
+// What keeps the text short. `--json` has everything.
+constexpr std::size_t shown_points = 20;
+
+struct Counts {
+  std::int64_t all = 0;
+  std::int64_t clean = 0;
+  std::int64_t not_run = 0;
+  std::int64_t proved = 0;
+  std::int64_t refuted = 0;
+  std::int64_t unfinished = 0;
+
+  explicit Counts(std::span<const PointRobustness> points)
+      : all(std::ssize(points)),
+        clean(std::ranges::count(points, true, &PointRobustness::correct)),
+        not_run(std::ranges::count(points, std::optional<std::size_t>(), &PointRobustness::predicted)),
+        proved(std::ranges::count(points, Verdict::unsat, &PointRobustness::verdict)),
+        refuted(std::ranges::count(points, Verdict::sat, &PointRobustness::verdict)),
+        unfinished(std::ranges::count(points, false, &PointRobustness::finished)) {}
+
+  std::int64_t undecided() const { return all - proved - refuted; }
+  double share(std::int64_t count) const { return static_cast<double>(count) / static_cast<double>(all); }
+};
+
+Cell right(std::string text, Tone tone = Tone::plain) {
+  return {.text = std::move(text), .tone = tone, .align_right = true};
+}
+
+std::string accuracy_table(const PointReport& report, const Style& style) {
+  const Counts counts(report.points);
+  const auto row = [&](const char* name, std::int64_t count, Tone tone, std::string meaning) {
+    return Row{{name, tone},
+               right(fmt::format("{} of {}", grouped(count), grouped(counts.all))),
+               right(fmt::format("{:.1f}%", 100 * counts.share(count))),
+               {std::move(meaning), Tone::faint}};
+  };
+  const std::string within = fmt::format("within {:.6g}", report.radius.value_or(0));
+  std::vector rows{
+      row("clean", counts.clean, Tone::strong, "the point itself gets its label"),
+      row("proved", counts.proved, Tone::good, "so does every input " + within),
+      row("refuted", counts.refuted, Tone::bad, "the point, or an input " + within + ", does not"),
+  };
+  if (counts.undecided() > 0) {
+    rows.push_back(
+        row("undecided", counts.undecided(), Tone::warning,
+            fmt::format("so the robust accuracy is from {:.1f}% to {:.1f}%", 100 * counts.share(counts.proved),
+                        100 * counts.share(counts.all - counts.refuted))));
+  }
+  return table(rows, style);
+}
+
+std::string remark(const PointRobustness& point) {
+  if (!point.predicted) return "not run";
+  if (!point.correct && point.witness) {
+    return point.predicted == point.label ? "tied with another class" : fmt::format("taken for {}", *point.predicted);
+  }
+  if (point.verdict == Verdict::unsat) return "looked no further";
+  return point.finished ? point.reason : "unfinished";
+}
+
+std::string radius_table(const PointReport& report, const Style& style) {
+  std::vector<Row> rows{{right("point", Tone::strong),
+                         right("label", Tone::strong),
+                         right("proved within", Tone::strong),
+                         right("misclassified at", Tone::strong),
+                         {}}};
+  for (const auto& [index, point] : report.points | std::views::take(shown_points) | std::views::enumerate) {
+    rows.push_back({right(std::to_string(index)),
+                    right(std::to_string(point.label)),
+                    right(point.proved_radius ? digits_below(*point.proved_radius, 4) : "-"),
+                    right(point.witness ? digits_above(point.refuted_radius, 4) : "-"),
+                    {remark(point), Tone::faint}});
+  }
+  std::string text = table(rows, style);
+  if (report.points.size() > shown_points) {
+    text += fmt::format("and {} more, which --json lists\n", grouped(std::ssize(report.points) - std::ssize(rows) + 1));
+  }
+  if (report.points.size() == 1) return text;
+  std::vector<double> proved;
+  std::vector<double> refuted;
+  for (const PointRobustness& point : report.points) {
+    proved.push_back(point.proved_radius.value_or(0));
+    refuted.push_back(point.witness ? point.refuted_radius : HUGE_VAL);
+  }
+  std::ranges::sort(proved);
+  std::ranges::sort(refuted);
+  return text + fmt::format("The median distance to a misclassified input is from {} to {}.\n",
+                            digits_below(proved[(proved.size() - 1) / 2], 4),
+                            digits_above(refuted[(refuted.size() - 1) / 2], 4));
+}
+
+Json describe_point(const PointRobustness& point) {
+  return Json::Object{{"label", point.label},
+                      {"predicted", point.predicted},
+                      {"correct", point.correct},
+                      {"verdict", to_string(point.verdict)},
+                      {"finished", point.finished},
+                      {"proved_radius", point.proved_radius},
+                      {"refuted_radius", point.witness ? Json(point.refuted_radius) : Json()},
+                      {"reason", point.reason.empty() ? Json() : Json(point.reason)},
+                      {"witness", point.witness ? Json(Json::Object{{"inputs", point.witness->inputs},
+                                                                    {"outputs", point.witness->outputs}})
+                                                : Json()}};
+}
+
+}  // namespace
+
+Verdict PointReport::verdict() const {
+  for (const Verdict worst : {Verdict::sat, Verdict::timed_out, Verdict::unknown}) {
+    if (std::ranges::contains(points, worst, &PointRobustness::verdict)) return worst;
+  }
+  return Verdict::unsat;
+}
+
+std::string summary(const PointReport& report, const Style& style) {
+  const Counts counts(report.points);
+  std::string text = report.largest_radius ? radius_table(report, style) : accuracy_table(report, style);
+  if (counts.unfinished > 0) {
+    const std::string not_run = counts.not_run > 0 ? fmt::format(", {} not even run", grouped(counts.not_run)) : "";
+    text += style.paint(Tone::warning, fmt::format("Stopped with {} unfinished{}; what is shown holds.",
+                                                   counted(counts.unfinished, "point"), not_run)) +
+            '\n';
+  }
+  const std::string footer =
+      fmt::format("Proofs cover {} arithmetic ({})", report.arithmetic, duration(report.seconds));
+  return text + style.paint(Tone::faint, footer) + '\n';
+}
+
+Json describe(const PointReport& report) {
+  const Counts counts(report.points);
+  Json::Object document{{"version", 1},
+                        {"arithmetic", report.arithmetic},
+                        {"radius", report.radius},
+                        {"seconds", report.seconds},
+                        {"clean", counts.share(counts.clean)}};
+  if (!report.largest_radius) {
+    document.append_range(Json::Object{{"proved", counts.share(counts.proved)},
+                                       {"refuted", counts.share(counts.refuted)},
+                                       {"undecided", counts.share(counts.undecided())},
+                                       {"verdict", to_string(report.verdict())}});
+  }
+  document.emplace_back("points", Json::array_of(report.points, describe_point));
+  return document;
+}
+
+}  // namespace nir::report

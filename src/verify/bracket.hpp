@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include <nir/verify.hpp>
+
+namespace nir::verifier {
+
+/// Chooses thresholds to ask the search about, to close in on a non-negative number. Thresholds near the number are the
+/// hard ones, so each gets little time at first, and more only when the easy ones on both sides are used up.
+class Bracket {
+ public:
+  struct Settings {
+    double tolerance = 0;    ///< The ends have met when they differ by this share of the lower one,
+    double resolution = 0;   ///< or by this much.
+    double first_guess = 1;  ///< For as long as the ends are zero and infinity.
+    double lean = 0.5;       ///< How far up from the lower end to ask, on a scale of ratios, until one stays open.
+  };
+
+  explicit Bracket(Settings settings) : settings_(settings) {}
+
+  double low() const { return low_; }
+  double high() const { return high_; }
+  bool met() const;
+
+  /// Nothing if the ends have met, or if more time would not bring them closer.
+  std::optional<double> next();
+  std::chrono::duration<double> patience() const { return patience_; }
+
+  void raise(double low);
+  void lower(double high);
+  /// The search gave this verdict, `unknown` or `timed_out`, at the threshold.
+  void leave_open(double threshold, Verdict verdict);
+
+ private:
+  double between(double low, double high, double lean = 0.5) const;
+  double span(double low, double high) const;
+  void forget_what_is_outside();
+
+  Settings settings_;
+  double low_ = 0;
+  double high_ = std::numeric_limits<double>::infinity();
+  std::chrono::duration<double> patience_{0.05};
+  std::optional<std::pair<double, double>> open_;  // The least and greatest thresholds left open with this patience.
+  bool time_would_help_ = false;
+};
+
+}  // namespace nir::verifier

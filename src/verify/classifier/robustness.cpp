@@ -1,0 +1,273 @@
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <ranges>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/diagnostic.hpp>
+#include <nir/robustness.hpp>
+#include <nir/vnnlib.hpp>
+
+#include "src/verify/bracket.hpp"
+#include "src/verify/classifier/joint_attack.hpp"
+#include "src/verify/network/lanes.hpp"
+#include "src/verify/subject.hpp"
+#include "src/verify/threads.hpp"
+#include "src/verify/turns.hpp"
+
+namespace nir::verifier {
+namespace {
+
+constexpr double radius_tolerance = 0.01;
+constexpr double default_reach = 1000;
+constexpr std::ptrdiff_t points_attacked_together = 32;
+constexpr std::size_t rivals_attacked = 2;
+
+double scale_of(const LabelledPoint& point) {
+  double scale = 0;
+  for (const double element : point.inputs) scale = std::max(scale, std::abs(element));
+  return scale > 0 ? scale : 1;
+}
+
+double distance(std::span<const double> from, std::span<const double> to) {
+  Number farthest;
+  for (const auto [a, b] : std::views::zip(from, to)) {
+    if (std::abs(a - b) < farthest.rounded_down()) continue;
+    farthest = std::max(farthest, a < b ? Number(b) - Number(a) : Number(a) - Number(b));
+  }
+  return farthest.rounded_up();
+}
+
+bool is_misclassified(std::span<const double> scores, std::size_t label) {
+  return std::ranges::count_if(scores, [&](double score) { return score >= scores[label]; }) > 1;
+}
+
+/// As positions among the other classes, which is how a robustness query orders its cases.
+std::vector<std::uint32_t> strongest_rivals(std::vector<double> scores, std::size_t label) {
+  scores.erase(scores.begin() + static_cast<std::ptrdiff_t>(label));
+  std::vector<std::uint32_t> rivals(std::from_range, std::views::iota(0U, static_cast<std::uint32_t>(scores.size())));
+  std::ranges::sort(rivals, std::greater(), [&](std::uint32_t rival) { return scores[rival]; });
+  return {std::from_range, rivals | std::views::take(rivals_attacked)};
+}
+
+/// The points, and what has been found out about them. Threads may work on different points.
+class Survey {
+ public:
+  Survey(const Graph& graph, const Network& network, std::span<const LabelledPoint> points,
+         const RobustnessOptions& options)
+      : options_(options),
+        clock_(options.search),
+        subject_(graph, network),
+        points_(points),
+        results_(points.size()),
+        likely_cases_(points.size()),
+        threads_(thread_count(options.search.threads,
+                              4 * subject_.fused().neuron_count * max_block_lanes * sizeof(double))) {
+    for (std::size_t thread = 0; thread < threads_; ++thread) models_.push_back(subject_.runnable());
+  }
+
+  std::vector<PointRobustness> decide(const Number& radius) && {
+    classify(radius);
+    refute_together(radius);
+    std::vector patience(points_.size(), SharedClock::Seconds(0.1));
+    work_on_open_points([&](std::size_t index, const Turn& turn) {
+      PointRobustness& result = results_[index];
+      const VerifyResult answer =
+          ask(index, radius, turn, turn.has_rivals ? std::optional(patience[index]) : std::nullopt);
+      patience[index] *= 4;
+      result.verdict = answer.verdict;
+      result.reason = answer.reason;
+      result.finished =
+          answer.verdict != Verdict::timed_out && (answer.verdict != Verdict::unknown || !clock_.stopped());
+    });
+    return std::move(results_);
+  }
+
+  std::vector<PointRobustness> bracket(const std::optional<Number>& limit) && {
+    classify(Number());
+    std::vector<Bracket> brackets;
+    for (const LabelledPoint& point : points_) {
+      const double scale = scale_of(point);
+      brackets.emplace_back(
+          Bracket::Settings{.tolerance = radius_tolerance, .resolution = 0x1p-30 * scale, .first_guess = scale / 64});
+    }
+    work_on_open_points([&](std::size_t index, const Turn& turn) {
+      narrow(brackets[index], index, limit.value_or(default_limit(points_[index])), turn);
+    });
+    return std::move(results_);
+  }
+
+ private:
+  Number default_limit(const LabelledPoint& point) const {
+    return options_.clip ? options_.clip->upper - options_.clip->lower
+                         : Number(default_reach) * Number(scale_of(point));
+  }
+
+  Query query_for(std::size_t index, const Number& radius) const {
+    return robustness_query(box_around(points_[index].inputs, radius, options_.clip), subject_.network().output_size(),
+                            results_[index].label);
+  }
+
+  void check(std::size_t index, const Number& radius) const {
+    const LabelledPoint& point = points_[index];
+    const Network& network = subject_.network();
+    if (point.inputs.size() != network.input_size()) {
+      throw Error(Failure::usage, "query-mismatch",
+                  fmt::format("point {} has {} elements, but the model takes {}", index, point.inputs.size(),
+                              network.input_size()));
+    }
+    try {
+      // Exact boxes are slow to make, and only an element that is not plainly inside the clip can be at fault.
+      if (!is_within_clip(point) || index == 0) box_around(point.inputs, radius, options_.clip);
+      robustness_query({}, network.output_size(), point.label.value_or(0));
+    } catch (const Error& error) {
+      const Diagnostic& fault = error.diagnostics().front();
+      throw Error(error.failure(), fault.code, fmt::format("point {}: {}", index, fault.message));
+    }
+  }
+
+  bool is_within_clip(const LabelledPoint& point) const {
+    const std::optional<InputRange>& clip = options_.clip;
+    return std::ranges::all_of(point.inputs, [&](double element) {
+      return std::isfinite(element) &&
+             (!clip || (clip->lower.rounded_up() <= element && element <= clip->upper.rounded_down()));
+    });
+  }
+
+  void classify(const Number& radius) {
+    for (std::size_t index = 0; index < points_.size(); ++index) {
+      check(index, radius);
+      results_[index].label = points_[index].label.value_or(0);
+    }
+    take_turns(points_.size(), threads_, clock_, [&](const Turn& turn) {
+      const LabelledPoint& point = points_[turn.job];
+      PointRobustness& result = results_[turn.job];
+      const std::vector<double> scores = models_[turn.thread].run(point.inputs);
+      result.predicted = static_cast<std::size_t>(std::ranges::max_element(scores) - scores.begin());
+      result.label = point.label.value_or(*result.predicted);
+      if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) {
+        result.verdict = Verdict::unknown;
+        result.reason = "a score of the point itself is NaN";
+      } else if (is_misclassified(scores, result.label)) {
+        const Network& network = subject_.network();
+        const bool in_float64 = is_misclassified(network.evaluate(point.inputs)[network.output()], result.label);
+        record(turn.job, {.inputs = point.inputs, .outputs = scores, .holds_in_float64 = in_float64});
+      } else {
+        result.correct = true;
+        likely_cases_[turn.job] = strongest_rivals(scores, result.label);
+      }
+      result.finished = !result.correct;
+      return true;
+    });
+  }
+
+  void settle(std::size_t index, const std::optional<Witness>& witness) {
+    if (!witness || (options_.search.require_float64 && !witness->holds_in_float64)) return;
+    record(index, *witness);
+    results_[index].finished = true;
+  }
+
+  void record(std::size_t index, const Witness& witness) {
+    PointRobustness& result = results_[index];
+    result.witness = witness;
+    result.refuted_radius = distance(points_[index].inputs, witness.inputs);
+    result.verdict = Verdict::sat;
+  }
+
+  std::vector<std::size_t> open_points() const {
+    return {std::from_range, std::views::iota(0UZ, points_.size()) | std::views::filter([&](std::size_t index) {
+                               return results_[index].predicted && !results_[index].finished;
+                             })};
+  }
+
+  void refute_together(const Number& radius) {
+    const std::vector<std::size_t> open = open_points();
+    const auto groups = open | std::views::chunk(points_attacked_together);
+    take_turns(groups.size(), threads_, clock_, [&](const Turn& turn) {
+      const std::span<const std::size_t> group = groups[static_cast<std::ptrdiff_t>(turn.job)];
+      std::vector<Target> targets;
+      for (const std::size_t index : group) targets.push_back({query_for(index, radius), likely_cases_[index]});
+      const auto witnesses = attack_jointly(subject_, models_[turn.thread], targets, clock_.token());
+      for (const auto& [index, witness] : std::views::zip(group, witnesses)) settle(index, witness);
+      return true;
+    });
+  }
+
+  void work_on_open_points(const std::function<void(std::size_t, const Turn&)>& work) {
+    const std::vector<std::size_t> open = open_points();
+    const auto take = [&](const Turn& turn) {
+      work(open[turn.job], turn);
+      return results_[open[turn.job]].finished;
+    };
+    take_turns(open.size(), threads_, clock_, take, [&](std::size_t done) {
+      if (!options_.search.on_progress) return;
+      const double left = static_cast<double>(open.size() - done) / static_cast<double>(points_.size());
+      options_.search.on_progress({.proved_share = 1 - left, .seconds = clock_.elapsed().count()});
+    });
+  }
+
+  VerifyResult ask(std::size_t index, const Number& radius, const Turn& turn,
+                   std::optional<SharedClock::Seconds> patience) {
+    const Query query = query_for(index, radius);
+    VerifyOptions options = clock_.turn(patience);
+    options.threads = turn.threads;
+    options.memory = options.memory / threads_ * turn.threads;
+    VerifyResult answer = subject_.verify(query, options);
+    if (answer.witness) record(index, *answer.witness);
+    if (answer.verdict == Verdict::unsat) results_[index].proved_radius = radius.rounded_down();
+    return answer;
+  }
+
+  void narrow(Bracket& bracket, std::size_t index, const Number& limit, const Turn& turn) {
+    PointRobustness& result = results_[index];
+    const std::optional<double> proposed = bracket.next();
+    if (!proposed) {
+      result.finished = true;
+      if (!result.witness) result.verdict = Verdict::unknown;
+      return;
+    }
+    const Number radius = std::min(Number(*proposed), limit);
+    const VerifyResult answer = ask(index, radius, turn, bracket.patience());
+    if (answer.verdict == Verdict::sat) {
+      bracket.lower(std::min(result.refuted_radius, radius.rounded_up()));
+    } else if (answer.verdict == Verdict::unsat) {
+      bracket.raise(radius.rounded_down());
+      result.finished = radius == limit;
+      if (result.finished) result.verdict = Verdict::unsat;
+    } else {
+      bracket.leave_open(*proposed, answer.verdict);
+      if (answer.verdict == Verdict::unknown) result.reason = answer.reason;
+    }
+    result.finished = result.finished || bracket.met();
+  }
+
+  const RobustnessOptions& options_;
+  SharedClock clock_;
+  Subject subject_;
+  std::span<const LabelledPoint> points_;
+  std::vector<PointRobustness> results_;
+  std::vector<std::vector<std::uint32_t>> likely_cases_;
+  std::size_t threads_;
+  std::vector<Runnable> models_;  // One for each thread.
+};
+
+}  // namespace
+}  // namespace nir::verifier
+
+namespace nir {
+
+std::vector<PointRobustness> verify_points(const Graph& graph, const Network& network,
+                                           std::span<const LabelledPoint> points, const Number& radius,
+                                           const RobustnessOptions& options) {
+  return verifier::Survey(graph, network, points, options).decide(radius);
+}
+
+std::vector<PointRobustness> largest_radii(const Graph& graph, const Network& network,
+                                           std::span<const LabelledPoint> points, const std::optional<Number>& limit,
+                                           const RobustnessOptions& options) {
+  if (limit && limit->sign() < 0) throw Error(Failure::usage, "bad-region", "the radius must not be negative");
+  return verifier::Survey(graph, network, points, options).bracket(limit);
+}
+
+}  // namespace nir

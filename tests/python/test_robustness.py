@@ -1,0 +1,89 @@
+"""`nir verify --labels` and `--largest-radius`. For a linear classifier, arithmetic gives the true distances."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import helper, numpy_helper
+
+RANDOM = np.random.default_rng(5)
+WEIGHTS = RANDOM.normal(size=(6, 4)).astype(np.float32)
+POINTS = RANDOM.uniform(-1, 1, size=(70, 6)).astype(np.float32)
+LABELS = (POINTS @ WEIGHTS).argmax(axis=1)
+LABELS[::10] = (LABELS[::10] + 1) % 4
+
+
+def distance(point, label):
+    gaps = np.delete(WEIGHTS[:, [label]] - WEIGHTS, label, axis=1).astype(np.float64)
+    return max(0, (point @ gaps / np.abs(gaps).sum(axis=0)).min())
+
+
+DISTANCES = np.array(list(map(distance, POINTS, LABELS)))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("points")
+    x, y = (helper.make_tensor_value_info(name, 1, ["N", size]) for name, size in (("x", 6), ("y", 4)))
+    nodes = [helper.make_node("MatMul", ["x", "w"], ["y"])]
+    graph = helper.make_graph(nodes, "linear", [x], [y], [numpy_helper.from_array(WEIGHTS, "w")])
+    onnx.save(helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), folder / "m.onnx")
+    np.save(folder / "points.npy", POINTS)
+    np.save(folder / "labels.npy", LABELS)
+    return folder
+
+
+@pytest.fixture
+def batch(folder):
+    return "verify", folder / "m.onnx", "--around", folder / "points.npy", "--labels", folder / "labels.npy"
+
+
+def test_accuracies_follow_from_the_distances(nir, batch, folder):
+    found = nir.json(*batch, "--radius", "0.1")
+    assert [point["verdict"] for point in found["points"]] == ["unsat" if far else "sat" for far in DISTANCES > 0.1]
+    assert (found["clean"], found["proved"], found["undecided"]) == (0.9, (DISTANCES > 0.1).mean(), 0)
+    assert 0.2 < found["refuted"] == (DISTANCES <= 0.1).mean() < 0.8
+    session = onnxruntime.InferenceSession(folder / "m.onnx")
+    for centre, point in zip(POINTS, found["points"], strict=True):
+        if point["witness"]:
+            inputs = np.array([point["witness"]["inputs"]])
+            assert np.abs(inputs - centre).max() <= 0.1
+            assert session.run(None, {"x": inputs.astype(np.float32)})[0].argmax() != point["label"]
+    assert "63 of 70" in nir(*batch, "--radius", "0.1", "--expect", "unsat", status=1).stdout
+
+
+def test_largest_radius_brackets_the_distance(nir, batch):
+    for point, truth in zip(nir.json(*batch, "--largest-radius")["points"], DISTANCES, strict=True):
+        proved = point["proved_radius"] or 0
+        assert proved <= truth <= point["refuted_radius"] + 1e-6 <= 1.01 * proved + 2e-6
+        assert point["finished"]
+
+
+def test_largest_radius_looks_no_further_than_the_radius(nir, batch):
+    points = nir.json(*batch, "--largest-radius", "--radius", "0.125")["points"]
+    assert [point["proved_radius"] == 0.125 for point in points] == list(DISTANCES > 0.125)
+
+
+def test_without_labels_each_point_has_its_own_class(nir, batch):
+    points = nir.json(*batch[:4], "--largest-radius", "--radius", "0.001")["points"]
+    assert [point["label"] for point in points] == list((POINTS @ WEIGHTS).argmax(axis=1))
+
+
+def test_without_time_nothing_is_claimed(nir, batch):
+    done = nir(*batch, "--radius", "0.1", "--timeout", "0", status=None)
+    assert "undecided  70 of 70" in done.stdout or "stopped before" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (LABELS[:5], "has 5 labels"),
+        (LABELS[:1], "has 1 label,"),
+        (np.eye(4)[LABELS], "one class number for each point"),
+        (LABELS + 0.5, "no class number"),
+        (np.full(70, 4), "point 0: the label is 4"),
+    ],
+)
+def test_labels_that_do_not_fit(nir, batch, tmp_path, labels, message):
+    np.save(tmp_path / "labels.npy", labels)
+    assert message in nir(*batch[:5], tmp_path / "labels.npy", "--radius", "0.1", status=2).stderr
