@@ -40,7 +40,8 @@ struct SparseMap {
 
 /// A convolution of `[batch, input_channels, height, width]`, padded with zeros, as ONNX defines it.
 struct ConvolutionMap {
-  /// Output `o` meets input `o * stride + k * dilation - padding` through kernel element `k`.
+  /// Output `o` meets place `o * stride + k * dilation - padding` through kernel element `k`. Input `i` is at
+  /// place `i * spread`.
   struct Axis {
     std::size_t input = 1;
     std::size_t output = 1;
@@ -48,6 +49,7 @@ struct ConvolutionMap {
     std::size_t stride = 1;
     std::size_t dilation = 1;
     std::size_t padding = 0;  ///< Before the first input. What follows the last one is implied by `output`.
+    std::size_t spread = 1;   ///< Inputs lie so far apart, with zeros between them: a transposed convolution's stride.
   };
 
   std::size_t batch = 1;

@@ -7,7 +7,9 @@
 
 #include <gtest/gtest.h>
 
+#include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/map_algebra.hpp"
 #include "tests/verify/networks.hpp"
 
 namespace nir::verifier {
@@ -31,7 +33,8 @@ ConvolutionMap::Axis random_axis(Random& random) {
           .kernel = between(random, 1, 3),
           .stride = between(random, 1, 3),
           .dilation = between(random, 1, 2),
-          .padding = between(random, 0, 2)};
+          .padding = between(random, 0, 2),
+          .spread = between(random, 1, 2)};
 }
 
 ConvolutionMap random_convolution(Random& random) {
@@ -127,6 +130,64 @@ TEST(Products, EqualThePlainSumsOfEntries) {
       check_product<FloatLanes>(random, term, transposed);
     }
   }
+}
+
+TEST(Products, OfBallsEqualThePlainSumsOfEntries) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    Random random = test::seeded(seed);
+    const LinearMap map = random_map(random);
+    const std::vector<double> from_centre = small_integers(random, column_count(map));
+    const std::vector<double> from_radius = small_integers(random, column_count(map));
+    std::vector<double> centre = small_integers(random, row_count(map));
+    std::vector<double> radius = small_integers(random, row_count(map));
+    std::vector<double> expected_centre = centre;
+    std::vector<double> expected_radius = radius;
+    const std::vector<Neuron> rows = random_neurons(random, row_count(map));
+    for (const Neuron row : rows) {
+      for_each_entry(map, row, [&](std::size_t column, double weight) {
+        expected_centre[row] += weight * from_centre[column];
+        expected_radius[row] += std::abs(weight) * from_radius[column];
+      });
+    }
+    add_ball_product(map, rows, {from_centre.data(), from_radius.data(), centre.data(), radius.data()});
+    EXPECT_EQ(centre, expected_centre) << "seed " << seed;
+    EXPECT_EQ(radius, expected_radius) << "seed " << seed;
+  }
+}
+
+std::vector<double> image_of(const LinearMap& map, const std::vector<double>& point) {
+  std::vector<double> image(row_count(map));
+  for (std::size_t row = 0; row < image.size(); ++row) {
+    for_each_entry(map, row, [&](std::size_t column, double weight) { image[row] += weight * point[column]; });
+  }
+  return image;
+}
+
+TEST(Products, AConvolutionAbsorbsTheScalingOfItsChannels) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    Random random = test::seeded(seed);
+    const ConvolutionMap map = random_convolution(random);
+    const auto scaling = [&](std::size_t size, std::size_t channels) {
+      const std::vector<double> factors = small_integers(random, channels);
+      std::vector<double> weights(size);
+      for (std::size_t i = 0; i < size; ++i) weights[i] = factors[i / (size / map.batch / channels) % channels];
+      return LinearMap(SparseMap::diagonal(weights));
+    };
+    const LinearMap before = scaling(column_count(map), map.input_channels);
+    const LinearMap after = scaling(row_count(map), map.output_channels);
+    ASSERT_TRUE(worth_composing(map, before) && worth_composing(after, map));
+    const LinearMap whole = compose(after, compose(map, before));
+    EXPECT_TRUE(std::holds_alternative<ConvolutionMap>(whole));
+    const std::vector<double> point = small_integers(random, column_count(map));
+    EXPECT_EQ(image_of(whole, point), image_of(after, image_of(map, image_of(before, point)))) << "seed " << seed;
+  }
+}
+
+TEST(Products, AConvolutionAbsorbsNoScalingThatVariesWithinAChannel) {
+  const ConvolutionMap map{.width = {.input = 2, .output = 2}, .weights = {3}};
+  const LinearMap uneven = SparseMap::diagonal(std::vector{1.0, 2.0});
+  EXPECT_FALSE(worth_composing(map, uneven));
+  EXPECT_FALSE(worth_composing(uneven, map));
 }
 
 TEST(Products, ReachExactlyTheColumnsOfTheRows) {

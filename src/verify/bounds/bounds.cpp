@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
+#include <optional>
 #include <span>
-#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -10,15 +9,12 @@
 #include <nir/bounds.hpp>
 #include <nir/diagnostic.hpp>
 
-#include "src/verify/certify/back_substitution.hpp"
+#include "src/verify/certify/narrower.hpp"
 #include "src/verify/certify/rounding.hpp"
 #include "src/verify/threads.hpp"
 
 namespace nir::verifier {
 namespace {
-
-/// A thread is not worth starting for less.
-constexpr std::size_t passes_per_thread = 4;
 
 void check_fit(const Box& inputs, std::size_t size) {
   if (inputs.lower.size() != size || inputs.upper.size() != size) {
@@ -65,26 +61,15 @@ class Bounder {
 
  private:
   void narrow(std::size_t stage, std::span<const Neuron> neurons) {
-    constexpr std::size_t run = BackSubstitution::max_neurons;
-    const std::size_t threads = std::min(threads_, 1 + (neurons.size() / run / passes_per_thread));
-    while (passes_.size() < threads) passes_.emplace_back(relaxation_);
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&](std::size_t thread) {
-      for (std::size_t first = next.fetch_add(run); first < neurons.size(); first = next.fetch_add(run)) {
-        if (options_.stop.stop_requested()) return;
-        passes_[thread].narrow(stage, neurons.subspan(first, std::min(run, neurons.size() - first)), {}, z_);
-      }
-    };
-    std::vector<std::jthread> helpers;
-    for (std::size_t thread = 1; thread < threads; ++thread) helpers.emplace_back(work, thread);
-    work(0);
+    if (!narrower_) narrower_.emplace(relaxation_, options_.stop);
+    narrower_->narrow({.stage = stage, .neurons = neurons, .threads = threads_}, z_);
   }
 
   const FusedNetwork& network_;
   const BoundsOptions& options_;
   Relaxation relaxation_;
   std::size_t threads_;
-  std::vector<BackSubstitution> passes_;
+  std::optional<Narrower> narrower_;
   Box z_;
 };
 

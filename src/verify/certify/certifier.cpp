@@ -43,22 +43,23 @@ InputSplit halve(const Box& box, std::size_t input) {
 }
 
 Certifier::Certifier(const FusedNetwork& network, const Query& query, std::stop_token stop)
-    : query_(&query), stop_(std::move(stop)), relaxation_(network), pass_(relaxation_) {}
+    : query_(&query), stop_(std::move(stop)), relaxation_(network), narrower_(relaxation_, stop_) {}
 
-bool Certifier::narrow_unstable(std::size_t stage, Domain& domain, PassObserver& observer) {
-  const std::span<const Neuron> unstable = relaxation_.find_unstable(stage, domain.neurons);
-  bool possible = true;
-  in_runs_of(BackSubstitution::max_neurons, unstable.size(), [&](std::size_t first, std::size_t count) {
-    if (!possible || stop_.stop_requested()) return;
-    possible = pass_.narrow(stage, unstable.subspan(first, count), latest_cuts(domain), domain.neurons);
-    observer.narrowed(pass_, stage, unstable.subspan(first, count));
-  });
-  return possible;
+bool Certifier::narrow_unstable(std::size_t stage, Domain& domain, PassObserver& observer, std::size_t threads) {
+  const auto tell = [&observer, stage](const BackSubstitution& pass, std::span<const Neuron> neurons) {
+    observer.narrowed(pass, stage, neurons);
+  };
+  return narrower_.narrow({.stage = stage,
+                           .neurons = relaxation_.find_unstable(stage, domain.neurons),
+                           .cuts = latest_cuts(domain),
+                           .threads = threads,
+                           .observer = tell},
+                          domain.neurons);
 }
 
 // A neuron that was stable in a larger box still is, so only the others are bounded again.
 // Returns false if a range turns out to be empty.
-bool Certifier::bound_neurons(Domain& domain, PassObserver& observer) {
+bool Certifier::bound_neurons(Domain& domain, PassObserver& observer, std::size_t threads) {
   const FusedNetwork& network = relaxation_.network();
   const bool first_time = domain.neurons.lower.empty();
   if (first_time) Relaxation::reset(network, domain.neurons);
@@ -68,7 +69,7 @@ bool Certifier::bound_neurons(Domain& domain, PassObserver& observer) {
     relaxation_.narrow_by_intervals(stage, neurons, domain.neurons);
     // Next to the input they are exact, and a pass adds only what cuts say.
     const bool intervals_suffice = stage == 1 && network.input_size() > few_inputs;
-    if (!intervals_suffice && !narrow_unstable(stage, domain, observer)) return false;
+    if (!intervals_suffice && !narrow_unstable(stage, domain, observer, threads)) return false;
     relaxation_.relax(stage, domain.neurons);
   }
   return true;
@@ -98,8 +99,8 @@ void Certifier::find_planes(const Domain& domain, PassObserver& observer) {
       planes[lane]->offset = -infinity;
     }
     if (stop_.stop_requested()) return;
-    pass_.imply(std::span(constraints_).subspan(first, count), planes);
-    observer.implied(pass_, places);
+    narrower_.pass().imply(std::span(constraints_).subspan(first, count), planes);
+    observer.implied(narrower_.pass(), places);
   });
 }
 
@@ -128,8 +129,8 @@ void Certifier::keep_survivors(Domain& domain, auto&& survives) {
   if (!domain.proved()) std::swap(domain.inputs, hull_);
 }
 
-void Certifier::examine(Domain& domain, PassObserver& observer) {
-  if (!bound_neurons(domain, observer)) {
+void Certifier::examine(Domain& domain, PassObserver& observer, std::size_t threads) {
+  if (!bound_neurons(domain, observer, threads)) {
     domain.cases.clear();
     return;
   }

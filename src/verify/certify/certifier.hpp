@@ -9,8 +9,8 @@
 #include <nir/bounds.hpp>
 #include <nir/query.hpp>
 
-#include "src/verify/certify/back_substitution.hpp"
 #include "src/verify/certify/domain.hpp"
+#include "src/verify/certify/narrower.hpp"
 #include "src/verify/certify/plane.hpp"
 #include "src/verify/certify/relaxation.hpp"
 
@@ -41,14 +41,15 @@ class Certifier {
   };
 
   /// With at most this many inputs, work that grows with their square is cheaper than the boxes that it saves.
-  static constexpr std::size_t few_inputs = 32;
+  static constexpr std::size_t few_inputs = BackSubstitution::few_inputs;
 
   Certifier(const FusedNetwork& network, const Query& query, std::stop_token stop);
   Certifier(const Certifier&) = delete;
   Certifier& operator=(const Certifier&) = delete;
 
   /// Bounds the network over the domain, removes the cases that this refutes, and shrinks the box around the others.
-  void examine(Domain& domain, PassObserver& observer);
+  /// Where there is much to bound, it starts helpers, up to `threads` in all.
+  void examine(Domain& domain, PassObserver& observer, std::size_t threads = 1);
 
   /// Splits the domain that was last examined along one input. It keeps the lower half.
   void split(Domain& domain, const InputSplit& where, Domain& upper_half);
@@ -59,11 +60,11 @@ class Certifier {
   std::span<const Plane> planes(const OpenCase& open) const {
     return planes().subspan(open.first_plane, open.plane_count());
   }
-  double operations() const { return pass_.operations(); }
+  double operations() const { return narrower_.operations(); }
 
  private:
-  bool narrow_unstable(std::size_t stage, Domain& domain, PassObserver& observer);
-  bool bound_neurons(Domain& domain, PassObserver& observer);
+  bool narrow_unstable(std::size_t stage, Domain& domain, PassObserver& observer, std::size_t threads);
+  bool bound_neurons(Domain& domain, PassObserver& observer, std::size_t threads);
   void find_planes(const Domain& domain, PassObserver& observer);
   bool survives_mixture(const OpenCase& open, Box& box);
   void keep_survivors(Domain& domain, auto&& survives);
@@ -72,7 +73,7 @@ class Certifier {
   const Query* query_;
   std::stop_token stop_;
   Relaxation relaxation_;
-  BackSubstitution pass_;
+  Narrower narrower_;
   PlaneMixer mixer_;
   std::vector<OpenCase> open_;
   std::vector<Plane> planes_;

@@ -10,8 +10,8 @@
 
 #include "src/verify/certify/rounding.hpp"
 #include "src/verify/certify/running_error.hpp"
+#include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/curves.hpp"
-#include "src/verify/network/entries.hpp"
 #include "src/verify/network/lanes.hpp"
 #include "src/verify/network/map_algebra.hpp"
 
@@ -215,29 +215,19 @@ class Fuser {
   }
 
   static void add_gain(Stage& stage, const LinearMap& map) {
-    for (std::size_t row = 0; row < stage.size; ++row) {
-      double gain = 0;
-      for_each_entry(map, row, [&](std::size_t, double weight) { gain += std::abs(weight); });
-      stage.gain[row] += gain;
-    }
+    add_magnitudes(map, std::vector(column_count(map), 1.0), stage.gain);
   }
 
   /// Adds `map * inner` to the stage.
   void absorb(Stage& stage, const LinearMap& map, Stage inner) const {
-    if (!inner.noise.empty()) stage.noise.resize(stage.size);
-    for (std::size_t row = 0; row < stage.size; ++row) {
-      double bias = 0;
-      double gain = 0;
-      double reach = 0;
-      for_each_entry(map, row, [&](std::size_t column, double weight) {
-        bias += weight * inner.bias[column];
-        gain += std::abs(weight) * inner.gain[column];
-        reach += std::abs(weight) * inner.reach[column];
-        if (!inner.noise.empty()) stage.noise[row] += std::abs(weight) * inner.noise[column];
-      });
-      stage.bias[row] += bias;
-      stage.gain[row] += gain;
-      stage.reach[row] += reach;
+    add_ball_product(map, {.from_centre = inner.bias.data(),
+                           .from_radius = inner.reach.data(),
+                           .to_centre = stage.bias.data(),
+                           .to_radius = stage.reach.data()});
+    add_magnitudes(map, inner.gain, stage.gain);
+    if (!inner.noise.empty()) {
+      stage.noise.resize(stage.size);
+      add_magnitudes(map, inner.noise, stage.noise);
     }
     std::size_t summands = 0;
     for (auto& term : inner.terms) {

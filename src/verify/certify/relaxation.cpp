@@ -2,46 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 #include <tuple>
 #include <utility>
-#include <variant>
 
 #include "src/verify/certify/rounding.hpp"
 #include "src/verify/certify/running_error.hpp"
-#include "src/verify/network/entries.hpp"
+#include "src/verify/network/ball_product.hpp"
 
 namespace nir::verifier {
 namespace {
-
-struct Ball {
-  double centre = 0;
-  double radius = 0;
-};
-
-void add_row(Ball& sum, const auto& map, std::size_t row, const double* centre, const double* radius) {
-  for_each_entry(map, row, [&](std::size_t column, double weight) {
-    sum.centre += weight * centre[column];
-    sum.radius += std::abs(weight) * radius[column];
-  });
-}
-
-void add_row(Ball& sum, const DenseMap& map, std::size_t row, const double* centre, const double* radius) {
-  const double* weights = map.weights.data() + (row * map.columns);
-  Lanes centres{};
-  Lanes radii{};
-  std::size_t column = 0;
-  for (; column + lane_count <= map.columns; column += lane_count) {
-    centres += load(weights + column) * load(centre + column);
-    radii += magnitude(load(weights + column)) * load(radius + column);
-  }
-  sum.centre += sum_of(centres);
-  sum.radius += sum_of(radii);
-  for (; column < map.columns; ++column) {
-    sum.centre += weights[column] * centre[column];
-    sum.radius += std::abs(weights[column]) * radius[column];
-  }
-}
 
 Lanes curve_values(Lanes bend, Lanes z) {
   const Lanes below_zero = bend == 0 ? Lanes{} : bend * z;  // Zero even where `z` is infinite.
@@ -154,16 +125,28 @@ void Relaxation::narrow_by_intervals(std::size_t stage, std::span<const Neuron> 
     return;
   }
   // The model's rounding follows the magnitudes of all neurons, so then even the stable ones gain by narrowing.
-  for (const Neuron neuron : network_->rounds ? all(stage) : neurons) {
-    if (z.upper[at.offset + neuron] <= 0 && at.slope_below_zero[neuron] == 0) continue;
-    Ball sum{.centre = at.bias[neuron], .radius = rounding_of(stage, neuron) + underflow()};
-    for (const auto& term : at.terms) {
-      std::visit([&](const auto& map) { add_row(sum, map, neuron, centre(term.source), radius(term.source)); },
-                 term.map);
-    }
-    if (!std::isfinite(sum.centre) || !std::isfinite(sum.radius)) continue;
-    z.lower[at.offset + neuron] = std::max(z.lower[at.offset + neuron], sum.centre - sum.radius);
-    z.upper[at.offset + neuron] = std::min(z.upper[at.offset + neuron], sum.centre + sum.radius);
+  std::vector<Neuron> undead;
+  if (network_->rounds) {
+    const auto is_dead = [&](Neuron n) { return z.upper[at.offset + n] <= 0 && at.slope_below_zero[n] == 0; };
+    std::ranges::remove_copy_if(all(stage), std::back_inserter(undead), is_dead);
+    neurons = undead;
+  }
+  std::vector<double> sums(2 * at.size);
+  double* const centres = sums.data();
+  double* const radii = centres + at.size;
+  for (const StageTerm& term : at.terms) {
+    add_ball_product(term.map, neurons,
+                     {.from_centre = centre(term.source),
+                      .from_radius = radius(term.source),
+                      .to_centre = centres,
+                      .to_radius = radii});
+  }
+  for (const Neuron neuron : neurons) {
+    const double middle = centres[neuron] + at.bias[neuron];
+    const double spread = radii[neuron] + rounding_of(stage, neuron) + underflow();
+    if (!std::isfinite(middle) || !std::isfinite(spread)) continue;
+    z.lower[at.offset + neuron] = std::max(z.lower[at.offset + neuron], middle - spread);
+    z.upper[at.offset + neuron] = std::min(z.upper[at.offset + neuron], middle + spread);
   }
 }
 

@@ -24,7 +24,11 @@ void for_each_entry(const SparseMap& map, std::size_t row, auto&& visit) {
 void for_each_tap(const ConvolutionMap::Axis& axis, std::size_t output, auto&& visit) {
   for (std::size_t tap = 0; tap < axis.kernel; ++tap) {
     const std::size_t padded = (output * axis.stride) + (tap * axis.dilation);
-    if (padded >= axis.padding && padded - axis.padding < axis.input) visit(tap, padded - axis.padding);
+    if (padded < axis.padding) continue;
+    const std::size_t place = padded - axis.padding;
+    if (axis.spread > 1 && place % axis.spread != 0) continue;
+    const std::size_t input = axis.spread > 1 ? place / axis.spread : place;
+    if (input < axis.input) visit(tap, input);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -26,6 +27,45 @@ bool is_identity(const LinearMap& map) {
   return true;
 }
 
+/// The factor of each channel, if the map does nothing but scale the channels of images that have so many.
+std::optional<std::vector<double>> channel_scales(const LinearMap& map, std::size_t images, std::size_t channels) {
+  const auto* sparse = std::get_if<SparseMap>(&map);
+  if (sparse == nullptr || sparse->columns == 0 || row_count(map) != sparse->columns ||
+      sparse->entries.size() != sparse->columns) {
+    return {};
+  }
+  const std::size_t plane = sparse->columns / images / channels;
+  std::vector<double> scales;
+  for (std::size_t channel = 0; channel < channels; ++channel)
+    scales.push_back(sparse->entries[channel * plane].weight);
+  for (std::size_t row = 0; row < sparse->columns; ++row) {
+    const auto [column, weight] = sparse->entries[row];
+    if (sparse->row_starts[row] != row || column != row || weight != scales[row / plane % channels]) return {};
+  }
+  return scales;
+}
+
+/// A convolution with a scaling of its output channels after it, or of its input channels before it.
+std::optional<ConvolutionMap> scaled_convolution(const LinearMap& outer, const LinearMap& inner) {
+  const bool scales_outputs = std::holds_alternative<ConvolutionMap>(inner);
+  const auto* map = std::get_if<ConvolutionMap>(scales_outputs ? &inner : &outer);
+  if (map == nullptr) return {};
+  const auto scales = scales_outputs ? channel_scales(outer, map->batch, map->output_channels)
+                                     : channel_scales(inner, map->batch, map->input_channels);
+  if (!scales) return {};
+  ConvolutionMap scaled = *map;
+  const std::size_t depth = map->input_channels / map->groups;
+  const std::size_t taps = map->height.kernel * map->width.kernel;
+  for (std::size_t output = 0; output < map->output_channels; ++output) {
+    const std::size_t first_input = output / (map->output_channels / map->groups) * depth;
+    for (std::size_t input = 0; input < depth; ++input) {
+      const double scale = (*scales)[scales_outputs ? output : first_input + input];
+      for (double& weight : std::span(scaled.weights).subspan(((output * depth) + input) * taps, taps)) weight *= scale;
+    }
+  }
+  return scaled;
+}
+
 std::size_t row_length(const LinearMap& map, std::size_t row) {
   const auto* sparse = std::get_if<SparseMap>(&map);
   return sparse == nullptr ? column_count(map) : sparse->row_starts[row + 1] - sparse->row_starts[row];
@@ -33,14 +73,13 @@ std::size_t row_length(const LinearMap& map, std::size_t row) {
 
 bool suits_sparse(std::size_t entries, std::size_t places) { return entries * dense_advantage < places; }
 
-std::optional<SparseMap> to_sparse(const DenseMap& dense) {
+SparseMap to_sparse(const DenseMap& dense) {
   SparseMap sparse{.columns = dense.columns};
   for (std::size_t row = 0; row < dense.rows; ++row) {
     for_each_entry(dense, row, [&](std::size_t column, double weight) {
       if (weight != 0) sparse.entries.push_back({.column = column, .weight = weight});
     });
     sparse.end_row();
-    if (!suits_sparse(sparse.entries.size(), dense.weights.size())) return {};
   }
   return sparse;
 }
@@ -78,13 +117,19 @@ SparseMap sparse_product(const LinearMap& outer, const LinearMap& inner) {
 LinearMap without_zeros(const LinearMap& map) {
   const auto* dense = std::get_if<DenseMap>(&map);
   if (dense == nullptr) return map;
-  if (std::optional<SparseMap> sparse = to_sparse(*dense)) return *std::move(sparse);
-  return map;
+  std::size_t filled = 0;
+  for (const double weight : dense->weights) {
+    filled += weight != 0 ? 1 : 0;
+    if (!suits_sparse(filled, dense->weights.size())) return map;
+  }
+  return to_sparse(*dense);
 }
 
 bool worth_composing(const LinearMap& outer, const LinearMap& inner) {
   if (is_identity(outer) || is_identity(inner)) return true;
-  if (std::holds_alternative<ConvolutionMap>(outer) || std::holds_alternative<ConvolutionMap>(inner)) return false;
+  if (std::holds_alternative<ConvolutionMap>(outer) || std::holds_alternative<ConvolutionMap>(inner)) {
+    return scaled_convolution(outer, inner).has_value();
+  }
   std::size_t entries_apart = 0;
   std::size_t entries_composed = 0;
   std::size_t work = 0;
@@ -102,6 +147,7 @@ bool worth_composing(const LinearMap& outer, const LinearMap& inner) {
 LinearMap compose(const LinearMap& outer, LinearMap inner) {
   if (is_identity(outer)) return inner;
   if (is_identity(inner)) return outer;
+  if (std::optional<ConvolutionMap> scaled = scaled_convolution(outer, inner)) return *std::move(scaled);
   SparseMap product = sparse_product(outer, inner);
   if (suits_sparse(product.entries.size(), row_count(outer) * product.columns)) return product;
   return to_dense(product);

@@ -49,6 +49,7 @@ void check(const SparseMap& map) {
 void check(const ConvolutionMap& map) {
   require(map.groups > 0 && map.input_channels % map.groups == 0 && map.output_channels % map.groups == 0,
           "a convolution's groups must divide its channels");
+  require(map.height.spread > 0 && map.width.spread > 0, "a convolution's spread must be at least one");
   require_count("a convolution's number of weights", map.weights.size(),
                 map.output_channels * (map.input_channels / map.groups) * map.height.kernel * map.width.kernel);
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include <nir/ops/convolution.hpp>
@@ -214,10 +215,49 @@ Elements lower_conv(const Step& step) {
   return add_bias(step, std::move(sums));
 }
 
+/// How far the reversed kernel of a transposed convolution starts before the first input.
+std::int64_t overhang(const WindowAxis& axis) { return ((axis.kernel - 1) * axis.dilation) - axis.pad_begin; }
+
+ConvolutionMap::Axis transposed_axis_of(const WindowAxis& axis) {
+  ConvolutionMap::Axis transposed = axis_of(axis);
+  std::swap(transposed.input, transposed.output);
+  std::swap(transposed.stride, transposed.spread);
+  transposed.padding = static_cast<std::size_t>(overhang(axis));
+  return transposed;
+}
+
+/// Exchanges the channels' roles within each group, and reverses each kernel.
+void transpose_weights(ConvolutionMap& map, const std::vector<double>& weights) {
+  std::swap(map.input_channels, map.output_channels);
+  const std::size_t inputs = map.input_channels / map.groups;
+  const std::size_t outputs = map.output_channels / map.groups;
+  const std::size_t taps = map.height.kernel * map.width.kernel;
+  map.weights.reserve(weights.size());
+  for (std::size_t output = 0; output < map.output_channels; ++output) {
+    for (std::size_t input = 0; input < inputs; ++input) {
+      const std::size_t kernel = ((((output / outputs) * inputs) + input) * outputs) + (output % outputs);
+      map.weights.append_range(std::span(weights).subspan(kernel * taps, taps) | std::views::reverse);
+    }
+  }
+}
+
 Elements lower_conv_transpose(const Step& step) {
   const auto& op = step.op<op::ConvTranspose>();
-  Window window = resolve_transposed_window(window_attributes(op), spatial(step.extents(0)), spatial(step.extents(1)));
-  return lower_product_by_product(step, describe(step, std::move(window), op.group), true);
+  Convolution convolution = describe(
+      step, resolve_transposed_window(window_attributes(op), spatial(step.extents(0)), spatial(step.extents(1))),
+      op.group);
+  auto& [window, map] = convolution;
+  const Constant* weights = step.constant(1);
+  if (weights == nullptr || window.size() > 2 || size_of(step.extents(0)) == 0 ||
+      std::ranges::any_of(window, [](const WindowAxis& axis) { return overhang(axis) < 0; })) {
+    return lower_product_by_product(step, convolution, true);
+  }
+  if (window.size() == 2) map.height = transposed_axis_of(window.front());
+  map.width = transposed_axis_of(window.back());
+  transpose_weights(map, weights->tensor.to_reals());
+  Sums sums = step.sums();
+  sums.add_map(step.elements(0), std::move(map), weights->error);
+  return add_bias(step, std::move(sums));
 }
 
 constexpr auto rules = std::to_array<Rule>({

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+
+#include <nir/network.hpp>
+
+#include "src/verify/network/lanes.hpp"
+
+namespace nir::verifier {
+
+/// The operands of interval arithmetic through a map, each with an element for every column or row.
+struct BallProduct {
+  const double* from_centre = nullptr;
+  const double* from_radius = nullptr;
+  double* to_centre = nullptr;
+  double* to_radius = nullptr;
+};
+
+/// Adds `map * from_centre` to `to_centre` and `abs(map) * from_radius` to `to_radius`, in the listed rows. Each is a
+/// plain float64 sum of products.
+void add_ball_product(const LinearMap& map, std::span<const Neuron> rows, const BallProduct& product);
+
+/// In every row.
+void add_ball_product(const LinearMap& map, const BallProduct& product);
+
+/// Adds `abs(map) * from` to `to`.
+void add_magnitudes(const LinearMap& map, std::span<const double> from, std::span<double> to);
+
+}  // namespace nir::verifier
