@@ -1,1 +1,1 @@
-nir_library(verify USES nir_passes nir_eval nir_ir)
+nir_library(verify USES nir_passes nir_eval nir_ir highs::highs)

@@ -94,6 +94,27 @@ Network random_network(Random& random, std::size_t inputs, std::size_t layers) {
   return network;
 }
 
+Network widened(const Network& network, std::size_t copies) {
+  Network wide(2 * copies);
+  std::vector means(2, std::vector(2 * copies, 0.0));
+  for (std::size_t i = 0; i < 2 * copies; ++i) means[i / copies][i] = 1 / static_cast<double>(copies);
+  dense(wide, Network::input, means);
+  for (Layer layer : network.layers().subspan(1)) {
+    if (auto* affine = std::get_if<layer::Affine>(&layer.operation)) {
+      for (auto& term : affine->terms) ++term.source;
+      wide.add(layer.size, std::move(*affine));
+    } else {
+      auto& activation = std::get<layer::Activation>(layer.operation);
+      ++activation.source;
+      wide.add(std::move(activation));
+    }
+  }
+  wide.set_output(network.output() + 1);
+  return wide;
+}
+
+Box cube(std::size_t inputs) { return {.lower = std::vector(inputs, -1.0), .upper = std::vector(inputs, 1.0)}; }
+
 Box random_box(Random& random, std::size_t inputs) {
   Box box{.lower = random_numbers(random, inputs)};
   for (const double lower : box.lower) box.upper.push_back(lower + uniform(random, 0, 2));

@@ -27,6 +27,7 @@ Certificate::Certificate(const FusedNetwork& network)
 
 void Certificate::set_ranges(const Box& inputs, const Box& neurons) {
   neurons_ = neurons;
+  hull_.forget_ranges();
   relaxation_.set_inputs(inputs);
   for (std::size_t stage = 1; stage < network_->stages.size(); ++stage) relaxation_.relax(stage, neurons_);
 }
@@ -191,7 +192,19 @@ void Certificate::cross_stage(std::size_t stage) {
   }
 }
 
-std::span<const double> Certificate::prove(std::span<const Claim> claims) {
+void Certificate::start_hull(std::span<const Claim> claims) {
+  const Stage& at = network_->stages[hull_.stage()];
+  hull_.start(width_, block(hull_.stage()));
+  for (std::size_t lane = 0; lane < claims.size(); ++lane) {
+    const auto exempt = [&](Place place) {
+      if (place >= at.offset && place < at.offset + at.size) hull_.exempt(static_cast<Neuron>(place - at.offset), lane);
+    };
+    for (const Claim::Coefficient& coefficient : claims[lane].objective) exempt(coefficient.place);
+    for (const Claim::Range& range : claims[lane].ranges) exempt(range.place);
+  }
+}
+
+std::span<const double> Certificate::prove(std::span<const Claim> claims, Planes planes) {
   if (claims.empty()) return {};
   width_ = vectors_for(claims.size());
   reached_.assign(reached_.size(), false);
@@ -202,7 +215,12 @@ std::span<const double> Certificate::prove(std::span<const Claim> claims) {
   mentions_.clear();
   for (std::size_t lane = 0; lane < claims.size(); ++lane) read(claims[lane], lane);
   for (std::size_t stage = network_->stages.size() - 1; stage > 0; --stage) {
-    if (reached_[stage]) cross_stage(stage);
+    if (!reached_[stage]) continue;
+    if (planes == Planes::hull && stage == hull_.stage()) start_hull(claims);
+    cross_stage(stage);
+  }
+  if (planes == Planes::hull && hull_.stage() > 0 && reached_[hull_.stage()]) {
+    hull_.raise(neurons_, block(hull_.stage()), block(0), constants_);
   }
 
   Block minima = constants_;

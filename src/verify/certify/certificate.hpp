@@ -9,6 +9,7 @@
 #include <nir/query.hpp>
 
 #include "src/verify/certify/domain.hpp"
+#include "src/verify/certify/input_hull.hpp"
 #include "src/verify/certify/relaxation.hpp"
 
 namespace nir::verifier {
@@ -41,18 +42,23 @@ struct Claim {
   void clear();
 };
 
+/// What stands in for the bends next to the inputs. The hull is tighter, and costs about three more passes.
+enum class Planes : bool { chords, hull };
+
 /// Turns multipliers from anywhere into bounds that hold in real arithmetic. Each thread needs its own.
 class Certificate {
  public:
   static constexpr std::size_t max_claims = max_block_lanes;
 
   explicit Certificate(const FusedNetwork& network);
+  Certificate(const Certificate&) = delete;
+  Certificate& operator=(const Certificate&) = delete;
 
   /// Later claims are about the points of this box whose `z` are within these ranges.
   void set_ranges(const Box& inputs, const Box& neurons);
 
   /// A lower bound for each of up to `max_claims` claims, one to a lane. Minus infinity says nothing.
-  std::span<const double> prove(std::span<const Claim> claims);
+  std::span<const double> prove(std::span<const Claim> claims, Planes planes = Planes::chords);
 
   /// A plane over the inputs that is nowhere above the function of one of the last claims.
   void plane(std::size_t lane, Plane& plane) const;
@@ -79,9 +85,11 @@ class Certificate {
   void cross_mentioned(std::size_t stage, Neuron neuron, const Mention& mention);
   void cross_mentioned_curve(std::size_t stage, Neuron neuron);
   void cross_stage(std::size_t stage);
+  void start_hull(std::span<const Claim> claims);
 
   const FusedNetwork* network_;
   Relaxation relaxation_;
+  InputHull hull_{relaxation_};
   Box neurons_;
   std::size_t width_ = 1;
   std::vector<Lanes> coefficients_;  // On each `h`, until its stage is crossed; then on its `z`.

@@ -57,10 +57,27 @@ class CaseSolver {
       Inequality& row = system.emplace_back(Inequality{.bound = Number(-cut.offset)});
       for (std::size_t i = 0; i < cut.weights.size(); ++i) row.add({Network::input, i}, Number(cut.weights[i]));
     }
+    require_split_signs(system);
     return solve(std::move(system));
   }
 
  private:
+  // A split neuron counts as linear, which is true only on its side of the bend.
+  void require_split_signs(std::vector<Inequality>& system) const {
+    for (LayerId id = 0; id < problem_.network.layers().size() && !domain_.splits.empty(); ++id) {
+      const auto* activation = std::get_if<layer::Activation>(&problem_.network[id].operation);
+      const std::size_t stage = problem_.fused.stage_of[id];
+      if (activation == nullptr || !is_bend(*activation) || stage == 0) continue;
+      for (const Place place : domain_.splits) {
+        if (stage_at(problem_.fused, place) != stage) continue;
+        const std::size_t index = place - problem_.fused.stages[stage].offset;
+        const Sign sign = sign_of({id, index});
+        if (sign == Sign::open) continue;
+        system.emplace_back().add({activation->source, index}, Number(sign == Sign::positive ? -1 : 1));
+      }
+    }
+  }
+
   // An open neuron is a free variable within its range. If that leaves a solution, each of its signs is tried.
   std::optional<Point> solve(std::vector<Inequality> system) {
     std::map<Element, std::size_t> columns;

@@ -1,9 +1,11 @@
+#include "src/verify/lp/linear_tactic.hpp"
 #include "src/verify/search/tactic.hpp"
 
 namespace nir::verifier {
 
-std::vector<std::unique_ptr<Tactic>> make_tactics([[maybe_unused]] const TacticContext& context) {
+std::vector<std::unique_ptr<Tactic>> make_tactics(const TacticContext& context) {
   std::vector<std::unique_ptr<Tactic>> tactics;
+  if (context.problem.fused.only_bends) tactics.push_back(std::make_unique<LinearTactic>(context));
   return tactics;
 }
 

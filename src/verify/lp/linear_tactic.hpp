@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <stop_token>
+
+#include "src/verify/certify/certificate.hpp"
+#include "src/verify/lp/relaxed_program.hpp"
+#include "src/verify/search/tactic.hpp"
+
+namespace nir::verifier {
+
+/// Closes branches by linear programming, which is exact once no neuron is unstable, and narrows the ranges of small
+/// networks to where a case can hold. Only the certificate's word counts. The network must have nothing but bends.
+class LinearTactic final : public Tactic {
+ public:
+  explicit LinearTactic(const TacticContext& context);
+
+  void tighten(Domain& domain, unsigned effort, Findings& findings) override;
+  void decide(Domain& domain, bool last_chance, Findings& findings) override;
+
+ private:
+  double prove(const Domain& domain);
+  bool refutes(const Domain& domain, std::uint32_t case_index, Findings& findings);
+  void narrow(Domain& domain, Place place, double sign);
+  void narrow_unstable(Domain& domain);
+
+  const FusedNetwork& network_;
+  std::stop_token stop_;
+  RelaxedProgram program_;
+  std::optional<Certificate> certificate_;  // Most searches never need it.
+  Claim claim_;
+};
+
+}  // namespace nir::verifier

@@ -1,0 +1,198 @@
+// Drives the hull, the optimised ranges and the linear programs alone, where no attack can hide a wrong proof.
+
+#include <algorithm>
+#include <cmath>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "src/verify/certify/certificate.hpp"
+#include "src/verify/certify/exact.hpp"
+#include "src/verify/lp/linear_tactic.hpp"
+#include "tests/verify/networks.hpp"
+
+namespace nir::test {
+namespace {
+
+using namespace verifier;
+
+/// A query of one case, and its whole region with ranges from intervals.
+struct Posed {
+  Posed(Network model, const Box& box, std::vector<Constraint> constraints)
+      : network(std::move(model)),
+        query(conjunction_over(box, std::move(constraints))),
+        domain{.cases = {0}, .inputs = box} {
+    Relaxation relaxation(fused);
+    Relaxation::reset(fused, domain.neurons);
+    relaxation.set_inputs(box);
+    for (std::size_t stage = 1; stage < fused.stages.size(); ++stage) {
+      relaxation.narrow_by_intervals(stage, relaxation.all(stage), domain.neurons);
+      relaxation.relax(stage, domain.neurons);
+    }
+  }
+
+  void split(Place place, bool above) {
+    (above ? domain.neurons.lower : domain.neurons.upper)[place] = 0;
+    domain.splits.push_back(place);
+  }
+
+  /// Calls `visit(place, z)` for each neuron of an activation.
+  void for_each_bend(const std::vector<std::vector<Number>>& values, const auto& visit) const {
+    for (LayerId id = 0; id < values.size(); ++id) {
+      const auto* activation = std::get_if<layer::Activation>(&network[id].operation);
+      for (std::size_t i = 0; activation != nullptr && i < values[id].size(); ++i) {
+        visit(static_cast<Place>(fused.stages[fused.stage_of[id]].offset + i), values[activation->source][i]);
+      }
+    }
+  }
+
+  Network network;
+  Query query;
+  FusedNetwork fused = fuse(network);
+  Problem problem{.query = query, .network = network, .fused = fused};
+  Domain domain;
+  Findings findings;
+};
+
+Constraint reaches(const Number& threshold, std::uint32_t output = 0) {
+  return {.outputs = {{.index = output, .coefficient = Number(-1)}}, .bound = -threshold};
+}
+
+/// `relu(x0 + x1) + relu(x0 - x1)`, whose greatest value on the square is 2. Its chords reach 3.
+Network two_ridges() {
+  Network network(2);
+  dense(network, relu(network, dense(network, Network::input, {{1, 1}, {1, -1}})), {{1, 1}});
+  return network;
+}
+
+double proved_margin(const Posed& posed, Planes planes, Claim claim = {}) {
+  Certificate certificate(posed.fused);
+  certificate.set_ranges(posed.domain.inputs, posed.domain.neurons);
+  claim.constraints.push_back({.constraint = &posed.query.constraints.front(), .weight = 1});
+  return certificate.prove({&claim, 1}, planes).front();
+}
+
+TEST(InputHull, NarrowsTheGapThatChordsLeave) {
+  const Posed posed(two_ridges(), cube(2), {reaches(Number(0))});
+  EXPECT_NEAR(proved_margin(posed, Planes::chords), -3, 1e-9);
+  EXPECT_THAT(proved_margin(posed, Planes::hull), ::testing::AllOf(::testing::Gt(-2.7), ::testing::Le(-2)));
+}
+
+// The output is convex, so that it is greatest at a corner, and it has a chord for every unstable neuron.
+TEST(InputHull, HoldsAtEveryCornerForAnyMultipliersAndSplits) {
+  constexpr std::size_t inputs = 6;
+  constexpr std::size_t neurons = 4;
+  Random random = seeded(21);
+  int gains = 0;
+  for (int trial = 0; trial < 300 && !HasFailure(); ++trial) {
+    std::vector<std::vector<double>> rows(neurons);
+    for (auto& row : rows) row = random_box(random, inputs).lower;
+    Network network(inputs);
+    const LayerId z = dense(network, Network::input, rows, random_box(random, neurons).lower);
+    dense(network, leaky_relu(network, z, trial % 2 == 0 ? 0 : uniform(random, -1, 1)), {{1, 0.5, 2, 0.25}});
+    const Box box = random_box(random, inputs);
+    const Posed posed(network, box, {reaches(Number(0))});
+    const auto first = static_cast<Place>(posed.fused.stages[1].offset);
+    Claim claim;
+    if (trial % 3 == 0) claim.multipliers.push_back({.place = first + 1, .value = uniform(random, -0.6, 0.1)});
+    if (trial % 5 == 0) claim.ranges.push_back({.place = first, .lower = 0, .upper = 100});
+    const double bound = proved_margin(posed, Planes::hull, claim);
+    gains += static_cast<int>(bound > proved_margin(posed, Planes::chords, claim) + 1e-3);
+    for (unsigned corner = 0; corner < 1U << inputs; ++corner) {
+      std::vector<double> point;
+      for (std::size_t i = 0; i < inputs; ++i) point.push_back(((corner >> i) % 2 == 0 ? box.lower : box.upper)[i]);
+      const auto values = network.evaluate(point);
+      if (!claim.ranges.empty() && values[z][0] < 0) continue;
+      ASSERT_LE(bound, -values.back()[0]) << "trial " << trial;
+    }
+  }
+  EXPECT_GT(gains, 150);
+}
+
+TEST(LinearTactic, DecidesBranchesOfOneProgramInTurn) {
+  for (const double threshold : {2 - 1e-8, 2 + 1e-8}) {
+    Posed posed(two_ridges(), cube(2), {reaches(Number(threshold))});
+    LinearTactic tactic({.problem = posed.problem});
+    const Domain whole = posed.domain;
+    tactic.decide(posed.domain, false, posed.findings);
+    EXPECT_FALSE(posed.domain.proved());
+    for (const unsigned signs : {3U, 0U, 1U, 2U}) {
+      posed.domain = whole;
+      const auto first = static_cast<Place>(posed.fused.stages[1].offset);
+      posed.split(first, signs % 2 == 1);
+      posed.split(first + 1, signs / 2 == 1);
+      tactic.decide(posed.domain, true, posed.findings);
+      EXPECT_EQ(posed.domain.proved(), threshold > 2 || signs == 0);
+      if (posed.domain.proved()) continue;
+      EXPECT_NEAR(posed.network.evaluate(posed.findings.candidates.back().inputs).back()[0], 2, 1e-9);
+    }
+  }
+}
+
+/// No input has both of its neurons above zero.
+Network opposed() {
+  Network network(2);
+  dense(network, relu(network, dense(network, Network::input, {{1, 1}, {-1, -1}}, {-0.25, -0.25})), {{1, 1}});
+  return network;
+}
+
+TEST(LinearTactic, RefutesSplitsThatContradictEachOtherByARay) {
+  Posed posed(opposed(), cube(2), {reaches(Number(-10))});
+  for (const Place neuron : {0U, 1U}) posed.split(static_cast<Place>(posed.fused.stages[1].offset) + neuron, true);
+  std::stop_source stop;
+  stop.request_stop();
+  LinearTactic({.problem = posed.problem, .stop = stop.get_token()}).decide(posed.domain, true, posed.findings);
+  EXPECT_FALSE(posed.domain.proved());
+  LinearTactic({.problem = posed.problem}).decide(posed.domain, true, posed.findings);
+  EXPECT_TRUE(posed.domain.proved());
+}
+
+TEST(Exact, KnowsTheSignsThatSplitsImpose) {
+  Posed posed(opposed(), cube(2), {reaches(Number(-10))});
+  for (const Place neuron : {0U, 1U}) posed.split(static_cast<Place>(posed.fused.stages[1].offset) + neuron, true);
+  WorkBudget budget{.operations = 1000};
+  decide_exactly(posed.problem, posed.domain, budget);
+  EXPECT_TRUE(posed.domain.proved());
+}
+
+TEST(LinearTactic, NarrowsRangesToWhereTheCaseCanHold) {
+  Posed posed(two_ridges(), cube(2), {reaches(Number(2.25))});
+  const std::size_t first = posed.fused.stages[1].offset;
+  LinearTactic({.problem = posed.problem}).tighten(posed.domain, 1, posed.findings);
+  // The chords add up to x0 + 2.
+  EXPECT_NEAR(posed.domain.neurons.lower[first], -0.75, 1e-9);
+}
+
+/// The counterexample has no margin, and some neurons are split to its side.
+template <class Kind>
+void expect_counterexamples_kept(Random random) {
+  for (int trial = 0; trial < 100 && !::testing::Test::HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    const std::size_t inputs = between(random, 1, 6);
+    const Network network = random_network(random, inputs, between(random, 1, 3));
+    const Box box = random_box(random, inputs);
+    const auto values = evaluate_exactly(network, random_point(random, box));
+    Posed posed(network, box, {reaches(values.back()[0]), reaches(values.back()[1], 1)});
+    const Box& ranges = posed.domain.neurons;
+    const std::size_t one_in = between(random, 1, 4);
+    posed.for_each_bend(values, [&](Place place, const Number& z) {
+      const bool unstable = ranges.lower[place] < 0 && ranges.upper[place] > 0;
+      if (unstable && between(random, 1, one_in) == 1) posed.split(place, z.sign() > 0);
+    });
+    Kind tactic({.problem = posed.problem});
+    tactic.tighten(posed.domain, 1, posed.findings);
+    tactic.decide(posed.domain, true, posed.findings);
+    EXPECT_FALSE(posed.domain.proved());
+    posed.for_each_bend(values, [&](Place place, const Number& z) {
+      EXPECT_LE(ranges.lower[place], z.rounded_down());
+      EXPECT_GE(ranges.upper[place], z.rounded_up());
+    });
+  }
+}
+
+TEST(LinearTactic, NeverLosesACounterexample) { expect_counterexamples_kept<LinearTactic>(seeded(22)); }
+
+}  // namespace
+}  // namespace nir::test
