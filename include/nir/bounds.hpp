@@ -18,6 +18,7 @@ struct Box {
 enum class BoundMethod : std::uint8_t {
   interval,  ///< Interval arithmetic, layer by layer.
   crown,     ///< Linear bounds carried back to the input. Never looser than intervals.
+  alpha,     ///< The same with lines that are optimised for each bound. Slower, and never looser than `crown`.
 };
 
 struct BoundsOptions {

@@ -43,7 +43,7 @@ class Bounder {
     relaxation_.set_inputs(inputs);
     for (std::size_t stage = 1; stage < network_.stages.size(); ++stage) {
       relaxation_.narrow_by_intervals(stage, relaxation_.all(stage), z_);
-      if (options_.method == BoundMethod::crown && stage > 1) {
+      if (options_.method != BoundMethod::interval && stage > 1) {
         const bool reported = options_.all_layers || stage + 1 == network_.stages.size();
         narrow(stage, reported ? relaxation_.all(stage) : relaxation_.find_unstable(stage, z_));
       }
