@@ -9,33 +9,19 @@ namespace nir::verifier {
 namespace {
 
 constexpr auto patience = std::chrono::microseconds(500);
-constexpr std::size_t max_tasks_given_up = 256;
 constexpr std::int64_t operations_to_confirm = 200'000;
-
-/// A task keeps a plane for each of its constraints, so a region with very many cases makes several tasks.
-std::size_t max_constraints_in_task(std::size_t inputs) {
-  constexpr std::size_t max_plane_weights = std::size_t{1} << 22;
-  return std::clamp<std::size_t>(max_plane_weights / (inputs + 1), max_block_lanes, 1024);
-}
 
 }  // namespace
 
-void enclose(const Region& region, Box& box) {
-  box.lower.resize(region.box.size());
-  box.upper.resize(region.box.size());
-  for (std::size_t i = 0; i < region.box.size(); ++i) {
-    box.lower[i] = region.box[i].lower.rounded_down();
-    box.upper[i] = region.box[i].upper.rounded_up();
-  }
-}
-
 Coordinator::Coordinator(const Problem& problem, const Runnable& model, const VerifyOptions& options)
-    : problem_(problem), model_(model), require_float64_(options.require_float64) {
-  if (!problem.fused.finite && has_task()) {
-    next_region_ = problem.query.regions.size();
-    give_up("the model has weights that are not finite, so nothing can be proved about it");
-  } else if (!has_task()) {
-    stop();
+    : problem_(problem),
+      model_(model),
+      require_float64_(options.require_float64),
+      agendas_{Agenda(problem.query), Agenda(problem.query)} {
+  if (problem.query.regions.empty()) stop();
+  if (problem.fused.finite) return;
+  for (Agenda& agenda : agendas_) {
+    agenda.give_up_all("the model has weights that are not finite, so nothing can be proved about it");
   }
 }
 
@@ -46,65 +32,46 @@ void Coordinator::stop() {
   ended_.notify_all();
 }
 
-void Coordinator::make_root(Task& task) {
-  const Region& region = problem_.query.regions[next_region_];
-  Domain& domain = task.domain;
-  domain.region = next_region_;
-  enclose(region, domain.inputs);
-  domain.neurons.lower.clear();
-  domain.cuts.clear();
-  domain.cases.clear();
-  const std::size_t limit = max_constraints_in_task(region.box.size());
-  for (std::size_t constraints = 0; constraints < limit && next_case_ < region.cases.size(); ++next_case_) {
-    domain.cases.push_back(static_cast<std::uint32_t>(next_case_));
-    constraints += region.cases[next_case_].size();
-  }
-  task.stalls = 0;
-  task.share = static_cast<double>(domain.cases.size()) / static_cast<double>(region.cases.size()) /
-               static_cast<double>(problem_.query.regions.size());
-  if (next_case_ == region.cases.size()) {
-    ++next_region_;
-    next_case_ = 0;
-  }
-}
-
-bool Coordinator::acquire(Task& task) {
+bool Coordinator::acquire(Method method, Task& task) {
   std::unique_lock lock(mutex_);
-  if (!has_task()) wanted_ = true;
-  task_ready_.wait_for(lock, patience, [&] { return has_task() || stop_.stop_requested(); });
-  if (!has_task()) return false;
-  if (passed_on_.empty()) {
-    make_root(task);
-  } else {
-    task = std::move(passed_on_.back());
-    passed_on_.pop_back();
-  }
-  ++busy_workers_;
+  Agenda& agenda = agenda_of(method);
+  if (!agenda.has_task()) wanted_[std::to_underlying(method)] = true;
+  task_ready_.wait_for(lock, patience, [&] { return agenda.has_task() || stop_.stop_requested(); });
+  if (!agenda.has_task()) return false;
+  agenda.take(task);
   return true;
 }
 
-void Coordinator::release() {
+void Coordinator::release(Method method) {
   std::unique_lock lock(mutex_);
-  const bool proved = --busy_workers_ == 0 && !has_task() && tasks_given_up_ == 0;
+  agenda_of(method).release();
+  const bool proved = agenda_of(method).proved();
   lock.unlock();
   if (proved) stop();
 }
 
-void Coordinator::pass_on(const Task& task) {
+void Coordinator::pass_on(Method method, Task task) {
   const std::scoped_lock lock(mutex_);
-  passed_on_.push_back(task);
-  wanted_ = false;
-  task_ready_.notify_one();
+  agenda_of(method).pass_on(std::move(task));
+  wanted_[std::to_underlying(method)] = false;
+  task_ready_.notify_all();
 }
 
-void Coordinator::give_up(std::string_view reason) {
+void Coordinator::give_up(Method method, std::string_view reason) {
   const std::scoped_lock lock(mutex_);
-  if (tasks_given_up_++ == 0) reason_ = reason;
+  agenda_of(method).give_up(reason);
 }
 
-bool Coordinator::has_given_up() const {
+void Coordinator::rule_out(Method method) {
   const std::scoped_lock lock(mutex_);
-  return tasks_given_up_ > 0;
+  agenda_of(method).give_up_all({});
+}
+
+Prospect Coordinator::prospect(Method method) const {
+  const std::scoped_lock lock(mutex_);
+  const Agenda& agenda = agendas_[std::to_underlying(method)];
+  if (agenda.exhausted()) return Prospect::none;
+  return agenda.has_given_up() ? Prospect::counterexample : Prospect::proof;
 }
 
 bool Coordinator::rests_on_rounding(Candidate candidate, const Witness& witness) const {
@@ -142,16 +109,17 @@ bool Coordinator::wait_until(Clock::time_point time) {
 
 bool Coordinator::winding_down() const {
   const std::scoped_lock lock(mutex_);
-  return witness_ || tasks_given_up_ >= max_tasks_given_up ||
-         (tasks_given_up_ > 0 && busy_workers_ == 0 && !has_task());
+  return witness_ || std::ranges::all_of(agendas_, &Agenda::exhausted);
 }
 
 VerifyResult Coordinator::result(bool out_of_time) const {
   if (error_) std::rethrow_exception(error_);
   if (witness_) return {.verdict = Verdict::sat, .witness = witness_};
-  if (tasks_given_up_ == 0 && busy_workers_ == 0 && !has_task()) return {.verdict = Verdict::unsat};
+  if (std::ranges::any_of(agendas_, &Agenda::proved)) return {.verdict = Verdict::unsat};
   if (out_of_time) return {.verdict = Verdict::timed_out};
-  return {.verdict = Verdict::unknown, .reason = std::string(tasks_given_up_ > 0 ? reason_ : "the search was stopped")};
+  const auto* const given_up = std::ranges::find_if(agendas_, [](const Agenda& one) { return !one.reason().empty(); });
+  return {.verdict = Verdict::unknown,
+          .reason = std::string(given_up == agendas_.end() ? "the search was stopped" : given_up->reason())};
 }
 
 }  // namespace nir::verifier

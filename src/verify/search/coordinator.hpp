@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -10,29 +11,20 @@
 #include <optional>
 #include <stop_token>
 #include <string_view>
-#include <vector>
+#include <utility>
 
 #include <nir/verify.hpp>
 
 #include "src/verify/certify/certifier.hpp"
 #include "src/verify/certify/replay.hpp"
+#include "src/verify/search/agenda.hpp"
 
 namespace nir::verifier {
 
-using Clock = std::chrono::steady_clock;
+/// The most that a method can still find.
+enum class Prospect : std::uint8_t { none, counterexample, proof };
 
-/// A domain, and what the search knows of it.
-struct Task {
-  Domain domain;
-  double share = 0;     ///< Of the whole query.
-  unsigned stalls = 0;  ///< Examinations since its last split that ended within rounding of a verdict.
-};
-
-/// The smallest box of doubles around a region.
-void enclose(const Region& region, Box& box);
-
-/// What the workers of one search share: the tasks that nobody holds, and what has been found.
-/// The query is proved when every task has been handed out, and every worker has come back without giving one up.
+/// What the workers of one search share: each method's agenda, and what has been found.
 class Coordinator {
  public:
   Coordinator(const Problem& problem, const Runnable& model, const VerifyOptions& options);
@@ -41,16 +33,17 @@ class Coordinator {
   void stop();
 
   /// Waits a moment for a task. Who gets one must `release` when it and all of its parts are proved or passed on.
-  bool acquire(Task& task);
-  void release();
+  bool acquire(Method method, Task& task);
+  void release(Method method);
 
   /// Whether a worker has nothing to do.
-  bool wants_task() const { return wanted_.load(std::memory_order_relaxed); }
-  void pass_on(const Task& task);
+  bool wants_task(Method method) const { return wanted_[std::to_underlying(method)].load(std::memory_order_relaxed); }
+  void pass_on(Method method, Task task);
 
   /// Leaves a task unproved. The search goes on for a while, as it may still find a counterexample.
-  void give_up(std::string_view reason);
-  bool has_given_up() const;
+  void give_up(Method method, std::string_view reason);
+  void rule_out(Method method);
+  Prospect prospect(Method method) const;
 
   /// Replays a candidate, and ends the search if it is a counterexample.
   void propose(const Candidate& candidate, Origin origin);
@@ -67,26 +60,20 @@ class Coordinator {
   VerifyResult result(bool out_of_time) const;
 
  private:
-  bool has_task() const { return !passed_on_.empty() || next_region_ < problem_.query.regions.size(); }
-  void make_root(Task& task);
+  Agenda& agenda_of(Method method) { return agendas_[std::to_underlying(method)]; }
   bool rests_on_rounding(Candidate candidate, const Witness& witness) const;
 
   const Problem& problem_;
   const Runnable& model_;
   bool require_float64_;
   std::stop_source stop_;
-  std::atomic<bool> wanted_ = false;
+  std::array<std::atomic<bool>, method_count> wanted_{};
   std::mutex replay_mutex_;
 
   mutable std::mutex mutex_;  // Guards all below.
   std::condition_variable task_ready_;
   std::condition_variable ended_;
-  std::vector<Task> passed_on_;
-  std::size_t next_region_ = 0;
-  std::size_t next_case_ = 0;
-  std::size_t busy_workers_ = 0;
-  std::size_t tasks_given_up_ = 0;
-  std::string_view reason_;
+  std::array<Agenda, method_count> agendas_;
   std::optional<Witness> witness_;
   std::exception_ptr error_;
 };

@@ -17,8 +17,6 @@
 namespace nir::verifier {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
-
 constexpr Seconds progress_interval{0.1};
 
 void require(bool holds, std::string_view rule) {
@@ -48,14 +46,6 @@ void check_terms(std::span<const Term> terms, std::string_view kind, std::size_t
   }
 }
 
-void check_fit(const Query& query, const Network& network) {
-  for (const Region& region : query.regions) check_region(region, query, network.input_size());
-  for (const Constraint& constraint : query.constraints) {
-    check_terms(constraint.inputs, "input", network.input_size());
-    check_terms(constraint.outputs, "output", network.output_size());
-  }
-}
-
 class Search {
  public:
   Search(const Problem& problem, const Runnable& model, const VerifyOptions& options, const TacticMaker& maker)
@@ -63,7 +53,8 @@ class Search {
         options_(options),
         maker_(maker),
         coordinator_(problem, model, options),
-        tallies_(thread_count(options.threads, Worker::bytes_needed(problem.fused))) {}
+        tallies_(thread_count(options.threads, 2 * Worker::bytes_needed(problem.fused), options.memory)),
+        schedule_(problem, coordinator_, tallies_.size()) {}
 
   VerifyResult run() {
     const std::stop_callback on_stop(options_.stop, [this] { coordinator_.stop(); });
@@ -92,7 +83,13 @@ class Search {
  private:
   void work(std::size_t index) {
     try {
-      Worker(problem_, coordinator_, tallies_[index], index, maker_).run();
+      const Commission commission{.problem = problem_,
+                                  .coordinator = coordinator_,
+                                  .schedule = schedule_,
+                                  .maker = maker_,
+                                  .threads = tallies_.size(),
+                                  .memory = options_.memory};
+      Worker(commission, tallies_[index], index).run();
     } catch (...) {
       coordinator_.fail(std::current_exception());
     }
@@ -114,11 +111,8 @@ class Search {
   }
 
   Progress progress() const {
-    Progress total{.seconds = elapsed().count()};
-    for (const Tally& tally : tallies_) {
-      total.proved_share = std::min(1.0, total.proved_share + tally.proved_share);
-      total.domains += tally.domains;
-    }
+    Progress total{.proved_share = schedule_.proved_share(), .seconds = elapsed().count()};
+    for (const Tally& tally : tallies_) total.domains += tally.domains;
     return total;
   }
 
@@ -128,9 +122,18 @@ class Search {
   Clock::time_point start_ = Clock::now();
   Coordinator coordinator_;
   std::vector<Tally> tallies_;
+  Schedule schedule_;
 };
 
 }  // namespace
+
+void check_fit(const Query& query, const Network& network) {
+  for (const Region& region : query.regions) check_region(region, query, network.input_size());
+  for (const Constraint& constraint : query.constraints) {
+    check_terms(constraint.inputs, "input", network.input_size());
+    check_terms(constraint.outputs, "output", network.output_size());
+  }
+}
 
 VerifyResult search(const Problem& problem, const Runnable& model, const VerifyOptions& options,
                     const TacticMaker& maker) {

@@ -7,6 +7,9 @@
 
 namespace nir::verifier {
 
+/// Throws `Error` unless the query is well formed and fits the network.
+void check_fit(const Query& query, const Network& network);
+
 /// Runs the proof and the attack on as many threads as the options and memory allow, and watches the clock.
 VerifyResult search(const Problem& problem, const Runnable& model, const VerifyOptions& options,
                     const TacticMaker& maker = {});

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "src/verify/dual/subnetwork.hpp"
+
+namespace nir::verifier::dual {
+
+/// A part of a subnetwork's domain with one goal, and the parameters from which to start bounding it.
+struct Branch {
+  struct Narrowed {
+    Interval range;
+    Slot slot = 0;
+    float multiplier = 0;  ///< Positive for the upper end of the range, and negative for the lower.
+  };
+
+  static constexpr float tilt_steps = 254;
+
+  std::uint32_t goal = 0;
+  float bound = -std::numeric_limits<float>::infinity();  ///< An estimate.
+  double share = 0;                                       ///< Of the whole query.
+  std::vector<Narrowed> narrowed;                         ///< Each slot at most once.
+  std::vector<std::uint8_t> tilts;                        ///< By slot, in steps.
+  std::vector<float> weights;                             ///< Of the goal's rows, if there are several.
+
+  Interval range_of(const Subnetwork& subnetwork, Slot slot) const;
+  void narrow(Slot slot, Interval range);
+  std::size_t bytes() const;
+};
+
+/// The whole domain, with the lines that CROWN would take.
+Branch whole_domain(const Subnetwork& subnetwork, std::size_t goal);
+
+/// Where an open neuron's range can be split, if that would tighten its lines.
+std::optional<Split> split_of(const Subnetwork& subnetwork, Slot slot, Interval range);
+
+}  // namespace nir::verifier::dual

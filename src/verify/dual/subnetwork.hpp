@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "src/verify/certify/certificate.hpp"
+#include "src/verify/dual/lines.hpp"
+#include "src/verify/dual/packed_map.hpp"
+
+namespace nir::verifier::dual {
+
+/// What is to be bounded from below: the best mixture of some constraints' `terms - bound`, or a multiple of one `z`.
+struct Goal {
+  std::vector<const Constraint*> constraints;
+  std::optional<Claim::Coefficient> target;  ///< In place of constraints.
+};
+
+/// An open neuron's position among those of its subnetwork.
+using Slot = std::uint32_t;
+
+/// What is left of a network in one domain, for some goals, in float32: the neurons that the goals depend on, and that
+/// vary. Those that are not linear there, or were split, are *open*.
+///
+/// Each neuron carries only its distance from a reference, at which the inputs are at their centres and every open
+/// neuron's `h` is zero. So there are no biases, and a pass does nothing for a stable neuron but the products.
+struct Subnetwork {
+  struct OpenNeuron {
+    Neuron index = 0;  ///< Among the neurons of the subnetwork.
+    float reference = 0;
+    float bend = 0;
+    Lines<float> lines;
+    Place place = 0;
+    std::uint32_t stage = 0;
+    Interval range;
+    bool was_split = false;
+  };
+
+  struct Scaled {
+    Neuron index = 0;
+    float slope = 0;
+  };
+
+  /// What is left of a stage. The inputs range from -1 to 1.
+  struct Level {
+    StageKind kind = StageKind::bend;
+    Neuron first = 0;
+    Neuron count = 0;
+    Slot first_slot = 0;
+    Slot end_slot = 0;
+    std::vector<Scaled> scaled;       ///< The stable neurons whose slope is not one.
+    std::vector<PackedMap> forward;   ///< Together they give its `z` from earlier `h`.
+    std::vector<PackedMap> backward;  ///< Together they give the coefficients on its `h` from those on later `z`.
+  };
+
+  /// A goal's constraint, or its target.
+  struct Row {
+    struct Term {
+      std::uint32_t stage = 0;
+      Neuron index = 0;
+      float coefficient = 0;
+    };
+
+    std::vector<Term> terms;
+    float reference = 0;
+  };
+
+  const FusedNetwork* network = nullptr;
+  std::vector<Goal> goals;
+  std::vector<std::vector<Row>> rows;  ///< By goal.
+  std::vector<Level> levels;           ///< By stage.
+  std::vector<OpenNeuron> open;        ///< By slot, in the order of their places.
+  std::vector<Neuron> inputs;          ///< Which inputs the first level holds.
+  Box box;                             ///< Of all inputs.
+  std::size_t size = 0;
+  std::size_t entries = 0;
+
+  const Stage& stage_of(Slot slot) const { return network->stages[open[slot].stage]; }
+  Neuron neuron_of(Slot slot) const { return static_cast<Neuron>(open[slot].place - stage_of(slot).offset); }
+};
+
+/// For an examined domain. Nothing if an open neuron is unbounded or opaque, the result would not fit, or after a stop.
+std::optional<Subnetwork> extract(const FusedNetwork& network, const Domain& domain, std::vector<Goal> goals,
+                                  std::size_t max_bytes, const std::stop_token& stop);
+
+}  // namespace nir::verifier::dual

@@ -1,0 +1,52 @@
+#include "src/verify/search/frontier.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+namespace nir::verifier {
+namespace {
+
+/// A larger heap finds little more, and falls out of the caches.
+constexpr std::size_t max_heap_size = 1UZ << 15;
+
+}  // namespace
+
+void Frontier::push(dual::Branch branch) {
+  bytes_ += branch.bytes();
+  if (stack_.empty() && heap_.size() < max_heap_size && bytes_ <= max_bytes_ / 2) {
+    heap_.push_back(std::move(branch));
+    std::ranges::push_heap(heap_, std::greater{}, &dual::Branch::bound);
+  } else {
+    stack_.push_back(std::move(branch));
+  }
+  peak_size_ = std::max(peak_size_, size());
+}
+
+void Frontier::pop(std::size_t count, std::vector<dual::Branch>& batch) {
+  batch.clear();
+  for (count = std::min(size(), bytes_ > max_bytes_ ? 1 : count); count > 0; --count) {
+    if (stack_.empty()) std::ranges::pop_heap(heap_, std::greater{}, &dual::Branch::bound);
+    std::vector<dual::Branch>& from = stack_.empty() ? heap_ : stack_;
+    bytes_ -= from.back().bytes();
+    batch.push_back(std::move(from.back()));
+    from.pop_back();
+  }
+}
+
+std::vector<dual::Branch> Frontier::take_half() {
+  Frontier all = std::exchange(*this, Frontier(max_bytes_));
+  std::vector<dual::Branch> taken;
+  for (std::vector<dual::Branch>* branches : {&all.heap_, &all.stack_}) {
+    for (dual::Branch& branch : *branches) {
+      if (taken.size() < size()) {
+        taken.push_back(std::move(branch));
+      } else {
+        push(std::move(branch));
+      }
+    }
+  }
+  return taken;
+}
+
+}  // namespace nir::verifier

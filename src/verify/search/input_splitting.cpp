@@ -1,0 +1,136 @@
+#include "src/verify/search/input_splitting.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "src/verify/search/split_chooser.hpp"
+
+namespace nir::verifier {
+namespace {
+
+constexpr Method method = Method::input_splitting;
+constexpr std::size_t most_stack_bytes = std::size_t{256} << 20;
+constexpr std::size_t least_depth = 16;
+
+/// A plane's tolerance counts the rounding of the last stage only.
+constexpr double rounding_of_all_stages = 256;
+
+std::size_t task_bytes(const FusedNetwork& network) {
+  return sizeof(Task) + (2 * sizeof(double) * (network.neuron_count + (2 * network.input_size())));
+}
+
+/// Well below the spacing of float32, halving a range no longer helps.
+bool can_split(const Box& box, std::size_t input) {
+  if (box.lower.empty()) return false;
+  const double size = std::max(-box.lower[input], box.upper[input]);
+  return box.upper[input] - box.lower[input] > (0x1p-32 * size) + 0x1p-160;
+}
+
+/// It works depth first, so that memory grows only with the depth, and on a stack whose tasks keep their storage, so
+/// that it soon stops allocating.
+class InputSplitting final : public Strategy {
+ public:
+  explicit InputSplitting(Workshop& workshop)
+      : shop_(workshop),
+        chooser_(workshop.certifier),
+        max_depth_(std::max(least_depth, std::min(most_stack_bytes, workshop.memory / workshop.threads / 4) /
+                                             task_bytes(workshop.problem.fused))) {}
+
+  bool idle() const override { return depth_ == 0; }
+  std::span<const Task> open_tasks() override { return std::span(stack_).first(depth_); }
+
+  void start(Task& task) override {
+    std::swap(stack_.front(), task);
+    depth_ = 1;
+  }
+
+  double advance() override {
+    if (const std::string_view reason = work_on(stack_[depth_ - 1]); !reason.empty()) {
+      shop_.coordinator.give_up(method, reason);
+      --depth_;
+    }
+    double proved = 0;
+    while (depth_ > 0 && stack_[depth_ - 1].domain.proved()) proved += stack_[--depth_].share;
+    return proved;
+  }
+
+  // The bottom of the stack is the largest task.
+  void share_work() override {
+    if (depth_ < 2) return;
+    shop_.coordinator.pass_on(method, stack_.front());
+    const auto tasks = std::span(stack_).first(depth_--);
+    std::ranges::rotate(tasks, tasks.begin() + 1);
+  }
+
+ private:
+  /// Returns the reason if the task is to be given up.
+  std::string_view work_on(Task& task) {
+    Domain& domain = task.domain;
+    std::string_view reason =
+        shop_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.before_box(domain, findings); });
+    if (!reason.empty() || domain.proved()) return reason;
+    chooser_.begin(domain);
+    shop_.examine(domain, chooser_);
+    if (domain.proved() || shop_.stop.stop_requested()) return {};
+
+    const auto open_cases = shop_.certifier.open_cases();
+    const Certifier::OpenCase& open = open_cases[shop_.tally.domains % open_cases.size()];
+    if (open.constraint_count > 0) shop_.hunter.probe(domain, open.index, shop_.certifier.planes(open).back());
+
+    const std::size_t input = chooser_.choose();
+    reason = shop_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.after_box(domain, findings); });
+    if (!reason.empty() || domain.proved()) return reason;
+    const std::optional<InputSplit> where = split_point(domain, input);
+    const bool splittable = where && depth_ < max_depth_;
+    const bool stalled = !splittable || within_rounding(domain);
+    // Clipping may just have left a sliver, which one more examination closes. A true boundary stalls again.
+    if (stalled && task.stalls++ == 0) return {};
+    // Once one box has met a boundary, its neighbours will too, so each is tried exactly while the allowance lasts.
+    met_boundary_ = met_boundary_ || stalled;
+    if (met_boundary_) reason = shop_.settle(method, domain, !splittable);
+    if (splittable && !domain.proved()) split(*where);
+    return reason;
+  }
+
+  std::optional<InputSplit> split_point(const Domain& domain, std::size_t input) const {
+    for (const auto& tactic : shop_.tactics) {
+      if (const auto where = tactic->split_input(domain, input)) return where;
+    }
+    return can_split(domain.inputs, input) ? std::optional(halve(domain.inputs, input)) : std::nullopt;
+  }
+
+  bool within_rounding(const Domain& domain) const {
+    const auto touches = [&](const Plane& plane) {
+      return plane.minimum(domain.inputs) > -rounding_of_all_stages * plane.tolerance;
+    };
+    return std::ranges::any_of(shop_.certifier.open_cases(), [&](const Certifier::OpenCase& open) {
+      return open.constraint_count == 0 || touches(shop_.certifier.planes(open).back());
+    });
+  }
+
+  void split(const InputSplit& where) {
+    if (depth_ == stack_.size()) stack_.emplace_back();
+    Task& lower = stack_[depth_ - 1];
+    Task& upper = stack_[depth_++];
+    shop_.certifier.split(lower.domain, where, upper.domain);
+    upper.share = lower.share /= 2;
+    upper.stalls = lower.stalls = 0;
+    if (lower.domain.proved()) std::swap(lower, upper);
+  }
+
+  Workshop& shop_;
+  SplitChooser chooser_;
+  std::vector<Task> stack_{1};
+  std::size_t depth_ = 0;  // The tasks from here on are spare.
+  std::size_t max_depth_;
+  bool met_boundary_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> split_inputs(Workshop& workshop) { return std::make_unique<InputSplitting>(workshop); }
+
+std::size_t least_stack_bytes(const FusedNetwork& network) { return least_depth * task_bytes(network); }
+
+}  // namespace nir::verifier

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "src/verify/search/workshop.hpp"
+
+namespace nir::verifier {
+
+/// Bounds the neurons of a box once, for all of its cases, and then splits their ranges, a batch of branches at a time.
+std::unique_ptr<Strategy> split_neurons(Workshop& workshop);
+
+}  // namespace nir::verifier

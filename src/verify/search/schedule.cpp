@@ -1,0 +1,111 @@
+#include "src/verify/search/schedule.hpp"
+
+#include <algorithm>
+
+#include "src/verify/certify/rounding.hpp"
+
+namespace nir::verifier {
+namespace {
+
+/// Splitting inputs starts with at most so many that vary, and never helps with more than so many.
+constexpr std::size_t few_free_inputs = 20;
+constexpr std::size_t most_free_inputs = 64;
+
+/// Quantized inputs have few values each, and boxes end in their enumeration.
+constexpr std::size_t few_quantized_inputs = 40;
+
+constexpr Seconds head_start{1};
+constexpr double least_share = 0.1;
+constexpr double largest_share = 0.75;
+
+/// The most inputs that vary in any region.
+std::size_t count_free_inputs(const Query& query) {
+  std::size_t most = 0;
+  for (const Region& region : query.regions) {
+    const auto varies = [](const InputRange& range) { return range.lower != range.upper; };
+    most = std::max(most, static_cast<std::size_t>(std::ranges::count_if(region.box, varies)));
+  }
+  return most;
+}
+
+bool has_opaque_stage(const FusedNetwork& network) {
+  return std::ranges::contains(network.stages, StageKind::opaque, &Stage::kind);
+}
+
+Method first_method(const FusedNetwork& network, std::size_t free_inputs) {
+  const bool quantized = std::ranges::contains(network.stages, Curve::quantize, &Stage::curve);
+  const bool few = free_inputs <= (quantized ? few_quantized_inputs : few_free_inputs);
+  return few || has_opaque_stage(network) ? Method::input_splitting : Method::neuron_splitting;
+}
+
+}  // namespace
+
+Schedule::Schedule(const Problem& problem, Coordinator& coordinator, std::size_t threads)
+    : coordinator_(&coordinator),
+      threads_(threads),
+      free_inputs_(count_free_inputs(problem.query)),
+      first_(first_method(problem.fused, free_inputs_)),
+      second_(first_ == Method::input_splitting ? Method::neuron_splitting : Method::input_splitting) {
+  if (has_opaque_stage(problem.fused)) coordinator.rule_out(Method::neuron_splitting);
+}
+
+double Schedule::Account::seconds_left() const {
+  const double proved = now.proved_share - earlier.front().proved_share;
+  return proved > 0 ? (now.time - earlier.front().time).count() * (1 - now.proved_share) / proved : infinity;
+}
+
+// Most counterexamples that the attack ever finds, it finds early. Later, the search shows it where to look.
+bool Schedule::hunt_is_due() const {
+  const Seconds total = time_hunting_ + accounts_[0].now.time + accounts_[1].now.time;
+  if (2 * hunters_ >= threads_ || time_hunting_ > total / 2) return false;
+  if (free_inputs_ <= few_free_inputs)
+    return time_hunting_ <= Seconds(0.004) + std::min(total / 5, Seconds(1) + (total / 10));
+  return time_hunting_ <= Seconds(0.5) + (total / 10);
+}
+
+double Schedule::second_share() {
+  const Prospect first = coordinator_->prospect(first_);
+  // What the smallest box leaves open, no split of a neuron closes.
+  if (first_ == Method::input_splitting && first != Prospect::proof) coordinator_->rule_out(second_);
+  const Prospect second = coordinator_->prospect(second_);
+  if (first != second) return second > first ? 1 : 0;
+  if (account_of(first_).now.time < head_start) return 0;
+  if (second_ == Method::input_splitting && free_inputs_ > most_free_inputs) return 0;
+  return 4 * account_of(second_).seconds_left() < account_of(first_).seconds_left() ? largest_share : least_share;
+}
+
+Schedule::Turn Schedule::next_turn() {
+  const std::scoped_lock lock(mutex_);
+  if (hunt_is_due()) {
+    ++hunters_;
+    return std::nullopt;
+  }
+  const double share = second_share();
+  return share == 1 || (share > 0 && second_is_owed_ > Seconds::zero()) ? second_ : first_;
+}
+
+void Schedule::record(Turn turn, Seconds time, double proved_share) {
+  const std::scoped_lock lock(mutex_);
+  if (!turn) {
+    --hunters_;
+    time_hunting_ += time;
+    return;
+  }
+  second_is_owed_ += time * (second_share() - (*turn == second_ ? 1 : 0));
+  Account& account = account_of(*turn);
+  account.now.time += time;
+  account.now.proved_share += proved_share;
+  if (account.now.time >= 2 * account.earlier.back().time) account.earlier = {account.earlier.back(), account.now};
+}
+
+void Schedule::record_spare_hunt(Seconds time) {
+  const std::scoped_lock lock(mutex_);
+  time_hunting_ += time;
+}
+
+double Schedule::proved_share() const {
+  const std::scoped_lock lock(mutex_);
+  return std::min(1.0, std::max(accounts_[0].now.proved_share, accounts_[1].now.proved_share));
+}
+
+}  // namespace nir::verifier

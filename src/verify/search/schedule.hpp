@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <mutex>
+#include <optional>
+
+#include "src/verify/search/coordinator.hpp"
+
+namespace nir::verifier {
+
+/// Shares the workers' time between the attack and the methods. The network and the query decide which method starts.
+/// If it is slow, the other gets a share, and the larger share goes to the one that looks nearer to its end.
+class Schedule {
+ public:
+  /// A method, or nothing for the attack.
+  using Turn = std::optional<Method>;
+
+  Schedule(const Problem& problem, Coordinator& coordinator, std::size_t threads);
+
+  Turn next_turn();
+
+  /// Every turn must be recorded once.
+  void record(Turn turn, Seconds time, double proved_share);
+
+  /// For an attack by a worker that found nothing to do in its turn.
+  void record_spare_hunt(Seconds time);
+
+  /// By the method that is farthest.
+  double proved_share() const;
+
+  /// While one lives, a worker runs threads of its own and the others wait.
+  class Loan {
+   public:
+    explicit Loan(Schedule& schedule) : loans_(&schedule.loans_) { ++*loans_; }
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan() { --*loans_; }
+
+   private:
+    std::atomic<int>* loans_;
+  };
+
+  bool threads_are_lent() const { return loans_.load(std::memory_order_relaxed) > 0; }
+
+ private:
+  struct Mark {
+    Seconds time{};
+    double proved_share = 0;
+  };
+
+  struct Account {
+    Mark now;
+    std::array<Mark, 2> earlier;  // The older is at a quarter to a half of the time.
+
+    /// At its recent pace.
+    double seconds_left() const;
+  };
+
+  Account& account_of(Method method) { return accounts_[std::to_underlying(method)]; }
+  bool hunt_is_due() const;
+  double second_share();
+
+  Coordinator* coordinator_;
+  std::size_t threads_;
+  std::size_t free_inputs_;
+  Method first_;
+  Method second_;
+  std::atomic<int> loans_ = 0;
+
+  mutable std::mutex mutex_;  // Guards all below.
+  std::array<Account, method_count> accounts_;
+  Seconds second_is_owed_{};
+  Seconds time_hunting_{};
+  std::size_t hunters_ = 0;
+};
+
+}  // namespace nir::verifier

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include <nir/query.hpp>
+
+#include "src/verify/certify/domain.hpp"
+
+namespace nir::verifier {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+/// A way to prove a whole query. Each keeps its own account of what is left, and the first to finish wins.
+enum class Method : std::uint8_t { input_splitting, neuron_splitting };
+inline constexpr std::size_t method_count = 2;
+
+struct Bough;
+
+/// A domain, and what the search knows of it.
+struct Task {
+  Domain domain;
+  double share = 0;     ///< Of the whole query.
+  unsigned stalls = 0;  ///< Examinations since its last split that ended within rounding of a verdict.
+  /// In place of all the above: branches that one worker has passed on to another.
+  std::shared_ptr<Bough> bough;
+};
+
+/// The smallest box of doubles around a region.
+void enclose(const Region& region, Box& box);
+
+}  // namespace nir::verifier
