@@ -52,7 +52,8 @@ double usual_relative_tolerance(ElementType type) {
 
 std::optional<std::string> numbers_differ(const Tensor& computed, const Tensor& expected, const Tolerance& stated) {
   const ElementType type = expected.element_type();
-  const Tolerance tolerance = type == ElementType::boolean ? Tolerance() : stated;
+  Tolerance tolerance = type == ElementType::boolean ? Tolerance() : stated;
+  if (is_integer(type) && stated.integer_steps) tolerance = {.relative = 0, .absolute = stated.integer_steps};
   const double relative = tolerance.relative.value_or(usual_relative_tolerance(type));
   const double absolute = tolerance.absolute.value_or(is_float(type) ? 1e-7 : 0);
   const std::vector<Wide> got = numbers_of(computed);

@@ -12,6 +12,7 @@ namespace nir::checking {
 struct Tolerance {
   std::optional<double> relative;
   std::optional<double> absolute;
+  std::optional<double> integer_steps;  ///< Takes the place of both for integers.
 };
 
 /// How the data differs from what was expected, if it does. Without a tolerance, only types and shapes are compared.

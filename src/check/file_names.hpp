@@ -16,7 +16,9 @@ inline bool ends_in(std::string_view name, std::initializer_list<std::string_vie
   });
 }
 
-inline bool is_binary_model(std::string_view name) { return ends_in(name, {".onnx", ".onnx.gz"}); }
+inline bool is_binary_model(std::string_view name) {
+  return ends_in(name, {".onnx", ".onnx.gz", ".tflite", ".tflite.gz", ".tosa", ".tosa.gz"});
+}
 inline bool is_text_model(std::string_view name) { return ends_in(name, {".onnxtxt", ".onnxtxt.gz"}); }
 inline bool is_bundle(std::string_view name) { return ends_in(name, {".tar.gz", ".tgz", ".tar"}); }
 inline bool holds_models(std::string_view name) {

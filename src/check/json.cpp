@@ -85,7 +85,7 @@ Tolerance parse_tolerance(std::string_view json) {
     throw Error(Failure::unreadable, "bad-test-data",
                 fmt::format("the {} of data.json must be a number of at least 0, not {:.40}", key, dump(*found)));
   };
-  return {.relative = number("rtol"), .absolute = number("atol")};
+  return {.relative = number("rtol"), .absolute = number("atol"), .integer_steps = number("integer_steps")};
 }
 
 std::string record_line(const CheckResult& result, const Origin& origin) {

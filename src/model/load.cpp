@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <system_error>
 #include <utility>
 
@@ -9,6 +10,8 @@
 #include "src/io/file.hpp"
 #include "src/model/extension.hpp"
 #include "src/onnx/read.hpp"
+#include "src/tflite/tflite.hpp"
+#include "src/tosa/tosa.hpp"
 
 namespace nir {
 namespace {
@@ -50,9 +53,45 @@ void fix_shapes_of(Model& model, const ShapeChoices& shapes) {
   }
 }
 
-Model load_source(const onnx::Source& source, const LoadOptions& options) {
+Model read_onnx(const onnx::Source& source, const ShapeChoices& shapes) {
   Model model = onnx::read_model(source, fold_constants);
-  if (!options.shapes.empty() && model.failure != Failure::invalid) fix_shapes_of(model, options.shapes);
+  if (!shapes.empty() && model.failure != Failure::invalid) fix_shapes_of(model, shapes);
+  return model;
+}
+
+// The shapes are fixed first, since some of these formats' operators can be read only once their sizes are known.
+Model read_program(dialect::Program program, const ShapeChoices& shapes, const Buffer& bytes) {
+  if (!shapes.empty()) {
+    Builder inputs;
+    for (const std::size_t index : program.inputs)
+      inputs.input(program.tensors[index].name, program.tensors[index].type);
+    const Graph fixed = fix_shapes(inputs.finish(), shapes);
+    for (const auto [index, input] : std::views::zip(program.inputs, fixed.inputs())) {
+      program.tensors[index].type = fixed.type(input);
+    }
+  }
+  Model model = dialect::to_model(program);
+  model.counts.file_bytes = std::ssize(bytes.data);
+  return model;
+}
+
+// A FlatBuffers file has it in its second four bytes, which is also where an ONNX file begins its producer's name.
+bool has_identifier(std::string_view bytes, std::string_view identifier) {
+  return bytes.size() >= 8 && bytes.substr(4, 4) == identifier && (bytes[0] != '\x08' || bytes[2] != '\x12');
+}
+
+Model read_any(const onnx::Source& source, const ShapeChoices& shapes) {
+  if (has_identifier(source.bytes.text(), tflite::identifier)) {
+    return read_program(tflite::parse(source.bytes, source.title), shapes, source.bytes);
+  }
+  if (has_identifier(source.bytes.text(), tosa::identifier)) {
+    return read_program(tosa::parse(source.bytes, source.title), shapes, source.bytes);
+  }
+  return read_onnx(source, shapes);
+}
+
+Model load_source(const onnx::Source& source, const LoadOptions& options) {
+  Model model = read_any(source, options.shapes);
   if (model.failure && !options.keep_faulty) throw Error(*model.failure, std::move(model.diagnostics));
   return model;
 }

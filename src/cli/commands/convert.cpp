@@ -13,6 +13,7 @@
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/shape_options.hpp"
+#include "src/report/describe.hpp"
 #include "src/report/simplification.hpp"
 
 namespace nir::cli {
@@ -53,21 +54,28 @@ class Convert final : public Command {
         .purpose = "Write a model in another format or opset",
         .options = shapes_.after({
             {.synopsis = "IN", .target = &source_, .help = "The model to read", .required = true},
-            {.synopsis = "OUT", .target = &target_, .help = "A file named *.onnx or *.onnxtxt", .required = true},
-            {"--opset N", &options_.opset, "The opset to write (default: the model's own, where it will do)"},
+            {.synopsis = "OUT",
+             .target = &target_,
+             .help = "A file named *.onnx, *.onnxtxt, *.tflite or *.mlir",
+             .required = true},
+            {"--opset N", &options_.opset, "The ONNX opset to write (default: the model's own, where it will do)"},
             {"--simplify", &simplify_, "Fold constants, drop what does nothing and fuse layers, then check the result"},
             {"--extract FROM..TO", &extract_, "Keep the part between two lists of value names; either may be empty"},
         }),
         .examples = {"nir convert model.onnx model.onnxtxt", "nir convert old.onnx new.onnx --opset 21 --dim N=1",
-                     "nir convert model.onnx small.onnx --simplify",
+                     "nir convert model.onnx small.onnx --simplify", "nir convert model.tflite model.mlir",
                      "nir convert model.onnx features.onnx --extract ..pool,logits"}};
   }
 
   Exit execute() override {
+    const bool writes_onnx = is_onnx(format_for(target_));
+    std::vector<Diagnostic> warnings;
+    options_.on_warning = [&](const Diagnostic& warning) { warnings.push_back(warning); };
     // Unknown operators are written as they came.
     Model model = load(source_, {.shapes = shapes_.choices(), .keep_faulty = true});
     if (model.failure == Failure::invalid) throw Error(Failure::invalid, model.diagnostics);
     if (!extract_.empty()) model.graph = extracted(model.graph, extract_);
+    if (writes_onnx) model = in_onnx_operators(std::move(model), options_);
     std::optional<report::Simplification> simplification;
     if (simplify_) {
       simplification = simplified(model);
@@ -75,13 +83,17 @@ class Convert final : public Command {
     }
     const std::int64_t opset = save(model, target_, options_);
     tell(model.diagnostics);
+    tell(warnings);
     if (const auto before = model.metadata.opsets.find("");
-        !options_.opset && before != model.metadata.opsets.end() && before->second != opset) {
+        writes_onnx && !options_.opset && before != model.metadata.opsets.end() && before->second != opset) {
       tell(Severity::note, fmt::format("written with opset {} in place of {}", opset, before->second));
     }
     if (json) {
       const report::Json changes = simplification ? describe(*simplification) : report::Json();
-      print_json(report::Json::Object{{"path", target_}, {"opset", opset}, {"simplified", changes}});
+      print_json(report::Json::Object{{"path", target_},
+                                      {"opset", writes_onnx ? report::Json(opset) : report::Json()},
+                                      {"simplified", changes},
+                                      {"warnings", report::describe(warnings)}});
     } else if (simplification) {
       print(summary(*simplification, stdout_style()));
     }

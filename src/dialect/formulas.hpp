@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include <nir/expressions.hpp>
+
+// Pieces of IR that several dialects need. Images here have their channels last, unless a name says otherwise.
+namespace nir::dialect {
+
+inline ElementType element_of(Value x) { return x.info().type.element; }
+// These reject what is not known.
+Dims dims_of(Value x);
+Dims dims_of(Value x, std::size_t rank);
+std::int64_t rank_of(Value x);
+std::int64_t known_size(const Dim& dim);
+
+// The axes from 0 up to the rank.
+Extents all_axes(std::int64_t rank);
+Tensor scalar_of(ElementType type, double number);
+// Of an integer type of 32 bits or fewer.
+std::pair<std::int64_t, std::int64_t> range_of(ElementType type);
+
+// A cast, unless the value has that type.
+Value converted(Value x, ElementType to);
+// A reshape in which 0 is a size. One dimension may be other than a number.
+Value reshaped(Value x, const Dims& dims);
+// The target of that reshape.
+Extents reshape_target(const Dims& dims);
+Value unsqueezed(Value x, const Extents& axes);
+Value reversed(Value x, const Extents& axes);
+Value channels_first(Value image);
+Value channels_last(Value image);
+// A list along the channels of an image that has them first.
+Value along_channels(Value list, std::int64_t rank);
+
+// `floor(x / divisor)` for integers and a positive divisor.
+Value floor_divided(Value x, const Argument& divisor);
+// An int32 tensor plus a zero point, saturated to the zero point's type.
+Value saturated(Value x, const Argument& zero_point);
+
+// The transposed convolution of an image with filters [out, height, width, in], with its channels first and no bias.
+// `pads` is what to add around the full result: top, left, bottom, right. Integers are taken less their zero points.
+Value transposed_convolution(Value image, Value filters, const Extents& strides, const Extents& pads,
+                             Value image_zero_point, Value filter_zero_point);
+
+// The mean of each window of integers that have their channels first, rounded away from zero at a tie.
+Value rounded_average(const Op& pool, Value image, const Argument& zero_point);
+
+// Between the slices `below` and `above` of an axis: `x[below] * (unit - weight) + x[above] * weight`.
+struct Blend {
+  Extents below;
+  Extents above;
+  std::vector<double> weights;
+};
+Value blended(Value x, std::int64_t axis, const Blend& blend, double unit);
+// Rejects a size past the limit for an axis whose positions are listed one by one.
+std::int64_t listed_size(const Dim& dim);
+
+}  // namespace nir::dialect

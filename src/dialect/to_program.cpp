@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include <nir/ops/structure.hpp>
+
+#include "nir/fault.hpp"
+#include "src/dialect/program.hpp"
+#include "src/dialect/translator.hpp"
+
+namespace nir::dialect {
+namespace {
+
+class ProgramMaker {
+ public:
+  ProgramMaker(Graph graph, const Metadata& metadata, const Dialect& dialect)
+      : graph_(std::move(graph)),
+        program_{.dialect = &dialect, .metadata = metadata},
+        tensors_of_(graph_.values().size()) {}
+
+  Program make() {
+    for (const ValueId input : graph_.inputs()) {
+      program_.inputs.push_back(add_tensor(input, stated_codes(graph_.name(input))));
+    }
+    const std::vector<bool> needed = graph_.needed_for(graph_.output_values());
+    for (const auto& [node, is_needed] : std::views::zip(graph_.nodes(), needed)) {
+      if (is_needed && node.op.is<op::Call>()) add_operation(node);
+    }
+    for (const Output& output : graph_.outputs()) add_output(output);
+    program_.make_names_unique();
+    return std::move(program_);
+  }
+
+ private:
+  Codes stated_codes(const std::string& name) const {
+    const auto& scales = program_.metadata.code_scales;
+    const auto found = scales.find(name);
+    return found == scales.end() ? Codes() : Codes{{found->second.scale}, {found->second.zero_point}};
+  }
+
+  std::size_t add_tensor(ValueId value, Codes codes) {
+    const auto* constant = graph_.producer(value).op.as<op::Constant>();
+    program_.tensors.push_back({.name = graph_[value].names.empty() ? "" : graph_.name(value),
+                                .type = graph_.type(value),
+                                .codes = std::move(codes),
+                                .data = constant ? std::optional(constant->value) : std::nullopt});
+    return tensors_of_[value.index].emplace_back(program_.tensors.size() - 1);
+  }
+
+  // Equal constants are one value, although their codes may stand for different numbers.
+  std::size_t tensor_for(ValueId value, const Codes& codes) {
+    const std::vector<std::size_t>& known = tensors_of_[value.index];
+    const auto match = std::ranges::find_if(known, [&](std::size_t i) { return program_.tensors[i].codes == codes; });
+    if (match != known.end()) return *match;
+    if (graph_.producer(value).op.is<op::Constant>()) return add_tensor(value, codes);
+    Codes& present = program_.tensors[known.front()].codes;
+    require(present.empty() && graph_.producer(value).op.is<op::Input>(), Fault::unsupported,
+            "{} cannot express that the integers of \"{}\" are read with another scale than they were written with",
+            program_.dialect->title, graph_.name(value));
+    present = codes;
+    return known.front();
+  }
+
+  void add_operation(const Node& node) {
+    Instance instance = *instance_of(node.op, *program_.dialect);
+    Operation operation{.name = std::string(node.op.name()),
+                        .row = program_.dialect->find(node.op.name()),
+                        .options = std::move(instance.options),
+                        .version = instance.version};
+    for (const auto& [position, codes] : std::views::enumerate(instance.operand_codes)) {
+      const ValueId operand = position < std::ssize(node.inputs) ? node.inputs[position] : ValueId{};
+      operation.operands.push_back(operand ? TensorIndex(tensor_for(operand, codes)) : std::nullopt);
+    }
+    for (const auto& [result, codes] : std::views::zip(node.outputs, instance.result_codes)) {
+      operation.results.push_back(add_tensor(result, codes));
+    }
+    program_.operations.push_back(std::move(operation));
+  }
+
+  void add_output(const Output& output) {
+    const bool is_stored = graph_.producer(output.value).op.is<op::Constant>();
+    const std::size_t index =
+        is_stored ? add_tensor(output.value, stated_codes(output.name)) : tensors_of_[output.value.index].front();
+    if (!std::ranges::contains(program_.inputs, index) && !std::ranges::contains(program_.outputs, index)) {
+      program_.tensors[index].name = output.name;
+    }
+    program_.outputs.push_back(index);
+  }
+
+  Graph graph_;
+  Program program_;
+  std::vector<std::vector<std::size_t>> tensors_of_;  // by value
+};
+
+}  // namespace
+
+Program to_program(const Model& model, const Dialect& dialect) {
+  const auto is_error = [](const Diagnostic& found) {
+    return found.severity == Severity::error || found.code == "newer-opset";
+  };
+  if (std::ranges::any_of(model.diagnostics, is_error)) {
+    throw Error(model.failure.value_or(Failure::unsupported), model.diagnostics);
+  }
+  return ProgramMaker(Translator::translate(model.graph, dialect), model.metadata, dialect).make();
+}
+
+}  // namespace nir::dialect

@@ -1,0 +1,1 @@
+nir_flatbuffers_format(tflite)

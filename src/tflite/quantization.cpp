@@ -1,0 +1,158 @@
+#include "src/tflite/quantization.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include <nir/ops.hpp>
+
+#include "nir/fault.hpp"
+
+namespace nir::tflite {
+namespace {
+
+using dialect::Codes;
+using dialect::element_of;
+using dialect::range_of;
+using dialect::scalar_of;
+
+struct Limits {
+  std::string_view name;
+  float low;
+  float high;
+};
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr auto activations =
+    std::to_array<Limits>({{"RELU", 0, infinity}, {"RELU6", 0, 6}, {"RELU_N1_TO_1", -1, 1}, {"RELU_0_TO_1", 0, 1}});
+
+CodeScale single(const Codes& codes, ElementType type, std::string_view role) {
+  require(codes.scales.size() == 1, Fault::unsupported, "{} is {}, and so must have one scale, but has {}", role, type,
+          codes.scales.size());
+  const CodeScale found{codes.scales.front(), codes.zero_points.front()};
+  require(std::isfinite(found.scale) && found.scale > 0, Fault::value, "the scale of {} must be positive, but is {}",
+          role, found.scale);
+  return found;
+}
+
+Value nearest_whole(Value x) {
+  const Value whole = node(op::Quantize{}, {x, Tensor::scalar(1.0F), Tensor::scalar<std::int16_t>(0)});
+  return cast(whole, ElementType::float32);
+}
+
+}  // namespace
+
+bool holds_codes(Value x) { return is_integer(element_of(x)) && bit_width(element_of(x)) <= 16; }
+
+CodeScale scale_of(const Use& use, std::size_t operand) {
+  return single(use.instance.operand_codes[operand], element_of(use[operand]), fmt::format("operand {}", operand));
+}
+
+CodeScale result_scale(const Use& use) {
+  return single(use.instance.result_codes.front(), use.result_type(), "the result");
+}
+
+Value zero_point_of(const Use& use, std::size_t operand) {
+  const Tensor zero_point = Tensor::scalar(scale_of(use, operand).zero_point).as(element_of(use[operand]));
+  return use[operand].builder->constant(zero_point);
+}
+
+Tensor result_zero_point(const Use& use) { return Tensor::scalar(result_scale(use).zero_point).as(use.result_type()); }
+
+Value centred(const Use& use, std::size_t operand) {
+  const std::int64_t zero_point = scale_of(use, operand).zero_point;
+  const Value wide = cast(use[operand], ElementType::int32);
+  return zero_point == 0 ? wide : wide - zero_point;
+}
+
+Value real_value(const Use& use, std::size_t operand) {
+  const Value x = use[operand];
+  if (!holds_codes(x)) return x;
+  const Codes& codes = use.instance.operand_codes[operand];
+  if (codes.scales.size() <= 1) {
+    return node(op::DequantizeLinear{}, {x, Tensor::scalar(scale_of(use, operand).scale), zero_point_of(use, operand)});
+  }
+  return node(op::DequantizeLinear{.axis = codes.axis},
+              {x, Tensor::list(codes.scales), Tensor::list(codes.zero_points).as(element_of(x))});
+}
+
+Value from_real(const Use& use, Value real) {
+  if (element_of(real) == use.result_type()) return real;
+  return node(op::Quantize{}, {real, Tensor::scalar(result_scale(use).scale), result_zero_point(use)});
+}
+
+Multiplier::Multiplier(double factor) {
+  require(factor >= 0 && factor < 0x1p29, Fault::unsupported,
+          "its scales give the factor {}, which fixed-point arithmetic cannot hold", factor);
+  int exponent = 0;
+  std::int64_t bits = std::llround(std::ldexp(std::frexp(factor, &exponent), 31));
+  if (bits == std::int64_t{1} << 31) {
+    bits /= 2;
+    ++exponent;
+  }
+  if (exponent < -31) return;
+  mantissa = static_cast<std::int32_t>(bits);
+  shift = 31 - exponent;
+}
+
+Value rescaled(Value x, const std::vector<Multiplier>& factors, const Tensor& zero_point, std::size_t trailing) {
+  std::vector<std::int32_t> mantissas;
+  std::vector<std::int32_t> shifts;
+  for (const Multiplier& factor : factors) {
+    mantissas.push_back(factor.mantissa);
+    shifts.push_back(factor.shift);
+  }
+  Extents shape;
+  if (factors.size() != 1) {
+    shape.resize(trailing + 1, 1);
+    shape.front() = std::ssize(factors);
+  }
+  return node(op::Rescale{.double_round = true},
+              {x, Tensor::of(shape, mantissas), Tensor::of(shape, shifts), zero_point});
+}
+
+Value rescaled(Value x, double factor) { return rescaled(x, {Multiplier(factor)}, Tensor::scalar(0)); }
+
+Value clamped(const Use& use, Value result, std::string_view name) {
+  const auto* limits = std::ranges::find(activations, name, &Limits::name);
+  require(limits != activations.end(), Fault::unsupported, "nir cannot compute the fused activation {}", name);
+  const ElementType type = element_of(result);
+  if (!holds_codes(result)) {
+    if (limits->high == infinity) return relu(result);
+    return node(op::Clip{}, {result, scalar_of(type, limits->low), scalar_of(type, limits->high)});
+  }
+  const auto [scale, zero_point] = result_scale(use);
+  const auto [lowest, highest] = std::pair<double, double>(range_of(type));
+  const auto code = [&](float real) {
+    return std::clamp(static_cast<double>(zero_point) + std::round(real / scale), lowest, highest);
+  };
+  if (code(limits->low) == lowest && code(limits->high) == highest) return result;
+  return node(op::Clip{}, {result, scalar_of(type, code(limits->low)), scalar_of(type, code(limits->high))});
+}
+
+Value activated(const Use& use, Value result) {
+  const std::string option = "fused_activation_function";
+  if (!use.options.has(option) || use.options.text(option) == "NONE") return result;
+  return clamped(use, result, use.options.text(option));
+}
+
+Value rounded_on_the_fly(Value x, const Extents& axes, bool is_asymmetric) {
+  const auto over_axes = [&](const Op& reduction, Value of) { return node(reduction, {of, Tensor::list(axes)}); };
+  const auto unless_zero = [](Value range) {
+    const Value is_zero = equal(range, 0);
+    return where(is_zero, Tensor::scalar(1.0F), range);
+  };
+  if (!is_asymmetric) {
+    const Value range = unless_zero(over_axes(op::ReduceMax{}, abs(x)));
+    const Value codes = nearest_whole(x * (127 / range));
+    return codes * (range / 127);
+  }
+  const Value low = node(op::Min{}, {over_axes(op::ReduceMin{}, x), 0});
+  const Value scale = unless_zero(relu(over_axes(op::ReduceMax{}, x)) - low) / 255;
+  const Value zero_point = nearest_whole(-128 - (low / scale));
+  const Value codes = node(op::Clip{}, {nearest_whole(zero_point + (x * (1 / scale))), -128, 127});
+  return (codes - zero_point) * scale;
+}
+
+}  // namespace nir::tflite
