@@ -1,20 +1,21 @@
-#include <algorithm>
 #include <cstddef>
-#include <optional>
+#include <ranges>
 #include <span>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 #include <nir/bounds.hpp>
 #include <nir/diagnostic.hpp>
 
-#include "src/verify/certify/narrower.hpp"
+#include "src/verify/bounds/sweep.hpp"
 #include "src/verify/certify/rounding.hpp"
-#include "src/verify/threads.hpp"
 
 namespace nir::verifier {
 namespace {
+
+constexpr dual::Ascent ascent{.steps = 16, .first_rate = 0.5F, .last_rate = 0.1F};
 
 void check_fit(const Box& inputs, std::size_t size) {
   if (inputs.lower.size() != size || inputs.upper.size() != size) {
@@ -29,49 +30,27 @@ void check_fit(const Box& inputs, std::size_t size) {
   }
 }
 
-class Bounder {
- public:
-  Bounder(const FusedNetwork& network, const BoundsOptions& options)
-      : network_(network),
-        options_(options),
-        relaxation_(network),
-        threads_(thread_count(options.threads, 2 * network.neuron_count * max_block_width * sizeof(Lanes))) {
-    Relaxation::reset(network, z_);
+Box bound_neurons(const FusedNetwork& network, const Box& inputs, const BoundsOptions& options) {
+  const auto wanted = [&](std::size_t stage, std::span<const Neuron> unstable) {
+    if (!options.all_layers && stage + 1 < network.stages.size()) return std::ranges::to<std::vector>(unstable);
+    return std::ranges::to<std::vector>(std::views::iota(Neuron{0}, static_cast<Neuron>(network.stages[stage].size)));
+  };
+  Domain domain{.inputs = inputs};
+  Sweep sweep(network, options.threads, options.stop);
+  sweep.run(domain, options.method == BoundMethod::interval ? Sweep::Plan{} : Sweep::Plan{.by_lines = wanted});
+  if (options.method == BoundMethod::alpha && network.finite) {
+    sweep.run(domain, {.by_lines = wanted, .by_climbing = wanted, .ascent = ascent});
   }
+  return std::move(domain.neurons);
+}
 
-  void bound(const Box& inputs) {
-    relaxation_.set_inputs(inputs);
-    for (std::size_t stage = 1; stage < network_.stages.size(); ++stage) {
-      relaxation_.narrow_by_intervals(stage, relaxation_.all(stage), z_);
-      if (options_.method != BoundMethod::interval && stage > 1) {
-        const bool reported = options_.all_layers || stage + 1 == network_.stages.size();
-        narrow(stage, reported ? relaxation_.all(stage) : relaxation_.find_unstable(stage, z_));
-      }
-      relaxation_.relax(stage, z_);
-    }
+Box ranges_of(const FusedNetwork& network, const Stage& stage, const Box& z) {
+  Box box{.lower = std::vector(stage.size, -infinity), .upper = std::vector(stage.size, infinity)};
+  for (Neuron n = 0; n < stage.size && network.finite; ++n) {
+    std::tie(box.lower[n], box.upper[n]) = range_after_curve(stage, n, z);
   }
-
-  Box ranges(const Stage& stage) const {
-    Box box{.lower = std::vector(stage.size, -infinity), .upper = std::vector(stage.size, infinity)};
-    for (Neuron n = 0; n < stage.size && network_.finite; ++n) {
-      std::tie(box.lower[n], box.upper[n]) = range_after_curve(stage, n, z_);
-    }
-    return box;
-  }
-
- private:
-  void narrow(std::size_t stage, std::span<const Neuron> neurons) {
-    if (!narrower_) narrower_.emplace(relaxation_, options_.stop);
-    narrower_->narrow({.stage = stage, .neurons = neurons, .threads = threads_}, z_);
-  }
-
-  const FusedNetwork& network_;
-  const BoundsOptions& options_;
-  Relaxation relaxation_;
-  std::size_t threads_;
-  std::optional<Narrower> narrower_;
-  Box z_;
-};
+  return box;
+}
 
 }  // namespace
 }  // namespace nir::verifier
@@ -83,10 +62,9 @@ Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOpt
   using verifier::Fusion;
   const verifier::FusedNetwork fused =
       verifier::fuse(network, options.all_layers ? Fusion::keep_every_layer : Fusion::merge_layers);
-  verifier::Bounder bounder(fused, options);
-  bounder.bound(inputs);
+  const Box z = verifier::bound_neurons(fused, inputs, options);
   const auto ranges = [&](LayerId id) {
-    return id == Network::input ? inputs : bounder.ranges(fused.stages[fused.stage_of[id]]);
+    return id == Network::input ? inputs : verifier::ranges_of(fused, fused.stages[fused.stage_of[id]], z);
   };
   Bounds bounds{.output = ranges(network.output())};
   for (LayerId id = 0; options.all_layers && id < network.layers().size(); ++id) bounds.layers.push_back(ranges(id));

@@ -1,3 +1,4 @@
+#include "src/verify/bounds/tightening_tactic.hpp"
 #include "src/verify/lp/linear_tactic.hpp"
 #include "src/verify/search/tactic.hpp"
 
@@ -5,6 +6,7 @@ namespace nir::verifier {
 
 std::vector<std::unique_ptr<Tactic>> make_tactics(const TacticContext& context) {
   std::vector<std::unique_ptr<Tactic>> tactics;
+  tactics.push_back(std::make_unique<TighteningTactic>(context));
   if (context.problem.fused.only_bends) tactics.push_back(std::make_unique<LinearTactic>(context));
   return tactics;
 }

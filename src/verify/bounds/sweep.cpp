@@ -1,0 +1,82 @@
+#include "src/verify/bounds/sweep.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <ranges>
+#include <utility>
+
+#include "src/verify/threads.hpp"
+
+namespace nir::verifier {
+namespace {
+
+/// So many neurons share the cost of extracting what they depend on.
+constexpr std::size_t neurons_per_subnetwork = 4 * RowOptimiser::max_neurons;
+
+bool has_empty_range(const Stage& stage, const Box& z) {
+  return std::ranges::any_of(std::views::iota(stage.offset, stage.offset + stage.size),
+                             [&](std::size_t place) { return z.lower[place] > z.upper[place]; });
+}
+
+}  // namespace
+
+Sweep::Sweep(const FusedNetwork& network, unsigned threads, std::stop_token stop)
+    : network_(network),
+      threads_(thread_count(threads, 4 * network.neuron_count * max_block_width * sizeof(Lanes))),
+      stop_(std::move(stop)),
+      relaxation_(network) {}
+
+void Sweep::narrow_by_lines(std::size_t stage, std::span<const Neuron> neurons, Box& z) {
+  if (!narrower_) narrower_.emplace(relaxation_, stop_);
+  narrower_->narrow({.stage = stage, .neurons = neurons, .threads = threads_}, z);
+}
+
+void Sweep::climb(std::size_t stage, std::vector<Neuron> neurons, const dual::Ascent& ascent, Domain& domain) {
+  const std::size_t batches = (neurons.size() + RowOptimiser::max_neurons - 1) / RowOptimiser::max_neurons;
+  if (batches == 0 || stop_.stop_requested()) return;
+  sort_by_position(network_, stage, neurons);
+  const std::size_t threads = std::min(threads_, batches);
+  const std::size_t even_share = (batches + threads - 1) / threads * RowOptimiser::max_neurons;
+  const std::size_t run = std::min(neurons_per_subnetwork, even_share);
+  while (optimisers_.size() < threads) optimisers_.emplace_back(network_, stop_);
+
+  Box narrowed = domain.neurons;
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&](RowOptimiser& optimiser) {
+    optimiser.set_domain(domain);
+    for (std::size_t first = next.fetch_add(run); first < neurons.size(); first = next.fetch_add(run)) {
+      if (stop_.stop_requested()) return;
+      optimiser.narrow(stage, std::span(neurons).subspan(first, std::min(run, neurons.size() - first)), ascent,
+                       narrowed);
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  for (std::size_t thread = 1; thread < threads; ++thread) {
+    helpers.push_back(std::async(std::launch::async, work, std::ref(optimisers_[thread])));
+  }
+  work(optimisers_.front());
+  for (std::future<void>& helper : helpers) helper.get();
+  domain.neurons = std::move(narrowed);
+}
+
+bool Sweep::run(Domain& domain, const Plan& plan) {
+  Box& z = domain.neurons;
+  if (z.lower.empty()) Relaxation::reset(network_, z);
+  relaxation_.set_inputs(domain.inputs);
+  for (std::size_t stage = 1; stage < network_.stages.size(); ++stage) {
+    const auto choose = [&](const Choice& choice) { return choice(stage, relaxation_.find_unstable(stage, z)); };
+    const Stage& at = network_.stages[stage];
+    relaxation_.narrow_by_intervals(stage, relaxation_.all(stage), z);
+    // Next to the input intervals are exact.
+    const bool passes_help = stage > 1 && at.kind != StageKind::product && at.kind != StageKind::opaque;
+    if (passes_help && plan.by_lines) narrow_by_lines(stage, choose(plan.by_lines), z);
+    if (has_empty_range(at, z)) return false;
+    if (passes_help && plan.by_climbing) climb(stage, choose(plan.by_climbing), plan.ascent, domain);
+    if (has_empty_range(at, z)) return false;
+    relaxation_.relax(stage, z);
+  }
+  return true;
+}
+
+}  // namespace nir::verifier
