@@ -64,6 +64,7 @@ std::vector<Option> InstanceList::after(std::vector<Option> options) {
       {"--results FILE", &results_path_, "Stream them to this JSON Lines file"},
       {"--resume", &resume_, "Go on from what that file already has"},
       {"--pending FILE", &pending_path_, "Verify nothing; list the rows that --results lacks, for xargs -0"},
+      {"--give-up CAUSE", &lost_through_, "Verify nothing; record those rows as errors"},
       {.synopsis = "--row N", .target = &row_, .help = "Verify only the list's Nth instance", .minimum = 1},
   });
   return options;
@@ -73,6 +74,7 @@ void InstanceList::check_usage() const {
   if ((resume_ || !pending_path_.empty()) && results_path_.empty()) {
     reject_usage(fmt::format("{} needs --results FILE", resume_ ? "--resume" : "--pending"));
   }
+  if (!lost_through_.empty() && results_path_.empty()) reject_usage("--give-up needs --results FILE");
   if (row_ && (!is_given() || !pending_path_.empty())) reject_usage("--row needs --instances FILE, and no --pending");
   std::set<fs::path> seen;
   for (const auto& [option, path] :
@@ -118,7 +120,8 @@ Exit InstanceList::run(const ShapeOptions& shapes, SearchSettings settings, bool
     report::Instance& instance = instances[done++];
     // Stamped before it is verified, so that a file that changes meanwhile is verified again.
     if (const std::string stamp = stamp_of(instance, folder); !results || !results->recall(instance, stamp)) {
-      run_instance(instance, folder, shapes, settings);
+      instance.reason = lost_through_;
+      if (lost_through_.empty()) run_instance(instance, folder, shapes, settings);
       if (results && !Watchdog::interrupted()) results->append(instance, stamp);
     }
     if (!json) print(table.row(instance));

@@ -36,6 +36,7 @@ class InstanceList {
   std::string csv_path_;
   std::string results_path_;
   std::string pending_path_;
+  std::string lost_through_;
   std::optional<std::int64_t> row_;
   bool resume_ = false;
 };

@@ -1,4 +1,4 @@
-nir_library(report INTERNAL USES nir_check nir_passes nir_ir nlohmann_json::nlohmann_json)
+nir_library(report INTERNAL USES nir_check nir_verify nir_passes nir_ir nlohmann_json::nlohmann_json)
 # More optimisation would lengthen the build, and shorten no command.
 target_compile_options(nir_report PRIVATE -O1)
 nir_embed(nir_report pages/graph.html pages/graph.css pages/graph.js pages/zoo.html pages/zoo.css pages/zoo.js)

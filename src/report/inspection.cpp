@@ -4,6 +4,10 @@
 #include <functional>
 #include <set>
 #include <string_view>
+#include <utility>
+
+#include <nir/check.hpp>
+#include <nir/lower.hpp>
 
 #include "src/report/describe.hpp"
 
@@ -44,6 +48,12 @@ Json describe_quantization(const std::optional<Quantization>& found) {
 }
 
 }  // namespace
+
+Inspection inspect(std::string path, Model model) {
+  model.diagnostics.append_range(lint_structure(model));
+  std::vector<Diagnostic> found = model.failure ? unrunnable_nodes(model.graph) : obstacles(model.graph);
+  return {.path = std::move(path), .model = std::move(model), .obstacles = std::move(found)};
+}
 
 Json describe(const Inspection& inspection) {
   const Model& model = inspection.model;

@@ -23,6 +23,9 @@ struct Inspection {
   std::vector<Diagnostic> obstacles;
 };
 
+/// Takes a model that was loaded with `keep_faulty`, and adds what can be found without reading its weights.
+Inspection inspect(std::string path, Model model);
+
 /// One screen for a person.
 std::string summary(const Inspection& inspection, const Style& style);
 /// Everything, for a program.

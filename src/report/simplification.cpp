@@ -1,5 +1,7 @@
 #include "src/report/simplification.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace nir::report {
@@ -27,6 +29,15 @@ std::string in_words(const Agreement& agreement) {
 }
 
 }  // namespace
+
+Simplification simplify_and_check(const Model& model) {
+  // Folding runs operators, whose meaning a newer opset may have changed.
+  const auto newer = std::ranges::find(model.diagnostics, "newer-opset", &Diagnostic::code);
+  if (newer != model.diagnostics.end()) throw Error(Failure::unsupported, {*newer});
+  Simplification result{.before = model.graph, .after = simplify(model.graph)};
+  result.agreement = check_agreement(result.before, result.after);
+  return result;
+}
 
 std::string summary(const Simplification& simplification, const Style& style) {
   std::map<std::string, std::int64_t> before = count_operators(simplification.before);

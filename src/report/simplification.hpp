@@ -3,6 +3,7 @@
 #include <string>
 
 #include <nir/graph.hpp>
+#include <nir/model.hpp>
 #include <nir/passes.hpp>
 
 #include "src/report/json.hpp"
@@ -17,6 +18,9 @@ struct Simplification {
 };
 
 /// A table of the nodes by operator, before and after, and how well the two graphs agree.
+/// Throws `Error` if the model's opset is too new to be folded, or if the result disagrees with it.
+Simplification simplify_and_check(const Model& model);
+
 std::string summary(const Simplification& simplification, const Style& style);
 Json describe(const Simplification& simplification);
 

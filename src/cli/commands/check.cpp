@@ -59,6 +59,7 @@ class Check final : public Command {
                     {"--results FILE", &results_path_, "Stream the results to this JSON Lines file"},
                     {"--resume", &resume_, "Go on from what that file already has"},
                     {"--pending FILE", &pending_path_, "Check nothing; list the files that it lacks, for xargs -0"},
+                    {"--give-up CAUSE", &lost_through_, "Check nothing; record those files as crashed"},
                     {"--html FILE", &html_path_, "Write a self-contained page"},
                     {"--junit FILE", &junit_path_, "Write JUnit XML, for CI"},
                     {"--csv FILE", &csv_path_, "Write a table, with a row for each model"},
@@ -70,9 +71,11 @@ class Check final : public Command {
   Exit execute() override {
     if (resume_ && results_path_.empty()) reject_usage("--resume needs --results FILE");
     if (!pending_path_.empty() && results_path_.empty()) reject_usage("--pending needs --results FILE");
+    if (!lost_through_.empty() && results_path_.empty()) reject_usage("--give-up needs --results FILE");
     const std::vector<fs::path> files = find_models(std::vector<fs::path>(paths_.begin(), paths_.end()));
     vet_output_paths(files);
     if (!pending_path_.empty()) return list_pending(files);
+    if (!lost_through_.empty()) give_up(files);
 
     report::Zoo zoo{.models = files.empty() ? std::vector<CheckResult>() : check_all(files), .strict = strict_};
     if (zoo.models.empty()) {
@@ -130,6 +133,16 @@ class Check final : public Command {
     return Exit::done;
   }
 
+  void give_up(const std::vector<fs::path>& files) {
+    ResultsFile results(files, zoo_options());
+    for (const fs::path& file : files) {
+      const CheckResult lost{
+          .path = file, .status = Status::crashed, .diagnostics = {{.code = "worker-died", .message = lost_through_}}};
+      if (!results.earlier(file)) results.append(file, {&lost, 1});
+    }
+    resume_ = true;
+  }
+
   std::vector<CheckResult> check_all(const std::vector<fs::path>& files) const {
     ZooOptions options = zoo_options();
     std::vector<fs::path> empty_bundles;
@@ -165,6 +178,7 @@ class Check final : public Command {
   std::string results_path_;
   bool resume_ = false;
   std::string pending_path_;
+  std::string lost_through_;
   std::string html_path_;
   std::string junit_path_;
   std::string csv_path_;

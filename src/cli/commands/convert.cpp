@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -34,11 +33,7 @@ Graph extracted(const Graph& graph, std::string_view range) {
 }
 
 report::Simplification simplified(const Model& model) {
-  // Folding runs operators, whose meaning a newer opset may have changed.
-  const auto newer = std::ranges::find(model.diagnostics, "newer-opset", &Diagnostic::code);
-  if (newer != model.diagnostics.end()) throw Error(Failure::unsupported, {*newer});
-  report::Simplification result{.before = model.graph, .after = simplify(model.graph)};
-  result.agreement = check_agreement(result.before, result.after);
+  report::Simplification result = report::simplify_and_check(model);
   if (result.agreement.samples == 0) {
     tell(Severity::warning,
          "the simplified model could not be compared with the original: " + result.agreement.obstacle);

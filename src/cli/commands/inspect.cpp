@@ -3,10 +3,8 @@
 #include <string>
 #include <system_error>
 
-#include <nir/check.hpp>
 #include <nir/file.hpp>
 #include <nir/load.hpp>
-#include <nir/lower.hpp>
 #include <nir/zoo.hpp>
 
 #include "src/cli/command.hpp"
@@ -39,10 +37,9 @@ class Inspect final : public Command {
     refuse_to_overwrite_model(dot_path_);
     refuse_to_overwrite_model(html_path_);
 
-    report::Inspection inspection{path_, load(path_, {.shapes = shapes_.choices(), .keep_faulty = true})};
-    Model& model = inspection.model;
-    model.diagnostics.append_range(lint_structure(model));
-    inspection.obstacles = model.failure ? unrunnable_nodes(model.graph) : obstacles(model.graph);
+    const report::Inspection inspection =
+        report::inspect(path_, load(path_, {.shapes = shapes_.choices(), .keep_faulty = true}));
+    const Model& model = inspection.model;
 
     if (!dot_path_.empty()) io::write_file(dot_path_, report::to_dot(report::draw(model)));
     if (!html_path_.empty()) io::write_file(html_path_, report::graph_page(inspection));
