@@ -1,23 +1,41 @@
 #pragma once
 
-// The whole public interface.
+// The whole public interface, but for <nir/eigen.hpp> and <nir/boost_graph.hpp>, which take longer to compile.
+#include <nir/bounds.hpp>
 #include <nir/builder.hpp>
 #include <nir/check.hpp>
 #include <nir/data.hpp>
 #include <nir/data_file.hpp>
 #include <nir/diagnostic.hpp>
+#include <nir/dim.hpp>
+#include <nir/element_type.hpp>
 #include <nir/evaluator.hpp>
 #include <nir/expressions.hpp>
 #include <nir/file.hpp>
+#include <nir/fit.hpp>
+#include <nir/gradient.hpp>
 #include <nir/graph.hpp>
+#include <nir/layers.hpp>
 #include <nir/limits.hpp>
 #include <nir/load.hpp>
+#include <nir/lower.hpp>
 #include <nir/model.hpp>
+#include <nir/network.hpp>
 #include <nir/npy.hpp>
+#include <nir/number.hpp>
+#include <nir/op.hpp>
 #include <nir/ops.hpp>
 #include <nir/passes.hpp>
+#include <nir/problem.hpp>
+#include <nir/query.hpp>
 #include <nir/random_inputs.hpp>
+#include <nir/robustness.hpp>
 #include <nir/save.hpp>
+#include <nir/support.hpp>
+#include <nir/tensor.hpp>
 #include <nir/test_data.hpp>
 #include <nir/traversal.hpp>
+#include <nir/type.hpp>
+#include <nir/verify.hpp>
+#include <nir/vnnlib.hpp>
 #include <nir/zoo.hpp>
