@@ -31,6 +31,10 @@ include(cmake/embed.cmake)
 add_subdirectory(nir)
 add_subdirectory(src)
 
+if(NIR_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+
 if(NIR_INSTALL)
   include(cmake/install.cmake)
 endif()

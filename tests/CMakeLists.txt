@@ -14,6 +14,8 @@ nir_test(vnnlib USES nir_vnnlib nir_ir)
 nir_test(verify USES test_support nir_verify nir_vnnlib nir_eval nir_ir)
 nir_test(check USES nir_check nir_io nir_ir)
 nir_test(report USES nir_report nir_ir)
+nir_test(api USES nir::nir)
+nir_test(threads USES nir::nir)
 nir_test(fuzz USES nir_fuzzing nir_io)
 
 # Two types of one name would link without complaint and corrupt memory. In one file they fail to compile.
@@ -24,3 +26,18 @@ file(CONFIGURE OUTPUT all_headers.cpp CONTENT "${includes}\n")
 add_library(test_all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp)
 target_link_libraries(test_all_headers PRIVATE nir_options Eigen3::Eigen ONNX::onnx protobuf::libprotobuf)
 target_compile_options(test_all_headers PRIVATE -O0)
+
+# Each public header compiles alone, with nothing but what is installed.
+set_target_properties(nir_api PROPERTIES VERIFY_INTERFACE_HEADER_SETS ON)
+add_custom_target(test_public_headers ALL)
+add_dependencies(test_public_headers nir_api_verify_interface_header_sets)
+
+# The C++ in the manual, as one program.
+find_package(Python REQUIRED COMPONENTS Interpreter)
+file(GLOB pages CONFIGURE_DEPENDS ../README.md ../docs/*.md)
+add_custom_command(OUTPUT snippets.cpp
+  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/snippets.py snippets.cpp
+  DEPENDS python/snippets.py ${pages})
+add_executable(snippets snippets.cpp)
+target_link_libraries(snippets PRIVATE nir::nir)
+target_compile_options(snippets PRIVATE -O0)

@@ -13,6 +13,10 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("NIR_BIN", ROOT / "build/bin")).resolve()
 SHARED = ROOT.parent / "shared"
 
+# For the Python package, in the processes that tests start.
+os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+os.environ["PYTHONPATH"] = str(ROOT / "build/python")
+
 
 class Program:
     def __init__(self, path):

@@ -1,0 +1,121 @@
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+#include <nir/check.hpp>
+#include <nir/load.hpp>
+#include <nir/ops/structure.hpp>
+#include <nir/passes.hpp>
+#include <nir/problem.hpp>
+#include <nir/save.hpp>
+#include <nir/zoo.hpp>
+
+#include "python/bindings/bindings.hpp"
+#include "python/bindings/control.hpp"
+#include "src/report/describe.hpp"
+#include "src/report/drawing.hpp"
+#include "src/report/graphviz.hpp"
+#include "src/report/inspection.hpp"
+#include "src/report/simplification.hpp"
+
+namespace nir::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+Model load_bytes(const nb::bytes& bytes, const LoadOptions& options) {
+  const Buffer copy = Buffer::of({bytes.c_str(), bytes.size()});
+  const nb::gil_scoped_release released;
+  return load_from_memory(copy, options);
+}
+
+using Warnings = std::vector<std::string>;
+
+SaveOptions save_options(std::optional<std::int64_t> opset, Warnings& warnings) {
+  return {.opset = opset, .on_warning = [&warnings](const Diagnostic& found) { warnings.push_back(to_string(found)); }};
+}
+
+Warnings save_to(const Model& model, const fs::path& path, std::optional<std::int64_t> opset) {
+  Warnings warnings;
+  save(model, path, save_options(opset, warnings));
+  return warnings;
+}
+
+std::pair<nb::bytes, Warnings> bytes_of(const Model& model, std::optional<std::int64_t> opset) {
+  std::string bytes;
+  Warnings warnings;
+  {
+    const nb::gil_scoped_release released;
+    bytes = to_onnx(model, save_options(opset, warnings));
+  }
+  return {nb::bytes(bytes.data(), bytes.size()), warnings};
+}
+
+/// With the reason why the result could not be compared with the original, if so.
+std::pair<Model, std::string> simplified(Model model) {
+  if (model.failure == Failure::invalid) throw Error(Failure::invalid, model.diagnostics);
+  const report::Simplification result = report::simplify_and_check(model);
+  model.graph = result.after;
+  model.counts.operators = count_operators(model.graph);
+  model.counts.parameter_bytes = constant_bytes(model.graph);
+  model.counts.parameters = 0;
+  visit_nodes(model.graph, [&](const Graph&, const Node& node) {
+    if (const auto* constant = node.op.as<op::Constant>()) model.counts.parameters += constant->value.size();
+  });
+  return {std::move(model), printable(result.agreement.obstacle)};
+}
+
+std::vector<std::string> check_as_json(const fs::path& file, bool replay, bool run, std::uint64_t seed, int threads,
+                                       const Control& control) {
+  const CheckOptions options{.replay = replay, .run = run, .seed = seed, .threads = threads, .stop = control.token()};
+  std::vector<std::string> results;
+  for (const CheckResult& result : check(file, options)) results.push_back(to_json(result));
+  return results;
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  nb::class_<LoadOptions>(module, "LoadOptions")
+      .def("__init__", [](LoadOptions* options, std::map<std::string, std::int64_t> dims,
+                          std::map<std::string, Extents> inputs, bool keep_faulty) {
+        new (options) LoadOptions{.shapes = {std::move(dims), std::move(inputs)}, .keep_faulty = keep_faulty};
+      });
+
+  nb::class_<Model>(module, "Model")
+      .def_static("from_file", load, WithoutGil())
+      .def_static("from_bytes", load_bytes)
+      .def("graph", [](const Model& model) { return model.graph; })
+      .def("diagnostics", [](const Model& model) { return to_string(report::describe(model.diagnostics)); })
+      .def("require_runnable",
+           [](const Model& model) {
+             if (model.failure) throw Error(*model.failure, model.diagnostics);
+           })
+      .def("as_function", as_function)
+      .def(
+          "inspect", [](const Model& model) { return to_string(describe(report::inspect("", model))); }, WithoutGil())
+      .def(
+          "summary", [](const Model& model, const fs::path& name) { return summary(report::inspect(name, model), {}); },
+          WithoutGil())
+      .def(
+          "dot", [](const Model& model) { return to_dot(report::draw(model)); }, WithoutGil())
+      .def("simplified", simplified, WithoutGil())
+      .def("save", save_to, nb::arg("path"), nb::arg("opset").none(), WithoutGil())
+      .def("to_bytes", bytes_of, nb::arg("opset").none());
+
+  module.def("lay_out", [](const std::string& dot) { return report::lay_out_as_svg(dot, {}); }, WithoutGil());
+  module.def("find_models", [](const std::vector<fs::path>& paths) { return find_models(paths); }, WithoutGil());
+  module.def("check", check_as_json, WithoutGil());
+}
+
+}  // namespace nir::python

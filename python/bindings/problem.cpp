@@ -1,0 +1,181 @@
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+#include <nir/bounds.hpp>
+#include <nir/data.hpp>
+#include <nir/fit.hpp>
+#include <nir/problem.hpp>
+#include <nir/vnnlib.hpp>
+
+#include "python/bindings/bindings.hpp"
+#include "python/bindings/control.hpp"
+#include "src/report/ranges.hpp"
+#include "src/report/robustness.hpp"
+#include "src/report/verdict.hpp"
+
+namespace nir::python {
+namespace {
+
+using Reals = std::vector<double>;
+/// The coefficients of the inputs, which may be left out, and of the outputs; the bound; and whether it is strict.
+using Row = std::tuple<Reals, Reals, double, bool>;
+
+Problem pose_box(const Graph& graph, const Extents& shape, const Reals& lows, const Reals& highs, bool all_values) {
+  const Graph fitted = fit_to_inputs(graph, std::array{QueryTensor{.name = "its array", .shape = shape}}, "the box");
+  Problem problem{.graph = fitted, .network = lower(fitted, {.name_every_value = all_values})};
+  std::vector<InputRange> box;
+  for (const auto& [low, high] : std::views::zip(lows, highs)) box.push_back({Number(low), Number(high)});
+  problem.query = box_query(std::move(box), problem.network.output_size());
+  return problem;
+}
+
+std::vector<Term> terms_of(const Reals& coefficients, std::size_t size, std::string_view role) {
+  if (coefficients.size() != size) {
+    throw Error(Failure::usage, "query-mismatch",
+                fmt::format("the constraints have {} columns for the {}, but the model has {}", coefficients.size(),
+                            role, size));
+  }
+  std::vector<Term> terms;
+  for (std::uint32_t index = 0; index < size; ++index) {
+    if (coefficients[index] != 0) terms.push_back({.index = index, .coefficient = Number(coefficients[index])});
+  }
+  return terms;
+}
+
+/// Asks about these cases in the problem's one box.
+void set_cases(Problem& problem, const std::vector<std::vector<Row>>& cases) {
+  Query& query = problem.query;
+  query.regions.at(0).cases.clear();
+  for (const std::vector<Row>& rows : cases) {
+    Case& conjunction = query.regions.front().cases.emplace_back();
+    for (const auto& [inputs, outputs, bound, strict] : rows) {
+      const Constraint row{.inputs = terms_of(inputs, inputs.empty() ? 0 : query.input_size(), "inputs"),
+                           .outputs = terms_of(outputs, query.output_size(), "outputs"),
+                           .bound = Number(bound),
+                           .strict = strict};
+      if (row.outputs.empty() && row.inputs.size() < 2) {
+        throw Error(Failure::usage, "usage", "a constraint needs a term in an output, or two in inputs");
+      }
+      conjunction.push_back(static_cast<std::uint32_t>(query.constraints.size()));
+      query.constraints.push_back(row);
+    }
+  }
+}
+
+BoundMethod method_named(const std::string& name) {
+  if (name == "interval") return BoundMethod::interval;
+  if (name == "crown") return BoundMethod::crown;
+  if (name == "alpha") return BoundMethod::alpha;
+  throw Error(Failure::usage, "usage", fmt::format(R"(method is "interval", "crown" or "alpha", not "{}")", name));
+}
+
+std::string bounds_as_json(const Problem& problem, const std::string& method, bool all_values, unsigned threads,
+                           const Control& control) {
+  const BoundsOptions options{
+      .method = method_named(method), .all_layers = all_values, .threads = threads, .stop = control.token()};
+  const Bounds bounds = compute_bounds(problem.network, problem.query, options);
+  return to_string(describe(report::name_ranges(problem.network, bounds, 0)));
+}
+
+/// As JSON, and as a sentence.
+std::pair<std::string, std::string> answer(const Problem& problem, const VerifyOptions& options,
+                                           double seconds_before) {
+  report::Answer answer{.result = verify(problem.graph, problem.network, problem.query, options),
+                        .graph = problem.graph};
+  answer.seconds = seconds_before + answer.result.progress.seconds;
+  return {to_string(describe(answer)), explanation(answer, {})};
+}
+
+/// The problem is that of one point. Of `around`, only the radius and the clip count.
+std::string points_as_json(const Problem& problem,
+                           const std::vector<std::pair<Reals, std::optional<std::size_t>>>& given,
+                           const Neighbourhood& around, bool largest, bool has_limit, const VerifyOptions& search) {
+  std::vector<LabelledPoint> points;
+  for (const auto& [inputs, label] : given) points.push_back({.inputs = inputs, .label = label});
+  const RobustnessOptions options{.clip = around.clip, .search = search};
+  const std::optional<Number> limit = has_limit ? std::optional(around.radius) : std::nullopt;
+  return to_string(describe(report::PointReport{
+      .points = largest ? largest_radii(problem.graph, problem.network, points, limit, options)
+                        : verify_points(problem.graph, problem.network, points, around.radius, options),
+      .largest_radius = largest}));
+}
+
+VerifyOptions verify_options(std::optional<double> timeout, unsigned threads, std::optional<std::size_t> memory,
+                             const std::string& arithmetic, Control& control) {
+  VerifyOptions options{
+      .timeout = timeout.transform([](double seconds) { return std::chrono::duration<double>(seconds); }),
+      .threads = threads,
+      .require_float64 = arithmetic == "real",
+      .stop = control.token(),
+      .on_progress = [&control](const Progress& progress) { control.report(progress); }};
+  if (!arithmetic.empty()) options.arithmetic = arithmetic == "real" ? Arithmetic::real : Arithmetic::float32;
+  if (memory) options.memory = *memory;
+  return options;
+}
+
+}  // namespace
+
+void bind_problem(nb::module_& module) {
+  nb::class_<VerifyOptions>(module, "VerifyOptions")
+      .def_static("of", verify_options, nb::arg("timeout").none(), nb::arg("threads"), nb::arg("memory").none(),
+                  nb::arg("arithmetic"), nb::arg("control"), nb::keep_alive<0, 5>());
+
+  nb::class_<Neighbourhood>(module, "Neighbourhood")
+      .def(
+          "__init__",
+          [](Neighbourhood* around, const Data& centre, const Number& radius,
+             const std::optional<std::pair<Number, Number>>& clip) {
+            new (around) Neighbourhood{.centre = centre.tensor(), .radius = radius};
+            if (clip) around->clip = {.lower = clip->first, .upper = clip->second};
+          },
+          nb::arg("centre"), nb::arg("radius"), nb::arg("clip").none());
+
+  nb::class_<Problem>(module, "Problem")
+      .def_static(
+          "of_query",
+          [](const std::vector<Graph>& models, const Query& query, bool all_values) {
+            return pose(models, query, {.name_every_value = all_values});
+          },
+          WithoutGil())
+      .def_static("of_box", pose_box, WithoutGil())
+      .def_static(
+          "within",
+          [](const Graph& graph, double lower, double upper, bool all_values) {
+            return pose_within(graph, {Number(lower), Number(upper)}, {.name_every_value = all_values});
+          },
+          WithoutGil())
+      .def_static(
+          "around",
+          [](const Graph& graph, const Neighbourhood& around, bool all_values) {
+            return pose_around(graph, around, {.name_every_value = all_values});
+          },
+          WithoutGil())
+      .def_static(
+          "of_robustness",
+          [](const Graph& graph, const Neighbourhood& around, std::optional<std::size_t> label) {
+            return pose_robustness(graph, around, label).problem;
+          },
+          nb::arg("graph"), nb::arg("around"), nb::arg("label").none(), WithoutGil())
+      .def("graph", [](const Problem& problem) { return problem.graph; })
+      .def("network", [](const Problem& problem) { return problem.network; })
+      .def("is_vacuous", [](const Problem& problem) { return problem.query.regions.empty(); })
+      .def("set_cases", set_cases)
+      .def("bounds", bounds_as_json, WithoutGil())
+      .def("verify_points", points_as_json, WithoutGil())
+      .def("verify", answer, WithoutGil());
+}
+
+}  // namespace nir::python

@@ -1,0 +1,72 @@
+"""Reads, checks, runs and verifies neural networks.
+
+Wherever a function takes a model, it takes a path, the bytes of an ONNX file, an `onnx.ModelProto`, or what `load`
+returned. `nir_onnx.backend` implements `onnx.backend`, and `nir_onnx.distributed` works on a Dask cluster.
+"""
+
+from . import _core
+from .checking import CheckResult, check
+from .errors import (
+    Diagnostic,
+    Error,
+    InvalidModelError,
+    ModelWarning,
+    UnreadableError,
+    UnsupportedError,
+    UsageError,
+)
+from .evaluation import Evaluator, run
+from .graph import Graph, Node, Value
+from .model import Model, inspect, load, save, simplify
+from .network import Activation, Affine, Convolution, Layer, LinearMap, Network, Opaque, Product, lower
+from .queries import Around, Box, Constraints, Query, Region, parse_query, read_query
+from .robustness import PointResult, verify_points
+from .verification import Progress, Result, Witness, bounds, verify
+
+__version__ = _core.version()
+
+__all__ = [
+    "Activation",
+    "Affine",
+    "Around",
+    "Box",
+    "CheckResult",
+    "Constraints",
+    "Convolution",
+    "Diagnostic",
+    "Error",
+    "Evaluator",
+    "Graph",
+    "InvalidModelError",
+    "Layer",
+    "LinearMap",
+    "Model",
+    "ModelWarning",
+    "Network",
+    "Node",
+    "Opaque",
+    "PointResult",
+    "Product",
+    "Progress",
+    "Query",
+    "Region",
+    "Result",
+    "UnreadableError",
+    "UnsupportedError",
+    "UsageError",
+    "Value",
+    "Witness",
+    "__version__",
+    "bounds",
+    "check",
+    "inspect",
+    "load",
+    "lower",
+    "parse_query",
+    "read_query",
+    "run",
+    "save",
+    "simplify",
+    "verify",
+    "verify_points",
+]

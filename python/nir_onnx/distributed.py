@@ -1,0 +1,259 @@
+"""`nir check` and `nir verify --instances` on a Dask cluster, whose workers see the same files under the same paths.
+
+Each file or instance is one task. Its result goes into the results file of a local run, from which `nir` then makes the
+reports. As a command, this is `nir-dask` or `python -m nir_onnx.distributed`.
+"""
+
+import argparse
+import json
+import logging
+import os
+import pathlib
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from dask.system import CPU_COUNT
+from distributed import Client, KilledWorker, LocalCluster, as_completed
+
+from ._tasks import KilledError, program, result_lines, task
+from .checking import CheckResult
+from .errors import Error, UsageError
+from .model import Path
+from .verification import Arithmetic, Verdict
+
+Scheduler = str | Client | None
+OnProgress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class InstanceResult:
+    """A row of `nir verify --instances --json`."""
+
+    model: str
+    query: str
+    verdict: Verdict | Literal["error"]
+    seconds: float
+    domains: int
+    reason: str | None
+
+
+def check(
+    paths: Path | Sequence[Path],
+    *,
+    scheduler: Scheduler = None,
+    results: Path | None = None,
+    resume: bool = False,
+    replay: bool = True,
+    run: bool = False,
+    seed: int | None = None,
+    timeout: float | None = None,
+    memory: str | None = None,
+    threads: int = 1,
+    on_progress: OnProgress | None = None,
+) -> list[CheckResult]:
+    """Checks these models, bundles and folders, with the options of `nir check`.
+
+    `scheduler` is an address or a `Client`; without one, a cluster is started on this machine's loopback. `timeout`,
+    `memory` (such as "4G") and `threads` are for each model. `on_progress` gets the tasks done, and their total.
+    """
+    options = {"no-replay": not replay, "run": run, "seed": seed, "timeout": timeout, "memory": memory}
+    targets = [paths] if isinstance(paths, str | os.PathLike) else paths
+    job = _Job("check", [os.fspath(target) for target in targets], _words(options), threads)
+    return [CheckResult.from_json(entry) for entry in job.as_json(scheduler, results, resume, on_progress)["models"]]
+
+
+def verify(
+    instances: Path,
+    *,
+    scheduler: Scheduler = None,
+    results: Path | None = None,
+    resume: bool = False,
+    timeout: float | None = None,
+    arithmetic: Arithmetic | None = None,
+    memory: str | None = None,
+    dims: Mapping[str, int] | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    threads: int = 1,
+    on_progress: OnProgress | None = None,
+) -> list[InstanceResult]:
+    """Verifies each row of a list of model,query,timeout, with the options of `nir verify` and of `check`."""
+    options = {
+        "timeout": timeout,
+        "arithmetic": arithmetic,
+        "memory": memory,
+        "dim": [f"{name}={size}" for name, size in (dims or {}).items()],
+        "shape": [f"{name}={','.join(map(str, shape))}" for name, shape in (shapes or {}).items()],
+    }
+    job = _Job("verify", [os.fspath(instances)], _words(options), threads)
+    rows = job.as_json(scheduler, results, resume, on_progress)["instances"]
+    return [InstanceResult(**{name: row[name] for name in InstanceResult.__dataclass_fields__}) for row in rows]
+
+
+def _words(options: Mapping[str, object]) -> list[str]:
+    words = []
+    for name, given in options.items():
+        for value in given if isinstance(given, list) else [given]:
+            if value is not None and value is not False:
+                words.append(f"--{name}" if value is True else f"--{name}={value}")
+    return words
+
+
+@dataclass(frozen=True)
+class _Job:
+    command: Literal["check", "verify"]
+    targets: list[str]
+    options: list[str]
+    threads: int
+
+    def whole(self, *more: str) -> list[str]:
+        targets = ["--", *self.targets] if self.command == "check" else [f"--instances={self.targets[0]}"]
+        return [self.command, *self.options, f"--threads={self.threads}", *more, *targets]
+
+    def part(self, item: str, *more: str) -> list[str]:
+        if self.command == "verify":
+            return self.whole(f"--row={item}", *more)
+        return _Job("check", [item], self.options, self.threads).whole(*more)
+
+    def as_json(self, scheduler: Scheduler, results: Path | None, resume: bool, on_progress: OnProgress | None) -> Any:
+        with self.finished(scheduler, results, resume, ["--json"], on_progress) as report:
+            done = subprocess.run(report, capture_output=True, errors="replace")
+        if not done.stdout:
+            raise UsageError(done.stderr.strip().removeprefix("error: "))
+        return json.loads(done.stdout)
+
+    @contextmanager
+    def finished(
+        self,
+        scheduler: Scheduler,
+        results: Path | None,
+        resume: bool,
+        reports: list[str],
+        on_progress: OnProgress | None,
+    ) -> Iterator[list[str]]:
+        """Completes the results file, and gives the command that reports on it."""
+        if resume and results is None:
+            raise UsageError("resuming needs a results file")
+        with tempfile.TemporaryDirectory() as scratch:
+            file = pathlib.Path(results or pathlib.Path(scratch, "results.jsonl"))
+            listing = pathlib.Path(scratch, "pending")
+            words = [*reports, *_words({"results": file, "resume": resume, "pending": listing})]
+            listed = subprocess.run([program(), *self.whole(*words)], capture_output=True, errors="replace")
+            if listed.returncode:
+                raise UsageError(listed.stderr.strip().removeprefix("error: "))
+            if pending := os.fsdecode(listing.read_bytes()).split("\0")[:-1]:
+                with _client_for(scheduler, self.threads) as client:
+                    self._share_out(client, pending, file, on_progress)
+            yield [program(), *self.whole(*reports, f"--results={file}", "--resume")]
+
+    def _share_out(
+        self, client: Client, pending: list[str], file: pathlib.Path, on_progress: OnProgress | None
+    ) -> None:
+        folder = pathlib.Path.cwd()
+        futures = client.map(task, [self.part(item) for item in pending], folder=folder, pure=False)
+        items = dict(zip(futures, pending, strict=True))
+        try:
+            with file.open("ab") as stream:
+                for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
+                    try:
+                        lines = future.result()
+                    except (KilledError, KilledWorker) as lost:
+                        cause = lost if isinstance(lost, KilledError) else "each worker that took it up died"
+                        lines = result_lines(self.part(items[future], f"--give-up={cause}"), folder)
+                    stream.write(lines)
+                    stream.flush()
+                    if on_progress:
+                        on_progress(done, len(futures))
+        finally:
+            client.cancel(futures)
+
+
+@contextmanager
+def _client_for(scheduler: Scheduler, threads: int) -> Iterator[Client]:
+    if isinstance(scheduler, Client):
+        yield scheduler
+        return
+    with ExitStack() as stack:
+        # The work is done by other processes, so one worker's threads are enough to wait for them.
+        cluster = scheduler or stack.enter_context(
+            LocalCluster(
+                n_workers=1,
+                threads_per_worker=max(CPU_COUNT // threads, 1) if threads else 1,
+                processes=False,
+                memory_limit=0,
+                protocol="tcp://",
+                host="127.0.0.1",
+                scheduler_port=0,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.ERROR,
+            )
+        )
+        yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+# For each command: the options of `nir` that decide the results, and those that only shape the report.
+_FORWARDED = {
+    "check": (
+        ["no-replay", "run", "seed N", "timeout SECONDS", "memory SIZE"],
+        ["json", "strict", "ignore CODE", "html FILE", "junit FILE", "csv FILE"],
+    ),
+    "verify": (
+        ["timeout SECONDS", "arithmetic KIND", "memory SIZE", "dim NAME=SIZE", "shape INPUT=SIZES"],
+        ["json", "expect VERDICT", "csv FILE"],
+    ),
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    example = "example: nir-dask check zoo/ --scheduler tls://head:8786 --results zoo.jsonl --resume --html zoo.html"
+    parser = argparse.ArgumentParser("nir-dask", description="Runs nir on a Dask cluster.", epilog=example)
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, purpose in [("check", "validate a zoo of models"), ("verify", "verify a list of instances")]:
+        command = commands.add_parser(name, help=purpose, allow_abbrev=False)
+        if name == "check":
+            command.add_argument("targets", nargs="+", metavar="PATH", help="models, bundles or folders")
+        else:
+            command.add_argument("--instances", dest="targets", nargs=1, required=True, metavar="FILE")
+        command.add_argument("--scheduler", metavar="ADDRESS", help="by default, a cluster is started on loopback")
+        command.add_argument("--threads", type=int, default=1, metavar="N", help="for each task (default: 1)")
+        command.add_argument("--results", metavar="FILE", help="stream the results to this JSON Lines file")
+        command.add_argument("--resume", action="store_true", help="go on from what that file already has")
+        forwarded = command.add_argument_group(f"as for `nir {name}`")
+        for synopsis in (synopsis for group in _FORWARDED[name] for synopsis in group):
+            option, _, value = synopsis.partition(" ")
+            if value:
+                forwarded.add_argument(f"--{option}", dest=option, action="append", metavar=value)
+            else:
+                forwarded.add_argument(f"--{option}", dest=option, action="store_true")
+    return parser
+
+
+def _show_progress(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        print("\r\x1b[K" + (f"{done:,} of {total:,}" if done < total else ""), end="", file=sys.stderr, flush=True)
+
+
+def main() -> int:
+    given = vars(_parser().parse_args())
+    options, reports = (
+        _words({synopsis.split()[0]: given[synopsis.split()[0]] for synopsis in group})
+        for group in _FORWARDED[given["command"]]
+    )
+    job = _Job(given["command"], given["targets"], options, given["threads"])
+    try:
+        with job.finished(given["scheduler"], given["results"], given["resume"], reports, _show_progress) as report:
+            return subprocess.run(report).returncode
+    except KeyboardInterrupt:
+        print("interrupted" + ("; --resume goes on from here" if given["results"] else ""), file=sys.stderr)
+    except (Error, OSError, ValueError) as error:
+        print(f"error: {error}", file=sys.stderr)
+    return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())
