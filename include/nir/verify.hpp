@@ -27,6 +27,9 @@ enum class Verdict : std::uint8_t {
 /// "sat", "unsat", "unknown" or "timed-out".
 std::string_view to_string(Verdict verdict);
 
+/// "real", "float32" or "quantized".
+std::string_view to_string(Arithmetic arithmetic);
+
 /// How far a search has come.
 struct Progress {
   double proved_share = 0;    ///< Of the input region, from 0 to 1.

@@ -31,6 +31,7 @@ report::Instance instance_of(const nlohmann::json& line) {
   }
   if (!line.at("reason").is_null()) line.at("reason").get_to(instance.reason);
   line.at("seconds").get_to(instance.seconds);
+  line.at("arithmetic").get_to(instance.arithmetic);
   line.at("domains").get_to(instance.domains);
   if (const auto& timeout = line.at("origin").at("timeout"); !timeout.is_null()) {
     instance.timeout = timeout.get<double>();
@@ -93,6 +94,7 @@ void InstanceResults::append(const report::Instance& instance, const std::string
                    {"query", printable(instance.query)},
                    {"verdict", instance.verdict ? to_string(*instance.verdict) : "error"},
                    {"seconds", instance.seconds},
+                   {"arithmetic", instance.arithmetic},
                    {"domains", instance.domains},
                    {"reason", instance.reason.empty() ? Json() : Json(instance.reason)},
                    {"origin", Json::Object{{"stamp", stamp}, {"options", options_}, {"timeout", instance.timeout}}}};

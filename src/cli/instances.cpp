@@ -83,13 +83,13 @@ void run_instance(report::Instance& instance, const fs::path& folder, const Shap
   settings.timeout = instance.timeout;
   try {
     Query query = read_query(locate(folder, instance.query));
-    require_real_arithmetic(query, settings);
     std::vector<std::string> paths = model_paths(query, instance.model);
     for (std::string& path : paths) path = locate(folder, path);
     const VerifyResult result = search(pose(shapes.load_as_functions(paths), std::move(query)), settings, stopwatch);
     instance.verdict = result.verdict;
     instance.domains = result.progress.domains;
     instance.reason = result.reason;
+    instance.arithmetic = to_string(result.arithmetic);
   } catch (const Error& error) {
     instance.reason = to_string(error.diagnostics().front());
   }

@@ -82,7 +82,6 @@ void PointOptions::check_usage(const Context& context) const {
 
 Exit PointOptions::run(Context context) const {
   check_usage(context);
-  require_real_arithmetic({}, context.settings);
   const Stopwatch stopwatch;
   std::optional<Watchdog> watchdog(std::in_place, context.settings.timeout, [] {
     clear_progress();
@@ -119,6 +118,8 @@ Exit PointOptions::run(Context context) const {
                                 : verify_points(problem.graph, problem.network, points, around.radius, options),
       .largest_radius = largest_radius_,
       .radius = limit.transform(&Number::rounded_down),
+      .arithmetic = std::string(to_string(
+          options.search.arithmetic == Arithmetic::float32 ? Arithmetic::float32 : problem.network.arithmetic())),
       .seconds = stopwatch.elapsed().count()};
   watchdog.reset();
   clear_progress();

@@ -12,30 +12,15 @@ namespace {
 
 constexpr std::string_view erase_line = "\r\x1b[K";
 
-[[noreturn]] void reject_arithmetic(std::string_view request) {
-  throw Error(
-      Failure::unsupported, "unsupported-arithmetic",
-      fmt::format("{}, but nir's proofs cover real arithmetic only; pass --arithmetic real to accept that", request));
-}
-
 }  // namespace
-
-void require_real_arithmetic(const Query& query, const SearchSettings& settings) {
-  if (settings.arithmetic == "real") return;
-  if (!settings.arithmetic.empty()) reject_arithmetic(settings.arithmetic + " arithmetic was asked for");
-  for (const auto* tensors : {&query.inputs, &query.outputs}) {
-    for (const QueryTensor& tensor : *tensors) {
-      if (tensor.element_type != "real") {
-        reject_arithmetic(fmt::format("the query declares {} as {}", tensor.name, tensor.element_type));
-      }
-    }
-  }
-}
 
 VerifyOptions search_options(const SearchSettings& settings, const Stopwatch& stopwatch) {
   VerifyOptions options{.threads = static_cast<unsigned>(settings.threads),
                         .require_float64 = settings.arithmetic == "real",
                         .stop = settings.stop};
+  if (!settings.arithmetic.empty()) {
+    options.arithmetic = settings.arithmetic == "real" ? Arithmetic::real : Arithmetic::float32;
+  }
   if (settings.timeout) options.timeout = std::max(Seconds(*settings.timeout) - stopwatch.elapsed(), Seconds::zero());
   return options;
 }

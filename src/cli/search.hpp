@@ -20,9 +20,6 @@ struct SearchSettings {
   std::stop_token stop;
 };
 
-/// Throws `Error` if the query, or else the settings, ask for an arithmetic that nir cannot prove things in.
-void require_real_arithmetic(const Query& query, const SearchSettings& settings);
-
 /// The timeout counts from when `stopwatch` was started.
 VerifyOptions search_options(const SearchSettings& settings, const Stopwatch& stopwatch);
 

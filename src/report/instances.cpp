@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -45,24 +46,29 @@ std::string InstanceTable::row(const Instance& instance) const {
 
 std::string totals(std::span<const Instance> instances) {
   std::map<std::string_view, int> counts;
+  std::set<std::string_view> covered;
   double seconds = 0;
   for (const Instance& instance : instances) {
     ++counts[outcome(instance)];
+    if (instance.verdict == Verdict::unsat) covered.insert(instance.arithmetic);
     seconds += instance.seconds;
   }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
-  return fmt::format("{} in {}: {}. Proofs cover real arithmetic.\n", counted(std::ssize(instances), "instance"),
-                     duration(seconds), fmt::join(parts, ", "));
+  const std::string proofs =
+      covered.empty() ? "" : fmt::format(" Proofs cover {} arithmetic.", fmt::join(covered, " or "));
+  return fmt::format("{} in {}: {}.{}\n", counted(std::ssize(instances), "instance"), duration(seconds),
+                     fmt::join(parts, ", "), proofs);
 }
 
 Json describe(std::span<const Instance> instances) {
   const auto row = [](const Instance& instance) {
     return Json::Object{
-        {"model", instance.model},      {"query", instance.query},
-        {"verdict", outcome(instance)}, {"seconds", instance.seconds},
-        {"domains", instance.domains},  {"reason", instance.reason.empty() ? Json() : Json(instance.reason)}};
+        {"model", instance.model},          {"query", instance.query},
+        {"verdict", outcome(instance)},     {"seconds", instance.seconds},
+        {"domains", instance.domains},      {"reason", instance.reason.empty() ? Json() : Json(instance.reason)},
+        {"arithmetic", instance.arithmetic}};
   };
   return Json::Object{{"version", 1}, {"instances", Json::array_of(instances, row)}};
 }

@@ -21,6 +21,7 @@ struct Instance {
 
   std::optional<Verdict> verdict;  ///< Nothing after an error.
   std::string reason;              ///< For the error, or for `unknown`.
+  std::string arithmetic;          ///< What the verdict covers.
   double seconds = 0;
   std::uint64_t domains = 0;
 };

@@ -9,25 +9,34 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace nir::report {
 namespace {
+
+constexpr std::size_t inputs_to_show = 32;
 
 /// Rounded down, so that 100% is never shown early.
 std::string percentage(double share) { return fmt::format("{:.1f}%", std::floor(share * 1000) / 10); }
 
 std::string_view arithmetic_of(const Answer& answer) {
-  return answer.result.witness ? to_string(answer.graph.type(answer.graph.outputs().front().value).element) : "real";
+  const VerifyResult& result = answer.result;
+  const bool runs = result.witness && result.arithmetic != Arithmetic::quantized;
+  return runs ? to_string(answer.graph.type(answer.graph.outputs().front().value).element)
+              : to_string(result.arithmetic);
 }
 
 std::string meaning(const Answer& answer) {
   const VerifyResult& result = answer.result;
-  if (result.verdict == Verdict::unsat) return "no input in the region has the queried behaviour, in real arithmetic";
-  if (result.verdict == Verdict::unknown) return result.reason;
+  if (result.verdict == Verdict::unsat) {
+    return fmt::format("no input in the region has the queried behaviour, {}", coverage(result.arithmetic));
+  }
+  if (!result.reason.empty()) return result.reason;
   if (result.verdict == Verdict::timed_out) {
     return fmt::format("no counterexample so far, and {} of the region proved",
                        percentage(result.progress.proved_share));
   }
+  if (result.arithmetic == Arithmetic::quantized) return "the quantized model has the queried behaviour at this input";
   return fmt::format("the model has the queried behaviour at this input, run in {}{}", arithmetic_of(answer),
                      result.witness && result.witness->holds_in_float64
                          ? " and in float64"
@@ -61,6 +70,12 @@ Json describe_witness(const Graph& graph, const Witness& witness) {
 
 }  // namespace
 
+std::string_view coverage(Arithmetic arithmetic) {
+  if (arithmetic == Arithmetic::real) return "in real arithmetic";
+  return arithmetic == Arithmetic::float32 ? "in floating point, whatever the order of summation"
+                                           : "in the model's quantized arithmetic, fused or not";
+}
+
 std::string explanation(const Answer& answer, const Style& style) {
   const VerifyResult& result = answer.result;
   std::string text =
@@ -75,6 +90,13 @@ std::string explanation(const Answer& answer, const Style& style) {
                                 nearest.size() > 1 ? fmt::format(" (and of {} more)", nearest.size() - 1) : "")},
         style);
   }
+  if (result.suspect) {
+    text += diagnostic_line({.severity = Severity::note,
+                             .message = fmt::format("that input is {}", result.suspect->inputs.size() <= inputs_to_show
+                                                                            ? fmt::format("{}", result.suspect->inputs)
+                                                                            : "the \"suspect\" of --json")},
+                            style);
+  }
   return text;
 }
 
@@ -88,7 +110,8 @@ Json describe(const Answer& answer) {
                       {"proved_share", result.progress.proved_share},
                       {"operations", result.operations},
                       {"reason", result.reason.empty() ? Json() : Json(result.reason)},
-                      {"witness", result.witness ? describe_witness(answer.graph, *result.witness) : Json()}};
+                      {"witness", result.witness ? describe_witness(answer.graph, *result.witness) : Json()},
+                      {"suspect", result.suspect ? describe_witness(answer.graph, *result.suspect) : Json()}};
 }
 
 std::string progress_line(const Progress& progress, const Style& style) {

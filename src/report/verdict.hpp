@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include <nir/graph.hpp>
 #include <nir/verify.hpp>
@@ -13,9 +14,12 @@ namespace nir::report {
 
 struct Answer {
   VerifyResult result;
-  Graph graph;         ///< With fixed shapes. Needed only for a witness.
+  Graph graph;         ///< With fixed shapes. Needed only for a witness or a suspect.
   double seconds = 0;  ///< Loading included.
 };
+
+/// Such as "in real arithmetic".
+std::string_view coverage(Arithmetic arithmetic);
 
 /// What the verdict means, and which arithmetic it covers.
 std::string explanation(const Answer& answer, const Style& style);

@@ -1,6 +1,7 @@
 #include <array>
 #include <utility>
 
+#include <nir/diagnostic.hpp>
 #include <nir/verify.hpp>
 
 #include "src/verify/search/search.hpp"
@@ -12,11 +13,22 @@ std::string_view to_string(Verdict verdict) {
   return names.at(std::to_underlying(verdict));
 }
 
+std::string_view to_string(Arithmetic arithmetic) {
+  constexpr std::array<std::string_view, 3> names{"real", "float32", "quantized"};
+  return names.at(std::to_underlying(arithmetic));
+}
+
 VerifyResult verify(const Network& network, const Query& query, const VerifyOptions& options) {
   const verifier::Runnable model{
       .input_types = std::vector(network.input_size(), ElementType::float64),
       .run = [&](std::span<const double> inputs) { return network.evaluate(inputs)[network.output()]; }};
-  return verifier::search(network, model, query, options);
+  if (options.arithmetic == Arithmetic::float32 && network.arithmetic() != Arithmetic::float32) {
+    throw Error(Failure::usage, "unsupported-arithmetic",
+                "a proof for float32 needs the model, or a network that was lowered for float32");
+  }
+  VerifyResult result = verifier::search(network, model, query, options);
+  result.arithmetic = network.arithmetic();
+  return result;
 }
 
 }  // namespace nir

@@ -1,84 +1,108 @@
+#include "src/verify/verify_graph.hpp"
+
 #include <algorithm>
-#include <cmath>
-#include <cstddef>
+#include <atomic>
 #include <optional>
-#include <vector>
+#include <string>
+#include <utility>
 
-#include <fmt/format.h>
-#include <nir/diagnostic.hpp>
-#include <nir/evaluator.hpp>
-#include <nir/graph.hpp>
 #include <nir/lower.hpp>
-#include <nir/verify.hpp>
 
+#include "src/verify/countdown.hpp"
+#include "src/verify/float32/float_query.hpp"
+#include "src/verify/float32/margin_probe.hpp"
+#include "src/verify/network/lower/plan.hpp"
+#include "src/verify/quantized/code_search.hpp"
+#include "src/verify/quantized/dynamic.hpp"
 #include "src/verify/restate/restate.hpp"
+#include "src/verify/runnable.hpp"
 #include "src/verify/search/search.hpp"
 
-namespace nir {
+namespace nir::verifier {
 namespace {
 
-Extents input_extents(const Graph& graph, ValueId input) {
-  if (const std::optional<Extents> extents = graph.type(input).extents()) return *extents;
-  throw Error(Failure::usage, "symbolic-input",
-              fmt::format("a verified input needs a fixed shape, but \"{}\" is {}", graph.name(input),
-                          to_string(graph.type(input))));
+VerifyResult search_in_float32(const Graph& graph, const Query& query, const Runnable& model, const Countdown& time) {
+  const Network network = lower(graph, {.arithmetic = Arithmetic::float32});
+  const FusedNetwork fused = fuse(network);
+  std::atomic<bool> hopeless = false;
+  return search({.query = query, .network = network, .fused = fused}, model, time.rest(),
+                [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
 }
 
-std::vector<ElementType> input_types(const Graph& graph) {
-  std::vector<ElementType> types;
-  for (const ValueId input : graph.inputs()) {
-    types.insert(types.end(), element_count(input_extents(graph, input)), graph.type(input).element);
+/// One search, whose proof covers this arithmetic.
+VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic covered, const Countdown& time) {
+  if (const std::optional<Restatement> restated = restate(graph, problem.query)) {
+    const Network network = lower(restated->graph);
+    const FusedNetwork fused = fuse(network);
+    return carry_back(
+        decide(restated->graph, {.query = restated->query, .network = network, .fused = fused}, covered, time),
+        *restated, problem.query);
   }
-  return types;
-}
-
-std::vector<Data> to_tensors(const Graph& graph, std::span<const double> flat) {
-  std::vector<Data> tensors;
-  for (const ValueId input : graph.inputs()) {
-    const Extents extents = input_extents(graph, input);
-    const auto own = flat.first(element_count(extents));
-    tensors.emplace_back(Tensor::of<double>(extents, {own.begin(), own.end()}).as(graph.type(input).element));
-    flat = flat.subspan(own.size());
+  const Runnable model = runnable(graph, problem.network);
+  if (const std::optional<Graph> floats = without_dynamic_quantization(graph)) {
+    return attack_through(*floats, problem.query, model, time);
   }
-  return tensors;
-}
-
-std::vector<double> to_exact_reals(const Tensor& output) {
-  constexpr double first_ambiguous_integer = 0x1p53;
-  std::vector<double> reals = output.to_reals();
-  const auto is_ambiguous = [](double value) { return std::abs(value) >= first_ambiguous_integer; };
-  if (is_integer(output.element_type()) && std::ranges::any_of(reals, is_ambiguous)) {
-    throw Error(Failure::unsupported, "output-too-large",
-                "a counterexample's integer outputs must be below 2^53 in magnitude to be checked exactly");
+  if (model.quantized || std::ranges::any_of(model.input_types, is_integer)) {
+    return search_codes(graph, problem, covered, time.rest());
   }
-  return reals;
+  if (covered == Arithmetic::float32) return search_in_float32(graph, problem.query, model, time);
+  return search(problem, model, time.rest());
 }
 
-void require_size(std::string_view what, std::size_t in_graph, std::size_t in_network) {
-  if (in_graph == in_network) return;
-  throw Error(Failure::usage, "network-mismatch",
-              fmt::format("the graph has {} {}, but the network has {}", in_graph, what, in_network));
+/// For a query that has been proved in the model's usual arithmetic.
+VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const Countdown& time) {
+  if (const auto unbounded = lowering::make_plan(graph, Arithmetic::float32).obstacles; !unbounded.empty()) {
+    return {.reason = to_string(unbounded.front())};
+  }
+  const Query rounded = with_own_rounding(problem.query, graph, time.rest().stop);
+  VerifyResult result =
+      decide(graph, {.query = rounded, .network = problem.network, .fused = problem.fused}, Arithmetic::float32, time);
+  if (result.witness && !holds_exactly(problem.query, *result.witness)) {
+    result.verdict = Verdict::unknown;
+    result.witness.reset();
+    result.reason = "it fails if the query's own literals and sums are rounded";
+  }
+  return result;
 }
 
 }  // namespace
 
-VerifyResult verify(const Graph& graph, const Network& network, const Query& query, const VerifyOptions& options) {
-  if (const auto restated = verifier::restate(graph, query)) {
-    return carry_back(verify(restated->graph, lower(restated->graph), restated->query, options), *restated, query);
+VerifyResult verify_graph(const Graph& graph, const Problem& problem, const VerifyOptions& options) {
+  const Countdown time(options);
+  const Arithmetic usual = problem.network.arithmetic();
+  VerifyResult first = decide(graph, problem, usual, time);
+  first.arithmetic = usual;
+  const bool wants_float32 =
+      options.arithmetic ? options.arithmetic == Arithmetic::float32 : declares_floats(problem.query);
+  if (!wants_float32 || usual == Arithmetic::float32) return first;
+
+  const std::string where = usual == Arithmetic::real ? "over the reals" : "for the evaluator and for fused kernels";
+  if (first.verdict == Verdict::unknown)
+    first.reason = "the property is proved neither " + where + " nor for float32: " + first.reason;
+  first.arithmetic = Arithmetic::float32;
+  if (first.verdict != Verdict::unsat) return first;
+
+  VerifyResult result = decide_in_float32(graph, problem, time);
+  result.arithmetic = Arithmetic::float32;
+  result.progress.domains += first.progress.domains;
+  result.progress.seconds += first.progress.seconds;
+  result.operations += first.operations;
+  result.bounding_seconds += first.bounding_seconds;
+  if (result.verdict == Verdict::timed_out) result.reason = "time ran out";
+  if (result.verdict == Verdict::unknown || result.verdict == Verdict::timed_out) {
+    result.reason = "the property holds " + where + ", but is not proved for float32: " + result.reason;
   }
-  std::optional<Evaluator> evaluator;  // Most proofs never need one.
-  const auto run = [&](std::span<const double> inputs) {
-    if (!evaluator) evaluator.emplace(graph, EvaluatorOptions{.threads = 1});
-    std::vector<double> flat;
-    for (const Data& output : evaluator->run(to_tensors(graph, inputs))) {
-      flat.append_range(to_exact_reals(output.tensor()));
-    }
-    require_size("outputs", flat.size(), network.output_size());
-    return flat;
-  };
-  const verifier::Runnable model{.input_types = input_types(graph), .run = run};
-  require_size("inputs", model.input_types.size(), network.input_size());
-  return verifier::search(network, model, query, options);
+  return result;
+}
+
+}  // namespace nir::verifier
+
+namespace nir {
+
+VerifyResult verify(const Graph& graph, const Network& network, const Query& query, const VerifyOptions& options) {
+  const verifier::Countdown time(options);
+  const verifier::FusedNetwork fused = verifier::fuse(network);
+  return verifier::verify_graph(graph, {.query = query, .network = network, .fused = fused}, time.rest());
 }
 
 }  // namespace nir

@@ -36,7 +36,7 @@ class Verify final : public Command {
                  .choices = {"sat", "unsat", "unknown", "timed-out"}},
                 {.synopsis = "--arithmetic",
                  .target = &settings_.arithmetic,
-                 .help = "Overrides what the query declares. Only real is supported",
+                 .help = "What a proof must cover; by default what the query declares",
                  .choices = {"real", "float32"}},
                 {"--network NAME=MODEL", &networks_,
                  "Instead of MODEL: the model of a network that QUERY declares; repeat it for each"},
@@ -86,7 +86,6 @@ class Verify final : public Command {
 
   Problem load_problem() const {
     Query query = query_path().empty() ? Query() : read_query(query_path());
-    require_real_arithmetic(query, settings_);
     if (!assignment_folder_.empty()) {
       if (query.version == 1) reject_usage("--serialise-assignments needs a VNN-LIB 2.0 query, which declares tensors");
       io::create_folder(assignment_folder_);

@@ -94,6 +94,10 @@ void Attack::evaluate() {
   for (std::size_t at = 0; at < shares_.size(); ++at) {
     inputs[at] = shares_[at] < 1 ? lower_[at] + (shares_[at] * (upper_[at] - lower_[at])) : upper_[at];
   }
+  for (std::size_t at = 0; !problem_.input_types.empty() && at < shares_.size(); ++at) {
+    constexpr float rounder = 0x1.8p23F;  // Adding it leaves no bits for a fraction.
+    if (problem_.is_integer(at / batch_.width())) inputs[at] = (inputs[at] + rounder) - rounder;
+  }
   batch_.forward();
 }
 
@@ -164,6 +168,7 @@ Candidate Attack::best_point(std::size_t start) const {
   for (std::size_t i = 0; i < candidate.inputs.size(); ++i) {
     const double share = lane_of(&best_shares_[i * batch_.width()], start);
     candidate.inputs[i] = std::lerp(from.box.lower[i], from.box.upper[i], share);
+    if (problem_.is_integer(i)) candidate.inputs[i] = std::nearbyint(candidate.inputs[i]);
   }
   return candidate;
 }

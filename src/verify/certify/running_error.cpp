@@ -1,38 +1,18 @@
 #include "src/verify/certify/running_error.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/entries.hpp"
-#include "src/verify/network/lanes.hpp"
 
 namespace nir::verifier {
 namespace {
 
 /// More than underflow takes from all the float32 operations of one sum, even if they flush their results to zero.
 constexpr double float32_underflow = 0x1p-100;
-
-double weigh_row(const auto& map, std::size_t row, const double* magnitudes) {
-  double sum = 0;
-  for_each_entry(map, row, [&](std::size_t column, double weight) { sum += std::abs(weight) * magnitudes[column]; });
-  return sum;
-}
-
-double weigh_row(const DenseMap& map, std::size_t row, const double* magnitudes) {
-  const double* weights = map.weights.data() + (row * map.columns);
-  Lanes sums{};
-  std::size_t column = 0;
-  for (; column + lane_count <= map.columns; column += lane_count) {
-    sums += magnitude(load(weights + column)) * load(magnitudes + column);
-  }
-  double sum = sum_of(sums);
-  for (; column < map.columns; ++column) sum += std::abs(weights[column]) * magnitudes[column];
-  return sum;
-}
 
 }  // namespace
 
@@ -65,16 +45,15 @@ void find_deviations(const FusedNetwork& network, const Stage& stage, std::span<
     std::ranges::fill(deviations.first(stage.size), infinity);
     return;
   }
+  const std::span<double> sizes = deviations.first(stage.size);
   for (std::size_t n = 0; n < stage.size; ++n) {
-    const double noise = stage.noise_of(n);
-    double size = stage.reach[n] + noise + (stage.relative_error * stage.gain[n] * largest);
-    for (const StageTerm& term : stage.terms) {
-      if (stage.rounding == 0) break;
-      const double* source = magnitudes.data() + network.stages[term.source].offset;
-      size += std::visit([&](const auto& map) { return weigh_row(map, n, source); }, term.map);
-    }
-    deviations[n] = noise + (stage.rounding * size);
+    sizes[n] = stage.reach[n] + stage.noise_of(n) + (stage.relative_error * stage.gain[n] * largest);
   }
+  for (const StageTerm& term : stage.terms) {
+    const Stage& source = network.stages[term.source];
+    if (stage.rounding > 0) add_magnitudes(term.map, magnitudes.subspan(source.offset, source.size), sizes);
+  }
+  for (std::size_t n = 0; n < stage.size; ++n) deviations[n] = stage.noise_of(n) + (stage.rounding * sizes[n]);
 }
 
 }  // namespace nir::verifier

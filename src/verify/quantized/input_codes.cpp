@@ -20,6 +20,9 @@
 namespace nir::verifier {
 namespace {
 
+/// The runs of constrained inputs have to be found one by one, which for more would take seconds.
+constexpr double most_runs = 0x1p18;
+
 std::int64_t size_of(const Graph& graph, ValueId value) { return graph.type(value).size().number().value_or(-1); }
 
 /// For each value, the nodes that read its elements, with a null for each output that it is.
@@ -90,13 +93,16 @@ bool keeps_order(const Op& op) {
          op.is<op::Unsqueeze>();
 }
 
-InputCodes::InputCodes(const Graph& graph, std::span<const std::size_t> kept) : graph_(graph) {
+InputCodes::InputCodes(const Graph& graph, std::span<const std::size_t> constrained) : graph_(graph) {
   const auto readers = readers_of(graph);
   for (const ValueId input : graph.inputs()) {
     const std::size_t first = places_.size();
     const std::size_t end = first + size_of(graph, input);
-    const bool is_kept = std::ranges::any_of(kept, [&](std::size_t index) { return index >= first && index < end; });
-    const std::optional<Path> path = is_kept ? std::nullopt : follow(graph, readers, input);
+    const bool is_constrained =
+        std::ranges::any_of(constrained, [&](std::size_t index) { return index >= first && index < end; });
+    std::optional<Path> path = follow(graph, readers, input);
+    if (path && is_constrained && std::ldexp(end - first, bit_width(graph.type(path->codes).element)) > most_runs)
+      path.reset();
     values_.push_back(path ? path->codes : input);
     quantized_.resize(end, path.has_value());
     places_.append_range(std::views::iota(first, end));

@@ -18,9 +18,8 @@ namespace nir::verifier {
 /// its own.
 class InputCodes {
  public:
-  /// The graph has fixed shapes and no functions. The flat inputs that `kept` lists stay as they are, with their
-  /// tensors.
-  explicit InputCodes(const Graph& graph, std::span<const std::size_t> kept = {});
+  /// The graph has fixed shapes and no functions. A tensor with `constrained` inputs stays as it is if it is large.
+  explicit InputCodes(const Graph& graph, std::span<const std::size_t> constrained = {});
 
   /// For each of the graph's inputs, its codes or itself.
   std::span<const ValueId> values() const { return values_; }

@@ -100,7 +100,39 @@ std::vector<QueryTensor> tensors_for(const Graph& graph, std::span<const ValueId
   return tensors;
 }
 
-/// The graph multiplies in float64, which rounds. A witness must also hold with the exact products.
+void carry_back(Witness& witness, const Restatement& restatement, const Query& original) {
+  const std::vector<double> inputs = std::exchange(witness.inputs, {});
+  const std::vector<std::size_t> nearest = std::exchange(witness.nearest_inputs, {});
+  for (const std::uint32_t index : restatement.input_of) {
+    if (std::ranges::binary_search(nearest, index)) witness.nearest_inputs.push_back(witness.inputs.size());
+    witness.inputs.push_back(inputs[index]);
+  }
+  witness.outputs.resize(original.output_size());
+}
+
+}  // namespace
+
+std::optional<Restatement> restate(const Graph& graph, const Query& query) {
+  const std::vector<IndexPair> equal = equal_inputs(query);
+  if (equal.empty() && query.products.empty()) return {};
+  const RestatedGraph restated = restate_graph(graph, equal, query.products);
+  Query result{.version = query.version,
+               .inputs = tensors_for(restated.graph, restated.graph.inputs()),
+               .outputs = tensors_for(restated.graph, restated.graph.output_values())};
+  if (result.input_size() == restated.input_of.size() && query.products.empty()) return {};  // Their types differ.
+  for (const Constraint& constraint : query.constraints) {
+    result.constraints.push_back({.inputs = renumbered(constraint.inputs, restated.input_of),
+                                  .outputs = renumbered(constraint.outputs, restated.output_of),
+                                  .bound = constraint.bound,
+                                  .strict = constraint.strict});
+  }
+  for (const Region& region : query.regions) {
+    if (std::optional<Region> kept = restate_region(region, restated, result))
+      result.regions.push_back(*std::move(kept));
+  }
+  return Restatement{.graph = restated.graph, .query = std::move(result), .input_of = restated.input_of};
+}
+
 bool holds_exactly(const Query& query, const Witness& witness) {
   const auto output = [&](std::uint32_t index) -> std::optional<Number> {
     const std::size_t count = witness.outputs.size();
@@ -135,39 +167,7 @@ bool holds_exactly(const Query& query, const Witness& witness) {
   });
 }
 
-void carry_back(Witness& witness, const Restatement& restatement, const Query& original) {
-  const std::vector<double> inputs = std::exchange(witness.inputs, {});
-  const std::vector<std::size_t> nearest = std::exchange(witness.nearest_inputs, {});
-  for (const std::uint32_t index : restatement.input_of) {
-    if (std::ranges::binary_search(nearest, index)) witness.nearest_inputs.push_back(witness.inputs.size());
-    witness.inputs.push_back(inputs[index]);
-  }
-  witness.outputs.resize(original.output_size());
-}
-
-}  // namespace
-
-std::optional<Restatement> restate(const Graph& graph, const Query& query) {
-  const std::vector<IndexPair> equal = equal_inputs(query);
-  if (equal.empty() && query.products.empty()) return {};
-  const RestatedGraph restated = restate_graph(graph, equal, query.products);
-  Query result{.version = query.version,
-               .inputs = tensors_for(restated.graph, restated.graph.inputs()),
-               .outputs = tensors_for(restated.graph, restated.graph.output_values())};
-  if (result.input_size() == restated.input_of.size() && query.products.empty()) return {};  // Their types differ.
-  for (const Constraint& constraint : query.constraints) {
-    result.constraints.push_back({.inputs = renumbered(constraint.inputs, restated.input_of),
-                                  .outputs = renumbered(constraint.outputs, restated.output_of),
-                                  .bound = constraint.bound,
-                                  .strict = constraint.strict});
-  }
-  for (const Region& region : query.regions) {
-    if (std::optional<Region> kept = restate_region(region, restated, result))
-      result.regions.push_back(*std::move(kept));
-  }
-  return Restatement{.graph = restated.graph, .query = std::move(result), .input_of = restated.input_of};
-}
-
+// The graph multiplies in float64, which rounds. A witness must also hold with the exact products.
 VerifyResult carry_back(VerifyResult result, const Restatement& restatement, const Query& original) {
   if (result.suspect) carry_back(*result.suspect, restatement, original);
   if (!result.witness) return result;

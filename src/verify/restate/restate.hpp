@@ -21,6 +21,9 @@ struct Restatement {
 /// Nothing if the query is in those terms already.
 std::optional<Restatement> restate(const Graph& graph, const Query& query);
 
+/// Whether a witness is in a region and meets one of its cases, in exact arithmetic.
+bool holds_exactly(const Query& query, const Witness& witness);
+
 /// Turns a result for the restatement into one for the original query.
 VerifyResult carry_back(VerifyResult result, const Restatement& restatement, const Query& original);
 

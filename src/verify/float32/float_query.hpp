@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stop_token>
+
+#include <nir/graph.hpp>
+#include <nir/query.hpp>
+
+namespace nir::verifier {
+
+/// Whether a query declares a tensor with a float type, and so asks about the model as it runs.
+bool declares_floats(const Query& query);
+
+/// Such a query has its literals and its own sums in that type. This one has all the counterexamples that any rounding
+/// of them allows. The graph must fit the query.
+Query with_own_rounding(Query query, const Graph& graph, const std::stop_token& stop);
+
+}  // namespace nir::verifier

@@ -1,0 +1,77 @@
+#include "src/verify/float32/margin_probe.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "src/verify/certify/certifier.hpp"
+#include "src/verify/certify/exact.hpp"
+
+namespace nir::verifier {
+namespace {
+
+constexpr std::size_t boxes_per_probe = 64;
+constexpr std::int64_t exact_operations = 100'000;
+
+struct Unobserved final : PassObserver {
+  void narrowed(const BackSubstitution&, std::size_t, std::span<const Neuron>) override {}
+  void implied(const BackSubstitution&, std::span<const std::size_t>) override {}
+};
+
+class MarginProbe final : public Tactic {
+ public:
+  MarginProbe(const TacticContext& context, std::atomic<bool>& hopeless)
+      : problem_(context.problem),
+        stop_(context.stop),
+        certifier_(problem_.fused, problem_.query, stop_),
+        hopeless_(hopeless) {}
+
+  void before_box(Domain& domain, Findings& findings) override {
+    if (boxes_++ % boxes_per_probe == 0 || hopeless_) probe(domain, findings);
+  }
+
+  void tighten(Domain& domain, unsigned /*effort*/, Findings& findings) override { probe(domain, findings); }
+
+ private:
+  // The centre of the box, and then the corner to which the plane there points.
+  void probe(const Domain& domain, Findings& findings) {
+    std::vector<double> point = domain.inputs.lower;
+    std::ranges::transform(point, domain.inputs.upper, point.begin(),
+                           [](double lower, double upper) { return std::midpoint(lower, upper); });
+    if (!hopeless_) try_point(domain, point, findings);
+    if (!hopeless_ && !certifier_.planes().empty()) {
+      const Plane& plane = certifier_.planes().front();
+      for (std::size_t i = 0; i < point.size(); ++i) {
+        point[i] = plane.weights[i] > 0 ? domain.inputs.lower[i] : domain.inputs.upper[i];
+      }
+      try_point(domain, point, findings);
+    }
+    if (hopeless_) findings.give_up = "somewhere its margin is smaller than what rounding may change";
+  }
+
+  void try_point(const Domain& domain, const std::vector<double>& point, Findings& findings) {
+    Domain single{.region = domain.region, .cases = domain.cases, .inputs = {.lower = point, .upper = point}};
+    Unobserved unobserved;
+    certifier_.examine(single, unobserved);
+    WorkBudget budget{.operations = exact_operations, .stop = stop_};
+    if (!single.proved()) decide_exactly(problem_, single, budget);
+    if (single.proved() || stop_.stop_requested()) return;
+    hopeless_ = true;
+    for (const std::uint32_t index : single.cases) {
+      findings.candidates.push_back({.region = domain.region, .case_index = index, .inputs = point});
+    }
+  }
+
+  const Problem& problem_;
+  std::stop_token stop_;
+  Certifier certifier_;
+  std::atomic<bool>& hopeless_;
+  std::size_t boxes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Tactic> make_margin_probe(const TacticContext& context, std::atomic<bool>& hopeless) {
+  return std::make_unique<MarginProbe>(context, hopeless);
+}
+
+}  // namespace nir::verifier

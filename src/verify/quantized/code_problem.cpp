@@ -1,0 +1,106 @@
+#include "src/verify/quantized/code_problem.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/builder.hpp>
+#include <nir/ops/structure.hpp>
+
+#include "nir/splice.hpp"
+#include "src/verify/certify/grid.hpp"
+#include "src/verify/network/lower/plan.hpp"
+#include "src/verify/quantized/output_codes.hpp"
+#include "src/verify/runnable.hpp"
+
+namespace nir::verifier {
+namespace {
+
+std::vector<std::size_t> constrained_inputs(const Query& query) {
+  std::vector<std::size_t> inputs;
+  for (const Constraint& constraint : query.constraints) {
+    inputs.append_range(constraint.inputs | std::views::transform(&Term::index));
+  }
+  return inputs;
+}
+
+/// The graph from some of its values to others. An input that is cut off can still be asked for its shape.
+Graph between(const Graph& graph, std::span<const ValueId> inputs, std::span<const ValueId> outputs) {
+  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
+  Values copies(graph.values().size());
+  for (const auto& [original, input] : std::views::zip(graph.inputs(), inputs)) {
+    const Type& type = graph.type(original);
+    if (input != original) copies[original.index] = builder.constant(Tensor::zeros(type.element, *type.extents()));
+    copies[input.index] = builder.input(graph.name(original), graph.type(input));
+  }
+  for (const auto& [node, needed] : std::views::zip(graph.nodes(), graph.needed_for(outputs))) {
+    if (!needed || node.op.is<op::Input>() || copies[node.outputs.front().index]) continue;
+    for (const auto& [result, copy] : std::views::zip(node.outputs, copy_node(builder, node, copies, {}))) {
+      copies[result.index] = copy;
+      builder.name(copy, graph.name(result));
+    }
+  }
+  for (const auto& [original, output] : std::views::zip(graph.outputs(), outputs)) {
+    builder.output(original.name, copies[output.index]);
+  }
+  return builder.finish();
+}
+
+/// The values of their types that a region's inputs can take. A float's range that holds none stands for the nearest.
+std::optional<Box> typed_box(const Region& region, std::span<const ElementType> types) {
+  Box box;
+  for (const auto& [range, type] : std::views::zip(region.box, types)) {
+    const double lower = range.lower.rounded_down();
+    const double upper = range.upper.rounded_up();
+    if (bit_width(type) == 64 && is_integer(type) && std::max(-lower, upper) >= 0x1p52) {
+      throw Error(Failure::unsupported, "unbounded-input",
+                  fmt::format("the bounds of input {}, an integer, must be below 2^52 in magnitude", box.lower.size()));
+    }
+    const Grid grid(type);
+    const std::optional<Grid::Run> inside = grid.inside(range);
+    if (!inside && is_integer(type)) return {};
+    box.lower.push_back(inside ? inside->first : grid.nearest(lower));
+    box.upper.push_back(inside ? inside->last : grid.nearest(upper));
+  }
+  return box;
+}
+
+}  // namespace
+
+CodeProblem::CodeProblem(const Graph& graph, const Query& query, bool real_inputs)
+    : flat_(lowering::inline_bodies(graph)),
+      front_(flat_, constrained_inputs(query)),
+      exact_{.constraints = query.constraints} {
+  core_ = between(flat_, front_.values(), restate_on_output_codes(flat_, exact_.constraints));
+  const std::vector<ElementType> types = input_types(flat_);
+  for (const auto& [index, region] : std::views::enumerate(query.regions)) {
+    std::optional<Box> box = typed_box(region, types);
+    if (!box) continue;
+    const Box codes = front_.encode(*box);
+    Region& restated = query_.regions.emplace_back(Region{.cases = region.cases});
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      const InputRange typed{.lower = Number(codes.lower[i]), .upper = Number(codes.upper[i])};
+      restated.box.push_back(real_inputs && !is_integer(types[i]) ? region.box[i] : typed);
+    }
+    origins_.push_back(index);
+    boxes_.push_back(*std::move(box));
+  }
+  query_.constraints = exact_.constraints;
+  if (std::vector<std::size_t> constrained = constrained_inputs(query); !constrained.empty() && !boxes_.empty()) {
+    terms_.emplace(front_, constrained, boxes_);
+    for (Constraint& constraint : query_.constraints) terms_->restate(constraint);
+  }
+  tighten_to_integers(core_, query_.constraints);
+}
+
+Realisation CodeProblem::realise(const Candidate& codes, std::span<const double> outputs) {
+  const Case& conjunction = query_.regions[codes.region].cases[codes.case_index];
+  if (!meets(query_, conjunction, codes.inputs, outputs)) return {};
+  std::optional<std::vector<double>> inputs = front_.decode(codes.inputs, boxes_[codes.region]);
+  if (!inputs || !terms_) return {.inputs = std::move(inputs)};
+  return terms_->realise(exact_, conjunction, *std::move(inputs), boxes_[codes.region], outputs);
+}
+
+}  // namespace nir::verifier
