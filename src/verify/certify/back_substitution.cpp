@@ -5,8 +5,8 @@
 #include <utility>
 #include <variant>
 
+#include "src/verify/certify/crossing.hpp"
 #include "src/verify/certify/rounding.hpp"
-#include "src/verify/network/entries.hpp"
 #include "src/verify/network/products.hpp"
 
 namespace nir::verifier {
@@ -83,46 +83,12 @@ std::span<const Neuron> BackSubstitution::support(std::size_t stage) const {
   return reach_[stage] == Reach::all ? relaxation_->live(stage) : listed_[stage];
 }
 
-// Returns the neurons that get a multiplier other than zero.
-std::span<const Neuron> BackSubstitution::cross_curve(std::size_t stage) {
-  const std::size_t offset = network_->stages[stage].offset;
-  const double* slope_below = relaxation_->below().slope.data() + offset;
-  const double* slope_above = relaxation_->above().slope.data() + offset;
-  const double* constant_below = relaxation_->below().constant.data() + offset;
-  const double* constant_above = relaxation_->above().constant.data() + offset;
-  const Lanes* from = block(stage);
-  Lanes* to = multipliers_.data();
-  Neuron* kept = crossed_.data();
-  const std::span<const Neuron> neurons = support(stage);
-  with_block_width(width_, [&]<std::size_t Width> {
-    std::array<Lanes, Width> constants{};
-    for (const std::size_t n : neurons) {
-      const std::array slopes{broadcast(slope_below[n]), broadcast(slope_above[n])};
-      const std::array offsets{broadcast(constant_below[n]), broadcast(constant_above[n])};
-      Lanes total{};
-#pragma GCC unroll 4
-      for (std::size_t v = 0; v < Width; ++v) {
-        const Lanes coefficient = from[(n * Width) + v];
-        const Lanes multiplier = coefficient * (coefficient < 0 ? slopes[1] : slopes[0]);
-        to[(n * Width) + v] = multiplier;
-        total += magnitude(multiplier);
-        constants[v] += coefficient * (coefficient < 0 ? offsets[1] : offsets[0]);
-      }
-      *kept = static_cast<Neuron>(n);
-      kept += all_zero(total) ? 0 : 1;
-    }
-#pragma GCC unroll 4
-    for (std::size_t v = 0; v < Width; ++v) constants_[v] += constants[v];
-  });
-  return {crossed_.data(), kept};
-}
-
-void BackSubstitution::cross_terms(std::size_t stage, std::span<const Neuron> neurons) {
+void BackSubstitution::cross_terms(std::size_t stage, const Lanes* multipliers, std::span<const Neuron> neurons) {
   if (neurons.empty()) return;
   for (const StageTerm& term : network_->stages[stage].terms) {
     const bool accumulate = reach_[term.source] != Reach::none;
     multiply_adds_ += lanes_ * multiply_transposed(term, {.width = width_,
-                                                          .from = multipliers_.data(),
+                                                          .from = multipliers,
                                                           .sources = neurons,
                                                           .to = block(term.source),
                                                           .targets = reach_through(term, neurons),
@@ -130,9 +96,19 @@ void BackSubstitution::cross_terms(std::size_t stage, std::span<const Neuron> ne
   }
 }
 
-void BackSubstitution::run_from(std::size_t last_stage) {
+// Crossing in place leaves half as much for the caches to hold.
+void BackSubstitution::run_from(std::size_t last_stage, bool keep_coefficients) {
   for (std::size_t stage = last_stage; stage > 0; --stage) {
-    if (reach_[stage] != Reach::none) cross_terms(stage, cross_curve(stage));
+    if (reach_[stage] == Reach::none) continue;
+    Lanes* multipliers = keep_coefficients ? multipliers_.data() : block(stage);
+    cross_terms(stage, multipliers,
+                cross_lines(*relaxation_, stage,
+                            {.width = width_,
+                             .neurons = support(stage),
+                             .coefficients = block(stage),
+                             .multipliers = multipliers,
+                             .constants = constants_.data(),
+                             .kept = crossed_.data()}));
   }
 }
 
@@ -181,8 +157,8 @@ bool BackSubstitution::narrow(std::size_t stage, std::span<const Neuron> neurons
       set_lane(constants_.data(), (2 * i) + side, (sign * at.bias[neurons[i]]) - rounding);
     }
   }
-  cross_terms(stage, neurons);
-  run_from(stage - 1);
+  cross_terms(stage, multipliers_.data(), neurons);
+  run_from(stage - 1, false);
   if (!cuts.empty() || network_->input_size() <= few_inputs) reach_all(0);
 
   std::array<Lanes, max_block_width> minima{};
@@ -229,7 +205,7 @@ void BackSubstitution::imply(std::span<const Constraint* const> constraints, std
           std::abs(term.coefficient.rounded_down()) * relaxation_->rounding_of(output, term.index);
     }
   }
-  run_from(output);
+  run_from(output, true);
   for (std::size_t lane = 0; lane < constraints.size(); ++lane) {
     Plane& plane = *planes[lane];
     plane.offset = lane_of(constants_.data(), lane);

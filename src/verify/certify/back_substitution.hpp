@@ -41,6 +41,7 @@ class BackSubstitution {
     return reach_[stage] == Reach::all || listed_in_[network_->stages[stage].offset + neuron] == pass_number_;
   }
 
+  /// After `narrow`, only those on the inputs are left.
   const Lanes* coefficients(std::size_t stage, Neuron neuron) const {
     return coefficients_.data() + ((network_->stages[stage].offset + neuron) * width_);
   }
@@ -62,10 +63,9 @@ class BackSubstitution {
   std::span<const Neuron> reach_through(const StageTerm& term, std::span<const Neuron> rows);
   void reach_all(std::size_t stage);
   double seed(std::size_t stage, std::span<const Term> terms, std::size_t lane);
-  void run_from(std::size_t last_stage);
+  void run_from(std::size_t last_stage, bool keep_coefficients);
   std::span<const Neuron> support(std::size_t stage) const;
-  std::span<const Neuron> cross_curve(std::size_t stage);
-  void cross_terms(std::size_t stage, std::span<const Neuron> neurons);
+  void cross_terms(std::size_t stage, const Lanes* multipliers, std::span<const Neuron> neurons);
   Lanes minimum(std::size_t vector, std::span<const Plane> cuts) const;
 
   const Relaxation* relaxation_;

@@ -43,18 +43,23 @@ InputSplit halve(const Box& box, std::size_t input) {
 }
 
 Certifier::Certifier(const FusedNetwork& network, const Query& query, std::stop_token stop)
-    : query_(&query), stop_(std::move(stop)), relaxation_(network), narrower_(relaxation_, stop_) {}
+    : query_(&query),
+      stop_(std::move(stop)),
+      relaxation_(network),
+      narrower_(relaxation_, stop_),
+      relevance_(network, query) {}
 
 bool Certifier::narrow_unstable(std::size_t stage, Domain& domain, PassObserver& observer, std::size_t threads) {
   const auto tell = [&observer, stage](const BackSubstitution& pass, std::span<const Neuron> neurons) {
     observer.narrowed(pass, stage, neurons);
   };
-  return narrower_.narrow({.stage = stage,
-                           .neurons = relaxation_.find_unstable(stage, domain.neurons),
-                           .cuts = latest_cuts(domain),
-                           .threads = threads,
-                           .observer = tell},
-                          domain.neurons);
+  const auto narrow = [&](std::span<const Neuron> neurons) {
+    return narrower_.narrow(
+        {.stage = stage, .neurons = neurons, .cuts = latest_cuts(domain), .threads = threads, .observer = tell},
+        domain.neurons);
+  };
+  const std::span<const Neuron> unstable = relaxation_.find_unstable(stage, domain.neurons);
+  return narrow(relevance_.needed(stage, unstable)) && narrow(relevance_.overgrown(stage, unstable, domain.neurons));
 }
 
 // A neuron that was stable in a larger box still is, so only the others are bounded again.

@@ -13,6 +13,7 @@
 #include "src/verify/certify/narrower.hpp"
 #include "src/verify/certify/plane.hpp"
 #include "src/verify/certify/relaxation.hpp"
+#include "src/verify/certify/relevance.hpp"
 
 namespace nir::verifier {
 
@@ -74,6 +75,7 @@ class Certifier {
   std::stop_token stop_;
   Relaxation relaxation_;
   Narrower narrower_;
+  Relevance relevance_;
   PlaneMixer mixer_;
   std::vector<OpenCase> open_;
   std::vector<Plane> planes_;

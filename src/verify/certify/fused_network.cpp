@@ -39,6 +39,10 @@ double compounded(double first, double second) { return first + second + (first 
 /// How many entries a row or a column has at most.
 std::size_t longest_line(const LinearMap& map) {
   if (const auto* sparse = std::get_if<SparseMap>(&map)) return sparse->entries.size();
+  if (const auto* convolution = std::get_if<ConvolutionMap>(&map)) {
+    return std::max(convolution->input_channels, convolution->output_channels) * convolution->height.kernel *
+           convolution->width.kernel;
+  }
   return std::max(row_count(map), column_count(map));
 }
 

@@ -38,12 +38,13 @@ std::uint64_t position_of(const FusedNetwork& network, std::size_t stage, std::s
   return position_of(network, onward->source, sparse.entries[sparse.row_starts[neuron]].column);
 }
 
-bool has_convolution(const Stage& stage) {
-  return std::ranges::any_of(stage.terms,
-                             [](const StageTerm& term) { return std::holds_alternative<ConvolutionMap>(term.map); });
-}
-
 }  // namespace
+
+bool has_convolution(const FusedNetwork& network) {
+  const auto convolves = [](const StageTerm& term) { return std::holds_alternative<ConvolutionMap>(term.map); };
+  return std::ranges::any_of(network.stages,
+                             [&](const Stage& stage) { return std::ranges::any_of(stage.terms, convolves); });
+}
 
 void sort_by_position(const FusedNetwork& network, std::size_t stage, std::span<Neuron> neurons) {
   std::vector<std::pair<std::uint64_t, Neuron>> placed;
@@ -53,15 +54,14 @@ void sort_by_position(const FusedNetwork& network, std::size_t stage, std::span<
 }
 
 Narrower::Narrower(const Relaxation& relaxation, std::stop_token stop)
-    : relaxation_(&relaxation),
-      stop_(std::move(stop)),
-      has_convolution_(std::ranges::any_of(relaxation.network().stages, has_convolution)) {
+    : relaxation_(&relaxation), stop_(std::move(stop)), has_convolution_(has_convolution(relaxation.network())) {
   passes_.emplace_back(relaxation);
 }
 
 bool Narrower::narrow(const Job& job, Box& z) {
   constexpr std::size_t run = BackSubstitution::max_neurons;
   std::span<const Neuron> neurons = job.neurons;
+  if (neurons.empty()) return true;
   if (has_convolution_ && neurons.size() > run) {
     sorted_.assign(neurons.begin(), neurons.end());
     sort_by_position(relaxation_->network(), job.stage, sorted_);

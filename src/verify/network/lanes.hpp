@@ -36,25 +36,24 @@ using RealOf = std::conditional_t<std::same_as<Vector, Lanes>, double, float>;
 template <AnyLanes Vector>
 inline constexpr std::size_t lanes_in = sizeof(Vector) / sizeof(RealOf<Vector>);
 
+/// Blocks are made of whole cache lines in every build, so that the widest vectors of any machine fit them.
+inline constexpr std::size_t line_bytes = 64;
+inline constexpr std::size_t max_block_bytes = 4 * line_bytes;
+
 /// How many vectors wide a block is at its fastest.
-inline constexpr std::size_t max_block_width = 4;
+inline constexpr std::size_t max_block_width = max_block_bytes / sizeof(Lanes);
 inline constexpr std::size_t max_block_lanes = max_block_width * lane_count;
 inline constexpr std::size_t max_block_float_lanes = max_block_width * float_lane_count;
 
 /// A neuron's place in its stage.
 using Neuron = std::uint32_t;
 
-constexpr std::size_t vectors_for(std::size_t lanes) { return (lanes + lane_count - 1) / lane_count; }
-constexpr std::size_t float_vectors_for(std::size_t lanes) { return vectors_for((lanes + 1) / 2); }
-
-/// Calls `action.operator()<width>()`, so that loops over a block's vectors unroll.
-template <std::size_t Width = 1>
-void with_block_width(std::size_t width, auto&& action) {
-  if constexpr (Width < max_block_width) {
-    if (width > Width) return with_block_width<Width + 1>(width, action);
-  }
-  action.template operator()<Width>();
+/// The width of the narrowest block that has so many lanes.
+constexpr std::size_t vectors_for(std::size_t lanes) {
+  return ((lanes * sizeof(double)) + line_bytes - 1) / line_bytes * (line_bytes / sizeof(Lanes));
 }
+
+constexpr std::size_t float_vectors_for(std::size_t lanes) { return vectors_for((lanes + 1) / 2); }
 
 inline Lanes load(const double* from) {
   Lanes lanes;

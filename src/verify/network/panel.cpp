@@ -4,13 +4,15 @@
 #include <array>
 #include <cstring>
 
+#include "src/verify/network/widest.hpp"
+
 namespace nir::verifier {
 namespace {
 
 /// Computes `Height` targets by `Width` vectors of `Bytes` in registers.
 template <std::size_t Bytes, std::size_t Width, std::size_t Height, class Real>
 void multiply_tile(const Panel<Real>& panel, std::size_t first_target, std::size_t first_lane) {
-  using Vector [[gnu::vector_size(Bytes)]] = Real;
+  using Vector = VectorOf<Real, Bytes>;
   constexpr std::size_t step = Bytes / sizeof(Real);
   const std::size_t lanes = panel.lanes;
   const Neuron* const targets = panel.targets.data() + first_target;
@@ -52,15 +54,6 @@ void multiply_tile(const Panel<Real>& panel, std::size_t first_target, std::size
   }
 }
 
-/// Calls `action.operator()<min(count, Most)>()`, for a count of at least one.
-template <std::size_t Most>
-void with_count(std::size_t count, auto&& action) {
-  if constexpr (Most > 1) {
-    if (count < Most) return with_count<Most - 1>(count, action);
-  }
-  action.template operator()<Most>();
-}
-
 template <std::size_t Bytes, std::size_t Width, class Real>
 void multiply_strip(const Panel<Real>& panel, std::size_t first_lane) {
   constexpr std::size_t registers_for_sums = Bytes == 64 ? 24 : 12;
@@ -87,9 +80,14 @@ void multiply_panel(const Panel<Real>& panel) {
   }
 }
 
+template <class Real>
+void multiply_widely(const Panel<Real>& panel) {
+  with_widest_vectors(panel.lanes * sizeof(Real), [&]<std::size_t Bytes> { multiply_panel<Bytes>(panel); });
+}
+
 }  // namespace
 
-void multiply(const Panel<double>& panel) { multiply_panel<sizeof(Lanes)>(panel); }
-void multiply(const Panel<float>& panel) { multiply_panel<sizeof(Lanes)>(panel); }
+void multiply(const Panel<double>& panel) { multiply_widely(panel); }
+void multiply(const Panel<float>& panel) { multiply_widely(panel); }
 
 }  // namespace nir::verifier

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <nir/bounds.hpp>
+#include <nir/query.hpp>
+
+#include "src/verify/certify/fused_network.hpp"
+
+namespace nir::verifier {
+
+/// Which neurons the outputs of a query depend on. One cell of a detector's grid reads a small part of the last layers,
+/// and those are the dearest to bound. This only saves work: whatever it leaves out keeps a wider range.
+class Relevance {
+ public:
+  Relevance(const FusedNetwork& network, const Query& query);
+
+  /// Those of the neurons that the query depends on. Valid until the next call.
+  std::span<const Neuron> needed(std::size_t stage, std::span<const Neuron> neurons);
+
+  /// Those of the others whose ranges are so wide that they would raise the charge for rounding, which follows a
+  /// stage's largest value. Valid until the next call.
+  std::span<const Neuron> overgrown(std::size_t stage, std::span<const Neuron> neurons, const Box& z);
+
+ private:
+  const FusedNetwork* network_;
+  std::vector<std::vector<bool>> is_needed_;  // By stage. Empty where all are.
+  std::vector<Neuron> chosen_;
+};
+
+}  // namespace nir::verifier

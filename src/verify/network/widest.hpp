@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+
+#include "src/verify/network/lanes.hpp"
+
+// The few loops that take most of the time use the widest vectors of the machine that runs them, whatever the build is
+// for. They are templates over the vectors' bytes, and read blocks as plain arrays. They compare no vectors, since GCC
+// does that lane by lane in any type that the build's own target lacks.
+namespace nir::verifier {
+
+template <class Real, std::size_t Bytes>
+using VectorOf [[gnu::vector_size(Bytes)]] = Real;
+
+#if defined(__x86_64__) && !defined(__AVX512F__)
+
+[[gnu::target("avx512f,avx512vl,avx512dq,fma"), gnu::flatten]] void with_avx512(auto& work) {
+  work.template operator()<64>();
+}
+
+[[gnu::target("avx2,fma"), gnu::flatten]] void with_avx2(auto& work) { work.template operator()<32>(); }
+
+/// Calls `work.operator()<bytes>()` for the widest vectors that the machine has and that fill `row_bytes`.
+void with_widest_vectors(std::size_t row_bytes, auto&& work) {
+  if (row_bytes % 64 == 0 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq")) {
+    with_avx512(work);
+  } else if (row_bytes % 32 == 0 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    with_avx2(work);
+  } else {
+    work.template operator()<sizeof(Lanes)>();
+  }
+}
+
+#else
+
+void with_widest_vectors(std::size_t /*row_bytes*/, auto&& work) { work.template operator()<sizeof(Lanes)>(); }
+
+#endif
+
+/// Calls `action.operator()<min(count, Most)>()`, for a count of at least one, so that loops over it unroll.
+template <std::size_t Most>
+void with_count(std::size_t count, auto&& action) {
+  if constexpr (Most > 1) {
+    if (count < Most) {
+      with_count<Most - 1>(count, action);
+      return;
+    }
+  }
+  action.template operator()<Most>();
+}
+
+}  // namespace nir::verifier
