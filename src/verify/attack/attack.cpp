@@ -139,6 +139,15 @@ void Attack::seed_gradients() {
   }
 }
 
+void Attack::seed_directions(std::uint64_t seed) {
+  batch_.clear();
+  std::minstd_rand random(seed);
+  std::uniform_real_distribution weight(-1.0F, 1.0F);
+  for (std::size_t i = 0; i < problem_.fused.output().size; ++i) {
+    for (std::size_t lane = 0; lane < count_; ++lane) set_lane(batch_.output(i), lane, weight(random));
+  }
+}
+
 void Attack::step(float scale) {
   const FloatLanes* gradients = batch_.input(0);
   const FloatLanes zero{};
@@ -202,11 +211,13 @@ std::vector<Candidate> Attack::harvest() {
   return found;
 }
 
-std::vector<Candidate> Attack::run(int steps) {
+std::vector<Candidate> Attack::run(int steps, Detour detour) {
   outcomes_.clear();
   if (steps > 0) std::ranges::fill(mean_gradients_, FloatLanes{});
   // The longer the descent, the finer its last steps.
   const double last_step = std::min(0.05, 1.5 / std::max(steps, 1));
+  const std::uint64_t directions = random_();
+  const double leak = detour == Detour::leak ? std::exp2(std::uniform_real_distribution(-7.0, -3.0)(random_)) : 0;
   int end = steps;
   for (int taken = 0; count_ > 0; ++taken) {
     evaluate();
@@ -214,9 +225,14 @@ std::vector<Candidate> Attack::run(int steps) {
     measure();
     if (taken + steps_after_success < end && every_region_is_met()) end = taken + steps_after_success;
     if (taken == end) break;
-    seed_gradients();
-    batch_.backward();
-    step(static_cast<float>(std::pow(last_step, static_cast<double>(taken) / steps)));
+    const double progress = static_cast<double>(taken) / steps;
+    if (detour == Detour::wander && progress < 0.2) {
+      seed_directions(directions);
+    } else {
+      seed_gradients();
+    }
+    batch_.backward(static_cast<float>(leak * std::max(0.0, 1 - (1.5 * progress))));
+    step(static_cast<float>(std::pow(last_step, progress)));
   }
   std::vector<Candidate> found = harvest();
   count_ = 0;

@@ -32,6 +32,13 @@ class Attack {
     double excess = 0;  ///< The most by which a constraint fails at its best point. Not positive if none does.
   };
 
+  /// How a descent begins. Around a point that a model was trained on, the plain gradient often leads nowhere.
+  enum class Detour : std::uint8_t {
+    none,
+    wander,  ///< Each start first pushes the outputs in a direction of its own.
+    leak,    ///< Neurons that are off pass a little of the gradient, so that a start can learn to turn them on.
+  };
+
   Attack(const Problem& problem, std::uint64_t seed, std::stop_token stop);
 
   /// How many starts make a batch: fewer in a large network, where each step is dear.
@@ -45,7 +52,7 @@ class Attack {
 
   /// Moves every start for at most so many steps, and makes room for new ones. For each region, of the points that
   /// met their case, returns the one with the widest margin, which is the likeliest to hold in other runtimes too.
-  std::vector<Candidate> run(int steps);
+  std::vector<Candidate> run(int steps, Detour detour = Detour::none);
 
   /// Of each start of the last run, until the next is added.
   std::span<const Outcome> outcomes() const { return outcomes_; }
@@ -64,6 +71,7 @@ class Attack {
   void evaluate();
   void measure();
   void seed_gradients();
+  void seed_directions(std::uint64_t seed);
   void step(float scale);
   bool every_region_is_met() const;
   bool holds_in_float64(const Candidate& candidate) const;

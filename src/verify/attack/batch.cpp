@@ -47,22 +47,30 @@ void Batch::clear() {
   std::fill_n(output(0), network_->output().size * width_, FloatLanes{});
 }
 
-void Batch::backward() {
+// The neurons through which gradients pass.
+std::span<const Neuron> Batch::passing(std::size_t stage, float leak) const {
+  return leak > 0 ? std::span(every_).first(network_->stages[stage].size) : std::span(live_[stage]);
+}
+
+void Batch::backward(float leak) {
+  const auto flat = broadcast<FloatLanes>(leak);
   has_gradients_.assign(live_.size(), false);
   has_gradients_.front() = has_gradients_.back() = true;
   for (std::size_t index = live_.size() - 1; index > 0 && !stop_.stop_requested(); --index) {
     if (!has_gradients_[index]) continue;
     FloatLanes* gradients = block(index);
     const FloatLanes* derivatives = derivatives_.data() + first_vector(index);
-    for (const std::size_t n : live_[index]) {
-      for (std::size_t at = n * width_; at < (n + 1) * width_; ++at) gradients[at] *= derivatives[at];
+    for (const std::size_t n : passing(index, leak)) {
+      for (std::size_t at = n * width_; at < (n + 1) * width_; ++at) {
+        gradients[at] *= derivatives[at] == 0 ? flat : derivatives[at];
+      }
     }
     for (const StageTerm& term : network_->stages[index].terms) {
       multiply_transposed(term, {.width = width_,
                                  .from = gradients,
-                                 .sources = live_[index],
+                                 .sources = passing(index, leak),
                                  .to = block(term.source),
-                                 .targets = live_[term.source],
+                                 .targets = passing(term.source, leak),
                                  .accumulate = has_gradients_[term.source]});
       has_gradients_[term.source] = true;
     }

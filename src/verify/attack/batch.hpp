@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <stop_token>
 #include <vector>
 
@@ -27,11 +28,14 @@ class Batch {
   void clear();
 
   /// Adds to the inputs' gradients what the outputs' gradients contribute, at the points of the last `forward`.
-  void backward();
+  /// Where a curve is flat, `leak` stands in for its derivative.
+  void backward(float leak = 0);
 
  private:
   std::size_t first_vector(std::size_t stage) const { return network_->stages[stage].offset * width_; }
   FloatLanes* block(std::size_t stage) { return values_.data() + first_vector(stage); }
+
+  std::span<const Neuron> passing(std::size_t stage, float leak) const;
 
   const FusedNetwork* network_;
   std::size_t width_;

@@ -1,6 +1,7 @@
 #include "src/verify/search/hunter.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -31,8 +32,8 @@ std::size_t Hunter::random_below(std::size_t count) {
   return std::uniform_int_distribution<std::size_t>(0, count - 1)(random_);
 }
 
-void Hunter::descend(int steps) {
-  for (const Candidate& found : attack_.run(steps)) coordinator_->propose(found, Origin::search);
+void Hunter::descend(int steps, Attack::Detour detour) {
+  for (const Candidate& found : attack_.run(steps, detour)) coordinator_->propose(found, Origin::search);
 }
 
 // Each length is tried half as often as the one that is half as long, so all get the same time.
@@ -96,11 +97,13 @@ void Hunter::learn() {
 
 void Hunter::hunt(std::span<const Task> open_tasks) {
   try_probes();
-  if (many_inputs_ && best_excess_ < infinity) {
+  using enum Attack::Detour;
+  const Attack::Detour detour = many_inputs_ ? std::array{none, leak, wander}.at(hunts_ % 3) : none;
+  if (many_inputs_ && detour == none && best_excess_ < infinity) {
     for (std::size_t left = attack_.capacity() / 4; left > 0; --left) add_start_near_best();
   }
   while (!attack_.full()) add_random_start(open_tasks);
-  descend(next_steps());
+  descend(next_steps(), detour);
   learn();
 }
 

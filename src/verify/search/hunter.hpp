@@ -29,7 +29,7 @@ class Hunter {
  private:
   std::size_t random_below(std::size_t count);
   void try_probes();
-  void descend(int steps);
+  void descend(int steps, Attack::Detour detour = Attack::Detour::none);
   int next_steps();
   std::uint32_t promising_case(std::size_t region, std::size_t count, auto&& case_at);
   void add_random_start(std::span<const Task> open_tasks);
