@@ -125,9 +125,11 @@ TEST(Products, EqualThePlainSumsOfEntries) {
     SCOPED_TRACE(seed);
     Random random = test::seeded(seed);
     const StageTerm term{.map = random_map(random)};
-    for (const bool transposed : {false, true}) {
-      check_product<Lanes>(random, term, transposed);
-      check_product<FloatLanes>(random, term, transposed);
+    // A dense map is read in another way once it has been used often.
+    const int rounds = seed % 4 == 0 && std::holds_alternative<DenseMap>(term.map) ? 30 : 2;
+    for (int round = 0; round < rounds; ++round) {
+      check_product<Lanes>(random, term, round % 2 == 1);
+      check_product<FloatLanes>(random, term, round % 2 == 1);
     }
   }
 }
@@ -152,6 +154,19 @@ TEST(Products, OfBallsEqualThePlainSumsOfEntries) {
     add_ball_product(map, rows, {from_centre.data(), from_radius.data(), centre.data(), radius.data()});
     EXPECT_EQ(centre, expected_centre) << "seed " << seed;
     EXPECT_EQ(radius, expected_radius) << "seed " << seed;
+  }
+}
+
+TEST(Products, GainsCoverTheMagnitudesOfEachRow) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    Random random = test::seeded(seed);
+    const LinearMap map = random_map(random);
+    std::vector<double> gains(row_count(map));
+    add_gains(map, gains);
+    for (std::size_t row = 0; row < gains.size(); ++row) {
+      for_each_entry(map, row, [&](std::size_t, double weight) { gains[row] -= std::abs(weight); });
+    }
+    EXPECT_GE(std::ranges::min(gains), 0) << "seed " << seed;
   }
 }
 

@@ -9,20 +9,6 @@
 namespace nir::verifier {
 namespace {
 
-/// The bits that are set in any lane.
-template <std::size_t Bytes>
-std::int64_t bits_of_any(const VectorOf<std::int64_t, Bytes>& lanes) {
-  if constexpr (Bytes == 16) {
-    return lanes[0] | lanes[1];
-  } else {
-    VectorOf<std::int64_t, Bytes / 2> low;
-    VectorOf<std::int64_t, Bytes / 2> high;
-    std::memcpy(&low, &lanes, sizeof low);
-    std::memcpy(&high, reinterpret_cast<const std::byte*>(&lanes) + sizeof low, sizeof high);
-    return bits_of_any<Bytes / 2>(low | high);
-  }
-}
-
 template <std::size_t Bytes, std::size_t Width>
 std::span<const Neuron> cross(const Relaxation& relaxation, std::size_t offset, const Crossing& crossing) {
   using Vector = VectorOf<double, Bytes>;
@@ -54,7 +40,8 @@ std::span<const Neuron> cross(const Relaxation& relaxation, std::size_t offset, 
       any |= reinterpret_cast<Bits>(multiplier);
     }
     *kept = static_cast<Neuron>(n);
-    kept += (bits_of_any<Bytes>(any) & INT64_MAX) == 0 ? 0 : 1;
+    const auto bits = fold<std::int64_t, Bytes>(any, [](auto& left, const auto& right) { left |= right; });
+    kept += (bits & INT64_MAX) == 0 ? 0 : 1;
   }
   std::memcpy(crossing.constants, static_cast<const void*>(constants), sizeof constants);
   return {crossing.kept, kept};

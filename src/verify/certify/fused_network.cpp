@@ -207,7 +207,7 @@ class Fuser {
       if (waiting_[term.source] && can_absorb(map, *waiting_[term.source], affine.rounding.relative > 0)) {
         absorb(stage, map, take(term.source));
       } else {
-        add_gain(stage, map);
+        add_gains(map, stage.gain);
         stage.terms.push_back({.source = stage_for(term.source), .map = std::move(map)});
       }
     }
@@ -216,10 +216,6 @@ class Fuser {
     for (double& noise : stage.noise) noise *= 1 + (2 * stage.relative_error);
     result_.finite = result_.finite && is_finite(stage);
     return stage;
-  }
-
-  static void add_gain(Stage& stage, const LinearMap& map) {
-    add_magnitudes(map, std::vector(column_count(map), 1.0), stage.gain);
   }
 
   /// Adds `map * inner` to the stage.

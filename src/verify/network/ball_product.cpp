@@ -3,25 +3,40 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
 #include <numeric>
 #include <variant>
 #include <vector>
 
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/widest.hpp"
 
 namespace nir::verifier {
 namespace {
 
+template <std::size_t Bytes>
 void add_row(std::span<const double> weights, const BallProduct& product, std::size_t row) {
-  Lanes centres{};
-  Lanes radii{};
+  using Vector = VectorOf<double, Bytes>;
+  using Bits = VectorOf<std::int64_t, Bytes>;
+  constexpr std::size_t step = Bytes / sizeof(double);
+  Vector centres{};
+  Vector radii{};
   std::size_t column = 0;
-  for (; column + lane_count <= weights.size(); column += lane_count) {
-    centres += load(&weights[column]) * load(product.from_centre + column);
-    radii += magnitude(load(&weights[column])) * load(product.from_radius + column);
+  for (; column + step <= weights.size(); column += step) {
+    Vector weight;
+    Vector centre;
+    Vector radius;
+    std::memcpy(&weight, &weights[column], Bytes);
+    std::memcpy(&centre, product.from_centre + column, Bytes);
+    std::memcpy(&radius, product.from_radius + column, Bytes);
+    centres += weight * centre;
+    radii += reinterpret_cast<Vector>(reinterpret_cast<Bits>(weight) & INT64_MAX) * radius;
   }
-  double centre = sum_of(centres);
-  double radius = sum_of(radii);
+  const auto add = [](auto& left, const auto& right) { left += right; };
+  auto centre = fold<double, Bytes>(centres, add);
+  auto radius = fold<double, Bytes>(radii, add);
   for (; column < weights.size(); ++column) {
     centre += weights[column] * product.from_centre[column];
     radius += std::abs(weights[column]) * product.from_radius[column];
@@ -31,7 +46,11 @@ void add_row(std::span<const double> weights, const BallProduct& product, std::s
 }
 
 void add_rows(const DenseMap& map, std::span<const Neuron> rows, const BallProduct& product) {
-  for (const Neuron row : rows) add_row(std::span(map.weights).subspan(row * map.columns, map.columns), product, row);
+  with_widest_vectors(line_bytes, [&]<std::size_t Bytes> {
+    for (const Neuron row : rows) {
+      add_row<Bytes>(std::span(map.weights).subspan(row * map.columns, map.columns), product, row);
+    }
+  });
 }
 
 void add_entries(const auto& map, std::span<const Neuron> rows, const BallProduct& product) {
@@ -80,7 +99,8 @@ class Window {
   void add(std::size_t channel, std::size_t row, BallProduct product) const {
     product.from_centre = centre_.data();
     product.from_radius = radius_.data();
-    add_row(std::span(map_->weights).subspan(channel * centre_.size(), centre_.size()), product, row);
+    const auto kernel = std::span(map_->weights).subspan(channel * centre_.size(), centre_.size());
+    with_widest_vectors(line_bytes, [&]<std::size_t Bytes> { add_row<Bytes>(kernel, product, row); });
   }
 
  private:
@@ -133,6 +153,22 @@ void add_magnitudes(const LinearMap& map, std::span<const double> from, std::spa
   add_ball_product(
       map,
       {.from_centre = from.data(), .from_radius = from.data(), .to_centre = unused.data(), .to_radius = to.data()});
+}
+
+void add_gains(const LinearMap& map, std::span<double> to) {
+  const auto* convolution = std::get_if<ConvolutionMap>(&map);
+  if (convolution == nullptr) {
+    add_magnitudes(map, std::vector(column_count(map), 1.0), to);
+    return;
+  }
+  const std::size_t plane = convolution->height.output * convolution->width.output;
+  for (std::size_t index = 0; index < convolution->batch * convolution->output_channels; ++index) {
+    const std::size_t length = convolution->weights.size() / convolution->output_channels;
+    const double* kernel = convolution->weights.data() + (index % convolution->output_channels * length);
+    const double gain = std::transform_reduce(kernel, kernel + length, 0.0, std::plus{},
+                                              [](double weight) { return std::abs(weight); });
+    for (double& sum : to.subspan(index * plane, plane)) sum += gain;
+  }
 }
 
 }  // namespace nir::verifier

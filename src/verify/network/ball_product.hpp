@@ -26,4 +26,7 @@ void add_ball_product(const LinearMap& map, const BallProduct& product);
 /// Adds `abs(map) * from` to `to`.
 void add_magnitudes(const LinearMap& map, std::span<const double> from, std::span<double> to);
 
+/// Adds to each element of `to` the sum of its row's magnitudes, or more: a kernel counts whole even on the padding.
+void add_gains(const LinearMap& map, std::span<double> to);
+
 }  // namespace nir::verifier

@@ -1,7 +1,8 @@
 #include "src/verify/network/products.hpp"
 
 #include <algorithm>
-#include <array>
+#include <atomic>
+#include <limits>
 #include <mutex>
 #include <numeric>
 #include <optional>
@@ -48,6 +49,7 @@ struct PreparedWeights::Layouts {
 
   OneWay forward;
   OneWay backward;
+  std::atomic<unsigned> products_without_copy = 0;
 };
 
 PreparedWeights::PreparedWeights() : layouts_(std::make_unique<Layouts>()) {}
@@ -66,6 +68,8 @@ using Layouts = PreparedWeights::Layouts;
 
 /// The sources that one sweep over a dense map's targets reads, so that they stay in the second cache.
 constexpr std::size_t sources_per_sweep = 1024;
+/// The same where each source's weights lie together, and so take a cache line each.
+constexpr std::size_t strided_sources_per_sweep = 32;
 
 template <class Vector>
 Panel<RealOf<Vector>> panel_of(const BlockProductOf<Vector>& product) {
@@ -91,6 +95,13 @@ std::vector<Real> transposed(const DenseMap& map) {
   return weights;
 }
 
+/// A transposed copy costs as much as several products gain by it, so the first ones read the map as it is.
+bool goes_without_copy(const DenseMap& map, Layouts& layouts) {
+  constexpr unsigned most = 12;
+  return map.weights.size() <= std::numeric_limits<Neuron>::max() && layouts.products_without_copy < most &&
+         layouts.products_without_copy++ < most;
+}
+
 /// Each target's weights lie together.
 template <class Real>
 const Real* weights_by_target(const DenseMap& map, Layouts& layouts, Direction direction) {
@@ -105,17 +116,29 @@ const Real* weights_by_target(const DenseMap& map, Layouts& layouts, Direction d
 template <class Vector>
 std::size_t apply(const DenseMap& map, Layouts& layouts, Direction direction, const BlockProductOf<Vector>& product) {
   Panel panel = panel_of(product);
-  panel.weights = weights_by_target<RealOf<Vector>>(map, layouts, direction);
-  panel.row_length = direction == Direction::forward ? map.columns : map.rows;
   panel.rows = product.targets.data();
-  std::span<const Neuron> left = product.sources;
-  do {
-    panel.sources = left.first(std::min(left.size(), sources_per_sweep));
-    panel.columns = left.data();
+  std::span<const Neuron> columns = product.sources;
+  std::size_t sweep = sources_per_sweep;
+  std::vector<Neuron> row_starts;
+  if constexpr (std::same_as<Vector, Lanes>) {
+    if (direction == Direction::backward && goes_without_copy(map, layouts)) {
+      for (const Neuron source : product.sources) row_starts.push_back(source * map.columns);
+      columns = row_starts;
+      sweep = strided_sources_per_sweep;
+      panel.weights = map.weights.data();
+      panel.row_length = 1;
+    }
+  }
+  if (panel.weights == nullptr) {
+    panel.weights = weights_by_target<RealOf<Vector>>(map, layouts, direction);
+    panel.row_length = direction == Direction::forward ? map.columns : map.rows;
+  }
+  for (std::size_t first = 0; first == 0 || first < columns.size(); first += sweep) {
+    panel.sources = product.sources.subspan(first, std::min(columns.size() - first, sweep));
+    panel.columns = columns.data() + first;
     multiply(panel);
     panel.accumulate = true;
-    left = left.subspan(panel.sources.size());
-  } while (!left.empty());
+  }
   return product.sources.size() * product.targets.size();
 }
 

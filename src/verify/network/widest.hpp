@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 
 #include "src/verify/network/lanes.hpp"
 
@@ -36,6 +37,23 @@ void with_widest_vectors(std::size_t row_bytes, auto&& work) {
 void with_widest_vectors(std::size_t /*row_bytes*/, auto&& work) { work.template operator()<sizeof(Lanes)>(); }
 
 #endif
+
+/// Combines all lanes by halves, where `combine(left, right)` changes `left`.
+template <class Real, std::size_t Bytes>
+Real fold(const VectorOf<Real, Bytes>& lanes, auto&& combine) {
+  if constexpr (Bytes == 2 * sizeof(Real)) {
+    Real left = lanes[0];
+    combine(left, lanes[1]);
+    return left;
+  } else {
+    VectorOf<Real, Bytes / 2> low;
+    VectorOf<Real, Bytes / 2> high;
+    std::memcpy(&low, &lanes, sizeof low);
+    std::memcpy(&high, reinterpret_cast<const std::byte*>(&lanes) + sizeof low, sizeof high);
+    combine(low, high);
+    return fold<Real, Bytes / 2>(low, combine);
+  }
+}
 
 /// Calls `action.operator()<min(count, Most)>()`, for a count of at least one, so that loops over it unroll.
 template <std::size_t Most>
