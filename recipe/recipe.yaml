@@ -31,7 +31,7 @@ requirements:
     - python
     - pip
     - nanobind >=2.12
-    - scikit-build-core >=0.11
+    - scikit-build-core >=1.1
     - cli11
     - eigen 5.*
     - flatbuffers
