@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "src/verify/certify/fused_network.hpp"
-#include "src/verify/network/lanes.hpp"
+#include "src/verify/network/blocks.hpp"
 
 namespace nir::verifier {
 
@@ -40,8 +40,8 @@ class Batch {
   const FusedNetwork* network_;
   std::size_t width_;
   std::stop_token stop_;
-  std::vector<FloatLanes> values_;
-  std::vector<FloatLanes> derivatives_;
+  Blocks<FloatLanes> values_;
+  Blocks<FloatLanes> derivatives_;
   std::vector<Neuron> every_;
   std::vector<std::vector<Neuron>> live_;  // For each stage, the neurons that are other than flat at some point.
   std::vector<bool> has_gradients_;

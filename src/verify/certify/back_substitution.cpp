@@ -5,6 +5,7 @@
 #include <utility>
 #include <variant>
 
+#include "src/verify/certify/block_minimum.hpp"
 #include "src/verify/certify/crossing.hpp"
 #include "src/verify/certify/rounding.hpp"
 #include "src/verify/network/products.hpp"
@@ -112,38 +113,6 @@ void BackSubstitution::run_from(std::size_t last_stage, bool keep_coefficients) 
   }
 }
 
-// Where a cut holds, adding any non-negative multiple of it lowers nothing. The best multiple cancels one weight.
-Lanes BackSubstitution::minimum(std::size_t vector, std::span<const Plane> cuts) const {
-  const std::size_t inputs = network_->input_size();
-  const double* centre = relaxation_->centre(0);
-  const double* radius = relaxation_->radius(0);
-  const auto weight = [&](std::size_t i) { return coefficients_[(i * width_) + vector]; };
-  Lanes at_centre = constants_[vector];
-  Lanes spread{};
-  for (const Neuron i : support(0)) {
-    at_centre += weight(i) * centre[i];
-    spread += magnitude(weight(i)) * radius[i];
-  }
-  Lanes best = at_centre - spread;
-  for (const Plane& cut : cuts) {
-    double cut_at_centre = cut.offset;
-    double cut_size = std::abs(cut.offset);
-    for (std::size_t i = 0; i < inputs; ++i) {
-      cut_at_centre += cut.weights[i] * centre[i];
-      cut_size += std::abs(cut.weights[i]) * (std::abs(centre[i]) + radius[i]);
-    }
-    cut_at_centre -= (2 * sum_error(network_->longest_sum) * cut_size) + underflow_error;
-    for (std::size_t cancelled = 0; cancelled < inputs; ++cancelled) {
-      if (cut.weights[cancelled] == 0) continue;
-      const Lanes multiple = larger(Lanes{}, weight(cancelled) * (-1 / cut.weights[cancelled]));
-      Lanes value = at_centre + (multiple * cut_at_centre);
-      for (std::size_t i = 0; i < inputs; ++i) value -= magnitude(weight(i) + (multiple * cut.weights[i])) * radius[i];
-      best = larger(best, value);
-    }
-  }
-  return best;
-}
-
 bool BackSubstitution::narrow(std::size_t stage, std::span<const Neuron> neurons, std::span<const Plane> cuts, Box& z) {
   const Stage& at = network_->stages[stage];
   start(2 * neurons.size());
@@ -161,11 +130,9 @@ bool BackSubstitution::narrow(std::size_t stage, std::span<const Neuron> neurons
   run_from(stage - 1, false);
   if (!cuts.empty() || network_->input_size() <= few_inputs) reach_all(0);
 
-  std::array<Lanes, max_block_width> minima{};
-  for (std::size_t v = 0; v < width_; ++v) {
-    const Lanes found = minimum(v, cuts);
-    minima[v] = found < infinity ? found : broadcast(-infinity);
-  }
+  auto minima = minima_of({.width = width_, .inputs = support(0), .weights = block(0), .constants = constants_.data()},
+                          *relaxation_, cuts);
+  for (Lanes& found : minima) found = found < infinity ? found : broadcast(-infinity);
   for (std::size_t i = 0; i < neurons.size(); ++i) {
     double& lower = z.lower[at.offset + neurons[i]];
     double& upper = z.upper[at.offset + neurons[i]];

@@ -10,6 +10,7 @@
 
 #include "src/verify/certify/plane.hpp"
 #include "src/verify/certify/relaxation.hpp"
+#include "src/verify/network/blocks.hpp"
 
 namespace nir::verifier {
 
@@ -66,14 +67,13 @@ class BackSubstitution {
   void run_from(std::size_t last_stage, bool keep_coefficients);
   std::span<const Neuron> support(std::size_t stage) const;
   void cross_terms(std::size_t stage, const Lanes* multipliers, std::span<const Neuron> neurons);
-  Lanes minimum(std::size_t vector, std::span<const Plane> cuts) const;
 
   const Relaxation* relaxation_;
   const FusedNetwork* network_;
   std::size_t lanes_ = 0;
   std::size_t width_ = 1;
-  std::vector<Lanes> coefficients_;  // On the `h` of every stage.
-  std::vector<Lanes> multipliers_;   // On the `z` of the stage being crossed.
+  Blocks<Lanes> coefficients_;  // On the `h` of every stage.
+  Blocks<Lanes> multipliers_;   // On the `z` of the stage being crossed.
   std::array<Lanes, max_block_width> constants_{};
   std::vector<Reach> reach_;
   std::vector<std::vector<Neuron>> listed_;

@@ -30,9 +30,12 @@ void multiply_tile(const Panel<Real>& panel, std::size_t first_target, std::size
     }
   }
   const Real* const block = panel.from + first_lane;
-  for (std::size_t s = 0; s < panel.sources.size(); ++s) {
-    const Real* const from = block + (panel.sources[s] * lanes);
-    const std::size_t column = panel.columns[s];
+  // Counting up to zero leaves a register for each row.
+  const Neuron* const sources_end = panel.sources.data() + panel.sources.size();
+  const Neuron* const columns_end = panel.columns + panel.sources.size();
+  for (std::ptrdiff_t s = -std::ssize(panel.sources); s != 0; ++s) {
+    const Real* const from = block + (sources_end[s] * lanes);
+    const std::size_t column = columns_end[s];
 #pragma GCC unroll 8
     for (std::size_t t = 0; t < Height; ++t) {
 #pragma GCC unroll 4
@@ -54,6 +57,13 @@ void multiply_tile(const Panel<Real>& panel, std::size_t first_target, std::size
   }
 }
 
+/// In a function of its own, a tile has all the registers.
+template <std::size_t Bytes, std::size_t Width, std::size_t Height, class Real>
+[[gnu::noinline]] void run_tile(const Panel<Real>& panel, std::size_t first_target, std::size_t first_lane) {
+  compiled_for<Bytes>(
+      [&panel, first_target, first_lane] { multiply_tile<Bytes, Width, Height>(panel, first_target, first_lane); });
+}
+
 template <std::size_t Bytes, std::size_t Width, class Real>
 void multiply_strip(const Panel<Real>& panel, std::size_t first_lane) {
   constexpr std::size_t registers_for_sums = Bytes == 64 ? 24 : 12;
@@ -62,7 +72,7 @@ void multiply_strip(const Panel<Real>& panel, std::size_t first_lane) {
     // A low tile waits on its own sums, so the last two share what is left.
     const std::size_t left = panel.targets.size() - first;
     with_count<tallest>(left > tallest && left < 2 * tallest ? (left + 1) / 2 : left, [&]<std::size_t Height> {
-      multiply_tile<Bytes, Width, Height>(panel, first, first_lane);
+      run_tile<Bytes, Width, Height>(panel, first, first_lane);
       first += Height;
     });
   }
@@ -82,7 +92,7 @@ void multiply_panel(const Panel<Real>& panel) {
 
 template <class Real>
 void multiply_widely(const Panel<Real>& panel) {
-  with_widest_vectors(panel.lanes * sizeof(Real), [&]<std::size_t Bytes> { multiply_panel<Bytes>(panel); });
+  with_widest_bytes(panel.lanes * sizeof(Real), [&]<std::size_t Bytes> { multiply_panel<Bytes>(panel); });
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/widest.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -153,7 +154,7 @@ std::size_t Stencil::multiply(const Panel<Real>& whole) const {
   const Room targets = room_for(to_.channels);
   panel.columns = columns.get();
   std::size_t multiply_adds = 0;
-  target_sites.for_each([&](std::size_t site, std::span<const Neuron> rows) {
+  const auto multiply_at = [&](std::size_t site, std::span<const Neuron> rows) {
     std::size_t count = 0;
     for_each_source_site(site, [&](std::size_t tap, std::size_t source_site, std::size_t first_source) {
       const std::span<const Neuron> channels = source_sites.at(source_site);
@@ -170,7 +171,8 @@ std::size_t Stencil::multiply(const Panel<Real>& whole) const {
     panel.rows = rows.data();
     verifier::multiply(panel);
     multiply_adds += count * rows.size();
-  });
+  };
+  with_widest_vectors(line_bytes, [&]<std::size_t> { target_sites.for_each(multiply_at); });
   return multiply_adds;
 }
 

@@ -15,28 +15,48 @@ using VectorOf [[gnu::vector_size(Bytes)]] = Real;
 
 #if defined(__x86_64__) && !defined(__AVX512F__)
 
-[[gnu::target("avx512f,avx512vl,avx512dq,fma"), gnu::flatten]] void with_avx512(auto& work) {
-  work.template operator()<64>();
+[[gnu::target("avx512f,avx512vl,avx512dq,fma"), gnu::flatten]] void run_with_avx512(const auto& work) { work(); }
+[[gnu::target("avx2,fma"), gnu::flatten]] void run_with_avx2(const auto& work) { work(); }
+
+/// Runs `work`, and all that it calls and that can be inlined, compiled for vectors of so many bytes.
+template <std::size_t Bytes>
+void compiled_for(const auto& work) {
+  if constexpr (Bytes == sizeof(Lanes)) {
+    work();
+  } else if constexpr (Bytes == 64) {
+    run_with_avx512(work);
+  } else {
+    run_with_avx2(work);
+  }
 }
 
-[[gnu::target("avx2,fma"), gnu::flatten]] void with_avx2(auto& work) { work.template operator()<32>(); }
-
-/// Calls `work.operator()<bytes>()` for the widest vectors that the machine has and that fill `row_bytes`.
-void with_widest_vectors(std::size_t row_bytes, auto&& work) {
+/// Calls `action.operator()<bytes>()` for the widest vectors that the machine has and that fill `row_bytes`.
+void with_widest_bytes(std::size_t row_bytes, auto&& action) {
   if (row_bytes % 64 == 0 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq")) {
-    with_avx512(work);
+    action.template operator()<64>();
   } else if (row_bytes % 32 == 0 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    with_avx2(work);
+    action.template operator()<32>();
   } else {
-    work.template operator()<sizeof(Lanes)>();
+    action.template operator()<sizeof(Lanes)>();
   }
 }
 
 #else
 
-void with_widest_vectors(std::size_t /*row_bytes*/, auto&& work) { work.template operator()<sizeof(Lanes)>(); }
+template <std::size_t Bytes>
+void compiled_for(const auto& work) {
+  work();
+}
+
+void with_widest_bytes(std::size_t /*row_bytes*/, auto&& action) { action.template operator()<sizeof(Lanes)>(); }
 
 #endif
+
+/// Both of the above.
+void with_widest_vectors(std::size_t row_bytes, auto&& work) {
+  with_widest_bytes(row_bytes,
+                    [&]<std::size_t Bytes> { compiled_for<Bytes>([&] { work.template operator()<Bytes>(); }); });
+}
 
 /// Combines all lanes by halves, where `combine(left, right)` changes `left`.
 template <class Real, std::size_t Bytes>
