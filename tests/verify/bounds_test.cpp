@@ -23,7 +23,7 @@ void expect_inside(const std::vector<Number>& values, const Box& box) {
 
 void expect_enclosed(const Network& network, const Box& box, const std::vector<double>& point) {
   const auto values = evaluate_exactly(network, point);
-  for (const BoundMethod method : {BoundMethod::interval, BoundMethod::crown}) {
+  for (const BoundMethod method : {BoundMethod::interval, BoundMethod::crown, BoundMethod::alpha}) {
     expect_inside(values[network.output()], compute_bounds(network, box, {.method = method}).output);
     const Bounds all = compute_bounds(network, box, {.method = method, .all_layers = true});
     ASSERT_EQ(all.layers.size(), values.size());
@@ -80,6 +80,14 @@ TEST(Bounds, CrownSeesWhatIntervalsLose) {
   EXPECT_NEAR(compute_bounds(network, box, {.method = BoundMethod::crown}).output.upper[0], 1, 1e-12);
 }
 
+TEST(Bounds, AlphaFindsTheLineThatCrownMisses) {
+  Network network(1);  // relu(x) - x / 2, by a neuron that is always above zero.
+  dense(network, relu(network, dense(network, Network::input, {{1}, {1}}, {0, 2})), {{1, -0.5}}, {1});
+  const Box box{.lower = {-1}, .upper = {1}};
+  EXPECT_NEAR(compute_bounds(network, box, {.method = BoundMethod::crown}).output.lower[0], -0.5, 1e-12);
+  EXPECT_NEAR(compute_bounds(network, box, {.method = BoundMethod::alpha}).output.lower[0], 0, 0.02);
+}
+
 TEST(Bounds, AreTheSameOnAnyNumberOfThreads) {
   Random random = seeded(4);
   Network network(2);
@@ -87,8 +95,10 @@ TEST(Bounds, AreTheSameOnAnyNumberOfThreads) {
   for (auto& row : rows) row = {uniform(random, -1, 1), uniform(random, -1, 1)};
   dense(network, relu(network, dense(network, Network::input, {{1, 1}, {1, -1}})), rows);
   const Box box{.lower = {-1, -1}, .upper = {1, 1}};
-  EXPECT_EQ(compute_bounds(network, box, {.threads = 1}).output.lower,
-            compute_bounds(network, box, {.threads = 3}).output.lower);
+  for (const BoundMethod method : {BoundMethod::crown, BoundMethod::alpha}) {
+    EXPECT_EQ(compute_bounds(network, box, {.method = method, .threads = 1}).output.lower,
+              compute_bounds(network, box, {.method = method, .threads = 3}).output.lower);
+  }
 }
 
 TEST(Bounds, SayNothingAfterAWeightThatIsNotFinite) {

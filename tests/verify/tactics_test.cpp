@@ -8,6 +8,7 @@
 
 #include <gmock/gmock.h>
 
+#include "src/verify/bounds/tightening_tactic.hpp"
 #include "src/verify/certify/certificate.hpp"
 #include "src/verify/certify/exact.hpp"
 #include "src/verify/lp/linear_tactic.hpp"
@@ -182,7 +183,7 @@ void expect_counterexamples_kept(Random random) {
       if (unstable && between(random, 1, one_in) == 1) posed.split(place, z.sign() > 0);
     });
     Kind tactic({.problem = posed.problem});
-    tactic.tighten(posed.domain, 1, posed.findings);
+    tactic.tighten(posed.domain, trial % 2 == 0 ? 1 : 2, posed.findings);
     tactic.decide(posed.domain, true, posed.findings);
     EXPECT_FALSE(posed.domain.proved());
     posed.for_each_bend(values, [&](Place place, const Number& z) {
@@ -193,6 +194,15 @@ void expect_counterexamples_kept(Random random) {
 }
 
 TEST(LinearTactic, NeverLosesACounterexample) { expect_counterexamples_kept<LinearTactic>(seeded(22)); }
+TEST(TighteningTactic, NeverLosesACounterexample) { expect_counterexamples_kept<TighteningTactic>(seeded(23)); }
+
+TEST(TighteningTactic, RefutesWhatOnlyNarrowerRangesCan) {
+  Network network = two_ridges();
+  relu(network, dense(network, network.output(), {{1}}, {-2.75}));
+  Posed posed(network, cube(2), {reaches(Number(0.01))});
+  TighteningTactic({.problem = posed.problem}).tighten(posed.domain, 1, posed.findings);
+  EXPECT_TRUE(posed.domain.proved());
+}
 
 }  // namespace
 }  // namespace nir::test

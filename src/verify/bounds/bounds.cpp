@@ -39,7 +39,7 @@ Box bound_neurons(const FusedNetwork& network, const Box& inputs, const BoundsOp
   Sweep sweep(network, options.threads, options.stop);
   sweep.run(domain, options.method == BoundMethod::interval ? Sweep::Plan{} : Sweep::Plan{.by_lines = wanted});
   if (options.method == BoundMethod::alpha && network.finite) {
-    sweep.run(domain, {.by_lines = wanted, .by_climbing = wanted, .ascent = ascent});
+    sweep.run(domain, {.by_lines = wanted, .by_climbing = wanted, .effort = {.ascent = ascent}});
   }
   return std::move(domain.neurons);
 }

@@ -1,9 +1,10 @@
 #include "src/verify/bounds/row_optimiser.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
-#include <optional>
 #include <utility>
 
 #include "src/verify/certify/rounding.hpp"
@@ -11,7 +12,8 @@
 namespace nir::verifier {
 namespace {
 
-constexpr std::size_t subnetwork_bytes = std::size_t{512} << 20;
+constexpr std::size_t subnetwork_bytes = std::size_t{256} << 20;
+constexpr dual::Ascent ascent_after_split{.steps = 10, .first_rate = 0.3F, .last_rate = 0.05F};
 
 }  // namespace
 
@@ -23,10 +25,37 @@ void RowOptimiser::set_domain(const Domain& domain) {
   certificate_.set_ranges(domain.inputs, domain.neurons);
 }
 
-void RowOptimiser::add_blame(const dual::Subnetwork& subnetwork, std::span<const double> bounds,
-                             std::span<float> blame) const {
-  for (dual::Slot slot = 0; slot < subnetwork.open.size(); ++slot) {
-    const dual::Subnetwork::OpenNeuron& neuron = subnetwork.open[slot];
+// Makes a leaf of each branch of the batch.
+std::span<const double> RowOptimiser::bound_batch(const dual::Ascent& ascent) {
+  const std::size_t lanes = batch_.size();
+  solver_.load(*subnetwork_, batch_);
+  solver_.climb(ascent);
+  for (std::size_t lane = 0; lane < lanes; ++lane) solver_.claim(lane, batch_[lane], claims_[lane]);
+  const std::span<const double> proved = certificate_.prove(std::span(claims_).first(lanes), Planes::hull);
+
+  std::array<bool, dual::block_lanes> may_split{};
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    may_split[lane] = trees_[batch_[lane].goal].splits_left > 0;
+    if (may_split[lane]) solver_.save(lane, batch_[lane]);
+  }
+  dual::Forks forks;
+  if (std::ranges::contains(may_split, true)) {
+    forks = dual::choose_forks(solver_, *subnetwork_, batch_, std::span(may_split).first(lanes), stop_);
+  }
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    std::vector<Leaf>& leaves = trees_[batch_[lane].goal].leaves;
+    leaves.push_back(
+        {.proved = std::max(inherited_[lane], proved[lane]), .branch = std::move(batch_[lane]), .fork = forks[lane]});
+    std::ranges::push_heap(leaves, std::greater(), &Leaf::proved);
+  }
+  batch_.clear();
+  inherited_.clear();
+  return proved;
+}
+
+void RowOptimiser::add_blame(std::span<const double> bounds, std::span<float> blame) const {
+  for (dual::Slot slot = 0; slot < subnetwork_->open.size(); ++slot) {
+    const dual::Subnetwork::OpenNeuron& neuron = subnetwork_->open[slot];
     float weight = 0;
     for (std::size_t lane = 0; lane < bounds.size(); ++lane) {
       if (bounds[lane] <= 0) weight = std::max(weight, std::abs(dual::get(solver_.coefficient(slot), lane)));
@@ -36,26 +65,53 @@ void RowOptimiser::add_blame(const dual::Subnetwork& subnetwork, std::span<const
   }
 }
 
-std::vector<double> RowOptimiser::bound(std::vector<dual::Goal> goals, const dual::Ascent& ascent,
-                                        std::span<float> blame) {
-  std::vector<double> bounds(goals.size(), -infinity);
-  const std::optional subnetwork = dual::extract(network_, *domain_, std::move(goals), subnetwork_bytes, stop_);
-  for (std::size_t first = 0; subnetwork && first < bounds.size() && !stop_.stop_requested();
-       first += dual::block_lanes) {
-    const std::size_t lanes = std::min(dual::block_lanes, bounds.size() - first);
-    branches_.clear();
-    for (std::size_t lane = 0; lane < lanes; ++lane) branches_.push_back(dual::whole_domain(*subnetwork, first + lane));
-    solver_.load(*subnetwork, branches_);
-    solver_.climb(ascent);
-    for (std::size_t lane = 0; lane < lanes; ++lane) solver_.claim(lane, branches_[lane], claims_[lane]);
-    const std::span<const double> proved = certificate_.prove(std::span(claims_).first(lanes), Planes::hull);
-    std::ranges::copy(proved, std::span(bounds).subspan(first).begin());
-    if (!blame.empty()) add_blame(*subnetwork, proved, blame);
+// Moves the halves of a leaf to the batch. A bound above zero already makes its neuron stable.
+bool RowOptimiser::split_lowest(Tree& tree) {
+  if (tree.splits_left == 0 || tree.leaves.empty() || batch_.size() + 2 > dual::block_lanes) return false;
+  const Leaf& lowest = tree.leaves.front();
+  if (!lowest.fork || lowest.proved > 0) return false;
+  for (const Interval half : lowest.fork->halves) {
+    batch_.emplace_back(lowest.branch).narrow(lowest.fork->slot, half);
+    inherited_.push_back(lowest.proved);
   }
+  std::ranges::pop_heap(tree.leaves, std::greater(), &Leaf::proved);
+  tree.leaves.pop_back();
+  --tree.splits_left;
+  return true;
+}
+
+void RowOptimiser::grow_trees() {
+  while (!stop_.stop_requested()) {
+    for (bool grew = true; std::exchange(grew, false);) {
+      for (Tree& tree : trees_) grew = split_lowest(tree) || grew;
+    }
+    if (batch_.empty()) return;
+    bound_batch(ascent_after_split);
+  }
+}
+
+std::vector<double> RowOptimiser::bound(std::vector<dual::Goal> goals, const Effort& effort, std::span<float> blame) {
+  trees_.assign(goals.size(), {});
+  for (std::size_t goal = 0; goal < goals.size() && !effort.splits.empty(); ++goal) {
+    if (goals[goal].target) trees_[goal].splits_left = effort.splits[goals[goal].target->place];
+  }
+  subnetwork_.reset();
+  subnetwork_ = dual::extract(network_, *domain_, std::move(goals), subnetwork_bytes, stop_);
+  for (std::size_t goal = 0; subnetwork_ && goal < trees_.size() && !stop_.stop_requested();) {
+    for (; goal < trees_.size() && batch_.size() < dual::block_lanes; ++goal) {
+      batch_.push_back(dual::whole_domain(*subnetwork_, goal));
+      inherited_.push_back(-infinity);
+    }
+    const std::span<const double> proved = bound_batch(effort.ascent);
+    if (!blame.empty()) add_blame(proved, blame);
+  }
+  grow_trees();
+  std::vector<double> bounds;
+  for (const Tree& tree : trees_) bounds.push_back(tree.leaves.empty() ? -infinity : tree.leaves.front().proved);
   return bounds;
 }
 
-void RowOptimiser::narrow(std::size_t stage, std::span<const Neuron> neurons, const dual::Ascent& ascent, Box& z) {
+void RowOptimiser::narrow(std::size_t stage, std::span<const Neuron> neurons, const Effort& effort, Box& z) {
   const std::size_t offset = network_.stages[stage].offset;
   std::vector<dual::Goal> goals;
   for (const Neuron neuron : neurons) {
@@ -63,7 +119,7 @@ void RowOptimiser::narrow(std::size_t stage, std::span<const Neuron> neurons, co
       goals.push_back({.target = Claim::Coefficient{.place = static_cast<Place>(offset + neuron), .value = sign}});
     }
   }
-  const std::vector<double> bounds = bound(std::move(goals), ascent);
+  const std::vector<double> bounds = bound(std::move(goals), effort);
   for (std::size_t i = 0; i < neurons.size(); ++i) {
     const std::size_t place = offset + neurons[i];
     z.lower[place] = std::max(z.lower[place], bounds[2 * i]);

@@ -1,21 +1,27 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <vector>
 
 #include "src/verify/certify/certificate.hpp"
-#include "src/verify/dual/solver.hpp"
+#include "src/verify/dual/brancher.hpp"
 
 namespace nir::verifier {
 
-/// Proves lower bounds of goals over a whole domain, with lines that are optimised for each goal (alpha-CROWN).
-/// Each thread needs its own.
+/// Proves lower bounds of goals over a whole domain, with lines that are optimised for each goal (alpha-CROWN), and
+/// with a tree of splits for each. Each thread needs its own.
 class RowOptimiser {
  public:
   /// How many neurons fill a batch with the two ends of their ranges.
   static constexpr std::size_t max_neurons = dual::block_lanes / 2;
+
+  struct Effort {
+    dual::Ascent ascent;
+    std::span<const std::size_t> splits;  ///< By place: the most for each end of a neuron's range. Empty for none.
+  };
 
   RowOptimiser(const FusedNetwork& network, std::stop_token stop);
 
@@ -23,21 +29,42 @@ class RowOptimiser {
   void set_domain(const Domain& domain);
 
   /// Writes narrower ranges for some neurons of a stage to `z`.
-  void narrow(std::size_t stage, std::span<const Neuron> neurons, const dual::Ascent& ascent, Box& z);
+  void narrow(std::size_t stage, std::span<const Neuron> neurons, const Effort& effort, Box& z);
 
   /// A bound for each goal. If `blame` is given, it is raised, by place, to the most that a neuron's lines may cost a
   /// goal whose bound is not above zero.
-  std::vector<double> bound(std::vector<dual::Goal> goals, const dual::Ascent& ascent, std::span<float> blame = {});
+  std::vector<double> bound(std::vector<dual::Goal> goals, const Effort& effort, std::span<float> blame = {});
+
+  /// How many weights the last goals depended on.
+  std::size_t entries() const { return subnetwork_ ? subnetwork_->entries : 0; }
 
  private:
-  void add_blame(const dual::Subnetwork& subnetwork, std::span<const double> bounds, std::span<float> blame) const;
+  struct Leaf {
+    double proved = 0;
+    dual::Branch branch;
+    std::optional<dual::Fork> fork;
+  };
+
+  /// Its leaves cover the domain, and are a heap with the lowest bound on top.
+  struct Tree {
+    std::vector<Leaf> leaves;
+    std::size_t splits_left = 0;
+  };
+
+  std::span<const double> bound_batch(const dual::Ascent& ascent);
+  void add_blame(std::span<const double> bounds, std::span<float> blame) const;
+  bool split_lowest(Tree& tree);
+  void grow_trees();
 
   const FusedNetwork& network_;
   std::stop_token stop_;
   const Domain* domain_ = nullptr;
+  std::optional<dual::Subnetwork> subnetwork_;
   dual::Solver solver_;
   Certificate certificate_;
-  std::vector<dual::Branch> branches_;
+  std::vector<Tree> trees_;  // By goal.
+  std::vector<dual::Branch> batch_;
+  std::vector<double> inherited_;  // What was proved of each branch's parent.
   std::vector<Claim> claims_{dual::block_lanes};
 };
 

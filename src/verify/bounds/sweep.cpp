@@ -32,13 +32,14 @@ void Sweep::narrow_by_lines(std::size_t stage, std::span<const Neuron> neurons, 
   narrower_->narrow({.stage = stage, .neurons = neurons, .threads = threads_}, z);
 }
 
-void Sweep::climb(std::size_t stage, std::vector<Neuron> neurons, const dual::Ascent& ascent, Domain& domain) {
-  const std::size_t batches = (neurons.size() + RowOptimiser::max_neurons - 1) / RowOptimiser::max_neurons;
-  if (batches == 0 || stop_.stop_requested()) return;
+void Sweep::climb(std::size_t stage, std::vector<Neuron> neurons, const RowOptimiser::Effort& effort, Domain& domain) {
+  if (neurons.empty() || stop_.stop_requested()) return;
   sort_by_position(network_, stage, neurons);
-  const std::size_t threads = std::min(threads_, batches);
-  const std::size_t even_share = (batches + threads - 1) / threads * RowOptimiser::max_neurons;
-  const std::size_t run = std::min(neurons_per_subnetwork, even_share);
+  // Splits fill a batch with fewer neurons.
+  const std::size_t least_run = effort.splits.empty() ? RowOptimiser::max_neurons : 1;
+  const std::size_t parts = ((neurons.size() - 1) / least_run) + 1;
+  const std::size_t threads = std::min(threads_, parts);
+  const std::size_t run = std::min(neurons_per_subnetwork, (((parts - 1) / threads) + 1) * least_run);
   while (optimisers_.size() < threads) optimisers_.emplace_back(network_, stop_);
 
   Box narrowed = domain.neurons;
@@ -47,7 +48,7 @@ void Sweep::climb(std::size_t stage, std::vector<Neuron> neurons, const dual::As
     optimiser.set_domain(domain);
     for (std::size_t first = next.fetch_add(run); first < neurons.size(); first = next.fetch_add(run)) {
       if (stop_.stop_requested()) return;
-      optimiser.narrow(stage, std::span(neurons).subspan(first, std::min(run, neurons.size() - first)), ascent,
+      optimiser.narrow(stage, std::span(neurons).subspan(first, std::min(run, neurons.size() - first)), effort,
                        narrowed);
     }
   };
@@ -72,7 +73,7 @@ bool Sweep::run(Domain& domain, const Plan& plan) {
     const bool passes_help = stage > 1 && at.kind != StageKind::product && at.kind != StageKind::opaque;
     if (passes_help && plan.by_lines) narrow_by_lines(stage, choose(plan.by_lines), z);
     if (has_empty_range(at, z)) return false;
-    if (passes_help && plan.by_climbing) climb(stage, choose(plan.by_climbing), plan.ascent, domain);
+    if (passes_help && plan.by_climbing) climb(stage, choose(plan.by_climbing), plan.effort, domain);
     if (has_empty_range(at, z)) return false;
     relaxation_.relax(stage, z);
   }

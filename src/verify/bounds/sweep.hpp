@@ -23,7 +23,7 @@ class Sweep {
   struct Plan {
     Choice by_lines;     ///< By one pass along the neurons' bounding lines (CROWN). Empty for none.
     Choice by_climbing;  ///< Then with lines that are optimised for each end of each range. Empty for none.
-    dual::Ascent ascent;
+    RowOptimiser::Effort effort;
   };
 
   /// Zero threads means all cores.
@@ -36,7 +36,7 @@ class Sweep {
 
  private:
   void narrow_by_lines(std::size_t stage, std::span<const Neuron> neurons, Box& z);
-  void climb(std::size_t stage, std::vector<Neuron> neurons, const dual::Ascent& ascent, Domain& domain);
+  void climb(std::size_t stage, std::vector<Neuron> neurons, const RowOptimiser::Effort& effort, Domain& domain);
 
   const FusedNetwork& network_;
   std::size_t threads_;

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <vector>
 
-#include "src/verify/bounds/row_optimiser.hpp"
 #include "src/verify/search/tactic.hpp"
 
 namespace nir::verifier {
@@ -16,7 +15,14 @@ class TighteningTactic final : public Tactic {
   void tighten(Domain& domain, unsigned effort, Findings& findings) override;
 
  private:
-  std::vector<float> refute_cases(Domain& domain) const;
+  /// What the lines of each neuron may cost the open cases, by place. Zero where they do not depend on it.
+  struct Blame {
+    std::vector<float> by_place;
+    std::size_t entries = 0;  ///< How many weights they depend on.
+  };
+
+  Blame refute_cases(Domain& domain) const;
+  std::vector<std::size_t> share_splits(const Blame& blame, unsigned effort) const;
 
   TacticContext context_;
 };
