@@ -1,8 +1,10 @@
-"""seeds.py FOLDER: writes the fuzzers' first inputs into FOLDER/model, FOLDER/query and FOLDER/npy.
+"""seeds.py FOLDER: writes the fuzzers' first inputs into a folder of FOLDER for each.
 
-They are the project's own models, queries and arrays, a few made here, and the small cases of ONNX's operator suite.
+They are the project's own models, queries and arrays, a few made here, the small cases of ONNX's operator suite, and
+the tests' cases of TFLite's and TOSA's operators.
 """
 
+import importlib
 import shutil
 import sys
 from pathlib import Path
@@ -53,6 +55,15 @@ def write_arrays(folder: Path) -> None:
             np.lib.format.write_array(file, array, version=(number % 3 + 1, 0))
 
 
+def write_operator_cases(folder: Path, kind: str) -> None:
+    sys.path.append(str(ROOT / "tests/python"))
+    files, groups = importlib.import_module("flat_files"), importlib.import_module(f"{kind}_cases").GROUPS
+    folder.mkdir(exist_ok=True)
+    for group, cases in groups.items():
+        for number, case in enumerate(cases):
+            files.save_cases(folder / f"{group}_{number}.{kind}", [case])
+
+
 def main(folder: Path) -> None:
     for reader, pattern in {"model": "*.onnx", "query": "*.vnnlib", "npy": "*.npy"}.items():
         (folder / reader).mkdir(parents=True, exist_ok=True)
@@ -60,6 +71,8 @@ def main(folder: Path) -> None:
             shutil.copy(path, folder / reader)
     write_models(folder / "model")
     write_arrays(folder / "npy")
+    for kind in ("tflite", "tosa"):
+        write_operator_cases(folder / kind, kind)
     for name, text in QUERIES.items():
         (folder / "query" / f"{name}.vnnlib").write_text(text)
 

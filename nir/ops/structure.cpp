@@ -31,6 +31,9 @@ void infer_call(Inference& node) {
   require(node.output_count() <= function.outputs().size(), Fault::operands,
           "the node has {} results, but its function has {}", node.output_count(), function.outputs().size());
   for (std::size_t i = 0; i < node.output_count(); ++i) node.set_facts(i, function[function.outputs()[i].value]);
+  Dim multiply_adds = 0;
+  for (const Node& inner : function.nodes()) multiply_adds = multiply_adds + inner.multiply_adds;
+  node.set_multiply_adds(multiply_adds);
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ StandardGraph in_standard_operators(const Graph& graph) {
   Builder builder({.fold = fold_constants, .bodies_may_fail = true});
   Values inputs;
   for (const ValueId input : graph.inputs()) inputs.push_back(builder.input({}, graph.type(input)));
-  const Values results = builder.splice(graph, inputs, {.rewrite = standard_form});
+  const Values results = builder.splice(graph, inputs, {.drop_unused = true, .rewrite = standard_form});
   for (const auto& [output, result] : std::views::zip(graph.outputs(), results)) builder.output(output.name, result);
   return {builder.finish(), rounding_warnings(graph)};
 }

@@ -53,8 +53,10 @@ class ProgramMaker {
     const auto match = std::ranges::find_if(known, [&](std::size_t i) { return program_.tensors[i].codes == codes; });
     if (match != known.end()) return *match;
     if (graph_.producer(value).op.is<op::Constant>()) return add_tensor(value, codes);
+    const bool is_input = graph_.producer(value).op.is<op::Input>();
+    if (is_input && codes.empty()) return known.front();
     Codes& present = program_.tensors[known.front()].codes;
-    require(present.empty() && graph_.producer(value).op.is<op::Input>(), Fault::unsupported,
+    require(is_input && present.empty(), Fault::unsupported,
             "{} cannot express that the integers of \"{}\" are read with another scale than they were written with",
             program_.dialect->title, graph_.name(value));
     present = codes;

@@ -60,13 +60,15 @@ std::string hexadecimal(std::ranges::range auto&& bytes) {
 }
 
 std::vector<std::string> number_texts(const Tensor& tensor) {
+  if (is_integer(tensor.element_type())) {
+    return {std::from_range,
+            std::views::transform(tensor.to_integers(), [](std::int64_t n) { return fmt::to_string(n); })};
+  }
   std::vector<std::string> texts;
   const std::size_t width = byte_width(tensor.element_type());
   for (const auto [i, number] : std::views::enumerate(tensor.to_reals())) {
     if (tensor.element_type() == ElementType::boolean) {
       texts.emplace_back(number != 0 ? "true" : "false");
-    } else if (!is_float(tensor.element_type())) {
-      texts.push_back(fmt::to_string(tensor.to_integers()[i]));
     } else if (std::isfinite(number)) {
       // MLIR wants a point in every float, and nine digits tell any two apart.
       texts.push_back(fmt::format("{:#.9g}", number));
@@ -103,9 +105,8 @@ std::string attribute_text(const std::string& name, const dialect::Options& opti
   }
   if (name == "acc_type") {
     const auto* type = std::ranges::find(std::views::keys(tosa::element_types), options.text(name)).base();
-    return element_text(type != tosa::element_types.end()
-                            ? type->second
-                            : (is_float(operand) ? ElementType::float32 : ElementType::int32));
+    if (type != tosa::element_types.end()) return element_text(type->second);
+    return is_float(operand) ? "f32" : "i32";
   }
   if (const auto* list = std::get_if<Extents>(&entry)) {
     return fmt::format("array<{}{}{}>", name == "perms" ? "i32" : "i64", list->empty() ? "" : ": ",
@@ -113,6 +114,7 @@ std::string attribute_text(const std::string& name, const dialect::Options& opti
   }
   if (const auto* number = std::get_if<std::int64_t>(&entry)) return fmt::format("{} : i32", *number);
   if (const auto* flag = std::get_if<bool>(&entry)) return name == "local_bound" && !*flag ? "" : fmt::to_string(*flag);
+  if (options.text(name) == "NEAREST") return "NEAREST_NEIGHBOR";
   return name == "nan_mode" && options.text(name) != "IGNORE" ? "" : options.text(name);
 }
 
@@ -147,7 +149,13 @@ class Printer {
   }
 
   std::string labelled(std::size_t index) const {
-    return fmt::format("{} {{nir.name = {}}}", types_[index], string_literal(program_.tensors[index].name));
+    const std::string& name = program_.tensors[index].name;
+    std::string attributes = "nir.name = " + string_literal(name);
+    if (const auto found = program_.metadata.code_scales.find(name); found != program_.metadata.code_scales.end()) {
+      attributes += fmt::format(", nir.scale = {:#.9g} : f32, nir.zero_point = {} : i64", found->second.scale,
+                                found->second.zero_point);
+    }
+    return fmt::format("{} {{{}}}", types_[index], attributes);
   }
 
   void define(std::size_t index, std::string type) {

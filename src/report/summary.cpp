@@ -66,15 +66,24 @@ std::string origin(const Metadata& metadata) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-std::vector<Row> value_rows(const Graph& graph, std::span<const Output> values) {
+std::string meaning_of_codes(const Metadata& metadata, const std::string& name) {
+  const auto found = metadata.code_scales.find(name);
+  if (found == metadata.code_scales.end()) return "";
+  return fmt::format("scale {}, zero point {}", found->second.scale, found->second.zero_point);
+}
+
+std::vector<Row> value_rows(const Model& model, std::span<const Output> values) {
   std::vector<Row> rows;
   const std::size_t shown = values.size() > shown_values + 1 ? shown_values : values.size();
   for (const Output& value : values.first(shown)) {
-    const Type& type = graph.type(value.value);
+    const Type& type = model.graph.type(value.value);
     const std::optional<std::int64_t> size = type.size().number();
     rows.push_back({{shortened(printable(value.name), longest_name)},
                     {to_string(type), Tone::accent},
                     {size ? counted(*size, "element") : "", Tone::faint}});
+    if (std::string codes = meaning_of_codes(model.metadata, value.name); !codes.empty()) {
+      rows.back().push_back({std::move(codes), Tone::faint});
+    }
   }
   if (values.empty()) rows.push_back({{"none", Tone::faint}});
   if (shown < values.size()) rows.push_back({{fmt::format("and {} more", values.size() - shown), Tone::faint}});
@@ -82,11 +91,12 @@ std::vector<Row> value_rows(const Graph& graph, std::span<const Output> values) 
 }
 
 // One table, so that inputs and outputs line up.
-std::string interface(const Graph& graph, const Style& style) {
+std::string interface(const Model& model, const Style& style) {
+  const Graph& graph = model.graph;
   std::vector<Output> inputs;
   for (const ValueId input : graph.inputs()) inputs.push_back({.name = graph.name(input), .value = input});
-  std::vector<Row> rows = labelled("Inputs", value_rows(graph, inputs));
-  rows.append_range(labelled("Outputs", value_rows(graph, graph.outputs())));
+  std::vector<Row> rows = labelled("Inputs", value_rows(model, inputs));
+  rows.append_range(labelled("Outputs", value_rows(model, graph.outputs())));
   return table(rows, style);
 }
 
@@ -153,7 +163,7 @@ std::string summary(const Inspection& inspection, const Style& style) {
   const Model& model = inspection.model;
   std::string text = fmt::format("{}\n{}\n\n", style.paint(Tone::strong, inspection.path),
                                  style.paint(Tone::faint, origin(model.metadata)));
-  text += interface(model.graph, style) + '\n';
+  text += interface(model, style) + '\n';
   text += costs(model, style);
   text += phrase_section("Operators", operator_phrases(model.counts.operators), Tone::plain, style);
   text += phrase_section("Unknown", operator_phrases(unknown_operators(model.graph)), Tone::warning, style) + '\n';

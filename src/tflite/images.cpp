@@ -62,12 +62,12 @@ Values resize_bilinear(const Use& use) {
   const bool centres = use.options.flag("half_pixel_centers");
   require(!aligns || !centres, Fault::attribute, "align_corners and half_pixel_centers exclude each other");
   const op::ResizeCoordinates unaligned = centres ? half_pixel : asymmetric;
-  const op::Resize resize{.axes = {2, 3},
-                          .coordinate_transformation_mode = aligns ? align_corners : unaligned,
+  const op::Resize resize{.coordinate_transformation_mode = aligns ? align_corners : unaligned,
                           .mode = op::Interpolation::linear};
-  const Tensor size = Tensor::list(wanted_size(use));
+  const Tensor plane = Tensor::list(wanted_size(use));
   // It blends the codes themselves.
   const Value image = dialect::channels_first(dialect::converted(use[0], ElementType::float32));
+  const Value size = concat({node(op::Shape{.end = 2}, {image}), plane});
   const Value resized = dialect::channels_last(node(resize, {image, Value{}, Value{}, size}));
   if (!holds_codes(use[0])) return {resized};
   return {node(op::Quantize{}, {resized, Tensor::scalar(1.0F), dialect::scalar_of(use.result_type(), 0)})};

@@ -179,6 +179,9 @@ Values fully_connected(const Use& use) {
   const bool keeps_shape =
       use.options.flag("keep_num_dims") || (input.size() == 2 && certainly_equal(input[1], weights[1]));
   const Value rows = keeps_shape ? use[0] : nir::reshape(use[0], {-1, known_size(weights[1])});
+  if (!holds_codes(use[1]) && rank_of(rows) == 2 && use.has(2)) {
+    return {activated(use, node(op::Gemm{.trans_b = true}, {rows, use[1], use[2]}))};
+  }
   return {finished(use, {}, multiplied(use, rows, true, {}), 0)};
 }
 

@@ -111,7 +111,7 @@ constexpr auto rows = std::to_array<Row>({
     {"CAST", "", "input:T -> output:U", "T=float32|byte|int16|index|bool U=float32|byte|int16|index|bool", "Cast",
      meaning::cast},
 
-    {"SHAPE", "", "input:T -> output:index", anything, "", meaning::shape},
+    {"SHAPE", "ShapeOptions", "input:T -> output:index", anything, "", meaning::shape},
     {"RESHAPE", "ReshapeOptions", "input:T shape?:int32 -> output:T", anything, "Reshape Flatten Squeeze Unsqueeze",
      meaning::reshape, spelling::reshape},
     {"SQUEEZE", "SqueezeOptions", unary, anything, "", meaning::squeeze},
