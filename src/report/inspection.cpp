@@ -43,6 +43,16 @@ Json describe_metadata(const Metadata& metadata) {
                       {"properties", Json::Object(metadata.properties.begin(), metadata.properties.end())}};
 }
 
+// An input or an output.
+Json describe_end(const Model& model, const std::string& name, ValueId value) {
+  Json::Object members = describe(name, model.graph.type(value));
+  if (const auto found = model.metadata.code_scales.find(name); found != model.metadata.code_scales.end()) {
+    members.emplace_back("scale", double{found->second.scale});
+    members.emplace_back("zero_point", found->second.zero_point);
+  }
+  return members;
+}
+
 Json describe_quantization(const std::optional<Quantization>& found) {
   return found ? Json::Object{{"styles", found->styles}, {"types", found->types}} : Json();
 }
@@ -58,8 +68,8 @@ Inspection inspect(std::string path, Model model) {
 Json describe(const Inspection& inspection) {
   const Model& model = inspection.model;
   const Graph& graph = model.graph;
-  const auto input = [&](ValueId value) { return describe(graph.name(value), graph.type(value)); };
-  const auto output = [&](const Output& result) { return describe(result.name, graph.type(result.value)); };
+  const auto input = [&](ValueId value) { return describe_end(model, graph.name(value), value); };
+  const auto output = [&](const Output& result) { return describe_end(model, result.name, result.value); };
   return Json::Object{
       {"version", 1},
       {"metadata", describe_metadata(model.metadata)},

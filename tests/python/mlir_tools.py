@@ -14,7 +14,7 @@ needs_mlir = pytest.mark.skipif(OPT is None, reason="there is no mlir-opt-22")
 ELEMENTS = {"f16": np.float16, "f32": np.float32, "i1": np.bool_, "i8": np.int8, "i16": np.int16, "i32": np.int32}
 ELEMENTS |= {"i64": np.int64}
 LOWERING = """builtin.module(
-    func.func(tosa-optional-decompositions, tosa-to-linalg-named, tosa-to-linalg, tosa-to-scf, tosa-to-tensor,
+    func.func(tosa-optional-decompositions, tosa-to-scf, tosa-to-linalg-named, tosa-to-linalg, tosa-to-tensor,
               tosa-to-arith{include-apply-rescale=true}, canonicalize, convert-elementwise-to-linalg),
     one-shot-bufferize{bufferize-function-boundaries}, convert-linalg-to-loops, expand-strided-metadata, lower-affine,
     convert-scf-to-cf, arith-expand, convert-vector-to-llvm, convert-math-to-llvm, convert-math-to-libm, convert-to-llvm,

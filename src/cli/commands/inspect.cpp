@@ -23,7 +23,10 @@ class Inspect final : public Command {
     return {.name = "inspect",
             .purpose = "Summarise a model, list its nodes or draw it",
             .options = shapes_.after({
-                {.synopsis = "MODEL", .target = &path_, .help = "An ONNX file, which may be gzipped", .required = true},
+                {.synopsis = "MODEL",
+                 .target = &path_,
+                 .help = "An ONNX, TFLite or TOSA file, which may be gzipped",
+                 .required = true},
                 {"--nodes", &nodes_, "Also list every node, with its types"},
                 {"--dot FILE", &dot_path_, "Draw the graph for Graphviz"},
                 {"--html FILE", &html_path_, "Draw the graph as a page with search, zoom and details"},

@@ -39,7 +39,10 @@ class Run final : public Command {
         .name = "run",
         .purpose = "Evaluate a model",
         .options = shapes_.after({
-            {.synopsis = "MODEL", .target = &path_, .help = "An ONNX file, which may be gzipped", .required = true},
+            {.synopsis = "MODEL",
+             .target = &path_,
+             .help = "An ONNX, TFLite or TOSA file, which may be gzipped",
+             .required = true},
             {"--input NAME=FILE", &inputs_.files, "Read an input from a .npy or .pb file"},
             {"--inputs DIR", &inputs_.folder, "Read input_0.pb, input_1.pb, ... from this folder"},
             {"--random SEED", &inputs_.seed, "Make up the inputs that are not given"},
