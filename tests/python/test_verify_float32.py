@@ -38,7 +38,11 @@ def model_of(folder, constants, body):
 
 @pytest.mark.parametrize("name", TRAPS)
 def test_what_only_rounding_breaks_is_not_proved(nir, tmp_path, name):
-    arguments = "verify", model_of(tmp_path, *TRAPS[name]), write_query(tmp_path / "q.vnnlib", [0.5], [1], 1, "(>= Y_0 0.25)")
+    arguments = (
+        "verify",
+        model_of(tmp_path, *TRAPS[name]),
+        write_query(tmp_path / "q.vnnlib", [0.5], [1], 1, "(>= Y_0 0.25)"),
+    )
     nir(*arguments, "--arithmetic", "real", "--expect", "unsat")
     answer = nir.json(*arguments, *FLOAT32)
     assert answer["verdict"] == "sat" or "holds over the reals" in answer["reason"]
@@ -66,7 +70,9 @@ def test_no_order_of_summation_escapes_a_proof(nir, tmp_path, seed):
     path = from_text(tmp_path / "m.onnx", f"g (float[1, 2] x) => (float[1, 1] y) {{ {body} }}")
     model = onnx.load(path)
     for i, (weights, bias) in enumerate(layers):
-        model.graph.initializer.extend([numpy_helper.from_array(weights, f"w{i}"), numpy_helper.from_array(bias, f"b{i}")])
+        model.graph.initializer.extend(
+            [numpy_helper.from_array(weights, f"w{i}"), numpy_helper.from_array(bias, f"b{i}")]
+        )
     onnx.save(model, path)
     x = random.normal(size=2).astype(np.float32)
     top = float(max(forward(layers, x, random.permutation) for _ in range(200)))

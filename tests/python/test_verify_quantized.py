@@ -1,5 +1,6 @@
 """`nir verify` and `nir bounds` on quantized models. The oracle is onnxruntime, run on every input code."""
 
+import csv
 import itertools
 import sys
 from unittest import mock
@@ -61,7 +62,7 @@ class Samples(CalibrationDataReader):
 
 def float_model(path, name, random):
     shape, weights, body = NETWORKS[name]
-    from_text(path, f'g (float[N, {",".join(map(str, shape))}] x) => (float[N, 2] y) {{ {body} }}')
+    from_text(path, f"g (float[N, {','.join(map(str, shape))}] x) => (float[N, 2] y) {{ {body} }}")
     model = onnx.load(path)
     del model.opset_import[1:]
     for key, dims in weights.items():
@@ -117,7 +118,9 @@ def test_verdicts_and_bounds_agree_with_every_code(nir, tmp_path, name, form, se
     for term, weights in {"Y_0": [1, 0], "(- Y_1)": [0, -1], "(+ Y_0 (* 2 Y_1))": [1, 2]}.items():
         top = (outputs @ weights).max()
         witness = nir.json("verify", model, query(f"(>= {term} {literal(top)})"), "--expect", "sat")["witness"]
-        assert run(model, {"x": np.float32(witness["inputs"]["x"]).reshape(1, *shape)})[0].astype(float) @ weights == top
+        assert (
+            run(model, {"x": np.float32(witness["inputs"]["x"]).reshape(1, *shape)})[0].astype(float) @ weights == top
+        )
         above = nir.json("verify", model, query(f"(> {term} {literal(top)})"))
         only_fused = form == QuantFormat.QDQ and above["verdict"] == "unknown" and above["suspect"]
         assert (above["verdict"], above["arithmetic"]) == ("unsat", "quantized") or only_fused, above
@@ -164,8 +167,10 @@ def test_a_counterexample_of_the_fused_kernel_alone_is_named(nir, tmp_path):
         (0, 1e6, "(> Y_0 63.5)", "unsat"),
         (0, 1e6, "(>= Y_0 63.5)", "sat"),
         (-5, 5, "(and (> Y_0 1) (< Y_0 1.5))", "unsat"),
-        (-5, 5, "(>= (- Y_0 X_0) 0.26)", "unsat"),
-        (-5, 5, "(>= (- Y_0 X_0) 0.24)", "sat"),
+        (-5, 5, "(> (- Y_0 X_0) 0.25)", "unsat"),
+        (-5, 5, "(>= (- Y_0 X_0) 0.25)", "sat"),
+        (0, 0.5, "(>= (- Y_0 X_0) 0.25)", "unsat"),
+        (-5, 5, "(and (>= (- Y_0 X_0) 0.2) (<= (- Y_0 X_0) 0.21))", "sat"),
     ],
 )
 def test_ties_and_saturation(nir, tmp_path, low, high, behaviour, verdict):
@@ -219,3 +224,29 @@ def test_a_dynamically_quantized_model_is_attacked_but_not_proved(nir, tmp_path,
     answer = nir.json("verify", model, write_query(tmp_path / "q.vnnlib", -ones, ones, 2, "(>= Y_0 100000)"))
     assert answer["verdict"] == "unknown"
     assert "scales" in answer["reason"]
+
+
+def test_a_tflite_model_agrees_with_running_every_code(nir, shared, tmp_path):
+    model = shared / "tflite/hello_world_int8/model.tflite"
+    np.save(tmp_path / "codes.npy", np.arange(-128, 128, dtype=np.int8)[:, None])
+    (name,) = (value["name"] for value in nir.json("inspect", model)["inputs"])
+    nir("run", model, "--input", f"{name}={tmp_path / 'codes.npy'}", "--outputs", tmp_path / "y", "--format", "npy")
+    outputs = np.load(tmp_path / "y/output_0.npy").ravel().astype(int)
+    for low, high in [(-128, 127), (0, 100), (-20, -19)]:
+        own = outputs[low + 128 : high + 129]
+        for behaviour, verdict in {
+            f"(>= Y_0 {own.max()})": "sat",
+            f"(> Y_0 {own.max()})": "unsat",
+            f"(<= Y_0 {own.min()})": "sat",
+            f"(< Y_0 {own.min()})": "unsat",
+        }.items():
+            nir("verify", model, write_query(tmp_path / "q.vnnlib", [low], [high], 1, behaviour), "--expect", verdict)
+
+
+@pytest.mark.parametrize(("family", "every"), [("acasxu_int8", 3), ("mnist_int8", 4)])
+def test_known_answers(nir, shared, family, every):
+    folder = shared / "int8" / family
+    rows = [row for row in csv.DictReader((folder / "expected.csv").open()) if row["expected"] != "open"][::every]
+    assert rows
+    for row in rows:
+        nir("verify", folder / row["onnx"], folder / row["vnnlib"], "--timeout", 60, "--expect", row["expected"])

@@ -120,8 +120,9 @@ class CodeSearch {
     for (const std::uint32_t index : cases) {
       point.case_index = index;
       Realisation found = codes_.realise(point, outputs);
-      if (found.inputs)
+      if (found.inputs) {
         return Candidate{.region = point.region, .case_index = index, .inputs = *std::move(found.inputs)};
+      }
       if (found.is_doubtful) doubt("the constraints on the inputs leave a sliver in which no float32 value was found");
     }
     return {};

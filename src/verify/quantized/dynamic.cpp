@@ -14,8 +14,8 @@
 
 #include "nir/splice.hpp"
 #include "src/verify/attack/attack.hpp"
-#include "src/verify/search/task.hpp"
 #include "src/verify/search/search.hpp"
+#include "src/verify/search/task.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -90,8 +90,9 @@ VerifyResult attack_through(const Graph& floats, const Query& query, const Runna
   const Problem problem{.query = query, .network = network, .fused = fused, .input_types = model.input_types};
   std::vector<Attack::Aim> aims;
   for (const auto& [index, region] : std::views::enumerate(query.regions)) {
-    for (std::uint32_t i = 0; i < region.cases.size(); ++i)
+    for (std::uint32_t i = 0; i < region.cases.size(); ++i) {
       aims.push_back({.region = static_cast<std::size_t>(index), .case_index = i});
+    }
   }
   if (aims.empty()) return {.verdict = Verdict::unsat};
 

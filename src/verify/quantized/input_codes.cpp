@@ -101,8 +101,9 @@ InputCodes::InputCodes(const Graph& graph, std::span<const std::size_t> constrai
     const bool is_constrained =
         std::ranges::any_of(constrained, [&](std::size_t index) { return index >= first && index < end; });
     std::optional<Path> path = follow(graph, readers, input);
-    if (path && is_constrained && std::ldexp(end - first, bit_width(graph.type(path->codes).element)) > most_runs)
+    if (path && is_constrained && std::ldexp(end - first, bit_width(graph.type(path->codes).element)) > most_runs) {
       path.reset();
+    }
     values_.push_back(path ? path->codes : input);
     quantized_.resize(end, path.has_value());
     places_.append_range(std::views::iota(first, end));

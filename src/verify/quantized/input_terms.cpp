@@ -79,8 +79,9 @@ InputTerms::InputTerms(InputCodes& front, std::span<const std::size_t> inputs, s
 
   std::vector<std::vector<double>> codes;  // Of each input's first run, of its second, and so on.
   for (std::size_t run = 0; run < longest; ++run) {
-    for (const auto& [input, coded] : inputs_)
+    for (const auto& [input, coded] : inputs_) {
       hull.lower[input] = coded.runs[std::min(run, coded.runs.size() - 1)].first;
+    }
     codes.push_back(front.encode(hull.lower));
   }
   for (Coded& coded : inputs_ | std::views::values) {

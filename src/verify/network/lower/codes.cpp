@@ -81,9 +81,9 @@ std::vector<double> spread_parameter(const Step& step, std::size_t parameter, co
 float scale_at(const Step& step, std::size_t parameter) {
   const std::vector<double> scales = step.setting(parameter).to_reals();
   for (const double scale : scales) {
-    if (std::abs(scale) >= 0x1p-60 && std::abs(scale) <= 0x1p30) continue;
+    if (scale >= 0x1p-60 && scale <= 0x1p30) continue;
     throw Error(Failure::unsupported, "not-verifiable",
-                fmt::format("the scale of a computed tensor must be from 2^-60 to 2^30 in size, but is {}", scale));
+                fmt::format("the scale of a computed tensor must be from 2^-60 to 2^30, but is {}", scale));
   }
   return static_cast<float>(scales.at(0));
 }

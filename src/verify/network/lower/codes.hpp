@@ -24,7 +24,8 @@ Operand apply(const Step& step, const Op& op, std::vector<Operand> operands);
 std::vector<double> spread_parameter(const Step& step, std::size_t parameter, const Extents& extents,
                                      std::size_t inner_rank = 0);
 
-/// The one element of a scale. Throws `Error` if it is so extreme that products of scales could leave float32.
+/// The one element of a scale. Throws `Error` if it is negative, or so extreme that products of scales could leave
+/// float32.
 float scale_at(const Step& step, std::size_t parameter);
 
 /// An operand less its zero point.

@@ -10,6 +10,9 @@ namespace nir::lowering {
 /// The most by which the evaluator's Sigmoid and Tanh miss the real ones.
 inline constexpr double squashing_error = 0x1p-20;
 
+/// The same for a Softmax over so many elements, fused or not.
+constexpr double softmax_error(std::size_t size) { return squashing_error * (2 + (static_cast<double>(size) / 8)); }
+
 /// Whether a node with an integer result follows the rule of its operator, as long as nothing wraps.
 bool is_integer_arithmetic(const Graph& graph, const Node& node);
 

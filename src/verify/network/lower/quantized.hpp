@@ -8,9 +8,12 @@
 
 namespace nir::lowering {
 
-/// Those that convert, add, join and pool. All have `Needs::stored_parameters`.
+/// All have `Needs::stored_parameters`.
 std::span<const Rule> quantized_rules();
 std::span<const Rule> quantized_product_rules();
+
+/// A part of `quantized_rules`.
+std::span<const Rule> quantized_microsoft_rules();
 
 /// Whether an output depends on the codes of something that an input affects. Quantized weights alone do not count.
 bool is_quantized(const Graph& graph);
