@@ -1,5 +1,7 @@
 """`--arithmetic float32`. The oracles are arithmetic, and numpy summing in several orders."""
 
+import itertools
+
 import numpy as np
 import onnx
 import pytest
@@ -64,7 +66,7 @@ def test_no_order_of_summation_escapes_a_proof(nir, tmp_path, seed):
     sizes = [2, 12, 12, 1]
     layers = [
         tuple((random.normal(size=dims) * 10 ** random.uniform(-1, 2, size=dims)).astype(np.float32) for dims in pair)
-        for pair in (([a, b], [b]) for a, b in zip(sizes, sizes[1:], strict=False))
+        for pair in (([a, b], [b]) for a, b in itertools.pairwise(sizes))
     ]
     body = "a = Gemm(x, w0, b0)  r = Relu(a)  p = MatMul(r, w1)  c = Add(p, b1)  s = Relu(c)  y = Gemm(s, w2, b2)"
     path = from_text(tmp_path / "m.onnx", f"g (float[1, 2] x) => (float[1, 1] y) {{ {body} }}")
