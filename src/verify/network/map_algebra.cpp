@@ -36,8 +36,9 @@ std::optional<std::vector<double>> channel_scales(const LinearMap& map, std::siz
   }
   const std::size_t plane = sparse->columns / images / channels;
   std::vector<double> scales;
-  for (std::size_t channel = 0; channel < channels; ++channel)
+  for (std::size_t channel = 0; channel < channels; ++channel) {
     scales.push_back(sparse->entries[channel * plane].weight);
+  }
   for (std::size_t row = 0; row < sparse->columns; ++row) {
     const auto [column, weight] = sparse->entries[row];
     if (sparse->row_starts[row] != row || column != row || weight != scales[row / plane % channels]) return {};

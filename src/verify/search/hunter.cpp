@@ -6,8 +6,6 @@
 #include <cmath>
 #include <limits>
 
-#include "src/verify/certify/rounding.hpp"
-
 namespace nir::verifier {
 namespace {
 
@@ -23,8 +21,7 @@ Hunter::Hunter(const Problem& problem, Coordinator& coordinator, std::uint64_t s
       attack_(problem, 2 * seed, coordinator.stop_token()),
       random_((2 * seed) + 1),
       corner_(problem.fused.input_size()),
-      many_inputs_(corner_.size() > Certifier::few_inputs / 2),
-      best_excess_(infinity) {
+      many_inputs_(corner_.size() > Certifier::few_inputs / 2) {
   for (const Region& region : query_->regions) least_excess_.emplace_back(region.cases.size(), untried);
 }
 

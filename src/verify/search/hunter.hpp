@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "src/verify/attack/attack.hpp"
+#include "src/verify/certify/rounding.hpp"
 #include "src/verify/search/coordinator.hpp"
 
 namespace nir::verifier {
@@ -46,7 +47,7 @@ class Hunter {
   unsigned hunts_ = 0;
   std::vector<std::vector<float>> least_excess_;  // By region and case. Minus infinity until it is first tried.
   Candidate best_;                                // The point that has come nearest to its case.
-  double best_excess_;
+  double best_excess_ = infinity;
 };
 
 }  // namespace nir::verifier
