@@ -21,6 +21,7 @@ VerifyOptions search_options(const SearchSettings& settings, const Stopwatch& st
   if (!settings.arithmetic.empty()) {
     options.arithmetic = settings.arithmetic == "real" ? Arithmetic::real : Arithmetic::float32;
   }
+  if (settings.memory) options.memory = *settings.memory;
   if (settings.timeout) options.timeout = std::max(Seconds(*settings.timeout) - stopwatch.elapsed(), Seconds::zero());
   return options;
 }

@@ -16,6 +16,7 @@ namespace nir::cli {
 struct SearchSettings {
   std::optional<double> timeout;
   std::string arithmetic;  ///< Empty for what the query declares.
+  std::optional<std::size_t> memory;
   int threads = 0;
   std::stop_token stop;
 };

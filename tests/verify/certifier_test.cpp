@@ -53,7 +53,7 @@ void expect_never_lost(const Network& network, const Query& query, const Box& bo
     }
     ASSERT_TRUE(!domain.proved() && contains(domain.inputs, point)) << "lost at depth " << depth;
     Domain upper;
-    certifier.split(domain, halve(domain.inputs, chooser.choose()), upper);
+    certifier.split(domain, halve(domain.inputs, chooser.choose(query)), upper);
     if (domain.proved() || !contains(domain.inputs, point)) std::swap(domain, upper);
     ASSERT_TRUE(!domain.proved() && contains(domain.inputs, point)) << "lost by the split at depth " << depth;
   }

@@ -1,8 +1,6 @@
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -11,13 +9,13 @@
 #include <utility>
 #include <vector>
 
-#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 #include <nir/file.hpp>
 #include <nir/zoo.hpp>
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
+#include "src/cli/memory_option.hpp"
 #include "src/cli/progress.hpp"
 #include "src/report/zoo_report.hpp"
 
@@ -25,18 +23,6 @@ namespace nir::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Such as "512M" or "1.5GiB". A bare number is in megabytes.
-std::int64_t parse_size(const std::string& text) {
-  const std::map<std::string, double> units{{"", 0x1p20},  {"m", 0x1p20},  {"mb", 0x1p20}, {"mib", 0x1p20},
-                                            {"g", 0x1p30}, {"gb", 0x1p30}, {"gib", 0x1p30}};
-  double number = 0;
-  const char* rest = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
-  const auto unit = units.find(boost::to_lower_copy(std::string(rest)));
-  const double bytes = unit != units.end() ? number * unit->second : 0;
-  if (bytes >= 0x1p20 && bytes <= 0x1p44) return static_cast<std::int64_t>(bytes);
-  reject_usage(fmt::format("--memory takes a size from 1M to 16384G, such as 512M or 4G, not \"{}\"", text));
-}
 
 class Check final : public Command {
  public:
@@ -116,7 +102,7 @@ class Check final : public Command {
                                  .run = run_,
                                  .seed = static_cast<std::uint64_t>(seed_.value_or(0)),
                                  .threads = threads},
-                       .memory = memory_.empty() ? 0 : parse_size(memory_),
+                       .memory = memory_.empty() ? 0 : parse_memory(memory_),
                        .results = results_path_,
                        .resume = resume_};
     if (timeout_) options.timeout = *timeout_;

@@ -15,6 +15,7 @@
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/instance_list.hpp"
+#include "src/cli/memory_option.hpp"
 #include "src/cli/points.hpp"
 #include "src/report/verdict.hpp"
 
@@ -30,6 +31,7 @@ class Verify final : public Command {
                 {"MODEL", &first_path_, "An ONNX file, which may be gzipped"},
                 {"QUERY", &second_path_, "The bad behaviour, in VNN-LIB 1.0 or 2.0"},
                 {"--timeout SECONDS", &settings_.timeout, "Give up after this long, loading included"},
+                {"--memory SIZE", &memory_, "About the most that the search may hold besides the model (default: 3G)"},
                 {.synopsis = "--expect",
                  .target = &expected_,
                  .help = "Exit with 1 on any other verdict",
@@ -52,6 +54,7 @@ class Verify final : public Command {
 
   Exit execute() override {
     settings_.threads = threads;
+    if (!memory_.empty()) settings_.memory = parse_memory(memory_);
     if (points_.is_given()) return verify_points();
     check_usage();
     return list_.is_given() ? list_.run(shapes_, settings_, json, expected_) : verify_one();
@@ -152,6 +155,7 @@ class Verify final : public Command {
   std::vector<std::string> networks_;
   std::string assignment_folder_;
   std::string expected_;
+  std::string memory_;
   std::optional<std::int64_t> label_;
   SearchSettings settings_;
   InstanceList list_;

@@ -31,7 +31,7 @@ inline FloatLanes part(const Block& block, std::size_t vector) { return block[ve
 
 /// A variable that climbs by Adamax, whose steps do not depend on the scale of the gradient.
 struct Parameter {
-  static constexpr float momentum_kept = 0.6F;
+  static constexpr float momentum_kept = 0.5F;
   static constexpr float peak_kept = 0.9F;
 
   Block value{};

@@ -7,8 +7,7 @@
 namespace nir::verifier::dual {
 namespace {
 
-constexpr std::size_t shortlist_length = 4;
-constexpr float weight_of_solution = 0.7F;
+constexpr std::size_t shortlist_length = 8;
 
 using SlotLanes = decltype(FloatLanes{} < 0);
 
@@ -34,12 +33,12 @@ class Shortlist {
   }
 
  private:
-  std::array<Block, 16> scores_{};
-  std::array<std::array<SlotLanes, block_width>, 16> slots_{};
+  std::array<Block, shortlist_length> scores_{};
+  std::array<std::array<SlotLanes, block_width>, shortlist_length> slots_{};
 };
 
 /// What a neuron's lines cost the bound. Only the chord of a bend costs anything, as the line on the other side can be
-/// tilted to touch it. The chord is farthest from it at zero, but what counts most is how far it is at the solution.
+/// tilted to touch it.
 FloatLanes cost_of(const Solver& solver, const Subnetwork& subnetwork, StageKind kind, Slot slot, Slot first_slot,
                    std::size_t v) {
   const FloatLanes a = solver.coefficient(slot)[v];
@@ -52,11 +51,8 @@ FloatLanes cost_of(const Solver& solver, const Subnetwork& subnetwork, StageKind
   return solver.with_lines(slot, [&](const auto& lines) {
     const FloatLanes gap = part(lines.gap, v);
     if (kind == StageKind::curve) return magnitude(a) * gap;
-    const FloatLanes z = solver.mean_z(slot)[v];
-    const FloatLanes nearness = larger(FloatLanes{}, 1 - (z / (z < 0 ? part(lines.lower, v) : part(lines.upper, v))));
     const FloatLanes outward = larger(FloatLanes{}, neuron.bend < 1 ? -a : a);
-    return gap *
-           ((outward * ((weight_of_solution * nearness) + (1 - weight_of_solution))) + (1e-4F * magnitude(a)) + 1e-12F);
+    return gap * (outward + (1e-10F * magnitude(a)) + 1e-20F);
   });
 }
 
@@ -128,7 +124,7 @@ void try_halves(Solver& solver, const Subnetwork& subnetwork, std::span<const Br
 Forks choose_forks(Solver& solver, const Subnetwork& subnetwork, std::span<const Branch> branches,
                    std::span<const bool> wanted, const std::stop_token& stop) {
   const Shortlist shortlist = make_shortlist(solver, subnetwork);
-  std::vector<Forks> trials(shortlist_length);
+  std::array<Forks, shortlist_length> trials;
   for (std::size_t rank = 0; rank < shortlist_length; ++rank) {
     for (std::size_t lane = 0; lane < branches.size(); ++lane) {
       const std::optional<Slot> slot = shortlist.at(rank, lane);
@@ -139,7 +135,7 @@ Forks choose_forks(Solver& solver, const Subnetwork& subnetwork, std::span<const
   }
   Forks best;
   for (Forks& forks : trials) {
-    if (!stop.stop_requested() && shortlist_length > 1) try_halves(solver, subnetwork, branches, forks);
+    if (!stop.stop_requested()) try_halves(solver, subnetwork, branches, forks);
     for (std::size_t lane = 0; lane < branches.size(); ++lane) {
       const float bound = branches[lane].bound;
       if (forks[lane] && (!best[lane] || merit_of(*forks[lane], bound) > merit_of(*best[lane], bound))) {

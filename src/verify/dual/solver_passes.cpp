@@ -8,7 +8,7 @@ namespace nir::verifier::dual {
 namespace {
 
 /// How much faster than a tilt a multiplier moves, in units of its stride, and the logarithm of a weight.
-constexpr float multiplier_pace = 0.5F;
+constexpr float multiplier_pace = 1.5F;
 constexpr float weight_pace = 3;
 
 FloatLanes clamped(FloatLanes value, FloatLanes least, FloatLanes greatest) {

@@ -8,7 +8,7 @@ namespace nir::verifier {
 namespace {
 
 /// A larger heap finds little more, and falls out of the caches.
-constexpr std::size_t max_heap_size = 1UZ << 15;
+constexpr std::size_t max_heap_size = 1UZ << 13;
 
 }  // namespace
 

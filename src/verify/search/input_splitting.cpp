@@ -78,7 +78,7 @@ class InputSplitting final : public Strategy {
     const Certifier::OpenCase& open = open_cases[shop_.tally.domains % open_cases.size()];
     if (open.constraint_count > 0) shop_.hunter.probe(domain, open.index, shop_.certifier.planes(open).back());
 
-    const std::size_t input = chooser_.choose();
+    const std::size_t input = chooser_.choose(shop_.problem.query);
     reason = shop_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.after_box(domain, findings); });
     if (!reason.empty() || domain.proved()) return reason;
     const std::optional<InputSplit> where = split_point(domain, input);

@@ -17,7 +17,7 @@ namespace {
 constexpr Method method = Method::neuron_splitting;
 
 constexpr dual::Ascent first_ascent{.steps = 60, .first_rate = 0.4F, .last_rate = 0.02F, .enough = 0};
-constexpr dual::Ascent later_ascent{.steps = 12, .first_rate = 0.3F, .last_rate = 0.05F, .enough = 0};
+constexpr dual::Ascent later_ascent{.steps = 8, .first_rate = 0.5F, .last_rate = 0.08F, .enough = 0};
 
 constexpr auto least_patience = std::chrono::milliseconds(20);
 

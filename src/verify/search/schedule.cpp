@@ -3,18 +3,19 @@
 #include <algorithm>
 
 #include "src/verify/certify/rounding.hpp"
+#include "src/verify/search/split_chooser.hpp"
 
 namespace nir::verifier {
 namespace {
 
-/// Splitting inputs starts with at most so many that vary, and never helps with more than so many.
+/// Splitting inputs starts with at most so many that vary.
 constexpr std::size_t few_free_inputs = 20;
-constexpr std::size_t most_free_inputs = 64;
 
 /// Quantized inputs have few values each, and boxes end in their enumeration.
 constexpr std::size_t few_quantized_inputs = 40;
 
-constexpr Seconds head_start{1};
+/// How long each method runs alone if it starts. Trying boxes costs little, but neurons need dearer bounds first.
+constexpr std::array<Seconds, method_count> head_start{Seconds(1), Seconds(0.02)};
 constexpr double least_share = 0.1;
 constexpr double largest_share = 0.75;
 
@@ -69,8 +70,8 @@ double Schedule::second_share() {
   if (first_ == Method::input_splitting && first != Prospect::proof) coordinator_->rule_out(second_);
   const Prospect second = coordinator_->prospect(second_);
   if (first != second) return second > first ? 1 : 0;
-  if (account_of(first_).now.time < head_start) return 0;
-  if (second_ == Method::input_splitting && free_inputs_ > most_free_inputs) return 0;
+  if (account_of(first_).now.time < head_start[std::to_underlying(first_)]) return 0;
+  if (second_ == Method::input_splitting && free_inputs_ > SplitChooser::most_blamed_inputs) return 0;
   return 4 * account_of(second_).seconds_left() < account_of(first_).seconds_left() ? largest_share : least_share;
 }
 
