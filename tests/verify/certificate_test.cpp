@@ -5,25 +5,13 @@
 
 #include <gmock/gmock.h>
 
-#include "src/verify/certify/certifier.hpp"
-#include "src/verify/search/split_chooser.hpp"
+#include "tests/verify/examined.hpp"
 #include "tests/verify/networks.hpp"
 
 namespace nir::test {
 namespace {
 
 using namespace verifier;
-
-/// The ranges of every `z` over a box.
-Box ranges_over(const FusedNetwork& fused, const Box& box) {
-  const Query query = conjunction_over(box, {});
-  Certifier certifier(fused, query, {});
-  SplitChooser chooser(certifier);
-  Domain domain{.cases = {0}, .inputs = box};
-  chooser.begin(domain);
-  certifier.examine(domain, chooser);
-  return domain.neurons;
-}
 
 Number value_of(const Constraint& constraint, const std::vector<Number>& inputs, const std::vector<Number>& outputs) {
   Number sum = Number(0) - constraint.bound;
@@ -62,7 +50,7 @@ TEST(Certificate, AnyMultipliersGiveABoundBelowTheExactValue) {
       }
     }
     Certificate certificate(fused);
-    certificate.set_ranges(box, ranges_over(fused, box));
+    certificate.set_ranges(box, examined(fused, box).neurons);
     const auto bounds = certificate.prove(claims);
     for (std::size_t lane = 0; lane < claims.size(); ++lane) {
       const Number weighted = Number(claims[lane].constraints.front().weight) * exact;
@@ -86,7 +74,7 @@ TEST(Certificate, ARangeCountsThroughItsMultiplier) {
   Claim split = free;
   split.ranges = {{.place = z + 1, .lower = 0, .upper = 1}};
   Certificate certificate(fused);
-  certificate.set_ranges(box, ranges_over(fused, box));
+  certificate.set_ranges(box, examined(fused, box).neurons);
   const auto bounds = certificate.prove(std::vector{free, split});
   EXPECT_NEAR(bounds[0], -1, 1e-9);
   EXPECT_NEAR(bounds[1], 0.5, 1e-9);

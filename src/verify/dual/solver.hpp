@@ -59,6 +59,10 @@ class Solver {
   /// The mean of a neuron's `z` over the late forward passes, which nears the solution of the linear program.
   const Block& mean_z(Slot slot) const { return states_[slot].mean_z; }
 
+  const Parameter& tilt(Slot slot) const { return states_[slot].tilt; }
+  /// Of a neuron that some lane has narrowed.
+  const Parameter& multiplier(Slot slot) const { return overlays_[overlay_of_[slot]].multiplier; }
+
   /// Calls `action` with a neuron's `Lines<float>` or, if a lane has narrowed it, its `Lines<Block>`.
   decltype(auto) with_lines(Slot slot, auto&& action) const {
     const std::uint32_t index = overlay_of_[slot];
@@ -67,9 +71,6 @@ class Solver {
   Factor factor(Slot slot, std::size_t v) const;
 
   double operations() const { return 2 * block_lanes * static_cast<double>(multiply_adds_); }
-
-  /// What it holds for a subnetwork, apart from the overlays of the neurons that a batch narrows.
-  static std::size_t bytes_needed(const Subnetwork& subnetwork);
 
  private:
   struct State {

@@ -6,10 +6,6 @@
 
 namespace nir::verifier::dual {
 
-std::size_t Solver::bytes_needed(const Subnetwork& subnetwork) {
-  return ((subnetwork.size + subnetwork.inputs.size()) * sizeof(Block)) + (subnetwork.open.size() * sizeof(State));
-}
-
 Solver::Overlay& Solver::overlay(Slot slot) {
   if (overlay_of_[slot] == no_overlay) {
     overlay_of_[slot] = static_cast<std::uint32_t>(overlays_.size());
