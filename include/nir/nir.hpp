@@ -1,9 +1,11 @@
 #pragma once
 
 // The whole public interface, but for <nir/eigen.hpp> and <nir/boost_graph.hpp>, which take longer to compile.
+#include <nir/activity.hpp>
 #include <nir/bounds.hpp>
 #include <nir/builder.hpp>
 #include <nir/check.hpp>
+#include <nir/compare.hpp>
 #include <nir/data.hpp>
 #include <nir/data_file.hpp>
 #include <nir/diagnostic.hpp>

@@ -22,8 +22,8 @@ namespace {
 Exit dispatch(std::span<char*> words) {
   // In the order in which the help lists them.
   const std::array commands{
-      inspect_command(), run_command(),    check_command(), convert_command(),
-      verify_command(),  bounds_command(), ops_command(),   supports_command(),
+      inspect_command(), run_command(),     check_command(), convert_command(),  verify_command(),
+      bounds_command(),  compare_command(), ops_command(),   supports_command(),
   };
   std::vector<std::string> arguments(words.begin() + 1, words.end());
   if (std::filesystem::path(words.front()).filename() == "nir-inspect") arguments.insert(arguments.begin(), "inspect");

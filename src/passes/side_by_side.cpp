@@ -1,37 +1,19 @@
 #include <algorithm>
-#include <functional>
 #include <ranges>
-#include <string_view>
-#include <unordered_map>
 
 #include <fmt/format.h>
 #include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
 #include <nir/ops/cast.hpp>
 #include <nir/ops/shape.hpp>
-#include <nir/ops/structure.hpp>
 #include <nir/passes.hpp>
+
+#include "src/passes/equal_weights.hpp"
 
 namespace nir {
 namespace {
 
 [[noreturn]] void refuse(std::string message) { throw Error(Failure::usage, "models-mismatch", std::move(message)); }
-
-/// The builder merges large constants by their storage alone, which two files never share.
-class WeightPool {
- public:
-  Tensor first_equal(const Tensor& tensor) {
-    if (tensor.element_type() == ElementType::string) return tensor;
-    const std::span<const std::byte> bytes = tensor.bytes();
-    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    std::vector<Tensor>& alike = by_hash_[std::hash<std::string_view>()(text)];
-    const auto found = std::ranges::find(alike, tensor);
-    return found == alike.end() ? alike.emplace_back(tensor) : *found;
-  }
-
- private:
-  std::unordered_map<std::size_t, std::vector<Tensor>> by_hash_;
-};
 
 // Equal sizes are not enough: [32,32,3] for [3,32,32] would feed the two with different pictures.
 bool same_layout(Extents first, Extents second) {
@@ -83,11 +65,7 @@ Graph side_by_side(const Graph& first, const Graph& second) {
   Builder builder({.fold = fold_constants, .bodies_may_fail = true});
   Values shared;
   for (const ValueId input : first.inputs()) shared.push_back(builder.input(first.name(input), first.type(input)));
-  WeightPool weights;
-  const Rewrite pool_weights = [&](Builder& scope, const Graph&, const Node& node, const Values&) {
-    const auto* constant = node.op.as<op::Constant>();
-    return constant ? std::optional(Values{scope.constant(weights.first_equal(constant->value))}) : std::nullopt;
-  };
+  const Rewrite pool_weights = share_equal_weights();
   for (const Graph& graph : {first, second}) {
     Values arguments;
     for (const auto& [value, input] : std::views::zip(shared, graph.inputs())) {

@@ -2,6 +2,7 @@ nir_library(report INTERNAL USES nir_check nir_verify nir_passes nir_ir nlohmann
 # More optimisation would lengthen the build, and shorten no command.
 target_compile_options(nir_report PRIVATE -O1)
 nir_embed(nir_report pages/graph.html pages/graph.css pages/graph.js pages/zoo.html pages/zoo.css pages/zoo.js)
+nir_embed(nir_report pages/layers.html pages/layers.css pages/layers.js)
 
 find_program(NIR_DOT dot DOC "Graphviz's dot, for `nir inspect --html` where there is none on the PATH")
 set_source_files_properties(graphviz.cpp PROPERTIES COMPILE_DEFINITIONS NIR_DOT="${NIR_DOT}")

@@ -1,11 +1,14 @@
 #include "src/report/ranges.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <ranges>
 #include <span>
 
 #include <fmt/format.h>
 
+#include "src/report/activity.hpp"
 #include "src/report/digits.hpp"
 #include "src/report/verdict.hpp"
 
@@ -54,7 +57,7 @@ Json describe_box(const NamedBox& named) {
 }  // namespace
 
 Ranges name_ranges(const Network& network, const Bounds& bounds, double seconds) {
-  Ranges ranges{.seconds = seconds};
+  Ranges ranges{.arithmetic = network.arithmetic(), .seconds = seconds};
   for (const Layer::Value& value : network.output_values()) ranges.outputs.push_back(cut(value, bounds.output));
   for (const auto& [layer, box] : std::views::zip(network.layers(), bounds.layers)) {
     for (const Layer::Value& value : layer.values) ranges.values.push_back(cut(value, box));
@@ -63,25 +66,49 @@ Ranges name_ranges(const Network& network, const Bounds& bounds, double seconds)
 }
 
 std::string summary(const Ranges& ranges, const Style& style) {
-  std::vector<Row> rows;
+  std::string text;
   if (!ranges.values.empty()) {
-    rows.push_back(heading("value"));
+    std::vector<Row> rows{heading("value")};
     for (const NamedBox& value : ranges.values) {
       rows.push_back(range_row(value.name + ' ' + to_string(value.shape), value.box.lower, value.box.upper));
     }
-    rows.push_back({{}});
+    text = table(rows, style) + '\n';
   }
-  rows.push_back(heading("output"));
+  if (ranges.activity) text += summary(*ranges.activity, style);
+  std::vector<Row> rows{heading("output")};
   for (const NamedBox& output : ranges.outputs) add_output_rows(rows, output);
-  const std::string footer = fmt::format("Proved in real arithmetic ({})", duration(ranges.seconds));
-  return table(rows, style) + style.paint(Tone::faint, footer) + '\n';
+  const std::string footer = fmt::format("Proved {} ({})", coverage(ranges.arithmetic), duration(ranges.seconds));
+  return text + table(rows, style) + style.paint(Tone::faint, footer) + '\n';
 }
 
 Json describe(const Ranges& ranges) {
-  Json::Object document{
-      {"version", 1}, {"outputs", Json::array_of(ranges.outputs, describe_box)}, {"seconds", ranges.seconds}};
+  Json::Object document{{"version", 1},
+                        {"outputs", Json::array_of(ranges.outputs, describe_box)},
+                        {"arithmetic", to_string(ranges.arithmetic)},
+                        {"seconds", ranges.seconds}};
   if (!ranges.values.empty()) document.emplace_back("values", Json::array_of(ranges.values, describe_box));
+  if (ranges.activity) document.append_range(describe(*ranges.activity));
   return document;
+}
+
+LayerPlot plot_of(const Ranges& ranges, const std::string& model_path) {
+  LayerPlot plot{.title = "Bounds of " + model_path,
+                 .paragraphs = {fmt::format("The width of each element's range over the region, proved {}. A sudden "
+                                            "growth shows where the bounds, or the model, come apart.",
+                                            coverage(ranges.arithmetic))},
+                 .series = {"widest", "median"}};
+  for (const auto& [name, shape, box] : ranges.values) {
+    std::vector<double> widths(std::from_range, std::views::zip_transform(std::minus(), box.upper, box.lower));
+    std::ranges::replace_if(widths, [](double width) { return std::isnan(width); }, HUGE_VAL);
+    std::ranges::sort(widths);
+    const bool is_coded = std::ranges::contains(ranges.activity->quantizers, name, &Saturation::name);
+    plot.layers.push_back({.name = name,
+                           .detail = to_string(shape) + (is_coded ? ", in codes" : ""),
+                           .values = {widths.back(), widths[widths.size() / 2]},
+                           .note = note_on(*ranges.activity, name),
+                           .warns = was_seen_to_saturate(*ranges.activity, name)});
+  }
+  return plot;
 }
 
 }  // namespace nir::report

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include <nir/activity.hpp>
 #include <nir/bounds.hpp>
 #include <nir/dim.hpp>
 
 #include "src/report/json.hpp"
+#include "src/report/layer_plot.hpp"
 #include "src/report/text.hpp"
 
 /// What `nir bounds` says.
@@ -21,6 +24,8 @@ struct NamedBox {
 struct Ranges {
   std::vector<NamedBox> outputs;
   std::vector<NamedBox> values;  ///< Empty unless all layers were bounded.
+  std::optional<Activity> activity;
+  Arithmetic arithmetic = Arithmetic::real;
   double seconds = 0;
 };
 
@@ -29,5 +34,7 @@ Ranges name_ranges(const Network& network, const Bounds& bounds, double seconds)
 
 std::string summary(const Ranges& ranges, const Style& style);
 Json describe(const Ranges& ranges);
+/// The widths of the ranges. Needs all layers, and their activity.
+LayerPlot plot_of(const Ranges& ranges, const std::string& model_path);
 
 }  // namespace nir::report

@@ -8,6 +8,7 @@
 
 #include <nir/lower.hpp>
 
+#include "src/verify/compare/twin_cases.hpp"
 #include "src/verify/countdown.hpp"
 #include "src/verify/float32/float_query.hpp"
 #include "src/verify/float32/margin_probe.hpp"
@@ -31,8 +32,11 @@ VerifyResult search_in_float32(const Graph& graph, const Query& query, const Run
 
 /// One search, whose proof covers this arithmetic.
 VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic covered, const Countdown& time) {
-  if (const std::optional<Restatement> restated = restate(graph, problem.query)) {
+  if (std::optional<Restatement> restated = restate(graph, problem.query)) {
     const Network network = lower(restated->graph);
+    if (problem.query.networks.size() > 1 && network.arithmetic() == covered) {
+      drop_cases_refuted_by_twins(restated->query, network, time.rest());
+    }
     const FusedNetwork fused = fuse(network);
     return carry_back(
         decide(restated->graph, {.query = restated->query, .network = network, .fused = fused}, covered, time),

@@ -1,11 +1,14 @@
 #include <memory>
 #include <string>
 
+#include <nir/activity.hpp>
 #include <nir/bounds.hpp>
+#include <nir/file.hpp>
 #include <nir/vnnlib.hpp>
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
+#include "src/cli/page_path.hpp"
 #include "src/cli/problem.hpp"
 #include "src/cli/shape_options.hpp"
 #include "src/cli/watchdog.hpp"
@@ -27,9 +30,11 @@ class BoundsCommand final : public Command {
                 {"QUERY", &query_path_, "A VNN-LIB file, whose bounds on the inputs are the region"},
                 {.synopsis = "--method",
                  .target = &method_,
-                 .help = "crown, the default, is never looser than interval",
-                 .choices = {"interval", "crown"}},
-                {"--all", &all_, "Also bound every intermediate value"},
+                 .help = "interval, crown (the default) or alpha: each is slower than the one before, and never looser",
+                 .choices = {"interval", "crown", "alpha"}},
+                {"--all", &all_,
+                 "Also bound every intermediate value, and say which neurons are idle and which codes saturate"},
+                {"--html FILE", &html_path_, "Plot the width of the bounds by layer, as a self-contained page"},
                 region_.range_option(),
             })),
             .examples = {"nir bounds model.onnx --range 0:1", "nir bounds model.onnx property.vnnlib --all --json"}};
@@ -39,19 +44,24 @@ class BoundsCommand final : public Command {
     if (region_.count() + (query_path_.empty() ? 0 : 1) != 1) {
       reject_usage("give the inputs in one way: QUERY, --around FILE --radius R, or --range LOW:HIGH");
     }
+    check_page_path(html_path_);
+    const bool every_layer = all_ || !html_path_.empty();
     const Graph graph = shapes_.load_as_function(model_path_).graph;
-    const LowerOptions lowering{.name_every_value = all_};
+    const LowerOptions lowering{.name_every_value = every_layer};
     const Problem problem =
         query_path_.empty() ? region_.pose_box(graph, lowering) : pose(graph, read_query(query_path_), lowering);
 
     const Stopwatch stopwatch;
     const Watchdog watchdog;
     const Bounds bounds = compute_bounds(problem.network, problem.query,
-                                         {.method = method_ == "interval" ? BoundMethod::interval : BoundMethod::crown,
-                                          .all_layers = all_,
+                                         {.method = method(),
+                                          .all_layers = every_layer,
                                           .threads = static_cast<unsigned>(threads),
                                           .stop = watchdog.stop()});
-    const report::Ranges ranges = report::name_ranges(problem.network, bounds, stopwatch.elapsed().count());
+    report::Ranges ranges = report::name_ranges(problem.network, bounds, stopwatch.elapsed().count());
+    if (every_layer) ranges.activity = find_activity(problem.network, problem.query, bounds, watchdog.stop());
+    if (!html_path_.empty()) io::write_file(html_path_, page_of(plot_of(ranges, model_path_)));
+    if (!all_) ranges = {.outputs = ranges.outputs, .arithmetic = ranges.arithmetic, .seconds = ranges.seconds};
     if (json) {
       print_json(describe(ranges));
     } else {
@@ -64,9 +74,15 @@ class BoundsCommand final : public Command {
   }
 
  private:
+  BoundMethod method() const {
+    if (method_ == "interval") return BoundMethod::interval;
+    return method_ == "alpha" ? BoundMethod::alpha : BoundMethod::crown;
+  }
+
   std::string model_path_;
   std::string query_path_;
   std::string method_;
+  std::string html_path_;
   bool all_ = false;
   RegionOptions region_;
   ShapeOptions shapes_;

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "src/verify/attack/attack.hpp"
-#include "src/verify/search/coordinator.hpp"
+#include "src/verify/search/task.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -8,6 +8,8 @@
 #include <boost/pending/disjoint_sets.hpp>
 #include <nir/expressions.hpp>
 
+#include "src/passes/equal_weights.hpp"
+
 namespace nir::verifier {
 namespace {
 
@@ -46,7 +48,8 @@ class Restater {
  public:
   RestatedGraph run(const Graph& graph, std::span<const IndexPair> equal_inputs, std::span<const Monomial> products) {
     Values variables = gather_inputs(graph, place_inputs(graph, equal_inputs));
-    for (const Value result : builder_.splice(graph, variables, {.keep_names = false})) {
+    for (const Value result :
+         builder_.splice(graph, variables, {.keep_names = false, .rewrite = share_equal_weights()})) {
       result_.output_of.append_range(add_output(result));
       variables.push_back(result);
     }

@@ -1,0 +1,223 @@
+#include "src/report/comparison.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "src/report/digits.hpp"
+#include "src/report/verdict.hpp"
+
+namespace nir::report {
+namespace {
+
+// What keeps the text short. `--json` has everything.
+constexpr std::size_t shown_inputs = 8;
+constexpr std::size_t longest_name = 36;
+constexpr int digits = 6;
+
+const Observation& observation(const Compared& compared) {
+  return compared.comparison ? compared.comparison->observed : compared.drift->observed;
+}
+
+/// A tensor whose size is open takes all that is left.
+std::size_t size_of(const Graph& graph, ValueId value, std::size_t left) {
+  const std::optional<std::int64_t> size = graph.type(value).size().number();
+  return size ? std::min(static_cast<std::size_t>(*size), left) : left;
+}
+
+std::string element_name(const Graph& graph, std::size_t element) {
+  for (const Output& output : graph.outputs()) {
+    const std::size_t size = size_of(graph, output.value, element + 1);
+    if (element < size) return fmt::format("{}[{}]", output.name, element);
+    element -= size;
+  }
+  return "no output";
+}
+
+Json by_name(const Graph& graph, std::span<const Output> tensors, std::span<const double> values) {
+  Json::Object members;
+  for (const Output& tensor : tensors) {
+    const std::size_t size = size_of(graph, tensor.value, values.size());
+    members.emplace_back(tensor.name, std::vector(std::from_range, values.first(size)));
+    values = values.subspan(size);
+  }
+  return members;
+}
+
+std::string where_observed(const Compared& compared) {
+  const Observation& seen = observation(compared);
+  if (seen.difference == 0) return "";
+  return fmt::format("{} is {:.7g} in the first model and {:.7g} in the second",
+                     element_name(compared.graph, seen.element), seen.first[seen.element], seen.second[seen.element]);
+}
+
+std::string input_text(const Compared& compared) {
+  const std::vector<double>& inputs = observation(compared).inputs;
+  const std::size_t hidden = inputs.size() - std::min(inputs.size(), shown_inputs);
+  return fmt::format("{:.9g}{}", fmt::join(inputs | std::views::take(shown_inputs), " "),
+                     hidden > 0 ? fmt::format(" and {} more, which --json lists", hidden) : "");
+}
+
+std::string what_is_proved(const Comparison& comparison) {
+  if (comparison.identical) return "the two are the same operations on the same weights";
+  if (!comparison.proved) return comparison.reason;
+  return comparison.arithmetic == Arithmetic::real
+             ? "throughout the region, in real arithmetic"
+             : "throughout the region, with quantized models as they run and float ones in real arithmetic";
+}
+
+std::string what_it_means(const Compared& compared) {
+  const Comparison& comparison = *compared.comparison;
+  if (comparison.verdict == Verdict::unsat) return "Proved: " + compared.claim;
+  if (comparison.verdict == Verdict::sat) return "Counterexample: at this input it is false that " + compared.claim;
+  if (comparison.verdict == Verdict::timed_out) return "Out of time: it is open whether " + compared.claim;
+  if (comparison.verdict) return "Undecided: " + comparison.reason;
+  if (comparison.without_rounding) {
+    return fmt::format(
+        "What was observed is rounding, which the proof leaves out: without it they differ by at most {}",
+        digits_above(*comparison.without_rounding, 3));
+  }
+  if (!comparison.proved) return "There is no bound";
+  if (!comparison.finished) return "Stopped before the two met; the largest difference lies between them";
+  return comparison.reason.empty() ? "The two have met" : "They come no closer: " + comparison.reason;
+}
+
+std::size_t top_of(const std::vector<double>& scores) {
+  return static_cast<std::size_t>(std::ranges::max_element(scores) - scores.begin());
+}
+
+std::string comparison_table(const Compared& compared, const Style& style) {
+  const Comparison& comparison = *compared.comparison;
+  const Observation& seen = comparison.observed;
+  std::string text = table(
+      {{{"observed", Tone::strong}, {digits_below(seen.difference, digits)}, {where_observed(compared), Tone::faint}},
+       {{"proved", Tone::strong},
+        {comparison.proved ? digits_above(*comparison.proved, digits) : "none"},
+        {what_is_proved(comparison), Tone::faint}},
+       {{"at input", Tone::strong}, {input_text(compared)}}},
+      style);
+  if (comparison.verdict == Verdict::sat && compared.claim.contains("class") &&
+      top_of(seen.first) != top_of(seen.second)) {
+    text += fmt::format("The first model's top class there is {}, and the second's is {}.\n", top_of(seen.first),
+                        top_of(seen.second));
+  }
+  return comparison.verdict ? fmt::format("{}\n{}", to_string(*comparison.verdict), text) : text;
+}
+
+double relative(const Drift& drift) { return drift.rms == 0 ? 0 : drift.rms / drift.magnitude; }
+
+/// The value at which the relative difference grows most, if it grows anywhere.
+const Drift* steepest(const DriftReport& report) {
+  const Drift* found = nullptr;
+  double before = 0;
+  double most = 0;
+  for (const Drift& drift : report.values) {
+    if (relative(drift) - before > most) found = &drift;
+    most = std::max(most, relative(drift) - before);
+    before = relative(drift);
+  }
+  return found;
+}
+
+std::string drift_table(const DriftReport& report, const Style& style) {
+  const auto number = [](std::string text, Tone tone = Tone::plain) { return Cell{std::move(text), tone, true}; };
+  std::vector<Row> rows{{{"first", Tone::strong},
+                         {"second", Tone::strong},
+                         number("largest", Tone::strong),
+                         number("rms", Tone::strong),
+                         number("relative", Tone::strong),
+                         {}}};
+  const Drift* marked = steepest(report);
+  for (const Drift& drift : report.values) {
+    rows.push_back({{shortened(printable(drift.first), longest_name), drift.is_output ? Tone::strong : Tone::plain},
+                    {shortened(printable(drift.second), longest_name)},
+                    number(fmt::format("{:.3g}", drift.largest)),
+                    number(fmt::format("{:.3g}", drift.rms)),
+                    number(fmt::format("{:.3g}%", 100 * relative(drift))),
+                    {&drift == marked ? "grows most here" : "", Tone::warning}});
+  }
+  return table(rows, style);
+}
+
+std::string sampling(const Compared& compared) {
+  const auto count = static_cast<std::int64_t>(compared.drift->samples);
+  return fmt::format("Measured on {} {}, and not proved", counted(count, "sample"), compared.sampled_on);
+}
+
+Json describe_drift(const Drift& drift) {
+  return Json::Object{{"first", drift.first},       {"second", drift.second},   {"operator", drift.op},
+                      {"output", drift.is_output},  {"largest", drift.largest}, {"rms", drift.rms},
+                      {"relative", relative(drift)}};
+}
+
+}  // namespace
+
+std::string summary(const Compared& compared, const Style& style) {
+  const std::string time = style.paint(Tone::faint, fmt::format("({})", duration(compared.seconds)));
+  if (!compared.comparison) {
+    return drift_table(*compared.drift, style) +
+           fmt::format("{} {}\n", style.paint(Tone::faint, sampling(compared)), time);
+  }
+  const Tone tone = compared.comparison->verdict.transform(tone_of).value_or(Tone::faint);
+  return comparison_table(compared, style) + fmt::format("{} {}\n", style.paint(tone, what_it_means(compared)), time);
+}
+
+Json describe(const Compared& compared) {
+  const Graph& graph = compared.graph;
+  const Observation& seen = observation(compared);
+  const Comparison comparison = compared.comparison.value_or(Comparison());
+  std::vector<Output> inputs;
+  for (const ValueId input : graph.inputs()) inputs.push_back({.name = graph.name(input), .value = input});
+  Json::Object document{{"version", 1},
+                        {"observed", seen.difference},
+                        {"proved", comparison.proved},
+                        {"arithmetic", comparison.proved ? Json(to_string(comparison.arithmetic)) : Json()},
+                        {"without_rounding", comparison.without_rounding},
+                        {"identical", comparison.identical},
+                        {"finished", comparison.finished},
+                        {"verdict", comparison.verdict ? Json(to_string(*comparison.verdict)) : Json()},
+                        {"reason", comparison.reason.empty() ? Json() : Json(comparison.reason)},
+                        {"seconds", compared.seconds},
+                        {"input", by_name(graph, inputs, seen.inputs)},
+                        {"first", by_name(graph, graph.outputs(), seen.first)},
+                        {"second", by_name(graph, graph.outputs(), seen.second)}};
+  if (compared.drift) {
+    document.emplace_back("samples", compared.drift->samples);
+    document.emplace_back("values", Json::array_of(compared.drift->values, describe_drift));
+  }
+  return document;
+}
+
+LayerPlot plot_of(const Compared& compared) {
+  LayerPlot plot{.title = fmt::format("{} against {}", compared.first_path, compared.second_path),
+                 .series = {"largest difference", "rms difference", "rms of the value"}};
+  if (compared.comparison) {
+    plot.paragraphs.push_back(fmt::format("Outputs: {}; {}. {}.", progress_line(*compared.comparison),
+                                          what_is_proved(*compared.comparison), what_it_means(compared)));
+  }
+  plot.paragraphs.push_back(sampling(compared) +
+                            ": how far each value is from its counterpart. The nearer the differences come to the "
+                            "value's own size, the further the two have drifted.");
+  const Drift* marked = steepest(*compared.drift);
+  for (const Drift& drift : compared.drift->values) {
+    plot.layers.push_back(
+        {.name = drift.first,
+         .detail = drift.first == drift.second ? drift.op : drift.op + ", against " + drift.second,
+         .values = {drift.largest, drift.rms, drift.magnitude},
+         .note = fmt::format("{:.3g}%{}", 100 * relative(drift), &drift == marked ? ", grows most" : ""),
+         .warns = &drift == marked});
+  }
+  return plot;
+}
+
+std::string progress_line(const Comparison& comparison) {
+  return fmt::format("observed {}, proved {}", digits_below(comparison.observed.difference, digits),
+                     comparison.proved ? digits_above(*comparison.proved, digits) : "nothing");
+}
+
+}  // namespace nir::report

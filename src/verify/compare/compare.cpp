@@ -1,0 +1,235 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <ranges>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/compare.hpp>
+#include <nir/lower.hpp>
+
+#include "src/verify/bracket.hpp"
+#include "src/verify/certify/rounding.hpp"
+#include "src/verify/compare/cell_search.hpp"
+#include "src/verify/compare/claims.hpp"
+#include "src/verify/compare/study.hpp"
+#include "src/verify/compare/twin.hpp"
+#include "src/verify/search/task.hpp"
+#include "src/verify/subject.hpp"
+
+namespace nir::verifier {
+namespace {
+
+using Seconds = SharedClock::Seconds;
+
+constexpr std::size_t first_runs = 256;
+constexpr std::size_t runs_without_a_proof = 20'000;
+
+void require_fixed_outputs(const Graph& pair) {
+  for (const Output& output : pair.outputs()) {
+    if (pair.type(output.value).extents()) continue;
+    throw Error(Failure::unsupported, "open-shape",
+                fmt::format("comparing over a region needs outputs of fixed shapes, but \"{}\" is {}", output.name,
+                            to_string(pair.type(output.value))));
+  }
+}
+
+bool halves_are_one(const Graph& pair) {
+  const std::vector<ValueId> outputs = pair.output_values();
+  const std::size_t half = outputs.size() / 2;
+  return std::ranges::equal(std::span(outputs).first(half), std::span(outputs).last(half));
+}
+
+double largest_magnitude(const Box& box) {
+  double largest = 0;
+  for (const auto [lower, upper] : std::views::zip(box.lower, box.upper)) largest = std::max({largest, -lower, upper});
+  return largest;
+}
+
+/// Ranges of the first half of a network's outputs less the second.
+Box bound_difference(Network pair, const Box& inputs, const BoundsOptions& options) {
+  const std::size_t size = pair.output_size() / 2;
+  SparseMap difference{.columns = 2 * size};
+  for (std::size_t i = 0; i < size; ++i) {
+    difference.entries.push_back({.column = i, .weight = 1});
+    difference.entries.push_back({.column = size + i, .weight = -1});
+    difference.end_row();
+  }
+  pair.set_output(pair.add(size, {.terms = {{.source = pair.output(), .map = std::move(difference)}}}));
+  return compute_bounds(pair, inputs, options).output;
+}
+
+/// Works on the two models as one network: first its bounds, and then the search, one threshold at a time.
+class Comparer {
+ public:
+  Comparer(Study& study, const Network& network) : study_(study), network_(network), subject_(study.pair, network) {}
+
+  /// Returns `unsat` if the claims hold or, without any, if the bounds have met.
+  Verdict run() {
+    bound_at_once();
+    if (is_refuted()) return Verdict::sat;
+    if (!study_.options.at_most && !study_.options.same_class) return measure();
+    const Verdict limit = study_.limit_holds() ? Verdict::unsat : decide_limit();
+    if (!study_.options.same_class || is_refuted()) return limit;
+    const Verdict classes = decide_classes();
+    return classes == Verdict::unsat ? limit : classes;
+  }
+
+ private:
+  bool is_refuted() const { return study_.result().verdict == Verdict::sat; }
+
+  BoundsOptions bounds_options() const {
+    return {.threads = study_.options.search.threads, .stop = study_.clock.token()};
+  }
+
+  void bound_at_once() {
+    const std::size_t size = network_.output_size() / 2;
+    differences_ = {.lower = std::vector(size, -infinity), .upper = std::vector(size, infinity)};
+    if (is_refuted()) return;
+    narrow_differences([&](const Box& box) {
+      return relax_twins(network_, box, bounds_options()).transform([&](Network relaxed) {
+        return bound_difference(std::move(relaxed), box, bounds_options());
+      });
+    });
+    if (study_.proved() <= study_.observed()) return;
+    narrow_differences(
+        [&](const Box& box) { return std::optional(bound_difference(network_, box, bounds_options())); });
+  }
+
+  void narrow_differences(auto&& bound) {
+    const std::size_t size = differences_.lower.size();
+    Box hull{.lower = std::vector(size, infinity), .upper = std::vector(size, -infinity)};
+    for (const Region& region : study_.region.regions) {
+      Box inputs;
+      enclose(region, inputs);
+      const bool too_late = study_.clock.expired() && &region != study_.region.regions.data();
+      const std::optional<Box> box = too_late ? std::nullopt : bound(inputs);
+      if (!box) return;
+      for (std::size_t i = 0; i < size; ++i) {
+        hull.lower[i] = std::min(hull.lower[i], box->lower[i]);
+        hull.upper[i] = std::max(hull.upper[i], box->upper[i]);
+      }
+    }
+    for (std::size_t i = 0; i < size; ++i) {
+      differences_.lower[i] = std::max(differences_.lower[i], hull.lower[i]);
+      differences_.upper[i] = std::min(differences_.upper[i], hull.upper[i]);
+    }
+    study_.prove(largest_magnitude(differences_));
+  }
+
+  CellSearch* cells() {
+    if (!std::exchange(looked_for_cells_, true)) cells_ = CellSearch::make(study_);
+    return cells_.get();
+  }
+
+  Verdict ask(const Query& query, std::optional<Seconds> patience) {
+    const VerifyResult answer = subject_.verify(query, study_.clock.turn(patience));
+    if (answer.witness) {
+      study_.observer.run(answer.witness->inputs);
+      study_.publish();
+    }
+    if (answer.verdict == Verdict::unknown) study_.reason = answer.reason;
+    return answer.verdict;
+  }
+
+  Verdict measure() {
+    Bracket bracket({.tolerance = Study::tolerance,
+                     .resolution = study_.resolution(),
+                     .first_guess = 0x1p30 * study_.resolution(),
+                     .lean = 0.25});
+    while (true) {
+      bracket.raise(study_.observed());
+      bracket.lower(study_.proved());
+      if (bracket.met()) return Verdict::unsat;
+      if (study_.clock.expired()) return Verdict::timed_out;
+      if (CellSearch* search = cells()) return search->bound();
+      const std::optional<double> threshold = bracket.next();
+      if (!threshold) return Verdict::unknown;
+      const Verdict verdict = ask(exceeding(study_.region, differences_, Number(*threshold)), bracket.patience());
+      if (verdict == Verdict::unsat) {
+        study_.prove(*threshold);
+      } else if (verdict == Verdict::sat) {
+        bracket.raise(*threshold);
+      } else {
+        bracket.leave_open(*threshold, verdict);
+      }
+    }
+  }
+
+  Verdict decide_limit() {
+    if (CellSearch* search = cells()) return search->bound();
+    const Number& limit = *study_.options.at_most;
+    const Verdict verdict = ask(exceeding(study_.region, differences_, limit), std::nullopt);
+    if (verdict == Verdict::unsat) study_.prove(limit.rounded_up());
+    return verdict;
+  }
+
+  Verdict decide_classes() {
+    if (const std::optional<Verdict> verdict = cells() ? cells()->decide_classes() : std::nullopt) return *verdict;
+    return ask(changing_class(study_.region, compute_bounds(network_, study_.region, bounds_options()).output), {});
+  }
+
+  Study& study_;
+  const Network& network_;
+  Subject subject_;
+  Box differences_;  // Proved ranges of the first model's outputs less the second's.
+  bool looked_for_cells_ = false;
+  std::unique_ptr<CellSearch> cells_;
+};
+
+void check_claims(const Study& study) {
+  if (study.options.at_most && study.options.at_most->sign() < 0) {
+    throw Error(Failure::usage, "usage", "the limit on the difference must not be negative");
+  }
+  if (!study.options.same_class) return;
+  const auto is_list = [&](const Output& output) {
+    const Extents extents = *study.pair.type(output.value).extents();
+    return std::ranges::count_if(extents, [](std::int64_t extent) { return extent > 1; }) == 1 &&
+           element_count(extents) > 1;
+  };
+  if (study.pair.outputs().size() != 2 || !std::ranges::all_of(study.pair.outputs(), is_list)) {
+    throw Error(Failure::usage, "usage", "a top class needs a model whose only output is one list of scores");
+  }
+}
+
+Verdict work_on(Study& study) {
+  if (halves_are_one(study.pair)) {
+    study.observer.explore(study.region, 1, {}, study.clock);
+    study.prove(0);
+    return Verdict::unsat;
+  }
+  study.observer.explore(study.region, first_runs, Seconds(0.25), study.clock);
+  study.publish();
+  if (const std::vector<Diagnostic> found = obstacles(study.pair); !found.empty()) {
+    study.reason = "a model cannot be verified: " + to_string(found.front());
+    study.observer.explore(study.region, runs_without_a_proof, Seconds(5), study.clock);
+    return Verdict::unknown;
+  }
+  const Network network = lower(study.pair);
+  study.arithmetic = network.arithmetic();
+  return Comparer(study, network).run();
+}
+
+}  // namespace
+}  // namespace nir::verifier
+
+namespace nir {
+
+Comparison compare(const Graph& first, const Graph& second, const Query& region, const CompareOptions& options) {
+  verifier::require_region(first, region);
+  verifier::Study study(first, second, region, options);
+  verifier::require_fixed_outputs(study.pair);
+  verifier::check_claims(study);
+  const Verdict outcome = verifier::work_on(study);
+  if (outcome != Verdict::unknown) study.reason.clear();
+  Comparison comparison = study.result();
+  comparison.identical = verifier::halves_are_one(study.pair);
+  const bool cut_short = outcome == Verdict::timed_out || (outcome == Verdict::unknown && study.clock.stopped());
+  comparison.finished = !cut_short || comparison.verdict == Verdict::sat;
+  if (comparison.verdict && comparison.verdict != Verdict::sat && !cut_short) {
+    comparison.verdict = outcome == Verdict::unsat ? Verdict::unsat : Verdict::unknown;
+  }
+  return comparison;
+}
+
+}  // namespace nir

@@ -1,0 +1,165 @@
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <ranges>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/compare.hpp>
+#include <nir/evaluator.hpp>
+#include <nir/passes.hpp>
+
+#include "src/verify/compare/counterparts.hpp"
+#include "src/verify/compare/observer.hpp"
+#include "src/verify/runnable.hpp"
+
+namespace nir::verifier {
+namespace {
+
+constexpr std::size_t sketched_samples = 8;
+
+/// One model, run for its inner values and then its outputs.
+class Probe {
+ public:
+  explicit Probe(const Graph& graph) : graph_(graph), inner_(inner_values(graph)), evaluator_(graph, options()) {}
+
+  /// Takes the inputs of either model.
+  void run(std::vector<Data> inputs) {
+    for (auto [data, input] : std::views::zip(inputs, graph_.inputs())) {
+      const Type& type = graph_.type(input);
+      if (!type.is_tensor() || type == data.type()) continue;
+      const Tensor tensor = data.tensor().reshaped(type.extents().value_or(data.tensor().extents()));
+      data = tensor.element_type() == type.element ? tensor : tensor.as(type.element);
+    }
+    results_ = evaluator_.run(inputs);
+  }
+
+  void sketch() {
+    for (auto [value, result] : std::views::zip(inner_, results_)) value.add_sample(result.tensor());
+  }
+
+  const std::vector<InnerValue>& inner() const { return inner_; }
+  std::span<const Data> outputs() const { return std::span(results_).subspan(inner_.size()); }
+
+  std::vector<double> reals(std::size_t result, const Decoding& decoding) const {
+    std::vector<double> elements = results_[result].tensor().to_reals();
+    for (double& element : elements) element = (decoding.factor * element) + decoding.offset;
+    return elements;
+  }
+
+ private:
+  EvaluatorOptions options() const {
+    EvaluatorOptions options{.results = {std::from_range, inner_ | std::views::transform(&InnerValue::id)}};
+    options.results.append_range(graph_.output_values());
+    return options;
+  }
+
+  Graph graph_;
+  std::vector<InnerValue> inner_;
+  Evaluator evaluator_;
+  std::vector<Data> results_;
+};
+
+struct Tracked {
+  Counterparts pair;
+  Drift drift;
+  double count = 0;
+
+  void add(const Probe& first, const Probe& second) {
+    const std::vector<double> left = first.reals(pair.first, pair.first_decoding);
+    const std::vector<double> right = second.reals(pair.second, pair.second_decoding);
+    if (left.size() != right.size() && drift.is_output) {
+      throw Error(Failure::usage, "models-mismatch",
+                  fmt::format(R"(the models must give the same outputs, but "{}" has {} elements and "{}" has {})",
+                              drift.first, left.size(), drift.second, right.size()));
+    }
+    if (left.size() != right.size()) return;
+    for (const auto [one, other] : std::views::zip(left, right)) {
+      const double difference = difference_of(one, other);
+      drift.largest = std::max(drift.largest, difference);
+      drift.rms += difference * difference;
+      drift.magnitude += std::isfinite(one) ? one * one : 0;
+    }
+    count += static_cast<double>(left.size());
+  }
+
+  Drift result() const {
+    Drift total = drift;
+    for (double* squares : {&total.rms, &total.magnitude}) *squares = std::sqrt(*squares / std::max(count, 1.0));
+    return total;
+  }
+};
+
+std::vector<Tracked> values_to_track(const Graph& first, const Probe& left, const Graph& second, const Probe& right,
+                                     const std::stop_token& stop) {
+  std::vector<Tracked> tracked;
+  const auto op_of = [&](ValueId value) { return std::string(first.producer(value).op.name()); };
+  for (const Counterparts& pair : find_counterparts(first, left.inner(), second, right.inner(), stop)) {
+    const ValueId own = left.inner()[pair.first].id;
+    tracked.push_back(
+        {.pair = pair,
+         .drift = {.first = first.name(own), .second = second.name(right.inner()[pair.second].id), .op = op_of(own)}});
+  }
+  for (std::size_t i = 0; i < first.outputs().size(); ++i) {
+    const Output& output = first.outputs()[i];
+    tracked.push_back(
+        {.pair = {.first = left.inner().size() + i, .second = right.inner().size() + i},
+         .drift = {
+             .first = output.name, .second = second.outputs()[i].name, .op = op_of(output.value), .is_output = true}});
+  }
+  return tracked;
+}
+
+}  // namespace
+}  // namespace nir::verifier
+
+namespace nir {
+
+DriftReport measure_drift(const Graph& first, const Graph& second, const Sampler& sampler, std::size_t samples,
+                          const VerifyOptions& options) {
+  const verifier::SharedClock clock(options);
+  const std::stop_token stop = clock.token();
+  side_by_side(first, second);  // For its checks.
+  verifier::Probe left(first);
+  verifier::Probe right(second);
+  const auto goes_on = [&](std::size_t sample, std::size_t count) {
+    return sample == 0 || (sample < count && !stop.stop_requested());
+  };
+  for (std::size_t sample = 0; goes_on(sample, std::min(samples, verifier::sketched_samples)); ++sample) {
+    const std::vector<Data> inputs = sampler(sample);
+    for (verifier::Probe* probe : {&left, &right}) {
+      probe->run(inputs);
+      probe->sketch();
+    }
+  }
+  std::vector<verifier::Tracked> tracked = verifier::values_to_track(first, left, second, right, stop);
+
+  DriftReport report;
+  for (; goes_on(report.samples, samples); ++report.samples) {
+    const std::vector<Data> inputs = sampler(report.samples);
+    left.run(inputs);
+    right.run(inputs);
+    for (verifier::Tracked& value : tracked) value.add(left, right);
+    std::vector<double> outputs = verifier::flatten(left.outputs());
+    outputs.append_range(verifier::flatten(right.outputs()));
+    Observation seen = verifier::observation_of(verifier::flatten(inputs), outputs);
+    if (report.samples == 0 || seen.difference > report.observed.difference) report.observed = std::move(seen);
+  }
+  report.values.assign_range(tracked | std::views::transform(&verifier::Tracked::result));
+  return report;
+}
+
+Sampler sample_region(const Graph& graph, const Query& region) {
+  verifier::require_region(graph, region);
+  return [graph, region, grids = verifier::input_grids(graph)](std::size_t sample) {
+    std::mt19937_64 random(sample);
+    const Box box = verifier::typed_box(region.regions[sample % region.regions.size()], grids);
+    std::vector<double> point;
+    for (const auto& [lower, upper, grid] : std::views::zip(box.lower, box.upper, grids)) {
+      point.push_back(grid.nearest(std::lerp(lower, upper, std::uniform_real_distribution()(random))));
+    }
+    return verifier::to_tensors(graph, point);
+  };
+}
+
+}  // namespace nir

@@ -1,0 +1,79 @@
+#include "src/verify/compare/side.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <tuple>
+
+#include <nir/lower.hpp>
+
+#include "src/verify/certify/envelope.hpp"
+#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/lower/plan.hpp"
+#include "src/verify/turns.hpp"
+
+namespace nir::verifier {
+
+Side::Side(const Graph& graph, const Box& inputs)
+    : graph_(lowering::inline_bodies(graph)),
+      network_(nir::lower(graph_)),
+      subject_(graph_, network_),
+      model_(subject_.runnable()),
+      codes_(graph_),
+      has_table_(network_.arithmetic() == Arithmetic::quantized) {
+  for (std::size_t i = 0; i < inputs.lower.size(); ++i) {
+    has_table_ = has_table_ && (codes_.is_quantized(i) || inputs.lower[i] == inputs.upper[i]);
+  }
+}
+
+void Side::tabulate(const CodeCells& cells, std::size_t threads, const SharedClock& clock) {
+  const std::size_t size = output_size();
+  const std::size_t batch = std::clamp<std::size_t>((1UZ << 20) / subject_.fused().neuron_count, max_block_lanes, 1024);
+  table_ = {.lower = std::vector(cells.count() * size, infinity),
+            .upper = std::vector(cells.count() * size, -infinity)};
+  std::vector<std::optional<Envelope>> envelopes(threads);
+  take_turns((cells.count() + batch - 1) / batch, threads, clock, [&](const Turn& turn) {
+    const std::size_t first = turn.job * batch;
+    const std::size_t count = std::min(batch, cells.count() - first);
+    std::vector<double> points;
+    for (std::size_t cell = first; cell < first + count; ++cell) points.append_range(cells.middle_of(cell));
+    std::optional<Envelope>& envelope = envelopes[turn.thread];
+    if (!envelope) envelope.emplace(subject_.fused());
+    envelope->run(count, points, [&](std::size_t point, std::span<const double> lower, std::span<const double> upper) {
+      for (std::size_t i = 0, at = (first + point) * size; i < size; ++i, ++at) {
+        table_.lower[at] = std::min(table_.lower[at], lower[i]);
+        table_.upper[at] = std::max(table_.upper[at], upper[i]);
+      }
+    });
+    return true;
+  });
+}
+
+Box Side::bound(const Box& inputs, const std::stop_token& stop) {
+  const FusedNetwork& fused = subject_.fused();
+  if (!sweep_) sweep_.emplace(fused, 1, stop);
+  const auto wanted = [&](std::size_t stage, std::span<const Neuron> unstable) {
+    if (stage + 1 < fused.stages.size()) return std::ranges::to<std::vector>(unstable);
+    return std::ranges::to<std::vector>(std::views::iota(Neuron{0}, static_cast<Neuron>(output_size())));
+  };
+  Domain domain{.inputs = inputs};
+  const bool holds = sweep_->run(domain, {.by_lines = wanted}) && fused.finite && is_defined(fused, domain.neurons);
+  Box ranges{.lower = std::vector(output_size(), -infinity), .upper = std::vector(output_size(), infinity)};
+  for (Neuron n = 0; holds && n < output_size(); ++n) {
+    std::tie(ranges.lower[n], ranges.upper[n]) = range_after_curve(fused.output(), n, domain.neurons);
+  }
+  return ranges;
+}
+
+std::vector<std::vector<double>> Side::outcomes(std::span<const double> inputs, const std::stop_token& stop) {
+  std::vector<std::vector<double>> found{model_.run(inputs)};
+  if (!kernels_) kernels_.emplace(graph_);
+  const auto collect = [&](std::span<const double> outputs) {
+    std::vector<double> outcome(std::from_range, outputs);
+    if (!std::ranges::contains(found, outcome)) found.push_back(std::move(outcome));
+    return false;
+  };
+  kernels_->find(inputs, collect, stop);
+  return found;
+}
+
+}  // namespace nir::verifier

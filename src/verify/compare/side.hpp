@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "src/verify/bounds/sweep.hpp"
+#include "src/verify/compare/code_cells.hpp"
+#include "src/verify/quantized/fused_kernels.hpp"
+#include "src/verify/shared_clock.hpp"
+#include "src/verify/subject.hpp"
+
+namespace nir::verifier {
+
+/// One of two models that are compared cell by cell. One that quantizes its inputs is a constant in each cell, and has
+/// a table of its outputs. Any other is bounded and searched.
+class Side {
+ public:
+  Side(const Graph& graph, const Box& inputs);
+
+  /// Null unless the model quantizes every input that varies.
+  InputCodes* codes() { return has_table_ ? &codes_ : nullptr; }
+  bool has_table() const { return has_table_; }
+  const Subject& subject() const { return subject_; }
+  std::size_t output_size() const { return network_.output_size(); }
+
+  /// Runs every cell. The table is of no use if the clock has expired.
+  void tabulate(const CodeCells& cells, std::size_t threads, const SharedClock& clock);
+
+  /// Ranges of a cell's outputs, which cover every way of rounding.
+  std::span<const double> lower(std::size_t cell) const { return row(table_.lower, cell); }
+  std::span<const double> upper(std::size_t cell) const { return row(table_.upper, cell); }
+
+  /// Proved ranges of the outputs over a box.
+  Box bound(const Box& inputs, const std::stop_token& stop);
+
+  /// The outputs as the evaluator computes them, and then as fused integer kernels may. Incomplete after a stop.
+  std::vector<std::vector<double>> outcomes(std::span<const double> inputs, const std::stop_token& stop);
+
+ private:
+  std::span<const double> row(std::span<const double> ends, std::size_t cell) const {
+    return ends.subspan(cell * output_size(), output_size());
+  }
+
+  Graph graph_;  // Without functions.
+  Network network_;
+  Subject subject_;
+  Runnable model_;
+  InputCodes codes_;
+  bool has_table_ = true;
+  Box table_;
+  std::optional<FusedKernels> kernels_;
+  std::optional<Sweep> sweep_;
+};
+
+}  // namespace nir::verifier

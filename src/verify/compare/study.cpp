@@ -1,0 +1,73 @@
+#include "src/verify/compare/study.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+#include <utility>
+
+#include <nir/passes.hpp>
+
+#include "src/verify/certify/rounding.hpp"
+
+namespace nir::verifier {
+
+Study::Study(Graph first_model, Graph second_model, const Query& asked_region, const CompareOptions& asked)
+    : options(asked),
+      clock(asked.search),
+      region(asked_region),
+      first(std::move(first_model)),
+      second(std::move(second_model)),
+      pair(side_by_side(first, second)),
+      observer(pair),
+      proved_(infinity) {}
+
+void Study::prove(double bound) {
+  if (!(bound < proved_)) return;
+  proved_ = bound;
+  publish();
+}
+
+double Study::resolution() const {
+  double largest = 0;
+  for (const double output : observer.worst().first)
+    largest = std::max(largest, std::isfinite(output) ? std::abs(output) : 0);
+  return 0x1p-30 * (largest > 0 ? largest : 1);
+}
+
+bool Study::limit_is_broken() const {
+  if (!options.at_most || observed() < options.at_most->rounded_down()) return false;
+  const Observation& seen = observer.worst();
+  return std::ranges::any_of(std::views::zip(seen.first, seen.second), [&](const auto& outputs) {
+    const auto [one, other] = outputs;
+    if (!std::isfinite(one) || !std::isfinite(other)) return difference_of(one, other) > 0;
+    return Number(std::max(one, other)) - Number(std::min(one, other)) > *options.at_most;
+  });
+}
+
+bool Study::limit_holds() const { return !options.at_most || proved_ <= options.at_most->rounded_down(); }
+
+Comparison Study::result() const {
+  Comparison comparison{.observed = observer.worst(), .arithmetic = arithmetic, .reason = reason};
+  if (const double bound = std::max(proved_, observed()); std::isfinite(bound)) comparison.proved = bound;
+  if (proved_ < observed()) comparison.without_rounding = proved_;
+  if (limit_is_broken()) {
+    comparison.verdict = Verdict::sat;
+  } else if (options.same_class && observer.class_change()) {
+    comparison.verdict = Verdict::sat;
+    comparison.observed = *observer.class_change();
+  } else if (options.at_most || options.same_class) {
+    comparison.verdict = clock.stopped() ? Verdict::unknown : Verdict::timed_out;
+    if (clock.stopped()) comparison.reason = "it was stopped";
+  }
+  if (!comparison.proved && comparison.reason.empty()) {
+    comparison.reason = std::isinf(observed()) ? "only one of the models gives a finite number at this input"
+                                               : "no bound has been found";
+  }
+  return comparison;
+}
+
+void Study::publish() const {
+  if (options.on_progress) options.on_progress(result());
+}
+
+}  // namespace nir::verifier

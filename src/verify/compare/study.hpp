@@ -1,0 +1,47 @@
+#pragma once
+
+#include <nir/compare.hpp>
+
+#include "src/verify/compare/observer.hpp"
+#include "src/verify/shared_clock.hpp"
+
+namespace nir::verifier {
+
+/// One comparison under way: what is asked, and what is known so far.
+class Study {
+ public:
+  /// `observed` and `proved` have met when they differ by this share.
+  static constexpr double tolerance = 1e-3;
+
+  Study(Graph first_model, Graph second_model, const Query& asked_region, const CompareOptions& asked);
+
+  const CompareOptions& options;
+  const SharedClock clock;
+  const Query& region;
+  const Graph first;
+  const Graph second;
+  const Graph pair;  ///< The two side by side.
+  Observer observer;
+
+  Arithmetic arithmetic = Arithmetic::real;
+  std::string reason;
+
+  double observed() const { return observer.worst().difference; }
+  double proved() const { return proved_; }
+  void prove(double bound);
+
+  /// A difference that is negligible beside the outputs.
+  double resolution() const;
+
+  bool limit_is_broken() const;
+  bool limit_holds() const;
+
+  /// With the verdict that a claim has if the work ends here.
+  Comparison result() const;
+  void publish() const;
+
+ private:
+  double proved_;
+};
+
+}  // namespace nir::verifier
