@@ -117,7 +117,11 @@ void Hunter::probe(const Domain& domain, std::uint32_t case_index, std::span<con
 }
 
 void Hunter::try_probes() {
-  for (const Candidate& found : attack_.run(0)) improve(found);
+  for (const Candidate& found : attack_.run(0)) {
+    improve(found);
+    // In the whole region, float32 may be too coarse to start from a point of a small box.
+    coordinator_->propose(found, Origin::search);
+  }
 }
 
 void Hunter::improve(const Candidate& candidate) {
