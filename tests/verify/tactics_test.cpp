@@ -161,14 +161,14 @@ TEST(Exact, KnowsTheSignsThatSplitsImpose) {
 TEST(LinearTactic, NarrowsRangesToWhereTheCaseCanHold) {
   Posed posed(two_ridges(), cube(2), {reaches(Number(2.25))});
   const std::size_t first = posed.fused.stages[1].offset;
-  LinearTactic({.problem = posed.problem}).tighten(posed.domain, 1, posed.findings);
+  LinearTactic({.problem = posed.problem}).tighten(posed.domain, LinearTactic::narrowing_effort, posed.findings);
   // The chords add up to x0 + 2.
   EXPECT_NEAR(posed.domain.neurons.lower[first], -0.75, 1e-9);
 }
 
 /// The counterexample has no margin, and some neurons are split to its side.
 template <class Kind>
-void expect_counterexamples_kept(Random random) {
+void expect_counterexamples_kept(Random random, unsigned effort) {
   for (int trial = 0; trial < 100 && !::testing::Test::HasFailure(); ++trial) {
     SCOPED_TRACE(trial);
     const std::size_t inputs = between(random, 1, 6);
@@ -183,7 +183,7 @@ void expect_counterexamples_kept(Random random) {
       if (unstable && between(random, 1, one_in) == 1) posed.split(place, z.sign() > 0);
     });
     Kind tactic({.problem = posed.problem});
-    tactic.tighten(posed.domain, trial % 2 == 0 ? 1 : 2, posed.findings);
+    tactic.tighten(posed.domain, effort, posed.findings);
     tactic.decide(posed.domain, true, posed.findings);
     EXPECT_FALSE(posed.domain.proved());
     posed.for_each_bend(values, [&](Place place, const Number& z) {
@@ -193,8 +193,12 @@ void expect_counterexamples_kept(Random random) {
   }
 }
 
-TEST(LinearTactic, NeverLosesACounterexample) { expect_counterexamples_kept<LinearTactic>(seeded(22)); }
-TEST(TighteningTactic, NeverLosesACounterexample) { expect_counterexamples_kept<TighteningTactic>(seeded(23)); }
+TEST(LinearTactic, NeverLosesACounterexample) {
+  expect_counterexamples_kept<LinearTactic>(seeded(22), LinearTactic::narrowing_effort);
+}
+TEST(TighteningTactic, NeverLosesACounterexample) {
+  for (const unsigned effort : {1U, 2U}) expect_counterexamples_kept<TighteningTactic>(seeded(23), effort);
+}
 
 TEST(TighteningTactic, RefutesWhatOnlyNarrowerRangesCan) {
   Network network = two_ridges();

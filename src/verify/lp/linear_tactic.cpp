@@ -80,7 +80,8 @@ void LinearTactic::narrow_unstable(Domain& domain) {
   }
 }
 
-void LinearTactic::tighten(Domain& domain, unsigned /*effort*/, Findings& findings) {
+void LinearTactic::tighten(Domain& domain, unsigned effort, Findings& findings) {
+  if (effort != narrowing_effort) return;
   std::erase_if(domain.cases, [&](std::uint32_t index) {
     return program_.pose(domain, index, weights_to_narrow) && refutes(domain, index, findings);
   });

@@ -15,6 +15,9 @@ namespace nir::verifier {
 /// networks to where a case can hold. Only the certificate's word counts. The network must have nothing but bends.
 class LinearTactic final : public Tactic {
  public:
+  /// Two programs for each neuron cost as much as thousands of splits, so it narrows only once, at this effort.
+  static constexpr unsigned narrowing_effort = 6;
+
   explicit LinearTactic(const TacticContext& context);
 
   void tighten(Domain& domain, unsigned effort, Findings& findings) override;
