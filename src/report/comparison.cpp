@@ -146,6 +146,7 @@ std::string drift_table(const DriftReport& report, const Style& style) {
 
 std::string sampling(const Compared& compared) {
   const auto count = static_cast<std::int64_t>(compared.drift->samples);
+  if (compared.sampled_on.empty()) return "Measured on the given data, and not proved";
   return fmt::format("Measured on {} {}, and not proved", counted(count, "sample"), compared.sampled_on);
 }
 

@@ -20,7 +20,7 @@ struct Compared {
   std::optional<Comparison> comparison;  ///< Over a region.
   std::optional<DriftReport> drift;
   std::string claim;       ///< What a verdict is about, as a clause.
-  std::string sampled_on;  ///< Such as "the given input".
+  std::string sampled_on;  ///< Such as "from the region". Empty for the user's own data.
   double seconds = 0;      ///< Loading included.
 };
 

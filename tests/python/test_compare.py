@@ -129,6 +129,12 @@ def test_same_class_agrees_with_enumeration(nir, tmp_path, seed):
     assert found["verdict"] == ("unsat" if agree else "sat")
 
 
+def test_a_difference_that_saturation_hides_from_gradients_is_found(nir, root):
+    models = root / "models/classifier.onnx", root / "models/classifier_int8.onnx"
+    assert differences(*models, [[1, 1, 1, 1]])[0] > 5
+    assert nir.json("compare", *models, "--range", "0:1", "--at-most", "5", status=1)["verdict"] == "sat"
+
+
 def test_a_model_that_cannot_be_bounded_is_still_observed(nir, tmp_path):
     layers = random_layers(np.random.default_rng(0), 2, 3, 2)
     models = save(tmp_path / "a.onnx", layers), save(tmp_path / "b.onnx", layers, activation="Hardmax")

@@ -137,7 +137,7 @@ class Compare final : public Command {
     };
     const bool all_given = inputs_.files.size() == first.inputs().size();
     measure(first, second, sampler, all_given ? 1 : samples_.value_or(default_samples),
-            given ? "with the given input" : "of random inputs from -1 to 1");
+            all_given ? "" : "of random inputs from -1 to 1");
   }
 
   void compare_over_region(const Graph& model, const Graph& other) {

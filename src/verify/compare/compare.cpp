@@ -12,6 +12,7 @@
 #include "src/verify/certify/rounding.hpp"
 #include "src/verify/compare/cell_search.hpp"
 #include "src/verify/compare/claims.hpp"
+#include "src/verify/compare/halving.hpp"
 #include "src/verify/compare/study.hpp"
 #include "src/verify/compare/twin.hpp"
 #include "src/verify/search/task.hpp"
@@ -38,25 +39,6 @@ bool halves_are_one(const Graph& pair) {
   const std::vector<ValueId> outputs = pair.output_values();
   const std::size_t half = outputs.size() / 2;
   return std::ranges::equal(std::span(outputs).first(half), std::span(outputs).last(half));
-}
-
-double largest_magnitude(const Box& box) {
-  double largest = 0;
-  for (const auto [lower, upper] : std::views::zip(box.lower, box.upper)) largest = std::max({largest, -lower, upper});
-  return largest;
-}
-
-/// Ranges of the first half of a network's outputs less the second.
-Box bound_difference(Network pair, const Box& inputs, const BoundsOptions& options) {
-  const std::size_t size = pair.output_size() / 2;
-  SparseMap difference{.columns = 2 * size};
-  for (std::size_t i = 0; i < size; ++i) {
-    difference.entries.push_back({.column = i, .weight = 1});
-    difference.entries.push_back({.column = size + i, .weight = -1});
-    difference.end_row();
-  }
-  pair.set_output(pair.add(size, {.terms = {{.source = pair.output(), .map = std::move(difference)}}}));
-  return compute_bounds(pair, inputs, options).output;
 }
 
 /// Works on the two models as one network: first its bounds, and then the search, one threshold at a time.
@@ -144,7 +126,7 @@ class Comparer {
       if (study_.clock.expired()) return Verdict::timed_out;
       if (CellSearch* search = cells()) return search->bound();
       const std::optional<double> threshold = bracket.next();
-      if (!threshold) return Verdict::unknown;
+      if (!threshold) return halve_boxes(study_, network_);
       const Verdict verdict = ask(exceeding(study_.region, differences_, Number(*threshold)), bracket.patience());
       if (verdict == Verdict::unsat) {
         study_.prove(*threshold);
@@ -161,7 +143,7 @@ class Comparer {
     const Number& limit = *study_.options.at_most;
     const Verdict verdict = ask(exceeding(study_.region, differences_, limit), std::nullopt);
     if (verdict == Verdict::unsat) study_.prove(limit.rounded_up());
-    return verdict;
+    return verdict == Verdict::unknown ? halve_boxes(study_, network_) : verdict;
   }
 
   Verdict decide_classes() {

@@ -87,13 +87,14 @@ void Observer::note(Observation observation) {
 
 void Observer::explore(const Query& region, std::size_t runs, SharedClock::Seconds patience, const SharedClock& clock) {
   const SharedClock::Seconds end = clock.elapsed() + patience;
-  // Extremes often lie on faces of the box, so some coordinates are put there.
-  std::uniform_real_distribution share(-0.25, 1.25);
   Box best_box;
   std::vector<double> best_point;
   double best = -1;
   for (std::size_t count = 0; count == 0 || (count < runs && clock.elapsed() < end && !clock.expired()); ++count) {
     const bool fresh = count < 8 || count % 2 == 0;
+    // Extremes often lie on faces of the box, or in its corners, so some coordinates or nearly all are put there.
+    const double overhang = count % 4 == 2 ? 1000 : 0.25;
+    std::uniform_real_distribution share(-overhang, 1 + overhang);
     const bool reuse_box = !fresh || (count > 0 && region.regions.size() == 1);
     Box box = reuse_box ? best_box : typed_box(region.regions[random_() % region.regions.size()], grids_);
     std::vector<double> point = fresh ? box.lower : best_point;

@@ -1,0 +1,108 @@
+#include "src/verify/compare/halving.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <queue>
+#include <ranges>
+#include <utility>
+
+#include "src/verify/compare/twin.hpp"
+#include "src/verify/search/task.hpp"
+
+namespace nir::verifier {
+namespace {
+
+constexpr std::size_t most_box_entries = std::size_t{1} << 22;
+constexpr double least_share = 0x1p-16;  // Of a region's side. What is left then is noise, which does not shrink.
+
+struct OpenBox {
+  Box box;
+  std::size_t region = 0;
+  double bound = 0;
+
+  bool operator<(const OpenBox& other) const { return bound < other.bound; }
+};
+
+OpenBox assessed(OpenBox open, const Network& pair, const BoundsOptions& options) {
+  open.bound = std::min(open.bound, largest_magnitude(bound_difference(pair, open.box, options)));
+  if (std::optional<Network> relaxed = relax_twins(pair, open.box, options)) {
+    open.bound = std::min(open.bound, largest_magnitude(bound_difference(*std::move(relaxed), open.box, options)));
+  }
+  return open;
+}
+
+/// The side that has been halved least often, if one is worth it.
+std::optional<std::size_t> side_to_halve(const Box& box, const Box& whole) {
+  std::optional<std::size_t> side;
+  double largest = least_share;
+  for (std::size_t i = 0; i < box.lower.size(); ++i) {
+    const double share = (box.upper[i] - box.lower[i]) / (whole.upper[i] - whole.lower[i]);
+    const double middle = std::midpoint(box.lower[i], box.upper[i]);
+    if (share > largest && middle != box.lower[i] && middle != box.upper[i]) {
+      largest = share;
+      side = i;
+    }
+  }
+  return side;
+}
+
+std::vector<double> middle_within(const Box& box, const Box& allowed) {
+  std::vector<double> point(box.lower.size());
+  for (std::size_t i = 0; i < point.size(); ++i) {
+    point[i] = std::clamp(std::midpoint(box.lower[i], box.upper[i]), allowed.lower[i], allowed.upper[i]);
+  }
+  return point;
+}
+
+}  // namespace
+
+double largest_magnitude(const Box& box) {
+  double largest = 0;
+  for (const auto [lower, upper] : std::views::zip(box.lower, box.upper)) largest = std::max({largest, -lower, upper});
+  return largest;
+}
+
+Box bound_difference(Network pair, const Box& inputs, const BoundsOptions& options) {
+  const std::size_t size = pair.output_size() / 2;
+  SparseMap difference{.columns = 2 * size};
+  for (std::size_t i = 0; i < size; ++i) {
+    difference.entries.push_back({.column = i, .weight = 1});
+    difference.entries.push_back({.column = size + i, .weight = -1});
+    difference.end_row();
+  }
+  pair.set_output(pair.add(size, {.terms = {{.source = pair.output(), .map = std::move(difference)}}}));
+  return compute_bounds(pair, inputs, options).output;
+}
+
+Verdict halve_boxes(Study& study, const Network& pair) {
+  const BoundsOptions options{.threads = 1, .stop = study.clock.token()};
+  const std::vector<Grid> grids = input_grids(study.pair);
+  std::vector<Box> wholes(study.region.regions.size());
+  std::priority_queue<OpenBox> open;
+  for (std::size_t region = 0; region < wholes.size(); ++region) {
+    enclose(study.region.regions[region], wholes[region]);
+    open.push({.box = wholes[region], .region = region, .bound = study.proved()});
+  }
+  while (std::isfinite(study.proved()) && open.size() * pair.input_size() < most_box_entries) {
+    const OpenBox top = open.top();
+    study.prove(top.bound);
+    if (study.limit_is_broken()) return Verdict::sat;
+    if (study.options.at_most ? study.limit_holds() : top.bound <= study.observed() * (1 + Study::tolerance)) {
+      return Verdict::unsat;
+    }
+    if (study.clock.expired()) return Verdict::timed_out;
+    study.observer.run(middle_within(top.box, typed_box(study.region.regions[top.region], grids)));
+    const std::optional<std::size_t> side = side_to_halve(top.box, wholes[top.region]);
+    if (!side) break;
+    open.pop();
+    OpenBox low = top;
+    OpenBox high = top;
+    low.box.upper[*side] = high.box.lower[*side] = std::midpoint(top.box.lower[*side], top.box.upper[*side]);
+    open.push(assessed(std::move(low), pair, options));
+    open.push(assessed(std::move(high), pair, options));
+  }
+  return Verdict::unknown;
+}
+
+}  // namespace nir::verifier
