@@ -23,12 +23,30 @@ bool place_inputs(const Runnable& model, const Region& region, const Candidate& 
   return true;
 }
 
-bool holds(const Constraint& constraint, std::span<const double> inputs, std::span<const double> outputs) {
+/// An output, or past the outputs a product. Nothing if it is not finite.
+std::optional<Number> exact_output(const Query& query, std::uint32_t index, std::span<const double> inputs,
+                                   std::span<const double> outputs) {
+  if (index < outputs.size()) {
+    return std::isfinite(outputs[index]) ? std::optional(Number(outputs[index])) : std::nullopt;
+  }
+  const Monomial& monomial = query.products.at(index - outputs.size());
+  Number product(1.0);
+  for (const std::uint32_t factor : monomial.inputs) product = product * Number(inputs[factor]);
+  for (const std::uint32_t factor : monomial.outputs) {
+    if (!std::isfinite(outputs[factor])) return {};
+    product = product * Number(outputs[factor]);
+  }
+  return product;
+}
+
+bool holds(const Query& query, const Constraint& constraint, std::span<const double> inputs,
+           std::span<const double> outputs) {
   Number sum;
   for (const Term& term : constraint.inputs) sum = sum + term.coefficient * Number(inputs[term.index]);
   for (const Term& term : constraint.outputs) {
-    if (!std::isfinite(outputs[term.index])) return false;
-    sum = sum + term.coefficient * Number(outputs[term.index]);
+    const std::optional<Number> value = exact_output(query, term.index, inputs, outputs);
+    if (!value) return false;
+    sum = sum + term.coefficient * *value;
   }
   return constraint.strict ? sum < constraint.bound : sum <= constraint.bound;
 }
@@ -37,8 +55,8 @@ bool holds(const Constraint& constraint, std::span<const double> inputs, std::sp
 
 bool meets(const Query& query, const Case& conjunction, std::span<const double> inputs,
            std::span<const double> outputs) {
-  return std::ranges::all_of(conjunction,
-                             [&](std::uint32_t index) { return holds(query.constraints[index], inputs, outputs); });
+  return std::ranges::all_of(
+      conjunction, [&](std::uint32_t index) { return holds(query, query.constraints[index], inputs, outputs); });
 }
 
 std::optional<Witness> replay(const Problem& problem, const Runnable& model, const Candidate& candidate,

@@ -1,7 +1,6 @@
 #include "src/verify/restate/restate.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <map>
 #include <ranges>
@@ -9,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "src/verify/certify/replay.hpp"
 #include "src/verify/restate/restated_graph.hpp"
 
 namespace nir::verifier {
@@ -55,10 +55,6 @@ std::vector<Term> renumbered(std::span<const Term> terms, std::span<const std::u
   return result;
 }
 
-bool admits(const Constraint& constraint, const Number& sum) {
-  return constraint.strict ? sum < constraint.bound : sum <= constraint.bound;
-}
-
 /// False if nothing is left.
 bool intersect(InputRange& range, const InputRange& other) {
   if (other.lower > range.lower || (other.lower == range.lower && other.lower_strict)) {
@@ -83,11 +79,13 @@ std::optional<Region> restate_region(const Region& region, const RestatedGraph& 
     return query.constraints[index].inputs.empty() && query.constraints[index].outputs.empty();
   };
   const auto is_false = [&](std::uint32_t index) {
-    return has_cancelled(index) && !admits(query.constraints[index], Number());
+    const Constraint& constraint = query.constraints[index];
+    return has_cancelled(index) && constraint.bound.sign() < (constraint.strict ? 1 : 0);
   };
   for (const Case& conjunction : region.cases) {
-    if (std::ranges::none_of(conjunction, is_false))
+    if (std::ranges::none_of(conjunction, is_false)) {
       std::erase_if(result.cases.emplace_back(conjunction), has_cancelled);
+    }
   }
   return result.cases.empty() ? std::nullopt : std::optional(std::move(result));
 }
@@ -127,43 +125,22 @@ std::optional<Restatement> restate(const Graph& graph, const Query& query) {
                                   .strict = constraint.strict});
   }
   for (const Region& region : query.regions) {
-    if (std::optional<Region> kept = restate_region(region, restated, result))
+    if (std::optional<Region> kept = restate_region(region, restated, result)) {
       result.regions.push_back(*std::move(kept));
+    }
   }
   return Restatement{.graph = restated.graph, .query = std::move(result), .input_of = restated.input_of};
 }
 
 bool holds_exactly(const Query& query, const Witness& witness) {
-  const auto output = [&](std::uint32_t index) -> std::optional<Number> {
-    const std::size_t count = witness.outputs.size();
-    const Monomial monomial = index < count ? Monomial{.outputs = {index}} : query.products[index - count];
-    Number product(1.0);
-    for (const std::uint32_t factor : monomial.inputs) product = product * Number(witness.inputs[factor]);
-    for (const std::uint32_t factor : monomial.outputs) {
-      if (!std::isfinite(witness.outputs[factor])) return {};
-      product = product * Number(witness.outputs[factor]);
-    }
-    return product;
-  };
-  const auto holds = [&](std::uint32_t index) {
-    Number sum;
-    for (const Term& term : query.constraints[index].inputs) {
-      sum = sum + term.coefficient * Number(witness.inputs[term.index]);
-    }
-    for (const Term& term : query.constraints[index].outputs) {
-      const std::optional<Number> value = output(term.index);
-      if (!value) return false;
-      sum = sum + term.coefficient * *value;
-    }
-    return admits(query.constraints[index], sum);
-  };
   return std::ranges::any_of(query.regions, [&](const Region& region) {
     const auto is_inside = [&](std::size_t i) {
       InputRange point{.lower = Number(witness.inputs[i]), .upper = Number(witness.inputs[i])};
       return intersect(point, region.box[i]) || std::ranges::binary_search(witness.nearest_inputs, i);
     };
     return std::ranges::all_of(std::views::iota(0UZ, region.box.size()), is_inside) &&
-           std::ranges::any_of(region.cases, [&](const Case& all) { return std::ranges::all_of(all, holds); });
+           std::ranges::any_of(region.cases,
+                               [&](const Case& all) { return meets(query, all, witness.inputs, witness.outputs); });
   });
 }
 

@@ -38,8 +38,9 @@ std::map<std::vector<std::uint32_t>, Form> by_form(std::span<const Monomial> pro
     Form& form = forms[{std::from_range, std::views::values(exponents)}];
     form.products.push_back(position);
     form.factors.resize(exponents.size());
-    for (const auto& [list, factor] : std::views::zip(form.factors, std::views::keys(exponents)))
+    for (const auto& [list, factor] : std::views::zip(form.factors, std::views::keys(exponents))) {
       list.push_back(factor);
+    }
   }
   return forms;
 }

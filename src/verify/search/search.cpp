@@ -38,11 +38,15 @@ void check_region(const Region& region, const Query& query, std::size_t inputs) 
   }
 }
 
+void check_index(std::size_t index, std::string_view kind, std::size_t size) {
+  if (index < size) return;
+  require(false, fmt::format("the query refers to {0} {1}, but the model has {2} {0}s", kind, index, size));
+}
+
 void check_terms(std::span<const Term> terms, std::string_view kind, std::size_t size) {
   for (std::size_t i = 0; i < terms.size(); ++i) {
     require(i == 0 || terms[i - 1].index < terms[i].index, "the indices of a constraint's terms must rise");
-    if (terms[i].index < size) continue;
-    require(false, fmt::format("the query refers to {0} {1}, but the model has {2} {0}s", kind, terms[i].index, size));
+    check_index(terms[i].index, kind, size);
   }
 }
 
@@ -131,13 +135,19 @@ void check_fit(const Query& query, const Network& network) {
   for (const Region& region : query.regions) check_region(region, query, network.input_size());
   for (const Constraint& constraint : query.constraints) {
     check_terms(constraint.inputs, "input", network.input_size());
-    check_terms(constraint.outputs, "output", network.output_size());
+    check_terms(constraint.outputs, "output", network.output_size() + query.products.size());
+  }
+  for (const auto& [inputs, outputs] : query.products) {
+    require(inputs.size() + outputs.size() >= 2, "a product must have two factors");
+    for (const std::uint32_t index : inputs) check_index(index, "input", network.input_size());
+    for (const std::uint32_t index : outputs) check_index(index, "output", network.output_size());
   }
 }
 
 VerifyResult search(const Problem& problem, const Runnable& model, const VerifyOptions& options,
                     const TacticMaker& maker) {
   check_fit(problem.query, problem.network);
+  require(problem.query.products.empty(), "a query with products needs the model's graph beside its network");
   return Search(problem, model, options, maker).run();
 }
 
