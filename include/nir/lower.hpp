@@ -12,6 +12,10 @@ namespace nir {
 /// Open dimensions are no obstacle, since a query fixes them.
 std::vector<Diagnostic> obstacles(const Graph& graph);
 
+/// The nodes that can be run but not bounded, each with the reason. They and all that depends on them become one
+/// `layer::Opaque`.
+std::vector<Diagnostic> opaque_nodes(const Graph& graph);
+
 struct LowerOptions {
   /// Also gives a layer to the values that only rearrange others, so that `Layer::values` lists every variable value.
   bool name_every_value = false;

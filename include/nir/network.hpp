@@ -95,7 +95,7 @@ enum class Curve : std::uint8_t {
   floor,
   ceil,
   round,     ///< Halves go to the even neighbour.
-  trunc,     ///< Towards zero, as a cast to an integer goes.
+  trunc,     ///< Towards zero, as a cast to an integer goes. It is defined between its two parameters.
   quantize,  ///< `round`, held between two parameters, which are integers.
 };
 

@@ -1,5 +1,12 @@
 #include "src/verify/attack/activation.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <optional>
+
 namespace nir::verifier {
 namespace {
 
@@ -22,10 +29,83 @@ void activate_bends(const Stage& stage, const StageBlock& block, std::vector<Neu
   live.resize(count);
 }
 
+/// How wide the slope is that stands in for a lone jump, as a share of the stage's mean `|z|`. Narrow ones aim at the
+/// neurons that are about to flip, and wide ones see farther, so the lanes take turns.
+constexpr std::array surrogate_widths{0.05, 0.1, 0.2, 0.4};
+
+double mean_magnitude(const Stage& stage, const StageBlock& block) {
+  FloatLanes total{};
+  for (std::size_t n = 0; n < stage.size; ++n) total += magnitude(block.values[n * block.width]);
+  return (total[0] / static_cast<double>(stage.size)) + 1e-30;
+}
+
+void activate_curves(const Stage& stage, const StageBlock& block) {
+  const auto [width, values, derivatives] = block;
+  const CurveRule& rule = rule_of(stage.curve);
+  const bool is_jump = rule.kind == CurveKind::step && std::isfinite(rule.values.upper);
+  std::array<double, surrogate_widths.size()> sharpness{};
+  sharpness.fill(1);
+  if (is_jump) {
+    const double size = mean_magnitude(stage, block);
+    std::ranges::transform(surrogate_widths, sharpness.begin(), [&](double share) { return 1 / (share * size); });
+  }
+  for (Neuron n = 0; n < stage.size; ++n) {
+    const ElementCurve curve = stage.curve_of(n);
+    for (std::size_t at = n * width; at < (n + 1) * width; ++at) {
+      for (std::size_t lane = 0; lane < float_lane_count; ++lane) {
+        const double z = values[at][lane];
+        const double scale = sharpness[lane % sharpness.size()];
+        values[at][lane] = static_cast<float>(curve.value(z));
+        derivatives[at][lane] = static_cast<float>(scale * curve.derivative(scale * z));
+      }
+    }
+  }
+}
+
+void activate_products(const Stage& stage, const StageBlock& block) {
+  const auto [width, values, derivatives] = block;
+  for (std::size_t n = 0; n < stage.size; n += 2) {
+    for (std::size_t x = n * width; x < (n + 1) * width; ++x) {
+      const std::size_t y = x + width;
+      derivatives[x] = values[y];
+      derivatives[y] = values[x];
+      values[x] = values[y] = values[x] * values[y] / 2;
+    }
+  }
+}
+
 }  // namespace
 
 void activate(const Stage& stage, const StageBlock& block, std::vector<Neuron>& live) {
-  activate_bends(stage, block, live);
+  if (stage.kind == StageKind::bend) {
+    activate_bends(stage, block, live);
+    return;
+  }
+  if (stage.kind == StageKind::curve) activate_curves(stage, block);
+  if (stage.kind == StageKind::product) activate_products(stage, block);
+  live.resize(stage.size);
+  std::ranges::iota(live, 0);
+}
+
+void run_opaque(const FusedNetwork& network, const Stage& stage, std::span<FloatLanes> values, std::size_t width,
+                const std::stop_token& stop) {
+  const auto block = [&](const Stage& of, std::size_t neuron) { return &values[(of.offset + neuron) * width]; };
+  std::vector<double> arguments;
+  std::vector<double> previous;
+  std::optional<std::vector<double>> results;
+  for (std::size_t lane = 0; lane < width * float_lane_count && !stop.stop_requested(); ++lane) {
+    arguments.clear();
+    for (const auto& [source, neuron] : stage.opaque.arguments) {
+      arguments.push_back(lane_of(block(network.stages[source], neuron), lane));
+    }
+    if (lane == 0 || arguments != previous) results = stage.opaque.run(arguments, arguments);
+    std::swap(arguments, previous);
+    for (std::size_t n = 0; n < stage.size; ++n) {
+      const bool has_result = results && n < results->size();
+      set_lane(block(stage, n), lane,
+               has_result ? static_cast<float>((*results)[n]) : std::numeric_limits<float>::quiet_NaN());
+    }
+  }
 }
 
 }  // namespace nir::verifier

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
+#include <stop_token>
 #include <vector>
 
 #include "src/verify/certify/fused_network.hpp"
@@ -18,5 +20,9 @@ struct StageBlock {
 /// Replaces a stage's `z` by its `h`, and notes each derivative. Lists as live all neurons but those whose value and
 /// derivative are zero in every lane.
 void activate(const Stage& stage, const StageBlock& block, std::vector<Neuron>& live);
+
+/// Gives an opaque stage its `z`, lane by lane, from the blocks of all the stages.
+void run_opaque(const FusedNetwork& network, const Stage& stage, std::span<FloatLanes> values, std::size_t width,
+                const std::stop_token& stop);
 
 }  // namespace nir::verifier

@@ -37,6 +37,7 @@ void Batch::forward() {
                       .targets = std::span(every_).first(stage.size),
                       .accumulate = true});
     }
+    if (stage.kind == StageKind::opaque) run_opaque(*network_, stage, values_, width_, stop_);
     activate(stage, {.width = width_, .values = values, .derivatives = derivatives_.data() + first_vector(index)},
              live_[index]);
   }

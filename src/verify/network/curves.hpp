@@ -62,7 +62,8 @@ struct CurveRule {
   double (*next_break)(double z) = nullptr;  ///< The first above `z`, or infinity. Null if there are none.
   Interval values;                           ///< It takes no others, whatever its parameter.
   bool (*is_defined)(Interval z, double parameter) = nullptr;  ///< Null if it is everywhere.
-  /// One is passed to its functions. Two are limits, outside which the curve is flat.
+  /// One is passed to its functions. Two are limits, outside which the curve is flat or, if it has `is_defined`,
+  /// undefined.
   std::size_t parameter_count = 0;
   /// Whether its formulas cancel, so that their error is relative to one and not to a smaller result.
   bool cancels = false;
@@ -88,7 +89,10 @@ class ElementCurve {
   double derivative(double z) const { return limited(z) == z ? rule_->derivative(z, parameter_) : 0; }
 
   /// Where it is not, all that follows is unbounded.
-  bool is_defined(Interval z) const { return rule_->is_defined == nullptr || rule_->is_defined(z, parameter_); }
+  bool is_defined(Interval z) const {
+    if (rule_->is_defined == nullptr) return true;
+    return limits_.lower <= z.lower && z.upper <= limits_.upper && rule_->is_defined(z, parameter_);
+  }
 
   /// The lines are the closest at the middle of the interval. The values of a step are exact.
   Enclosure enclose(Interval z) const;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <limits>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -44,6 +46,7 @@ class Assembler {
   /// A layer that is exactly these elements: theirs if they fill one, or else a new one.
   LayerId gather(std::span<const Element> elements);
 
+  /// Constants give constants, where the error of that is known.
   Elements activate(std::span<const Element> elements, Curve curve, std::vector<double> parameters = {});
 
  private:
@@ -64,13 +67,13 @@ class Sums {
   /// Adds element `i` to row `i`.
   void add_each(std::span<const Element> elements, Real weight = {.value = 1});
 
-  /// One of the two is a constant.
-  void add_product(std::size_t row, const Element& left, const Element& right);
+  void add_product(std::size_t row, const Element& left, const Element& right, Real weight = {.value = 1});
 
   /// Adds `map * source`, where the map's weights have this relative error.
   void add_map(std::span<const Element> source, LinearMap map, double error);
 
   LayerId finish_layer() &&;
+  /// Sums of constants alone give constants, if they round little.
   Elements finish() &&;
   /// Makes the whole layer a division, row by row, whose exact meaning it keeps where it can.
   Elements divide(std::span<const Element> dividends, std::span<const Real> divisors) &&;
@@ -82,12 +85,21 @@ class Sums {
     double weight = 0;
   };
 
+  struct Multiplication {
+    std::size_t row = 0;
+    std::array<LayerElement, 2> factors;
+    Real weight;
+  };
+
   void add_term(LayerId source, const std::deque<Entry>& entries);
+  void add_multiplications();
+  std::optional<Elements> folded() const;
 
   Assembler& assembler_;
   std::size_t rows_;
   layer::Affine affine_;
   std::map<LayerId, std::deque<Entry>> entries_;
+  std::deque<Multiplication> multiplications_;  // Of two variables.
   std::deque<Entry> further_constants_;  // Adding them to the bias would round, so they get a layer of their own.
 };
 

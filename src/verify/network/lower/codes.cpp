@@ -44,9 +44,7 @@ double code_count(const Step& step) { return std::ldexp(1.0, bit_width(step.resu
 
 Operand apply(const Step& step, const Op& op, std::vector<Operand> operands) {
   const Rule* rule = find_rule(op.schema());
-  const auto varies = [](const Operand& operand) { return std::holds_alternative<Elements>(operand.value); };
-  if (!op.moves(0) &&
-      (rule == nullptr || (rule->needs == Needs::constant_factor && varies(operands[0]) && varies(operands[1])))) {
+  if (!op.moves(0) && rule == nullptr) {
     throw Error(Failure::unsupported, "not-verifiable", fmt::format("the verifier has no rule for this {}", op.name()));
   }
   Builder builder;

@@ -1,5 +1,6 @@
 #include "nir/einsum.hpp"
 
+#include <array>
 #include <map>
 #include <ranges>
 #include <utility>
@@ -58,17 +59,17 @@ Elements lower_einsum(const Step& step) {
   const Extents result = step.result_extents();
   Sums sums = step.sums();
   for (bool more = true; more; more = advance(counters)) {
-    Element variable{.constant = {.value = 1}};
+    std::array variables{Element{.constant = {.value = 1}}, Element{.constant = {.value = 1}}};
     Real weight{.value = 1};
     for (const auto& [labels, shape, elements] : std::views::zip(equation.operands, extents, operands)) {
       const Element& factor = elements[position_of(counters, labels, shape)];
       if (factor.is_constant()) {
         weight = weight * factor.constant;
       } else {
-        variable = factor;
+        variables[variables[0].is_constant() ? 0 : 1] = factor;
       }
     }
-    sums.add(position_of(counters, equation.result, result), variable, weight);
+    sums.add_product(position_of(counters, equation.result, result), variables[0], variables[1], weight);
   }
   return std::move(sums).finish();
 }

@@ -1,14 +1,16 @@
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <ranges>
 #include <utility>
 
 #include <nir/ops/activation.hpp>
 #include <nir/ops/binary.hpp>
-#include <nir/ops/cast.hpp>
 #include <nir/ops/generator.hpp>
 #include <nir/ops/normalization.hpp>
 #include <nir/ops/unary.hpp>
 
-#include "src/verify/network/lower/rules.hpp"
+#include "src/verify/network/lower/arithmetic.hpp"
 
 namespace nir::lowering {
 namespace {
@@ -26,6 +28,22 @@ Elements weighted_sum(const Step& step, Real first, Real rest) {
 }
 
 Elements lower_sum(const Step& step) { return weighted_sum(step, one, one); }
+
+/// A mask of infinities decides its elements, which must not become weights of a layer.
+Elements lower_add(const Step& step) {
+  std::array summands{step.spread(0), step.spread(1)};
+  std::vector<std::pair<std::size_t, Element>> decided;
+  for (std::size_t i = 0; i < summands[0].size(); ++i) {
+    const double constant = summands[0][i].constant.value + summands[1][i].constant.value;
+    if (!std::isinf(constant)) continue;
+    decided.emplace_back(i, Element{.constant = {.value = constant}});
+    for (Elements& summand : summands) summand[i].constant = {};
+  }
+  Elements result = combine(step.assembler(), {{summands[0]}, {summands[1]}});
+  for (const auto& [position, element] : decided) result[position] = element;
+  return result;
+}
+
 Elements lower_sub(const Step& step) { return weighted_sum(step, one, -one); }
 Elements lower_neg(const Step& step) { return weighted_sum(step, -one, {}); }
 
@@ -34,18 +52,19 @@ Elements lower_mean(const Step& step) {
   return step.sums().divide(lower_sum(step), counts);
 }
 
-Elements lower_mul(const Step& step) {
-  const Elements left = step.spread(0);
-  const Elements right = step.spread(1);
-  Sums sums = step.sums();
-  for (std::size_t i = 0; i < left.size(); ++i) sums.add_product(i, left[i], right[i]);
-  return std::move(sums).finish();
-}
+Elements lower_mul(const Step& step) { return multiply(step.assembler(), step.spread(0), step.spread(1)); }
 
 Elements lower_div(const Step& step) {
-  std::vector<Real> divisors;
-  for (const Element& divisor : step.spread(1)) divisors.push_back(divisor.constant);
-  return step.sums().divide(step.spread(0), divisors);
+  const Elements operand = step.elements(1);
+  const bool is_constant = std::ranges::all_of(operand, &Element::is_constant);
+  const Elements source = is_constant ? operand : step.assembler().activate(operand, Curve::reciprocal);
+  Elements spread;
+  for (const std::size_t position : broadcast_positions(step.extents(1), step.result_extents())) {
+    spread.push_back(source[position]);
+  }
+  if (!is_constant) return multiply(step.assembler(), step.spread(0), spread);
+  return step.sums().divide(step.spread(0),
+                            std::vector(std::from_range, spread | std::views::transform(&Element::constant)));
 }
 
 /// The mean is taken away in a layer of its own: folded into the shift, it could cancel.
@@ -118,17 +137,15 @@ Elements lower_hard_sigmoid(const Step& step) {
 }
 
 constexpr auto rules = std::to_array<Rule>({
-    {&op::Add::schema, lower_sum},
+    {&op::Add::schema, lower_add},
     {&op::Sum::schema, lower_sum},
     {&op::Sub::schema, lower_sub},
     {&op::Neg::schema, lower_neg},
     {&op::Mean::schema, lower_mean},
-    {&op::Mul::schema, lower_mul, Needs::constant_factor},
-    {&op::Div::schema, lower_div, Needs::constant_rest},
+    {&op::Mul::schema, lower_mul},
+    {&op::Div::schema, lower_div},
     {&op::BatchNormalization::schema, lower_batch_normalization, Needs::constant_rest},
     {&op::Dropout::schema, lower_unchanged},
-    {&op::Cast::schema, lower_unchanged},
-    {&op::CastLike::schema, lower_unchanged},
     {&op::Relu::schema, lower_relu},
     {&op::LeakyRelu::schema, lower_leaky_relu},
     {&op::PRelu::schema, lower_prelu, Needs::exact_rest},

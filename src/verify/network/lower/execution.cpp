@@ -59,6 +59,7 @@ constexpr auto error_rules = std::to_array<ErrorRule>({
     {&op::Floor::schema},
     {&op::Ceil::schema},
     {&op::Round::schema},
+    {&op::Where::schema},
     {&op::Dropout::schema},
     {&op::Cast::schema, Rounds::result},
     {&op::CastLike::schema, Rounds::result},

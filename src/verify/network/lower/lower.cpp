@@ -5,6 +5,7 @@
 
 #include "src/verify/network/lower/constants.hpp"
 #include "src/verify/network/lower/execution.hpp"
+#include "src/verify/network/lower/opaque.hpp"
 #include "src/verify/network/lower/plan.hpp"
 
 namespace nir {
@@ -30,7 +31,7 @@ class Lowering {
     bind_inputs();
     for (const auto& [node, treatment] : std::views::zip(graph_.nodes(), plan_.treatments)) {
       try {
-        if (treatment != Treatment::skip) lower_node(node, treatment);
+        if (treatment != Treatment::skip && treatment != Treatment::opaque) lower_node(node, treatment);
       } catch (const Error& error) {
         throw error.at(graph_.label(node), node.op.name());
       }
@@ -64,7 +65,7 @@ class Lowering {
     const Node& node = step.node();
     std::vector<Lowered> results;
     if (treatment == Treatment::known) {
-      for (const ValueId result : node.outputs) results.emplace_back(known_value(result));
+      for (const ValueId result : node.outputs) results.emplace_back(known_value(graph_, result));
     } else if (treatment == Treatment::fold_exactly) {
       results.append_range(fold_exactly(step));
     } else if (treatment == Treatment::fold_with_error) {
@@ -75,16 +76,13 @@ class Lowering {
       for (const Elements& moved : lower_movement(step)) {
         results.emplace_back(to_constant(moved, extents_of(graph_, node.outputs[results.size()])));
       }
+    } else if (const auto lower_all = find_rule(node.op.schema())->lower_all) {
+      results.append_range(lower_all(step) | std::views::as_rvalue);
     } else if (step.result_size() > 0) {
       const LayerId first = step.assembler().network().layers().size();
       results.emplace_back(as_executed(step, first, find_rule(node.op.schema())->lower(step)));
     }
     return results;
-  }
-
-  Constant known_value(ValueId value) const {
-    if (const std::optional<Tensor>& tensor = graph_[value].constant) return {.tensor = *tensor};
-    throw Error(Failure::unsupported, "open-shape", "verifying needs fixed shapes, but this reads one that is open");
   }
 
   void bind(ValueId id, Lowered value) {
@@ -103,10 +101,14 @@ class Lowering {
   void bind_outputs() {
     Elements all;
     std::vector<Layer::Value> outputs;
-    for (const Output& output : graph_.outputs()) {
-      outputs.push_back({.name = output.name, .shape = extents_of(graph_, output.value), .offset = all.size()});
+    const auto opaque = lower_opaque_part(plan_, values_, assembler_);
+    for (const auto& [name, value, declared] : graph_.outputs()) {
+      const bool is_opaque = opaque.contains(value);
+      outputs.push_back({.name = name,
+                         .shape = is_opaque ? opaque.at(value).extents : extents_of(graph_, value),
+                         .offset = all.size()});
       assembler_.spend(outputs.back().size());
-      all.append_range(elements_of(values_[output.value.index], assembler_));
+      all.append_range(is_opaque ? opaque.at(value).elements : elements_of(values_[value.index], assembler_));
     }
     assembler_.network().set_output(assembler_.gather(all), std::move(outputs));
   }
@@ -122,6 +124,8 @@ class Lowering {
 }  // namespace lowering
 
 std::vector<Diagnostic> obstacles(const Graph& graph) { return lowering::make_plan(graph).obstacles; }
+
+std::vector<Diagnostic> opaque_nodes(const Graph& graph) { return lowering::make_plan(graph).opaque_nodes; }
 
 Network lower(const Graph& graph, const LowerOptions& options) {
   const lowering::Plan plan = lowering::make_plan(graph, options.arithmetic);

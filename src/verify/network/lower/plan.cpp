@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 #include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
-#include <nir/ops/cast.hpp>
+#include <nir/ops/binary.hpp>
 #include <nir/ops/control.hpp>
 #include <nir/ops/generator.hpp>
 #include <nir/ops/normalization.hpp>
@@ -18,6 +18,7 @@
 
 #include "src/verify/network/lower/constants.hpp"
 #include "src/verify/network/lower/execution.hpp"
+#include "src/verify/network/lower/opaque.hpp"
 #include "src/verify/network/lower/quantized.hpp"
 
 namespace nir::lowering {
@@ -47,8 +48,19 @@ bool only_moves(const Node& node) {
                              [&](std::size_t i) { return node.op.moves(i); });
 }
 
+bool is_random(const Graph& graph, const Node& node) {
+  if (node.op.is<op::Dropout>() && node.inputs.size() > 2) {
+    const std::optional<Tensor>& training = graph[node.inputs[2]].constant;
+    return !training || training->to_integers().at(0) != 0;
+  }
+  return node.op.schema().is_random || std::ranges::any_of(node.bodies, [](const Body& body) {
+           return body.graph && std::ranges::any_of(body.graph->nodes(),
+                                                    [&](const Node& inner) { return is_random(*body.graph, inner); });
+         });
+}
+
 /// How well a value is known before any run. Each is less so than the one before.
-enum class Knowledge : std::uint8_t { exact, rounded, variable };
+enum class Knowledge : std::uint8_t { exact, rounded, variable, opaque };
 
 class Planner {
  public:
@@ -61,22 +73,29 @@ class Planner {
   Plan run() && {
     mark_used();
     Plan plan{.graph = graph_, .arithmetic = arithmetic_};
+    const bool can_run = unrunnable_nodes(graph_).empty();
     for (const Node& node : graph_.nodes()) {
-      const Treatment treatment = treatment_of(node);
+      Treatment treatment = treatment_of(node);
+      const std::string obstacle = obstacle_in(node, treatment);
+      if (std::string objection = obstacle.empty() ? objection_to(node, treatment) : obstacle; !objection.empty()) {
+        (obstacle.empty() && can_run ? plan.opaque_nodes : plan.obstacles)
+            .push_back({.code = "not-verifiable",
+                        .node = graph_.label(node),
+                        .op = std::string(node.op.name()),
+                        .message = std::move(objection)});
+        if (obstacle.empty() && can_run) treatment = Treatment::opaque;
+      }
       plan.treatments.push_back(treatment);
       for (const ValueId result : node.outputs) knowledge_[result.index] = knowledge_after(treatment);
-      if (std::string objection = objection_to(node, treatment); !objection.empty()) {
-        plan.obstacles.push_back({.code = "not-verifiable",
-                                  .node = graph_.label(node),
-                                  .op = std::string(node.op.name()),
-                                  .message = std::move(objection)});
-      }
     }
+    for (Diagnostic& finding : plan.opaque_nodes) finding.severity = Severity::warning;
+    if (!plan.opaque_nodes.empty()) widen_opaque_part(plan);
     return plan;
   }
 
  private:
   static Knowledge knowledge_after(Treatment treatment) {
+    if (treatment == Treatment::opaque) return Knowledge::opaque;
     if (treatment == Treatment::known || treatment == Treatment::fold_exactly) return Knowledge::exact;
     const bool rounded = treatment == Treatment::fold_with_error || treatment == Treatment::move_constants;
     return rounded ? Knowledge::rounded : Knowledge::variable;
@@ -94,11 +113,9 @@ class Planner {
     return std::ranges::all_of(node.outputs, [&](ValueId result) { return graph_.type(result).is_tensor(); });
   }
 
-  /// A shape that is still open counts, since it is known by the time that the graph is lowered.
   bool is_known(const Node& node) const {
     const auto is_folded = [&](ValueId result) { return graph_[result].constant.has_value(); };
-    return node.op.is<op::Constant>() || node.op.is<op::Shape>() || node.op.is<op::Size>() ||
-           (!has_float_result(node) && std::ranges::all_of(node.outputs, is_folded));
+    return node.op.is<op::Constant>() || (!has_float_result(node) && std::ranges::all_of(node.outputs, is_folded));
   }
 
   void mark_used() {
@@ -121,8 +138,11 @@ class Planner {
   Treatment treatment_of(const Node& node) const {
     if (!is_used(node) || node.op.is<op::Input>()) return Treatment::skip;
     if (is_known(node)) return Treatment::known;
-    const bool moves = only_moves(node);
     const Knowledge operands = knowledge_of(node);
+    if (operands == Knowledge::opaque) return Treatment::opaque;
+    // A shape that is still open is known by the time that the graph is lowered.
+    if (node.op.is<op::Shape>() || node.op.is<op::Size>()) return Treatment::known;
+    const bool moves = only_moves(node) && (!node.op.is<op::Where>() || objection_to_movement(node).empty());
     if (operands != Knowledge::variable && node.bodies.empty() && !node.op.schema().is_random &&
         has_tensor_results(node)) {
       if (operands == Knowledge::exact && (moves || never_rounds(node.op) || !has_float_result(node))) {
@@ -136,15 +156,29 @@ class Planner {
     return moves ? Treatment::move : Treatment::apply_rule;
   }
 
-  /// Empty if there is none.
+  /// Why not even a run of the node could show a counterexample, or nothing.
+  std::string obstacle_in(const Node& node, Treatment treatment) const {
+    if (node.op.is<op::Input>()) return objection_to_interface("input", graph_.type(node.outputs.front()));
+    if (treatment == Treatment::skip) return {};
+    if (node.op.is<op::Opaque>() || node.op.is<op::Invalid>()) return "it cannot be run";
+    if (is_random(graph_, node)) return "it draws random numbers";
+    for (const Output& output : graph_.outputs()) {
+      const Type& type = graph_.type(output.value);
+      const bool is_own = std::ranges::contains(node.outputs, output.value);
+      if (!is_own || !type.is_known() || (type.is_tensor() && type.element == ElementType::boolean)) continue;
+      if (std::string objection = objection_to_interface("output", type); !objection.empty()) return objection;
+    }
+    return {};
+  }
+
+  /// Why the node cannot be bounded, or nothing.
   std::string objection_to(const Node& node, Treatment treatment) const {
-    if (node.op.is<op::Input>()) return objection_to_input(graph_.type(node.outputs.front()));
     if (treatment == Treatment::move || treatment == Treatment::move_constants) return objection_to_movement(node);
     if (treatment != Treatment::apply_rule) return {};
     const Rule* rule = find_rule(node.op.schema());
     if (rule == nullptr) {
       return knowledge_of(node) == Knowledge::variable || node.inputs.empty() || !node.bodies.empty()
-                 ? "the verifier takes only affine and piecewise-linear operators, and has no rule for this one"
+                 ? "the verifier has no rule for this operator"
                  : "it computes constants, and the verifier cannot bound the rounding of this operator";
     }
     if (rule->needs == Needs::stored_parameters) {
@@ -152,21 +186,26 @@ class Planner {
                                     [&](ValueId value) { return knowledge_[value.index] == Knowledge::exact; });
     }
     if (std::string objection = objection_to_rounding(graph_, node, arithmetic_); !objection.empty()) return objection;
+    const auto is_text = [&](ValueId value) { return graph_.type(value).element == ElementType::string; };
+    if (std::ranges::any_of(node.uses(), is_text)) return "it reads text";
     if (const Type& type = graph_.type(node.outputs.front());
-        type.is_known() && !is_float(type.element) && !is_integer_arithmetic(graph_, node)) {
+        type.is_known() && !is_float(type.element) && !rule->takes_any_number && !is_integer_arithmetic(graph_, node)) {
       return fmt::format("the verifier takes only floating-point arithmetic, but this gives {}",
                          to_string(type.element));
     }
-    if (std::ranges::any_of(node.outputs | std::views::drop(1), [&](ValueId result) { return used_[result.index]; })) {
+    if (rule->lower_all == nullptr &&
+        std::ranges::any_of(node.outputs | std::views::drop(1), [&](ValueId result) { return used_[result.index]; })) {
       return "only its first result can be verified, but another is used";
     }
+    const auto* normalization = node.op.as<op::BatchNormalization>();
+    if (normalization != nullptr && normalization->training_mode) return "it is in training mode";
     const std::string objection = objection_to_operands(node, rule->needs);
-    return objection.empty() ? objection_to_attributes(node) : objection;
+    return objection.empty() && rule->objection != nullptr ? rule->objection(graph_, node) : objection;
   }
 
-  static std::string objection_to_input(const Type& type) {
+  static std::string objection_to_interface(std::string_view side, const Type& type) {
     if (type.is_tensor() && (is_float(type.element) || is_integer(type.element))) return {};
-    return fmt::format("an input must be a tensor of numbers, but this is {}", to_string(type));
+    return fmt::format("an {} must be a tensor of numbers, but this is {}", side, to_string(type));
   }
 
   std::string objection_to_movement(const Node& node) const {
@@ -181,35 +220,15 @@ class Planner {
 
   std::string objection_to_operands(const Node& node, Needs needs) const {
     const auto varies = [&](std::size_t i) { return knowledge_[node.inputs[i].index] == Knowledge::variable; };
-    if (needs == Needs::constant_factor && varies(0) && varies(1)) return "neither factor is a stored constant";
     if (needs == Needs::constant_factors &&
-        std::ranges::count_if(std::views::iota(0UZ, node.inputs.size()), varies) > 1) {
-      return "more than one factor is not a stored constant";
+        std::ranges::count_if(std::views::iota(0UZ, node.inputs.size()), varies) > 2) {
+      return "more than two factors are not stored constants";
     }
     if ((needs == Needs::constant_rest && knowledge_of(node, 1) == Knowledge::variable) ||
         (needs == Needs::exact_rest && knowledge_of(node, 1) != Knowledge::exact)) {
       return "an operand other than the first is not a stored constant";
     }
     return {};
-  }
-
-  std::string objection_to_attributes(const Node& node) const {
-    if (is_training(node)) return "it is in training mode";
-    if (node.op.is<op::Cast>() || node.op.is<op::CastLike>()) {
-      const ElementType from = graph_.type(node.inputs.front()).element;
-      const ElementType to = graph_.type(node.outputs.front()).element;
-      if (from != to && is_float(to) && bit_width(to) < bit_width(ElementType::float32)) {
-        return fmt::format("it rounds to {}", to_string(to));
-      }
-    }
-    return {};
-  }
-
-  bool is_training(const Node& node) const {
-    if (const auto* normalization = node.op.as<op::BatchNormalization>()) return normalization->training_mode;
-    if (!node.op.is<op::Dropout>() || node.inputs.size() < 3) return false;
-    const std::optional<Tensor>& training = graph_[node.inputs[2]].constant;
-    return !training || training->to_integers().at(0) != 0;
   }
 
   Graph graph_;
@@ -235,7 +254,8 @@ Graph inline_bodies(const Graph& graph) {
 
 const Rule* find_rule(const Schema& schema) {
   for (const std::span<const Rule> rules :
-       {elementwise_rules(), product_rules(), reduction_rules(), quantized_rules(), quantized_product_rules()}) {
+       {elementwise_rules(), curve_rules(), logic_rules(), normalization_rules(), recurrent_rules(), product_rules(),
+        reduction_rules(), quantized_rules(), quantized_product_rules()}) {
     if (const auto rule = std::ranges::find(rules, &schema, &Rule::schema); rule != rules.end()) return &*rule;
   }
   return nullptr;

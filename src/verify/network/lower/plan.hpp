@@ -18,6 +18,7 @@ enum class Treatment : std::uint8_t {
   move_constants,   ///< It moves constants that have been rounded.
   move,
   apply_rule,
+  opaque,  ///< See opaque.hpp.
 };
 
 /// How a graph will be lowered, decided from its operators and types alone.
@@ -26,6 +27,7 @@ struct Plan {
   Arithmetic arithmetic = Arithmetic::real;
   std::vector<Treatment> treatments;  ///< By node.
   std::vector<Diagnostic> obstacles;
+  std::vector<Diagnostic> opaque_nodes;  ///< Those with which the opaque part begins.
 };
 
 Plan make_plan(const Graph& graph, Arithmetic arithmetic = Arithmetic::real);

@@ -6,7 +6,7 @@
 #include <nir/ops/reduction.hpp>
 
 #include "nir/shapes.hpp"
-#include "src/verify/network/lower/rules.hpp"
+#include "src/verify/network/lower/arithmetic.hpp"
 #include "src/verify/network/lower/taps.hpp"
 
 namespace nir::lowering {
@@ -54,13 +54,7 @@ Groups by_window(const Step& step, const Window& window) {
   return groups;
 }
 
-Elements sum_of(const Step& step, const Groups& groups) {
-  Sums sums = step.sums();
-  for (std::size_t row = 0; row < groups.size(); ++row) {
-    for (const Element& element : groups[row]) sums.add(row, element);
-  }
-  return std::move(sums).finish();
-}
+Elements sum_of(const Step& step, const Groups& groups) { return sum_each(step.assembler(), groups); }
 
 /// The sums are exact, and only the division, in a layer of its own, is charged for rounding.
 Elements mean_of(const Step& step, const Groups& groups, const auto& count_of) {
@@ -83,6 +77,38 @@ Elements lower_reduce_l1(const Step& step) {
   const Elements elements = step.elements(0);
   const Elements sizes = step.assembler().activate(elements, Curve::leaky_relu, std::vector(elements.size(), -1.0));
   return sum_of(step, along_axes<op::ReduceL1>(step, sizes));
+}
+
+template <class Reduce>
+Elements lower_sum_of_squares(const Step& step) {
+  return sum_of(step, along_axes<Reduce>(step, step.assembler().activate(step.elements(0), Curve::square)));
+}
+
+Elements lower_reduce_l2(const Step& step) {
+  return step.assembler().activate(lower_sum_of_squares<op::ReduceL2>(step), Curve::sqrt);
+}
+
+Elements lower_reduce_log_sum(const Step& step) {
+  return step.assembler().activate(sum_of(step, along_axes<op::ReduceLogSum>(step, step.elements(0))), Curve::log);
+}
+
+Elements lower_reduce_log_sum_exp(const Step& step) {
+  return log_sum_exp(step.assembler(), along_axes<op::ReduceLogSumExp>(step, step.elements(0)));
+}
+
+Elements lower_reduce_prod(const Step& step) {
+  Groups groups = along_axes<op::ReduceProd>(step, step.elements(0));
+  if (groups.front().empty()) return constants(groups.size(), 1);
+  while (groups.front().size() > 1) {
+    Groups others;
+    for (Elements& group : groups) {
+      if (group.size() % 2 == 1) group.push_back({.constant = {.value = 1}});
+      others.emplace_back(std::from_range, std::span(group).last(group.size() / 2));
+      group.resize(group.size() / 2);
+    }
+    groups = regrouped(multiply(step.assembler(), joined(groups), joined(others)), groups);
+  }
+  return joined(groups);
 }
 
 template <class Reduce, Extreme extreme>
@@ -130,6 +156,11 @@ constexpr auto rules = std::to_array<Rule>({
     {&op::ReduceSum::schema, lower_reduce_sum, Needs::exact_rest},
     {&op::ReduceMean::schema, lower_reduce_mean, Needs::exact_rest},
     {&op::ReduceL1::schema, lower_reduce_l1, Needs::exact_rest},
+    {&op::ReduceSumSquare::schema, lower_sum_of_squares<op::ReduceSumSquare>, Needs::exact_rest},
+    {&op::ReduceL2::schema, lower_reduce_l2, Needs::exact_rest},
+    {&op::ReduceLogSum::schema, lower_reduce_log_sum, Needs::exact_rest},
+    {&op::ReduceLogSumExp::schema, lower_reduce_log_sum_exp, Needs::exact_rest},
+    {&op::ReduceProd::schema, lower_reduce_prod, Needs::exact_rest},
     {&op::ReduceMin::schema, lower_reduce_extreme<op::ReduceMin, Extreme::least>, Needs::exact_rest},
     {&op::ReduceMax::schema, lower_reduce_extreme<op::ReduceMax, Extreme::greatest>, Needs::exact_rest},
     {&op::CumSum::schema, lower_cum_sum, Needs::exact_rest},

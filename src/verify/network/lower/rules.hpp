@@ -2,17 +2,18 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "src/verify/network/lower/step.hpp"
 
 namespace nir::lowering {
 
-/// Which operands of an operator must be constants for it to be piecewise linear.
+/// Which operands of an operator must be constants for its rule.
 enum class Needs : std::uint8_t {
   nothing,
-  constant_factor,    ///< One of the first two.
-  constant_factors,   ///< All but one.
+  constant_factor = nothing,
+  constant_factors,   ///< All but two.
   constant_rest,      ///< All but the first.
   exact_rest,         ///< All but the first, and without rounding.
   stored_parameters,  ///< All but the quantized data. See quantized.hpp.
@@ -23,9 +24,18 @@ struct Rule {
   const Schema* schema = nullptr;
   Elements (*lower)(const Step&) = nullptr;
   Needs needs = Needs::nothing;
+  /// What else keeps a node from this rule, or nothing.
+  std::string (*objection)(const Graph&, const Node&) = nullptr;
+  /// In place of `lower`, for all its results.
+  std::vector<Elements> (*lower_all)(const Step&) = nullptr;
+  bool takes_any_number = false;  ///< Whether it is exact for integers and truth values too.
 };
 
 std::span<const Rule> elementwise_rules();
+std::span<const Rule> curve_rules();
+std::span<const Rule> logic_rules();
+std::span<const Rule> normalization_rules();
+std::span<const Rule> recurrent_rules();
 std::span<const Rule> product_rules();
 std::span<const Rule> reduction_rules();
 
@@ -41,5 +51,7 @@ enum class Extreme : std::int8_t { least = -1, greatest = 1 };
 
 /// The least or the greatest element of each group.
 Elements lower_extremes(Assembler& assembler, Groups groups, Extreme extreme);
+
+Elements log_sum_exp(Assembler& assembler, const Groups& groups);
 
 }  // namespace nir::lowering

@@ -15,6 +15,11 @@ Extents extents_of(const Graph& graph, ValueId value) {
       fmt::format("verifying needs fixed shapes, but \"{}\" is {}", graph.name(value), to_string(graph.type(value))));
 }
 
+Constant known_value(const Graph& graph, ValueId value) {
+  if (const std::optional<Tensor>& tensor = graph[value].constant) return {.tensor = *tensor};
+  throw Error(Failure::unsupported, "open-shape", "verifying needs fixed shapes, but this reads one that is open");
+}
+
 std::size_t size_of(std::span<const std::int64_t> extents) { return static_cast<std::size_t>(element_count(extents)); }
 
 Elements elements_of(const Lowered& value, Assembler& assembler) {

@@ -72,6 +72,9 @@ class Step {
 /// The dimensions of a value, which `lower` has made sure are fixed.
 Extents extents_of(const Graph& graph, ValueId value);
 
+/// A value that the graph has computed already, as it has once its shapes are fixed.
+Constant known_value(const Graph& graph, ValueId value);
+
 std::size_t size_of(std::span<const std::int64_t> extents);
 
 Elements elements_of(const Lowered& value, Assembler& assembler);

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include <nir/ops/cast.hpp>
 #include <nir/ops/control.hpp>
 #include <nir/ops/shape.hpp>
 #include <nir/ops/structure.hpp>
@@ -17,11 +16,9 @@ Verifiable verifiable(const KnownOperator& known) {
   if (schema == &op::Constant::schema || schema == &op::Shape::schema || schema == &op::Size::schema) {
     return Verifiable::yes;
   }
-  if (schema == &op::If::schema || schema == &op::Cast::schema || schema == &op::CastLike::schema) {
-    return Verifiable::partly;
-  }
+  if (schema == &op::If::schema) return Verifiable::partly;
   if (const lowering::Rule* rule = lowering::find_rule(*schema)) {
-    return rule->needs == lowering::Needs::nothing ? Verifiable::yes : Verifiable::partly;
+    return rule->needs == lowering::Needs::nothing && rule->objection == nullptr ? Verifiable::yes : Verifiable::partly;
   }
   if (schema->moves.empty()) return Verifiable::no;
   return std::ranges::all_of(Signature::parse(*schema).inputs, &Signature::Parameter::is_moved) ? Verifiable::yes
