@@ -16,6 +16,7 @@ namespace {
 
 using test::floats;
 using testing::ElementsAre;
+using testing::Field;
 using testing::HasSubstr;
 
 std::vector<double> outputs_at(const Network& network, const std::vector<double>& point) {
@@ -28,6 +29,7 @@ TEST_P(LoweredOperator, EveryValueIsWhatTheEvaluatorComputes) {
   std::mt19937 random(std::hash<std::string>()(GetParam()));
   const Graph graph = test::random_graph(GetParam(), random);
   const Network network = lower(graph, {.name_every_value = true});
+  EXPECT_THAT(opaque_nodes(graph), testing::IsEmpty());
   const std::vector<double> point = test::random_point(random);
   const auto layers = network.evaluate(point);
   int compared = 0;
@@ -40,6 +42,9 @@ TEST_P(LoweredOperator, EveryValueIsWhatTheEvaluatorComputes) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, LoweredOperator, testing::ValuesIn(test::recipe_names()),
+                         [](const auto& test) { return test.param; });
+
+INSTANTIATE_TEST_SUITE_P(Curved, LoweredOperator, testing::ValuesIn(test::curved_recipe_names()),
                          [](const auto& test) { return test.param; });
 
 class Lower : public testing::Test {
@@ -109,19 +114,23 @@ TEST_F(Lower, InlinesFunctionsAndKnownBranches) {
 }
 
 TEST_F(Lower, ListsEveryObstacleThatAnOutputDependsOn) {
-  builder.add(op::Tanh{}, {x}, "unused");
-  const Value curve = builder.add(op::Sigmoid{}, {x}, "curve");
-  const Value square = builder.add(op::Mul{}, {builder.add(op::Relu{}, {curve}), x}, "square");
-  const Value ratio = builder.add(op::Div{}, {scalar(1), square}, "ratio");
-  const Value index = builder.add(op::Cast{.to = ElementType::int64}, {ratio}, "index");
-  const Value entry = builder.add(op::Gather{}, {builder.constant(floats({2}, {1, 2})), index}, "entry");
-  const Value noisy = builder.add(op::Dropout{}, {entry, scalar(0.5), builder.constant(Tensor::scalar(true))}, "noisy");
-  const Value shifted = builder.add(op::Add{}, {noisy, builder.add(op::Exp{}, {scalar(1)}, "e")});
-  const Graph graph = finish(builder.add(op::Cast{.to = ElementType::float16}, {shifted}, "half"));
-  std::vector<std::string> nodes;
-  for (const Diagnostic& obstacle : obstacles(graph)) nodes.push_back(obstacle.node);
-  EXPECT_THAT(nodes, ElementsAre("curve", "square", "ratio", "index", "entry", "noisy", "e", "half"));
-  EXPECT_THAT(test::error_of([&] { lower(graph); }), testing::AllOf(HasSubstr("\"curve\""), HasSubstr("\"half\"")));
+  builder.add(op::RandomUniformLike{}, {x}, "unused");
+  const Value noise = builder.add(op::RandomNormalLike{}, {builder.add(op::Asin{}, {x})}, "noise");
+  const Graph graph =
+      finish(builder.add(op::Dropout{}, {noise, scalar(0.5), builder.constant(Tensor::scalar(true))}, "noisy"));
+  EXPECT_THAT(obstacles(graph), ElementsAre(Field(&Diagnostic::node, "noise"), Field(&Diagnostic::node, "noisy")));
+  EXPECT_THAT(test::error_of([&] { lower(graph); }), testing::AllOf(HasSubstr("\"noise\""), HasSubstr("\"noisy\"")));
+}
+
+TEST_F(Lower, RunsWhatItCannotBound) {
+  const Value index = builder.add(op::Cast{.to = ElementType::int64}, {x});
+  const Value entry = builder.add(op::Gather{}, {builder.constant(floats({2}, {0.5, -0.25})), index}, "entry");
+  const Graph graph = finish(builder.add(op::Add{}, {builder.add(op::Asin{}, {entry}), builder.add(op::Neg{}, {x})}));
+  EXPECT_THAT(obstacles(graph), testing::IsEmpty());
+  EXPECT_THAT(opaque_nodes(graph), ElementsAre(Field(&Diagnostic::node, "entry")));
+  const Network network = lower(graph);
+  EXPECT_THAT(outputs_at(network, {1.5}), ElementsAre(testing::DoubleNear(std::asin(-0.25) - 1.5, 1e-6)));
+  EXPECT_THAT(outputs_at(network, {2.5}), ElementsAre(testing::IsNan()));
 }
 
 TEST_F(Lower, NeedsFixedShapesThoughOpenOnesAreNoObstacle) {

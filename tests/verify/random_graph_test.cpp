@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <random>
 #include <vector>
@@ -52,23 +53,45 @@ TEST_P(RandomGraph, SamplesLieInsideEveryBound) {
   }
 }
 
-TEST_P(RandomGraph, VerdictsAgreeWithEnumeratingActivationPatterns) {
+std::string verdict_on_reaching(const Graph& graph, const Network& network, double threshold) {
+  const Query query =
+      parse_query(fmt::format("(declare-const X_0 Real) (declare-const X_1 Real) (declare-const Y_0 Real)"
+                              "(assert (and (<= -1 X_0) (<= X_0 1) (<= -1 X_1) (<= X_1 1) (>= Y_0 {})))",
+                              threshold));
+  return std::string(to_string(verify(graph, network, query, {.timeout = std::chrono::seconds(20)}).verdict));
+}
+
+class PiecewiseLinearGraph : public RandomGraph {};
+class CurvedGraph : public RandomGraph {};
+
+TEST_P(CurvedGraph, TheGreatestValueOnAGridIsReachedAndNotFarExceeded) {
+  constexpr int steps = 16;
+  const Network network = lower(graph);
+  std::vector<double> values;
+  for (int i = 0; i <= steps; ++i) {
+    for (int j = 0; j <= steps; ++j) {
+      values.push_back(network.evaluate(std::array{(2.0 * i / steps) - 1, (2.0 * j / steps) - 1})[network.output()][0]);
+    }
+  }
+  const auto [least, greatest] = std::ranges::minmax(values);
+  EXPECT_EQ(verdict_on_reaching(graph, network, greatest - 1e-3), "sat");
+  EXPECT_EQ(verdict_on_reaching(graph, network, greatest + (greatest - least) + 1), "unsat");
+}
+
+TEST_P(PiecewiseLinearGraph, VerdictsAgreeWithEnumeratingActivationPatterns) {
   constexpr double margin = 1e-3;
   const Network network = lower(graph);
   const double peak = test::greatest_minimum(network, {.lower = {-1, -1}, .upper = {1, 1}}, {0, 0});
-  const auto verdict_on_reaching = [&](double threshold) {
-    const Query query =
-        parse_query(fmt::format("(declare-const X_0 Real) (declare-const X_1 Real) (declare-const Y_0 Real)"
-                                "(assert (and (<= -1 X_0) (<= X_0 1) (<= -1 X_1) (<= X_1 1) (>= Y_0 {})))",
-                                threshold));
-    return to_string(verify(graph, network, query, {.timeout = std::chrono::seconds(20)}).verdict);
-  };
-  EXPECT_EQ(verdict_on_reaching(peak - margin), "sat");
-  EXPECT_EQ(verdict_on_reaching(peak + margin), "unsat");
+  EXPECT_EQ(verdict_on_reaching(graph, network, peak - margin), "sat");
+  EXPECT_EQ(verdict_on_reaching(graph, network, peak + margin), "unsat");
 }
 
-INSTANTIATE_TEST_SUITE_P(, RandomGraph, ::testing::ValuesIn(test::recipe_names()),
-                         [](const auto& test) { return test.param; });
+std::string name_of(const testing::TestParamInfo<std::string>& test) { return test.param; }
+
+INSTANTIATE_TEST_SUITE_P(, RandomGraph, testing::ValuesIn(test::recipe_names()), name_of);
+INSTANTIATE_TEST_SUITE_P(Curved, RandomGraph, testing::ValuesIn(test::curved_recipe_names()), name_of);
+INSTANTIATE_TEST_SUITE_P(, PiecewiseLinearGraph, testing::ValuesIn(test::recipe_names()), name_of);
+INSTANTIATE_TEST_SUITE_P(, CurvedGraph, testing::ValuesIn(test::curved_recipe_names()), name_of);
 
 }  // namespace
 }  // namespace nir

@@ -11,8 +11,11 @@
 
 namespace nir::test {
 
-/// One name for each way in which random graphs use an operator that can be lowered.
+/// One name for each way in which random graphs use a piecewise-linear operator.
 std::vector<std::string> recipe_names();
+
+/// The same for the other operators that can be lowered.
+std::vector<std::string> curved_recipe_names();
 
 /// A graph from two inputs to one output, through the named recipe and then through another. Every value has a name.
 Graph random_graph(std::string_view recipe, std::mt19937& random);

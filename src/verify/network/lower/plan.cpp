@@ -220,8 +220,7 @@ class Planner {
 
   std::string objection_to_operands(const Node& node, Needs needs) const {
     const auto varies = [&](std::size_t i) { return knowledge_[node.inputs[i].index] == Knowledge::variable; };
-    if (needs == Needs::constant_factors &&
-        std::ranges::count_if(std::views::iota(0UZ, node.inputs.size()), varies) > 2) {
+    if (needs == Needs::two_variables && std::ranges::count_if(std::views::iota(0UZ, node.inputs.size()), varies) > 2) {
       return "more than two factors are not stored constants";
     }
     if ((needs == Needs::constant_rest && knowledge_of(node, 1) == Knowledge::variable) ||

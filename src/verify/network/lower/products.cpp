@@ -261,11 +261,11 @@ Elements lower_conv_transpose(const Step& step) {
 }
 
 constexpr auto rules = std::to_array<Rule>({
-    {&op::MatMul::schema, lower_matmul, Needs::constant_factor},
-    {&op::Gemm::schema, lower_gemm, Needs::constant_factor},
-    {&op::Einsum::schema, lower_einsum, Needs::constant_factors},
-    {&op::Conv::schema, lower_conv, Needs::constant_factor},
-    {&op::ConvTranspose::schema, lower_conv_transpose, Needs::constant_factor},
+    {&op::MatMul::schema, lower_matmul},
+    {&op::Gemm::schema, lower_gemm},
+    {&op::Einsum::schema, lower_einsum, Needs::two_variables},
+    {&op::Conv::schema, lower_conv},
+    {&op::ConvTranspose::schema, lower_conv_transpose},
 });
 
 }  // namespace

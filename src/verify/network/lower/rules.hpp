@@ -12,8 +12,7 @@ namespace nir::lowering {
 /// Which operands of an operator must be constants for its rule.
 enum class Needs : std::uint8_t {
   nothing,
-  constant_factor = nothing,
-  constant_factors,   ///< All but two.
+  two_variables,      ///< All but two.
   constant_rest,      ///< All but the first.
   exact_rest,         ///< All but the first, and without rounding.
   stored_parameters,  ///< All but the quantized data. See quantized.hpp.
