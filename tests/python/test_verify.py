@@ -31,7 +31,7 @@ BODIES = {
     "cancels": "big = Constant<value_float = 1e9>()  s = Add(x, big)  t = Sub(s, big)  y = Sub(x, t)",
     "thirds": "three = Constant<value_float = 3.0>()  y = Div(x, three)",
     "mean": "r = Relu(x)  n = Neg(x)  y = Mean(x, r, n)",
-    "curved": "[squash] s = Sigmoid(x)  [square] y = Mul(s, x)",
+    "noisy": "[draw] s = RandomUniformLike(x)  [again] y = RandomNormalLike(s)",
 }
 DECLARATIONS = "".join(f"(declare-const {name} Real)\n" for name in ("X_0", "X_1", "Y_0", "Y_1"))
 SQUARE = "(assert (and (>= X_0 -1) (<= X_0 1) (>= X_1 -1) (<= X_1 1)))\n"
@@ -167,12 +167,12 @@ def test_a_batch_of_zero_is_an_open_one(nir, model, query):
 
 
 def test_inspect_foretells_the_obstacles(nir, model, query):
-    path = model("curved")
+    path = model("noisy")
     refusal = nir("verify", path, query("(<= Y_0 0)"), status=2).stderr
-    assert re.findall(r'node "(\w+)"', refusal) == ["squash", "square"]
+    assert re.findall(r'node "(\w+)"', refusal) == ["draw", "again"]
     inspection = nir.json("inspect", path)
     assert not inspection["verifiable"]
-    assert [obstacle["node"] for obstacle in inspection["obstacles"]] == ["squash", "square"]
+    assert [obstacle["node"] for obstacle in inspection["obstacles"]] == ["draw", "again"]
     assert nir.json("inspect", model("needle"))["verifiable"]
 
 

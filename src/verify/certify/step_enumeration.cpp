@@ -57,7 +57,8 @@ std::optional<StepEnumeration::OpenStep> StepEnumeration::first_open_step(const 
   for (const Stage* stage : steps_) {
     for (std::size_t n = 0; n < stage->size; ++n) {
       const std::optional<Split> split = stage->curve_of(n).split(range_of(*stage, n, z));
-      if (split && stage->is_operand[n]) return OpenStep{.place = static_cast<Place>(stage->offset + n), .split = *split};
+      if (split && stage->is_operand[n])
+        return OpenStep{.place = static_cast<Place>(stage->offset + n), .split = *split};
     }
   }
   return {};
@@ -97,7 +98,8 @@ std::vector<double> StepEnumeration::point_in(Box inputs, Box target) {
   constexpr int most_halvings = 200;
   std::vector<double> centre = centre_of(inputs);
   std::vector<double> widths(centre.size());
-  for (int halving = 0; halving < most_halvings && !stop_.stop_requested() && !reaches({centre, centre}, target); ++halving) {
+  for (int halving = 0; halving < most_halvings && !stop_.stop_requested() && !reaches({centre, centre}, target);
+       ++halving) {
     std::ranges::transform(inputs.upper, inputs.lower, widths.begin(), std::minus{});
     const auto widest = static_cast<std::size_t>(std::ranges::max_element(widths) - widths.begin());
     const double upper = std::exchange(inputs.upper[widest], centre[widest]);
@@ -126,7 +128,9 @@ std::optional<Candidate> StepEnumeration::decide(Domain& domain) {
     }
     if (!propagate(domain.inputs, z, true)) continue;
     if (!std::isfinite(relaxation_.underflow())) return {};
-    const auto refutes = [&](std::uint32_t index) { return is_refuted(problem_.query.constraints[index], domain.inputs, z); };
+    const auto refutes = [&](std::uint32_t index) {
+      return is_refuted(problem_.query.constraints[index], domain.inputs, z);
+    };
     for (const std::uint32_t index : domain.cases) {
       if (std::ranges::any_of(problem_.query.regions[domain.region].cases[index], refutes)) continue;
       return Candidate{.region = domain.region, .case_index = index, .inputs = point_in(domain.inputs, std::move(z))};

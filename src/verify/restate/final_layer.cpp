@@ -43,7 +43,8 @@ Graph with_outputs(const Graph& graph, std::span<const ValueId> values) {
       copies[result.index] = copy;
     }
   }
-  for (const auto& [output, value] : std::views::zip(graph.outputs(), values)) builder.output(output.name, copies[value.index]);
+  for (const auto& [output, value] : std::views::zip(graph.outputs(), values))
+    builder.output(output.name, copies[value.index]);
   return builder.finish();
 }
 
@@ -53,7 +54,8 @@ bool only_compares(const Query& query, std::size_t first, const Extents& extents
   const auto stride = static_cast<std::size_t>(element_count(std::span(extents).subspan(axis + 1)));
   const auto is_own = [&](const Term& term) { return term.index >= first && term.index - first < size; };
   const auto line_of = [&](const Term& term) {
-    return std::pair((term.index - first) / stride / static_cast<std::size_t>(extents[axis]), (term.index - first) % stride);
+    return std::pair((term.index - first) / stride / static_cast<std::size_t>(extents[axis]),
+                     (term.index - first) % stride);
   };
   return std::ranges::all_of(query.constraints, [&](const Constraint& constraint) {
     const std::vector<Term>& terms = constraint.outputs;
@@ -74,7 +76,8 @@ const Node* final_argmax(const Graph& graph) {
 /// Writes sets of positions as cases about scores.
 class Contest {
  public:
-  Contest(Query& query, std::uint32_t size, bool last_wins_ties) : query_(query), size_(size), last_wins_ties_(last_wins_ties) {}
+  Contest(Query& query, std::uint32_t size, bool last_wins_ties)
+      : query_(query), size_(size), last_wins_ties_(last_wins_ties) {}
 
   /// Adds the cases in which one of the allowed positions wins, and the `rest` holds.
   void add_cases(Region& region, const Case& rest, const std::vector<bool>& allowed) {
@@ -155,7 +158,9 @@ std::optional<Query> about_scores(const Graph& graph, const Query& query) {
   if (node == nullptr || !std::ranges::all_of(query.constraints, is_plain)) return {};
   const Extents extents = *graph.type(node->inputs.front()).extents();
   const auto size = static_cast<std::uint32_t>(element_count(extents));
-  Query result{.version = query.version, .inputs = query.inputs, .outputs = {{.name = "scores", .shape = extents}},
+  Query result{.version = query.version,
+               .inputs = query.inputs,
+               .outputs = {{.name = "scores", .shape = extents}},
                .constraints = query.constraints};
   Contest contest(result, size, node->op.as<op::ArgMax>()->select_last_index);
   for (const Region& region : query.regions) {
