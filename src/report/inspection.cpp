@@ -62,7 +62,12 @@ Json describe_quantization(const std::optional<Quantization>& found) {
 Inspection inspect(std::string path, Model model) {
   model.diagnostics.append_range(lint_structure(model));
   std::vector<Diagnostic> found = model.failure ? unrunnable_nodes(model.graph) : obstacles(model.graph);
-  return {.path = std::move(path), .model = std::move(model), .obstacles = std::move(found)};
+  std::vector<Diagnostic> opaque =
+      found.empty() && !model.failure ? opaque_nodes(model.graph) : std::vector<Diagnostic>();
+  return {.path = std::move(path),
+          .model = std::move(model),
+          .obstacles = std::move(found),
+          .opaque_nodes = std::move(opaque)};
 }
 
 Json describe(const Inspection& inspection) {
@@ -86,6 +91,7 @@ Json describe(const Inspection& inspection) {
       {"quantization", describe_quantization(quantization(graph))},
       {"verifiable", !model.failure && inspection.obstacles.empty()},
       {"obstacles", describe(inspection.obstacles)},
+      {"opaque", describe(inspection.opaque_nodes)},
       {"values", named_values(graph)},
       {"diagnostics", describe(model.diagnostics)}};
 }

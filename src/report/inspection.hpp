@@ -21,6 +21,7 @@ struct Inspection {
   Model model;
   /// What stands in the way of verifying the model. Empty if nothing does.
   std::vector<Diagnostic> obstacles;
+  std::vector<Diagnostic> opaque_nodes;
 };
 
 /// Takes a model that was loaded with `keep_faulty`, and adds what can be found without reading its weights.

@@ -134,10 +134,14 @@ std::string costs(const Model& model, const Style& style) {
 }
 
 std::string verifiability(const Inspection& inspection, const Style& style) {
-  const std::vector<Diagnostic>& obstacles = inspection.obstacles;
+  const bool is_refused = !inspection.obstacles.empty();
+  const std::vector<Diagnostic>& obstacles = is_refused ? inspection.obstacles : inspection.opaque_nodes;
   if (inspection.model.failure) return line("Verifiable", {"no, since it cannot be run", Tone::warning}, style);
   if (obstacles.empty()) return line("Verifiable", {"yes", Tone::good}, style);
-  std::vector<Row> rows{{{fmt::format("no, {}", counted(std::ssize(obstacles), "obstacle")), Tone::warning}}};
+  const std::string answer =
+      is_refused ? fmt::format("no, {}", counted(std::ssize(obstacles), "obstacle"))
+                 : fmt::format("partly: {} can be run, but not bounded", counted(std::ssize(obstacles), "node"));
+  std::vector<Row> rows{{{answer, Tone::warning}}};
   for (const Diagnostic& obstacle : std::span(obstacles).first(std::min(obstacles.size(), shown_obstacles))) {
     rows.push_back({{to_string(obstacle)}});
   }

@@ -15,6 +15,7 @@
 #include "src/verify/network/lower/plan.hpp"
 #include "src/verify/quantized/code_search.hpp"
 #include "src/verify/quantized/dynamic.hpp"
+#include "src/verify/restate/final_layer.hpp"
 #include "src/verify/restate/restate.hpp"
 #include "src/verify/runnable.hpp"
 #include "src/verify/search/search.hpp"
@@ -50,12 +51,23 @@ VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic cover
     return search_codes(graph, problem, covered, time.rest());
   }
   if (covered == Arithmetic::float32) return search_in_float32(graph, problem.query, model, time);
+  if (const std::optional<Graph> scoring = without_final_softmax(graph, problem.query)) {
+    const Network network = lower(*scoring);
+    return search(network, model, problem.query, time.rest());
+  }
+  if (const std::optional<Query> query = about_scores(graph, problem.query)) {
+    const Graph scoring = *without_final_argmax(graph);
+    const Network network = lower(scoring);
+    VerifyResult result = search(network, runnable(scoring, network), *query, time.rest());
+    if (result.witness) result.witness->outputs = model.run(result.witness->inputs);
+    return result;
+  }
   return search(problem, model, time.rest());
 }
 
 /// For a query that has been proved in the model's usual arithmetic.
 VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const Countdown& time) {
-  if (const auto unbounded = lowering::make_plan(graph, Arithmetic::float32).obstacles; !unbounded.empty()) {
+  if (const auto unbounded = lowering::make_plan(graph, Arithmetic::float32).opaque_nodes; !unbounded.empty()) {
     return {.reason = to_string(unbounded.front())};
   }
   const Query rounded = with_own_rounding(problem.query, graph, time.rest().stop);
@@ -76,6 +88,11 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
   const Arithmetic usual = problem.network.arithmetic();
   VerifyResult first = decide(graph, problem, usual, time);
   first.arithmetic = usual;
+  if (first.verdict == Verdict::unsat && problem.fused.has_opaque_stage()) {
+    first.reason =
+        "no input in the region has the queried behaviour, in real arithmetic but for the nodes that cannot be "
+        "bounded, which were run on every value that reaches them";
+  }
   const bool wants_float32 =
       options.arithmetic ? options.arithmetic == Arithmetic::float32 : declares_floats(problem.query);
   if (!wants_float32 || usual == Arithmetic::float32) return first;

@@ -148,7 +148,22 @@ void Attack::seed_directions(std::uint64_t seed) {
   }
 }
 
+// No gradient passes through an opaque stage, so each start tries a random point near its best.
+void Attack::stumble(float scale) {
+  std::uniform_real_distribution<float> direction(-4 * scale, 4 * scale);
+  for (std::size_t first = 0; first < shares_.size(); first += strides_.size()) {
+    for (std::size_t lane = 0; lane < count_; ++lane) {
+      const float share = lane_of(&best_shares_[first], lane) + (direction(random_) * lane_of(strides_.data(), lane));
+      set_lane(&shares_[first], lane, std::clamp(share, 0.0F, 1.0F));
+    }
+  }
+}
+
 void Attack::step(float scale) {
+  if (problem_.fused.has_opaque_stage()) {
+    stumble(scale);
+    return;
+  }
   const FloatLanes* gradients = batch_.input(0);
   const FloatLanes zero{};
   for (std::size_t first = 0; first < shares_.size(); first += strides_.size()) {

@@ -73,6 +73,7 @@ class Attack {
   void seed_gradients();
   void seed_directions(std::uint64_t seed);
   void step(float scale);
+  void stumble(float scale);
   bool every_region_is_met() const;
   bool holds_in_float64(const Candidate& candidate) const;
   std::vector<Candidate> harvest();

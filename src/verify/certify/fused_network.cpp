@@ -12,6 +12,7 @@
 #include "src/verify/certify/running_error.hpp"
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/curves.hpp"
+#include "src/verify/network/entries.hpp"
 #include "src/verify/network/lanes.hpp"
 #include "src/verify/network/map_algebra.hpp"
 
@@ -51,6 +52,26 @@ bool has_single_entries(const LinearMap& map) {
   const auto is_long = [](std::size_t start, std::size_t end) { return end - start > 1; };
   return sparse != nullptr && sparse->entries.size() <= sparse->columns &&
          std::ranges::adjacent_find(sparse->row_starts, is_long) == sparse->row_starts.end();
+}
+
+Weights weights_of(const layer::Affine& affine, std::size_t size) {
+  if (!affine.is_certain() || std::ranges::any_of(affine.bias, [](double bias) { return bias < 0; }))
+    return Weights::any;
+  bool copies = affine.relative_error == 0 && affine.bias.empty();
+  for (std::size_t row = 0; row < size; ++row) {
+    std::size_t entries = 0;
+    double least = 0;
+    for (const auto& term : affine.terms) {
+      for_each_entry(term.map, row, [&](std::size_t, double weight) {
+        ++entries;
+        least = std::min(least, weight);
+        copies = copies && weight == 1;
+      });
+    }
+    if (least < 0) return Weights::any;
+    copies = copies && entries == 1;
+  }
+  return copies ? Weights::copying : Weights::positive;
 }
 
 /// How many layers read each layer. The output counts as read, and what it does not depend on as unread.
@@ -126,6 +147,7 @@ class Fuser {
     emit(id, std::move(factors));
     Stage whole = blank_stage(product.factors.size());
     whole.gain.assign(whole.size, 2);
+    whole.weights = Weights::positive;
     whole.terms.push_back({.source = result_.stage_of[id], .map = std::move(halves)});
     waiting_[id] = std::move(whole);
   }
@@ -200,6 +222,7 @@ class Fuser {
       stage.reach[i] += std::abs(affine.bias[i]);
     }
     stage.noise = affine.noise;
+    stage.weights = weights_of(affine, size);
     std::size_t summands = 0;
     for (const auto& term : affine.terms) {
       summands += longest_line(term.map);
@@ -237,6 +260,7 @@ class Fuser {
           {.source = term.source,
            .map = is_product(term.source) ? sparse_product(map, term.map) : compose(map, std::move(term.map))});
     }
+    stage.weights = std::max(stage.weights, inner.weights);
     stage.rounding = std::max(stage.rounding, inner.rounding);
     stage.load_of_sources = std::max(stage.load_of_sources, inner.load_of_sources);
     stage.load_of_bias = std::max(stage.load_of_bias, inner.load_of_bias);

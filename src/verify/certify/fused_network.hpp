@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -20,6 +21,13 @@ enum class StageKind : std::uint8_t {
   product,
   /// `h = z`, and it has no terms: the ranges of its `z` are all that is known of it. Its noise is infinite.
   opaque,
+};
+
+/// What is known of all the layers that were merged into a stage. Each implies those after it.
+enum class Weights : std::uint8_t {
+  copying,   ///< Each `z` is exactly one earlier `h`.
+  positive,  ///< No weight or bias is negative, so that none has cancelled.
+  any,
 };
 
 /// An affine map and something element-wise after it: `z = sum(term.map * h[term.source]) + bias`, give or take
@@ -46,6 +54,7 @@ struct Stage {
   std::vector<double> gain;
   std::vector<double> reach;
   double relative_error = 0;
+  Weights weights = Weights::copying;
 
   // The model's own arithmetic; see running_error.hpp. A proof takes it, and the noise, from `Relaxation::noise`.
   double rounding = 0;
@@ -79,6 +88,7 @@ struct FusedNetwork {
   bool rounds = false;           ///< Whether any stage does.
 
   std::size_t input_size() const { return stages.front().size; }
+  bool has_opaque_stage() const { return std::ranges::contains(stages, StageKind::opaque, &Stage::kind); }
   const Stage& output() const { return stages.back(); }
 };
 

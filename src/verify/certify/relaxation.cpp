@@ -116,14 +116,15 @@ double Relaxation::underflow() const { return underflow_error * (1 + largest_so_
 
 void Relaxation::narrow_by_intervals(std::size_t stage, std::span<const Neuron> neurons, Box& z) const {
   const Stage& at = network_->stages[stage];
-  if (at.kind == StageKind::product) {
-    copy_factors(at, z);
-    return;
-  }
   if (at.kind == StageKind::opaque) {
     run_opaque(at, z);
     return;
   }
+  if (!network_->only_bends && at.weights == Weights::copying) {
+    copy_ranges(at, z);
+    return;
+  }
+  if (at.kind == StageKind::curve && at.weights == Weights::positive) narrow_by_ends(at, neurons, z);
   // The model's rounding follows the magnitudes of all neurons, so then even the stable ones gain by narrowing.
   std::vector<Neuron> undead;
   if (network_->rounds) {
@@ -156,12 +157,14 @@ std::span<const Neuron> Relaxation::find_unstable(std::size_t stage, const Box& 
   const double* upper = z.upper.data() + at.offset;
   const double* bend = at.slope_below_zero.data();
   const auto is_bent = [&](Neuron n) { return (lower[n] < 0) & (upper[n] > 0) & (bend[n] != 1); };
+  // Where the inputs that reach a neuron are fixed, only rounding is left of its range.
+  const auto varies = [&](Neuron n) { return !(upper[n] - lower[n] < 1e-6 * std::abs(upper[n])); };
   if (network_->only_bends) {
     unstable_[stage].select(at.size, is_bent);
   } else if (at.kind == StageKind::bend) {
     unstable_[stage].select(at.size, [&](Neuron n) {
       const bool is_operand = !at.is_operand.empty() && at.is_operand[n] && (upper[n] > 0 || bend[n] != 0);
-      return is_bent(n) || is_operand || !std::isfinite(upper[n] - lower[n]);
+      return is_bent(n) || (is_operand && varies(n)) || !std::isfinite(upper[n] - lower[n]);
     });
   } else if (at.kind == StageKind::curve) {
     const bool is_step = rule_of(at.curve).kind == CurveKind::step;

@@ -41,12 +41,36 @@ Interval Relaxation::values_of(std::size_t stage, std::size_t neuron) const {
   return range_of(network_->stages[stage], neuron, values_);
 }
 
-void Relaxation::copy_factors(const Stage& stage, Box& z) const {
+void Relaxation::copy_ranges(const Stage& stage, Box& z) const {
+  if (!std::isfinite(underflow())) return;
   for (const auto& term : stage.terms) {
     for (std::size_t n = 0; n < stage.size; ++n) {
-      for_each_entry(std::get<SparseMap>(term.map), n,
-                     [&](std::size_t column, double) { narrow(z, stage.offset + n, values_of(term.source, column)); });
+      for_each_entry(term.map, n, [&](std::size_t column, double weight) {
+        if (weight != 0) narrow(z, stage.offset + n, values_of(term.source, column));
+      });
     }
+  }
+}
+
+// A sum of squares or exponentials has a lower end far smaller than the rounding of its centre and radius. A root, a
+// logarithm or a quotient needs to know that it is not below zero.
+void Relaxation::narrow_by_ends(const Stage& stage, std::span<const Neuron> neurons, Box& z) const {
+  if (rule_of(stage.curve).is_defined == nullptr || !std::isfinite(underflow())) return;
+  for (const Neuron n : neurons) {
+    double sum = stage.bias[n];
+    double size = stage.reach[n];
+    bool never_negative = true;
+    for (const auto& term : stage.terms) {
+      for_each_entry(term.map, n, [&](std::size_t column, double weight) {
+        if (weight == 0) return;
+        const double least = values_of(term.source, column).lower;
+        sum += weight * least;
+        size += weight * std::abs(least);
+        never_negative = never_negative && least >= 0;
+      });
+    }
+    const double lower = sum - (error_rate(stage) * size) - underflow();
+    narrow(z, stage.offset + n, {.lower = never_negative ? std::max(0.0, lower) : lower});
   }
 }
 

@@ -8,9 +8,9 @@
 
 #include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
-#include <nir/ops/movement.hpp>
 #include <nir/ops/normalization.hpp>
 #include <nir/ops/reduction.hpp>
+#include <nir/ops/shape.hpp>
 
 #include "nir/shapes.hpp"
 #include "nir/splice.hpp"
@@ -162,6 +162,7 @@ std::optional<Query> about_scores(const Graph& graph, const Query& query) {
                .inputs = query.inputs,
                .outputs = {{.name = "scores", .shape = extents}},
                .constraints = query.constraints};
+  // Those about the position stay in place, unused, and still fit: it and the first score are both output 0.
   Contest contest(result, size, node->op.as<op::ArgMax>()->select_last_index);
   for (const Region& region : query.regions) {
     std::map<Case, std::vector<bool>> allowed_with;
