@@ -28,7 +28,7 @@ std::string_view arithmetic_of(const Answer& answer) {
 
 std::string meaning(const Answer& answer) {
   const VerifyResult& result = answer.result;
-  if (result.verdict == Verdict::unsat) {
+  if (result.verdict == Verdict::unsat && result.reason.empty()) {
     return fmt::format("no input in the region has the queried behaviour, {}", coverage(result.arithmetic));
   }
   if (!result.reason.empty()) return result.reason;
