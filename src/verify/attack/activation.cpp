@@ -2,29 +2,42 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <cstdint>
+#include <cstring>
 #include <limits>
 #include <numeric>
 #include <optional>
 
+#include "src/verify/network/widest.hpp"
+
 namespace nir::verifier {
 namespace {
 
+template <std::size_t Bytes>
 void activate_bends(const Stage& stage, const StageBlock& block, std::vector<Neuron>& live) {
+  using Vector = VectorOf<float, Bytes>;
+  using Bits = VectorOf<std::int32_t, Bytes>;
+  constexpr auto one = std::bit_cast<std::int32_t>(1.0F);
   const auto [width, values, derivatives] = block;
   live.resize(stage.size);
   std::size_t count = 0;
   for (Neuron n = 0; n < stage.size; ++n) {
-    const auto bend = broadcast<FloatLanes>(static_cast<float>(stage.slope_below_zero[n]));
-    FloatLanes steepness{};
-    for (std::size_t at = n * width; at < (n + 1) * width; ++at) {
-      const FloatLanes derivative = values[at] < 0 ? bend : broadcast<FloatLanes>(1);
-      derivatives[at] = derivative;
-      values[at] *= derivative;
-      steepness += magnitude(derivative);
+    const auto bend = std::bit_cast<std::int32_t>(static_cast<float>(stage.slope_below_zero[n]));
+    Bits any{};
+    for (std::size_t at = n * width; at < (n + 1) * width; at += Bytes / sizeof(FloatLanes)) {
+      Vector value;
+      std::memcpy(&value, values + at, Bytes);
+      // Where the sign bit is set, the bits of one are changed into those of the bend.
+      const Bits derivative = one ^ ((reinterpret_cast<Bits>(value) >> 31) & (one ^ bend));
+      value *= reinterpret_cast<Vector>(derivative);
+      std::memcpy(values + at, &value, Bytes);
+      std::memcpy(derivatives + at, &derivative, Bytes);
+      any |= derivative;
     }
     live[count] = n;
-    count += static_cast<std::size_t>(!all_zero(steepness));
+    count += fold<std::int32_t, Bytes>(any, [](auto& left, const auto& right) { left |= right; }) == 0 ? 0 : 1;
   }
   live.resize(count);
 }
@@ -78,7 +91,8 @@ void activate_products(const Stage& stage, const StageBlock& block) {
 
 void activate(const Stage& stage, const StageBlock& block, std::vector<Neuron>& live) {
   if (stage.kind == StageKind::bend) {
-    activate_bends(stage, block, live);
+    with_widest_vectors(block.width * sizeof(FloatLanes),
+                        [&]<std::size_t Bytes> { activate_bends<Bytes>(stage, block, live); });
     return;
   }
   if (stage.kind == StageKind::curve) activate_curves(stage, block);
