@@ -14,8 +14,9 @@ constexpr double widest_open_span = 5;  // In natural logarithms. Past it, what 
 bool Bracket::met() const { return high_ <= low_ + std::max(settings_.tolerance * low_, settings_.resolution); }
 
 double Bracket::between(double low, double high, double lean) const {
-  if (std::isinf(high))
+  if (std::isinf(high)) {
     return low > 0 ? std::min(stride * low, std::numeric_limits<double>::max()) : settings_.first_guess;
+  }
   return low > 0 ? std::pow(low, 1 - lean) * std::pow(high, lean) : high / stride;
 }
 

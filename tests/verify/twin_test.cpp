@@ -60,7 +60,6 @@ void expect_encloses_samples(const Network& network, const Box& inputs, const Bo
 }
 
 TEST(Twins, EncloseTheDifferenceAndShrinkWithIt) {
-  std::mt19937_64 random(1);
   const std::array forms{Form{},
                          Form{.quantized = true},
                          Form{.curve = Curve::leaky_relu, .parameter = -1},
@@ -70,10 +69,12 @@ TEST(Twins, EncloseTheDifferenceAndShrinkWithIt) {
                          Form{.curve = Curve::gelu},
                          Form{.curve = Curve::hard_swish},
                          Form{.curve = Curve::sin}};
+  std::uint64_t seed = 0;
   for (const Form& form : forms) {
     for (const double radius : {0.01, 0.2, 1.0}) {
       for (const double nudge : {1e-8, 0.01}) {
         SCOPED_TRACE(testing::Message() << &form - forms.data() << ' ' << radius << ' ' << nudge);
+        std::mt19937_64 random(++seed);
         const Network network = twins(form, nudge, random);
         const Box inputs{.lower = std::vector(width, 0.3 - radius), .upper = std::vector(width, 0.3 + radius)};
         const std::optional<Network> relaxed = relax_twins(network, inputs, {.threads = 1});

@@ -37,8 +37,9 @@ std::optional<Query> calibrated_region(const Graph& graph) {
   if (graph.inputs().empty() || !std::ranges::all_of(graph.inputs(), is_fixed)) return {};
   verifier::InputCodes codes(lowering::inline_bodies(graph));
   const std::size_t size = verifier::input_types(graph).size();
-  if (!std::ranges::all_of(std::views::iota(0UZ, size), [&](std::size_t i) { return codes.is_quantized(i); }))
+  if (!std::ranges::all_of(std::views::iota(0UZ, size), [&](std::size_t i) { return codes.is_quantized(i); })) {
     return {};
+  }
   Query query{.regions = {{}}};
   for (const auto [lower, upper] : std::views::zip(edges(codes, size, -far_out), edges(codes, size, far_out))) {
     if (lower > upper) return {};

@@ -64,8 +64,9 @@ std::unique_ptr<CellSearch> CellSearch::make(Study& study) {
   if (!search->cells_) return nullptr;
   for (Side& side : search->sides_) {
     const std::size_t bytes = 4 * side.subject().fused().neuron_count * max_block_lanes * sizeof(double);
-    if (side.has_table())
+    if (side.has_table()) {
       side.tabulate(*search->cells_, thread_count(study.options.search.threads, bytes), study.clock);
+    }
   }
   return study.clock.expired() ? nullptr : std::move(search);
 }
@@ -155,8 +156,9 @@ Verdict CellSearch::bound() {
     if (study_.clock.expired()) return Verdict::timed_out;
     const OpenBlock top = open.top();
     open.pop();
-    if (top.block.is_one_cell() || taken++ % blocks_per_run == 0)
+    if (top.block.is_one_cell() || taken++ % blocks_per_run == 0) {
       study_.observer.run(cells_->middle_of(top.worst_cell));
+    }
     if (top.block.is_one_cell()) {
       const Settled cell = settle(top);
       settled = std::max(settled, cell.bound);
@@ -219,7 +221,7 @@ std::optional<Verdict> CellSearch::decide_classes() {
   const VerifyResult answer = searched_side()->subject().verify(
       leaving_class(inputs_, sides_[0].output_size(), *classes.front()), study_.clock.turn({}));
   if (answer.witness) study_.observer.run(answer.witness->inputs);
-  study_.reason = answer.reason;
+  if (answer.verdict == Verdict::unknown) study_.reason = answer.reason;
   return answer.verdict;
 }
 

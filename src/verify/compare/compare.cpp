@@ -210,6 +210,9 @@ Comparison compare(const Graph& first, const Graph& second, const Query& region,
   comparison.finished = !cut_short || comparison.verdict == Verdict::sat;
   if (comparison.verdict && comparison.verdict != Verdict::sat && !cut_short) {
     comparison.verdict = outcome == Verdict::unsat ? Verdict::unsat : Verdict::unknown;
+    if (outcome != Verdict::unsat && comparison.reason.empty()) {
+      comparison.reason = "a claim could be neither proved nor refuted";
+    }
   }
   return comparison;
 }

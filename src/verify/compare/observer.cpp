@@ -101,8 +101,9 @@ void Observer::explore(const Query& region, std::size_t runs, SharedClock::Secon
     const double pull = fresh ? 1 : std::exp2(std::uniform_real_distribution(-6.0, 0.0)(random_));
     for (std::size_t i = 0; i < point.size(); ++i) {
       const double aim = std::lerp(box.lower[i], box.upper[i], std::clamp(share(random_), 0.0, 1.0));
-      if (fresh || random_() % 2 == 0)
+      if (fresh || random_() % 2 == 0) {
         point[i] = std::clamp(std::lerp(point[i], aim, pull), box.lower[i], box.upper[i]);
+      }
     }
     const double difference = run(point);
     if (difference <= best) continue;

@@ -7,8 +7,6 @@
 
 #include <nir/passes.hpp>
 
-#include "src/verify/certify/rounding.hpp"
-
 namespace nir::verifier {
 
 Study::Study(Graph first_model, Graph second_model, const Query& asked_region, const CompareOptions& asked)
@@ -18,8 +16,7 @@ Study::Study(Graph first_model, Graph second_model, const Query& asked_region, c
       first(std::move(first_model)),
       second(std::move(second_model)),
       pair(side_by_side(first, second)),
-      observer(pair),
-      proved_(infinity) {}
+      observer(pair) {}
 
 void Study::prove(double bound) {
   if (!(bound < proved_)) return;
@@ -29,8 +26,9 @@ void Study::prove(double bound) {
 
 double Study::resolution() const {
   double largest = 0;
-  for (const double output : observer.worst().first)
+  for (const double output : observer.worst().first) {
     largest = std::max(largest, std::isfinite(output) ? std::abs(output) : 0);
+  }
   return 0x1p-30 * (largest > 0 ? largest : 1);
 }
 

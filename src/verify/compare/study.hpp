@@ -1,5 +1,8 @@
 #pragma once
 
+#include <limits>
+#include <string>
+
 #include <nir/compare.hpp>
 
 #include "src/verify/compare/observer.hpp"
@@ -41,7 +44,7 @@ class Study {
   void publish() const;
 
  private:
-  double proved_;
+  double proved_ = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace nir::verifier

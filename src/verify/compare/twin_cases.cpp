@@ -20,8 +20,9 @@ bool has_plain_coefficients(const Constraint& constraint) {
 }
 
 void add_row(SparseMap& map, const std::vector<Term>& terms) {
-  for (const Term& term : terms)
+  for (const Term& term : terms) {
     map.entries.push_back({.column = term.index, .weight = term.coefficient.rounded_down()});
+  }
   map.end_row();
 }
 
