@@ -88,7 +88,7 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
   const Arithmetic usual = problem.network.arithmetic();
   VerifyResult first = decide(graph, problem, usual, time);
   first.arithmetic = usual;
-  if (first.verdict == Verdict::unsat && problem.fused.has_opaque_stage()) {
+  if (first.verdict == Verdict::unsat && usual == Arithmetic::real && problem.fused.has_opaque_stage()) {
     first.reason =
         "no input in the region has the queried behaviour, in real arithmetic but for the nodes that cannot be "
         "bounded, which were run on every value that reaches them";
@@ -98,13 +98,14 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
   if (!wants_float32 || usual == Arithmetic::float32) return first;
 
   const std::string where = usual == Arithmetic::real ? "over the reals" : "for the evaluator and for fused kernels";
-  if (first.verdict == Verdict::unknown)
+  if (first.verdict == Verdict::unknown) {
     first.reason = "the property is proved neither " + where + " nor for float32: " + first.reason;
-  first.arithmetic = Arithmetic::float32;
+  }
+  if (!first.witness) first.arithmetic = Arithmetic::float32;
   if (first.verdict != Verdict::unsat) return first;
 
   VerifyResult result = decide_in_float32(graph, problem, time);
-  result.arithmetic = Arithmetic::float32;
+  result.arithmetic = result.witness ? usual : Arithmetic::float32;
   result.progress.domains += first.progress.domains;
   result.progress.seconds += first.progress.seconds;
   result.operations += first.operations;

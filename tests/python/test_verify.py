@@ -199,11 +199,12 @@ def test_version_two_binds_by_position_and_fixes_dimensions(nir, two_inputs, que
     assert "--network net=" in nir("verify", path, "--network", f"other={two_inputs}", status=2).stderr
 
 
-def test_float32_is_refused_unless_the_reals_will_do(nir, two_inputs, query):
-    path = query("(> sum[1,0] 2.5)", version_two("float32"))
-    assert "--arithmetic real" in nir("verify", two_inputs, path, status=2).stderr
-    assert "--arithmetic real" in nir("verify", two_inputs, path, "--arithmetic", "float32", status=2).stderr
-    assert nir("verify", two_inputs, path, "--arithmetic", "real").stdout == "unsat\n"
+def test_the_declared_type_decides_the_arithmetic(nir, two_inputs, query):
+    path = query("(> sum[1,0] 2.5001)", version_two("float32"))
+    assert "order of summation" in nir("verify", two_inputs, path, "--expect", "unsat").stderr
+    path = query("(> sum[1,0] 2.5)", version_two("float32"))  # The sum reaches it, so there is no margin.
+    assert "holds over the reals" in nir("verify", two_inputs, path, "--expect", "unknown").stderr
+    assert "real arithmetic" in nir("verify", two_inputs, path, "--arithmetic", "real", "--expect", "unsat").stderr
     path = query("(> sum[1,0] 2.5)", version_two("float64"))
     assert "float64[2,1]" in nir("verify", two_inputs, path, "--arithmetic", "real", status=2).stderr
 

@@ -214,8 +214,8 @@ Elements as_executed(const Step& step, LayerId first, Elements result) {
   if (rule->rounds == Rounds::result) {
     assembler.network().set_rounding(last, rounding_of(1 + rule->further_roundings, step.result_type(), rule->ceiling));
   } else {
-    const double terms = op.is<op::Softmax>() ? static_cast<double>(result.size()) : 0;
-    assembler.network().add_noise(last, std::vector(result.size(), squashing_error * (1 + terms)));
+    const double error = op.is<op::Softmax>() ? softmax_error(result.size()) : squashing_error;
+    assembler.network().add_noise(last, std::vector(result.size(), error));
   }
   return assembler.elements_of(last);
 }

@@ -51,8 +51,9 @@ std::vector<Real> scales_of(const Step& step) {
 /// The integer kernel of a Softmax multiplies by `floor(1 / scale)`, which can cost a whole step.
 double fused_softmax_error(const Step& step) {
   const Node* producer = &step.graph().producer(step.node().inputs[0]);
-  if (producer->op.is<op::Relu>() || producer->op.is<op::Clip>())
+  if (producer->op.is<op::Relu>() || producer->op.is<op::Clip>()) {
     producer = &step.graph().producer(producer->inputs[0]);
+  }
   if (!producer->op.is<op::Softmax>() || !step.node().op.is<op::QuantizeLinear>()) return 0;
   const float scale = scale_at(step, 1);
   return std::abs((1 / double{scale}) - std::floor(1 / scale));
