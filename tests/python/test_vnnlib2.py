@@ -197,15 +197,9 @@ def test_supports_answers_one_item_a_line(nir):
 
 
 @pytest.mark.parametrize(
-    ("assertion", "timeout", "first_line"),
-    [
-        ("(> q[0,0] 1.5)", "60.0", "sat"),
-        ("(> q[0,0] 9.0)", 60, "unsat"),
-        ("(> q[0,0] 1.5)", 0, "timeout"),
-        ("(", 60, "error"),
-    ],
+    ("assertion", "first_line"), [("(> q[0,0] 1.5)", "sat"), ("(> q[0,0] 9.0)", "unsat"), ("(", "error")]
 )
-def test_the_competitions_scripts(nir, root, model, query, tmp_path, assertion, timeout, first_line):
+def test_the_competitions_scripts(nir, root, model, query, tmp_path, assertion, first_line):
     name = model(0.5).name
     instance = [
         "v1",
@@ -216,9 +210,24 @@ def test_the_competitions_scripts(nir, root, model, query, tmp_path, assertion, 
     options = {"cwd": tmp_path, "check": True, "env": os.environ | {"NIR_BIN": str(nir.path.parent)}}
     (tmp_path / "result").write_text("stale\n")
     subprocess.run([root / "competition/prepare_instance.sh", *instance], **options)
-    subprocess.run([root / "competition/run_instance.sh", *instance, "result", str(timeout)], **options)
+    subprocess.run([root / "competition/run_instance.sh", *instance, "result", "60.0"], **options)
     lines = (tmp_path / "result").read_text().splitlines()
     assert lines[:2] == ([first_line, "a real [1,2]"] if first_line == "sat" else [first_line])
+
+
+def test_the_competition_has_its_own_word_for_a_timeout(nir, root, model, tmp_path):
+    os.mkfifo(tmp_path / "never_written.vnnlib")
+    command = [
+        root / "competition/run_instance.sh",
+        "v1",
+        "category",
+        model(1),
+        "never_written.vnnlib",
+        "result",
+        "0.1",
+    ]
+    subprocess.run(command, cwd=tmp_path, check=True, env=os.environ | {"NIR_BIN": str(nir.path.parent)})
+    assert (tmp_path / "result").read_text() == "timeout\n"
 
 
 def test_the_shared_queries_over_two_networks_are_decided(nir, shared):
