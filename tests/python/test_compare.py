@@ -63,7 +63,7 @@ def test_bounds_on_a_pruned_network_meet(nir, tmp_path, seed):
     assert_observed_is_real(found, first, second)
 
 
-@pytest.fixture(params=["Relu"])
+@pytest.fixture(params=["Relu", "Tanh"])
 def near_twins(request, tmp_path):
     """Too many inputs to split. Bounded one by one, their outputs have ranges wider than 1."""
     random = np.random.default_rng(1)
