@@ -36,8 +36,9 @@ Op over(const Op& op, const Window& window) {
                                     {"dilations", along(window, &WindowAxis::dilation)},
                                     {"kernel_shape", along(window, &WindowAxis::kernel)}};
   for (const Attribute& kept : op.attributes()) {
-    if (kept.name == "group" || kept.name == "count_include_pad" || kept.name == "ceil_mode")
+    if (kept.name == "group" || kept.name == "count_include_pad" || kept.name == "ceil_mode") {
       attributes.push_back(kept);
+    }
   }
   return Op::make(op.schema(), attributes);
 }
@@ -238,6 +239,12 @@ Values product_of_matrices(const Whole& whole) {
   return {reshaped(whole[0].builder->add(whole.op, operands), dims_of_result(whole))};
 }
 
+// One whose sizes are known is a constant, and never comes here.
+Values open_shape(const Whole& whole) {
+  std::ranges::for_each(dims_of(whole[0]), known_size);
+  return {};
+}
+
 constexpr auto layouts = std::to_array<Decomposition>({
     {"Conv ConvInteger ConvTranspose MaxPool AveragePool", as_image},
     {"Conv ConvInteger MaxPool AveragePool", padded_first},
@@ -245,6 +252,7 @@ constexpr auto layouts = std::to_array<Decomposition>({
     {"ConvInteger", group_by_group<op::ConvInteger>},
     {"GlobalAveragePool GlobalMaxPool", global_pool},
     {"MatMul MatMulInteger", product_of_matrices},
+    {"Shape Size", open_shape},
     {"Split", split},
     {"Slice", strided_slice},
     {"Pad", pad},

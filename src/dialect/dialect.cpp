@@ -38,7 +38,7 @@ void check_signature(const Dialect& dialect, const Row& row, const Instance& ins
   Inference node(Inference::Stage::building, facts, instance.result_types.size());
   signature.check_counts(node);
   for (std::size_t i = 0; i < facts.size(); ++i) {
-    require(facts[i] || signature.input_at(i)->count == Signature::Count::optional, Fault::operands,
+    require(facts[i] != nullptr || signature.input_at(i)->count == Signature::Count::optional, Fault::operands,
             "operand {} is missing", i);
     if (facts[i]) expect_allowed(dialect, *signature.input_at(i), facts[i]->type.element);
   }

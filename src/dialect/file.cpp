@@ -76,8 +76,9 @@ Tensor File::tensor(const Type& type, std::span<const std::byte> data, std::size
                 fmt::format("it is {}, which takes {} bytes, but its buffer has {}", type,
                             needed ? Dim(*needed) : Dim(), data.size()));
   }
-  if (type.element != ElementType::boolean)
+  if (type.element != ElementType::boolean) {
     return Tensor::view(type.element, *extents, data.first(*needed), bytes_.owner);
+  }
   charge(data.size());
   Tensor truths = Tensor::uninitialized(type.element, *extents);
   std::ranges::transform(data.first(*needed), truths.writable<bool>().begin(),

@@ -202,8 +202,9 @@ void Program::make_names_unique() {
     if (is_named[index]) return;
     is_named[index] = true;
     std::string& text = tensors[index].name;
-    while (text.empty() || !taken.insert(text).second)
+    while (text.empty() || !taken.insert(text).second) {
       text = fmt::format("{}_{}", text.empty() ? "tensor" : text, index);
+    }
   };
   // Inputs and outputs have the first claim.
   std::ranges::for_each(inputs, name);

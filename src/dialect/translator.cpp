@@ -100,8 +100,9 @@ Values Translator::copy(const Graph& graph, const Values& arguments, bool is_out
   const std::vector<bool> needed = graph.needed_for(graph.output_values());
   for (const auto& [node, is_needed] : std::views::zip(graph.nodes(), needed)) {
     if (!is_needed || node.op.is<op::Input>()) continue;
-    if (is_outermost)
+    if (is_outermost) {
       blamed_ = {.code = "cannot-express", .node = graph.label(node), .op = std::string(node.op.name())};
+    }
     Values operands = copies_of(node.inputs, copies);
     // So that a node that cannot be written keeps alive what its bodies read.
     for (const Body& body : node.bodies) operands.append_range(copies_of(body.captured, copies));
@@ -141,8 +142,9 @@ Values Translator::write(const Graph& graph, const Node& node, const Values& ope
   if (std::optional<Values> constants = folded(graph, node, operands)) return std::move(*constants);
 
   const std::vector<Type> types = result_types(graph, node);
-  if (const auto* permutation = node.op.as<op::Transpose>())
+  if (const auto* permutation = node.op.as<op::Transpose>()) {
     return {transpose(operands[0], permutation->perm, types[0])};
+  }
   if (const std::optional<Value> sunk = below_transposes(node.op, operands)) return {*sunk};
   return write_by_table(node.op, operands, types);
 }
@@ -228,7 +230,7 @@ std::optional<Value> Translator::below_transposes(const Op& op, const Values& op
         op, {source, operands[1], operands.size() > 2 ? operands[2] : Value{}, constant(Tensor::list(order))});
   }
   const auto* concat = op.as<op::Concat>();
-  if (!concat && !std::ranges::contains(words(element_wise), op.name())) return std::nullopt;
+  if (concat == nullptr && !std::ranges::contains(words(element_wise), op.name())) return std::nullopt;
   Values sources;
   for (const Value operand : operands) {
     const std::optional<Value> before = before_transpose(operand, order);
@@ -249,56 +251,5 @@ Values Translator::emit(const Row& row, Instance instance, const Values& operand
   instance.result_codes.resize(instance.result_types.size());
   return add_operator(builder_, dialect_, row, instance, operands);
 }
-
-Tensor Site::constant(std::size_t operand) const {
-  const std::optional<Tensor> known = (*this)[operand].info().constant;
-  require(known.has_value(), Fault::unsupported, "operand {} must be a constant", operand);
-  return *known;
-}
-
-Dims Site::result_dims() const {
-  require(results.front().shape.has_value(), Fault::unsupported, "the rank of its result is unknown");
-  return *results.front().shape;
-}
-
-Values Site::emit(const Values& inputs, const Options& options) const {
-  Instance instance{.options = options};
-  for (const Type& result : results) instance.result_types.push_back(result.element);
-  return out.emit(row, std::move(instance), inputs);
-}
-
-Value Site::emit(const Values& inputs, const Options& options, ElementType result) const {
-  return out.emit(row, {.options = options, .result_types = {result}}, inputs).front();
-}
-
-Value Site::reshaped(Value x, const Dims& dims) const {
-  if (std::ranges::equal(dims_of(x), dims, certainly_equal)) return x;
-  const Extents target = reshape_target(dims);
-  return out.apply(op::Reshape{.allowzero = std::ranges::contains(target, 0)}, {x, out.constant(Tensor::list(target))});
-}
-
-Value Site::transposed(Value x, const Extents& order) const { return out.apply(op::Transpose{.perm = order}, {x}); }
-
-Value Site::channels_last(Value image) const {
-  Extents order = all_axes(rank_of(image));
-  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  return transposed(image, order);
-}
-
-Value Site::channels_first(Value image) const {
-  Extents order = all_axes(rank_of(image));
-  std::rotate(order.begin() + 1, order.end() - 1, order.end());
-  return transposed(image, order);
-}
-
-Value Site::from_the_front(Value indices, const Dim& size) const {
-  const std::optional<Tensor> known = indices.info().constant;
-  if (known && std::ranges::none_of(known->to_integers(), [](std::int64_t index) { return index < 0; })) return indices;
-  const auto number = [&](std::int64_t value) { return out.constant(Tensor::scalar(value).as(element_of(indices))); };
-  return out.apply(op::Where{}, {out.apply(op::Less{}, {indices, number(0)}),
-                                 out.apply(op::Add{}, {indices, number(known_size(size))}), indices});
-}
-
-Values same_spelling(const Site& site) { return site.emit(site.operands); }
 
 }  // namespace nir::dialect

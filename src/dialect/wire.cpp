@@ -19,22 +19,22 @@ using StoredField = ::reflection::Field;
 // Options are few, and short but for those of custom operators.
 constexpr std::size_t longest_option = 1024;
 
-template <class T>
-const T& found(const T* definition, std::string_view name) {
-  if (definition == nullptr) throw std::logic_error(fmt::format("the schema has no \"{}\"", name));
-  return *definition;
+std::logic_error not_in_schema(std::string_view name) {
+  return std::logic_error(fmt::format("the schema has no \"{}\"", name));
 }
 
 template <class List>
 const auto& definition_in(const List* list, const std::string& name) {
-  return found(list->LookupByKey(name.c_str()), name);
+  const auto* definition = list->LookupByKey(name.c_str());
+  if (definition == nullptr) throw not_in_schema(name);
+  return *definition;
 }
 
 std::int64_t number_of(const Enumeration& enumeration, std::string_view name) {
-  const auto& values = *enumeration.values();
-  const auto match = std::find_if(values.begin(), values.end(),
-                                  [&](const auto* value) { return value->name()->string_view() == name; });
-  return found(match == values.end() ? nullptr : *match, name).value();
+  for (const auto* enumerator : *enumeration.values()) {
+    if (enumerator->name()->string_view() == name) return enumerator->value();
+  }
+  throw not_in_schema(name);
 }
 
 const Enumeration* enumeration_of(const BinarySchema& schema, const StoredField& field) {
@@ -135,8 +135,8 @@ Options Wire::completed(std::string_view table, const Options& given) const {
   for (const auto& [name, entry] : given.entries) {
     const auto* number = std::get_if<std::int64_t>(&entry);
     const auto* list = std::get_if<Extents>(&entry);
-    require((!number || std::in_range<std::int32_t>(*number)) &&
-                (!list || std::ranges::all_of(*list, std::in_range<std::int32_t, std::int64_t>)),
+    require((number == nullptr || std::in_range<std::int32_t>(*number)) &&
+                (list == nullptr || std::ranges::all_of(*list, std::in_range<std::int32_t, std::int64_t>)),
             Fault::unsupported, "the option {} does not fit in 32 bits", name);
     options.entries.at(name) = entry;
   }

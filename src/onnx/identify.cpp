@@ -32,7 +32,6 @@ constexpr std::array magics{
     Magic{0, "\x28\xb5\x2f\xfd", "compressed with zstd"},
     Magic{0, "\xff\xfe", "UTF-16 text"},
     Magic{0, "\xfe\xff", "UTF-16 text"},
-    Magic{4, "TFL3", "a TensorFlow Lite model"},
     Magic{4, "ORTM", "a model in onnxruntime's own format"},
     Magic{6, "\0\0{\""sv, "a safetensors file, which holds weights but no graph"},
     Magic{257, "ustar", "a tar archive"},

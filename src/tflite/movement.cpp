@@ -194,8 +194,9 @@ Values mirror_pad(const Use& use) {
     require(std::max(before, after) <= size, Fault::value, "an axis of {} cannot be mirrored by {}", size,
             std::max(before, after));
     Extents sources;
-    for (std::int64_t i = -before; i < size + after; ++i)
+    for (std::int64_t i = -before; i < size + after; ++i) {
       sources.push_back(i < 0 ? -i - 1 : std::min(i, (2 * size) - i - 1));
+    }
     x = nir::gather(x, Tensor::list(sources), axis);
   }
   return {x};

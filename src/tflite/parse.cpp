@@ -102,8 +102,9 @@ class Parser {
     // The file need not have aligned these.
     const auto& zero_points = file_.list(from.zero_point());
     codes.zero_points.resize(zero_points.size());
-    if (!zero_points.empty())
+    if (!zero_points.empty()) {
       std::memcpy(codes.zero_points.data(), zero_points.Data(), zero_points.size() * sizeof(std::int64_t));
+    }
     if (zero_points.size() == 1) codes.zero_points.resize(scales.size(), std::int64_t{codes.zero_points.front()});
     require(codes.zero_points.size() == scales.size(), Fault::shape, "it has {} scales, but {} zero points",
             scales.size(), zero_points.size());

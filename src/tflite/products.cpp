@@ -158,7 +158,7 @@ Values transposed_convolution(const Use& use) {
   for (std::size_t axis = 0; axis < 2; ++axis) {
     // The padding is that of the convolution which would take the result back.
     const Dim size = wanted[axis + 1];
-    const Dim kernel = filters[axis + 1];
+    const Dim& kernel = filters[axis + 1];
     const Dim stride = strides[axis];
     const Dim windows = (size + stride - (use.options.text("padding") == "SAME" ? 1 : kernel)) / stride;
     pads[axis] = -known_size(max(((windows - 1) * stride) + kernel - size, 0) / 2);

@@ -123,7 +123,8 @@ Value clamped(const Use& use, Value result, std::string_view name) {
     return node(op::Clip{}, {result, scalar_of(type, limits->low), scalar_of(type, limits->high)});
   }
   const auto [scale, zero_point] = result_scale(use);
-  const auto [lowest, highest] = std::pair<double, double>(range_of(type));
+  const auto lowest = static_cast<double>(range_of(type).first);
+  const auto highest = static_cast<double>(range_of(type).second);
   const auto code = [&](float real) {
     return std::clamp(static_cast<double>(zero_point) + std::round(real / scale), lowest, highest);
   };

@@ -112,7 +112,7 @@ Values pool(const Site& site) {
   Options options = window_options(window);
   require(dialect::along(window, &WindowAxis::dilation) == Extents{1, 1}, Fault::unsupported, "it is dilated");
   const auto* average = site.op.as<op::AveragePool>();
-  require(!average || !average->count_include_pad || options.text("padding") == "VALID", Fault::unsupported,
+  require(average == nullptr || !average->count_include_pad || options.text("padding") == "VALID", Fault::unsupported,
           "it counts its padding");
   options.entries.insert({{"filter_height", window[0].kernel}, {"filter_width", window[1].kernel}});
   return {site.channels_first(site.emit({site.channels_last(site[0])}, options, element_of(site[0])))};
@@ -140,7 +140,7 @@ Values elu(const Site& site) { return site.op.as<op::Elu>()->alpha == 1 ? site.e
 Values gelu(const Site& site) {
   const auto* standard = site.op.as<op::Gelu>();
   return site.emit(site.operands,
-                   {{{"approximate", standard && standard->approximate == op::GeluApproximation::tanh}}});
+                   {{{"approximate", standard != nullptr && standard->approximate == op::GeluApproximation::tanh}}});
 }
 
 Values softmax(const Site& site) {

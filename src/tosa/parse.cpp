@@ -153,8 +153,9 @@ class Parser {
     if (const stored::CustomAttribute* custom = from.attribute_as_CustomAttribute(); custom && name == "CUSTOM") {
       operation.name = fmt::format("{}.{}", file_.text(custom->domain_name()), file_.text(custom->operator_name()));
     }
-    for (const flatbuffers::String* operand : file_.list(from.inputs()))
+    for (const flatbuffers::String* operand : file_.list(from.inputs())) {
       operation.operands.emplace_back(index_of(operand));
+    }
     for (const flatbuffers::String* result : file_.list(from.outputs())) operation.results.push_back(index_of(result));
     try {
       if (operation.row != nullptr) {

@@ -115,8 +115,9 @@ Values rescale(const Site& site) {
 
 Values reduction(const Site& site) {
   Value x = site[0];
-  for (const std::int64_t axis : dialect::reduced_axes(site.op, site.operands))
+  for (const std::int64_t axis : dialect::reduced_axes(site.op, site.operands)) {
     x = site.emit({x}, {{{"axis", axis}}}).front();
+  }
   return {site.reshaped(x, site.result_dims())};
 }
 

@@ -148,8 +148,9 @@ Values matmul(const Use& use) {
           "the batches differ: {} and {}", use[0].type(), use[1].type());
   const Value left_zero_point = zero_point(use, 2);
   const Value right_zero_point = zero_point(use, 3);
-  if (!is_float(element_of(use[0])))
+  if (!is_float(element_of(use[0]))) {
     return {node(op::MatMulInteger{}, {use[0], use[1], left_zero_point, right_zero_point})};
+  }
   const ElementType type = use.result_type() == ElementType::float32 ? ElementType::float32 : element_of(use[0]);
   const Value left = converted(use[0], type);
   return {nir::matmul(left, converted(use[1], type))};

@@ -66,3 +66,15 @@ def test_bounds_hold_every_code(nir, pair):
     outputs = run(nir, pair[0], [CODES])[0]
     (found,) = nir.json("bounds", pair[0], "--range=-128:127", "--dim", "N=1")["outputs"]
     assert found["lower"][0] <= outputs.min() and outputs.max() <= found["upper"][0]
+
+
+def test_compare_takes_codes_at_their_real_values(nir, pair):
+    report = nir.json("inspect", pair[0])
+    taken, given = report["inputs"][0], report["outputs"][0]
+    points = np.linspace(0, 6, 20001, dtype=np.float32)[:, None]
+    codes = np.int8(np.clip(np.floor(points / taken["scale"] + 0.5) + taken["zero_point"], -128, 127))
+    coded = (run(nir, pair[0], [codes])[0].astype(float) - given["zero_point"]) * given["scale"]
+    largest = abs(coded - run(nir, pair[1], [points])[0]).max()
+    result = nir.json("compare", *pair, "--range", "0:6")
+    assert 0.9 * largest <= result["observed"] <= result["proved"]
+    assert largest <= result["proved"] <= 1.5 * largest

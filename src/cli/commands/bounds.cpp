@@ -25,7 +25,7 @@ class BoundsCommand final : public Command {
             .options = shapes_.after(region_.after({
                 {.synopsis = "MODEL",
                  .target = &model_path_,
-                 .help = "An ONNX file, which may be gzipped",
+                 .help = "An ONNX, TFLite or TOSA file, which may be gzipped",
                  .required = true},
                 {"QUERY", &query_path_, "A VNN-LIB file, whose bounds on the inputs are the region"},
                 {.synopsis = "--method",

@@ -66,7 +66,8 @@ class Check final : public Command {
     report::Zoo zoo{.models = files.empty() ? std::vector<CheckResult>() : check_all(files), .strict = strict_};
     if (zoo.models.empty()) {
       throw Error(Failure::unreadable, "no-models",
-                  "found no model; folders are searched for .onnx, .onnx.gz, .onnxtxt, .tar.gz, .tgz and .tar files");
+                  "found no model; folders are searched for .onnx, .onnxtxt, .tflite and .tosa files, gzipped or not, "
+                  "and for .tar.gz, .tgz and .tar");
     }
     drop_ignored(zoo);
 

@@ -28,7 +28,7 @@ class Verify final : public Command {
     return {.name = "verify",
             .purpose = "Prove a property of a model, or find a counterexample",
             .options = shapes_.after(region_.after(points_.after(list_.after({
-                {"MODEL", &first_path_, "An ONNX file, which may be gzipped"},
+                {"MODEL", &first_path_, "An ONNX, TFLite or TOSA file, which may be gzipped"},
                 {"QUERY", &second_path_, "The bad behaviour, in VNN-LIB 1.0 or 2.0"},
                 {"--timeout SECONDS", &settings_.timeout, "Give up after this long, loading included"},
                 {"--memory SIZE", &memory_, "About the most that the search may hold besides the model (default: 3G)"},
