@@ -78,7 +78,8 @@ class Parser {
       require(from.sparsity() == nullptr, Fault::unsupported, "it is stored sparsely");
       require(from.external_buffer() == 0, Fault::unsupported, "its data is in another file");
       if (from.quantization() != nullptr) tensor.codes = read_codes(*from.quantization(), tensor.type);
-      if (!data.empty() || tensor.type.size() == 0) tensor.data = file_.tensor(tensor.type, data, 0);
+      const bool needs_no_data = tensor.type.extents() && tensor.type.size() == 0;
+      if (!data.empty() || needs_no_data) tensor.data = file_.tensor(tensor.type, data, 0);
     } catch (const Error& error) {
       tensor.fault = dialect::of_tensor(error, tensor.name);
     }

@@ -144,6 +144,12 @@ def test_open_sizes_are_fixed_before_reading(nir, tmp_path):
     nir("run", model, "--random", 1, "--dim", "N=5")
 
 
+def test_an_empty_input_with_an_open_size_is_no_constant(nir, tmp_path):
+    empty = Tensor(np.zeros((0, 1), np.float32), is_input=True)
+    model = edited(tmp_path, "tflite", {"G.tensors.0.shape_signature": [0, -1]}, [Case("ABS", [empty], empty.value)])
+    assert nir.json("inspect", model)["inputs"][0]["shape"] == [0, "N"]
+
+
 def test_onnx_gets_a_warning_where_its_rounding_cannot_match(nir, tmp_path):
     def warnings(group):
         model = flat_files.save_cases(tmp_path / "m.tflite", tflite_cases.GROUPS[group][:1])
