@@ -39,6 +39,35 @@ TEST(Frontier, AWholeTreePassesThroughLittleMemory) {
   EXPECT_LE(peak, limit + ((dual::block_lanes + depth) * root.bytes()));
 }
 
+/// `s * sin(s) - floor(s) / 10`, with `s` the sum of more inputs than are ever split.
+Network wave(std::size_t inputs) {
+  Network network(inputs);
+  const LayerId sum = dense(network, Network::input, {std::vector(inputs, 1.0)});
+  const LayerId sine = network.add({.source = sum, .curve = Curve::sin});
+  const LayerId steps = network.add({.source = sum, .curve = Curve::floor});
+  const auto first_of = [](LayerId id) { return LayerElement{.layer = static_cast<std::uint32_t>(id)}; };
+  const LayerId product = network.add(layer::Product{.factors = {{first_of(sum), first_of(sine)}}});
+  network.set_output(network.add(1, layer::Affine{.terms = {{.source = product, .map = SparseMap::identity(1)},
+                                                            {.source = steps, .map = SparseMap::identity(1, -0.1)}}}));
+  return network;
+}
+
+TEST(NeuronSplitting, DecidesCurvesStepsAndProductsNearTheirMaximum) {
+  constexpr std::size_t inputs = 2 * SplitChooser::most_blamed_inputs;
+  const Network network = wave(inputs);
+  const Box box{.lower = std::vector(inputs, 0.0), .upper = std::vector(inputs, 4.0 / inputs)};
+  // The supremum is approached from below the step at two.
+  const double supremum = (2 * std::sin(2.0)) - 0.1;
+  for (const std::size_t memory : {VerifyOptions().memory, 1UZ << 16}) {
+    for (const double beyond : {-0.01, 0.01}) {
+      const Query query = conjunction_over(
+          box, {{.outputs = {{.index = 0, .coefficient = Number(-1)}}, .bound = Number(-supremum - beyond)}});
+      const VerifyResult result = verify(network, query, {.timeout = std::chrono::seconds(60), .memory = memory});
+      EXPECT_EQ(result.verdict, beyond > 0 ? Verdict::unsat : Verdict::sat);
+    }
+  }
+}
+
 TEST(SplitChooser, DoesNotFollowAConstraintOnTheInputs) {
   Network network(2);
   dense(network, relu(network, dense(network, Network::input, {{0, 1}})), {{1}, {1}});

@@ -38,6 +38,7 @@ Branch whole_domain(const Subnetwork& subnetwork, std::size_t goal) {
 }
 
 std::optional<Split> split_of(const Subnetwork& subnetwork, Slot slot, Interval range) {
+  if (subnetwork.open[slot].leader != slot) return std::nullopt;
   const Stage& stage = subnetwork.stage_of(slot);
   if (stage.kind == StageKind::bend) return range.lower < 0 && range.upper > 0 ? std::optional(Split{}) : std::nullopt;
   // The search's float32 cannot tell narrower ranges apart.

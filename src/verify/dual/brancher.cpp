@@ -39,8 +39,9 @@ class Shortlist {
 
 /// What a neuron's lines cost the bound. Only the chord of a bend costs anything, as the line on the other side can be
 /// tilted to touch it.
-FloatLanes cost_of(const Solver& solver, const Subnetwork& subnetwork, StageKind kind, Slot slot, Slot first_slot,
-                   std::size_t v) {
+FloatLanes cost_of(const Solver& solver, const Subnetwork& subnetwork, Slot slot, std::size_t v) {
+  const StageKind kind = subnetwork.levels[subnetwork.open[slot].stage].kind;
+  const Slot first_slot = subnetwork.levels[subnetwork.open[slot].stage].first_slot;
   const FloatLanes a = solver.coefficient(slot)[v];
   const Subnetwork::OpenNeuron& neuron = subnetwork.open[slot];
   if (kind == StageKind::product) {
@@ -58,11 +59,12 @@ FloatLanes cost_of(const Solver& solver, const Subnetwork& subnetwork, StageKind
 
 Shortlist make_shortlist(const Solver& solver, const Subnetwork& subnetwork) {
   Shortlist shortlist;
-  for (const Subnetwork::Level& level : subnetwork.levels) {
-    for (Slot slot = level.first_slot; slot < level.end_slot; ++slot) {
-      for (std::size_t v = 0; v < block_width; ++v) {
-        shortlist.offer(slot, v, cost_of(solver, subnetwork, level.kind, slot, level.first_slot, v));
-      }
+  for (Slot slot = 0; slot < subnetwork.open.size(); ++slot) {
+    if (subnetwork.open[slot].leader != slot) continue;
+    for (std::size_t v = 0; v < block_width; ++v) {
+      FloatLanes cost = cost_of(solver, subnetwork, slot, v);
+      for (const Slot follower : subnetwork.open[slot].followers) cost += cost_of(solver, subnetwork, follower, v);
+      shortlist.offer(slot, v, cost);
     }
   }
   return shortlist;

@@ -46,7 +46,7 @@ class Solver {
   /// Writes a lane's bound and parameters to its branch.
   void save(std::size_t lane, Branch& branch) const;
 
-  /// Changes a neuron's range in one lane, and keeps its multiplier.
+  /// Changes a leader's range and its followers' in one lane, and keeps its multiplier.
   void set_range(std::size_t lane, Slot slot, Interval range);
 
   /// Runs the real network, in each lane near where the last climb found the relaxed one lowest. Returns the value of
@@ -100,6 +100,7 @@ class Solver {
   static constexpr std::uint32_t no_overlay = UINT32_MAX;
 
   Overlay& overlay(Slot slot);
+  void set_lines(std::size_t lane, Slot slot, Interval range);
   void set_strides();
   void keep_best(const Block& improved);
   void apply(std::span<const PackedMap> maps, const Subnetwork::Level& level);

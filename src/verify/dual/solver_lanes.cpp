@@ -23,8 +23,7 @@ Solver::Overlay& Solver::overlay(Slot slot) {
   return overlays_[overlay_of_[slot]];
 }
 
-void Solver::set_range(std::size_t lane, Slot slot, Interval range) {
-  const Subnetwork::OpenNeuron& neuron = subnetwork_->open[slot];
+void Solver::set_lines(std::size_t lane, Slot slot, Interval range) {
   const Stage& stage = subnetwork_->stage_of(slot);
   const Lines<float> lines = lines_over(stage, subnetwork_->neuron_of(slot), range);
   Overlay& at = overlay(slot);
@@ -35,7 +34,15 @@ void Solver::set_range(std::size_t lane, Slot slot, Interval range) {
     set(at.lines.slopes[i], lane, lines.slopes[i]);
     set(at.lines.intercepts[i], lane, lines.intercepts[i]);
   }
-  const auto was_moved = [&](double end) { return neuron.was_split && (stage.kind != StageKind::bend || end == 0); };
+}
+
+void Solver::set_range(std::size_t lane, Slot slot, Interval range) {
+  const Subnetwork::OpenNeuron& neuron = subnetwork_->open[slot];
+  set_lines(lane, slot, range);
+  for (const Slot follower : neuron.followers) set_lines(lane, follower, subnetwork_->follow(follower, range));
+  Overlay& at = overlay(slot);
+  const bool bend = subnetwork_->stage_of(slot).kind == StageKind::bend;
+  const auto was_moved = [&](double end) { return neuron.was_split && (!bend || end == 0); };
   constexpr float any = std::numeric_limits<float>::max();
   set(at.least_multiplier, lane, range.lower > neuron.range.lower || was_moved(range.lower) ? -any : 0);
   set(at.greatest_multiplier, lane, range.upper < neuron.range.upper || was_moved(range.upper) ? any : 0);
@@ -89,9 +96,13 @@ void Solver::claim(std::size_t lane, const Branch& branch, Claim& claim) const {
     claim.multipliers.push_back({.place = neuron.place, .value = get(values_[neuron.index], lane) - objective});
   }
   for (const Branch::Narrowed& narrowed : branch.narrowed) {
-    claim.ranges.push_back({.place = subnetwork_->open[narrowed.slot].place,
-                            .lower = narrowed.range.lower,
-                            .upper = narrowed.range.upper});
+    const auto add = [&](Slot slot, Interval range) {
+      claim.ranges.push_back({.place = subnetwork_->open[slot].place, .lower = range.lower, .upper = range.upper});
+    };
+    add(narrowed.slot, narrowed.range);
+    for (const Slot follower : subnetwork_->open[narrowed.slot].followers) {
+      add(follower, subnetwork_->follow(follower, narrowed.range));
+    }
   }
 }
 

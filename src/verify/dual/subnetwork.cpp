@@ -43,6 +43,7 @@ class Extractor {
     }
     for (const Goal& goal : goals) result_.rows.push_back(rows_of(goal));
     result_.goals = std::move(goals);
+    result_.find_followers();
     return std::move(result_);
   }
 

@@ -37,6 +37,11 @@ struct Subnetwork {
     std::uint32_t stage = 0;
     Interval range;
     bool was_split = false;
+
+    // One value can be a factor of many products. Only its leader is split, and the followers' ranges go with it.
+    Slot leader = 0;
+    std::optional<Slot> curve;  ///< If its `z` is not the leader's, but this neuron's curve of it.
+    std::vector<Slot> followers;
   };
 
   struct Scaled {
@@ -80,6 +85,10 @@ struct Subnetwork {
 
   const Stage& stage_of(Slot slot) const { return network->stages[open[slot].stage]; }
   Neuron neuron_of(Slot slot) const { return static_cast<Neuron>(open[slot].place - stage_of(slot).offset); }
+
+  void find_followers();
+  /// The range that a follower is proved to have.
+  Interval follow(Slot follower, Interval leader_range) const;
 };
 
 /// For an examined domain. Nothing if an open neuron is unbounded or opaque, the result would not fit, or after a stop.
