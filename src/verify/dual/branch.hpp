@@ -21,10 +21,11 @@ struct Branch {
 
   std::uint32_t goal = 0;
   float bound = -std::numeric_limits<float>::infinity();  ///< An estimate.
-  double share = 0;                                       ///< Of the whole query.
-  std::vector<Narrowed> narrowed;                         ///< Each slot at most once.
-  std::vector<std::uint8_t> tilts;                        ///< By slot, in steps.
-  std::vector<float> weights;                             ///< Of the goal's rows, if there are several.
+  float parent_bound = bound;
+  double share = 0;                 ///< Of the whole query.
+  std::vector<Narrowed> narrowed;   ///< Each slot at most once.
+  std::vector<std::uint8_t> tilts;  ///< By slot, in steps.
+  std::vector<float> weights;       ///< Of the goal's rows, if there are several.
 
   Interval range_of(const Subnetwork& subnetwork, Slot slot) const;
   void narrow(Slot slot, Interval range);

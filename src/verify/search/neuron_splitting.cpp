@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -18,6 +19,8 @@ constexpr Method method = Method::neuron_splitting;
 
 constexpr dual::Ascent first_ascent{.steps = 60, .first_rate = 0.4F, .last_rate = 0.02F, .enough = 0};
 constexpr dual::Ascent later_ascent{.steps = 8, .first_rate = 0.5F, .last_rate = 0.08F, .enough = 0};
+
+constexpr int most_rounds = 5;
 
 constexpr auto least_patience = std::chrono::milliseconds(20);
 
@@ -152,9 +155,8 @@ class NeuronSplitting final : public Strategy {
     const Clock::time_point start = Clock::now();
     const double operations = solver_.operations() + certificate_->operations();
     frontier_.pop(dual::block_lanes, batch_);
-    const bool first = batch_.front().bound == -std::numeric_limits<float>::infinity();
     solver_.load(trunk_->subnetwork, batch_);
-    solver_.climb(first ? first_ascent : later_ascent);
+    climb();
     const auto open = std::span(open_).first(batch_.size());
     certify(open);
     dual::Forks forks;
@@ -172,6 +174,21 @@ class NeuronSplitting final : public Strategy {
       } else {
         decide(batch_[lane]);
       }
+    }
+  }
+
+  // A half cannot have a lower optimum than the whole. Where many seem to, the steps were too coarse.
+  void climb() {
+    dual::Ascent ascent = std::isfinite(batch_.front().parent_bound) ? later_ascent : first_ascent;
+    for (int round = 0; round < most_rounds; ++round) {
+      solver_.climb(ascent);
+      std::size_t fallen = 0;
+      for (std::size_t lane = 0; lane < batch_.size(); ++lane) {
+        if (solver_.bound(lane) < std::min(0.0F, batch_[lane].parent_bound)) ++fallen;
+      }
+      if (4 * fallen <= batch_.size()) return;
+      ascent.first_rate /= 4;
+      ascent.last_rate /= 4;
     }
   }
 
@@ -202,7 +219,8 @@ class NeuronSplitting final : public Strategy {
                .inputs = solver_.lowest_point(lane)};
     }
     if (!lead_ || lead_excess_ > 0) return;
-    shop_.hunter.improve(*std::exchange(lead_, std::nullopt));
+    shop_.hunter.improve(*lead_);
+    shop_.coordinator.propose(*std::exchange(lead_, std::nullopt), Origin::search);
   }
 
   void close(const dual::Branch& branch) {
@@ -214,6 +232,7 @@ class NeuronSplitting final : public Strategy {
   void split(dual::Branch branch, const dual::Fork& fork) {
     ++trunk_->open_branches[branch.goal];
     branch.share /= 2;
+    branch.parent_bound = branch.bound;
     std::array halves{branch, std::move(branch)};
     for (const std::size_t half : {0UZ, 1UZ}) {
       halves[half].narrow(fork.slot, fork.halves[half]);
