@@ -109,7 +109,7 @@ class Solver {
   void for_each_choice(const Subnetwork::Level& level, auto&& prepare, auto&& action);
   void cross_backward(const Subnetwork::Level& level);
   void cross_forward(const Subnetwork::Level& level, const Step& step);
-  void move_multiplier(Overlay& at, std::size_t v, FloatLanes z, const Step& step);
+  static void move_multiplier(Overlay& at, std::size_t v, FloatLanes z, const Step& step);
   void forward(const Step& step);
   void activate(const Subnetwork::Level& level);
 

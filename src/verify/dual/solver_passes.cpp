@@ -226,8 +226,9 @@ void Solver::activate(const Subnetwork::Level& level) {
       for (FloatLanes& z : block) z = z < 0 ? neuron.bend * z : z;
     } else if (level.kind == StageKind::curve) {
       const ElementCurve curve = subnetwork_->stage_of(slot).curve_of(subnetwork_->neuron_of(slot));
-      for (std::size_t lane = 0; lane < lanes_; ++lane)
+      for (std::size_t lane = 0; lane < lanes_; ++lane) {
         set(block, lane, static_cast<float>(curve.value(get(block, lane))));
+      }
     } else if ((slot - level.first_slot) % 2 == 1) {
       Block& other = values_[neuron.index - 1];
       for (std::size_t v = 0; v < block_width; ++v) other[v] = block[v] *= other[v] / 2;

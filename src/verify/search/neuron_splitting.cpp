@@ -25,6 +25,7 @@ constexpr int most_rounds = 5;
 constexpr auto least_patience = std::chrono::milliseconds(20);
 
 class Unobserved final : public PassObserver {
+ public:
   void narrowed(const BackSubstitution& /*pass*/, std::size_t /*stage*/, std::span<const Neuron> /*neurons*/) override {
   }
   void implied(const BackSubstitution& /*pass*/, std::span<const std::size_t> /*planes*/) override {}
@@ -99,7 +100,10 @@ class NeuronSplitting final : public Strategy {
     Domain& domain = root_.domain;
     const std::string_view reason =
         shop_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.before_box(domain, findings); });
-    if (!reason.empty()) return shop_.coordinator.give_up(method, reason);
+    if (!reason.empty()) {
+      shop_.coordinator.give_up(method, reason);
+      return;
+    }
     Unobserved nobody;
     if (!domain.proved()) shop_.examine(domain, nobody);
     plant(std::move(domain), root_.share, 0, Clock::now() - start);
@@ -116,7 +120,10 @@ class NeuronSplitting final : public Strategy {
     const std::size_t trunks = std::clamp<std::size_t>(shop_.problem.query.regions.size(), 1, shop_.threads);
     std::optional<dual::Subnetwork> subnetwork = dual::extract(
         shop_.problem.fused, domain, goals_of(shop_.problem.query, domain), shop_.memory / 2 / trunks, shop_.stop);
-    if (!subnetwork) return shop_.coordinator.give_up(method, {});
+    if (!subnetwork) {
+      shop_.coordinator.give_up(method, {});
+      return;
+    }
     const std::size_t goals = domain.cases.size();
     patience = std::max<Clock::duration>(patience, least_patience);
     adopt(std::make_shared<Trunk>(std::move(domain), std::move(*subnetwork),
@@ -247,8 +254,11 @@ class NeuronSplitting final : public Strategy {
     std::string_view reason =
         shop_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.decide(domain, true, findings); });
     if (reason.empty() && !domain.proved()) reason = shop_.settle(method, domain, true);
-    if (reason.empty()) return close(branch);
-    shop_.coordinator.give_up(method, reason);
+    if (reason.empty()) {
+      close(branch);
+    } else {
+      shop_.coordinator.give_up(method, reason);
+    }
   }
 
   Workshop& shop_;

@@ -59,8 +59,9 @@ double Schedule::Account::seconds_left() const {
 bool Schedule::hunt_is_due() const {
   const Seconds total = time_hunting_ + accounts_[0].now.time + accounts_[1].now.time;
   if (2 * hunters_ >= threads_ || time_hunting_ > total / 2) return false;
-  if (free_inputs_ <= few_free_inputs)
+  if (free_inputs_ <= few_free_inputs) {
     return time_hunting_ <= Seconds(0.004) + std::min(total / 5, Seconds(1) + (total / 10));
+  }
   return time_hunting_ <= Seconds(0.5) + (total / 10);
 }
 

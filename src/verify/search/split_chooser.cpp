@@ -74,17 +74,19 @@ void SplitChooser::note_first_stage() {
 }
 
 // A factor has the shares of the neuron that it is a copy of.
+void SplitChooser::note_factor(std::size_t stage, Neuron neuron, std::size_t source, Neuron original) {
+  const std::size_t& first = first_share_[network().stages[source].offset + original];
+  if (source == 0 && first == no_shares) note(0, original, [&](Neuron input) { return input == original ? 1.0 : 0.0; });
+  if (first != no_shares) lossy_.push_back({.stage = stage, .neuron = neuron, .first_share = first});
+}
+
 void SplitChooser::note_products() {
   for (std::size_t stage = 1; stage < network().stages.size(); ++stage) {
     if (network().stages[stage].kind != StageKind::product) continue;
     for (const StageTerm& term : network().stages[stage].terms) {
       for (Neuron neuron = 0; neuron < network().stages[stage].size; ++neuron) {
         for_each_entry(term.map, neuron, [&](std::size_t column, double) {
-          const std::size_t& first = first_share_[network().stages[term.source].offset + column];
-          if (term.source == 0 && first == no_shares) {
-            note(0, static_cast<Neuron>(column), [&](Neuron input) { return input == column ? 1.0 : 0.0; });
-          }
-          if (first != no_shares) lossy_.push_back({.stage = stage, .neuron = neuron, .first_share = first});
+          note_factor(stage, neuron, term.source, static_cast<Neuron>(column));
         });
       }
     }
@@ -116,8 +118,9 @@ Lanes SplitChooser::loss(const Lossy& lossy, Lanes coefficient) const {
 void SplitChooser::blame_lanes(const BackSubstitution& pass, std::size_t vector) {
   lane_blame_.assign(free_.size(), Lanes{});
   for (const Lossy& lossy : lossy_) {
-    if (!pass.reached(lossy.stage, lossy.neuron) || !certifier_->relaxation().is_live(lossy.stage, lossy.neuron))
+    if (!pass.reached(lossy.stage, lossy.neuron) || !certifier_->relaxation().is_live(lossy.stage, lossy.neuron)) {
       continue;
+    }
     const Lanes lost = loss(lossy, pass.coefficients(lossy.stage, lossy.neuron)[vector]);
     for (std::size_t i = 0; i < free_.size(); ++i) lane_blame_[i] += lost * shares_[lossy.first_share + i];
   }

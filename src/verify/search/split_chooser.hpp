@@ -40,6 +40,7 @@ class SplitChooser final : public PassObserver {
   void note(std::size_t stage, Neuron neuron, auto&& weight_of);
   void note_first_stage();
   void note_products();
+  void note_factor(std::size_t stage, Neuron neuron, std::size_t source, Neuron original);
   Lanes loss(const Lossy& lossy, Lanes coefficient) const;
   void blame_lanes(const BackSubstitution& pass, std::size_t vector);
   void score(const Query& query, const Certifier::OpenCase& open);
