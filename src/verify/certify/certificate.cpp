@@ -130,14 +130,15 @@ void Certificate::cross_mentioned(std::size_t stage, Neuron neuron, const Mentio
 void Certificate::cross_mentioned_curve(std::size_t stage, Neuron neuron) {
   const Stage& at = network_->stages[stage];
   const bool is_product = at.kind == StageKind::product;
-  if (is_product && neuron % 2 == 1) return;
+  const Neuron count = is_product ? 2 : 1;
+  if (neuron % count != 0) return;
   const double rate = 2 * sum_error(network_->longest_sum);
   for (std::size_t lane = 0; lane < width_ * lane_count; ++lane) {
     const double a = relaxation_.is_live(stage, neuron) ? lane_of(block(stage) + (neuron * width_), lane) : 0;
     std::array<double, 2> m{};
     std::array<Interval, 2> z{};
     double constant = 0;
-    for (Neuron i = 0; i < (is_product ? 2U : 1U); ++i) {
+    for (Neuron i = 0; i < count; ++i) {
       const std::size_t place = at.offset + neuron + i;
       const Mention& mention = mentions_[mention_of_[place] - 1];
       const double objective = lane_of(mention.objective.data(), lane);

@@ -10,6 +10,7 @@
 #include "src/verify/certify/rounding.hpp"
 #include "src/verify/certify/running_error.hpp"
 #include "src/verify/network/ball_product.hpp"
+#include "src/verify/network/entries.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -109,7 +110,18 @@ double Relaxation::error_rate(const Stage& stage) const {
 
 double Relaxation::rounding_of(std::size_t stage, Neuron neuron) const {
   const Stage& at = network_->stages[stage];
-  return (error_rate(at) * ((at.gain[neuron] * largest_source(at)) + at.reach[neuron])) + noise(stage, neuron);
+  double size = at.reach[neuron];
+  if (network_->only_bends || at.weights == Weights::any) {
+    size += at.gain[neuron] * largest_source(at);
+  } else {
+    // Factors, and sums of exponentials, differ too much in scale to share one bound.
+    for (const StageTerm& term : at.terms) {
+      for_each_entry(term.map, neuron, [&](std::size_t column, double weight) {
+        size += weight * (std::abs(centre(term.source)[column]) + radius(term.source)[column]);
+      });
+    }
+  }
+  return (error_rate(at) * size) + noise(stage, neuron);
 }
 
 double Relaxation::underflow() const { return underflow_error * (1 + largest_so_far_); }

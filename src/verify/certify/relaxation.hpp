@@ -92,7 +92,7 @@ class Relaxation {
   void relax_bends(std::size_t stage, const Box& z);
   void relax_curves(std::size_t stage, const Box& z);
   void relax_products(std::size_t stage, const Box& z);
-  void store_enclosure(std::size_t stage, Neuron neuron, double source, const Enclosure& enclosure, Interval z);
+  void store_enclosure(std::size_t stage, Neuron neuron, const Enclosure& enclosure, Interval z);
   void copy_ranges(const Stage& stage, Box& z) const;
   void narrow_by_ends(const Stage& stage, std::span<const Neuron> neurons, Box& z) const;
   void run_opaque(const Stage& stage, Box& z) const;

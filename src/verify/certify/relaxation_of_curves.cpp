@@ -90,14 +90,11 @@ void Relaxation::run_opaque(const Stage& stage, Box& z) const {
   }
 }
 
-void Relaxation::store_enclosure(std::size_t stage, Neuron neuron, double source, const Enclosure& enclosure,
-                                 Interval z) {
+void Relaxation::store_enclosure(std::size_t stage, Neuron neuron, const Enclosure& enclosure, Interval z) {
   const Stage& at = network_->stages[stage];
   const std::size_t place = at.offset + neuron;
   const double rate = error_rate(at);
-  const double noise = noise_[place];
-  const double through_slope =
-      (rate * ((at.gain[neuron] * source) + at.reach[neuron] + magnitude_of(z) + noise)) + noise;
+  const double through_slope = rounding_of(stage, neuron) + (rate * (magnitude_of(z) + noise_[place]));
   const auto store_line = [&](Lines& lines, Line line, double outwards) {
     const double rounding =
         (rate * std::abs(line.intercept)) + (line.slope == 0 ? 0 : std::abs(line.slope) * through_slope);
@@ -119,20 +116,18 @@ void Relaxation::store_enclosure(std::size_t stage, Neuron neuron, double source
 
 void Relaxation::relax_curves(std::size_t stage, const Box& z) {
   const Stage& at = network_->stages[stage];
-  const double source = largest_source(at);
   for (Neuron n = 0; n < at.size; ++n) {
     const Interval range = range_of(at, n, z);
     const Enclosure enclosure =
         at.kind == StageKind::opaque
             ? Enclosure{.below = {.intercept = range.lower}, .above = {.intercept = range.upper}, .values = range}
             : at.curve_of(n).enclose(range);
-    store_enclosure(stage, n, source, enclosure, range);
+    store_enclosure(stage, n, enclosure, range);
   }
 }
 
 void Relaxation::relax_products(std::size_t stage, const Box& z) {
   const Stage& at = network_->stages[stage];
-  const double source = largest_source(at);
   for (Neuron n = 0; n < at.size; n += 2) {
     const Interval x = range_of(at, n, z);
     const Interval y = range_of(at, n + 1, z);
@@ -141,10 +136,10 @@ void Relaxation::relax_products(std::size_t stage, const Box& z) {
     Enclosure half{.below = {.slope = below.x_slope, .intercept = below.intercept / 2},
                    .above = {.slope = above.x_slope, .intercept = above.intercept / 2},
                    .values = half_product_range(x, y)};
-    store_enclosure(stage, n, source, half, x);
+    store_enclosure(stage, n, half, x);
     half.below.slope = below.y_slope;
     half.above.slope = above.y_slope;
-    store_enclosure(stage, n + 1, source, half, y);
+    store_enclosure(stage, n + 1, half, y);
   }
 }
 

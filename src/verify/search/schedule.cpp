@@ -29,14 +29,10 @@ std::size_t count_free_inputs(const Query& query) {
   return most;
 }
 
-bool has_opaque_stage(const FusedNetwork& network) {
-  return std::ranges::contains(network.stages, StageKind::opaque, &Stage::kind);
-}
-
 Method first_method(const FusedNetwork& network, std::size_t free_inputs) {
   const bool quantized = std::ranges::contains(network.stages, Curve::quantize, &Stage::curve);
   const bool few = free_inputs <= (quantized ? few_quantized_inputs : few_free_inputs);
-  return few || has_opaque_stage(network) ? Method::input_splitting : Method::neuron_splitting;
+  return few || network.has_opaque_stage() ? Method::input_splitting : Method::neuron_splitting;
 }
 
 }  // namespace
@@ -47,7 +43,7 @@ Schedule::Schedule(const Problem& problem, Coordinator& coordinator, std::size_t
       free_inputs_(count_free_inputs(problem.query)),
       first_(first_method(problem.fused, free_inputs_)),
       second_(first_ == Method::input_splitting ? Method::neuron_splitting : Method::input_splitting) {
-  if (has_opaque_stage(problem.fused)) coordinator.rule_out(Method::neuron_splitting);
+  if (problem.fused.has_opaque_stage()) coordinator.rule_out(Method::neuron_splitting);
 }
 
 double Schedule::Account::seconds_left() const {

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <utility>
 
@@ -87,7 +89,10 @@ class Lowering {
 
   void bind(ValueId id, Lowered value) {
     const auto* elements = std::get_if<Elements>(&value);
-    if (elements != nullptr && !elements->empty() && (is_run(*elements) || options_.name_every_value)) {
+    // A layer for a mask of infinities would keep the whole network from being bounded.
+    const auto is_finite = [](const Element& element) { return std::isfinite(element.constant.value); };
+    if (elements != nullptr && !elements->empty() &&
+        (is_run(*elements) || (options_.name_every_value && std::ranges::all_of(*elements, is_finite)))) {
       const bool in_place = is_run(*elements);
       const LayerId layer = in_place ? elements->front().layer : assembler_.gather(*elements);
       for (const std::string& name : graph_[id].names) {

@@ -49,7 +49,8 @@ bool only_moves(const Node& node) {
 }
 
 bool is_random(const Graph& graph, const Node& node) {
-  if (node.op.is<op::Dropout>() && node.inputs.size() > 2) {
+  if (node.op.is<op::Dropout>()) {
+    if (node.inputs.size() < 3) return false;
     const std::optional<Tensor>& training = graph[node.inputs[2]].constant;
     return !training || training->to_integers().at(0) != 0;
   }
