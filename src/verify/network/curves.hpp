@@ -79,8 +79,9 @@ class ElementCurve {
   /// For one of the elements whose parameters these are.
   ElementCurve(Curve curve, std::span<const double> parameters, std::size_t element) : ElementCurve(curve) {
     if (rule_->parameter_count == 1) parameter_ = parameters[element];
-    if (rule_->parameter_count == 2)
+    if (rule_->parameter_count == 2) {
       limits_ = {.lower = parameters[2 * element], .upper = parameters[(2 * element) + 1]};
+    }
   }
 
   const CurveRule& rule() const { return *rule_; }
