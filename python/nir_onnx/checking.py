@@ -9,8 +9,8 @@ from typing import Any, Literal, Self
 
 from . import _core
 from ._calls import interruptible
-from .errors import Diagnostic, UnreadableError
-from .model import Model, ModelLike, bytes_of
+from .errors import Diagnostic, Error, InvalidModelError, UnreadableError
+from .model import Model, ModelLike, bytes_of, inspect
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,16 @@ def check(
     process, without limits on time or memory: `nir_onnx.distributed.check` has those.
     """
     if not isinstance(model, str | os.PathLike):
-        name, contents = (model.name, model.to_bytes()) if isinstance(model, Model) else ("<memory>", bytes_of(model))
+        name = model.name if isinstance(model, Model) else "<memory>"
         with tempfile.TemporaryDirectory() as folder:
             file = pathlib.Path(folder, "model.onnx")
-            file.write_bytes(contents)
+            if not isinstance(model, Model):
+                file.write_bytes(bytes_of(model))
+            elif failed := _failure_of(model):
+                return [failed]
+            else:
+                file = file.with_suffix(".tflite" if inspect(model)["metadata"]["format"] == "TFLite" else ".onnx")
+                model._core.save(file, None)
             return [replace(result, path=name) for result in check(file, run=run, seed=seed, threads=threads)]
 
     def check_all(control: _core.Control) -> list[str]:
@@ -57,3 +63,26 @@ def check(
         message = f"found no model in {os.fspath(model)!r}"
         raise UnreadableError(message, [Diagnostic("error", "no-models", message)])
     return results
+
+
+def _failure_of(model: Model) -> CheckResult | None:
+    """A model that was kept in spite of its faults cannot be written, but has its result with it."""
+    try:
+        model._core.require_runnable()
+    except Error as error:
+        described = inspect(model)
+        is_invalid = isinstance(error, InvalidModelError)
+        blockers = [] if is_invalid else sorted(described["unsupported"])
+        return CheckResult(
+            path=model.name,
+            status="invalid" if is_invalid else "unsupported",
+            diagnostics=error.diagnostics,
+            opsets=described["metadata"]["opsets"],
+            operators=described["operators"],
+            parameters=described["parameters"],
+            replayed=0,
+            verifiable=False,
+            blocks_running=blockers,
+            blocks_verifying=blockers,
+        )
+    return None

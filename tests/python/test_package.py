@@ -28,6 +28,13 @@ def test_a_model_in_any_form_runs_as_in_onnxruntime(classifier, form):
     assert nir_onnx.check(form(classifier))[0].status == "ok"
 
 
+def test_a_loaded_model_is_checked_as_its_file_is(root, classifier, tmp_path):
+    nir_onnx.save(classifier, tmp_path / "m.tflite")
+    unknown = zoo.model("g (float[2] x) => (float[2] y) { y = acme.Odd(x) }")
+    for path in (root / "models/broken.onnx", tmp_path / "m.tflite", zoo.save(unknown, tmp_path / "odd.onnx")):
+        assert nir_onnx.check(nir_onnx.load(path, keep_faulty=True)) == nir_onnx.check(path)
+
+
 def test_inspect_says_what_the_program_says(nir, root):
     for path in (root / "models/convnet.onnx", root / "models/broken.onnx"):
         assert nir_onnx.inspect(path) == nir.json("inspect", path, status=None)
