@@ -5,6 +5,7 @@
 #include <nir/ops/structure.hpp>
 
 #include "nir/fault.hpp"
+#include "src/dialect/formulas.hpp"
 #include "src/dialect/program.hpp"
 #include "src/dialect/translator.hpp"
 
@@ -81,12 +82,29 @@ class ProgramMaker {
 
   void add_output(const Output& output) {
     const bool is_stored = graph_.producer(output.value).op.is<op::Constant>();
-    const std::size_t index =
+    std::size_t index =
         is_stored ? add_tensor(output.value, stated_codes(output.name)) : tensors_of_[output.value.index].front();
-    if (!std::ranges::contains(program_.inputs, index) && !std::ranges::contains(program_.outputs, index)) {
-      program_.tensors[index].name = output.name;
-    }
+    const bool is_taken =
+        std::ranges::contains(program_.inputs, index) || std::ranges::contains(program_.outputs, index);
+    if (is_taken && program_.tensors[index].name != output.name) index = add_copy(index);
+    program_.tensors[index].name = output.name;
     program_.outputs.push_back(index);
+  }
+
+  // A tensor has only one name. Where a format has no identity, a reshape stands in.
+  std::size_t add_copy(std::size_t source) {
+    const Dialect& dialect = *program_.dialect;
+    StoredTensor copy = program_.tensors[source];
+    Operation operation{.row = dialect.find("IDENTITY"), .operands = {source}, .results = {program_.tensors.size()}};
+    if (operation.row == nullptr) {
+      operation.row = dialect.find("RESHAPE");
+      const Extents target = reshape_target(copy.type.shape.value_or(Dims()));
+      operation.options = dialect.wire.completed(operation.row->options, {{{"new_shape", target}}});
+    }
+    operation.name = operation.row->name;
+    program_.operations.push_back(std::move(operation));
+    program_.tensors.push_back(std::move(copy));
+    return program_.tensors.size() - 1;
   }
 
   Graph graph_;

@@ -7,8 +7,7 @@
 #include <ranges>
 
 #include <fmt/ranges.h>
-#include <nir/ops/fixed_point.hpp>
-#include <nir/ops/quantized.hpp>
+#include <nir/ops.hpp>
 #include <nir/traversal.hpp>
 
 #include "nir/fault.hpp"
@@ -30,7 +29,7 @@ std::string element_text(ElementType type) {
 }
 
 std::string tensor_text(const StoredTensor& tensor) {
-  if (!tensor.type.is_tensor() || !tensor.type.shape ||
+  if (!tensor.type.is_tensor() || !tensor.type.shape || tensor.type.size() == 0 ||
       !std::ranges::contains(std::views::values(tosa::element_types), tensor.type.element)) {
     throw Error(Failure::unsupported, "cannot-express",
                 fmt::format("TOSA cannot express \"{}\", which is {}", tensor.name, tensor.type));
@@ -89,7 +88,6 @@ std::string nested(std::span<const std::string> elements, std::span<const std::i
 }
 
 std::string dense(const Tensor& tensor) {
-  if (tensor.size() == 0) return "dense<>";
   // MLIR packs the bytes of truths in a way of its own.
   const bool as_bytes = tensor.size() > longest_list && tensor.element_type() != ElementType::boolean;
   if (as_bytes) return fmt::format("dense<\"{}\">", hexadecimal(tensor.bytes()));
@@ -205,13 +203,31 @@ class Printer {
   std::string body_;
 };
 
+bool quantizes(const Node& node) { return node.op.is<op::Quantize>() || node.op.is<op::QuantizeLinear>(); }
+
 bool divides_inexactly(const Graph& graph, const Node& node) {
-  if (!node.op.is<op::Quantize>() && !node.op.is<op::QuantizeLinear>()) return false;
-  const std::optional<Tensor>& scales = graph[node.inputs[1]].constant;
-  return !scales || std::ranges::any_of(scales->to_reals(), [](double scale) {
+  if (!quantizes(node) && !(node.op.is<op::Div>() && is_float(graph.type(node.inputs[0]).element))) return false;
+  const std::optional<Tensor>& divisors = graph[node.inputs[1]].constant;
+  return !divisors || std::ranges::any_of(divisors->to_reals(), [](double divisor) {
     int exponent = 0;
-    return std::frexp(scale, &exponent) != 0.5;
+    return std::abs(std::frexp(divisor, &exponent)) != 0.5;
   });
+}
+
+bool makes_whole(const Graph& graph, const Node& node) {
+  if (const auto* cast = node.op.as<op::Cast>()) {
+    return is_float(graph.type(node.inputs[0]).element) && is_integer(cast->to);
+  }
+  return quantizes(node) || node.op.is<op::Floor>() || node.op.is<op::Ceil>() || node.op.is<op::Round>();
+}
+
+// Of the node, or of one in its bodies.
+bool holds_within(const Graph& graph, const Node& node, bool (*test)(const Graph&, const Node&)) {
+  bool holds = test(graph, node);
+  for (const Body& body : node.bodies) {
+    visit_nodes(*body.graph, [&](const Graph& owner, const Node& inner) { holds = holds || test(owner, inner); });
+  }
+  return holds;
 }
 
 }  // namespace
@@ -219,17 +235,17 @@ bool divides_inexactly(const Graph& graph, const Node& node) {
 std::string write(const Model& model) { return Printer(dialect::to_program(model, tosa::operators())).print(); }
 
 std::vector<Diagnostic> rounding_warnings(const Graph& graph) {
+  std::vector<bool> is_inexact(graph.values().size());
   for (const Node& node : graph.nodes()) {
-    bool is_inexact = divides_inexactly(graph, node);
-    for (const Body& body : node.bodies) {
-      visit_nodes(*body.graph, [&](const Graph& owner, const Node& inner) {
-        is_inexact = is_inexact || divides_inexactly(owner, inner);
-      });
-    }
-    if (!is_inexact) continue;
+    // Constants are evaluated before they are written.
+    if (std::ranges::all_of(node.outputs, [&](ValueId y) { return graph[y].constant.has_value(); })) continue;
+    const bool reads_inexact = std::ranges::any_of(node.inputs, [&](ValueId x) { return x && is_inexact[x.index]; });
+    if (!reads_inexact && !holds_within(graph, node, divides_inexactly)) continue;
+    for (const ValueId result : node.outputs) is_inexact[result.index] = true;
+    if (!holds_within(graph, node, makes_whole)) continue;
     return {{Severity::warning, "rounding-differs", graph.label(node), std::string(node.op.name()),
-             "TOSA cannot divide floats, so quantizing multiplies by the scale's reciprocal, here and wherever else. A "
-             "number very near the middle between two codes may get the other one"}};
+             "TOSA cannot divide floats, and multiplies by a reciprocal instead. Where a quotient is then rounded to "
+             "an integer, here and wherever else, one at or very near a step may fall on its other side"}};
   }
   return {};
 }

@@ -30,6 +30,9 @@ constexpr std::string_view filters = "T=float32|byte W=float32|byte B=float32|in
 
 constexpr bool varies = true;
 
+// ADD_N does not broadcast, so a sum is written as several ADDs.
+Values never_written(const dialect::Site& /*site*/) { return {}; }
+
 // Where several rows name an IR operator, the first that can write a node does.
 // clang-format off
 constexpr auto rows = std::to_array<Row>({
@@ -53,7 +56,7 @@ constexpr auto rows = std::to_array<Row>({
     {"POW", "", binary, floats, "Pow"},
     {"MAXIMUM", "", binary, numbers, "Max"},
     {"MINIMUM", "", binary, numbers, "Min"},
-    {"ADD_N", "", "first:T second:T others+:T -> output:T", floats, "Sum"},
+    {"ADD_N", "", "first:T others+:T -> output:T", floats, "Sum", dialect::same_meaning, never_written},
     {"EQUAL", "", comparing, "T=float32|index|bool", "Equal"},
     {"NOT_EQUAL", "", comparing, "T=float32|index|bool", "", meaning::not_equal},
     {"LESS", "", comparing, plain_numbers, "Less"},

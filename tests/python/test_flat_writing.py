@@ -5,6 +5,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+import zoo
 from mlir_tools import needs_mlir
 from onnx import helper, numpy_helper
 from test_flat_operators import run
@@ -177,3 +178,34 @@ def test_warns_that_tosa_quantizes_by_a_reciprocal(nir, tmp_path):
         return [found["code"] for found in nir.json("convert", model, tmp_path / "m.mlir")["warnings"]]
 
     assert (warnings(0.3), warnings(0.25)) == (["rounding-differs"], [])
+
+
+def test_warns_where_a_quotient_is_rounded(nir, tmp_path):
+    def warnings(last, divisor):
+        model = save(tmp_path / "m.onnx", [step(last, step("Neg", step("Div", "x", number(divisor))))])
+        return [found["code"] for found in nir.json("convert", model, tmp_path / "m.mlir")["warnings"]]
+
+    assert np.floor(number(41) * (number(1) / number(41))) == 0
+    assert (warnings("Floor", 41), warnings("Floor", 4), warnings("Relu", 41)) == (["rounding-differs"], [], [])
+
+
+def test_a_sum_that_broadcasts_is_no_add_n(nir, tmp_path):
+    model = save(tmp_path / "m.onnx", [step("Sum", "x", weights(6), weights(7, 1))])
+    nir("convert", model, tmp_path / "m.tflite")
+    assert nir.json("inspect", tmp_path / "m.tflite")["operators"] == {"ADD": 2}
+    assert_as_onnxruntime(run(nir, tmp_path / "m.tflite", INPUTS.values()), model)
+
+
+def test_outputs_of_one_value_keep_their_names(nir, tmp_path):
+    model = save(tmp_path / "m.onnx", [step("Relu", "x"), step("Relu", "x"), step("Identity", "x")], batch="batch")
+    names = ["Relu0", "Relu1", "Identity2"]
+    nir("convert", model, tmp_path / "m.tflite")
+    assert [output["name"] for output in nir.json("inspect", tmp_path / "m.tflite")["outputs"]] == names
+    assert_as_onnxruntime(run(nir, tmp_path / "m.tflite", INPUTS.values()), model)
+    nir("convert", model, tmp_path / "m.mlir")
+    assert all(f'nir.name = "{name}"' in (tmp_path / "m.mlir").read_text() for name in names)
+
+
+def test_tosa_has_no_empty_tensors(nir, tmp_path):
+    model = zoo.save(zoo.model("g (float[0,2] x) => (float[0,2] y) { y = Relu(x) }"), tmp_path / "m.onnx")
+    assert "TOSA cannot express" in nir("convert", model, tmp_path / "m.mlir", status=2).stderr

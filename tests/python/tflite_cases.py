@@ -100,6 +100,7 @@ def float_arithmetic():
         Case("MEAN", [x, int32([1])], a.mean(1, keepdims=True), "Reducer", {"keep_dims": True}),
         Case("ADD", [x, y], (a + b).clip(0), "Add", {"fused_activation_function": "RELU"}),
         Case("ADD_N", [x, positive, x], a + p + a),
+        Case("ADD_N", [x, positive], a + p),
         Case("POW", [positive, y], p**b),
         Case("LEAKY_RELU", [x], np.where(a < 0, a / 4, a), "LeakyRelu", {"alpha": 0.25}),
         Case("SOFTMAX", [x], softmax(a / 2), "Softmax", {"beta": 0.5}),
