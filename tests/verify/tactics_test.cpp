@@ -150,6 +150,14 @@ TEST(LinearTactic, RefutesSplitsThatContradictEachOtherByARay) {
   EXPECT_TRUE(posed.domain.proved());
 }
 
+TEST(LinearTactic, PosesNoProgramThatMemoryCannotHold) {
+  Posed posed(opposed(), cube(2), {reaches(Number(10))});
+  LinearTactic({.problem = posed.problem, .memory = 100}).decide(posed.domain, true, posed.findings);
+  EXPECT_FALSE(posed.domain.proved());
+  LinearTactic({.problem = posed.problem}).decide(posed.domain, true, posed.findings);
+  EXPECT_TRUE(posed.domain.proved());
+}
+
 TEST(Exact, KnowsTheSignsThatSplitsImpose) {
   Posed posed(opposed(), cube(2), {reaches(Number(-10))});
   for (const Place neuron : {0U, 1U}) posed.split(static_cast<Place>(posed.fused.stages[1].offset) + neuron, true);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "src/verify/bounds/sweep.hpp"
+#include "src/verify/threads.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -22,7 +23,7 @@ constexpr double splitting_growth = 3;
 constexpr std::size_t least_entries = 20'000;  // What a split costs apart from its weights.
 
 /// A leaf keeps a byte for each neuron, and its splits.
-constexpr double bytes_for_leaves = 128 << 20;
+constexpr std::size_t most_bytes_for_leaves = 128 << 20;
 constexpr double bytes_per_leaf = 1024;
 
 constexpr unsigned greatest_effort = 8;
@@ -34,6 +35,13 @@ float least_blame_among(std::size_t count, std::vector<float> blame) {
   const auto last = blame.begin() + static_cast<std::ptrdiff_t>(std::min(count, blame.size()) - 1);
   std::ranges::nth_element(blame, last, std::greater());
   return std::max(*last, std::numeric_limits<float>::min());
+}
+
+/// Each thread has its own blocks, and packs its own part of the weights that the cases depend on.
+unsigned affordable_threads(const TacticContext& context, std::size_t entries) {
+  constexpr std::size_t bytes_per_entry = 32;
+  const std::size_t blocks = 4 * context.problem.fused.neuron_count * max_block_width * sizeof(Lanes);
+  return static_cast<unsigned>(thread_count(context.threads, blocks + (entries * bytes_per_entry), context.memory / 2));
 }
 
 }  // namespace
@@ -66,6 +74,7 @@ std::vector<std::size_t> TighteningTactic::share_splits(const Blame& blame, unsi
   const std::vector<Stage>& stages = context_.problem.fused.stages;
   const double work = first_splitting_work * std::pow(splitting_growth, effort - 2);
   const auto neurons = static_cast<double>(std::ranges::count_if(blame.by_place, [](float own) { return own > 0; }));
+  const auto bytes_for_leaves = static_cast<double>(std::min(most_bytes_for_leaves, context_.memory / 8));
   const double most_splits = bytes_for_leaves / (2 * (neurons + bytes_per_leaf));
   const double total = std::min(most_splits, work / static_cast<double>(blame.entries + least_entries));
   std::vector<std::size_t> splits(blame.by_place.size());
@@ -102,7 +111,7 @@ void TighteningTactic::tighten(Domain& domain, unsigned effort, Findings& /*find
       .by_lines = blamed_for(std::numeric_limits<float>::min()),
       .by_climbing = blamed_for(least_blame_among(first_neuron_count << (2 * (effort - 1)), blame.by_place)),
       .effort = {.ascent = {.steps = effort > 1 ? 20 : 10}, .splits = splits}};
-  if (Sweep(network, context_.threads, context_.stop).run(domain, plan)) {
+  if (Sweep(network, affordable_threads(context_, blame.entries), context_.stop).run(domain, plan)) {
     refute_cases(domain);
   } else {
     domain.cases.clear();

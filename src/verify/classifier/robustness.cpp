@@ -11,7 +11,7 @@
 
 #include "src/verify/bracket.hpp"
 #include "src/verify/classifier/joint_attack.hpp"
-#include "src/verify/network/lanes.hpp"
+#include "src/verify/search/worker.hpp"
 #include "src/verify/subject.hpp"
 #include "src/verify/threads.hpp"
 #include "src/verify/turns.hpp"
@@ -23,6 +23,10 @@ constexpr double radius_tolerance = 0.01;
 constexpr double default_reach = 1000;
 constexpr std::ptrdiff_t points_attacked_together = 32;
 constexpr std::size_t rivals_attacked = 2;
+
+void check_radius(const Number& radius) {
+  if (radius.sign() < 0) throw Error(Failure::usage, "bad-region", "the radius must not be negative");
+}
 
 double scale_of(const LabelledPoint& point) {
   double scale = 0;
@@ -62,8 +66,8 @@ class Survey {
         points_(points),
         results_(points.size()),
         likely_cases_(points.size()),
-        threads_(thread_count(options.search.threads,
-                              4 * subject_.fused().neuron_count * max_block_lanes * sizeof(double))) {
+        threads_(
+            thread_count(options.search.threads, 2 * Worker::bytes_needed(subject_.fused()), options.search.memory)) {
     for (std::size_t thread = 0; thread < threads_; ++thread) models_.push_back(subject_.runnable());
   }
 
@@ -260,13 +264,14 @@ namespace nir {
 std::vector<PointRobustness> verify_points(const Graph& graph, const Network& network,
                                            std::span<const LabelledPoint> points, const Number& radius,
                                            const RobustnessOptions& options) {
+  verifier::check_radius(radius);
   return verifier::Survey(graph, network, points, options).decide(radius);
 }
 
 std::vector<PointRobustness> largest_radii(const Graph& graph, const Network& network,
                                            std::span<const LabelledPoint> points, const std::optional<Number>& limit,
                                            const RobustnessOptions& options) {
-  if (limit && limit->sign() < 0) throw Error(Failure::usage, "bad-region", "the radius must not be negative");
+  if (limit) verifier::check_radius(*limit);
   return verifier::Survey(graph, network, points, options).bracket(limit);
 }
 

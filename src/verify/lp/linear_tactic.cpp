@@ -13,10 +13,16 @@ constexpr std::size_t weights_to_narrow = 10'000;
 constexpr std::size_t weights_to_try = 20'000;
 constexpr std::size_t weights_at_last_chance = 4'000'000;
 
+/// The solver keeps the matrix by rows and by columns, scaled, and in its factors.
+constexpr std::size_t bytes_per_weight = 100;
+
 }  // namespace
 
 LinearTactic::LinearTactic(const TacticContext& context)
-    : network_(context.problem.fused), stop_(context.stop), program_(context.problem, context.stop) {}
+    : network_(context.problem.fused),
+      stop_(context.stop),
+      affordable_weights_(context.memory / 2 / std::max(1U, context.threads) / bytes_per_weight),
+      program_(context.problem, context.stop) {}
 
 double LinearTactic::prove(const Domain& domain) {
   if (!certificate_) certificate_.emplace(network_);
@@ -36,9 +42,9 @@ bool LinearTactic::refutes(const Domain& domain, std::uint32_t case_index, Findi
 }
 
 void LinearTactic::decide(Domain& domain, bool last_chance, Findings& findings) {
+  const std::size_t most_weights = std::min(affordable_weights_, last_chance ? weights_at_last_chance : weights_to_try);
   std::erase_if(domain.cases, [&](std::uint32_t index) {
-    return program_.pose(domain, index, last_chance ? weights_at_last_chance : weights_to_try) &&
-           refutes(domain, index, findings);
+    return program_.pose(domain, index, most_weights) && refutes(domain, index, findings);
   });
 }
 

@@ -31,6 +31,7 @@ class LinearTactic final : public Tactic {
 
   const FusedNetwork& network_;
   std::stop_token stop_;
+  std::size_t affordable_weights_;
   RelaxedProgram program_;
   std::optional<Certificate> certificate_;  // Most searches never need it.
   Claim claim_;

@@ -52,6 +52,7 @@ struct TacticContext {
   const Problem& problem;
   std::stop_token stop;
   unsigned threads = 1;  ///< How many `tighten` may use. The search's other threads mostly wait for it.
+  std::size_t memory = std::size_t{3} << 30;  ///< For the whole search, on all its threads.
 };
 
 using TacticMaker = std::function<std::unique_ptr<Tactic>(const TacticContext&)>;

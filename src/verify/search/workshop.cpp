@@ -30,7 +30,8 @@ Workshop::Workshop(const Commission& commission, Tally& own_tally, std::uint64_t
       stop(coordinator.stop_token()),
       certifier(problem.fused, problem.query, stop),
       hunter(problem, coordinator, seed) {
-  const TacticContext context{.problem = problem, .stop = stop, .threads = static_cast<unsigned>(threads)};
+  const TacticContext context{
+      .problem = problem, .stop = stop, .threads = static_cast<unsigned>(threads), .memory = memory};
   tactics = make_tactics(context);
   if (maker) tactics.insert(tactics.begin(), maker(context));
 }
