@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <ranges>
 #include <span>
 
@@ -73,6 +74,30 @@ std::string remark(const PointRobustness& point) {
   return point.finished ? point.reason : "unfinished";
 }
 
+double proved_radius(const PointRobustness& point) {
+  const double radius = point.proved_radius.value_or(0);
+  // A limit such as 0.05 is proved as it was written, and lies just above the double that stands for it.
+  return point.verdict == Verdict::unsat && radius > 0 ? std::nextafter(radius, HUGE_VAL) : radius;
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+}
+
+std::string median_line(std::span<const PointRobustness> points) {
+  const auto refuted_radius = [](const PointRobustness& point) {
+    return point.witness ? point.refuted_radius : HUGE_VAL;
+  };
+  const double least = median({std::from_range, points | std::views::transform(proved_radius)});
+  const double most = median({std::from_range, points | std::views::transform(refuted_radius)});
+  const auto line = [](std::string_view distance) {
+    return fmt::format("The median distance to a misclassified input is {}.\n", distance);
+  };
+  if (std::isinf(most)) return least > 0 ? line("at least " + digits_below(least, 4)) : "";
+  return line(most == 0 ? "0" : fmt::format("from {} to {}", digits_below(least, 4), digits_above(most, 4)));
+}
+
 std::string radius_table(const PointReport& report, const Style& style) {
   std::vector<Row> rows{{right("point", Tone::strong),
                          right("label", Tone::strong),
@@ -81,8 +106,8 @@ std::string radius_table(const PointReport& report, const Style& style) {
                          {}}};
   for (const auto& [index, point] : report.points | std::views::take(shown_points) | std::views::enumerate) {
     rows.push_back({right(std::to_string(index)),
-                    right(std::to_string(point.label)),
-                    right(point.proved_radius ? digits_below(*point.proved_radius, 4) : "-"),
+                    right(point.predicted ? std::to_string(point.label) : "-"),
+                    right(point.proved_radius ? digits_below(proved_radius(point), 4) : "-"),
                     right(point.witness ? digits_above(point.refuted_radius, 4) : "-"),
                     {remark(point), Tone::faint}});
   }
@@ -90,22 +115,11 @@ std::string radius_table(const PointReport& report, const Style& style) {
   if (report.points.size() > shown_points) {
     text += fmt::format("and {} more, which --json lists\n", grouped(std::ssize(report.points) - std::ssize(rows) + 1));
   }
-  if (report.points.size() == 1) return text;
-  std::vector<double> proved;
-  std::vector<double> refuted;
-  for (const PointRobustness& point : report.points) {
-    proved.push_back(point.proved_radius.value_or(0));
-    refuted.push_back(point.witness ? point.refuted_radius : HUGE_VAL);
-  }
-  std::ranges::sort(proved);
-  std::ranges::sort(refuted);
-  return text + fmt::format("The median distance to a misclassified input is from {} to {}.\n",
-                            digits_below(proved[(proved.size() - 1) / 2], 4),
-                            digits_above(refuted[(refuted.size() - 1) / 2], 4));
+  return report.points.size() == 1 ? text : text + median_line(report.points);
 }
 
 Json describe_point(const PointRobustness& point) {
-  return Json::Object{{"label", point.label},
+  return Json::Object{{"label", point.predicted ? Json(point.label) : Json()},
                       {"predicted", point.predicted},
                       {"correct", point.correct},
                       {"verdict", to_string(point.verdict)},

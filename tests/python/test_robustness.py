@@ -1,5 +1,7 @@
 """`nir verify --labels` and `--largest-radius`. For a linear classifier, arithmetic gives the true distances."""
 
+import re
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -62,6 +64,24 @@ def test_largest_radius_brackets_the_distance(nir, batch):
 def test_largest_radius_looks_no_further_than_the_radius(nir, batch):
     points = nir.json(*batch, "--largest-radius", "--radius", "0.125")["points"]
     assert [point["proved_radius"] == 0.125 for point in points] == list(DISTANCES > 0.125)
+
+
+def test_the_table_shows_the_limit_as_it_was_written(nir, batch):
+    text = nir(*batch[:4], "--largest-radius", "--radius", "0.001").stdout
+    assert {line.split()[2] for line in text.splitlines() if "looked no further" in line} == {"0.001"}
+    assert "is at least 0.001." in text
+
+
+def test_the_median_of_two_points_lies_between_them(nir, batch, tmp_path):
+    pair = [np.flatnonzero(DISTANCES > 0)[0], DISTANCES.argmax()]
+    np.save(tmp_path / "pair.npy", POINTS[pair])
+    text = nir(*batch[:3], tmp_path / "pair.npy", "--largest-radius").stdout
+    least, most = map(float, re.search(r"is from (\S+) to (\S+)\.\n", text).groups())
+    assert least <= np.median(DISTANCES[pair]) <= most
+
+
+def test_a_batch_without_labels_is_told_to_give_them(nir, batch):
+    assert "give the labels" in nir(*batch[:4], "--radius", "0.1", status=2).stderr
 
 
 def test_without_labels_each_point_has_its_own_class(nir, batch):
