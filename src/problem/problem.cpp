@@ -74,8 +74,9 @@ Problem pose_around(const Graph& graph, const Neighbourhood& around, const Lower
 
 Robustness pose_robustness(const Graph& graph, const Neighbourhood& around, std::optional<std::size_t> label) {
   Problem problem = pose_around(graph, around);
-  if (const std::optional<Graph> scoring = verifier::without_final_argmax(problem.graph))
+  if (const std::optional<Graph> scoring = verifier::without_final_argmax(problem.graph)) {
     problem = pose_around(*scoring, around);
+  }
   require_one_list_of_scores(problem.graph);
   const std::vector<double> scores = problem.network.evaluate(around.centre.to_reals())[problem.network.output()];
   const auto top = static_cast<std::size_t>(std::ranges::max_element(scores) - scores.begin());

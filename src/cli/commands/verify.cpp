@@ -99,8 +99,11 @@ class Verify final : public Command {
   }
 
   Exit verify_points() const {
-    if (!second_path_.empty() || !networks_.empty() || !assignment_folder_.empty() || list_.is_given()) {
+    if (!second_path_.empty() || !networks_.empty() || list_.is_given()) {
       reject_usage("--labels and --largest-radius go with MODEL --around FILE, and with no query or list");
+    }
+    if (!assignment_folder_.empty()) {
+      reject_usage("--serialise-assignments is for one query; --json has a witness for each point");
     }
     list_.check_usage();
     return points_.run({first_path_, shapes_, region_, label_, settings_, expected_, json});
