@@ -36,6 +36,7 @@ struct Operation {
 struct Program {
   const Dialect* dialect = nullptr;
   Metadata metadata;
+  std::vector<Diagnostic> warnings;  // about the file as a whole
   std::vector<StoredTensor> tensors;
   std::vector<Operation> operations;  // in the order in which they run
   std::vector<std::size_t> inputs;

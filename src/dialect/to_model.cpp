@@ -23,6 +23,7 @@ class ModelMaker {
 
   Model make() {
     model_.metadata = program_.metadata;
+    model_.diagnostics = program_.warnings;
     for (const std::size_t input : program_.inputs) add_input(input);
     for (const Operation& operation : program_.operations) add(operation);
     for (const std::size_t output : program_.outputs) {

@@ -63,8 +63,9 @@ Model read_onnx(const onnx::Source& source, const ShapeChoices& shapes) {
 Model read_program(dialect::Program program, const ShapeChoices& shapes, const Buffer& bytes) {
   if (!shapes.empty()) {
     Builder inputs;
-    for (const std::size_t index : program.inputs)
+    for (const std::size_t index : program.inputs) {
       inputs.input(program.tensors[index].name, program.tensors[index].type);
+    }
     const Graph fixed = fix_shapes(inputs.finish(), shapes);
     for (const auto [index, input] : std::views::zip(program.inputs, fixed.inputs())) {
       program.tensors[index].type = fixed.type(input);

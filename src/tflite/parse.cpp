@@ -42,6 +42,12 @@ class Parser {
     const stored::SubGraph& graph = *model_.subgraphs()->Get(0);
     program_.metadata = {
         .format = "TFLite", .graph_name = file_.text(graph.name()), .description = file_.text(model_.description())};
+    if (const std::size_t count = model_.subgraphs()->size(); count > 1) {
+      program_.warnings.push_back(
+          {.severity = Severity::warning,
+           .code = "further-subgraphs",
+           .message = fmt::format("the file has {} subgraphs, and nir reads only the first", count)});
+    }
     for (const stored::Tensor* tensor : file_.list(graph.tensors())) program_.tensors.push_back(read_tensor(*tensor));
     for (const std::int32_t input : file_.list(graph.inputs())) program_.inputs.push_back(tensor_index(input));
     for (const std::int32_t output : file_.list(graph.outputs())) program_.outputs.push_back(tensor_index(output));
