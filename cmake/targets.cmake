@@ -23,6 +23,10 @@ file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS include/*.hpp)
 target_sources(nir_api INTERFACE FILE_SET HEADERS BASE_DIRS include FILES ${public_headers})
 target_compile_features(nir_api INTERFACE cxx_std_23)
 target_link_libraries(nir_api INTERFACE nir_boost Eigen3::Eigen)
+# As when they are installed, another project's warnings do not apply to the headers.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_target_properties(nir_api PROPERTIES SYSTEM ON)
+endif()
 
 # Makes the library `nir_NAME` of the sources in and below the current folder. USES lists all that it may call.
 # Unless it is INTERNAL, it is a part of `nir::nir`, and is installed.

@@ -32,7 +32,8 @@ Zonotope of_box(const std::vector<nir::InputRange>& box) {
 }
 
 Zonotope affine(const nir::Layer& layer, const std::vector<Zonotope>& earlier) {
-  Zonotope sum{nir::bias_of(layer), Eigen::MatrixXd::Zero(Eigen::Index(layer.size), earlier.back().generators.cols())};
+  Zonotope sum{nir::bias_of(layer), {}};
+  sum.generators.setZero(sum.centre.size(), earlier.back().generators.cols());
   for (const auto& [source, map] : std::get<nir::layer::Affine>(layer.operation).terms) {
     const nir::SparseMatrix weights = nir::to_sparse_matrix(map);
     sum.centre += weights * earlier[source].centre;

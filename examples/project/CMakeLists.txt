@@ -13,3 +13,4 @@ endif()
 
 add_executable(my_verifier main.cpp)
 target_link_libraries(my_verifier PRIVATE nir::nir)
+target_compile_options(my_verifier PRIVATE -Wall -Wextra -Werror)

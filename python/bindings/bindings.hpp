@@ -46,5 +46,6 @@ void bind_model(nb::module_& module);
 void bind_network(nb::module_& module);
 void bind_query(nb::module_& module);
 void bind_problem(nb::module_& module);
+void bind_compare(nb::module_& module);
 
 }  // namespace nir::python

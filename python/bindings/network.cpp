@@ -75,8 +75,9 @@ struct DescribeOperation {
   void operator()(const layer::Input& /*input*/) const {}
   void operator()(const layer::Affine& affine) const {
     nb::list terms;
-    for (const layer::Affine::Term& term : affine.terms)
+    for (const layer::Affine::Term& term : affine.terms) {
       terms.append(nb::make_tuple(term.source, describe_map(term.map)));
+    }
     record["terms"] = terms;
     record["bias"] = reals(affine.bias);
     record["noise"] = reals(affine.noise);

@@ -6,6 +6,7 @@ returned. `nir_onnx.backend` implements `onnx.backend`, and `nir_onnx.distribute
 
 from . import _core
 from .checking import CheckResult, check
+from .comparison import Comparison, compare
 from .errors import (
     Diagnostic,
     Error,
@@ -31,6 +32,7 @@ __all__ = [
     "Around",
     "Box",
     "CheckResult",
+    "Comparison",
     "Constraints",
     "Convolution",
     "Diagnostic",
@@ -59,6 +61,7 @@ __all__ = [
     "__version__",
     "bounds",
     "check",
+    "compare",
     "inspect",
     "load",
     "lower",

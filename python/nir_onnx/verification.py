@@ -175,11 +175,11 @@ def _one_graph(model: Models) -> _core.Graph:
 
 
 def _witness(graph: Graph, found: dict[str, Any]) -> Witness:
-    inputs, outputs = _typed(graph.inputs, found["inputs"]), _typed(graph.outputs, found["outputs"])
+    inputs, outputs = typed_arrays(graph.inputs, found["inputs"]), typed_arrays(graph.outputs, found["outputs"])
     return Witness(inputs, outputs, found["holds_in_float64"])
 
 
-def _typed(values: dict[str, Value], flat: dict[str, list[Any]]) -> dict[str, NDArray[Any]]:
+def typed_arrays(values: dict[str, Value], flat: dict[str, list[Any]]) -> dict[str, NDArray[Any]]:
     def shaped(value: Value, elements: list[Any]) -> NDArray[Any]:
         shape = [extent if isinstance(extent, int) else -1 for extent in value.shape or ()]
         return np.array(elements, np.float64).astype(dtype_of(value.dtype or "float64")).reshape(shape)

@@ -41,7 +41,7 @@ report::Instance instance_of(const nlohmann::json& line) {
 
 }  // namespace
 
-InstanceResults::InstanceResults(std::filesystem::path path, bool resume, std::string options)
+InstanceResults::InstanceResults(std::filesystem::path path, bool resume, std::string_view options)
     : path_(std::move(path)), options_(printable(options)) {
   std::error_code missing;
   io::write_file(path_, resume && std::filesystem::is_regular_file(path_, missing) ? read_earlier() : "");

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "src/report/instances.hpp"
 
@@ -14,7 +15,7 @@ class InstanceResults {
  public:
   /// `options` names what would change a verdict. On resuming, it throws `Error` and leaves the file alone if that is
   /// no results file or was made with other options.
-  InstanceResults(std::filesystem::path path, bool resume, std::string options);
+  InstanceResults(std::filesystem::path path, bool resume, std::string_view options);
 
   /// Fills in the results that an earlier run left, unless the files' `stamp` has changed since, or the instance stayed
   /// open under another timeout.

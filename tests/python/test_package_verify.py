@@ -57,6 +57,15 @@ def test_a_batch_of_points():
         assert point.witness[1] >= point.witness[0]
 
 
+def test_two_models_are_compared():
+    """They differ most at -1, by a quarter."""
+    leaky = zoo.model("g (float[2] x) => (float[2] y) { y = LeakyRelu<alpha = 0.25>(x) }")
+    found = nir_onnx.compare(RELU, leaky, SQUARE)
+    assert 0.249 <= found.observed <= 0.25 <= found.proved <= 0.251
+    assert found.inputs["x"].min() == -4 * found.observed
+    assert [nir_onnx.compare(RELU, leaky, SQUARE, at_most=bound).verdict for bound in (0.2, 0.3)] == ["sat", "unsat"]
+
+
 def test_the_declared_arithmetic_counts():
     """Over the reals y is zero. In float32 the sum swallows x."""
     model = zoo.model(

@@ -1,8 +1,6 @@
 // Several threads call the library at once, on shared objects. The preset `threads` runs this under the thread
 // sanitizer. TBB is not built with it, so the evaluator gets one thread here. The verifier's threads are its own.
 #include <barrier>
-#include <functional>
-#include <stop_token>
 #include <thread>
 #include <vector>
 
@@ -14,7 +12,7 @@ namespace {
 
 /// The threads go first, so that they also race for whatever is set up on first use.
 template <class Work>
-void expect_same_in_every_thread(const Work& work) {
+auto expect_same_in_every_thread(const Work& work) {
   constexpr std::size_t count = 4;
   std::vector<decltype(work())> results(count);
   {
@@ -28,9 +26,13 @@ void expect_same_in_every_thread(const Work& work) {
     }
   }
   EXPECT_THAT(results, testing::Each(work()));
+  return results.front();
 }
 
-Problem posed(const char* query) { return pose(load("models/classifier.onnx").graph, read_query(query)); }
+void expect_verdict_in_every_thread(const Problem& problem, Verdict expected) {
+  const auto decide = [&] { return verify(problem.graph, problem.network, problem.query, {.threads = 3}).verdict; };
+  EXPECT_EQ(expect_same_in_every_thread(decide), expected);
+}
 
 TEST(Threads, ReadSimplifyAndWrite) {
   expect_same_in_every_thread([] {
@@ -69,16 +71,17 @@ TEST(Threads, BoundOneNetwork) {
       [&] { return compute_bounds(problem.network, problem.query, {.threads = 2}).output.upper; });
 }
 
-TEST(Threads, VerifyOneProblem) {
-  for (const auto& [query, expected] : {std::pair("models/stops_when_hot.vnnlib", Verdict::unsat),
-                                        std::pair("models/stops_at_the_limit.vnnlib", Verdict::sat)}) {
-    const Problem problem = posed(query);
-    expect_same_in_every_thread([&] {
-      const Verdict verdict = verify(problem.graph, problem.network, problem.query, {.threads = 2}).verdict;
-      EXPECT_EQ(verdict, expected);
-      return verdict;
-    });
+TEST(Threads, SplitInputs) {
+  for (const char* file : {"models/classifier.onnx", "models/classifier_int8.onnx"}) {
+    const Graph graph = load(file).graph;
+    expect_verdict_in_every_thread(pose(graph, read_query("models/stops_when_hot.vnnlib")), Verdict::unsat);
+    expect_verdict_in_every_thread(pose(graph, read_query("models/stops_at_the_limit.vnnlib")), Verdict::sat);
   }
+}
+
+TEST(Threads, SplitNeurons) {
+  const Neighbourhood around{.centre = read_npy("models/vertical_stroke.npy"), .radius = Number(0.04)};
+  expect_verdict_in_every_thread(pose_robustness(load("models/convnet.onnx").graph, around).problem, Verdict::unsat);
 }
 
 }  // namespace

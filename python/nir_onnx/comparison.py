@@ -1,0 +1,64 @@
+"""How far two models differ."""
+
+import json
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from numpy.typing import NDArray
+
+from . import _core
+from ._calls import interruptible
+from .graph import Graph
+from .model import Model, ModelLike, as_function
+from .queries import exact
+from .verification import Limits, Question, Verdict, pose, typed_arrays
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """A difference is the largest absolute one between two corresponding elements of the outputs."""
+
+    observed: float
+    """The difference at `inputs`."""
+    proved: float | None
+    """No input in the region makes it larger."""
+    arithmetic: str | None
+    """What `proved` and `unsat` cover."""
+    verdict: Verdict | None
+    """With a claim: `unsat` if it holds, and `sat` if `inputs` breaks it."""
+    reason: str | None
+    """Why there is no bound, or why the verdict is `unknown`."""
+    inputs: dict[str, NDArray[Any]] = field(repr=False)
+
+
+def compare(
+    first: ModelLike,
+    second: ModelLike,
+    region: Question,
+    *,
+    at_most: float | Fraction | None = None,
+    same_class: bool = False,
+    timeout: float | None = 30,
+    memory: int | None = None,
+    threads: int = 0,
+) -> Comparison:
+    """Brings an observed and a proved difference together, or decides the claims `at_most` and `same_class`.
+
+    Where a file states the scales of its input and output codes, as TFLite does, their real values count.
+    """
+    limits = Limits(timeout, None, memory, threads)
+    one, other = _core.at_real_values(as_function(first)), _core.at_real_values(as_function(second))
+    problem = pose(Model(one, "the first model"), region)
+    bound = None if at_most is None else exact(at_most)
+    found = json.loads(
+        interruptible(lambda control: _core.compare(problem, other.graph(), bound, same_class, limits.options(control)))
+    )
+    return Comparison(
+        observed=float(found["observed"]),
+        proved=None if found["proved"] is None else float(found["proved"]),
+        arithmetic=found["arithmetic"],
+        verdict=found["verdict"],
+        reason=found["reason"],
+        inputs=typed_arrays(Graph(problem.graph()).inputs, found["input"]),
+    )
