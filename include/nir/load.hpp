@@ -30,6 +30,9 @@ struct LoadOptions {
   /// Returns a model that can only be shown, with its `failure` and `diagnostics`, instead of throwing them.
   /// An unreadable file and a misfit in `shapes` still throw.
   bool keep_faulty = false;
+  /// Leaves the weights in their files until they are used, which saves time and memory. The files must then not be
+  /// written to while the model lives: its weights would change with them.
+  bool map_files = false;
 };
 
 /// Read-only memory. Tensors may be views into it, and then keep `owner` alive.

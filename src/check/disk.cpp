@@ -17,7 +17,9 @@ class Disk final : public Store {
 
   std::vector<fs::path> models() const override { return {model_}; }
 
-  Model load(const fs::path& model) const override { return nir::load(model, {.keep_faulty = true}); }
+  Model load(const fs::path& model) const override {
+    return nir::load(model, {.keep_faulty = true, .map_files = true});
+  }
 
   std::vector<std::string> list(const fs::path& folder) const override {
     std::vector<std::string> names;

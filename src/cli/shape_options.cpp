@@ -63,13 +63,13 @@ ShapeChoices ShapeOptions::choices() const {
 }
 
 Model ShapeOptions::load(const std::string& path) const {
-  Model model = nir::load(path, {.shapes = choices()});
+  Model model = nir::load(path, {.shapes = choices(), .map_files = true});
   tell(model.diagnostics);
   return model;
 }
 
 Model ShapeOptions::load_as_function(const std::string& path) const {
-  Model model = as_function(nir::load(path, {.keep_faulty = true}));
+  Model model = as_function(nir::load(path, {.keep_faulty = true, .map_files = true}));
   if (const ShapeChoices shapes = choices(); !shapes.empty()) model.graph = fix_shapes(model.graph, shapes);
   tell(model.diagnostics);
   return model;

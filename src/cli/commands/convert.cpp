@@ -67,7 +67,7 @@ class Convert final : public Command {
     std::vector<Diagnostic> warnings;
     options_.on_warning = [&](const Diagnostic& warning) { warnings.push_back(warning); };
     // Unknown operators are written as they came.
-    Model model = load(source_, {.shapes = shapes_.choices(), .keep_faulty = true});
+    Model model = load(source_, {.shapes = shapes_.choices(), .keep_faulty = true, .map_files = true});
     if (model.failure == Failure::invalid) throw Error(Failure::invalid, model.diagnostics);
     if (!extract_.empty()) model.graph = extracted(model.graph, extract_);
     if (writes_onnx) model = in_onnx_operators(std::move(model), options_);

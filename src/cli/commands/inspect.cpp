@@ -41,7 +41,7 @@ class Inspect final : public Command {
     refuse_to_overwrite_model(html_path_);
 
     const report::Inspection inspection =
-        report::inspect(path_, load(path_, {.shapes = shapes_.choices(), .keep_faulty = true}));
+        report::inspect(path_, load(path_, {.shapes = shapes_.choices(), .keep_faulty = true, .map_files = true}));
     const Model& model = inspection.model;
 
     if (!dot_path_.empty()) io::write_file(dot_path_, report::to_dot(report::draw(model)));
