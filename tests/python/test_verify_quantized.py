@@ -159,6 +159,36 @@ def test_a_counterexample_of_the_fused_kernel_alone_is_named(nir, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("node", "dims", "bias_scale"),
+    [
+        ("[layer] h = Gemm<alpha = 0.5>(d, v, c)", "1, 1", 0.0001),
+        ("[layer] h = Gemm(d, v, c)", "1, 1", 0.0002),
+        ("[layer] h = Conv(d, v, c)", "1, 1, 1", 0.0002),
+        ("p = MatMul(d, v)  [layer] h = Add(p, c)", "1, 1", 0.0002),
+    ],
+)
+def test_a_kernel_takes_a_bias_in_its_own_units(nir, tmp_path, node, dims, bias_scale):
+    path = from_text(
+        tmp_path / "qdq.onnx",
+        f"""g (float[{dims}] x) => (float[{dims}] y) <float s = {{0.01}}, uint8 z = {{0}}, int8 zero = {{0}},
+            int8[{dims}] w = {{50}}, int32[1] b = {{4000}}, float t = {{{bias_scale}}}> {{
+          q = QuantizeLinear(x, s, z)  d = DequantizeLinear(q, s, z)  v = DequantizeLinear(w, s, zero)
+          c = DequantizeLinear(b, t)  {node}  r = QuantizeLinear(h, s, z)
+          y = DequantizeLinear(r, s, z) }}""",
+    )
+    x = np.ones([1] * dims.count("1"), np.float32)
+    as_fused = onnxruntime.InferenceSession(path).run(None, {"x": x})[0].item()
+
+    def answer(threshold):
+        return nir.json("verify", path, write_query(tmp_path / "q.vnnlib", [1], [2], 1, f"(<= Y_0 {threshold})"))
+
+    doubt = answer(as_fused + 0.005)
+    assert doubt["verdict"] == "unknown"
+    assert 'at node "layer"' in doubt["reason"]
+    assert answer(as_fused - 0.005)["verdict"] == "unsat"
+
+
+@pytest.mark.parametrize(
     ("low", "high", "behaviour", "verdict"),
     [
         (0, 0.25, "(>= Y_0 0.5)", "unsat"),  # A tie goes to the even code, down here

@@ -1,7 +1,6 @@
 #include "src/verify/quantized/groups.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include <fmt/format.h>
@@ -13,6 +12,7 @@
 #include <nir/ops/pooling.hpp>
 #include <nir/ops/quantized.hpp>
 #include <nir/ops/quantized_microsoft.hpp>
+#include <nir/ops/shape.hpp>
 
 #include "nir/splice.hpp"
 
@@ -32,6 +32,7 @@ struct Coded {
 struct Kernel {
   Op op;
   Values operands;
+  bool works_on_rows = false;  ///< Its first operand and its result have all their leading dimensions as one.
 };
 
 class GroupMatcher {
@@ -55,6 +56,10 @@ class GroupMatcher {
   }
 
   std::optional<Kernel> kernel_for(const Node& node, const std::optional<Coded>& y) const {
+    for (std::size_t side = 0; side < 2 && node.op.is<op::Add>(); ++side) {
+      const Node& product = graph_.producer(node.inputs[side]);
+      if (product.op.is<op::MatMul>()) return biased_kernel(product, operand(node, 1 - side), y);
+    }
     const std::optional<Coded> x = operand(node, 0);
     if (!x || x->axis) return {};
     if (node.inputs.size() > 1) {
@@ -88,22 +93,21 @@ class GroupMatcher {
                                          .strides = pool->strides};
   }
 
-  /// The integers of a node's bias, if they are in the units of its sums. Omitted if it has no bias.
-  std::optional<Value> bias_of(const Node& node, const Coded& x, const Coded& w, float alpha = 1) const {
+  /// The integers of a node's bias, which a kernel takes to be in the units of its sums. Omitted if it has no bias.
+  std::optional<Value> bias_of(const Node& node) const {
     if (node.inputs.size() < 3) return Value{};
-    const std::optional<Coded> bias = operand(node, 2);
-    if (!bias) return {};
-    const auto numbers = [](Value value) { return value.info().constant.value_or(Tensor()).to_reals(); };
-    const std::vector<double> units = numbers(bias->scale);
-    const std::vector<double> of_x = numbers(x.scale);
-    const std::vector<double> of_w = numbers(w.scale);
-    const std::vector<double> zeros = numbers(bias->zero_point);
-    if (units.empty() || of_x.empty() || of_w.empty() || zeros.empty()) return {};
-    for (std::size_t i = 0; i < std::max(units.size(), of_w.size()); ++i) {
-      const double ratio = alpha * of_x.front() * of_w[i % of_w.size()] / units[i % units.size()];
-      if (std::isnan(ratio) || std::abs(ratio - 1) > 0x1p-22 || zeros[i % zeros.size()] != 0) return {};
-    }
-    return bias->values;
+    return operand(node, 2).transform([](const Coded& bias) { return bias.values; });
+  }
+
+  /// A runtime first makes a Gemm of a MatMul and the Add that follows it.
+  std::optional<Kernel> biased_kernel(const Node& product, const std::optional<Coded>& bias,
+                                      const std::optional<Coded>& y) const {
+    const std::optional<Coded> x = operand(product, 0);
+    const std::optional<Coded> w = operand(product, 1);
+    if (!x || !w || !bias || x->axis || w->axis.value_or(1) != 1) return {};
+    Values operands{x->values, x->scale, x->zero_point, w->values, w->scale, w->zero_point, bias->values};
+    if (y) operands.append_range(Values{y->scale, y->zero_point});
+    return Kernel{.op = microsoft::QGemm{}, .operands = operands, .works_on_rows = true};
   }
 
   std::optional<Kernel> binary_kernel(const Node& node, const Coded& x, const Coded& w,
@@ -111,7 +115,7 @@ class GroupMatcher {
     Values operands{x.values, x.scale, x.zero_point, w.values, w.scale, w.zero_point};
     const Values result = y ? Values{y->scale, y->zero_point} : Values{};
     if (const auto* gemm = node.op.as<op::Gemm>()) {
-      const std::optional<Value> bias = bias_of(node, x, w, gemm->alpha);
+      const std::optional<Value> bias = bias_of(node);
       if (!bias || (*bias && gemm->beta != 1) || (w.axis && w.axis != (gemm->trans_b ? 0 : 1))) return {};
       operands.push_back(*bias);
       operands.append_range(result);
@@ -127,7 +131,7 @@ class GroupMatcher {
     if (!y) return {};
     if (node.op.is<op::Add>()) return Kernel{.op = microsoft::QLinearAdd{}, .operands = operands};
     if (node.op.is<op::Mul>()) return Kernel{.op = microsoft::QLinearMul{}, .operands = operands};
-    const std::optional<Value> bias = bias_of(node, x, w);
+    const std::optional<Value> bias = bias_of(node);
     if (!node.op.is<op::Conv>() || !bias || w.axis.value_or(0) != 0) return {};
     operands.push_back(*bias);
     return Kernel{.op = Op::make(op::QLinearConv::schema, node.op.attributes()), .operands = operands};
@@ -137,6 +141,14 @@ class GroupMatcher {
   const Graph& graph_;
   const Values& copies_;
 };
+
+Value add_kernel(Builder& builder, Kernel kernel, const Type& result) {
+  const std::optional<Extents> extents = result.extents();
+  if (!kernel.works_on_rows || !extents) return builder.add(kernel.op, kernel.operands);
+  kernel.operands.front() = builder.add(op::Flatten{.axis = -1}, {kernel.operands.front()});
+  return builder.add(op::Reshape{},
+                     {builder.add(kernel.op, kernel.operands), builder.constant(Tensor::list(*extents))});
+}
 
 }  // namespace
 
@@ -153,7 +165,7 @@ std::optional<FusedGroup> fuse_group(Builder& builder, const Graph& graph, const
 
   FusedGroup fused{.kernel = fmt::format("{} at node \"{}\"", kernel->op.name(), graph.label(*node))};
   try {
-    fused.result = builder.add(kernel->op, kernel->operands);
+    fused.result = add_kernel(builder, *kernel, graph.type(last.outputs[0]));
   } catch (const Error&) {  // The kernel does not take these types or shapes.
     return {};
   }
