@@ -21,9 +21,14 @@ std::string percentage(double share) { return fmt::format("{:.1f}%", std::floor(
 
 std::string_view arithmetic_of(const Answer& answer) {
   const VerifyResult& result = answer.result;
-  const bool runs = result.witness && result.arithmetic != Arithmetic::quantized;
-  return runs ? to_string(answer.graph.type(answer.graph.outputs().front().value).element)
-              : to_string(result.arithmetic);
+  if (!result.witness || result.arithmetic == Arithmetic::quantized) return to_string(result.arithmetic);
+  const Graph& graph = answer.graph;
+  const ElementType output = graph.type(graph.outputs().front().value).element;
+  // A class or a truth value says nothing of the arithmetic that led to it.
+  for (const ValueId input : graph.inputs()) {
+    if (!is_float(output) && is_float(graph.type(input).element)) return to_string(graph.type(input).element);
+  }
+  return to_string(output);
 }
 
 std::string meaning(const Answer& answer) {

@@ -53,7 +53,9 @@ VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic cover
   if (covered == Arithmetic::float32) return search_in_float32(graph, problem.query, model, time);
   if (const std::optional<Graph> scoring = without_final_softmax(graph, problem.query)) {
     const Network network = lower(*scoring);
-    return search(network, model, problem.query, time.rest());
+    const FusedNetwork fused = fuse(network);
+    // Scores that a mask makes infinite can be bounded only through the Softmax.
+    if (fused.finite) return search({.query = problem.query, .network = network, .fused = fused}, model, time.rest());
   }
   if (const std::optional<Query> query = about_scores(graph, problem.query)) {
     const Graph scoring = *without_final_argmax(graph);
@@ -65,6 +67,20 @@ VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic cover
   return search(problem, model, time.rest());
 }
 
+/// A witness of `x > 0.1` may be the very float that the literal stands for. Then another is needed.
+VerifyResult clear_of_strict_bounds(VerifyResult found, const Graph& graph, const Problem& problem,
+                                    const Countdown& time) {
+  if (!declares_floats(problem.query)) return found;
+  const Query narrowed = inside_rounded_literals(problem.query);
+  if (holds_exactly(narrowed, *found.witness)) return found;
+  VerifyResult other = decide(graph, {.query = narrowed, .network = problem.network, .fused = problem.fused},
+                              problem.network.arithmetic(), time);
+  if (other.verdict != Verdict::unsat) return other;
+  other.verdict = Verdict::unknown;
+  other.reason = "its counterexamples lie on a strict bound, once that is rounded to the query's type";
+  return other;
+}
+
 /// For a query that has been proved in the model's usual arithmetic.
 VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const Countdown& time) {
   if (const auto unbounded = lowering::make_plan(graph, Arithmetic::float32).opaque_nodes; !unbounded.empty()) {
@@ -73,7 +89,7 @@ VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const
   const Query rounded = with_own_rounding(problem.query, graph, time.rest().stop);
   VerifyResult result =
       decide(graph, {.query = rounded, .network = problem.network, .fused = problem.fused}, Arithmetic::float32, time);
-  if (result.witness && !holds_exactly(problem.query, *result.witness)) {
+  if (result.witness && !holds_exactly(inside_rounded_literals(problem.query), *result.witness)) {
     result.verdict = Verdict::unknown;
     result.witness.reset();
     result.reason = "it fails if the query's own literals and sums are rounded";
@@ -85,16 +101,18 @@ VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const
 
 VerifyResult verify_graph(const Graph& graph, const Problem& problem, const VerifyOptions& options) {
   const Countdown time(options);
+  check_fit(problem.query, problem.network);
   const Arithmetic usual = problem.network.arithmetic();
   VerifyResult first = decide(graph, problem, usual, time);
+  const bool wants_float32 =
+      options.arithmetic ? options.arithmetic == Arithmetic::float32 : declares_floats(problem.query);
+  if (wants_float32 && first.witness) first = clear_of_strict_bounds(std::move(first), graph, problem, time);
   first.arithmetic = usual;
   if (first.verdict == Verdict::unsat && usual == Arithmetic::real && problem.fused.has_opaque_stage()) {
     first.reason =
         "no input in the region has the queried behaviour, in real arithmetic but for the nodes that cannot be "
         "bounded, which were run on every value that reaches them";
   }
-  const bool wants_float32 =
-      options.arithmetic ? options.arithmetic == Arithmetic::float32 : declares_floats(problem.query);
   if (!wants_float32 || usual == Arithmetic::float32) return first;
 
   const std::string where = usual == Arithmetic::real ? "over the reals" : "for the evaluator and for fused kernels";

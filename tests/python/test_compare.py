@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from compared_models import differences, random_layers, run, save
+from small_models import from_text
 
 SQUARE = ("--range=-1:1",)
 
@@ -164,3 +165,12 @@ def test_tflite_codes_are_taken_at_their_real_values(nir, shared):
     models = (shared / f"tflite/hello_world_{kind}/model.tflite" for kind in ("float", "int8"))
     found = nir.json("compare", *models, "--range", "0:6.28", "--timeout", "200")
     assert 0 < found["observed"] <= found["proved"] <= 1.002 * found["observed"] < 0.2
+
+
+def test_the_node_that_prevents_a_bound_is_named(nir, tmp_path):
+    head = "g (float[2] x) => (float[2] y)"
+    first = from_text(tmp_path / "a.onnx", head + "{ y = Relu(x) }")
+    second = from_text(tmp_path / "b.onnx", head + "{ h = Cast<to = 10>(x)  r = Relu(h)  y = Cast<to = 1>(r) }")
+    found = nir.json("compare", first, second, *SQUARE, "--timeout", "0.3")
+    assert found["proved"] is None
+    assert "rounds to float16" in found["reason"]

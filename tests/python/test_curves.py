@@ -22,6 +22,12 @@ CASES = {
         "(and (>= X_0 0.51) (>= Y_2 Y_0))",
         "unsat",
     ),
+    "a masked softmax": (
+        "float[1,3]",
+        f"{SCORES}  m = Constant<value = float[3] {{0, -inf, 0}}>()  a = Add(s, m)  y = Softmax(a)",
+        "(and (>= X_0 0.6) (>= Y_2 Y_0))",
+        "unsat",
+    ),
     "a probability is asked for": ("float[1,3]", f"{SCORES}  y = Softmax(s)", "(>= Y_2 0.92)", "unsat"),
     "another class wins": ("int64[1,1]", f"{SCORES}  y = ArgMax<axis = 1>(s)", "(and (>= X_0 0.4) (>= Y_0 2))", "sat"),
     "the first wins a tie": (
@@ -63,7 +69,22 @@ def test_nothing_is_proved_outside_a_domain(nir, files, curve):
 
 
 def test_a_witness_has_the_models_own_outputs(nir, files):
-    assert nir.json("verify", *files(*CASES["another class wins"][:3]))["witness"]["outputs"] == {"y": [2]}
+    answer = nir.json("verify", *files(*CASES["another class wins"][:3]))
+    assert (answer["witness"]["outputs"], answer["arithmetic"]) == ({"y": [2]}, "float32")
+
+
+@pytest.mark.parametrize(
+    ("start", "assertion"),
+    [
+        ("d = Relu(x)", "(>= (* Y_0 Y_0) 0.7)"),
+        ("s = Constant<value = float {0.01}>()  q = QuantizeLinear(x, s)  d = DequantizeLinear(q, s)", "(>= Y_0 0.7)"),
+    ],
+)
+def test_an_output_whose_shape_depends_on_the_data_is_refused_by_name(nir, files, start, assertion):
+    nodes = f"""{start}  zero = Constant<value = int64[1] {{0}}>()  one = Constant<value = int64[1] {{1}}>()
+        top = ArgMax<axis = 1, keepdims = 0>(d)  end = Add(top, one)
+        part = Slice(d, zero, end, one)  y = Transpose(part)"""
+    assert "[open-shape]" in nir("verify", *files("float[N,1]", nodes, assertion), status=2).stderr
 
 
 def test_what_is_only_run_is_named(nir, files):

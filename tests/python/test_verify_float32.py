@@ -120,3 +120,22 @@ def test_a_query_that_declares_float32_rounds_too(nir, tmp_path, upper, behaviou
     answer = nir.json("verify", model, query, "--expect", verdict)
     assert answer["arithmetic"] == "float32"
     assert nir.json("verify", model, query, "--arithmetic", "real", "--expect", "unsat")["arithmetic"] == "real"
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "behaviour", "verdict"),
+    [
+        # As a float32, 0.1 is 0.1000000015, and the next is 0.1000000089.
+        ("(> x[0,0] 0.1)", "0.100000002", "(> y[0,0] 0.0)", "unknown"),
+        ("(>= x[0,0] 0.0)", "0.100000002", "(> y[0,0] 0.1)", "unknown"),
+        ("(> x[0,0] 0.1)", "1.0", "(< y[0,0] 0.10000002)", "sat"),
+    ],
+)
+def test_a_witness_is_not_the_float_that_a_strict_bound_excludes(nir, tmp_path, lower, upper, behaviour, verdict):
+    query = tmp_path / "q.vnnlib"
+    query.write_text(
+        "(vnnlib-version <2.0>) (declare-network g (declare-input x float32 [1,1]) (declare-output y float32 [1,1]))"
+        f"(assert (and {lower} (<= x[0,0] {upper}))) (assert {behaviour})"
+    )
+    answer = nir.json("verify", model_of(tmp_path, "float unused = {0}", "y = Relu(x)"), query, "--expect", verdict)
+    assert verdict != "sat" or np.float32(answer["witness"]["inputs"]["x"][0]) > np.float32(0.1)

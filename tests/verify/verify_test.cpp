@@ -7,7 +7,9 @@
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <nir/builder.hpp>
 #include <nir/diagnostic.hpp>
+#include <nir/lower.hpp>
 #include <nir/verify.hpp>
 
 #include "tests/verify/enumeration.hpp"
@@ -172,6 +174,15 @@ TEST(Verify, ReportsProgressAndObeysAStop) {
 TEST(Verify, NamesBothSizesOfAQueryThatDoesNotFit) {
   EXPECT_THAT([] { answer(Network(3), "(assert (<= Y_0 0))"); },
               ::testing::ThrowsMessage<Error>(HasSubstr("the query has 2 inputs, but the model has 3")));
+}
+
+TEST(Verify, ChecksAQueryBeforeItMergesEqualInputs) {
+  Builder builder;
+  builder.output("y", builder.input("x", Type::tensor(ElementType::float32, Dims{1})));
+  const Graph graph = builder.finish();
+  const Query query = on_the_square("(assert (== X_0 X_1)) (assert (<= Y_0 0))");
+  EXPECT_THAT([&] { verify(graph, lower(graph), query); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("the query has 2 inputs, but the model has 1")));
 }
 
 }  // namespace

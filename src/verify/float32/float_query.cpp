@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -34,6 +35,11 @@ std::vector<std::optional<ElementType>> float_types_of(std::span<const QueryTens
 /// What is beyond the type's finite values stays.
 Number rounded_up(const Number& number, const Grid& grid) {
   return std::max(number, Number(grid.at_or_above(std::min(number.rounded_up(), grid.highest()))));
+}
+
+/// The lesser of a number and the value of the type that it rounds to.
+Number at_most_rounded(const Number& number, const Grid& grid) {
+  return std::min(number, Number(grid.nearest(std::clamp(number.rounded_down(), -grid.highest(), grid.highest()))));
 }
 
 /// Whether it compares a variable with a literal or with another variable, which rounds nothing.
@@ -98,6 +104,30 @@ void loosen(Constraint& constraint, const Grid& grid, const Box& inputs, const B
 bool declares_floats(const Query& query) {
   const auto is_declared = [](const QueryTensor& tensor) { return float_type_of(tensor).has_value(); };
   return std::ranges::any_of(query.inputs, is_declared) || std::ranges::any_of(query.outputs, is_declared);
+}
+
+Query inside_rounded_literals(Query query) {
+  const auto input_types = float_types_of(query.inputs);
+  const auto output_types = float_types_of(query.outputs);
+  for (Region& region : query.regions) {
+    for (auto [range, type] : std::views::zip(region.box, input_types)) {
+      if (type && range.lower_strict) range.lower = -at_most_rounded(-range.lower, Grid(*type));
+      if (type && range.upper_strict) range.upper = at_most_rounded(range.upper, Grid(*type));
+    }
+  }
+  const auto is_empty = [](const InputRange& range, std::optional<ElementType> type) {
+    return type && (range.lower_strict || range.upper_strict) && !Grid(*type).inside(range);
+  };
+  std::erase_if(query.regions, [&](const Region& region) {
+    return std::ranges::contains(std::views::zip_transform(is_empty, region.box, input_types), true);
+  });
+  for (Constraint& constraint : query.constraints) {
+    if (!constraint.strict || constraint.outputs.empty() || !is_comparison(constraint, output_types.size())) continue;
+    if (const std::optional<ElementType> type = output_types[constraint.outputs.front().index]) {
+      constraint.bound = at_most_rounded(constraint.bound, Grid(*type));
+    }
+  }
+  return query;
 }
 
 Query with_own_rounding(Query query, const Graph& graph, const std::stop_token& stop) {

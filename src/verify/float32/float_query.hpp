@@ -14,4 +14,8 @@ bool declares_floats(const Query& query);
 /// of them allows. The graph must fit the query.
 Query with_own_rounding(Query query, const Graph& graph, const std::stop_token& stop);
 
+/// The query with each strict bound on a float moved inwards, if its literal rounds that way. A counterexample of this
+/// one meets those bounds whether their literals are exact or rounded.
+Query inside_rounded_literals(Query query);
+
 }  // namespace nir::verifier

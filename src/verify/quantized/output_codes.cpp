@@ -5,6 +5,8 @@
 #include <ranges>
 #include <utility>
 
+#include <fmt/format.h>
+#include <nir/diagnostic.hpp>
 #include <nir/ops/quantized.hpp>
 
 #include "src/verify/certify/grid.hpp"
@@ -44,7 +46,14 @@ std::optional<Dequantized> dequantized(const Graph& graph, ValueId value) {
 std::vector<std::size_t> output_tensors(const Graph& graph) {
   std::vector<std::size_t> tensors;
   for (std::size_t i = 0; i < graph.outputs().size(); ++i) {
-    tensors.insert(tensors.end(), graph.type(graph.outputs()[i].value).size().number().value_or(0), i);
+    const Type& type = graph.type(graph.outputs()[i].value);
+    const std::optional<Extents> extents = type.extents();
+    if (!extents) {
+      throw Error(Failure::unsupported, "open-shape",
+                  fmt::format("a model that works on integers needs outputs of fixed shapes, but \"{}\" is {}",
+                              graph.outputs()[i].name, to_string(type)));
+    }
+    tensors.insert(tensors.end(), element_count(*extents), i);
   }
   return tensors;
 }

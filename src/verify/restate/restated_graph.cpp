@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <ranges>
 #include <string>
 
 #include <boost/pending/disjoint_sets.hpp>
+#include <nir/diagnostic.hpp>
 #include <nir/expressions.hpp>
 
 #include "src/passes/equal_weights.hpp"
@@ -15,7 +17,11 @@ namespace {
 
 using Positions = std::vector<std::int64_t>;
 
-std::int64_t size_of(const Type& type) { return element_count(type.extents().value()); }
+std::int64_t size_of(const Type& type) {
+  if (const std::optional<Extents> extents = type.extents()) return element_count(*extents);
+  throw Error(Failure::unsupported, "open-shape",
+              "a query with products or equal inputs needs values of fixed shapes, but one is " + to_string(type));
+}
 
 Value power(Value base, std::uint32_t exponent) {
   if (exponent == 1) return base;
