@@ -47,6 +47,16 @@ def test_the_contents_tell_the_format(nir, kind, tmp_path):
     assert (report["operators"], report["parameters"]) == ({"ABS": 1, "ADD": 1}, 3)
 
 
+def test_further_subgraphs_are_named_and_never_overwritten(nir, tmp_path):
+    document = flat_files.tflite_document(CHAIN)
+    document["subgraphs"] *= 2
+    model = flat_files.save(tmp_path / "m.tflite", document)
+    original = model.read_bytes()
+    assert "further-subgraphs" in findings(nir, model)[1]
+    assert "another file" in nir("convert", model, model, status=2).stderr
+    assert model.read_bytes() == original
+
+
 def test_an_onnx_producer_is_no_identifier(nir, tmp_path):
     path = small_models.save(
         tmp_path / "m.onnx", [onnx.helper.make_node("Relu", ["x"], ["y"])], [small_models.tensor("x", [1])], ["y"]

@@ -1,8 +1,10 @@
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <ranges>
 #include <string>
+#include <system_error>
 
 #include <fmt/format.h>
 #include <nir/load.hpp>
@@ -69,6 +71,11 @@ class Convert final : public Command {
     // Unknown operators are written as they came.
     Model model = load(source_, {.shapes = shapes_.choices(), .keep_faulty = true, .map_files = true});
     if (model.failure == Failure::invalid) throw Error(Failure::invalid, model.diagnostics);
+    if (std::error_code missing;
+        model.metadata.format != "ONNX" && std::filesystem::equivalent(source_, target_, missing)) {
+      reject_usage(fmt::format("nir does not keep all that a {} file can hold, so OUT must be another file than IN",
+                               model.metadata.format));
+    }
     if (!extract_.empty()) model.graph = extracted(model.graph, extract_);
     if (writes_onnx) model = in_onnx_operators(std::move(model), options_);
     std::optional<report::Simplification> simplification;
