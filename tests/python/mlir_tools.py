@@ -17,8 +17,8 @@ LOWERING = """builtin.module(
     func.func(tosa-optional-decompositions, tosa-to-scf, tosa-to-linalg-named, tosa-to-linalg, tosa-to-tensor,
               tosa-to-arith{include-apply-rescale=true}, canonicalize, convert-elementwise-to-linalg),
     one-shot-bufferize{bufferize-function-boundaries}, convert-linalg-to-loops, expand-strided-metadata, lower-affine,
-    convert-scf-to-cf, arith-expand, convert-vector-to-llvm, convert-math-to-llvm, convert-math-to-libm, convert-to-llvm,
-    reconcile-unrealized-casts)"""
+    convert-scf-to-cf, arith-expand, convert-vector-to-llvm, convert-math-to-llvm, convert-math-to-libm,
+    convert-to-llvm, reconcile-unrealized-casts)"""
 
 
 def call(*command, text=None):

@@ -31,8 +31,8 @@ def run(nir, model, inputs):
 
 
 def assert_expected(results, cases):
-    wrong = []
-    for got, (case, wanted) in zip(results, [(case, x.value) for case in cases for x in case.results], strict=True):
+    wrong, expected = [], [(case, x.value) for case in cases for x in case.results]
+    for got, (case, wanted) in zip(results, expected, strict=True):
         rtol, atol = (1e-5, 1e-5) if wanted.dtype.kind == "f" else (0, case.slack)
         if (got.dtype, got.shape) != (wanted.dtype, wanted.shape):
             wrong.append(f"{case.name} gives {got.dtype}{got.shape}")
