@@ -53,7 +53,8 @@ std::vector<Oracle> oracles() {
       {cos, [](Wide z) { return std::cos(z); }, {}, {0, pi / 2, -pi, 1000.5 * pi}},
       {atan, [](Wide z) { return std::atan(z); }},
       {erf, [](Wide z) { return std::erf(z); }, {}, {0, 26}},
-      {gelu, [](Wide z) { return z * std::erfc(-z / std::sqrt(2.0L)) / 2; }, {}, {-1.41421356, -0.7518, 1.41421356}},
+      {gelu, [](Wide z) { return z * std::erfc(-z / std::numbers::sqrt2_v<Wide>) / 2; },
+       {}, {-std::numbers::sqrt2, -0.7518, std::numbers::sqrt2}},
       {gelu_tanh, [](Wide z) { return z * logistic(std::sqrt(8 / std::acos(-1.0L)) * (z + (0.044715L * z * z * z))); },
        {}, {-1.418504, -0.7525, 1.418504}},
       {swish, [](Wide z) { return z * logistic(z); }, {}, {-2.399357, -1.2785, 2.399357}},
@@ -140,8 +141,9 @@ TEST_P(EachCurve, TheMinimumIsNearlyReached) {
     const double m = test::uniform(random, -2, 2);
     const auto [bound, at] = curve.minimum(a, m, z);
     Wide least = infinity;
-    for (const double near : {at - 1e-9, at, at + 1e-9})
+    for (const double near : {at - 1e-9, at, at + 1e-9}) {
       least = std::min(least, (a * GetParam().value(near)) - (m * near));
+    }
     ASSERT_LT(least - bound, 1e-5 * (1 + std::abs(bound))) << fmt::format("[{}, {}]", z.lower, z.upper);
   }
 }
@@ -168,7 +170,7 @@ INSTANTIATE_TEST_SUITE_P(, EachCurve, testing::ValuesIn(oracles()), [](const aut
 });
 
 TEST(Curves, EachHasAnOracle) {
-  for (int index = 0; index <= std::to_underlying(Curve::quantize); ++index) {
+  for (int index = 0; std::cmp_less_equal(index, std::to_underlying(Curve::quantize)); ++index) {
     EXPECT_TRUE(std::ranges::contains(oracles(), static_cast<Curve>(index), &Oracle::curve)) << index;
   }
 }

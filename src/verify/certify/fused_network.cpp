@@ -55,8 +55,9 @@ bool has_single_entries(const LinearMap& map) {
 }
 
 Weights weights_of(const layer::Affine& affine, std::size_t size) {
-  if (!affine.is_certain() || std::ranges::any_of(affine.bias, [](double bias) { return bias < 0; }))
+  if (!affine.is_certain() || std::ranges::any_of(affine.bias, [](double bias) { return bias < 0; })) {
     return Weights::any;
+  }
   bool copies = affine.relative_error == 0 && affine.bias.empty();
   for (std::size_t row = 0; row < size; ++row) {
     std::size_t entries = 0;

@@ -91,8 +91,9 @@ void Relaxation::set_inputs(const Box& inputs) {
 void Relaxation::find_noise_after(std::size_t stage) {
   if (!network_->rounds || stage + 1 == network_->stages.size()) return;
   const Stage& done = network_->stages[stage];
-  for (std::size_t n = done.offset; n < done.offset + done.size; ++n)
+  for (std::size_t n = done.offset; n < done.offset + done.size; ++n) {
     magnitudes_[n] = std::abs(centre_[n]) + radius_[n];
+  }
   const Stage& next = network_->stages[stage + 1];
   if (!next.rounds()) return;
   find_deviations(*network_, next, magnitudes_, largest_source(next), std::span(noise_).subspan(next.offset));

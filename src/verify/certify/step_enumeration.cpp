@@ -57,8 +57,9 @@ std::optional<StepEnumeration::OpenStep> StepEnumeration::first_open_step(const 
   for (const Stage* stage : steps_) {
     for (std::size_t n = 0; n < stage->size; ++n) {
       const std::optional<Split> split = stage->curve_of(n).split(range_of(*stage, n, z));
-      if (split && stage->is_operand[n])
+      if (split && stage->is_operand[n]) {
         return OpenStep{.place = static_cast<Place>(stage->offset + n), .split = *split};
+      }
     }
   }
   return {};

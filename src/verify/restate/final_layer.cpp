@@ -43,8 +43,9 @@ Graph with_outputs(const Graph& graph, std::span<const ValueId> values) {
       copies[result.index] = copy;
     }
   }
-  for (const auto& [output, value] : std::views::zip(graph.outputs(), values))
+  for (const auto& [output, value] : std::views::zip(graph.outputs(), values)) {
     builder.output(output.name, copies[value.index]);
+  }
   return builder.finish();
 }
 

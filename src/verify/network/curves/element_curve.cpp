@@ -131,7 +131,8 @@ std::optional<Split> ElementCurve::split(Interval z) const {
     const double inflection = rule_->next_break(z.lower + margin);
     if (inflection < z.upper - margin) at = inflection;
   }
-  if (!(z.lower < at && at < z.upper)) return {};
+  const bool inside = z.lower < at && at < z.upper;
+  if (!inside) return {};
   return Split{.end_of_lower = at, .start_of_upper = at};
 }
 

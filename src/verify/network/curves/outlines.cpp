@@ -119,7 +119,8 @@ Arcs::Sample Arcs::flattest(const Arc& arc, double a, double m) const {
   for (int step = 0; step < most_steps; ++step) {
     const double share = std::abs(streak) > 2 ? 0.5 : falling.value / (falling.value - rising.value);
     best.z = falling.z + ((rising.z - falling.z) * share);
-    if (!(best.z > falling.z && best.z < rising.z)) best.z = std::midpoint(falling.z, rising.z);
+    const bool inside = best.z > falling.z && best.z < rising.z;
+    if (!inside) best.z = std::midpoint(falling.z, rising.z);
     best.slope = curve_.derivative(best.z);
     if (std::abs(tilt(best)) <= level || best.z == falling.z || best.z == rising.z) break;
     const bool rises = tilt(best) > 0;

@@ -25,7 +25,8 @@ std::optional<Real> value_at(const ElementCurve& curve, Real z) {
   const Interval range = curve.range({.lower = z.value - blur, .upper = z.value + blur});
   const double value = curve.value(z.value);
   const double error = range.lower == range.upper ? 0 : 2 * (range.upper - range.lower) / std::abs(value);
-  if (!(error <= largest_folding_error) || !(range.lower <= value && value <= range.upper)) return {};
+  const bool is_accurate = error <= largest_folding_error && range.lower <= value && value <= range.upper;
+  if (!is_accurate) return {};
   return Real{.value = value, .error = error};
 }
 

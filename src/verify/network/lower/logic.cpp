@@ -25,9 +25,9 @@ Elements exceeds(const Step& step, const Elements& left, const Elements& right) 
   return step.assembler().activate(combine(step.assembler(), {{left}, {right, -1}}, -margin), Curve::positive);
 }
 
-Elements differs(const Step& step, const Elements& left, const Elements& right) {
-  const Elements above = exceeds(step, left, right);
-  return combine(step.assembler(), {{above}, {exceeds(step, right, left)}});
+Elements differs(const Step& step, const Elements& a, const Elements& b) {
+  const Elements above = exceeds(step, a, b);
+  return combine(step.assembler(), {{above}, {exceeds(step, b, a)}});
 }
 
 Elements negated(const Step& step, const Elements& truths) { return combine(step.assembler(), {{truths, -1}}, 1); }
@@ -95,8 +95,9 @@ Elements lower_position_of(const Step& step) {
   Groups values = lines_along(step.elements(0), extents, resolve_axis(op.axis, extents.size()));
   Groups positions(values.size());
   for (Elements& line : positions) {
-    while (line.size() < values.front().size())
+    while (line.size() < values.front().size()) {
       line.push_back({.constant = {.value = static_cast<double>(line.size())}});
+    }
   }
   const auto side = [](const Groups& lines, bool second) {
     Elements result;

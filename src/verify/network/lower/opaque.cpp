@@ -174,10 +174,12 @@ std::map<ValueId, OpaqueResult> lower_opaque_part(const Plan& plan, std::span<co
   layer::Opaque opaque{.run = [runner](auto lower, auto upper) { return runner->run(lower, upper); }};
   for (const ValueId argument : part.arguments) {
     Elements elements = elements_of(values[argument.index], assembler);
-    if (std::ranges::any_of(elements, &Element::is_constant))
+    if (std::ranges::any_of(elements, &Element::is_constant)) {
       elements = assembler.elements_of(assembler.gather(elements));
-    for (const Element& element : elements)
+    }
+    for (const Element& element : elements) {
       opaque.arguments.push_back({.layer = element.layer, .index = element.index});
+    }
   }
   Elements all = assembler.elements_of(assembler.network().add(runner->size(), std::move(opaque)));
   if (plan.arithmetic != Arithmetic::real) {

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 #include <optional>
-#include <type_traits>
 #include <utility>
 
 #include <nir/ops/recurrent.hpp>
@@ -163,7 +162,11 @@ Elements stack(const Groups& states, bool batch_first, std::size_t batch) {
   return result;
 }
 
-template <class Op, Curve... defaults>
+std::vector<Curve> usual_curves(const op::RNN& /*op*/) { return {Curve::tanh}; }
+std::vector<Curve> usual_curves(const op::GRU& /*op*/) { return {Curve::sigmoid, Curve::tanh}; }
+std::vector<Curve> usual_curves(const op::LSTM& /*op*/) { return {Curve::sigmoid, Curve::tanh, Curve::tanh}; }
+
+template <class Op>
 std::vector<Elements> lower_layer(const Step& step) {
   const Op& op = step.op<Op>();
   const auto steps = static_cast<std::size_t>(step.extents(sequence)[op.layout ? 1 : 0]);
@@ -175,7 +178,7 @@ std::vector<Elements> lower_layer(const Step& step) {
   Groups last_hidden;
   Groups last_cell;
   for (std::size_t direction = 0; direction < directions; ++direction) {
-    std::vector<Curve> curves{defaults...};
+    std::vector<Curve> curves = usual_curves(op);
     for (std::size_t i = 0; i < curves.size() && (direction * curves.size()) + i < op.activations.size(); ++i) {
       curves[i] = *curve_named(op.activations[(direction * curves.size()) + i]);
     }
@@ -192,15 +195,11 @@ std::vector<Elements> lower_layer(const Step& step) {
   return {stack(all, op.layout, batch), stack(last_hidden, op.layout, batch), stack(last_cell, op.layout, batch)};
 }
 
-template <class Op, Curve... defaults>
-constexpr Rule layer_rule{
-    .schema = &Op::schema, .objection = objection_to_layer<Op>, .lower_all = lower_layer<Op, defaults...>};
-
-constexpr std::array rules{
-    layer_rule<op::RNN, Curve::tanh>,
-    layer_rule<op::GRU, Curve::sigmoid, Curve::tanh>,
-    layer_rule<op::LSTM, Curve::sigmoid, Curve::tanh, Curve::tanh>,
-};
+constexpr auto rules = std::to_array<Rule>({
+    {.schema = &op::RNN::schema, .objection = objection_to_layer<op::RNN>, .lower_all = lower_layer<op::RNN>},
+    {.schema = &op::GRU::schema, .objection = objection_to_layer<op::GRU>, .lower_all = lower_layer<op::GRU>},
+    {.schema = &op::LSTM::schema, .objection = objection_to_layer<op::LSTM>, .lower_all = lower_layer<op::LSTM>},
+});
 
 }  // namespace
 
