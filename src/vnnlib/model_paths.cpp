@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <string>
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nir/diagnostic.hpp>
 #include <nir/vnnlib.hpp>
 #include <re2/re2.h>
@@ -21,7 +23,8 @@ std::vector<std::string> assign(const Query& query, std::span<const NamedModel> 
   std::map<std::string, std::string> given;
   for (const auto& [network, path] : models) {
     if (!std::ranges::contains(query.networks, network, &QueryNetwork::name)) {
-      reject(fmt::format("a model is given for \"{}\", but the query declares no such network", network));
+      reject(fmt::format("a model is given for \"{}\", but the query declares no such network, only {}", network,
+                         fmt::join(query.networks | std::views::transform(&QueryNetwork::name), ", ")));
     }
     if (!given.emplace(network, path).second) reject(fmt::format("the network {} is given two models", network));
   }

@@ -196,7 +196,7 @@ def test_version_two_binds_by_position_and_fixes_dimensions(nir, two_inputs, que
     ]
     witness = nir.json("verify", two_inputs, path)["witness"]
     assert (witness["inputs"], witness["outputs"]) == ({"a": [1, 2], "b": [0.5]}, {"y": [1.5, 2.5], "z": [0.5]})
-    assert "--network net=" in nir("verify", path, "--network", f"other={two_inputs}", status=2).stderr
+    assert "no such network, only net" in nir("verify", path, "--network", f"other={two_inputs}", status=2).stderr
 
 
 def test_the_declared_type_decides_the_arithmetic(nir, two_inputs, query):
