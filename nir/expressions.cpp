@@ -67,11 +67,11 @@ Value matmul(const Argument& a, const Argument& b) { return node(op::MatMul{}, {
 Value relu(const Argument& x) { return node(op::Relu{}, {x}); }
 Value sigmoid(const Argument& x) { return node(op::Sigmoid{}, {x}); }
 Value softmax(const Argument& x, std::int64_t axis) { return node(op::Softmax{.axis = axis}, {x}); }
-Value tanh(Value x, Line line) { return node(op::Tanh{}, {{x, line}}); }
-Value abs(Value x, Line line) { return node(op::Abs{}, {{x, line}}); }
-Value exp(Value x, Line line) { return node(op::Exp{}, {{x, line}}); }
-Value log(Value x, Line line) { return node(op::Log{}, {{x, line}}); }
-Value sqrt(Value x, Line line) { return node(op::Sqrt{}, {{x, line}}); }
+Value tanh(Value x, Site line) { return node(op::Tanh{}, {{x, line}}); }
+Value abs(Value x, Site line) { return node(op::Abs{}, {{x, line}}); }
+Value exp(Value x, Site line) { return node(op::Exp{}, {{x, line}}); }
+Value log(Value x, Site line) { return node(op::Log{}, {{x, line}}); }
+Value sqrt(Value x, Site line) { return node(op::Sqrt{}, {{x, line}}); }
 
 Value cast(const Argument& x, ElementType to) { return node(op::Cast{.to = to}, {x}); }
 Value reshape(const Argument& x, const Extents& shape) { return node(op::Reshape{}, {x, Tensor::list(shape)}); }
@@ -94,14 +94,14 @@ Value named(Value value, const std::string& base) {
 }
 
 Values if_else(Value condition, const std::function<Values()>& then, const std::function<Values()>& otherwise,
-               std::size_t results, Line line) {
+               std::size_t results, Site line) {
   const std::vector<BodyRecipe> branches{[&](Builder&, const Values&) { return then(); },
                                          [&](Builder&, const Values&) { return otherwise(); }};
   return builder_of(condition).add_node(op::If{}, {condition}, {.outputs = results, .bodies = branches}, line);
 }
 
 Values while_loop(const Values& state, const std::function<Value(const Values&)>& condition,
-                  const std::function<Values(const Values&)>& body, Line line) {
+                  const std::function<Values(const Values&)>& body, Site line) {
   const BodyRecipe iteration = [&](Builder&, const Values& inputs) {
     Values results = body({inputs.begin() + 2, inputs.end()});
     require(results.size() == state.size(), Fault::operands, "the state has {} values, but the body returns {}",

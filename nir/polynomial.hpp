@@ -28,10 +28,10 @@ struct Atom {
   std::string key;  // equal exactly for equal atoms
 };
 
-using Monomial = std::vector<std::shared_ptr<const Atom>>;
+using Atoms = std::vector<std::shared_ptr<const Atom>>;
 
 struct Summand {
-  Monomial factors;  // ordered by key; none in the constant term
+  Atoms factors;  // ordered by key; none in the constant term
   std::int64_t coefficient;
 };
 

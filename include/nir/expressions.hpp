@@ -18,19 +18,19 @@
 /// It throws `Error` for an ill-typed node, and names the line that called it.
 namespace nir {
 
-using Line = std::source_location;
+using Site = std::source_location;
 
 /// An operand: a value, a tensor, or a number, which becomes a scalar of the element type of the last value among the
 /// operands. At least one operand of each function is a value.
 struct Argument {
-  Argument(Value value, Line line = Line::current()) : held(value), line(line) {}
-  Argument(Tensor tensor, Line line = Line::current()) : held(std::move(tensor)), line(line) {}
-  Argument(std::integral auto number, Line line = Line::current())
+  Argument(Value value, Site line = Site::current()) : held(value), line(line) {}
+  Argument(Tensor tensor, Site line = Site::current()) : held(std::move(tensor)), line(line) {}
+  Argument(std::integral auto number, Site line = Site::current())
       : held(static_cast<std::int64_t>(number)), line(line) {}
-  Argument(double number, Line line = Line::current()) : held(number), line(line) {}
+  Argument(double number, Site line = Site::current()) : held(number), line(line) {}
 
   std::variant<Value, Tensor, std::int64_t, double> held;
-  Line line;  ///< Kept here because an operator such as `+` cannot have a parameter for it.
+  Site line;  ///< Kept here because an operator such as `+` cannot have a parameter for it.
 };
 
 /// Any operator with one result, such as `node(op::Softmax{.axis = 1}, {x})`.
@@ -55,11 +55,11 @@ Value relu(const Argument& x);
 Value sigmoid(const Argument& x);
 Value softmax(const Argument& x, std::int64_t axis = -1);
 // These share their names with <cmath>, so they take no numbers.
-Value tanh(Value x, Line line = Line::current());
-Value abs(Value x, Line line = Line::current());
-Value exp(Value x, Line line = Line::current());
-Value log(Value x, Line line = Line::current());
-Value sqrt(Value x, Line line = Line::current());
+Value tanh(Value x, Site line = Site::current());
+Value abs(Value x, Site line = Site::current());
+Value exp(Value x, Site line = Site::current());
+Value log(Value x, Site line = Site::current());
+Value sqrt(Value x, Site line = Site::current());
 
 Value cast(const Argument& x, ElementType to);
 Value reshape(const Argument& x, const Extents& shape);
@@ -72,11 +72,11 @@ Value named(Value value, const std::string& base);
 
 /// An If. Each branch returns `results` values, and may use any value from around it.
 Values if_else(Value condition, const std::function<Values()>& then, const std::function<Values()>& otherwise,
-               std::size_t results = 1, Line line = Line::current());
+               std::size_t results = 1, Site line = Site::current());
 
 /// A Loop: while `condition(state)` holds, `state = body(state)`. Returns the last state.
 /// Both may be called more than once, as the state's shapes are worked out.
 Values while_loop(const Values& state, const std::function<Value(const Values&)>& condition,
-                  const std::function<Values(const Values&)>& body, Line line = Line::current());
+                  const std::function<Values(const Values&)>& body, Site line = Site::current());
 
 }  // namespace nir

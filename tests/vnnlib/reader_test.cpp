@@ -92,7 +92,7 @@ TEST(ReadQuery, DerivesMissingBoundsButNeverInventsThem) {
 TEST(ReadQuery, ReadsAndAnswersVersionTwo) {
   const Query query = parse_query(std::string(two_tensors) + R"(
     (assert (and (== a[0,0] 0) (== a [0, 1] 1) (== a[1,0] 2) (== a[1,1] 3) (== s 4))) (assert (!= p[0,1] a[1,0])))");
-  EXPECT_EQ(query.network, "f");
+  EXPECT_EQ(query.networks.at(0).name, "f");
   EXPECT_EQ(show(query), "[0,0] [1,1] [2,2] [3,3] [4,4] {-1 x2 1 y1 < 0} {1 x2 -1 y1 < 0}");
   EXPECT_EQ(format_witness(query, std::array{0.0, 1.0, 2.0, 3.0, 4.0}, std::array{1e-7, -0.5}),
             "a real [2,2]\n0.0\n1.0\n2.0\n3.0\ns real []\n4.0\np real [1,2]\n0.0000001\n-0.5\n");

@@ -204,7 +204,7 @@ Comparison compare(const Graph& first, const Graph& second, const Query& region,
   verifier::check_claims(study);
   const Verdict outcome = verifier::work_on(study);
   if (outcome != Verdict::unknown) study.reason.clear();
-  if (study.reason.empty() && std::isinf(study.proved()) && std::isfinite(study.observed())) {
+  if (std::isinf(study.proved()) && std::isfinite(study.observed())) {
     const std::vector<Diagnostic> opaque = opaque_nodes(study.pair);
     if (!opaque.empty()) study.reason = "a model cannot be bounded: " + to_string(opaque.front());
   }
