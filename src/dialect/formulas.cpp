@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <ranges>
 
 #include <nir/ops.hpp>
 
@@ -101,6 +102,18 @@ Value reversed(Value x, const Extents& axes) {
   const Tensor minus_ones = Tensor::list(Extents(axes.size(), -1));
   const Tensor ends = Tensor::list(Extents(axes.size(), std::numeric_limits<std::int64_t>::min()));
   return node(op::Slice{}, {x, minus_ones, ends, Tensor::list(axes), minus_ones});
+}
+
+Value sliced(Value x, const Extents& starts, const Extents& sizes) {
+  Extents ends;
+  const Dims dims = dims_of(x);
+  for (const auto& [start, size, dim] : std::views::zip(starts, sizes, dims)) {
+    const Dim stop = size == -1 ? Dim(start) : Dim(start) + size;
+    require(start >= 0 && size >= -1 && stop.is_number() && !certainly_less(dim, stop), Fault::value,
+            "{} elements from {} on do not lie within an axis of {}", size, start, dim);
+    ends.push_back(size == -1 ? std::numeric_limits<std::int64_t>::max() : *stop.number());
+  }
+  return node(op::Slice{}, {x, Tensor::list(starts), Tensor::list(ends)});
 }
 
 Value channels_first(Value image) {

@@ -30,6 +30,8 @@ Value reshaped(Value x, const Dims& dims);
 Extents reshape_target(const Dims& dims);
 Value unsqueezed(Value x, const Extents& axes);
 Value reversed(Value x, const Extents& axes);
+// So many elements from each start on. A size of -1 takes the rest of its axis.
+Value sliced(Value x, const Extents& starts, const Extents& sizes);
 Value channels_first(Value image);
 Value channels_last(Value image);
 // A list along the channels of an image that has them first.

@@ -203,16 +203,8 @@ Values mirror_pad(const Use& use) {
 }
 
 Values slice(const Use& use) {
-  const Dims dims = dialect::dims_of(use[0]);
-  const Extents starts = use.integers(1, dims.size());
-  Extents ends = use.integers(2, dims.size());
-  for (const auto& [start, end, dim] : std::views::zip(starts, ends, dims)) {
-    const Dim stop = end == -1 ? Dim(start) : Dim(start) + end;
-    require(start >= 0 && end >= -1 && stop.is_number() && !certainly_less(dim, stop), Fault::value,
-            "{} elements from {} on do not lie within an axis of {}", end, start, dim);
-    end = end == -1 ? beyond : *stop.number();
-  }
-  return {node(op::Slice{}, {use[0], Tensor::list(starts), Tensor::list(ends)})};
+  const std::size_t rank = dialect::dims_of(use[0]).size();
+  return {dialect::sliced(use[0], use.integers(1, rank), use.integers(2, rank))};
 }
 
 Values strided_slice(const Use& use) { return {Subscript(use).of(use[0])}; }

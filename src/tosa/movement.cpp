@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <limits>
 #include <ranges>
 
 #include <nir/ops.hpp>
@@ -29,18 +28,9 @@ Values reshape(const Use& use) { return {dialect::reshaped(use[0], to_dims(use.i
 
 Values reverse(const Use& use) { return {dialect::reversed(use[0], {use.options.integer("axis")})}; }
 
-// MLIR has -1 for the rest of an axis whose size is open.
 Values slice(const Use& use) {
-  const Dims dims = dialect::dims_of(use[0]);
-  const Extents starts = use.integers(1, dims.size());
-  Extents ends = use.integers(2, dims.size());
-  for (const auto& [start, end, dim] : std::views::zip(starts, ends, dims)) {
-    const Dim stop = end == -1 ? Dim(start) : Dim(start) + end;
-    require(start >= 0 && end >= -1 && stop.is_number() && !certainly_less(dim, stop), Fault::value,
-            "{} elements from {} on do not lie within an axis of {}", end, start, dim);
-    end = end == -1 ? std::numeric_limits<std::int64_t>::max() : *stop.number();
-  }
-  return {node(op::Slice{}, {use[0], Tensor::list(starts), Tensor::list(ends)})};
+  const std::size_t rank = dialect::dims_of(use[0]).size();
+  return {dialect::sliced(use[0], use.integers(1, rank), use.integers(2, rank))};
 }
 
 Values tile(const Use& use) { return {node(op::Tile{}, {use[0], Tensor::list(use.integers(1))})}; }

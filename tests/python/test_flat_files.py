@@ -14,6 +14,8 @@ import tflite_cases
 import tosa_cases
 from flat_files import Case, Tensor
 
+import nir_onnx
+
 X = Tensor(np.float32([[1, -2, 3]]), is_input=True)
 SUM = Tensor(X.value + 1)
 CHAIN = [Case("ADD", [X, np.ones((1, 3), np.float32)], SUM), Case("ABS", [SUM], abs(SUM.value))]
@@ -45,6 +47,14 @@ def test_the_contents_tell_the_format(nir, kind, tmp_path):
     report = nir.json("inspect", tmp_path / "other.onnx")
     assert report["metadata"]["format"] == {"tflite": "TFLite", "tosa": "TOSA 1.0.0"}[kind]
     assert (report["operators"], report["parameters"]) == ({"ABS": 1, "ADD": 1}, 3)
+
+
+@pytest.mark.parametrize("kind", DOCUMENTS)
+def test_python_reads_them(kind, tmp_path):
+    path = flat_files.save_cases(tmp_path / f"m.{kind}", CHAIN)
+    for model in (path, path.read_bytes()):
+        (result,) = nir_onnx.run(model, X.value).values()
+        assert np.array_equal(result, abs(SUM.value))
 
 
 def test_further_subgraphs_are_named_and_never_overwritten(nir, tmp_path):

@@ -188,6 +188,20 @@ def test_a_list_names_several_models(nir, model, query, tmp_path):
     assert [row["verdict"] for row in rows] == ["sat", "unsat"]
 
 
+@pytest.mark.parametrize(
+    ("name", "models", "expected"),
+    [
+        ("hotter_still_stops", {"cool": "classifier"}, "unsat"),
+        ("vibration_has_no_say", {"one": "classifier"}, "sat"),
+        ("same_scores", {"old": "classifier", "new": "classifier"}, "unsat"),
+        ("same_scores", {"old": "classifier", "new": "classifier_int8"}, "sat"),
+    ],
+)
+def test_the_manuals_examples(nir, root, name, models, expected):
+    options = [f"--network={network}={model}.onnx" for network, model in models.items()]
+    nir("verify", f"{name}.vnnlib", *options, "--expect", expected, "--timeout", 60, cwd=root / "models")
+
+
 def test_supports_answers_one_item_a_line(nir):
     assert nir("supports", "--multiple-network-theories").stdout == "SNET\nMENET\nMINET\nMNET\n"
     assert nir("supports", "--onnx-opset-versions").stdout == f"1\n{onnx.defs.onnx_opset_version()}\n"
