@@ -53,7 +53,7 @@ def test_the_contents_tell_the_format(nir, kind, tmp_path):
 def test_python_reads_them(kind, tmp_path):
     path = flat_files.save_cases(tmp_path / f"m.{kind}", CHAIN)
     for model in (path, path.read_bytes()):
-        (result,) = nir_onnx.run(model, X.value).values()
+        *_, result = nir_onnx.run(model, X.value).values()
         assert np.array_equal(result, abs(SUM.value))
 
 
