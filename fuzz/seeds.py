@@ -57,7 +57,8 @@ def write_arrays(folder: Path) -> None:
 
 def write_operator_cases(folder: Path, kind: str) -> None:
     sys.path.append(str(ROOT / "tests/python"))
-    files, groups = importlib.import_module("flat_files"), importlib.import_module(f"{kind}_cases").GROUPS
+    files = importlib.import_module("support.flat_files")
+    groups = importlib.import_module(f"support.{kind}_cases").GROUPS
     folder.mkdir(exist_ok=True)
     for group, cases in groups.items():
         for number, case in enumerate(cases):

@@ -6,7 +6,7 @@
 #include <nir/diagnostic.hpp>
 #include <nir/npy.hpp>
 
-// tests/python/test_run.py compares every variant with NumPy.
+// tests/python/cli/test_run.py compares every variant with NumPy.
 namespace nir {
 namespace {
 

@@ -1,36 +1,16 @@
 """These tests drive the built programs, with onnx, onnxruntime and numpy as their oracles."""
 
-import json
 import os
 import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
-from browser import Browser
 
-ROOT = Path(__file__).resolve().parents[2]
-BIN = Path(os.environ.get("NIR_BIN", ROOT / "build/bin")).resolve()
-SHARED = ROOT.parent / "shared"
+from support.browser import Browser
+from support.project import BIN, ROOT, SHARED, Program
 
 # For the Python package, in the processes that tests start.
 os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
 os.environ["PYTHONPATH"] = str(ROOT / "build/python")
-
-
-class Program:
-    def __init__(self, path):
-        self.path = path
-
-    def __call__(self, *arguments, status=0, **options):
-        """Runs it, and expects this exit status. With `status=None` any will do, but not a signal."""
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 300, "encoding": "utf-8"} | options
-        done = subprocess.run([self.path, *map(str, arguments)], **options)
-        assert done.returncode in ((0, 1, 2) if status is None else (status,)), f"{done.stderr}\n{done.stdout}"
-        return done
-
-    def json(self, *arguments, **options):
-        return json.loads(self(*arguments, "--json", **options).stdout)
 
 
 @pytest.fixture(scope="session")
