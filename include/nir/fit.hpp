@@ -21,4 +21,7 @@ Graph fit_to_query(std::span<const Graph> models, const Query& query);
 /// `owner` says in messages whose tensors these are.
 Graph fit_to_inputs(const Graph& model, std::span<const QueryTensor> inputs, std::string_view owner);
 
+/// The same for the inputs of another graph, whose shapes are fixed, as `compare` needs it.
+Graph fit_to_inputs_of(const Graph& model, const Graph& other, std::string_view owner);
+
 }  // namespace nir

@@ -1,11 +1,16 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include <nir/graph.hpp>
+#include <nir/load.hpp>
 #include <nir/lower.hpp>
 #include <nir/model.hpp>
 #include <nir/network.hpp>
@@ -18,6 +23,13 @@ namespace nir {
 /// Takes a model that was loaded with `keep_faulty`, and throws its faults, but for one: float32 weights in a float64
 /// model become a warning, since widths make no difference over the reals.
 Model as_function(Model model);
+
+/// `load`, with the leniency of `as_function`.
+Model load_as_function(const std::filesystem::path& path, const LoadOptions& options = {});
+
+/// The same for the networks of a query. Each file is read once, so that those that run it share its weights.
+std::vector<Graph> load_as_functions(std::span<const std::string> paths, const LoadOptions& options,
+                                     const std::function<void(const Diagnostic&)>& on_warning);
 
 /// A model with fixed shapes, its Network, and a query that fits them.
 struct Problem {

@@ -162,6 +162,15 @@ Graph fit_to_inputs(const Graph& model, std::span<const QueryTensor> inputs, std
   return fixed;
 }
 
+Graph fit_to_inputs_of(const Graph& model, const Graph& other, std::string_view owner) {
+  check_count(other.inputs().size(), model.inputs().size(), owner, "input");
+  std::vector<QueryTensor> inputs;
+  for (const ValueId input : other.inputs()) {
+    inputs.push_back({.name = other.name(input), .shape = other.type(input).extents().value_or(Extents())});
+  }
+  return fit_to_inputs(model, inputs, owner);
+}
+
 Graph fit_to_query(std::span<const Graph> models, const Query& query) {
   if (models.size() != std::max<std::size_t>(1, query.networks.size())) {
     reject(

@@ -46,6 +46,27 @@ Model as_function(Model model) {
   return model;
 }
 
+Model load_as_function(const std::filesystem::path& path, const LoadOptions& options) {
+  Model model = as_function(load(path, {.keep_faulty = true, .map_files = options.map_files}));
+  if (!options.shapes.empty()) model.graph = fix_shapes(model.graph, options.shapes);
+  return model;
+}
+
+std::vector<Graph> load_as_functions(std::span<const std::string> paths, const LoadOptions& options,
+                                     const std::function<void(const Diagnostic&)>& on_warning) {
+  std::vector<Graph> graphs;
+  for (const std::string& path : paths) {
+    if (const auto first = std::ranges::find(paths, path) - paths.begin(); first < std::ssize(graphs)) {
+      graphs.push_back(graphs[first]);
+      continue;
+    }
+    const Model model = load_as_function(path, options);
+    std::ranges::for_each(model.diagnostics, on_warning);
+    graphs.push_back(model.graph);
+  }
+  return graphs;
+}
+
 Problem pose(const Graph& graph, Query query, const LowerOptions& options) {
   const Graph fitted = fit_to_query(graph, query);
   return {.graph = fitted, .network = lower(fitted, options), .query = std::move(query)};
