@@ -1,4 +1,4 @@
-// A verifier in a hundred lines: `zonotope MODEL QUERY`. docs/zonotope.md walks through it.
+// A verifier in a hundred lines: `zonotope MODEL QUERY`. docs/guide/writing-a-verifier.md walks through it.
 // It prints "unsat" or "unknown", and then each output's range in each region. Unlike nir, it ignores its own rounding.
 #include <algorithm>
 #include <iostream>

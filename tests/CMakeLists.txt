@@ -34,10 +34,10 @@ add_dependencies(test_public_headers nir_api_verify_interface_header_sets)
 
 # The C++ in the manual, as one program.
 find_package(Python REQUIRED COMPONENTS Interpreter)
-file(GLOB pages CONFIGURE_DEPENDS ../README.md ../docs/*.md)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ../docs/*.md)
 add_custom_command(OUTPUT snippets.cpp
   COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/support/snippets.py snippets.cpp
-  DEPENDS python/support/snippets.py ${pages})
+  DEPENDS python/support/snippets.py ../README.md ${pages})
 add_executable(snippets snippets.cpp)
 target_link_libraries(snippets PRIVATE nir::nir)
 target_compile_options(snippets PRIVATE -O0)

@@ -1,4 +1,4 @@
-// Convolutions and pools on which runtimes disagree. docs/check.md links to the evidence.
+// Convolutions and pools on which runtimes disagree. docs/reference/diagnostics.md links to the evidence.
 #include <algorithm>
 #include <cstdint>
 #include <optional>

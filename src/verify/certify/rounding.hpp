@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <limits>
 
-// The facts about float64 on which every proof rests. docs/soundness.md shows how they are used.
+// The facts about float64 on which every proof rests. docs/internals/soundness.md shows how they are used.
 namespace nir::verifier {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();

@@ -15,7 +15,7 @@ def listed(nir):
 
 
 def test_page_is_current(nir, root):
-    page = root / "docs/operators.md"
+    page = root / "docs/reference/operators.md"
     text = page.read_text()
     current = text[: text.index("| Operator |")] + nir("ops", "--markdown").stdout
     if os.environ.get("NIR_UPDATE_DOCS"):

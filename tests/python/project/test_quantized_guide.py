@@ -7,7 +7,7 @@ import pytest
 
 from support.project import ROOT
 
-GUIDE = ROOT / "docs/quantized-guide.md"
+GUIDE = ROOT / "docs/guide/quantized.md"
 SHOWN = [
     shown
     for block in re.findall(r"```console\n(.*?)```", GUIDE.read_text(), re.DOTALL)
