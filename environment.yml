@@ -29,6 +29,7 @@ dependencies:
   - scikit-build-core
   - pip
   - distributed
+  - cryptography
   # Tests, their oracles, and lint
   - gtest
   - python=3.11

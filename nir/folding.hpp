@@ -2,7 +2,7 @@
 
 #include <nir/builder.hpp>
 
-#include "nir/inference.hpp"
+#include "nir/rules/inference.hpp"
 
 namespace nir {
 

@@ -8,8 +8,8 @@
 #include <nir/op.hpp>
 #include <nir/ops/structure.hpp>
 
-#include "nir/definition.hpp"
 #include "nir/fault.hpp"
+#include "nir/rules/definition.hpp"
 
 namespace nir {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "nir/equivalence.hpp"
 #include "nir/folding.hpp"
-#include "nir/inference.hpp"
+#include "nir/rules/inference.hpp"
 
 namespace nir {
 namespace {

@@ -10,7 +10,7 @@
 
 #include <nir/builder.hpp>
 
-#include "nir/definition.hpp"
+#include "nir/rules/definition.hpp"
 
 namespace nir {
 

@@ -1,11 +1,31 @@
+#include <algorithm>
+#include <optional>
 #include <set>
 #include <vector>
 
 #include <fmt/format.h>
+#include <nir/ops/generator.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/traversal.hpp>
 
 namespace nir {
+namespace {
+
+bool is_zero(const Graph& graph, ValueId value) {
+  if (!value) return false;
+  const std::optional<Tensor>& constant = graph[value].constant;
+  return constant && std::ranges::all_of(constant->to_reals(), [](double element) { return element == 0; });
+}
+
+bool is_random_operator(const Graph& graph, const Node& node) {
+  if (!node.op.is<op::Dropout>()) return node.op.schema().is_random && node.op.schema().domain != structural_domain;
+  constexpr std::size_t ratio = 1;
+  constexpr std::size_t training_mode = 2;
+  return node.inputs.size() > training_mode && !is_zero(graph, node.inputs[training_mode]) &&
+         !is_zero(graph, node.inputs[ratio]);
+}
+
+}  // namespace
 
 void visit_nodes(const Graph& graph, const std::function<void(const Graph&, const Node&)>& visit) {
   std::vector<const Graph*> pending{&graph};
@@ -20,6 +40,16 @@ void visit_nodes(const Graph& graph, const std::function<void(const Graph&, cons
       }
     }
   }
+}
+
+bool draws_random_numbers(const Graph& graph, const Node& node) {
+  bool draws = is_random_operator(graph, node);
+  for (const Body& body : node.bodies) {
+    if (!body.graph) continue;
+    visit_nodes(*body.graph,
+                [&](const Graph& owner, const Node& inner) { draws = draws || is_random_operator(owner, inner); });
+  }
+  return draws;
 }
 
 std::string qualified_name(const Op& op) {

@@ -20,6 +20,12 @@ struct CodeScale {
   bool operator==(const CodeScale&) const = default;
 };
 
+/// What a file says about one node or value.
+struct Annotation {
+  std::string description;
+  std::vector<std::pair<std::string, std::string>> properties;
+};
+
 /// What a file says of itself, kept because people look for what they exported.
 struct Metadata {
   std::string format;  ///< Such as "ONNX".
@@ -36,6 +42,11 @@ struct Metadata {
   std::vector<std::pair<std::string, std::string>> graph_properties;
   /// Of the quantized inputs and outputs, by name, where the file states them, as TFLite does.
   std::map<std::string, CodeScale> code_scales;
+  /// Of the nodes, and of the inputs, outputs and weights, of the main graph, by name.
+  std::map<std::string, Annotation> node_annotations;
+  std::map<std::string, Annotation> value_annotations;
+  /// What an input holds if a caller gives nothing. See `LoadOptions::overridable`.
+  std::map<std::string, Tensor> input_defaults;
 };
 
 /// Counts of what the file has, before nodes are upgraded or merged.

@@ -20,6 +20,15 @@
 
 namespace nir {
 
+/// How an operator takes part in a quantized model.
+enum class QuantizationStyle : std::uint8_t {
+  none,
+  qdq,           ///< It converts between floats and codes, around float operators.
+  integer,       ///< It computes on codes.
+  dynamic,       ///< It finds its scales during the run.
+  weights_only,  ///< It computes in floats, on weights that are stored as codes.
+};
+
 /// The one declaration of an operator. With the struct's described members, its attributes, it drives import, export,
 /// operand checks, printing, hashing and equality. Lists are separated by spaces.
 struct Schema {
@@ -47,6 +56,7 @@ struct Schema {
   std::string_view bodies;
   /// Two such nodes may differ on the same operands, so they never merge and are never folded.
   bool is_random = false;
+  QuantizationStyle quantization = QuantizationStyle::none;
 };
 
 /// The domain of the operators that are nir's own, and in no file.

@@ -19,6 +19,17 @@ struct Term {
   bool operator==(const Term&) const = default;
 };
 
+/// One step of a term as the query writes it, in postfix order.
+struct QueryStep {
+  enum class Kind : std::uint8_t { literal, input, output, negate, add, subtract, multiply, divide };
+
+  Kind kind = Kind::literal;
+  std::uint32_t index = 0;  ///< Of an input or an output.
+  Number literal;
+
+  bool operator==(const QueryStep&) const = default;
+};
+
 /// The sum of the terms is at most `bound`, or below it if `strict`.
 /// Indices rise and no coefficient is zero. There is a term in an output, or there are at least two in inputs.
 struct Constraint {
@@ -26,8 +37,16 @@ struct Constraint {
   std::vector<Term> outputs;
   Number bound;
   bool strict = false;
+  /// How the query computes the sum less the bound, if it does so in a float type, which rounds. Otherwise empty.
+  std::vector<QueryStep> steps;
 
   bool operator==(const Constraint&) const = default;
+};
+
+/// A bound on an input that the reader worked out exactly, where the query's own arithmetic would round.
+struct ComputedBound {
+  std::uint32_t input = 0;
+  Constraint source;  ///< Has a term in that input. Any others were bounded before it.
 };
 
 /// The values that one input may take: never none. A strict end is itself excluded.
@@ -82,6 +101,9 @@ struct Query {
   std::vector<Monomial> products;
   std::vector<Constraint> constraints;
   std::vector<Region> regions;  ///< No two have the same box. With none, the query is vacuous: it contradicts itself.
+  std::vector<ComputedBound> computed_bounds;
+  /// Whether the reader settled a comparison, or dropped a case, by exact arithmetic where the query's own would round.
+  bool simplified_exactly = false;
 
   std::size_t input_size() const;
   std::size_t output_size() const;

@@ -59,6 +59,8 @@ class Tensor {
   Type type() const;
 
   std::span<const std::byte> bytes() const;
+  /// The same bytes where they lie, which may be misaligned. A view is then not copied.
+  std::span<const std::byte> unaligned_bytes() const;
   /// The elements as they are stored. Throws unless `T` is as wide as one.
   template <class T>
   std::span<const T> values() const {

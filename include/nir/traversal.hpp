@@ -14,6 +14,10 @@ namespace nir {
 /// Calls of one function may share a body, which is visited once.
 void visit_nodes(const Graph& graph, const std::function<void(const Graph&, const Node&)>& visit);
 
+/// Whether the node's results may differ between runs on the same operands: it, or a node of its bodies, is a random
+/// operator or a Dropout that may be training.
+bool draws_random_numbers(const Graph& graph, const Node& node);
+
 /// Such as "Conv" or "com.microsoft.QGemm".
 std::string qualified_name(const Op& op);
 

@@ -1,8 +1,8 @@
 #include <nir/ops/activation.hpp>
 
-#include "nir/arranging.hpp"
-#include "nir/elementwise.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
 
 namespace nir {
 namespace {
@@ -22,7 +22,7 @@ void infer_biased(Inference& node) {
   infer_same_shape(node);
   if (!node.has(1)) return;
   require(node.rank(0) > 0, Fault::shape, "a bias needs an axis to lie along, but the input is {}", node.type(0));
-  expect_list_of(node, 1, "the bias", node.dims(0).back());
+  expect_list_of(node, 1, node.dims(0).back(), "the bias");
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 #include <nir/ops/binary.hpp>
 
-#include "nir/elementwise.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/broadcast.hpp"
 
 namespace nir {
 namespace {

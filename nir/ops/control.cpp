@@ -2,7 +2,10 @@
 
 #include <nir/ops/control.hpp>
 
-#include "nir/rule_table.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/broadcast.hpp"
 
 namespace nir {
 namespace {
@@ -14,10 +17,6 @@ const Facts& result_of(const Body& body, std::size_t output) {
 void check_result_count(const Body& body, std::string_view name, std::size_t expected) {
   require(body.graph->outputs().size() == expected, Fault::operands, "{} must have {} outputs, but has {}", name,
           expected, body.graph->outputs().size());
-}
-
-void check_single(const Type& type, std::string_view name) {
-  require(!certainly_different(type.size(), 1), Fault::shape, "{} must have one element, but is {}", name, type);
 }
 
 std::optional<bool> known_truth(const Facts& facts) {
@@ -32,7 +31,7 @@ BodyInputs begin_if(const op::If& /*branch*/, Inference& node) {
 void infer_if(const op::If& branch, Inference& node) {
   check_result_count(node.bodies()[0], "then_branch", node.output_count());
   check_result_count(node.bodies()[1], "else_branch", node.output_count());
-  check_single(node.type(0), "the condition");
+  expect_one_element(node, 0, "the condition");
 
   const std::optional<std::size_t> dead = begin_if(branch, node).dead_body;
   std::vector<const Body*> live;
@@ -107,12 +106,12 @@ void infer_loop(Inference& node) {
   require(node.output_count() >= carried, Fault::operands, "it carries {} values, but has {} results", carried,
           node.output_count());
   check_result_count(body, "the body", node.output_count() + 1);
-  if (node.has(0)) check_single(node.type(0), "the trip count");
-  if (node.has(1)) check_single(node.type(1), "the condition");
+  expect_one_element(node, 0, "the trip count");
+  expect_one_element(node, 1, "the condition");
   const Type& condition = result_of(body, 0).type;
   require(!contradicts(condition, Type::tensor(ElementType::boolean)), Fault::type,
           "the body must first return a bool, but returns {}", condition);
-  check_single(condition, "the body's condition");
+  expect_one_element(condition, "the body's condition");
 
   for (std::size_t i = 0; i < node.output_count(); ++i) {
     const Type& returned = result_of(body, i + 1).type;

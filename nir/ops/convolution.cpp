@@ -1,26 +1,27 @@
 #include <nir/ops/convolution.hpp>
 
-#include "nir/product_rules.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/products.hpp"
+#include "nir/rules/rule_table.hpp"
 
 namespace nir {
 namespace {
 
-// The dimensions of the result, once `infer_convolution` has set them.
+// The dimensions of the result, once `set_convolution_result` has set them.
 Dims result_dims(Inference& node) { return node.results().front().type.shape.value_or(Dims()); }
 
 template <class Struct>
-void conv(const Struct& op, Inference& node) {
-  infer_convolution(node, window_attributes(op), op.group, 1);
+void infer_conv(const Struct& op, Inference& node) {
+  set_convolution_result(node, window_attributes(op), op.group, 1);
   expect_dims(node, 2, {result_dims(node)[1]}, "the bias");
 }
 
-void fused_conv(const op::microsoft::FusedConv& op, Inference& node) {
-  conv(op, node);
+void infer_fused_conv(const op::microsoft::FusedConv& op, Inference& node) {
+  infer_conv(op, node);
   expect_dims(node, 3, result_dims(node), "Z");
 }
 
-void conv_transpose(const op::ConvTranspose& op, Inference& node) {
+void infer_conv_transpose(const op::ConvTranspose& op, Inference& node) {
   node.set_multiply_adds(Dim());
   require(op.group >= 1, Fault::attribute, "group must be at least 1, but is {}", op.group);
   const Dims& x = image_dims(node);
@@ -35,8 +36,8 @@ void conv_transpose(const op::ConvTranspose& op, Inference& node) {
   node.set_multiply_adds(product(x) * w[1] * product(spatial(w)));
 }
 
-void deform_conv(const op::DeformConv& op, Inference& node) {
-  infer_convolution(node, window_attributes(op), op.group, 1);
+void infer_deform_conv(const op::DeformConv& op, Inference& node) {
+  set_convolution_result(node, window_attributes(op), op.group, 1);
   const Dims result = result_dims(node);
   expect_dims(node, 3, {result[1]}, "the bias");
   require(op.offset_group >= 1 && node.dims(0)[1].number().value_or(0) % op.offset_group == 0, Fault::attribute,
@@ -50,10 +51,10 @@ void deform_conv(const op::DeformConv& op, Inference& node) {
 }  // namespace
 
 void add_convolution_rules(RuleTable& table) {
-  table.add<conv<op::Conv>, op::Conv>();
-  table.add<conv_transpose, op::ConvTranspose>();
-  table.add<deform_conv, op::DeformConv>();
-  table.add<fused_conv, op::microsoft::FusedConv>();
+  table.add<infer_conv<op::Conv>, op::Conv>();
+  table.add<infer_conv_transpose, op::ConvTranspose>();
+  table.add<infer_deform_conv, op::DeformConv>();
+  table.add<infer_fused_conv, op::microsoft::FusedConv>();
 }
 
 }  // namespace nir

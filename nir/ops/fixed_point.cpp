@@ -3,14 +3,16 @@
 
 #include <nir/ops/fixed_point.hpp>
 
-#include "nir/product_rules.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/broadcast.hpp"
 
 namespace nir {
 namespace {
 
-void rescale(Inference& node) {
-  node.set_shape(0, node.shape(0));
+void infer_rescale(Inference& node) {
+  infer_same_shape(node);
   expect_one_element(node, 3, "the zero point");
   if (const Tensor* multipliers = node.constant(1)) {
     for (const std::int32_t multiplier : multipliers->values<std::int32_t>()) {
@@ -28,8 +30,8 @@ void rescale(Inference& node) {
   }
 }
 
-void quantize(Inference& node) {
-  node.set_shape(0, node.shape(0));
+void infer_quantize(Inference& node) {
+  infer_same_shape(node);
   expect_one_element(node, 1, "the scale");
   expect_one_element(node, 2, "the zero point");
 }
@@ -37,8 +39,8 @@ void quantize(Inference& node) {
 }  // namespace
 
 void add_fixed_point_rules(RuleTable& table) {
-  table.add<rescale, op::Rescale>();
-  table.add<quantize, op::Quantize>();
+  table.add<infer_rescale, op::Rescale>();
+  table.add<infer_quantize, op::Quantize>();
 }
 
 }  // namespace nir

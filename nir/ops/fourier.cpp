@@ -5,8 +5,9 @@
 
 #include <nir/ops/fourier.hpp>
 
-#include "nir/product_rules.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/axes.hpp"
 
 namespace nir {
 namespace {
@@ -27,7 +28,7 @@ void check_signal(const Dims& dims, bool must_be_real, const Type& type) {
           "a one-sided transform takes a real signal, but it is {}", type);
 }
 
-void dft(const op::DFT& op, Inference& node) {
+void infer_dft(const op::DFT& op, Inference& node) {
   Dims dims = node.dims(0);
   check_signal(dims, op.onesided && !op.inverse, node.type(0));
   const bool gives_real = op.onesided && op.inverse;
@@ -47,7 +48,7 @@ void dft(const op::DFT& op, Inference& node) {
   node.set_shape(0, dims);
 }
 
-void stft(const op::STFT& op, Inference& node) {
+void infer_stft(const op::STFT& op, Inference& node) {
   const Dims signal = dims_of_rank(node, 0, 3, "the signal");
   check_signal(signal, op.onesided, node.type(0));
   const Dim step = size_operand(node, 1, "frame_step");
@@ -62,7 +63,7 @@ void stft(const op::STFT& op, Inference& node) {
   node.set_shape(0, Dims{signal[0], (signal[1] - length) / step + 1, op.onesided ? length / 2 + 1 : length, 2});
 }
 
-void mel_weight_matrix(const op::MelWeightMatrix& op, Inference& node) {
+void infer_mel_weight_matrix(const op::MelWeightMatrix& op, Inference& node) {
   node.set_element(0, op.output_datatype);
   const Dim bins = size_operand(node, 0, "num_mel_bins", 0);
   node.set_shape(0, Dims{size_operand(node, 1, "dft_length") / 2 + 1, bins});
@@ -74,9 +75,9 @@ void mel_weight_matrix(const op::MelWeightMatrix& op, Inference& node) {
 }  // namespace
 
 void add_fourier_rules(RuleTable& table) {
-  table.add<dft, op::DFT>();
-  table.add<stft, op::STFT>();
-  table.add<mel_weight_matrix, op::MelWeightMatrix>();
+  table.add<infer_dft, op::DFT>();
+  table.add<infer_stft, op::STFT>();
+  table.add<infer_mel_weight_matrix, op::MelWeightMatrix>();
 }
 
 }  // namespace nir

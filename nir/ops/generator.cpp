@@ -4,9 +4,9 @@
 
 #include <nir/ops/generator.hpp>
 
-#include "nir/arranging.hpp"
-#include "nir/elementwise.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
 
 namespace nir {
 namespace {

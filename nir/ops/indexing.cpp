@@ -3,8 +3,12 @@
 
 #include <nir/ops/indexing.hpp>
 
-#include "nir/arranging.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/broadcast.hpp"
+#include "nir/shapes/slices.hpp"
 
 namespace nir {
 namespace {
@@ -31,7 +35,7 @@ void expect_updates(const Inference& node, const Dims& expected) {
   }
 }
 
-void gather(const op::Gather& op, Inference& node) {
+void infer_gather(const op::Gather& op, Inference& node) {
   const std::span data(node.dims(0));
   const std::size_t axis = resolve_axis(op.axis, data.size());
   check_indices(node, data.subspan(axis, 1));
@@ -49,13 +53,13 @@ void check_element_indices(const Inference& node, std::int64_t given_axis) {
   }
 }
 
-void gather_elements(const op::GatherElements& op, Inference& node) {
+void infer_gather_elements(const op::GatherElements& op, Inference& node) {
   node.set_shape(0, node.shape(1) ? node.shape(1) : Dims(node.rank(0)));
   check_element_indices(node, op.axis);
 }
 
-void scatter_elements(const op::ScatterElements& op, Inference& node) {
-  node.set_shape(0, node.shape(0));
+void infer_scatter_elements(const op::ScatterElements& op, Inference& node) {
+  infer_same_shape(node);
   if (node.shape(1)) expect_updates(node, node.dims(1));
   check_element_indices(node, op.axis);
 }
@@ -82,15 +86,17 @@ Shape indexed_slices(const Inference& node, std::int64_t batch_dims) {
   return followed_by(std::move(rows), indexed.subspan(*depth));
 }
 
-void gather_nd(const op::GatherND& op, Inference& node) { node.set_shape(0, indexed_slices(node, op.batch_dims)); }
+void infer_gather_nd(const op::GatherND& op, Inference& node) {
+  node.set_shape(0, indexed_slices(node, op.batch_dims));
+}
 
-void scatter_nd(Inference& node) {
-  node.set_shape(0, node.shape(0));
+void infer_scatter_nd(Inference& node) {
+  infer_same_shape(node);
   if (const Shape slices = indexed_slices(node, 0)) expect_updates(node, *slices);
 }
 
-void tensor_scatter(const op::TensorScatter& op, Inference& node) {
-  node.set_shape(0, node.shape(0));
+void infer_tensor_scatter(const op::TensorScatter& op, Inference& node) {
+  infer_same_shape(node);
   const Dims& cache = node.dims(0);
   const std::size_t axis = resolve_axis(op.axis, cache.size());
   require(axis > 0, Fault::attribute, "axis must not be the batch's, but is {} for {}", op.axis, node.type(0));
@@ -115,7 +121,7 @@ Dim one_hot_depth(Inference& node) {
   return tracked ? tracked->front() : Dim();
 }
 
-void one_hot(const op::OneHot& op, Inference& node) {
+void infer_one_hot(const op::OneHot& op, Inference& node) {
   require(!certainly_different(node.type(2).size(), 2), Fault::shape, "values must have two elements, but is {}",
           node.type(2));
   const Dim depth = one_hot_depth(node);
@@ -139,16 +145,16 @@ Dim nonzero_count(const Inference& node, std::size_t input) {
   return numbers ? Dim(std::ssize(*numbers) - std::ranges::count(*numbers, 0)) : Dim();
 }
 
-void compress(const op::Compress& op, Inference& node) {
+void infer_compress(const op::Compress& op, Inference& node) {
   expect_rank(node, 1, 1, "condition");
   node.set_shape(0, selection(node, op.axis, nonzero_count(node, 1)));
 }
 
-void non_zero(Inference& node) {
+void infer_non_zero(Inference& node) {
   node.set_shape(0, Dims{node.shape(0) ? Dim(std::ssize(node.dims(0))) : Dim(), nonzero_count(node, 0)});
 }
 
-void unique(const op::Unique& op, Inference& node) {
+void infer_unique(const op::Unique& op, Inference& node) {
   for (std::size_t output = 1; output < node.output_count(); ++output) node.set_shape(output, Dims(1));
   node.set_shape(0, selection(node, op.axis, Dim()));
   node.set_shape(2, Dims{op.axis ? node.dims(0)[resolve_axis(*op.axis, node.rank(0))] : node.type(0).size()});
@@ -157,16 +163,16 @@ void unique(const op::Unique& op, Inference& node) {
 }  // namespace
 
 void add_indexing_rules(RuleTable& table) {
-  table.add<gather, op::Gather>();
-  table.add<gather_elements, op::GatherElements>();
-  table.add<gather_nd, op::GatherND>();
-  table.add<scatter_elements, op::ScatterElements>();
-  table.add<scatter_nd, op::ScatterND>();
-  table.add<tensor_scatter, op::TensorScatter>();
-  table.add<one_hot, op::OneHot>();
-  table.add<compress, op::Compress>();
-  table.add<non_zero, op::NonZero>();
-  table.add<unique, op::Unique>();
+  table.add<infer_gather, op::Gather>();
+  table.add<infer_gather_elements, op::GatherElements>();
+  table.add<infer_gather_nd, op::GatherND>();
+  table.add<infer_scatter_elements, op::ScatterElements>();
+  table.add<infer_scatter_nd, op::ScatterND>();
+  table.add<infer_tensor_scatter, op::TensorScatter>();
+  table.add<infer_one_hot, op::OneHot>();
+  table.add<infer_compress, op::Compress>();
+  table.add<infer_non_zero, op::NonZero>();
+  table.add<infer_unique, op::Unique>();
 }
 
 }  // namespace nir

@@ -5,18 +5,20 @@
 
 #include <nir/ops/linear.hpp>
 
-#include "nir/einsum.hpp"
-#include "nir/product_rules.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/products.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/broadcast.hpp"
+#include "nir/shapes/einsum.hpp"
 
 namespace nir {
 namespace {
 
-void matmul(Inference& node) { infer_matmul(node, node.type(0), node.type(1)); }
+void infer_matmul(Inference& node) { set_matmul_result(node, node.type(0), node.type(1)); }
 
 template <class Struct>
-void gemm(const Struct& op, Inference& node) {
-  infer_gemm(node, 1, 2, op.trans_a, op.trans_b);
+void infer_gemm(const Struct& op, Inference& node) {
+  set_gemm_result(node, 1, 2, op.trans_a, op.trans_b);
 }
 
 Type rearranged(Type type, bool moves_batch, bool transposes) {
@@ -29,9 +31,9 @@ Type rearranged(Type type, bool moves_batch, bool transposes) {
   return type;
 }
 
-void fused_matmul(const op::microsoft::FusedMatMul& op, Inference& node) {
-  infer_matmul(node, rearranged(node.type(0), op.trans_batch_a, op.trans_a),
-               rearranged(node.type(1), op.trans_batch_b, op.trans_b));
+void infer_fused_matmul(const op::microsoft::FusedMatMul& op, Inference& node) {
+  set_matmul_result(node, rearranged(node.type(0), op.trans_batch_a, op.trans_a),
+                    rearranged(node.type(1), op.trans_batch_b, op.trans_b));
 }
 
 void expect_size(const Inference& node, std::size_t input, const Dim& size, std::string_view role) {
@@ -40,7 +42,7 @@ void expect_size(const Inference& node, std::size_t input, const Dim& size, std:
           "{} must have {} elements, but is {}", role, size, node.type(input));
 }
 
-void matmul_n_bits(const op::microsoft::MatMulNBits& op, Inference& node) {
+void infer_matmul_n_bits(const op::microsoft::MatMulNBits& op, Inference& node) {
   require(op.bits == 2 || op.bits == 4 || op.bits == 8, Fault::unsupported, "bits must be 2, 4 or 8, but is {}",
           op.bits);
   require(op.block_size >= 16 && op.block_size % 16 == 0, Fault::attribute,
@@ -57,7 +59,7 @@ void matmul_n_bits(const op::microsoft::MatMulNBits& op, Inference& node) {
             op.k, node.type(4));
   }
   expect_dims(node, 5, {op.n}, "the bias");
-  infer_matmul(node, node.type(0), Type::tensor(node.element(0), Dims{op.k, op.n}));
+  set_matmul_result(node, node.type(0), Type::tensor(node.element(0), Dims{op.k, op.n}));
 }
 
 // The size of each label in one operand, where one that repeats takes a diagonal.
@@ -72,7 +74,7 @@ std::map<std::size_t, Dim> label_sizes(const EinsumEquation::Labels& labels, con
   return sizes;
 }
 
-void einsum(const op::Einsum& op, Inference& node) {
+void infer_einsum(const op::Einsum& op, Inference& node) {
   node.set_multiply_adds(Dim());
   std::vector<std::size_t> ranks(node.input_count());
   for (std::size_t input = 0; input < ranks.size(); ++input) ranks[input] = node.rank(input);
@@ -98,7 +100,7 @@ void einsum(const op::Einsum& op, Inference& node) {
   if (ranks.size() <= 2) node.set_multiply_adds(terms);  // with more, it depends on their order
 }
 
-void det(Inference& node) {
+void infer_det(Inference& node) {
   const Dims& dims = node.dims(0);
   require(dims.size() >= 2 && !certainly_different(dims[dims.size() - 2], dims.back()), Fault::shape,
           "the last two dimensions must be equal, but the operand is {}", node.type(0));
@@ -108,13 +110,13 @@ void det(Inference& node) {
 }  // namespace
 
 void add_linear_rules(RuleTable& table) {
-  table.add<matmul, op::MatMul>();
-  table.add<gemm<op::Gemm>, op::Gemm>();
-  table.add<einsum, op::Einsum>();
-  table.add<det, op::Det>();
-  table.add<gemm<op::microsoft::FusedGemm>, op::microsoft::FusedGemm>();
-  table.add<fused_matmul, op::microsoft::FusedMatMul>();
-  table.add<matmul_n_bits, op::microsoft::MatMulNBits>();
+  table.add<infer_matmul, op::MatMul>();
+  table.add<infer_gemm<op::Gemm>, op::Gemm>();
+  table.add<infer_einsum, op::Einsum>();
+  table.add<infer_det, op::Det>();
+  table.add<infer_gemm<op::microsoft::FusedGemm>, op::microsoft::FusedGemm>();
+  table.add<infer_fused_matmul, op::microsoft::FusedMatMul>();
+  table.add<infer_matmul_n_bits, op::microsoft::MatMulNBits>();
 }
 
 }  // namespace nir

@@ -2,7 +2,9 @@
 
 #include <nir/ops/ml.hpp>
 
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/broadcast.hpp"
 
 namespace nir {
 namespace {
@@ -30,21 +32,21 @@ void expect_features(const Inference& node) {
   require(node.rank(0) > 0, Fault::shape, "X must have an axis of features, but is {}", node.type(0));
 }
 
-void scaler(const ml::Scaler& op, Inference& node) {
+void infer_scaler(const ml::Scaler& op, Inference& node) {
   expect_features(node);
   for (const std::int64_t count : {std::ssize(op.offset), std::ssize(op.scale)}) {
     require(count == 1 || (count > 0 && agree(node.dims(0).back(), count)), Fault::attribute,
             "offset and scale must have one number, or one for each feature of {}, but have {} and {}", node.type(0),
             op.offset.size(), op.scale.size());
   }
-  node.set_shape(0, node.shape(0));
+  infer_same_shape(node);
 }
 
-void normalizer(Inference& node) { node.set_shape(0, feature_rows(node)); }
+void infer_normalizer(Inference& node) { node.set_shape(0, feature_rows(node)); }
 
-void binarizer(Inference& node) { node.set_shape(0, node.shape(0)); }
+void infer_binarizer(Inference& node) { infer_same_shape(node); }
 
-void label_encoder(const ml::LabelEncoder& op, Inference& node) {
+void infer_label_encoder(const ml::LabelEncoder& op, Inference& node) {
   const Tensor keys = op.keys();
   const Tensor values = op.values();
   require(keys.size() == values.size(), Fault::attribute, "there are {} keys for {} values", keys.size(),
@@ -59,7 +61,7 @@ void label_encoder(const ml::LabelEncoder& op, Inference& node) {
   node.set_type(0, Type::tensor(values.element_type(), node.shape(0)));
 }
 
-void array_feature_extractor(Inference& node) {
+void infer_array_feature_extractor(Inference& node) {
   expect_features(node);
   Dims dims = node.dims(0);
   dims.back() = node.type(1).size();
@@ -67,7 +69,7 @@ void array_feature_extractor(Inference& node) {
   node.set_shape(0, std::move(dims));
 }
 
-void zip_map(const ml::ZipMap& op, Inference& node) {
+void infer_zip_map(const ml::ZipMap& op, Inference& node) {
   const Tensor labels = op.labels();
   node.set_type(0, Type::sequence(Type::map(labels.element_type(), Type::tensor(node.element(0), Dims{}))));
   require(!certainly_different(feature_rows(node).back(), labels.size()), Fault::shape,
@@ -87,12 +89,12 @@ Tensor ml::ZipMap::labels() const {
 }
 
 void add_ml_rules(RuleTable& table) {
-  table.add<scaler, ml::Scaler>();
-  table.add<normalizer, ml::Normalizer>();
-  table.add<binarizer, ml::Binarizer>();
-  table.add<label_encoder, ml::LabelEncoder>();
-  table.add<array_feature_extractor, ml::ArrayFeatureExtractor>();
-  table.add<zip_map, ml::ZipMap>();
+  table.add<infer_scaler, ml::Scaler>();
+  table.add<infer_normalizer, ml::Normalizer>();
+  table.add<infer_binarizer, ml::Binarizer>();
+  table.add<infer_label_encoder, ml::LabelEncoder>();
+  table.add<infer_array_feature_extractor, ml::ArrayFeatureExtractor>();
+  table.add<infer_zip_map, ml::ZipMap>();
 }
 
 }  // namespace nir

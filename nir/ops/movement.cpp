@@ -3,13 +3,17 @@
 
 #include <nir/ops/movement.hpp>
 
-#include "nir/arranging.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/broadcast.hpp"
+#include "nir/shapes/slices.hpp"
 
 namespace nir {
 namespace {
 
-void transpose(const op::Transpose& op, Inference& node) {
+void infer_transpose(const op::Transpose& op, Inference& node) {
   if (op.perm.empty()) {
     node.set_shape(0, Dims(node.dims(0).rbegin(), node.dims(0).rend()));
     return;
@@ -23,7 +27,7 @@ void transpose(const op::Transpose& op, Inference& node) {
   node.set_shape(0, std::move(result));
 }
 
-void concat(const op::Concat& op, Inference& node) {
+void infer_concat(const op::Concat& op, Inference& node) {
   Shape result;
   bool has_unranked = false;
   for (std::size_t input = 0; input < node.input_count(); ++input) {
@@ -67,7 +71,7 @@ Dims split_lengths(const op::Split& op, Inference& node, const Dim& whole) {
   return lengths;
 }
 
-void split(const op::Split& op, Inference& node) {
+void infer_split(const op::Split& op, Inference& node) {
   Dims dims = node.dims(0);
   const std::size_t axis = resolve_axis(op.axis, dims.size());
   const Dims lengths = split_lengths(op, node, dims[axis]);
@@ -84,7 +88,7 @@ Dims list_of(Inference& node, std::size_t input, std::size_t count, std::string_
   return list;
 }
 
-void slice(Inference& node) {
+void infer_slice(Inference& node) {
   Dims dims = node.dims(0);
   node.set_shape(0, Dims(dims.size()));
   const auto listed = list_operand(node, 1, "starts");
@@ -102,7 +106,7 @@ void slice(Inference& node) {
   node.set_shape(0, std::move(dims));
 }
 
-void pad(const op::Pad& op, Inference& node) {
+void infer_pad(const op::Pad& op, Inference& node) {
   if (op.mode == op::PadMode::constant) expect_one_element(node, 2, "constant_value");
   Dims dims = node.dims(0);
   node.set_shape(0, Dims(dims.size()));
@@ -124,7 +128,7 @@ void pad(const op::Pad& op, Inference& node) {
   node.set_shape(0, std::move(dims));
 }
 
-void expand(Inference& node) {
+void infer_expand(Inference& node) {
   const auto target = list_operand(node, 1, "shape");
   if (!target) return;
   expect_sizes(*target, "shape");
@@ -133,7 +137,7 @@ void expand(Inference& node) {
   node.set_shape(0, std::move(result));
 }
 
-void tile(Inference& node) {
+void infer_tile(Inference& node) {
   Dims dims = node.dims(0);
   const Dims repeats = list_of(node, 1, dims.size(), "repeats");
   expect_sizes(repeats, "repeats");
@@ -145,17 +149,16 @@ void expect_matrices(const Inference& node) {
   require(node.rank(0) >= 2, Fault::shape, "input must have at least 2 dimensions, but is {}", node.type(0));
 }
 
-void trilu(Inference& node) {
+void infer_trilu(Inference& node) {
   expect_one_element(node, 1, "k");
   expect_matrices(node);
-  node.set_shape(0, node.shape(0));
+  infer_same_shape(node);
 }
 
 Dims blocked_image(const Inference& node, std::int64_t blocksize) {
   require(blocksize > 0 && (Dim(blocksize) * blocksize).is_number(), Fault::attribute,
           "blocksize must be positive and its square below 2^63, but is {}", blocksize);
-  expect_rank(node, 0, 4, "input");
-  return node.shape(0).value_or(Dims(4));
+  return dims_of_rank(node, 0, 4, "input");
 }
 
 Dim divided(const Inference& node, const Dim& dim, std::int64_t divisor) {
@@ -164,43 +167,43 @@ Dim divided(const Inference& node, const Dim& dim, std::int64_t divisor) {
   return dim / divisor;
 }
 
-void depth_to_space(const op::DepthToSpace& op, Inference& node) {
+void infer_depth_to_space(const op::DepthToSpace& op, Inference& node) {
   const std::int64_t block = op.blocksize;
   const Dims dims = blocked_image(node, block);
   node.set_shape(0, Dims{dims[0], divided(node, dims[1], block * block), dims[2] * block, dims[3] * block});
 }
 
-void space_to_depth(const op::SpaceToDepth& op, Inference& node) {
+void infer_space_to_depth(const op::SpaceToDepth& op, Inference& node) {
   const std::int64_t block = op.blocksize;
   const Dims dims = blocked_image(node, block);
   node.set_shape(
       0, Dims{dims[0], dims[1] * (block * block), divided(node, dims[2], block), divided(node, dims[3], block)});
 }
 
-void reverse_sequence(const op::ReverseSequence& op, Inference& node) {
+void infer_reverse_sequence(const op::ReverseSequence& op, Inference& node) {
   require((op.batch_axis == 0 && op.time_axis == 1) || (op.batch_axis == 1 && op.time_axis == 0), Fault::attribute,
           "batch_axis and time_axis must be 0 and 1 in either order, but are {} and {}", op.batch_axis, op.time_axis);
   expect_rank(node, 1, 1, "sequence_lens");
   expect_matrices(node);
   require(!certainly_different(node.type(1).size(), node.dims(0)[op.batch_axis]), Fault::shape,
           "sequence_lens must have a length for each batch: {} for {}", node.type(1), node.type(0));
-  node.set_shape(0, node.shape(0));
+  infer_same_shape(node);
 }
 
 }  // namespace
 
 void add_movement_rules(RuleTable& table) {
-  table.add<transpose, op::Transpose>();
-  table.add<concat, op::Concat>();
-  table.add<split, op::Split>();
-  table.add<slice, op::Slice>();
-  table.add<pad, op::Pad>();
-  table.add<expand, op::Expand>();
-  table.add<tile, op::Tile>();
-  table.add<trilu, op::Trilu>();
-  table.add<depth_to_space, op::DepthToSpace>();
-  table.add<space_to_depth, op::SpaceToDepth>();
-  table.add<reverse_sequence, op::ReverseSequence>();
+  table.add<infer_transpose, op::Transpose>();
+  table.add<infer_concat, op::Concat>();
+  table.add<infer_split, op::Split>();
+  table.add<infer_slice, op::Slice>();
+  table.add<infer_pad, op::Pad>();
+  table.add<infer_expand, op::Expand>();
+  table.add<infer_tile, op::Tile>();
+  table.add<infer_trilu, op::Trilu>();
+  table.add<infer_depth_to_space, op::DepthToSpace>();
+  table.add<infer_space_to_depth, op::SpaceToDepth>();
+  table.add<infer_reverse_sequence, op::ReverseSequence>();
 }
 
 }  // namespace nir

@@ -2,8 +2,10 @@
 
 #include <nir/ops/normalization.hpp>
 
-#include "nir/elementwise.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/axes.hpp"
 
 namespace nir {
 namespace {
@@ -25,16 +27,16 @@ void infer_batch_normalization(const op::BatchNormalization& normalization, Infe
   node.set_shape(1, node.shape(3));
   node.set_shape(2, node.shape(4));
   const Dim channels = node.rank(0) == 1 ? Dim(1) : channels_of(node);
-  expect_list_of(node, 1, "the scale", channels);
-  expect_list_of(node, 2, "the bias", channels);
-  expect_list_of(node, 3, "the mean", channels);
-  expect_list_of(node, 4, "the variance", channels);
+  expect_list_of(node, 1, channels, "the scale");
+  expect_list_of(node, 2, channels, "the bias");
+  expect_list_of(node, 3, channels, "the mean");
+  expect_list_of(node, 4, channels, "the variance");
 }
 
 void infer_instance_normalization(Inference& node) {
   infer_same_shape(node);
-  expect_list_of(node, 1, "the scale", channels_of(node));
-  expect_list_of(node, 2, "the bias", channels_of(node));
+  expect_list_of(node, 1, channels_of(node), "the scale");
+  expect_list_of(node, 2, channels_of(node), "the bias");
 }
 
 void infer_group_normalization(const op::GroupNormalization& normalization, Inference& node) {
@@ -67,9 +69,9 @@ void infer_skip_layer_normalization(Inference& node) {
   node.set_shape(3, node.shape(0));
   infer_statistics(node, -1);
   expect_broadcast_to_first(node, 1, "skip");
-  expect_list_of(node, 2, "gamma", node.dims(0).back());
-  expect_list_of(node, 3, "beta", node.dims(0).back());
-  expect_list_of(node, 4, "the bias", node.dims(0).back());
+  expect_list_of(node, 2, node.dims(0).back(), "gamma");
+  expect_list_of(node, 3, node.dims(0).back(), "beta");
+  expect_list_of(node, 4, node.dims(0).back(), "the bias");
 }
 
 void infer_rms_normalization(const op::RMSNormalization& normalization, Inference& node) {

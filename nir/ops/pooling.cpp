@@ -2,8 +2,9 @@
 
 #include <nir/ops/pooling.hpp>
 
-#include "nir/product_rules.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/products.hpp"
+#include "nir/rules/rule_table.hpp"
 
 namespace nir {
 namespace {
@@ -19,7 +20,7 @@ Dims input_dims(const Inference& node, const Extents& kernel) {
 }
 
 template <class Struct>
-void pool(const Struct& op, Inference& node) {
+void infer_pool(const Struct& op, Inference& node) {
   check_norm(op);
   const Dims result = pooled(input_dims(node, op.kernel_shape), window_attributes(op));
   node.set_shape(0, result);
@@ -27,14 +28,14 @@ void pool(const Struct& op, Inference& node) {
 }
 
 template <class Struct>
-void global_pool(const Struct& op, Inference& node) {
+void infer_global_pool(const Struct& op, Inference& node) {
   check_norm(op);
   const Dims& x = node.dims(0);
   require(x.size() >= 2, Fault::shape, "the input must have a batch and channels, but is {}", node.type(0));
   node.set_shape(0, image_of(x[0], x[1], Dims(x.size() - 2, 1)));
 }
 
-void max_unpool(const op::MaxUnpool& op, Inference& node) {
+void infer_max_unpool(const op::MaxUnpool& op, Inference& node) {
   const Dims x = input_dims(node, op.kernel_shape);
   expect_dims(node, 1, x, "the indices");
   const Dims least =
@@ -49,13 +50,13 @@ void max_unpool(const op::MaxUnpool& op, Inference& node) {
 }  // namespace
 
 void add_pooling_rules(RuleTable& table) {
-  table.add<pool<op::MaxPool>, op::MaxPool>();
-  table.add<pool<op::AveragePool>, op::AveragePool>();
-  table.add<pool<op::LpPool>, op::LpPool>();
-  table.add<global_pool<op::GlobalMaxPool>, op::GlobalMaxPool>();
-  table.add<global_pool<op::GlobalAveragePool>, op::GlobalAveragePool>();
-  table.add<global_pool<op::GlobalLpPool>, op::GlobalLpPool>();
-  table.add<max_unpool, op::MaxUnpool>();
+  table.add<infer_pool<op::MaxPool>, op::MaxPool>();
+  table.add<infer_pool<op::AveragePool>, op::AveragePool>();
+  table.add<infer_pool<op::LpPool>, op::LpPool>();
+  table.add<infer_global_pool<op::GlobalMaxPool>, op::GlobalMaxPool>();
+  table.add<infer_global_pool<op::GlobalAveragePool>, op::GlobalAveragePool>();
+  table.add<infer_global_pool<op::GlobalLpPool>, op::GlobalLpPool>();
+  table.add<infer_max_unpool, op::MaxUnpool>();
 }
 
 }  // namespace nir

@@ -8,8 +8,12 @@
 #include <nir/ops/quantized.hpp>
 #include <nir/ops/quantized_microsoft.hpp>
 
-#include "nir/product_rules.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/products.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/broadcast.hpp"
 
 namespace nir {
 namespace {
@@ -52,7 +56,7 @@ void expect_per_line(const Inference& node, Positions parameters, std::size_t ma
 
 // For the operands x, scale and zero point.
 void infer_granularity(Inference& node, std::int64_t named_axis, std::int64_t block_size) {
-  node.set_shape(0, node.shape(0));
+  infer_same_shape(node);
   require(block_size >= 0, Fault::attribute, "block_size must not be negative, but is {}", block_size);
   if (may_be_single(node, 1)) {
     if (certainly_equal(node.type(1).size(), 1)) expect_one_element(node, 2, "the zero point");
@@ -73,7 +77,7 @@ void infer_granularity(Inference& node, std::int64_t named_axis, std::int64_t bl
 
 bool is_arithmetic_float(ElementType type) { return is_float(type) && bit_width(type) >= 16; }
 
-void quantize_linear(const op::QuantizeLinear& op, Inference& node) {
+void infer_quantize_linear(const op::QuantizeLinear& op, Inference& node) {
   ElementType type = op.output_dtype == ElementType::unknown ? ElementType::uint8 : op.output_dtype;
   if (node.has(2)) {
     require(op.output_dtype == ElementType::unknown || op.output_dtype == node.element(2), Fault::type,
@@ -89,7 +93,7 @@ void quantize_linear(const op::QuantizeLinear& op, Inference& node) {
   infer_granularity(node, op.axis, op.block_size);
 }
 
-void dequantize_linear(const op::DequantizeLinear& op, Inference& node) {
+void infer_dequantize_linear(const op::DequantizeLinear& op, Inference& node) {
   const ElementType type = op.output_dtype == ElementType::unknown ? node.element(1) : op.output_dtype;
   require(is_arithmetic_float(type) && type != ElementType::float64, Fault::type,
           "the result must be float32, float16 or bfloat16, but would be {}", type);
@@ -97,22 +101,22 @@ void dequantize_linear(const op::DequantizeLinear& op, Inference& node) {
   infer_granularity(node, op.axis, op.block_size);
 }
 
-void dynamic_quantize_linear(Inference& node) {
-  node.set_shape(0, node.shape(0));
+void infer_dynamic_quantize_linear(Inference& node) {
+  infer_same_shape(node);
   node.set_shape(1, Dims{});
   node.set_shape(2, Dims{});
 }
 
 // A product of the first operand and the operand `b`, each with its scales and zero points.
 void infer_quantized_matmul(Inference& node, Positions of_a, std::size_t b, Positions of_b) {
-  infer_matmul(node, node.type(0), node.type(b));
+  set_matmul_result(node, node.type(0), node.type(b));
   expect_per_line(node, of_a, 0, true);
   expect_per_line(node, of_b, b, false);
 }
 
-void matmul_integer(Inference& node) { infer_quantized_matmul(node, {2}, 1, {3}); }
+void infer_matmul_integer(Inference& node) { infer_quantized_matmul(node, {2}, 1, {3}); }
 
-void qlinear_matmul(Inference& node) {
+void infer_qlinear_matmul(Inference& node) {
   infer_quantized_matmul(node, {1, 2}, 3, {4, 5});
   expect_per_tensor(node, {6, 7});
 }
@@ -121,55 +125,55 @@ void expect_column_bias(const Inference& node, std::size_t bias) {
   expect_dims(node, bias, {node.rank(1) > 1 ? node.dims(1).back() : 1}, "the bias");
 }
 
-void matmul_integer_to_float(Inference& node) {
+void infer_matmul_integer_to_float(Inference& node) {
   infer_quantized_matmul(node, {2, 4}, 1, {3, 5});
   expect_column_bias(node, 6);
 }
 
-void dynamic_quantize_matmul(Inference& node) {
+void infer_dynamic_quantize_matmul(Inference& node) {
   infer_quantized_matmul(node, {}, 1, {2, 3});
   expect_column_bias(node, 4);
 }
 
-void qgemm(const microsoft::QGemm& op, Inference& node) {
+void infer_qgemm(const microsoft::QGemm& op, Inference& node) {
   require(node.has(7) == node.has(8), Fault::operands, "y_scale and y_zero_point must be given together");
   node.set_element(0, node.has(8) ? node.element(8) : ElementType::float32);
   expect_per_tensor(node, {1, 2, 7, 8});
-  infer_gemm(node, 3, 6, op.trans_a, op.trans_b);
+  set_gemm_result(node, 3, 6, op.trans_a, op.trans_b);
   expect_per_tensor_or_list(node, {4, 5}, node.dims(3)[op.trans_b ? 0 : 1]);
 }
 
-void conv_integer(const op::ConvInteger& op, Inference& node) {
-  infer_convolution(node, window_attributes(op), op.group, 1);
+void infer_conv_integer(const op::ConvInteger& op, Inference& node) {
+  set_convolution_result(node, window_attributes(op), op.group, 1);
   expect_per_tensor(node, {2});
   expect_per_tensor_or_list(node, {3}, node.dims(1)[0]);
 }
 
-void qlinear_conv(const op::QLinearConv& op, Inference& node) {
-  infer_convolution(node, window_attributes(op), op.group, 3);
+void infer_qlinear_conv(const op::QLinearConv& op, Inference& node) {
+  set_convolution_result(node, window_attributes(op), op.group, 3);
   expect_per_tensor(node, {1, 2, 6, 7});
   expect_per_tensor_or_list(node, {4, 5}, node.dims(3)[0]);
   expect_dims(node, 8, {node.dims(3)[0]}, "the bias");
 }
 
-void qlinear_unary(Inference& node) {
+void infer_qlinear_unary(Inference& node) {
   expect_per_tensor(node, {1, 2, 3, 4});
-  node.set_shape(0, node.shape(0));
+  infer_same_shape(node);
 }
 
-void qlinear_binary(Inference& node) {
+void infer_qlinear_binary(Inference& node) {
   expect_per_tensor(node, {1, 2, 4, 5, 6, 7});
   const Shape result = broadcast(node.dims(0), node.dims(3));
   require(result.has_value(), Fault::shape, "shapes do not broadcast: {} and {}", node.type(0), node.type(3));
   node.set_shape(0, result);
 }
 
-void qlinear_softmax(const microsoft::QLinearSoftmax& op, Inference& node) {
-  qlinear_unary(node);
+void infer_qlinear_softmax(const microsoft::QLinearSoftmax& op, Inference& node) {
+  infer_qlinear_unary(node);
   resolve_axis(op.axis, node.rank(0));
 }
 
-void qlinear_concat(const microsoft::QLinearConcat& op, Inference& node) {
+void infer_qlinear_concat(const microsoft::QLinearConcat& op, Inference& node) {
   require(node.input_count() % 3 == 2, Fault::operands,
           "each tensor comes with a scale and a zero point, but {} operands follow the result's",
           node.input_count() - 2);
@@ -195,7 +199,7 @@ void qlinear_concat(const microsoft::QLinearConcat& op, Inference& node) {
 }
 
 template <class Struct>
-void qlinear_pool(const Struct& op, Inference& node) {
+void infer_qlinear_pool(const Struct& op, Inference& node) {
   expect_per_tensor(node, {1, 2, 3, 4});
   Dims dims = image_dims(node);
   if (op.channels_last) std::rotate(dims.begin() + 1, dims.end() - 1, dims.end());
@@ -213,23 +217,23 @@ void qlinear_pool(const Struct& op, Inference& node) {
 }  // namespace
 
 void add_quantized_rules(RuleTable& table) {
-  table.add<quantize_linear, op::QuantizeLinear>();
-  table.add<dequantize_linear, op::DequantizeLinear>();
-  table.add<dynamic_quantize_linear, op::DynamicQuantizeLinear>();
-  table.add<matmul_integer, op::MatMulInteger>();
-  table.add<qlinear_matmul, op::QLinearMatMul>();
-  table.add<conv_integer, op::ConvInteger>();
-  table.add<qlinear_conv, op::QLinearConv>();
+  table.add<infer_quantize_linear, op::QuantizeLinear>();
+  table.add<infer_dequantize_linear, op::DequantizeLinear>();
+  table.add<infer_dynamic_quantize_linear, op::DynamicQuantizeLinear>();
+  table.add<infer_matmul_integer, op::MatMulInteger>();
+  table.add<infer_qlinear_matmul, op::QLinearMatMul>();
+  table.add<infer_conv_integer, op::ConvInteger>();
+  table.add<infer_qlinear_conv, op::QLinearConv>();
 
-  table.add<qgemm, microsoft::QGemm>();
-  table.add<matmul_integer_to_float, microsoft::MatMulIntegerToFloat>();
-  table.add<dynamic_quantize_matmul, microsoft::DynamicQuantizeMatMul>();
-  table.add<qlinear_binary, microsoft::QLinearAdd, microsoft::QLinearMul>();
-  table.add<qlinear_unary, microsoft::QLinearSigmoid, microsoft::QLinearLeakyRelu>();
-  table.add<qlinear_softmax, microsoft::QLinearSoftmax>();
-  table.add<qlinear_concat, microsoft::QLinearConcat>();
-  table.add<qlinear_pool<microsoft::QLinearAveragePool>, microsoft::QLinearAveragePool>();
-  table.add<qlinear_pool<microsoft::QLinearGlobalAveragePool>, microsoft::QLinearGlobalAveragePool>();
+  table.add<infer_qgemm, microsoft::QGemm>();
+  table.add<infer_matmul_integer_to_float, microsoft::MatMulIntegerToFloat>();
+  table.add<infer_dynamic_quantize_matmul, microsoft::DynamicQuantizeMatMul>();
+  table.add<infer_qlinear_binary, microsoft::QLinearAdd, microsoft::QLinearMul>();
+  table.add<infer_qlinear_unary, microsoft::QLinearSigmoid, microsoft::QLinearLeakyRelu>();
+  table.add<infer_qlinear_softmax, microsoft::QLinearSoftmax>();
+  table.add<infer_qlinear_concat, microsoft::QLinearConcat>();
+  table.add<infer_qlinear_pool<microsoft::QLinearAveragePool>, microsoft::QLinearAveragePool>();
+  table.add<infer_qlinear_pool<microsoft::QLinearGlobalAveragePool>, microsoft::QLinearGlobalAveragePool>();
 }
 
 }  // namespace nir

@@ -5,8 +5,8 @@
 
 #include <nir/ops/recurrent.hpp>
 
-#include "nir/product_rules.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
 
 namespace nir {
 namespace {
@@ -45,7 +45,7 @@ void infer_layer(const Layer& layer, Inference& node) {
 }
 
 template <class Struct, std::int64_t gates, std::size_t activations>
-void recurrent(const Struct& op, Inference& node) {
+void infer_recurrent(const Struct& op, Inference& node) {
   const std::size_t directions = op.direction == op::RecurrentDirection::bidirectional ? 2 : 1;
   const std::size_t given = op.activations.size();
   // RNN's default names two, whatever its direction.
@@ -61,9 +61,9 @@ void recurrent(const Struct& op, Inference& node) {
 }  // namespace
 
 void add_recurrent_rules(RuleTable& table) {
-  table.add<recurrent<op::RNN, 1, 1>, op::RNN>();
-  table.add<recurrent<op::GRU, 3, 2>, op::GRU>();
-  table.add<recurrent<op::LSTM, 4, 3>, op::LSTM>();
+  table.add<infer_recurrent<op::RNN, 1, 1>, op::RNN>();
+  table.add<infer_recurrent<op::GRU, 3, 2>, op::GRU>();
+  table.add<infer_recurrent<op::LSTM, 4, 3>, op::LSTM>();
 }
 
 }  // namespace nir

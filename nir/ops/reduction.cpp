@@ -2,9 +2,10 @@
 
 #include <nir/ops/reduction.hpp>
 
-#include "nir/arranging.hpp"
-#include "nir/elementwise.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/axes.hpp"
 
 namespace nir {
 namespace {

@@ -2,46 +2,43 @@
 
 #include <nir/ops/regions.hpp>
 
-#include "nir/arranging.hpp"
-#include "nir/rule_table.hpp"
-#include "nir/window.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/broadcast.hpp"
+#include "nir/shapes/slices.hpp"
+#include "nir/shapes/window.hpp"
 
 namespace nir {
 namespace {
 
-Dims ranked(const Inference& node, std::size_t input, std::size_t rank, std::string_view name) {
-  expect_rank(node, input, rank, name);
-  return node.shape(input).value_or(Dims(rank));
-}
-
 // A grid of bins for each row of `rois`, which has this many columns.
 Dims pooled_dims(const Inference& node, std::int64_t columns, std::int64_t height, std::int64_t width) {
   require(height > 0 && width > 0, Fault::attribute, "a region must have bins, but has {} by {}", height, width);
-  const Dims image = ranked(node, 0, 4, "X");
-  const Dims rois = ranked(node, 1, 2, "rois");
+  const Dims image = dims_of_rank(node, 0, 4, "X");
+  const Dims rois = dims_of_rank(node, 1, 2, "rois");
   require(!certainly_different(rois[1], columns), Fault::shape, "rois must have {} columns, but is {}", columns,
           node.type(1));
   return {rois[0], image[1], height, width};
 }
 
-void roi_align(const op::RoiAlign& op, Inference& node) {
+void infer_roi_align(const op::RoiAlign& op, Inference& node) {
   require(op.sampling_ratio >= 0, Fault::attribute, "sampling_ratio must not be negative, but is {}",
           op.sampling_ratio);
   Dims dims = pooled_dims(node, 4, op.output_height, op.output_width);
-  const auto count = agree(dims[0], ranked(node, 2, 1, "batch_indices")[0]);
+  const auto count = agree(dims[0], dims_of_rank(node, 2, 1, "batch_indices")[0]);
   if (!count) reject(Fault::shape, "each region needs one batch index: {} and {}", node.type(1), node.type(2));
   dims[0] = *count;
   node.set_shape(0, std::move(dims));
 }
 
-void max_roi_pool(const op::MaxRoiPool& op, Inference& node) {
+void infer_max_roi_pool(const op::MaxRoiPool& op, Inference& node) {
   require(op.pooled_shape.size() == 2, Fault::attribute, "pooled_shape must have 2 elements, but has {}",
           op.pooled_shape.size());
   node.set_shape(0, pooled_dims(node, 5, op.pooled_shape[0], op.pooled_shape[1]));
 }
 
-void col2im(const op::Col2Im& op, Inference& node) {
-  const Dims columns = ranked(node, 0, 3, "input");
+void infer_col2im(const op::Col2Im& op, Inference& node) {
+  const Dims columns = dims_of_rank(node, 0, 3, "input");
   const auto image = list_operand(node, 1, "image_shape");
   const auto block = list_operand(node, 2, "block_shape");
   if (!image || !block) return;
@@ -63,9 +60,9 @@ void col2im(const op::Col2Im& op, Inference& node) {
   node.set_shape(0, std::move(dims));
 }
 
-void non_max_suppression(Inference& node) {
-  const Dims boxes = ranked(node, 0, 3, "boxes");
-  const Dims scores = ranked(node, 1, 3, "scores");
+void infer_non_max_suppression(Inference& node) {
+  const Dims boxes = dims_of_rank(node, 0, 3, "boxes");
+  const Dims scores = dims_of_rank(node, 1, 3, "scores");
   require(agree(boxes[0], scores[0]) && agree(boxes[1], scores[2]) && agree(boxes[2], 4), Fault::shape,
           "boxes must be [batches,boxes,4] and scores [batches,classes,boxes]: {} and {}", node.type(0), node.type(1));
   expect_one_element(node, 2, "max_output_boxes_per_class");
@@ -77,10 +74,10 @@ void non_max_suppression(Inference& node) {
 }  // namespace
 
 void add_regions_rules(RuleTable& table) {
-  table.add<roi_align, op::RoiAlign>();
-  table.add<max_roi_pool, op::MaxRoiPool>();
-  table.add<col2im, op::Col2Im>();
-  table.add<non_max_suppression, op::NonMaxSuppression>();
+  table.add<infer_roi_align, op::RoiAlign>();
+  table.add<infer_max_roi_pool, op::MaxRoiPool>();
+  table.add<infer_col2im, op::Col2Im>();
+  table.add<infer_non_max_suppression, op::NonMaxSuppression>();
 }
 
 }  // namespace nir

@@ -4,9 +4,12 @@
 
 #include <nir/ops/resampling.hpp>
 
-#include "nir/arranging.hpp"
-#include "nir/resizing.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/broadcast.hpp"
+#include "nir/shapes/resizing.hpp"
+#include "nir/shapes/slices.hpp"
 
 namespace nir {
 namespace {
@@ -72,7 +75,7 @@ Dims resized_to_sizes(const op::Resize& op, Inference& node, const Dims& dims) {
   return sizes;
 }
 
-void resize(const op::Resize& op, Inference& node) {
+void infer_resize(const op::Resize& op, Inference& node) {
   const bool by_scales = may_be_given(node, scales_input);
   const bool to_sizes = may_be_given(node, sizes_input);
   require(by_scales || to_sizes, Fault::operands, "either scales or sizes must be given");
@@ -93,12 +96,11 @@ void resize(const op::Resize& op, Inference& node) {
   node.set_shape(0, std::move(dims));
 }
 
-void grid_sample(Inference& node) {
+void infer_grid_sample(Inference& node) {
   const std::size_t rank = node.shape(0) ? node.rank(0) : node.rank(1);
   require(rank >= 3, Fault::shape, "X and grid must have at least 3 dimensions: {} and {}", node.type(0), node.type(1));
-  expect_rank(node, 1, rank, "grid");
   const Dims image = node.shape(0).value_or(Dims(rank));
-  const Dims grid = node.shape(1).value_or(Dims(rank));
+  const Dims grid = dims_of_rank(node, 1, rank, "grid");
   require(!certainly_different(grid.back(), std::ssize(image) - 2), Fault::shape,
           "a point of grid must have a coordinate for each spatial axis: {} for {}", node.type(1), node.type(0));
   const auto batch = agree(image[0], grid[0]);
@@ -110,21 +112,9 @@ void grid_sample(Inference& node) {
 
 }  // namespace
 
-std::vector<Scale> scales_to_reach(const Extents& sizes, const Extents& originals, op::AspectRatioPolicy policy) {
-  std::vector<Scale> scales(sizes.size());
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    if (originals[i] > 0) scales[i] = {static_cast<double>(sizes[i]), static_cast<double>(originals[i])};
-  }
-  if (policy == op::AspectRatioPolicy::stretch || scales.empty()) return scales;
-  const auto [least, most] =
-      std::ranges::minmax(scales, {}, [](Scale scale) { return scale.numerator / scale.denominator; });
-  std::ranges::fill(scales, policy == op::AspectRatioPolicy::not_larger ? least : most);
-  return scales;
-}
-
 void add_resampling_rules(RuleTable& table) {
-  table.add<resize, op::Resize>();
-  table.add<grid_sample, op::GridSample>();
+  table.add<infer_resize, op::Resize>();
+  table.add<infer_grid_sample, op::GridSample>();
 }
 
 }  // namespace nir

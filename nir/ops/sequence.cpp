@@ -3,8 +3,10 @@
 
 #include <nir/ops/sequence.hpp>
 
-#include "nir/arranging.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/slices.hpp"
 
 namespace nir {
 namespace {
@@ -17,32 +19,32 @@ Type common_item(const Type& a, const Type& b) {
   return *common;
 }
 
-void sequence_empty(const op::SequenceEmpty& op, Inference& node) {
+void infer_sequence_empty(const op::SequenceEmpty& op, Inference& node) {
   node.set_type(0, Type::sequence(Type::tensor(op.dtype.value_or(ElementType::float32))));
 }
 
-void sequence_construct(Inference& node) {
+void infer_sequence_construct(Inference& node) {
   Type item = node.type(0);
   for (std::size_t input = 1; input < node.input_count(); ++input) item = common_item(item, node.type(input));
   node.set_type(0, Type::sequence(std::move(item)));
 }
 
-void sequence_insert(Inference& node) {
+void infer_sequence_insert(Inference& node) {
   expect_one_element(node, 2, "position");
   node.set_type(0, Type::sequence(common_item(item_type(node), node.type(1))));
 }
 
-void sequence_at(Inference& node) {
+void infer_sequence_at(Inference& node) {
   expect_one_element(node, 1, "position");
   node.set_type(0, item_type(node));
 }
 
-void sequence_erase(Inference& node) {
+void infer_sequence_erase(Inference& node) {
   expect_one_element(node, 1, "position");
   node.set_type(0, node.type(0));
 }
 
-void scalar_result(Inference& node) { node.set_shape(0, Dims{}); }
+void infer_scalar_result(Inference& node) { node.set_shape(0, Dims{}); }
 
 // The length that all parts share, if they certainly do.
 Dim part_length(Inference& node, const Dim& whole) {
@@ -59,7 +61,7 @@ Dim part_length(Inference& node, const Dim& whole) {
   return certainly_equal(whole / length * length, whole) ? length : Dim();
 }
 
-void split_to_sequence(const op::SplitToSequence& op, Inference& node) {
+void infer_split_to_sequence(const op::SplitToSequence& op, Inference& node) {
   node.set_type(0, Type::sequence(Type::tensor(node.element(0))));
   Dims dims = node.dims(0);
   const auto axis = dims.begin() + static_cast<std::ptrdiff_t>(resolve_axis(op.axis, dims.size()));
@@ -68,7 +70,7 @@ void split_to_sequence(const op::SplitToSequence& op, Inference& node) {
   node.set_type(0, Type::sequence(Type::tensor(node.element(0), std::move(dims))));
 }
 
-void concat_from_sequence(const op::ConcatFromSequence& op, Inference& node) {
+void infer_concat_from_sequence(const op::ConcatFromSequence& op, Inference& node) {
   Type result = item_type(node);
   if (result.shape) {
     Dims& dims = *result.shape;
@@ -79,7 +81,7 @@ void concat_from_sequence(const op::ConcatFromSequence& op, Inference& node) {
   node.set_type(0, std::move(result));
 }
 
-void optional(const op::Optional& op, Inference& node) {
+void infer_optional(const op::Optional& op, Inference& node) {
   if (node.has(0)) {
     node.set_type(0, Type::optional(node.type(0)));
     return;
@@ -88,23 +90,23 @@ void optional(const op::Optional& op, Inference& node) {
   node.set_type(0, Type::optional(*op.type));
 }
 
-void optional_get_element(Inference& node) {
+void infer_optional_get_element(Inference& node) {
   node.set_type(0, node.type(0).kind == Type::Kind::optional ? item_type(node) : node.type(0));
 }
 
 }  // namespace
 
 void add_sequence_rules(RuleTable& table) {
-  table.add<sequence_empty, op::SequenceEmpty>();
-  table.add<sequence_construct, op::SequenceConstruct>();
-  table.add<sequence_insert, op::SequenceInsert>();
-  table.add<sequence_at, op::SequenceAt>();
-  table.add<sequence_erase, op::SequenceErase>();
-  table.add<scalar_result, op::SequenceLength, op::OptionalHasElement>();
-  table.add<split_to_sequence, op::SplitToSequence>();
-  table.add<concat_from_sequence, op::ConcatFromSequence>();
-  table.add<optional, op::Optional>();
-  table.add<optional_get_element, op::OptionalGetElement>();
+  table.add<infer_sequence_empty, op::SequenceEmpty>();
+  table.add<infer_sequence_construct, op::SequenceConstruct>();
+  table.add<infer_sequence_insert, op::SequenceInsert>();
+  table.add<infer_sequence_at, op::SequenceAt>();
+  table.add<infer_sequence_erase, op::SequenceErase>();
+  table.add<infer_scalar_result, op::SequenceLength, op::OptionalHasElement>();
+  table.add<infer_split_to_sequence, op::SplitToSequence>();
+  table.add<infer_concat_from_sequence, op::ConcatFromSequence>();
+  table.add<infer_optional, op::Optional>();
+  table.add<infer_optional_get_element, op::OptionalGetElement>();
 }
 
 }  // namespace nir

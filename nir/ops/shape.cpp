@@ -3,22 +3,24 @@
 
 #include <nir/ops/shape.hpp>
 
-#include "nir/arranging.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/slices.hpp"
 
 namespace nir {
 namespace {
 
-void identity(Inference& node) { node.set_type(0, node.type(0)); }
+void infer_identity(Inference& node) { node.set_type(0, node.type(0)); }
 
-void shape(const op::Shape& op, Inference& node) {
+void infer_shape(const op::Shape& op, Inference& node) {
   node.set_shape(0, Dims(1));
   Dims dims = axes_between(node.dims(0), op.start, op.end);
   node.set_shape(0, Dims{std::ssize(dims)});
   node.set_contents(std::move(dims));
 }
 
-void size(Inference& node) {
+void infer_size(Inference& node) {
   node.set_shape(0, Dims{});
   node.set_contents({node.type(0).size()});
 }
@@ -55,7 +57,7 @@ std::optional<std::size_t> open_axis(const Dims& target) {
   return open;
 }
 
-void reshape(const op::Reshape& op, Inference& node) {
+void infer_reshape(const op::Reshape& op, Inference& node) {
   const auto target = list_operand(node, 1, "shape");
   if (!target) return;
   const auto open = open_axis(*target);
@@ -85,7 +87,7 @@ void reshape(const op::Reshape& op, Inference& node) {
   node.set_shape(0, std::move(result));
 }
 
-void flatten(const op::Flatten& op, Inference& node) {
+void infer_flatten(const op::Flatten& op, Inference& node) {
   node.set_shape(0, Dims{op.axis == 0 ? Dim(1) : Dim(), Dim()});
   const Dims& dims = node.dims(0);
   const std::size_t axis = op.axis == std::ssize(dims) ? dims.size() : resolve_axis(op.axis, dims.size());
@@ -99,7 +101,7 @@ void squeeze_all(Inference& node) {
   if (std::ranges::all_of(dims, [](const Dim& dim) { return certainly_different(dim, 1); })) node.set_shape(0, dims);
 }
 
-void squeeze(Inference& node) {
+void infer_squeeze(Inference& node) {
   if (!node.has(1)) {
     squeeze_all(node);
     return;
@@ -125,7 +127,7 @@ void squeeze(Inference& node) {
   node.set_shape(0, std::move(result));
 }
 
-void unsqueeze(Inference& node) {
+void infer_unsqueeze(Inference& node) {
   const auto listed = list_operand(node, 1, "axes");
   if (!listed) return;
   const Dims& dims = node.dims(0);
@@ -143,13 +145,13 @@ void unsqueeze(Inference& node) {
 }  // namespace
 
 void add_shape_rules(RuleTable& table) {
-  table.add<identity, op::Identity>();
-  table.add<shape, op::Shape>();
-  table.add<size, op::Size>();
-  table.add<reshape, op::Reshape>();
-  table.add<flatten, op::Flatten>();
-  table.add<squeeze, op::Squeeze>();
-  table.add<unsqueeze, op::Unsqueeze>();
+  table.add<infer_identity, op::Identity>();
+  table.add<infer_shape, op::Shape>();
+  table.add<infer_size, op::Size>();
+  table.add<infer_reshape, op::Reshape>();
+  table.add<infer_flatten, op::Flatten>();
+  table.add<infer_squeeze, op::Squeeze>();
+  table.add<infer_unsqueeze, op::Unsqueeze>();
 }
 
 }  // namespace nir

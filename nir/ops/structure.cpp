@@ -1,6 +1,6 @@
 #include <nir/ops/structure.hpp>
 
-#include "nir/rule_table.hpp"
+#include "nir/rules/rule_table.hpp"
 
 namespace nir {
 namespace {

@@ -3,25 +3,27 @@
 
 #include <nir/ops/text.hpp>
 
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/rule_table.hpp"
+#include "nir/shapes/broadcast.hpp"
 
 namespace nir {
 namespace {
 
-void string_concat(Inference& node) {
+void infer_string_concat(Inference& node) {
   Shape shape = broadcast(node.dims(0), node.dims(1));
   require(shape.has_value(), Fault::shape, "the shapes do not broadcast: {} and {}", node.type(0), node.type(1));
   node.set_shape(0, std::move(shape));
 }
 
-void string_split(Inference& node) {
+void infer_string_split(Inference& node) {
   Dims dims = node.dims(0);
   node.set_shape(1, dims);
   dims.emplace_back();
   node.set_shape(0, std::move(dims));
 }
 
-void string_normalizer(const op::StringNormalizer& op, Inference& node) {
+void infer_string_normalizer(const op::StringNormalizer& op, Inference& node) {
   Dims dims = node.dims(0);
   require(dims.size() == 1 || (dims.size() == 2 && agree(dims[0], 1)), Fault::shape,
           "X must be [C] or [1,C], but is {}", node.type(0));
@@ -29,9 +31,9 @@ void string_normalizer(const op::StringNormalizer& op, Inference& node) {
   node.set_shape(0, std::move(dims));
 }
 
-void regex_full_match(const op::RegexFullMatch& op, Inference& node) {
+void infer_regex_full_match(const op::RegexFullMatch& op, Inference& node) {
   require(op.pattern.has_value(), Fault::attribute, "a pattern must be given");
-  node.set_shape(0, node.shape(0));
+  infer_same_shape(node);
 }
 
 // The number of n-grams in a pool of this many items.
@@ -47,7 +49,7 @@ std::int64_t ngram_count(const std::vector<std::int64_t>& starts, std::int64_t i
   return count;
 }
 
-void tf_idf_vectorizer(const op::TfIdfVectorizer& op, Inference& node) {
+void infer_tf_idf_vectorizer(const op::TfIdfVectorizer& op, Inference& node) {
   require(op.min_gram_length >= 1 && op.min_gram_length <= op.max_gram_length, Fault::attribute,
           "the n-grams' lengths must run upwards from 1 or more, but run from {} to {}", op.min_gram_length,
           op.max_gram_length);
@@ -72,11 +74,11 @@ void tf_idf_vectorizer(const op::TfIdfVectorizer& op, Inference& node) {
 }  // namespace
 
 void add_text_rules(RuleTable& table) {
-  table.add<string_concat, op::StringConcat>();
-  table.add<string_split, op::StringSplit>();
-  table.add<string_normalizer, op::StringNormalizer>();
-  table.add<regex_full_match, op::RegexFullMatch>();
-  table.add<tf_idf_vectorizer, op::TfIdfVectorizer>();
+  table.add<infer_string_concat, op::StringConcat>();
+  table.add<infer_string_split, op::StringSplit>();
+  table.add<infer_string_normalizer, op::StringNormalizer>();
+  table.add<infer_regex_full_match, op::RegexFullMatch>();
+  table.add<infer_tf_idf_vectorizer, op::TfIdfVectorizer>();
 }
 
 }  // namespace nir

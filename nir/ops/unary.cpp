@@ -1,7 +1,7 @@
 #include <nir/ops/unary.hpp>
 
-#include "nir/elementwise.hpp"
-#include "nir/rule_table.hpp"
+#include "nir/rules/elementwise.hpp"
+#include "nir/rules/rule_table.hpp"
 
 namespace nir {
 namespace {

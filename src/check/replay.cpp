@@ -30,11 +30,6 @@ std::vector<bool> random_values(const Graph& graph) {
   for (const Node& node : graph.nodes()) {
     bool varies = draws_random_numbers(graph, node);
     for (const ValueId used : node.uses()) varies = varies || is_random[used.index];
-    for (const Body& body : node.bodies) {
-      visit_nodes(*body.graph, [&](const Graph& owner, const Node& inner) {
-        varies = varies || draws_random_numbers(owner, inner);
-      });
-    }
     for (const ValueId output : node.outputs) is_random[output.index] = varies;
   }
   return is_random;

@@ -6,9 +6,9 @@
 
 #include <nir/ops.hpp>
 
-#include "nir/definition.hpp"
 #include "nir/fault.hpp"
-#include "nir/shapes.hpp"
+#include "nir/rules/definition.hpp"
+#include "nir/shapes/axes.hpp"
 #include "src/dialect/decompose.hpp"
 #include "src/dialect/formulas.hpp"
 #include "src/dialect/geometry.hpp"

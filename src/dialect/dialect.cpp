@@ -10,9 +10,9 @@
 #include <nir/limits.hpp>
 #include <nir/ops/structure.hpp>
 
-#include "nir/definition.hpp"
-#include "nir/inference.hpp"
-#include "nir/signature.hpp"
+#include "nir/rules/definition.hpp"
+#include "nir/rules/inference.hpp"
+#include "nir/rules/signature.hpp"
 
 namespace nir::dialect {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <nir/builder.hpp>
 
-#include "nir/window.hpp"
+#include "nir/shapes/window.hpp"
 
 // What an IR node does to each axis, with its attributes and its constant operands resolved.
 namespace nir::dialect {

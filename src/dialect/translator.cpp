@@ -8,9 +8,9 @@
 
 #include <nir/ops.hpp>
 
-#include "nir/definition.hpp"
 #include "nir/fault.hpp"
-#include "nir/shapes.hpp"
+#include "nir/rules/definition.hpp"
+#include "nir/shapes/axes.hpp"
 #include "nir/splice.hpp"
 #include "src/dialect/formulas.hpp"
 

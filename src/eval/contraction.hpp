@@ -4,7 +4,7 @@
 
 #include <nir/tensor.hpp>
 
-#include "nir/einsum.hpp"
+#include "nir/shapes/einsum.hpp"
 
 namespace nir {
 

@@ -6,7 +6,7 @@
 
 #include <nir/tensor.hpp>
 
-#include "nir/window.hpp"
+#include "nir/shapes/window.hpp"
 #include "src/eval/row_combination.hpp"
 
 namespace nir {

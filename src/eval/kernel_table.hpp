@@ -7,7 +7,6 @@
 #include <nir/op.hpp>
 
 #include "nir/fault.hpp"
-#include "nir/shapes.hpp"
 #include "src/eval/dispatch.hpp"
 #include "src/eval/invocation.hpp"
 

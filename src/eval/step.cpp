@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "nir/inference.hpp"
+#include "nir/rules/inference.hpp"
 #include "src/eval/plan.hpp"
 
 namespace nir {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "nir/definition.hpp"
 #include "nir/fault.hpp"
+#include "nir/rules/definition.hpp"
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/graph_reader.hpp"
 #include "src/onnx/standard.hpp"

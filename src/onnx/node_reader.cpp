@@ -9,8 +9,8 @@
 
 #include <nir/ops/structure.hpp>
 
-#include "nir/definition.hpp"
 #include "nir/fault.hpp"
+#include "nir/rules/definition.hpp"
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/draft.hpp"
 #include "src/onnx/graph_reader.hpp"

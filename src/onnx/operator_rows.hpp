@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "nir/definition.hpp"
+#include "nir/rules/definition.hpp"
 
 namespace nir::onnx {
 

@@ -8,6 +8,7 @@
 #include <nir/evaluator.hpp>
 #include <nir/passes.hpp>
 #include <nir/random_inputs.hpp>
+#include <nir/traversal.hpp>
 
 #include "nir/fault.hpp"
 #include "src/eval/timeout.hpp"
@@ -78,7 +79,8 @@ Agreement check_agreement(const Graph& original, const Graph& rewritten) {
   if (const std::vector<Diagnostic> obstacles = unrunnable_nodes(original); !obstacles.empty()) {
     return {.obstacle = to_string(obstacles.front())};
   }
-  if (passes::is_random(original)) return {.obstacle = "the model draws random numbers"};
+  const auto is_random = [&](const Node& node) { return draws_random_numbers(original, node); };
+  if (std::ranges::any_of(original.nodes(), is_random)) return {.obstacle = "the model draws random numbers"};
 
   const Timeout timeout(patience);
   Evaluator before(original, {.stop = timeout.token()});

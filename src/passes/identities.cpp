@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <nir/ops.hpp>
+#include <nir/traversal.hpp>
 
 #include "src/passes/site.hpp"
 #include "src/passes/survey.hpp"
@@ -44,7 +45,7 @@ bool hands_on_first_operand(const Site& site) {
   if (op.is<op::Identity>()) return true;
   if (op.is<op::Dropout>()) {
     const bool mask_is_used = site.node.outputs.size() > 1 && site.users[site.node.outputs[1].index] > 0;
-    return !mask_is_used && !is_random(site.graph, site.node);
+    return !mask_is_used && !draws_random_numbers(site.graph, site.node);
   }
   if (is_any_of<op::Cast, op::CastLike>(op)) {
     // A cast to a narrower float saturates infinities, even from the same type.

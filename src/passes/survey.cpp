@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include <nir/ops/generator.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/passes.hpp>
 #include <nir/traversal.hpp>
 
 namespace nir {
 
-bool passes::is_quantized(const Op& op) { return op.schema().signature.contains("zero_point"); }
+bool passes::is_quantized(const Op& op) { return op.schema().quantization != QuantizationStyle::none; }
 
 bool passes::is_quantized(const Graph& graph) {
   bool found = false;
@@ -21,19 +20,6 @@ bool passes::is_quantized(const Graph& graph) {
     };
     found = found || is_quantized(node.op) || std::ranges::any_of(node.outputs, is_minifloat);
   });
-  return found;
-}
-
-bool passes::is_random(const Graph& graph, const Node& node) {
-  if (!node.op.is<op::Dropout>()) return node.op.schema().is_random;
-  if (node.inputs.size() < 3) return false;
-  const std::optional<Tensor>& is_training = graph[node.inputs[2]].constant;
-  return !is_training || is_training->to_integers() != Extents{0};
-}
-
-bool passes::is_random(const Graph& graph) {
-  bool found = false;
-  visit_nodes(graph, [&](const Graph& owner, const Node& node) { found = found || is_random(owner, node); });
   return found;
 }
 

@@ -14,12 +14,20 @@
 namespace nir::report {
 namespace {
 
-std::string_view quantization_style(std::string_view name) {
-  if (name.starts_with("DynamicQuantize")) return "dynamic";
-  if (name == "QuantizeLinear" || name == "DequantizeLinear") return "QDQ";
-  if (name == "MatMulNBits") return "weights only";
-  const bool integer = name.starts_with("QLinear") || name.contains("Integer") || name == "QGemm";
-  return integer ? "integer operators" : "";
+std::string_view name_of(QuantizationStyle style) {
+  switch (style) {
+    case QuantizationStyle::none:
+      return "";
+    case QuantizationStyle::qdq:
+      return "QDQ";
+    case QuantizationStyle::integer:
+      return "integer operators";
+    case QuantizationStyle::dynamic:
+      return "dynamic";
+    case QuantizationStyle::weights_only:
+      return "weights only";
+  }
+  std::unreachable();
 }
 
 Json named_values(const Graph& graph) {
@@ -100,7 +108,7 @@ std::optional<Quantization> quantization(const Graph& graph) {
   std::set<std::string_view> styles;
   std::set<std::string_view> types;
   visit_nodes(graph, [&](const Graph& owner, const Node& node) {
-    const std::string_view style = quantization_style(node.op.name());
+    const std::string_view style = name_of(node.op.schema().quantization);
     if (style.empty()) return;
     styles.insert(style);
     for (const ValueId value : node.uses()) {

@@ -5,7 +5,7 @@
 #include <nir/ops.hpp>
 
 #include "nir/fault.hpp"
-#include "nir/shapes.hpp"
+#include "nir/shapes/axes.hpp"
 #include "src/tflite/meanings.hpp"
 #include "src/tflite/quantization.hpp"
 

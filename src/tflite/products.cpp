@@ -4,7 +4,7 @@
 #include <nir/ops.hpp>
 
 #include "nir/fault.hpp"
-#include "nir/window.hpp"
+#include "nir/shapes/window.hpp"
 #include "src/tflite/meanings.hpp"
 #include "src/tflite/quantization.hpp"
 

@@ -7,7 +7,7 @@
 #include <nir/ops.hpp>
 
 #include "nir/fault.hpp"
-#include "nir/shapes.hpp"
+#include "nir/shapes/axes.hpp"
 #include "src/dialect/formulas.hpp"
 #include "src/dialect/geometry.hpp"
 #include "src/dialect/translator.hpp"

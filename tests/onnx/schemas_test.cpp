@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "nir/definition.hpp"
+#include "nir/rules/definition.hpp"
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/opsets.hpp"
 #include "src/onnx/standard.hpp"

@@ -6,7 +6,7 @@
 
 #include <fmt/ranges.h>
 
-#include "nir/definition.hpp"
+#include "nir/rules/definition.hpp"
 
 namespace nir {
 

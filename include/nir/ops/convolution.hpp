@@ -2,23 +2,24 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include <nir/op.hpp>
 #include <nir/ops/activation_function.hpp>
 
 /// Convolutions. Data is [batch, channels, spatial...], and `pads` lists every beginning and then every end.
+/// Each struct repeats the window's attributes, since `Conv{.strides = {2, 2}}` could not name those of a base class.
 namespace nir::op {
 
 /// How a window is padded: by `pads`, so that the result has `ceil(input / stride)` positions, or not at all.
 BOOST_DEFINE_FIXED_ENUM_CLASS(AutoPad, std::uint8_t, notset, same_upper, same_lower, valid)
+inline constexpr std::string_view auto_pad_spellings = "NOTSET SAME_UPPER SAME_LOWER VALID";
 
 /// Slides the filters W, [filters, channels / group, kernel...], over X.
 struct Conv {
-  static constexpr Schema schema{.name = "Conv",
-                                 .signature = "X:T W:T B?:T -> Y:T",
-                                 .where = "T=float",
-                                 .spellings = "NOTSET SAME_UPPER SAME_LOWER VALID"};
+  static constexpr Schema schema{
+      .name = "Conv", .signature = "X:T W:T B?:T -> Y:T", .where = "T=float", .spellings = auto_pad_spellings};
   AutoPad auto_pad = AutoPad::notset;
   std::vector<std::int64_t> dilations;
   std::int64_t group = 1;
@@ -30,10 +31,8 @@ BOOST_DESCRIBE_STRUCT(Conv, (), (auto_pad, dilations, group, kernel_shape, pads,
 
 /// The transpose of a convolution. W is [channels, filters / group, kernel...].
 struct ConvTranspose {
-  static constexpr Schema schema{.name = "ConvTranspose",
-                                 .signature = "X:T W:T B?:T -> Y:T",
-                                 .where = "T=float",
-                                 .spellings = "NOTSET SAME_UPPER SAME_LOWER VALID"};
+  static constexpr Schema schema{
+      .name = "ConvTranspose", .signature = "X:T W:T B?:T -> Y:T", .where = "T=float", .spellings = auto_pad_spellings};
   AutoPad auto_pad = AutoPad::notset;
   std::vector<std::int64_t> dilations;
   std::int64_t group = 1;

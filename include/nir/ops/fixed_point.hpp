@@ -15,7 +15,8 @@ struct Rescale {
   static constexpr Schema schema{.name = "Rescale",
                                  .signature = "x:int32 multiplier:int32 shift:int32 zero_point:Q -> y:Q",
                                  .where = "Q=byte|int16|uint16|int32",
-                                 .domain = fixed_point_domain};
+                                 .domain = fixed_point_domain,
+                                 .quantization = QuantizationStyle::integer};
   /// Where the shift exceeds 31, `half` gains `1 << 30` for an `x` of 0 or more, and loses as much for a negative one.
   /// That equals rounding first at bit 31 and then at the shift, as TFLite does.
   bool double_round = false;
@@ -27,7 +28,8 @@ struct Quantize {
   static constexpr Schema schema{.name = "Quantize",
                                  .signature = "x:float32 scale:float32 zero_point:Q -> y:Q",
                                  .where = "Q=byte|int16",
-                                 .domain = fixed_point_domain};
+                                 .domain = fixed_point_domain,
+                                 .quantization = QuantizationStyle::qdq};
 };
 
 }  // namespace nir::op

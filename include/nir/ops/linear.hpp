@@ -90,7 +90,8 @@ struct MatMulNBits {
       .where = "T=float",
       .domain = "com.microsoft",
       .required = "K N block_size",
-      .spellings = "K N"};
+      .spellings = "K N",
+      .quantization = QuantizationStyle::weights_only};
   std::int64_t k = 0;
   std::int64_t n = 0;
   std::int64_t bits = 4;

@@ -15,7 +15,7 @@ struct MaxPool {
                                  .signature = "X:T -> Y:T Indices?:int64",
                                  .where = "T=float|byte",
                                  .required = "kernel_shape",
-                                 .spellings = "NOTSET SAME_UPPER SAME_LOWER VALID"};
+                                 .spellings = auto_pad_spellings};
   AutoPad auto_pad = AutoPad::notset;
   bool ceil_mode = false;
   std::vector<std::int64_t> dilations;
@@ -32,7 +32,7 @@ struct AveragePool {
                                  .signature = "X:T -> Y:T",
                                  .where = "T=float",
                                  .required = "kernel_shape",
-                                 .spellings = "NOTSET SAME_UPPER SAME_LOWER VALID"};
+                                 .spellings = auto_pad_spellings};
   AutoPad auto_pad = AutoPad::notset;
   bool ceil_mode = false;
   bool count_include_pad = false;
@@ -49,7 +49,7 @@ struct LpPool {
                                  .signature = "X:T -> Y:T",
                                  .where = "T=float",
                                  .required = "kernel_shape",
-                                 .spellings = "NOTSET SAME_UPPER SAME_LOWER VALID"};
+                                 .spellings = auto_pad_spellings};
   AutoPad auto_pad = AutoPad::notset;
   bool ceil_mode = false;
   std::vector<std::int64_t> dilations;

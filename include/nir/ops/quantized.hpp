@@ -16,7 +16,8 @@ struct QuantizeLinear {
                                  .where =
                                      "X=float32|float16|bfloat16|int32 S=float32|float16|bfloat16|int32|float8e8m0 "
                                      "Q=byte|int16|uint16|int4|uint4|int2|uint2|float8|float4e2m1",
-                                 .since = 10};
+                                 .since = 10,
+                                 .quantization = QuantizationStyle::qdq};
   std::int64_t axis = 1;
   std::int64_t block_size = 0;
   ElementType output_dtype = ElementType::unknown;  ///< By default the zero point's type, or uint8.
@@ -32,7 +33,8 @@ struct DequantizeLinear {
                                  .where =
                                      "Q=byte|int16|uint16|int4|uint4|int2|uint2|float8|float4e2m1|int32 "
                                      "S=float32|float16|bfloat16|float8e8m0 Y=float32|float16|bfloat16",
-                                 .since = 10};
+                                 .since = 10,
+                                 .quantization = QuantizationStyle::qdq};
   std::int64_t axis = 1;
   std::int64_t block_size = 0;
   ElementType output_dtype = ElementType::unknown;  ///< By default the scale's type.
@@ -43,7 +45,8 @@ BOOST_DESCRIBE_STRUCT(DequantizeLinear, (), (axis, block_size, output_dtype))
 struct DynamicQuantizeLinear {
   static constexpr Schema schema{.name = "DynamicQuantizeLinear",
                                  .signature = "x:float32 -> y:uint8 y_scale:float32 y_zero_point:uint8",
-                                 .since = 11};
+                                 .since = 11,
+                                 .quantization = QuantizationStyle::dynamic};
 };
 
 /// MatMul of the operands less their zero points, which may be per row of A and per column of B.
@@ -51,7 +54,8 @@ struct MatMulInteger {
   static constexpr Schema schema{.name = "MatMulInteger",
                                  .signature = "A:T1 B:T2 a_zero_point?:T1 b_zero_point?:T2 -> Y:int32",
                                  .where = "T1=byte T2=byte",
-                                 .since = 10};
+                                 .since = 10,
+                                 .quantization = QuantizationStyle::integer};
 };
 
 /// Conv of the operands less their zero points. That of `w` may be per filter.
@@ -60,7 +64,8 @@ struct ConvInteger {
                                  .signature = "x:T1 w:T2 x_zero_point?:T1 w_zero_point?:T2 -> y:int32",
                                  .where = "T1=byte T2=byte",
                                  .since = 10,
-                                 .spellings = "NOTSET SAME_UPPER SAME_LOWER VALID"};
+                                 .spellings = auto_pad_spellings,
+                                 .quantization = QuantizationStyle::integer};
   AutoPad auto_pad = AutoPad::notset;
   std::vector<std::int64_t> dilations;
   std::int64_t group = 1;
@@ -77,7 +82,8 @@ struct QLinearMatMul {
                                      "a:T1 a_scale:S a_zero_point:T1 b:T2 b_scale:S b_zero_point:T2 y_scale:S "
                                      "y_zero_point:T3 -> y:T3",
                                  .where = "T1=byte|float8 T2=byte|float8 T3=byte|float8 S=float32|float16|bfloat16",
-                                 .since = 10};
+                                 .since = 10,
+                                 .quantization = QuantizationStyle::integer};
 };
 
 /// ConvInteger plus a bias, requantized.
@@ -88,7 +94,8 @@ struct QLinearConv {
                                      "y_scale:float32 y_zero_point:T3 B?:int32 -> y:T3",
                                  .where = "T1=byte T2=byte T3=byte",
                                  .since = 10,
-                                 .spellings = "NOTSET SAME_UPPER SAME_LOWER VALID"};
+                                 .spellings = auto_pad_spellings,
+                                 .quantization = QuantizationStyle::integer};
   AutoPad auto_pad = AutoPad::notset;
   std::vector<std::int64_t> dilations;
   std::int64_t group = 1;

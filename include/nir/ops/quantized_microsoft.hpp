@@ -18,7 +18,8 @@ struct QGemm {
           " y_scale?:float32 y_zero_point?:byte -> Y:byte|float32",
       .where = "TA=byte TB=byte",
       .domain = "com.microsoft",
-      .spellings = "transA transB"};
+      .spellings = "transA transB",
+      .quantization = QuantizationStyle::integer};
   float alpha = 1;
   bool trans_a = false;
   bool trans_b = false;
@@ -31,7 +32,8 @@ struct MatMulIntegerToFloat {
       .name = "MatMulIntegerToFloat",
       .signature = "A:T1 B:T2 a_scale:F b_scale:F a_zero_point?:T1 b_zero_point?:T2 bias?:F -> Y:F",
       .where = "T1=byte T2=byte F=float32|float16",
-      .domain = "com.microsoft"};
+      .domain = "com.microsoft",
+      .quantization = QuantizationStyle::integer};
 };
 
 /// DynamicQuantizeLinear of A, then MatMulIntegerToFloat.
@@ -40,7 +42,8 @@ struct DynamicQuantizeMatMul {
       .name = "DynamicQuantizeMatMul",
       .signature = "A:float32 B:T b_scale:float32 b_zero_point?:T bias?:float32 -> Y:float32",
       .where = "T=byte",
-      .domain = "com.microsoft"};
+      .domain = "com.microsoft",
+      .quantization = QuantizationStyle::dynamic};
 };
 
 /// The sum of quantized tensors, which broadcast.
@@ -50,7 +53,8 @@ struct QLinearAdd {
                                      "A:T A_scale:float32 A_zero_point?:T B:T B_scale:float32 B_zero_point?:T "
                                      "C_scale:float32 C_zero_point?:T -> C:T",
                                  .where = "T=byte",
-                                 .domain = "com.microsoft"};
+                                 .domain = "com.microsoft",
+                                 .quantization = QuantizationStyle::integer};
 };
 
 /// The product of quantized tensors, which broadcast.
@@ -60,7 +64,8 @@ struct QLinearMul {
                                      "A:T A_scale:float32 A_zero_point?:T B:T B_scale:float32 B_zero_point?:T "
                                      "C_scale:float32 C_zero_point?:T -> C:T",
                                  .where = "T=byte",
-                                 .domain = "com.microsoft"};
+                                 .domain = "com.microsoft",
+                                 .quantization = QuantizationStyle::integer};
 };
 
 /// Sigmoid of a quantized tensor.
@@ -69,7 +74,8 @@ struct QLinearSigmoid {
       .name = "QLinearSigmoid",
       .signature = "X:T X_scale:float32 X_zero_point?:T Y_scale:float32 Y_zero_point?:T -> Y:T",
       .where = "T=byte",
-      .domain = "com.microsoft"};
+      .domain = "com.microsoft",
+      .quantization = QuantizationStyle::integer};
 };
 
 /// LeakyRelu of a quantized tensor.
@@ -78,7 +84,8 @@ struct QLinearLeakyRelu {
       .name = "QLinearLeakyRelu",
       .signature = "X:T X_scale:float32 X_zero_point?:T Y_scale:float32 Y_zero_point?:T -> Y:T",
       .where = "T=byte",
-      .domain = "com.microsoft"};
+      .domain = "com.microsoft",
+      .quantization = QuantizationStyle::integer};
   float alpha = 0.01F;
 };
 BOOST_DESCRIBE_STRUCT(QLinearLeakyRelu, (), (alpha))
@@ -90,7 +97,8 @@ struct QLinearSoftmax {
       .signature = "X:T X_scale:float32 x_zero_point?:T y_scale:float32 y_zero_point:T -> Y:T",
       .where = "T=byte",
       .domain = "com.microsoft",
-      .required = "opset"};
+      .required = "opset",
+      .quantization = QuantizationStyle::integer};
   std::int64_t axis = -1;
   std::int64_t opset = 13;
 };
@@ -102,7 +110,8 @@ struct QLinearConcat {
                                  .signature = "Y_scale:float32 Y_zero_point:T inputs+:byte|float32 -> Y:T",
                                  .where = "T=byte",
                                  .domain = "com.microsoft",
-                                 .required = "axis"};
+                                 .required = "axis",
+                                 .quantization = QuantizationStyle::integer};
   std::int64_t axis = 0;
 };
 BOOST_DESCRIBE_STRUCT(QLinearConcat, (), (axis))
@@ -115,7 +124,8 @@ struct QLinearAveragePool {
       .where = "T=byte",
       .domain = "com.microsoft",
       .required = "kernel_shape",
-      .spellings = "NOTSET SAME_UPPER SAME_LOWER VALID"};
+      .spellings = auto_pad_spellings,
+      .quantization = QuantizationStyle::integer};
   AutoPad auto_pad = AutoPad::notset;
   bool ceil_mode = false;
   bool channels_last = false;
@@ -133,7 +143,8 @@ struct QLinearGlobalAveragePool {
       .name = "QLinearGlobalAveragePool",
       .signature = "X:T x_scale:float32 x_zero_point:T y_scale:float32 y_zero_point:T -> Y:T",
       .where = "T=byte",
-      .domain = "com.microsoft"};
+      .domain = "com.microsoft",
+      .quantization = QuantizationStyle::integer};
   bool channels_last = false;
 };
 BOOST_DESCRIBE_STRUCT(QLinearGlobalAveragePool, (), (channels_last))

@@ -11,7 +11,7 @@
 #include <nir/ops/quantized_microsoft.hpp>
 #include <nir/traversal.hpp>
 
-#include "nir/signature.hpp"
+#include "nir/rules/signature.hpp"
 #include "src/check/lint/rules.hpp"
 
 namespace nir::checking {

@@ -30,7 +30,6 @@ class Remarks {
 
 /// The operand's tensor, if it is there and is known before any run.
 const Tensor* constant_operand(const Graph& graph, const Node& node, std::size_t position);
-bool draws_random_numbers(const Graph& graph, const Node& node);
 
 // These read no weights.
 void lint_unused(const Graph& graph, Remarks& remarks);

@@ -7,7 +7,7 @@
 #include <nir/ops/convolution.hpp>
 #include <nir/ops/pooling.hpp>
 
-#include "nir/window.hpp"
+#include "nir/shapes/window.hpp"
 #include "src/check/lint/rules.hpp"
 
 namespace nir::checking {

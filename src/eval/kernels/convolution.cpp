@@ -10,7 +10,7 @@
 
 #include <nir/ops/convolution.hpp>
 
-#include "nir/window.hpp"
+#include "nir/shapes/window.hpp"
 #include "src/eval/activation_function.hpp"
 #include "src/eval/convolver.hpp"
 #include "src/eval/kernel_table.hpp"

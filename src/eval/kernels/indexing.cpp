@@ -5,7 +5,8 @@
 
 #include <nir/ops/indexing.hpp>
 
-#include "nir/arranging.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/slices.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/keys.hpp"
 #include "src/eval/scalar.hpp"

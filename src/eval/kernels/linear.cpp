@@ -9,7 +9,7 @@
 
 #include <nir/ops/linear.hpp>
 
-#include "nir/einsum.hpp"
+#include "nir/shapes/einsum.hpp"
 #include "src/eval/activation_function.hpp"
 #include "src/eval/broadcast.hpp"
 #include "src/eval/contraction.hpp"

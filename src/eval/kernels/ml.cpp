@@ -5,7 +5,7 @@
 
 #include <nir/ops/ml.hpp>
 
-#include "nir/arranging.hpp"
+#include "nir/shapes/slices.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/keys.hpp"
 #include "src/eval/strided.hpp"

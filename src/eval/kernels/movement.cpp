@@ -4,7 +4,8 @@
 
 #include <nir/ops/movement.hpp>
 
-#include "nir/arranging.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/slices.hpp"
 #include "src/eval/broadcast.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/strided.hpp"

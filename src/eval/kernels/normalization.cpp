@@ -4,7 +4,7 @@
 
 #include <nir/ops/normalization.hpp>
 
-#include "nir/elementwise.hpp"
+#include "nir/shapes/axes.hpp"
 #include "src/eval/elementwise.hpp"
 #include "src/eval/parallel.hpp"
 #include "src/eval/reduce.hpp"

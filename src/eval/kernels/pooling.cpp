@@ -14,7 +14,7 @@
 
 #include <nir/ops/pooling.hpp>
 
-#include "nir/window.hpp"
+#include "nir/shapes/window.hpp"
 #include "src/eval/broadcast.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/parallel.hpp"

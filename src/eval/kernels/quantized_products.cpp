@@ -7,7 +7,7 @@
 #include <nir/ops/quantized.hpp>
 #include <nir/ops/quantized_microsoft.hpp>
 
-#include "nir/window.hpp"
+#include "nir/shapes/window.hpp"
 #include "src/eval/broadcast.hpp"
 #include "src/eval/convolver.hpp"
 #include "src/eval/kernel_table.hpp"

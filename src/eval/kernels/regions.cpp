@@ -5,7 +5,7 @@
 #include <nir/limits.hpp>
 #include <nir/ops/regions.hpp>
 
-#include "nir/window.hpp"
+#include "nir/shapes/window.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/scalar.hpp"
 #include "src/eval/strided.hpp"

@@ -3,8 +3,8 @@
 
 #include <nir/ops/resampling.hpp>
 
-#include "nir/arranging.hpp"
-#include "nir/resizing.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/resizing.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/parallel.hpp"
 #include "src/eval/strided.hpp"

@@ -4,7 +4,8 @@
 #include <nir/limits.hpp>
 #include <nir/ops/sequence.hpp>
 
-#include "nir/arranging.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/slices.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/strided.hpp"
 

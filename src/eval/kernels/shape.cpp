@@ -1,6 +1,6 @@
 #include <nir/ops/shape.hpp>
 
-#include "nir/arranging.hpp"
+#include "nir/shapes/slices.hpp"
 #include "src/eval/kernel_table.hpp"
 
 namespace nir {

@@ -5,7 +5,7 @@
 #include <ranges>
 #include <string_view>
 
-#include "nir/signature.hpp"
+#include "nir/rules/signature.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -12,7 +12,7 @@
 #include <nir/ops/reduction.hpp>
 #include <nir/ops/shape.hpp>
 
-#include "nir/shapes.hpp"
+#include "nir/shapes/axes.hpp"
 #include "nir/splice.hpp"
 
 namespace nir::verifier {

@@ -10,7 +10,7 @@
 #include <nir/ops/reduction.hpp>
 #include <nir/ops/unary.hpp>
 
-#include "nir/shapes.hpp"
+#include "nir/shapes/axes.hpp"
 #include "src/verify/network/lower/arithmetic.hpp"
 #include "src/verify/network/lower/execution.hpp"
 

@@ -7,7 +7,7 @@
 
 #include <nir/ops/normalization.hpp>
 
-#include "nir/shapes.hpp"
+#include "nir/shapes/axes.hpp"
 #include "src/verify/network/lower/arithmetic.hpp"
 
 namespace nir::lowering {

@@ -15,6 +15,7 @@
 #include <nir/ops/normalization.hpp>
 #include <nir/ops/shape.hpp>
 #include <nir/ops/structure.hpp>
+#include <nir/traversal.hpp>
 
 #include "src/verify/network/lower/constants.hpp"
 #include "src/verify/network/lower/execution.hpp"
@@ -46,18 +47,6 @@ std::optional<Values> inline_body(Builder& builder, const Graph& /*graph*/, cons
 bool only_moves(const Node& node) {
   return std::ranges::any_of(std::views::iota(0UZ, node.inputs.size()),
                              [&](std::size_t i) { return node.op.moves(i); });
-}
-
-bool is_random(const Graph& graph, const Node& node) {
-  if (node.op.is<op::Dropout>()) {
-    if (node.inputs.size() < 3) return false;
-    const std::optional<Tensor>& training = graph[node.inputs[2]].constant;
-    return !training || training->to_integers().at(0) != 0;
-  }
-  return node.op.schema().is_random || std::ranges::any_of(node.bodies, [](const Body& body) {
-           return body.graph && std::ranges::any_of(body.graph->nodes(),
-                                                    [&](const Node& inner) { return is_random(*body.graph, inner); });
-         });
 }
 
 /// How well a value is known before any run. Each is less so than the one before.
@@ -162,7 +151,7 @@ class Planner {
     if (node.op.is<op::Input>()) return objection_to_interface("input", graph_.type(node.outputs.front()));
     if (treatment == Treatment::skip) return {};
     if (node.op.is<op::Opaque>() || node.op.is<op::Invalid>()) return "it cannot be run";
-    if (is_random(graph_, node)) return "it draws random numbers";
+    if (draws_random_numbers(graph_, node)) return "it draws random numbers";
     for (const Output& output : graph_.outputs()) {
       const Type& type = graph_.type(output.value);
       const bool is_own = std::ranges::contains(node.outputs, output.value);

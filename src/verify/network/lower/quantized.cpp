@@ -15,7 +15,7 @@
 #include <nir/ops/shape.hpp>
 #include <nir/ops/structure.hpp>
 
-#include "nir/shapes.hpp"
+#include "nir/shapes/axes.hpp"
 #include "src/verify/network/lower/codes.hpp"
 #include "src/verify/network/lower/plan.hpp"
 

@@ -11,8 +11,8 @@
 #include <nir/ops/pooling.hpp>
 #include <nir/ops/quantized_microsoft.hpp>
 
-#include "nir/shapes.hpp"
-#include "nir/window.hpp"
+#include "nir/shapes/axes.hpp"
+#include "nir/shapes/window.hpp"
 #include "src/verify/network/lower/codes.hpp"
 #include "src/verify/network/lower/execution.hpp"
 #include "src/verify/network/lower/quantized.hpp"

@@ -5,7 +5,7 @@
 #include <nir/ops/pooling.hpp>
 #include <nir/ops/reduction.hpp>
 
-#include "nir/shapes.hpp"
+#include "nir/shapes/axes.hpp"
 #include "src/verify/network/lower/arithmetic.hpp"
 #include "src/verify/network/lower/taps.hpp"
 

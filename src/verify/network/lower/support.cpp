@@ -5,7 +5,7 @@
 #include <nir/ops/structure.hpp>
 #include <nir/support.hpp>
 
-#include "nir/signature.hpp"
+#include "nir/rules/signature.hpp"
 #include "src/verify/network/lower/plan.hpp"
 
 namespace nir {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "nir/window.hpp"
+#include "nir/shapes/window.hpp"
 
 namespace nir::lowering {
 

@@ -6,10 +6,9 @@
 
 #include <nir/op.hpp>
 
-#include "nir/definition.hpp"
-#include "nir/inference.hpp"
-#include "nir/reflection.hpp"
-#include "nir/shapes.hpp"
+#include "nir/rules/definition.hpp"
+#include "nir/rules/inference.hpp"
+#include "nir/rules/reflection.hpp"
 
 namespace nir {
 

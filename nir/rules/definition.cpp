@@ -1,4 +1,4 @@
-#include "nir/definition.hpp"
+#include "nir/rules/definition.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -6,7 +6,7 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "nir/rule_table.hpp"
+#include "nir/rules/rule_table.hpp"
 
 namespace nir {
 namespace {

@@ -1,4 +1,4 @@
-#include "nir/signature.hpp"
+#include "nir/rules/signature.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,8 +8,8 @@
 
 #include <fmt/ranges.h>
 
-#include "nir/definition.hpp"
-#include "nir/inference.hpp"
+#include "nir/rules/definition.hpp"
+#include "nir/rules/inference.hpp"
 
 namespace nir {
 namespace {

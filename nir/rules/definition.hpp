@@ -12,7 +12,7 @@
 #include <nir/graph.hpp>
 #include <nir/op.hpp>
 
-#include "nir/signature.hpp"
+#include "nir/rules/signature.hpp"
 
 namespace nir {
 

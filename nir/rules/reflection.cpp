@@ -1,4 +1,4 @@
-#include "nir/reflection.hpp"
+#include "nir/rules/reflection.hpp"
 
 #include <array>
 

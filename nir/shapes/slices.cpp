@@ -1,11 +1,10 @@
-#include "nir/arranging.hpp"
+#include "nir/shapes/slices.hpp"
 
 #include <algorithm>
 #include <limits>
 #include <numeric>
-#include <utility>
 
-#include "nir/shapes.hpp"
+#include "nir/shapes/broadcast.hpp"
 
 namespace nir {
 namespace {
@@ -31,42 +30,10 @@ Dim steps_within(const Dim& distance, std::int64_t step) {
 
 }  // namespace
 
-std::optional<Dims> list_operand(Inference& node, std::size_t input, std::string_view name) {
-  if (!node.has(input)) return std::nullopt;
-  const Shape& shape = node.shape(input);
-  require(!shape || shape->size() <= 1, Fault::shape, "{} must be a list, but is {}", name, node.type(input));
-  return node.contents(input);
-}
-
-void expect_rank(const Inference& node, std::size_t input, std::size_t rank, std::string_view name) {
-  if (!node.has(input) || !node.shape(input)) return;
-  require(node.rank(input) == rank, Fault::shape, "{} must have rank {}, but is {}", name, rank, node.type(input));
-}
-
-void expect_one_element(const Inference& node, std::size_t input, std::string_view name) {
-  if (!node.has(input)) return;
-  require(!certainly_different(node.type(input).size(), 1), Fault::shape, "{} must have one element, but is {}", name,
-          node.type(input));
-}
-
 void expect_sizes(const Dims& sizes, std::string_view name) {
   if (std::ranges::any_of(sizes, [](const Dim& size) { return certainly_less(size, 0); })) {
     reject(Fault::shape, "{} must not be negative, but is {}", name, to_string(sizes));
   }
-}
-
-std::optional<std::vector<std::size_t>> named_axes(Inference& node, std::size_t input, std::size_t count) {
-  if (!node.has(input)) return axes_or_first({}, count, node.rank(0));
-  const auto axes = node.integers(input);
-  return axes ? std::optional(resolve_axes(*axes, node.rank(0))) : std::nullopt;
-}
-
-std::vector<std::size_t> axes_or_first(const std::vector<std::int64_t>& axes, std::size_t count, std::size_t rank) {
-  if (!axes.empty()) return resolve_axes(axes, rank);
-  require(count <= rank, Fault::shape, "{} axes are given for a tensor of rank {}", count, rank);
-  std::vector<std::size_t> first(count);
-  std::ranges::iota(first, 0);
-  return first;
 }
 
 std::vector<std::int64_t> resolve_indices(const Tensor& indices, std::int64_t size) {

@@ -1,4 +1,4 @@
-#include "nir/window.hpp"
+#include "nir/shapes/window.hpp"
 
 #include <algorithm>
 #include <string_view>

@@ -6,23 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "nir/inference.hpp"
+#include <nir/tensor.hpp>
 
-// What the rules and kernels that cut, join and index tensors share. `name` is the operand's, for messages.
+#include "nir/fault.hpp"
+
+// The arithmetic of indexing, slicing, splitting and joining tensors.
 namespace nir {
-
-// The elements of an operand that must be a list, as `Inference::contents` gives them.
-std::optional<Dims> list_operand(Inference& node, std::size_t input, std::string_view name);
-// Each does nothing if the operand is omitted, or its shape is unknown.
-void expect_rank(const Inference& node, std::size_t input, std::size_t rank, std::string_view name);
-void expect_one_element(const Inference& node, std::size_t input, std::string_view name);
-// Rejects a list of sizes of which one is negative.
-void expect_sizes(const Dims& sizes, std::string_view name);
-
-// The axes that an optional operand names, or else the first `count`; nothing if they are not known yet.
-std::optional<std::vector<std::size_t>> named_axes(Inference& node, std::size_t input, std::size_t count);
-// These axes counted from the front or, if there are none, the first `count`.
-std::vector<std::size_t> axes_or_first(const std::vector<std::int64_t>& axes, std::size_t count, std::size_t rank);
 
 // An index in [-size, size), counted from the front. Rejects any other.
 inline std::int64_t resolve_index(std::int64_t index, std::int64_t size) {
@@ -51,6 +40,8 @@ List axes_between(const List& dims, std::int64_t start, std::optional<std::int64
 
 // The dimensions of two tensors joined along an axis. Rejects them if they differ elsewhere.
 Dims joined_dims(Dims first, const Dims& second, std::size_t axis);
+// Rejects a list of sizes of which one is negative. `name` is for the message.
+void expect_sizes(const Dims& sizes, std::string_view name);
 // Rejects the lengths of parts unless they may add up to the whole.
 void expect_partition(const Dims& lengths, const Dim& whole);
 

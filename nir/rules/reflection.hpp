@@ -15,7 +15,7 @@
 #include <boost/describe/members.hpp>
 #include <nir/op.hpp>
 
-#include "nir/definition.hpp"
+#include "nir/rules/definition.hpp"
 
 // Turns the described members of an operator's struct into fields. A member may be a bool, an ElementType, a described
 // enum, any alternative of AttributeValue, a vector of a described enum, or a std::optional of one of these.

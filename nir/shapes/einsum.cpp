@@ -1,4 +1,4 @@
-#include "nir/einsum.hpp"
+#include "nir/shapes/einsum.hpp"
 
 #include <algorithm>
 #include <string>

@@ -1,11 +1,11 @@
-#include "nir/inference.hpp"
+#include "nir/rules/inference.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include <nir/limits.hpp>
 
-#include "nir/definition.hpp"
+#include "nir/rules/definition.hpp"
 
 namespace nir {
 namespace {

@@ -1,10 +1,11 @@
-#include "nir/product_rules.hpp"
+#include "nir/rules/products.hpp"
 
 #include <algorithm>
 #include <optional>
 #include <utility>
 
-#include "nir/shapes.hpp"
+#include "nir/rules/operands.hpp"
+#include "nir/shapes/broadcast.hpp"
 
 namespace nir {
 namespace {
@@ -23,7 +24,7 @@ void set_product(Inference& node, Dims result, const Dim& depth) {
 
 }  // namespace
 
-void infer_matmul(Inference& node, const Type& a, const Type& b) {
+void set_matmul_result(Inference& node, const Type& a, const Type& b) {
   node.set_multiply_adds(Dim());
   if (!a.shape || !b.shape) return;
   const Dims& left = *a.shape;
@@ -37,7 +38,7 @@ void infer_matmul(Inference& node, const Type& a, const Type& b) {
   set_product(node, *std::move(result), depth);
 }
 
-void infer_gemm(Inference& node, std::size_t b, std::size_t c, bool transpose_a, bool transpose_b) {
+void set_gemm_result(Inference& node, std::size_t b, std::size_t c, bool transpose_a, bool transpose_b) {
   Dims left = dims_of_rank(node, 0, 2, "A");
   Dims right = dims_of_rank(node, b, 2, "B");
   if (transpose_a) std::ranges::reverse(left);
@@ -54,7 +55,7 @@ void infer_gemm(Inference& node, std::size_t b, std::size_t c, bool transpose_a,
   }
 }
 
-void infer_convolution(Inference& node, const WindowAttributes& window, std::int64_t group, std::size_t weights) {
+void set_convolution_result(Inference& node, const WindowAttributes& window, std::int64_t group, std::size_t weights) {
   node.set_multiply_adds(Dim());
   require(group >= 1, Fault::attribute, "group must be at least 1, but is {}", group);
   const Dims x = node.shape(0) ? image_dims(node) : Dims(std::max<std::size_t>(node.rank(weights), 3));
@@ -67,19 +68,6 @@ void infer_convolution(Inference& node, const WindowAttributes& window, std::int
   require(w[0].number().value_or(0) % group == 0, Fault::shape, "the {} filters do not divide into {} groups", w[0],
           group);
   set_product(node, image_of(x[0], w[0], window_output(window, spatial(x), spatial(w))), w[1] * product(spatial(w)));
-}
-
-Dims dims_of_rank(const Inference& node, std::size_t input, std::size_t rank, std::string_view role) {
-  expect_rank(node, input, rank, role);
-  return node.shape(input).value_or(Dims(rank));
-}
-
-void expect_dims(const Inference& node, std::size_t input, const Dims& dims, std::string_view role) {
-  if (!node.has(input) || !node.shape(input)) return;
-  if (!std::ranges::equal(node.dims(input), dims,
-                          [](const Dim& a, const Dim& b) { return !certainly_different(a, b); })) {
-    reject(Fault::shape, "{} must have the dimensions {}, but is {}", role, to_string(dims), node.type(input));
-  }
 }
 
 const Dims& image_dims(const Inference& node) {

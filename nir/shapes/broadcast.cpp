@@ -1,8 +1,6 @@
-#include "nir/shapes.hpp"
+#include "nir/shapes/broadcast.hpp"
 
 #include <algorithm>
-
-#include "nir/fault.hpp"
 
 namespace nir {
 namespace {
@@ -18,22 +16,6 @@ std::optional<Dim> broadcast_dim(const Dim& a, const Dim& b) {
 }
 
 }  // namespace
-
-std::size_t resolve_axis(std::int64_t axis, std::size_t rank) {
-  const auto count = static_cast<std::int64_t>(rank);
-  require(axis >= -count && axis < count, Fault::attribute, "axis {} is out of range for rank {}", axis, rank);
-  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
-}
-
-std::vector<std::size_t> resolve_axes(std::span<const std::int64_t> axes, std::size_t rank) {
-  std::vector<std::size_t> resolved;
-  for (const std::int64_t axis : axes) {
-    const std::size_t position = resolve_axis(axis, rank);
-    require(!std::ranges::contains(resolved, position), Fault::attribute, "axis {} is given twice", position);
-    resolved.push_back(position);
-  }
-  return resolved;
-}
 
 std::optional<Dim> agree(const Dim& a, const Dim& b) {
   if (certainly_different(a, b)) return std::nullopt;

@@ -1,4 +1,4 @@
-#include "nir/elementwise.hpp"
+#include "nir/rules/elementwise.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -7,23 +7,9 @@
 
 #include <nir/limits.hpp>
 
-#include "nir/shapes.hpp"
-
 namespace nir {
 
 void infer_same_shape(Inference& node) { node.set_shape(0, node.shape(0)); }
-
-void expect_list_of(const Inference& node, std::size_t input, std::string_view role, const Dim& length) {
-  if (!node.has(input) || !node.shape(input)) return;
-  require(node.rank(input) == 1 && !certainly_different(node.dims(input)[0], length), Fault::shape,
-          "{} must have the shape [{}] to fit {}, but is {}", role, length, node.type(0), node.type(input));
-}
-
-void expect_broadcast_to_first(const Inference& node, std::size_t input, std::string_view role) {
-  if (!node.has(input) || !node.shape(input) || !node.shape(0)) return;
-  require(may_broadcast_to(node.dims(input), node.dims(0)), Fault::shape, "{} {} does not broadcast to {}", role,
-          node.type(input), node.type(0));
-}
 
 bool holds_sizes(ElementType type) {
   return type == ElementType::int64 || type == ElementType::int32 || type == ElementType::boolean;
@@ -60,12 +46,6 @@ void follow_contents(Inference& node, Dim (*element)(std::span<const Dim>)) {
 Dim truth(bool is_true, bool is_false) {
   if (is_true) return 1;
   return is_false ? Dim(0) : Dim();
-}
-
-std::vector<bool> mark_axes(std::span<const std::int64_t> axes, std::size_t rank, bool empty_means_none) {
-  std::vector<bool> marked(rank, axes.empty() && !empty_means_none);
-  for (const std::int64_t axis : axes) marked[resolve_axis(axis, rank)] = true;
-  return marked;
 }
 
 }  // namespace nir
