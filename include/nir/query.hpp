@@ -43,10 +43,10 @@ struct Constraint {
   bool operator==(const Constraint&) const = default;
 };
 
-/// A bound on an input that the reader worked out exactly, where the query's own arithmetic would round.
-struct ComputedBound {
-  std::uint32_t input = 0;
-  Constraint source;  ///< Has a term in that input. Any others were bounded before it.
+/// Bounds on inputs that the reader worked out exactly, where the query's own arithmetic would round.
+struct ComputedBounds {
+  std::vector<std::uint32_t> inputs;  ///< Rising.
+  Constraint source;                  ///< Has a term in each, and bounds it by what was known of the others before.
 };
 
 /// The values that one input may take: never none. A strict end is itself excluded.
@@ -101,7 +101,7 @@ struct Query {
   std::vector<Monomial> products;
   std::vector<Constraint> constraints;
   std::vector<Region> regions;  ///< No two have the same box. With none, the query is vacuous: it contradicts itself.
-  std::vector<ComputedBound> computed_bounds;
+  std::vector<ComputedBounds> computed_bounds;
   /// Whether the reader settled a comparison, or dropped a case, by exact arithmetic where the query's own would round.
   bool simplified_exactly = false;
 
