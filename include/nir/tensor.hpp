@@ -86,6 +86,8 @@ class Tensor {
   bool shares_storage_with(const Tensor& other) const;
   /// Equal for tensors that share storage. Reads no element.
   const void* storage_id() const;
+  /// Whether no other tensor shares this one's storage.
+  bool is_unshared() const { return header_.use_count() == 1 && header_->storage.use_count() == 1; }
   /// Equal types, dimensions and bits.
   bool operator==(const Tensor& other) const;
 
