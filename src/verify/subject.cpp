@@ -1,6 +1,6 @@
 #include "src/verify/subject.hpp"
 
-#include "src/verify/runnable.hpp"
+#include "src/verify/certify/runnable.hpp"
 #include "src/verify/verify_graph.hpp"
 
 namespace nir::verifier {

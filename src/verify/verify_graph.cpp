@@ -8,16 +8,16 @@
 
 #include <nir/lower.hpp>
 
-#include "src/verify/compare/twin_cases.hpp"
-#include "src/verify/countdown.hpp"
+#include "src/verify/certify/runnable.hpp"
 #include "src/verify/float32/float_query.hpp"
 #include "src/verify/float32/margin_probe.hpp"
-#include "src/verify/network/lower/plan.hpp"
+#include "src/verify/lower/plan.hpp"
 #include "src/verify/quantized/code_search.hpp"
 #include "src/verify/quantized/dynamic.hpp"
+#include "src/verify/resources/countdown.hpp"
 #include "src/verify/restate/final_layer.hpp"
 #include "src/verify/restate/restate.hpp"
-#include "src/verify/runnable.hpp"
+#include "src/verify/restate/twin_cases.hpp"
 #include "src/verify/search/search.hpp"
 
 namespace nir::verifier {

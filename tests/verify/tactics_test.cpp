@@ -8,10 +8,10 @@
 
 #include <gmock/gmock.h>
 
-#include "src/verify/bounds/tightening_tactic.hpp"
 #include "src/verify/certify/certificate.hpp"
 #include "src/verify/certify/exact.hpp"
-#include "src/verify/lp/linear_tactic.hpp"
+#include "src/verify/search/tactics/linear_tactic.hpp"
+#include "src/verify/search/tactics/tightening_tactic.hpp"
 #include "tests/verify/networks.hpp"
 
 namespace nir::test {

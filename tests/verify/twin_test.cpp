@@ -1,4 +1,4 @@
-#include "src/verify/compare/twin.hpp"
+#include "src/verify/restate/twin.hpp"
 
 #include <algorithm>
 #include <array>

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

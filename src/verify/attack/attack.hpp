@@ -10,7 +10,7 @@
 #include <nir/bounds.hpp>
 
 #include "src/verify/attack/batch.hpp"
-#include "src/verify/problem.hpp"
+#include "src/verify/certify/problem.hpp"
 
 namespace nir::verifier {
 

@@ -10,7 +10,7 @@
 #include <nir/diagnostic.hpp>
 
 #include "src/verify/bounds/sweep.hpp"
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -7,7 +7,7 @@
 #include <limits>
 #include <utility>
 
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

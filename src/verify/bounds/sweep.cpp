@@ -6,7 +6,7 @@
 #include <ranges>
 #include <utility>
 
-#include "src/verify/threads.hpp"
+#include "src/verify/resources/threads.hpp"
 
 namespace nir::verifier {
 namespace {

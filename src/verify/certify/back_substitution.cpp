@@ -7,8 +7,8 @@
 
 #include "src/verify/certify/block_minimum.hpp"
 #include "src/verify/certify/crossing.hpp"
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/network/products.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 #include "src/verify/network/widest.hpp"
 
 namespace nir::verifier {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/network/products.hpp"
+#include "src/verify/network/rounding.hpp"
 
 // For any multipliers `m`, let `a` be the coefficients that they leave on each `h`. The function then equals
 // `sum(m * bias) + a[0] . x + sum(a * curve(z) - m * z)`, and each term of the last sum is bounded on its own.

@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "src/verify/certify/relaxation.hpp"
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "src/verify/certify/certifier.hpp"
+#include "src/verify/certify/problem.hpp"
 #include "src/verify/certify/simplex.hpp"
-#include "src/verify/problem.hpp"
 
 namespace nir::verifier {
 

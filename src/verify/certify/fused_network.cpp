@@ -8,13 +8,13 @@
 #include <utility>
 #include <variant>
 
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/certify/running_error.hpp"
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/curves.hpp"
 #include "src/verify/network/entries.hpp"
 #include "src/verify/network/lanes.hpp"
 #include "src/verify/network/map_algebra.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

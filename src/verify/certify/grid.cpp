@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <nir/diagnostic.hpp>
 
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <variant>
 
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/rounding.hpp"
 
 // Let the box have centre `c` and radii `r`, let `z = w.x + b`, and let `F(z) = a * h - m * z` be a tent: the smaller
 // of `rising * z` and `falling * z`. Choose a point `y` of the cube from -1 to 1, a tilt `d` and a share `q >= 0` that

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

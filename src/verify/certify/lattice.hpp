@@ -9,7 +9,7 @@
 
 #include "src/verify/certify/domain.hpp"
 #include "src/verify/certify/envelope.hpp"
-#include "src/verify/problem.hpp"
+#include "src/verify/certify/problem.hpp"
 
 namespace nir::verifier {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -7,10 +7,10 @@
 #include <tuple>
 #include <utility>
 
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/certify/running_error.hpp"
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

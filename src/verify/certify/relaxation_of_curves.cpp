@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "src/verify/certify/relaxation.hpp"
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "src/verify/certify/narrower.hpp"
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -8,7 +8,7 @@
 #include <nir/element_type.hpp>
 #include <nir/verify.hpp>
 
-#include "src/verify/problem.hpp"
+#include "src/verify/certify/problem.hpp"
 
 namespace nir::verifier {
 

@@ -4,9 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "src/verify/certify/domain.hpp"
+#include "src/verify/certify/problem.hpp"
 #include "src/verify/certify/relaxation.hpp"
-#include "src/verify/problem.hpp"
 
 namespace nir::verifier {
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "src/verify/attack/attack.hpp"
-#include "src/verify/search/task.hpp"
+#include "src/verify/certify/problem.hpp"
 
 namespace nir::verifier {
 namespace {

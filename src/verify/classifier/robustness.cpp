@@ -9,12 +9,12 @@
 #include <nir/robustness.hpp>
 #include <nir/vnnlib.hpp>
 
-#include "src/verify/bracket.hpp"
 #include "src/verify/classifier/joint_attack.hpp"
+#include "src/verify/resources/threads.hpp"
+#include "src/verify/resources/turns.hpp"
+#include "src/verify/search/bracket.hpp"
 #include "src/verify/search/worker.hpp"
 #include "src/verify/subject.hpp"
-#include "src/verify/threads.hpp"
-#include "src/verify/turns.hpp"
 
 namespace nir::verifier {
 namespace {

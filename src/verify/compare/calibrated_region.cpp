@@ -4,9 +4,9 @@
 
 #include <nir/compare.hpp>
 
-#include "src/verify/network/lower/plan.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
+#include "src/verify/lower/plan.hpp"
 #include "src/verify/quantized/input_codes.hpp"
-#include "src/verify/runnable.hpp"
 
 namespace nir {
 namespace {

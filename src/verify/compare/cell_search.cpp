@@ -7,10 +7,10 @@
 #include <ranges>
 #include <utility>
 
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/compare/claims.hpp"
-#include "src/verify/runnable.hpp"
-#include "src/verify/threads.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/threads.hpp"
 
 namespace nir::verifier {
 namespace {

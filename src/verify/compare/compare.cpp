@@ -8,14 +8,14 @@
 #include <nir/compare.hpp>
 #include <nir/lower.hpp>
 
-#include "src/verify/bracket.hpp"
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/certify/problem.hpp"
 #include "src/verify/compare/cell_search.hpp"
 #include "src/verify/compare/claims.hpp"
 #include "src/verify/compare/halving.hpp"
 #include "src/verify/compare/study.hpp"
-#include "src/verify/compare/twin.hpp"
-#include "src/verify/search/task.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/restate/twin.hpp"
+#include "src/verify/search/bracket.hpp"
 #include "src/verify/subject.hpp"
 
 namespace nir::verifier {

@@ -11,7 +11,7 @@
 
 #include "src/verify/compare/counterparts.hpp"
 #include "src/verify/compare/observer.hpp"
-#include "src/verify/runnable.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
 
 namespace nir::verifier {
 namespace {

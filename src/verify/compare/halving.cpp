@@ -7,8 +7,8 @@
 #include <ranges>
 #include <utility>
 
-#include "src/verify/compare/twin.hpp"
-#include "src/verify/search/task.hpp"
+#include "src/verify/certify/problem.hpp"
+#include "src/verify/restate/twin.hpp"
 
 namespace nir::verifier {
 namespace {

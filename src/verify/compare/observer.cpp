@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
-#include "src/verify/certify/rounding.hpp"
-#include "src/verify/runnable.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 

@@ -11,7 +11,7 @@
 #include <nir/evaluator.hpp>
 
 #include "src/verify/certify/grid.hpp"
-#include "src/verify/shared_clock.hpp"
+#include "src/verify/resources/shared_clock.hpp"
 
 namespace nir::verifier {
 

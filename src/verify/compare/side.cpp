@@ -7,9 +7,9 @@
 #include <nir/lower.hpp>
 
 #include "src/verify/certify/envelope.hpp"
-#include "src/verify/certify/rounding.hpp"
-#include "src/verify/network/lower/plan.hpp"
-#include "src/verify/turns.hpp"
+#include "src/verify/lower/plan.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/turns.hpp"
 
 namespace nir::verifier {
 

@@ -8,7 +8,7 @@
 #include "src/verify/bounds/sweep.hpp"
 #include "src/verify/compare/code_cells.hpp"
 #include "src/verify/quantized/fused_kernels.hpp"
-#include "src/verify/shared_clock.hpp"
+#include "src/verify/resources/shared_clock.hpp"
 #include "src/verify/subject.hpp"
 
 namespace nir::verifier {

@@ -6,7 +6,7 @@
 #include <nir/compare.hpp>
 
 #include "src/verify/compare/observer.hpp"
-#include "src/verify/shared_clock.hpp"
+#include "src/verify/resources/shared_clock.hpp"
 
 namespace nir::verifier {
 

@@ -5,8 +5,8 @@
 #include <ranges>
 #include <utility>
 
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "src/verify/certify/certificate.hpp"
+#include "src/verify/certify/problem.hpp"
 #include "src/verify/lp/solver.hpp"
-#include "src/verify/problem.hpp"
 
 namespace nir::verifier {
 

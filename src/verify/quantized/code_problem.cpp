@@ -11,9 +11,9 @@
 
 #include "nir/splice.hpp"
 #include "src/verify/certify/grid.hpp"
-#include "src/verify/network/lower/plan.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
+#include "src/verify/lower/plan.hpp"
 #include "src/verify/quantized/output_codes.hpp"
-#include "src/verify/runnable.hpp"
 
 namespace nir::verifier {
 namespace {

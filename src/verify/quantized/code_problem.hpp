@@ -7,7 +7,7 @@
 
 #include <nir/query.hpp>
 
-#include "src/verify/problem.hpp"
+#include "src/verify/certify/problem.hpp"
 #include "src/verify/quantized/input_codes.hpp"
 #include "src/verify/quantized/input_terms.hpp"
 

@@ -14,11 +14,11 @@
 #include <nir/ops/structure.hpp>
 
 #include "src/verify/certify/exact.hpp"
-#include "src/verify/countdown.hpp"
+#include "src/verify/certify/runnable.hpp"
 #include "src/verify/quantized/code_problem.hpp"
 #include "src/verify/quantized/code_splitter.hpp"
 #include "src/verify/quantized/fused_kernels.hpp"
-#include "src/verify/runnable.hpp"
+#include "src/verify/resources/countdown.hpp"
 #include "src/verify/search/search.hpp"
 
 namespace nir::verifier {

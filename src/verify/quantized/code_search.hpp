@@ -3,7 +3,7 @@
 #include <nir/graph.hpp>
 #include <nir/verify.hpp>
 
-#include "src/verify/problem.hpp"
+#include "src/verify/certify/problem.hpp"
 
 namespace nir::verifier {
 

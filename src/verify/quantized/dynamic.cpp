@@ -14,8 +14,8 @@
 
 #include "nir/splice.hpp"
 #include "src/verify/attack/attack.hpp"
+#include "src/verify/certify/problem.hpp"
 #include "src/verify/search/search.hpp"
-#include "src/verify/search/task.hpp"
 
 namespace nir::verifier {
 namespace {

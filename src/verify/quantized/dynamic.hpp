@@ -5,7 +5,7 @@
 #include <nir/graph.hpp>
 
 #include "src/verify/certify/replay.hpp"
-#include "src/verify/countdown.hpp"
+#include "src/verify/resources/countdown.hpp"
 
 namespace nir::verifier {
 

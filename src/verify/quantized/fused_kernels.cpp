@@ -12,8 +12,8 @@
 #include <nir/ops/structure.hpp>
 
 #include "nir/splice.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/quantized/groups.hpp"
-#include "src/verify/runnable.hpp"
 
 namespace nir::verifier {
 

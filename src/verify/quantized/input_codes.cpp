@@ -15,7 +15,7 @@
 #include <nir/ops/shape.hpp>
 
 #include "src/verify/certify/grid.hpp"
-#include "src/verify/runnable.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -10,8 +10,8 @@
 #include <nir/ops/quantized.hpp>
 
 #include "src/verify/certify/grid.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/quantized/input_codes.hpp"
-#include "src/verify/runnable.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -16,15 +16,6 @@ std::size_t max_constraints_in_task(std::size_t inputs) {
 
 }  // namespace
 
-void enclose(const Region& region, Box& box) {
-  box.lower.resize(region.box.size());
-  box.upper.resize(region.box.size());
-  for (std::size_t i = 0; i < region.box.size(); ++i) {
-    box.lower[i] = region.box[i].lower.rounded_down();
-    box.upper[i] = region.box[i].upper.rounded_up();
-  }
-}
-
 void Agenda::make_root(Task& task) {
   const Region& region = query_->regions[next_region_];
   Domain& domain = task.domain;

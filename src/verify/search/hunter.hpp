@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "src/verify/attack/attack.hpp"
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 #include "src/verify/search/coordinator.hpp"
 
 namespace nir::verifier {

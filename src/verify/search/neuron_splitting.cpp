@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "src/verify/certify/certificate.hpp"
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/dual/brancher.hpp"
+#include "src/verify/network/rounding.hpp"
 #include "src/verify/search/frontier.hpp"
 #include "src/verify/search/trunk.hpp"
 

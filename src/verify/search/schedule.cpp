@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 #include "src/verify/search/split_chooser.hpp"
 
 namespace nir::verifier {

@@ -10,9 +10,9 @@
 #include <fmt/format.h>
 #include <nir/diagnostic.hpp>
 
+#include "src/verify/resources/threads.hpp"
 #include "src/verify/search/coordinator.hpp"
 #include "src/verify/search/worker.hpp"
-#include "src/verify/threads.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "src/verify/certify/domain.hpp"
-#include "src/verify/problem.hpp"
+#include "src/verify/certify/problem.hpp"
 
 namespace nir::verifier {
 

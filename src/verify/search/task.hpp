@@ -5,9 +5,8 @@
 #include <cstdint>
 #include <memory>
 
-#include <nir/query.hpp>
-
 #include "src/verify/certify/domain.hpp"
+#include "src/verify/certify/problem.hpp"
 
 namespace nir::verifier {
 
@@ -28,8 +27,5 @@ struct Task {
   /// In place of all the above: branches that one worker has passed on to another.
   std::shared_ptr<Bough> bough;
 };
-
-/// The smallest box of doubles around a region.
-void enclose(const Region& region, Box& box);
 
 }  // namespace nir::verifier

@@ -3,9 +3,9 @@
 #include <numeric>
 #include <type_traits>
 
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/network/curves.hpp"
 #include "src/verify/network/curves/outlines.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir {
 namespace {

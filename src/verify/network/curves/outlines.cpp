@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "src/verify/certify/rounding.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::curves {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "src/verify/certify/rounding.hpp"
 #include "src/verify/network/curves.hpp"
+#include "src/verify/network/rounding.hpp"
 
 // A product is linear in each factor, so over a box it is lowest at a corner, whatever plane is taken from it.
 namespace nir {

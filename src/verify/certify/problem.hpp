@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <nir/bounds.hpp>
+#include <nir/element_type.hpp>
+#include <nir/network.hpp>
+#include <nir/query.hpp>
+
+#include "src/verify/certify/fused_network.hpp"
+
+namespace nir::verifier {
+
+/// A query, the network that it is about, and the fused form of that network.
+struct Problem {
+  const Query& query;
+  const Network& network;
+  const FusedNetwork& fused;
+  std::span<const ElementType> input_types;  ///< Empty if all inputs range over the reals.
+
+  bool is_integer(std::size_t input) const { return !input_types.empty() && nir::is_integer(input_types[input]); }
+};
+
+/// An input that may be a counterexample to one case.
+struct Candidate {
+  std::size_t region = 0;
+  std::uint32_t case_index = 0;
+  std::vector<double> inputs;
+};
+
+/// The smallest box of doubles around a region.
+void enclose(const Region& region, Box& box);
+
+}  // namespace nir::verifier

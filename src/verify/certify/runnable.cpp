@@ -1,0 +1,37 @@
+#include "src/verify/certify/runnable.hpp"
+
+#include <memory>
+#include <optional>
+
+#include <fmt/format.h>
+#include <nir/diagnostic.hpp>
+#include <nir/evaluator.hpp>
+
+#include "src/verify/lower/flat_vectors.hpp"
+
+namespace nir::verifier {
+namespace {
+
+void require_size(std::string_view what, std::size_t in_graph, std::size_t in_network) {
+  if (in_graph == in_network) return;
+  throw Error(Failure::usage, "network-mismatch",
+              fmt::format("the graph has {} {}, but the network has {}", in_graph, what, in_network));
+}
+
+}  // namespace
+
+Runnable runnable(const Graph& graph, const Network& network) {
+  const auto run = [graph, outputs = network.output_size(),
+                    evaluator = std::make_shared<std::optional<Evaluator>>()](std::span<const double> inputs) {
+    if (!*evaluator) evaluator->emplace(graph, EvaluatorOptions{.threads = 1});  // Most proofs never need one.
+    std::vector<double> flat = flatten((*evaluator)->run(to_tensors(graph, inputs)));
+    require_size("outputs", flat.size(), outputs);
+    return flat;
+  };
+  Runnable model{
+      .input_types = input_types(graph), .run = run, .quantized = network.arithmetic() == Arithmetic::quantized};
+  require_size("inputs", model.input_types.size(), network.input_size());
+  return model;
+}
+
+}  // namespace nir::verifier

@@ -1,0 +1,87 @@
+#include "src/verify/lower/arithmetic.hpp"
+
+#include <ranges>
+#include <utility>
+
+namespace nir::lowering {
+namespace {
+
+/// Where the element at `position` of a tensor is among its joined lines.
+std::size_t position_in_lines(std::size_t position, std::size_t length, std::size_t stride) {
+  const std::size_t line = (position / (length * stride) * stride) + (position % stride);
+  return (line * length) + (position / stride % length);
+}
+
+}  // namespace
+
+Elements combine(Assembler& assembler, std::initializer_list<Summand> summands, double constant) {
+  const std::size_t size = summands.begin()->elements.size();
+  Sums sums(assembler, size);
+  for (const Summand& summand : summands) sums.add_each(summand.elements, {.value = summand.weight});
+  if (constant != 0) sums.add_each(constants(size, constant));
+  return std::move(sums).finish();
+}
+
+Elements multiply(Assembler& assembler, std::span<const Element> left, std::span<const Element> right) {
+  Sums sums(assembler, left.size());
+  for (std::size_t i = 0; i < left.size(); ++i) sums.add_product(i, left[i], right[i]);
+  return std::move(sums).finish();
+}
+
+Elements select(Assembler& assembler, std::span<const Element> condition, std::span<const Element> yes,
+                std::span<const Element> no) {
+  const Elements change = combine(assembler, {{yes}, {no, -1}});
+  return combine(assembler, {{multiply(assembler, condition, change)}, {no}});
+}
+
+Elements activate_with(Assembler& assembler, std::span<const Element> elements, Curve curve, double parameter) {
+  return assembler.activate(elements, curve, std::vector(elements.size(), parameter));
+}
+
+Elements constants(std::size_t count, double value) { return Elements(count, {.constant = {.value = value}}); }
+
+Elements sum_each(Assembler& assembler, const Groups& groups, double constant) {
+  Sums sums(assembler, groups.size());
+  for (std::size_t row = 0; row < groups.size(); ++row) {
+    for (const Element& element : groups[row]) sums.add(row, element);
+  }
+  if (constant != 0) sums.add_each(constants(groups.size(), constant));
+  return std::move(sums).finish();
+}
+
+Elements joined(const Groups& groups) { return {std::from_range, groups | std::views::join}; }
+
+Groups regrouped(std::span<const Element> elements, const Groups& like) {
+  Groups groups;
+  for (const Elements& group : like) {
+    groups.emplace_back(std::from_range, elements.first(group.size()));
+    elements = elements.subspan(group.size());
+  }
+  return groups;
+}
+
+Elements repeated(std::span<const Element> one_each, const Groups& like) {
+  Elements result;
+  for (std::size_t i = 0; i < like.size(); ++i) result.insert(result.end(), like[i].size(), one_each[i]);
+  return result;
+}
+
+Groups lines_along(std::span<const Element> elements, const Extents& extents, std::size_t axis) {
+  const auto length = static_cast<std::size_t>(extents[axis]);
+  const std::size_t stride = size_of(std::span(extents).subspan(axis + 1));
+  Groups lines(size_of(std::span(extents).first(axis)) * stride);
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    lines[position_in_lines(i, length, stride) / length].push_back(elements[i]);
+  }
+  return lines;
+}
+
+Elements from_lines(std::span<const Element> lines, const Extents& extents, std::size_t axis) {
+  const auto length = static_cast<std::size_t>(extents[axis]);
+  const std::size_t stride = size_of(std::span(extents).subspan(axis + 1));
+  Elements elements;
+  for (std::size_t i = 0; i < lines.size(); ++i) elements.push_back(lines[position_in_lines(i, length, stride)]);
+  return elements;
+}
+
+}  // namespace nir::lowering

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "src/verify/lower/step.hpp"
+
+// What a model's own arithmetic does to the real function that the rules describe: floats round, and integers wrap.
+namespace nir::lowering {
+
+/// The most by which the evaluator's Sigmoid and Tanh miss the real ones.
+inline constexpr double squashing_error = 0x1p-20;
+
+/// The same for a Softmax over so many elements, fused or not.
+constexpr double softmax_error(std::size_t size) { return squashing_error * (2 + (static_cast<double>(size) / 8)); }
+
+/// Whether a node with an integer result follows the rule of its operator, as long as nothing wraps.
+bool is_integer_arithmetic(const Graph& graph, const Node& node);
+
+/// Why the rounding of a node that has a rule cannot be bounded, or nothing.
+std::string objection_to_rounding(const Graph& graph, const Node& node, Arithmetic arithmetic);
+
+/// The same integers, of which nothing is known where they could leave a signed type.
+Elements within_type(Assembler& assembler, const Elements& elements, ElementType type);
+
+/// Charges what a rule has just made, which is its result and the layers from `first` on, with the node's errors.
+Elements as_executed(const Step& step, LayerId first, Elements result);
+
+}  // namespace nir::lowering

@@ -1,0 +1,155 @@
+// Comparisons, choices and casts. A truth value is zero or one.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/ops/binary.hpp>
+#include <nir/ops/cast.hpp>
+#include <nir/ops/reduction.hpp>
+#include <nir/ops/unary.hpp>
+
+#include "nir/shapes/axes.hpp"
+#include "src/verify/lower/arithmetic.hpp"
+#include "src/verify/lower/execution.hpp"
+
+namespace nir::lowering {
+namespace {
+
+ElementType operand_type(const Graph& graph, const Node& node) { return graph.type(node.inputs.front()).element; }
+
+/// Integers are compared at a half, where rounding cannot blur a tie.
+Elements exceeds(const Step& step, const Elements& left, const Elements& right) {
+  const double margin = is_float(operand_type(step.graph(), step.node())) ? 0 : 0.5;
+  return step.assembler().activate(combine(step.assembler(), {{left}, {right, -1}}, -margin), Curve::positive);
+}
+
+Elements differs(const Step& step, const Elements& a, const Elements& b) {
+  const Elements above = exceeds(step, a, b);
+  return combine(step.assembler(), {{above}, {exceeds(step, b, a)}});
+}
+
+Elements negated(const Step& step, const Elements& truths) { return combine(step.assembler(), {{truths, -1}}, 1); }
+
+template <std::size_t first>
+Elements lower_exceeds(const Step& step) {
+  return exceeds(step, step.spread(first), step.spread(1 - first));
+}
+
+template <std::size_t first>
+Elements lower_at_most(const Step& step) {
+  return negated(step, lower_exceeds<first>(step));
+}
+
+Elements lower_equal(const Step& step) { return negated(step, differs(step, step.spread(0), step.spread(1))); }
+Elements lower_not(const Step& step) { return negated(step, step.elements(0)); }
+
+/// And, Or and Xor are `sum * (a + b) + both * a b`.
+template <int sum, int both>
+Elements lower_connective(const Step& step) {
+  Assembler& assembler = step.assembler();
+  const Elements a = step.spread(0);
+  const Elements b = step.spread(1);
+  const Elements product = assembler.activate(combine(assembler, {{a}, {b}}, -1), Curve::relu);
+  return combine(assembler, {{a, sum}, {b, sum}, {product, both}});
+}
+
+Elements lower_where(const Step& step) {
+  return select(step.assembler(), step.spread(0), step.spread(1), step.spread(2));
+}
+
+std::string objection_to_cast(const Graph& graph, const Node& node) {
+  const ElementType from = operand_type(graph, node);
+  const ElementType to = graph.type(node.outputs.front()).element;
+  if (from == to) return {};
+  if (is_float(to)) return bit_width(to) < 32 ? fmt::format("it rounds to {}", to_string(to)) : "";
+  if (is_integer(from) && is_integer(to) && !is_integer_arithmetic(graph, node)) return "it may wrap";
+  return is_integer(to) || to == ElementType::boolean ? "" : fmt::format("it gives {}", to_string(to));
+}
+
+Elements lower_cast(const Step& step) {
+  const ElementType from = operand_type(step.graph(), step.node());
+  const ElementType to = step.result_type();
+  Elements elements = step.elements(0);
+  if (is_float(to) || from == to || from == ElementType::boolean || is_integer_arithmetic(step.graph(), step.node())) {
+    return elements;
+  }
+  if (to == ElementType::boolean) return differs(step, elements, constants(elements.size(), 0));
+  // What does not fit the type is left undefined.
+  const double count = std::ldexp(1.0, bit_width(to));
+  const double lowest = is_unsigned(to) ? 0 : -count / 2;
+  std::vector<double> limits;
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    limits.insert(limits.end(), {std::nextafter(lowest - 1, 0), std::nextafter(lowest + count, 0)});
+  }
+  return step.assembler().activate(elements, Curve::trunc, std::move(limits));
+}
+
+/// A knockout of neighbours, in which the winner brings its position along.
+template <class Op, Extreme extreme>
+Elements lower_position_of(const Step& step) {
+  Assembler& assembler = step.assembler();
+  const Op& op = step.op<Op>();
+  const Extents extents = step.extents(0);
+  Groups values = lines_along(step.elements(0), extents, resolve_axis(op.axis, extents.size()));
+  Groups positions(values.size());
+  for (Elements& line : positions) {
+    while (line.size() < values.front().size()) {
+      line.push_back({.constant = {.value = static_cast<double>(line.size())}});
+    }
+  }
+  const auto side = [](const Groups& lines, bool second) {
+    Elements result;
+    for (const Elements& line : lines) {
+      for (std::size_t i = 0; i + 1 < line.size(); i += 2) result.push_back(line[second ? i + 1 : i]);
+    }
+    return result;
+  };
+  const auto advance = [](Groups& lines, std::span<const Element> winners) {
+    for (Elements& line : lines) {
+      const std::size_t pairs = line.size() / 2;
+      line.erase(line.begin(), line.begin() + static_cast<std::ptrdiff_t>(2 * pairs));
+      line.insert_range(line.begin(), winners.first(pairs));
+      winners = winners.subspan(pairs);
+    }
+  };
+  constexpr double sign = std::to_underlying(extreme);
+  while (values.front().size() > 1) {
+    const Elements holders = side(values, op.select_last_index);
+    const Elements challengers = side(values, !op.select_last_index);
+    const Elements upsets = sign > 0 ? exceeds(step, challengers, holders) : exceeds(step, holders, challengers);
+    const Elements leads = assembler.activate(combine(assembler, {{challengers, sign}, {holders, -sign}}), Curve::relu);
+    advance(values, combine(assembler, {{holders}, {leads, sign}}));
+    advance(positions,
+            select(assembler, upsets, side(positions, !op.select_last_index), side(positions, op.select_last_index)));
+  }
+  return joined(positions);
+}
+
+constexpr Rule exact(const Schema& schema, Elements (*lower)(const Step&)) {
+  return {.schema = &schema, .lower = lower, .takes_any_number = true};
+}
+
+constexpr auto rules = std::to_array<Rule>({
+    exact(op::Greater::schema, lower_exceeds<0>),
+    exact(op::Less::schema, lower_exceeds<1>),
+    exact(op::LessOrEqual::schema, lower_at_most<0>),
+    exact(op::GreaterOrEqual::schema, lower_at_most<1>),
+    exact(op::Equal::schema, lower_equal),
+    exact(op::Not::schema, lower_not),
+    exact(op::And::schema, lower_connective<0, 1>),
+    exact(op::Or::schema, lower_connective<1, -1>),
+    exact(op::Xor::schema, lower_connective<1, -2>),
+    exact(op::Where::schema, lower_where),
+    exact(op::ArgMax::schema, lower_position_of<op::ArgMax, Extreme::greatest>),
+    exact(op::ArgMin::schema, lower_position_of<op::ArgMin, Extreme::least>),
+    {.schema = &op::Cast::schema, .lower = lower_cast, .objection = objection_to_cast, .takes_any_number = true},
+    {.schema = &op::CastLike::schema, .lower = lower_cast, .objection = objection_to_cast, .takes_any_number = true},
+});
+
+}  // namespace
+
+std::span<const Rule> logic_rules() { return rules; }
+
+}  // namespace nir::lowering

@@ -1,0 +1,201 @@
+#include "src/verify/lower/opaque.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <ranges>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/builder.hpp>
+#include <nir/evaluator.hpp>
+#include <nir/ops/structure.hpp>
+#include <nir/ops/unary.hpp>
+
+#include "nir/splice.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
+
+namespace nir::lowering {
+namespace {
+
+bool is_step(const Graph& graph, const Node& node) {
+  const Op& op = node.op;
+  return op.is<op::Floor>() || op.is<op::Ceil>() || op.is<op::Round>() || op.is<op::Sign>() ||
+         (is_float(graph.type(node.inputs.front()).element) && !is_float(graph.type(node.outputs.front()).element));
+}
+
+Treatment treatment_of(const Plan& plan, ValueId value) { return plan.treatments[plan.graph[value].node]; }
+
+/// Whether the Network computes the value from its input.
+bool is_lowered(const Plan& plan, ValueId value) {
+  const Treatment treatment = treatment_of(plan, value);
+  return treatment == Treatment::move || treatment == Treatment::apply_rule ||
+         plan.graph.producer(value).op.is<op::Input>();
+}
+
+/// A graph of its own, whose inputs are the `arguments`.
+struct Part {
+  Graph graph;
+  std::vector<ValueId> arguments;
+};
+
+Part cut_out(const Plan& plan, std::span<const ValueId> results) {
+  const Graph& graph = plan.graph;
+  std::vector<bool> needed(graph.values().size());
+  for (const ValueId result : results) needed[result.index] = true;
+  const auto is_needed = [&](ValueId value) { return static_cast<bool>(needed[value.index]); };
+  const auto is_given = [&](const Node& node) {
+    return is_lowered(plan, node.outputs.front()) || treatment_of(plan, node.outputs.front()) == Treatment::known;
+  };
+  for (const Node& node : graph.nodes() | std::views::reverse) {
+    if (std::ranges::none_of(node.outputs, is_needed) || is_given(node)) continue;
+    for (const ValueId used : node.uses()) needed[used.index] = true;
+  }
+  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
+  Values copies(needed.size());
+  std::vector<ValueId> arguments;
+  for (const Node& node : graph.nodes()) {
+    if (std::ranges::none_of(node.outputs, is_needed)) continue;
+    const Values copied = is_given(node) ? Values() : copy_node(builder, node, copies, {});
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      const ValueId value = node.outputs[i];
+      if (!is_given(node)) {
+        copies[value.index] = copied[i];
+      } else if (!is_lowered(plan, value)) {
+        copies[value.index] = builder.constant(known_value(graph, value).tensor);
+      } else if (is_needed(value)) {
+        copies[value.index] = builder.input(fmt::format("argument {}", arguments.size()), graph.type(value));
+        arguments.push_back(value);
+      }
+    }
+  }
+  for (const ValueId result : results) builder.output(fmt::format("result {}", result.index), copies[result.index]);
+  return {.graph = builder.finish(), .arguments = std::move(arguments)};
+}
+
+/// Runs a graph for any number of threads.
+class Runner {
+ public:
+  explicit Runner(Graph graph) : graph_(std::move(graph)), types_(verifier::input_types(graph_)) {}
+
+  std::optional<std::vector<double>> run(std::span<const double> lower, std::span<const double> upper) {
+    try {
+      const std::vector<Data> arguments = nearest_tensors(lower);
+      if (lower.data() != upper.data() && verifier::flatten(arguments) != verifier::flatten(nearest_tensors(upper))) {
+        return {};
+      }
+      std::vector<double> results = verifier::flatten(evaluate(arguments));
+      return results.size() == size_ ? std::optional(std::move(results)) : std::nullopt;
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
+  /// A shape that depends on the data is taken from a run on zeros. A run that gives another size has failed.
+  std::vector<Extents> settle_extents() {
+    std::vector<Extents> all;
+    std::vector<Data> sample;
+    for (const ValueId result : graph_.output_values()) {
+      const std::optional<Extents> fixed = graph_.type(result).extents();
+      if (!fixed && sample.empty()) sample = evaluate(nearest_tensors(std::vector(types_.size(), 0.0)));
+      size_ += size_of(all.emplace_back(fixed ? *fixed : sample[all.size()].tensor().extents()));
+    }
+    return all;
+  }
+
+  std::size_t size() const { return size_; }
+
+ private:
+  std::vector<Data> nearest_tensors(std::span<const double> flat) const {
+    std::vector<double> values(std::from_range, flat);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (!is_float(types_[i])) values[i] = std::nearbyint(values[i]);
+    }
+    return verifier::to_tensors(graph_, values);
+  }
+
+  std::vector<Data> evaluate(const std::vector<Data>& arguments) {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) idle_.emplace_back(graph_, EvaluatorOptions{.threads = 1});
+    Evaluator evaluator = std::move(idle_.back());
+    idle_.pop_back();
+    lock.unlock();
+    std::vector<Data> results = evaluator.run(arguments);
+    lock.lock();
+    idle_.push_back(std::move(evaluator));
+    return results;
+  }
+
+  Graph graph_;
+  std::vector<ElementType> types_;
+  std::size_t size_ = 0;
+  std::mutex mutex_;
+  std::vector<Evaluator> idle_;
+};
+
+}  // namespace
+
+void widen_opaque_part(Plan& plan) {
+  const Graph& graph = plan.graph;
+  std::vector<bool> is_sharp(graph.values().size());
+  const auto stays_sharp = [&](ValueId value) { return !is_lowered(plan, value) || is_sharp[value.index]; };
+  for (const auto& [node, treatment] : std::views::zip(graph.nodes(), plan.treatments)) {
+    const bool sharp = node.op.is<op::Input>() || (treatment == Treatment::apply_rule && is_step(graph, node)) ||
+                       (treatment == Treatment::move && std::ranges::all_of(node.uses(), stays_sharp));
+    for (const ValueId result : node.outputs) is_sharp[result.index] = sharp;
+  }
+  std::vector<bool> is_read_outside(is_sharp.size());
+  for (const Output& output : graph.outputs()) is_read_outside[output.value.index] = true;
+  const auto must_stay = [&](ValueId value) { return stays_sharp(value) || is_read_outside[value.index]; };
+  for (const auto& [node, treatment] : std::views::zip(graph.nodes(), plan.treatments) | std::views::reverse) {
+    if (treatment != Treatment::move && treatment != Treatment::apply_rule) continue;
+    if (std::ranges::none_of(node.outputs, must_stay)) {
+      treatment = Treatment::opaque;
+    } else {
+      for (const ValueId used : node.uses()) is_read_outside[used.index] = true;
+    }
+  }
+}
+
+std::map<ValueId, OpaqueResult> lower_opaque_part(const Plan& plan, std::span<const Lowered> values,
+                                                  Assembler& assembler) {
+  std::map<ValueId, OpaqueResult> results;
+  for (const Output& output : plan.graph.outputs()) {
+    if (treatment_of(plan, output.value) == Treatment::opaque) results[output.value];
+  }
+  if (results.empty()) return results;
+  const Part part = cut_out(plan, std::vector(std::from_range, results | std::views::keys));
+  const auto runner = std::make_shared<Runner>(part.graph);
+  const std::vector<Extents> extents = runner->settle_extents();
+  assembler.spend(runner->size());
+
+  layer::Opaque opaque{.run = [runner](auto lower, auto upper) { return runner->run(lower, upper); }};
+  for (const ValueId argument : part.arguments) {
+    Elements elements = elements_of(values[argument.index], assembler);
+    if (std::ranges::any_of(elements, &Element::is_constant)) {
+      elements = assembler.elements_of(assembler.gather(elements));
+    }
+    for (const Element& element : elements) {
+      opaque.arguments.push_back({.layer = element.layer, .index = element.index});
+    }
+  }
+  Elements all = assembler.elements_of(assembler.network().add(runner->size(), std::move(opaque)));
+  if (plan.arithmetic != Arithmetic::real) {
+    // One run says nothing of other orders of summation, or of fused kernels.
+    Sums copy(assembler, all.size());
+    copy.add_each(all);
+    const LayerId unknown = std::move(copy).finish_layer();
+    assembler.network().set_rounding(unknown, {.relative = 1, .ceiling = 1});
+    all = assembler.elements_of(unknown);
+  }
+  std::span<const Element> rest(all);
+  for (const auto& [result, shape] : std::views::zip(results | std::views::values, extents)) {
+    result = {.extents = shape, .elements = Elements(std::from_range, rest.first(size_of(shape)))};
+    rest = rest.subspan(size_of(shape));
+  }
+  return results;
+}
+
+}  // namespace nir::lowering

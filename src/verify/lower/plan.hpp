@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <nir/graph.hpp>
+
+#include "src/verify/lower/rules.hpp"
+
+namespace nir::lowering {
+
+/// What is done with a node.
+enum class Treatment : std::uint8_t {
+  skip,             ///< No output needs it, or it is an input.
+  known,            ///< The graph has its results already: stored tensors, and integers such as shapes.
+  fold_exactly,     ///< See constants.hpp.
+  fold_with_error,  ///< See constants.hpp.
+  move_constants,   ///< It moves constants that have been rounded.
+  move,
+  apply_rule,
+  opaque,  ///< See opaque.hpp.
+};
+
+/// How a graph will be lowered, decided from its operators and types alone.
+struct Plan {
+  Graph graph;  ///< With functions, and branches whose condition is known, inlined.
+  Arithmetic arithmetic = Arithmetic::real;
+  std::vector<Treatment> treatments;  ///< By node.
+  std::vector<Diagnostic> obstacles;
+  std::vector<Diagnostic> opaque_nodes;  ///< Those with which the opaque part begins.
+};
+
+Plan make_plan(const Graph& graph, Arithmetic arithmetic = Arithmetic::real);
+
+/// The same graph with its functions, and the branches whose condition is known, inlined.
+Graph inline_bodies(const Graph& graph);
+
+/// Null if there is none.
+const Rule* find_rule(const Schema& schema);
+
+}  // namespace nir::lowering

@@ -1,0 +1,156 @@
+#include "src/verify/lower/quantized.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ranges>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/ops/activation.hpp>
+#include <nir/ops/fixed_point.hpp>
+#include <nir/ops/normalization.hpp>
+#include <nir/ops/quantized.hpp>
+#include <nir/ops/quantized_microsoft.hpp>
+#include <nir/ops/shape.hpp>
+#include <nir/ops/structure.hpp>
+
+#include "nir/shapes/axes.hpp"
+#include "src/verify/lower/codes.hpp"
+#include "src/verify/lower/plan.hpp"
+
+namespace nir::lowering {
+namespace {
+
+namespace microsoft = op::microsoft;
+
+Operand operand_at(const Step& step, std::size_t operand) {
+  return {.value = step.elements(operand), .extents = step.extents(operand)};
+}
+
+/// How many axes follow the one that a list of scales runs along.
+template <class Struct>
+std::size_t inner_rank(const Step& step) {
+  if constexpr (requires { Struct::axis; }) {
+    const std::size_t rank = step.extents(0).size();
+    if (step.setting(1).size() != 1) return rank - 1 - resolve_axis(step.op<Struct>().axis, rank);
+  }
+  return 0;
+}
+
+template <class Struct>
+std::vector<Real> scales_of(const Step& step) {
+  scale_at(step, 1);
+  std::vector<Real> scales;
+  for (const double scale : spread_parameter(step, 1, step.extents(0), inner_rank<Struct>(step))) {
+    scales.push_back({.value = scale});
+  }
+  return scales;
+}
+
+/// The integer kernel of a Softmax multiplies by `floor(1 / scale)`, which can cost a whole step.
+double fused_softmax_error(const Step& step) {
+  const Node* producer = &step.graph().producer(step.node().inputs[0]);
+  if (producer->op.is<op::Relu>() || producer->op.is<op::Clip>()) {
+    producer = &step.graph().producer(producer->inputs[0]);
+  }
+  if (!producer->op.is<op::Softmax>() || !step.node().op.is<op::QuantizeLinear>()) return 0;
+  const float scale = scale_at(step, 1);
+  return std::abs((1 / double{scale}) - std::floor(1 / scale));
+}
+
+template <class Struct>
+Elements lower_quantize(const Step& step) {
+  std::vector<Real> factors = scales_of<Struct>(step);
+  for (Real& factor : factors) factor = Real{.value = 1} / factor;
+  return to_codes_in_float32(step, scaled(step, operand_at(step, 0), factors),
+                             spread_parameter(step, 2, step.extents(0), inner_rank<Struct>(step)),
+                             fused_softmax_error(step));
+}
+
+Elements lower_dequantize(const Step& step) {
+  using Struct = op::DequantizeLinear;
+  return scaled(step, centred(step, 0, 2, inner_rank<Struct>(step)), scales_of<Struct>(step)).finish();
+}
+
+Elements lower_rescale(const Step& step) {
+  const Extents extents = step.result_extents();
+  const std::vector<double> multipliers = spread_parameter(step, 1, extents);
+  std::vector<Real> factors;
+  std::vector<double> errors;
+  for (const auto [multiplier, shift] : std::views::zip(multipliers, spread_parameter(step, 2, extents))) {
+    constexpr double enough_to_break_a_tie = 0x1p-40;
+    factors.push_back({.value = multiplier * std::exp2(-shift)});
+    const bool is_nudged = step.op<op::Rescale>().double_round && shift > 31;
+    errors.push_back(enough_to_break_a_tie + (is_nudged ? std::exp2(30 - shift) : 0));
+  }
+  return to_codes(step, scaled(step, operand_at(step, 0), factors), spread_parameter(step, 3, extents), errors);
+}
+
+constexpr auto rules = std::to_array<Rule>({
+    {&op::QuantizeLinear::schema, lower_quantize<op::QuantizeLinear>, Needs::stored_parameters},
+    {&op::Quantize::schema, lower_quantize<op::Quantize>, Needs::stored_parameters},
+    {&op::DequantizeLinear::schema, lower_dequantize, Needs::stored_parameters},
+    {&op::Rescale::schema, lower_rescale, Needs::stored_parameters},
+});
+
+bool may_vary(const Op& op, std::size_t operand) {
+  if (op.is<microsoft::QLinearConcat>()) return operand % 3 == 2;
+  if (op.is<op::MatMulInteger>()) return operand < 2;
+  const bool has_two = op.is<microsoft::QLinearAdd>() || op.is<microsoft::QLinearMul>() || op.is<op::QLinearMatMul>();
+  return operand == 0 || (has_two && operand == 3);
+}
+
+bool quantizes(const Op& op) {
+  const Rule* rule = find_rule(op.schema());
+  return (rule != nullptr && rule->needs == Needs::stored_parameters) || op.is<op::DynamicQuantizeLinear>() ||
+         op.is<microsoft::DynamicQuantizeMatMul>() || op.is<microsoft::MatMulIntegerToFloat>();
+}
+
+bool has_plain_settings(const Op& op) {
+  if (const auto* dequantize = op.as<op::DequantizeLinear>()) return dequantize->block_size == 0;
+  const auto* quantize = op.as<op::QuantizeLinear>();
+  return quantize == nullptr || (quantize->block_size == 0 && (quantize->precision == ElementType::unknown ||
+                                                               quantize->precision == ElementType::float32));
+}
+
+}  // namespace
+
+std::span<const Rule> quantized_rules() {
+  static const auto all = [] {
+    std::vector joined(std::from_range, rules);
+    joined.append_range(quantized_microsoft_rules());
+    return joined;
+  }();
+  return all;
+}
+
+bool is_quantized(const Graph& graph) {
+  std::vector<bool> varies(graph.values().size());
+  for (const auto& [node, needed] : std::views::zip(graph.nodes(), graph.needed_for(graph.output_values()))) {
+    const bool reads_input = std::ranges::any_of(node.uses(), [&](ValueId used) { return varies[used.index]; });
+    if (needed && reads_input && quantizes(node.op)) return true;
+    const bool result_varies = node.op.is<op::Input>() || (reads_input && !node.op.is<op::Shape>());
+    for (const ValueId result : node.outputs) varies[result.index] = result_varies;
+  }
+  return false;
+}
+
+std::string objection_to_quantized(const Graph& graph, const Node& node,
+                                   const std::function<bool(ValueId)>& is_stored) {
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.inputs[i] && !may_vary(node.op, i) && !is_stored(node.inputs[i])) {
+      return fmt::format("\"{}\" is not a stored constant", graph.name(node.inputs[i]));
+    }
+  }
+  std::vector<ValueId> values = node.uses();
+  values.push_back(node.outputs.front());
+  for (const ValueId value : values) {
+    if (const ElementType type = graph.type(value).element; is_float(type) && type != ElementType::float32) {
+      return fmt::format("the verifier takes quantization between float32 and integers, but not {}", to_string(type));
+    }
+  }
+  return has_plain_settings(node.op) ? "" : "it quantizes a computed tensor in blocks, or in another precision";
+}
+
+}  // namespace nir::lowering

@@ -1,0 +1,99 @@
+#include "src/verify/search/tactics/linear_tactic.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <vector>
+
+namespace nir::verifier {
+namespace {
+
+// The most weights that a program may have: to be solved twice for each neuron, to be tried on a branch that could
+// also be split, and to be solved at all.
+constexpr std::size_t weights_to_narrow = 10'000;
+constexpr std::size_t weights_to_try = 20'000;
+constexpr std::size_t weights_at_last_chance = 4'000'000;
+
+/// The solver keeps the matrix by rows and by columns, scaled, and in its factors.
+constexpr std::size_t bytes_per_weight = 100;
+
+}  // namespace
+
+LinearTactic::LinearTactic(const TacticContext& context)
+    : network_(context.problem.fused),
+      stop_(context.stop),
+      affordable_weights_(context.memory / 2 / std::max(1U, context.threads) / bytes_per_weight),
+      program_(context.problem, context.stop) {}
+
+double LinearTactic::prove(const Domain& domain) {
+  if (!certificate_) certificate_.emplace(network_);
+  certificate_->set_ranges(domain.inputs, domain.neurons);
+  return certificate_->prove({&claim_, 1}).front();
+}
+
+bool LinearTactic::refutes(const Domain& domain, std::uint32_t case_index, Findings& findings) {
+  const Solver::Outcome outcome = program_.minimise({}, claim_);
+  if (outcome == Solver::Outcome::failed) return false;
+  if (prove(domain) > 0) return true;
+  if (outcome == Solver::Outcome::optimal) {
+    findings.candidates.push_back(
+        {.region = domain.region, .case_index = case_index, .inputs = std::ranges::to<std::vector>(program_.inputs())});
+  }
+  return false;
+}
+
+void LinearTactic::decide(Domain& domain, bool last_chance, Findings& findings) {
+  const std::size_t most_weights = std::min(affordable_weights_, last_chance ? weights_at_last_chance : weights_to_try);
+  std::erase_if(domain.cases, [&](std::uint32_t index) {
+    return program_.pose(domain, index, most_weights) && refutes(domain, index, findings);
+  });
+}
+
+void LinearTactic::narrow(Domain& domain, Place place, double sign) {
+  const Solver::Outcome outcome = program_.minimise(Claim::Coefficient{.place = place, .value = sign}, claim_);
+  if (outcome == Solver::Outcome::failed) return;
+  const double bound = prove(domain);
+  if (outcome == Solver::Outcome::infeasible) {
+    if (bound > 0) domain.cases.clear();
+    return;
+  }
+  double& lower = domain.neurons.lower[place];
+  double& upper = domain.neurons.upper[place];
+  if (sign > 0) lower = std::max(lower, bound);
+  if (sign < 0) upper = std::min(upper, -bound);
+  if (lower > upper) {
+    domain.cases.clear();
+  } else {
+    program_.set_ranges(domain);
+  }
+}
+
+void LinearTactic::narrow_unstable(Domain& domain) {
+  for (const Stage& stage : network_.stages | std::views::drop(1)) {
+    for (Neuron neuron = 0; neuron < stage.size; ++neuron) {
+      const auto place = static_cast<Place>(stage.offset + neuron);
+      const auto unstable = [&] {
+        return stage.slope_below_zero[neuron] != 1 && domain.neurons.lower[place] < 0 &&
+               domain.neurons.upper[place] > 0;
+      };
+      if (!unstable()) continue;
+      for (const double sign : {1.0, -1.0}) {
+        if (domain.proved() || stop_.stop_requested()) return;
+        if (unstable()) narrow(domain, place, sign);
+      }
+      // Its sign is no longer one that the box implies.
+      if (!unstable()) domain.splits.push_back(place);
+    }
+  }
+}
+
+void LinearTactic::tighten(Domain& domain, unsigned effort, Findings& findings) {
+  if (effort != narrowing_effort) return;
+  std::erase_if(domain.cases, [&](std::uint32_t index) {
+    return program_.pose(domain, index, weights_to_narrow) && refutes(domain, index, findings);
+  });
+  if (domain.cases.size() != 1 || !program_.pose(domain, domain.cases.front(), weights_to_narrow)) return;
+  narrow_unstable(domain);
+  if (!domain.proved()) decide(domain, false, findings);
+}
+
+}  // namespace nir::verifier

@@ -1,0 +1,121 @@
+#include "src/verify/search/tactics/tightening_tactic.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <iterator>
+#include <limits>
+#include <ranges>
+#include <utility>
+
+#include "src/verify/bounds/sweep.hpp"
+#include "src/verify/resources/threads.hpp"
+
+namespace nir::verifier {
+namespace {
+
+/// So many neurons are optimised at the first effort, and four times as many at each further one.
+constexpr std::size_t first_neuron_count = 1024;
+
+/// From the second effort on, the ends of ranges also get splits: so many, times the weights that each one passes.
+constexpr double first_splitting_work = 1e8;
+constexpr double splitting_growth = 3;
+constexpr std::size_t least_entries = 20'000;  // What a split costs apart from its weights.
+
+/// A leaf keeps a byte for each neuron, and its splits.
+constexpr std::size_t most_bytes_for_leaves = 128 << 20;
+constexpr double bytes_per_leaf = 1024;
+
+constexpr unsigned greatest_effort = 8;
+
+constexpr dual::Ascent ascent_for_cases{.steps = 30, .first_rate = 0.5F, .last_rate = 0.05F};
+
+/// The blame that so many neurons reach, and none that the cases do not depend on.
+float least_blame_among(std::size_t count, std::vector<float> blame) {
+  const auto last = blame.begin() + static_cast<std::ptrdiff_t>(std::min(count, blame.size()) - 1);
+  std::ranges::nth_element(blame, last, std::greater());
+  return std::max(*last, std::numeric_limits<float>::min());
+}
+
+/// Each thread has its own blocks, and packs its own part of the weights that the cases depend on.
+unsigned affordable_threads(const TacticContext& context, std::size_t entries) {
+  constexpr std::size_t bytes_per_entry = 32;
+  const std::size_t blocks = 4 * context.problem.fused.neuron_count * max_block_width * sizeof(Lanes);
+  return static_cast<unsigned>(thread_count(context.threads, blocks + (entries * bytes_per_entry), context.memory / 2));
+}
+
+}  // namespace
+
+TighteningTactic::TighteningTactic(TacticContext context) : context_(std::move(context)) {}
+
+TighteningTactic::Blame TighteningTactic::refute_cases(Domain& domain) const {
+  const Query& query = context_.problem.query;
+  std::vector<dual::Goal> goals;
+  for (const std::uint32_t index : domain.cases) {
+    dual::Goal& goal = goals.emplace_back();
+    for (const std::uint32_t constraint : query.regions[domain.region].cases[index]) {
+      goal.constraints.push_back(&query.constraints[constraint]);
+    }
+  }
+  std::vector<float> blame(context_.problem.fused.neuron_count);
+  RowOptimiser optimiser(context_.problem.fused, context_.stop);
+  optimiser.set_domain(domain);
+  const std::vector<double> bounds = optimiser.bound(std::move(goals), {.ascent = ascent_for_cases}, blame);
+  std::vector<std::uint32_t> open;
+  for (std::size_t i = 0; i < bounds.size(); ++i) {
+    if (bounds[i] <= 0) open.push_back(domain.cases[i]);
+  }
+  domain.cases = std::move(open);
+  return {.by_place = std::move(blame), .entries = optimiser.entries()};
+}
+
+// Each stage gets the same share, since its ranges shape those of all later ones. Within it they go by blame.
+std::vector<std::size_t> TighteningTactic::share_splits(const Blame& blame, unsigned effort) const {
+  const std::vector<Stage>& stages = context_.problem.fused.stages;
+  const double work = first_splitting_work * std::pow(splitting_growth, effort - 2);
+  const auto neurons = static_cast<double>(std::ranges::count_if(blame.by_place, [](float own) { return own > 0; }));
+  const auto bytes_for_leaves = static_cast<double>(std::min(most_bytes_for_leaves, context_.memory / 8));
+  const double most_splits = bytes_for_leaves / (2 * (neurons + bytes_per_leaf));
+  const double total = std::min(most_splits, work / static_cast<double>(blame.entries + least_entries));
+  std::vector<std::size_t> splits(blame.by_place.size());
+  std::vector<std::pair<const Stage*, double>> sums;
+  for (const Stage& stage : stages | std::views::drop(2)) {
+    const double sum =
+        std::ranges::fold_left(std::span(blame.by_place).subspan(stage.offset, stage.size), 0.0, std::plus());
+    if (sum > 0 && std::isfinite(sum)) sums.emplace_back(&stage, sum);
+  }
+  for (const auto [stage, sum] : sums) {
+    for (std::size_t place = stage->offset; place < stage->offset + stage->size; ++place) {
+      splits[place] = static_cast<std::size_t>(total / static_cast<double>(sums.size()) * blame.by_place[place] / sum);
+    }
+  }
+  return splits;
+}
+
+void TighteningTactic::tighten(Domain& domain, unsigned effort, Findings& /*findings*/) {
+  if (effort > greatest_effort) return;
+  const FusedNetwork& network = context_.problem.fused;
+  const Blame blame = refute_cases(domain);
+  if (domain.proved()) return;
+  const auto blamed_for = [&](float least) {
+    return [&, least](std::size_t stage, std::span<const Neuron> unstable) {
+      std::vector<Neuron> neurons;
+      std::ranges::copy_if(unstable, std::back_inserter(neurons), [&](Neuron neuron) {
+        return blame.by_place[network.stages[stage].offset + neuron] >= least;
+      });
+      return neurons;
+    };
+  };
+  const std::vector<std::size_t> splits = effort > 1 ? share_splits(blame, effort) : std::vector<std::size_t>();
+  const Sweep::Plan plan{
+      .by_lines = blamed_for(std::numeric_limits<float>::min()),
+      .by_climbing = blamed_for(least_blame_among(first_neuron_count << (2 * (effort - 1)), blame.by_place)),
+      .effort = {.ascent = {.steps = effort > 1 ? 20 : 10}, .splits = splits}};
+  if (Sweep(network, affordable_threads(context_, blame.entries), context_.stop).run(domain, plan)) {
+    refute_cases(domain);
+  } else {
+    domain.cases.clear();
+  }
+}
+
+}  // namespace nir::verifier
