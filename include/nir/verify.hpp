@@ -37,11 +37,14 @@ struct Progress {
   double seconds = 0;
 };
 
+/// 3 GB, or half of what the machine or the container has if that is less.
+std::size_t default_memory();
+
 struct VerifyOptions {
   std::optional<std::chrono::duration<double>> timeout;
   unsigned threads = 0;  ///< Zero for all cores.
   /// About how many bytes the search may hold, besides the model. It takes fewer threads and goes depth first to fit.
-  std::size_t memory = std::size_t{3} << 30;
+  std::size_t memory = default_memory();
   /// What a proof must cover: by default float32 if the query declares a float type, else real. For a quantized model
   /// it covers `Arithmetic::quantized` at the least.
   std::optional<Arithmetic> arithmetic;

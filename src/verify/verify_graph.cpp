@@ -14,7 +14,7 @@
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/quantized/code_search.hpp"
 #include "src/verify/quantized/dynamic.hpp"
-#include "src/verify/resources/countdown.hpp"
+#include "src/verify/resources/deadline.hpp"
 #include "src/verify/restate/final_layer.hpp"
 #include "src/verify/restate/restate.hpp"
 #include "src/verify/restate/twin_cases.hpp"
@@ -23,58 +23,60 @@
 namespace nir::verifier {
 namespace {
 
-VerifyResult search_in_float32(const Graph& graph, const Query& query, const Runnable& model, const Countdown& time) {
+VerifyResult search_in_float32(const Graph& graph, const Query& query, const Runnable& model,
+                               const Deadline& deadline) {
   const Network network = lower(graph, {.arithmetic = Arithmetic::float32});
   const FusedNetwork fused = fuse(network);
   std::atomic<bool> hopeless = false;
-  return search({.query = query, .network = network, .fused = fused}, model, time.rest(),
+  return search({.query = query, .network = network, .fused = fused}, model, deadline.rest(),
                 [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
 }
 
 /// One search, whose proof covers this arithmetic.
-VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic covered, const Countdown& time) {
+VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic covered, const Deadline& deadline) {
   if (std::optional<Restatement> restated = restate(graph, problem.query)) {
     const Network network = lower(restated->graph);
     if (problem.query.networks.size() > 1 && network.arithmetic() == covered) {
-      drop_cases_refuted_by_twins(restated->query, network, time.rest());
+      drop_cases_refuted_by_twins(restated->query, network, deadline.rest());
     }
     const FusedNetwork fused = fuse(network);
     return carry_back(
-        decide(restated->graph, {.query = restated->query, .network = network, .fused = fused}, covered, time),
+        decide(restated->graph, {.query = restated->query, .network = network, .fused = fused}, covered, deadline),
         *restated, problem.query);
   }
   const Runnable model = runnable(graph, problem.network);
   if (const std::optional<Graph> floats = without_dynamic_quantization(graph)) {
-    return attack_through(*floats, problem.query, model, time);
+    return attack_through(*floats, problem.query, model, deadline);
   }
   if (model.quantized || std::ranges::any_of(model.input_types, is_integer)) {
-    return search_codes(graph, problem, covered, time.rest());
+    return search_codes(graph, problem, covered, deadline.rest());
   }
-  if (covered == Arithmetic::float32) return search_in_float32(graph, problem.query, model, time);
+  if (covered == Arithmetic::float32) return search_in_float32(graph, problem.query, model, deadline);
   if (const std::optional<Graph> scoring = without_final_softmax(graph, problem.query)) {
     const Network network = lower(*scoring);
     const FusedNetwork fused = fuse(network);
     // Scores that a mask makes infinite can be bounded only through the Softmax.
-    if (fused.finite) return search({.query = problem.query, .network = network, .fused = fused}, model, time.rest());
+    if (fused.finite)
+      return search({.query = problem.query, .network = network, .fused = fused}, model, deadline.rest());
   }
   if (const std::optional<Query> query = about_scores(graph, problem.query)) {
     const Graph scoring = *without_final_argmax(graph);
     const Network network = lower(scoring);
-    VerifyResult result = search(network, runnable(scoring, network), *query, time.rest());
+    VerifyResult result = search(network, runnable(scoring, network), *query, deadline.rest());
     if (result.witness) result.witness->outputs = model.run(result.witness->inputs);
     return result;
   }
-  return search(problem, model, time.rest());
+  return search(problem, model, deadline.rest());
 }
 
 /// A witness of `x > 0.1` may be the very float that the literal stands for. Then another is needed.
 VerifyResult clear_of_strict_bounds(VerifyResult found, const Graph& graph, const Problem& problem,
-                                    const Countdown& time) {
+                                    const Deadline& deadline) {
   if (!declares_floats(problem.query)) return found;
   const Query narrowed = inside_rounded_literals(problem.query);
   if (holds_exactly(narrowed, *found.witness)) return found;
   VerifyResult other = decide(graph, {.query = narrowed, .network = problem.network, .fused = problem.fused},
-                              problem.network.arithmetic(), time);
+                              problem.network.arithmetic(), deadline);
   if (other.verdict != Verdict::unsat) return other;
   other.verdict = Verdict::unknown;
   other.reason = "its counterexamples lie on a strict bound, once that is rounded to the query's type";
@@ -82,13 +84,13 @@ VerifyResult clear_of_strict_bounds(VerifyResult found, const Graph& graph, cons
 }
 
 /// For a query that has been proved in the model's usual arithmetic.
-VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const Countdown& time) {
+VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const Deadline& deadline) {
   if (const auto unbounded = lowering::make_plan(graph, Arithmetic::float32).opaque_nodes; !unbounded.empty()) {
     return {.reason = to_string(unbounded.front())};
   }
-  const Query rounded = with_own_rounding(problem.query, graph, time.rest().stop);
-  VerifyResult result =
-      decide(graph, {.query = rounded, .network = problem.network, .fused = problem.fused}, Arithmetic::float32, time);
+  const Query rounded = with_own_rounding(problem.query, graph, deadline.rest().stop);
+  VerifyResult result = decide(graph, {.query = rounded, .network = problem.network, .fused = problem.fused},
+                               Arithmetic::float32, deadline);
   if (result.witness && !holds_exactly(inside_rounded_literals(problem.query), *result.witness)) {
     result.verdict = Verdict::unknown;
     result.witness.reset();
@@ -100,13 +102,13 @@ VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const
 }  // namespace
 
 VerifyResult verify_graph(const Graph& graph, const Problem& problem, const VerifyOptions& options) {
-  const Countdown time(options);
+  const Deadline deadline(options);
   check_fit(problem.query, problem.network);
   const Arithmetic usual = problem.network.arithmetic();
-  VerifyResult first = decide(graph, problem, usual, time);
+  VerifyResult first = decide(graph, problem, usual, deadline);
   const bool wants_float32 =
       options.arithmetic ? options.arithmetic == Arithmetic::float32 : declares_floats(problem.query);
-  if (wants_float32 && first.witness) first = clear_of_strict_bounds(std::move(first), graph, problem, time);
+  if (wants_float32 && first.witness) first = clear_of_strict_bounds(std::move(first), graph, problem, deadline);
   first.arithmetic = usual;
   if (first.verdict == Verdict::unsat && usual == Arithmetic::real && problem.fused.has_opaque_stage()) {
     first.reason =
@@ -122,7 +124,7 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
   if (!first.witness) first.arithmetic = Arithmetic::float32;
   if (first.verdict != Verdict::unsat) return first;
 
-  VerifyResult result = decide_in_float32(graph, problem, time);
+  VerifyResult result = decide_in_float32(graph, problem, deadline);
   result.arithmetic = result.witness ? usual : Arithmetic::float32;
   result.progress.domains += first.progress.domains;
   result.progress.seconds += first.progress.seconds;
@@ -140,9 +142,9 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
 namespace nir {
 
 VerifyResult verify(const Graph& graph, const Network& network, const Query& query, const VerifyOptions& options) {
-  const verifier::Countdown time(options);
+  const verifier::Deadline deadline(options);
   const verifier::FusedNetwork fused = verifier::fuse(network);
-  return verifier::verify_graph(graph, {.query = query, .network = network, .fused = fused}, time.rest());
+  return verifier::verify_graph(graph, {.query = query, .network = network, .fused = fused}, deadline.rest());
 }
 
 }  // namespace nir

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <ranges>
 #include <utility>
+
+#include <nir/verify.hpp>
 
 #include "src/verify/resources/threads.hpp"
 
@@ -23,7 +24,7 @@ bool has_empty_range(const Stage& stage, const Box& z) {
 
 Sweep::Sweep(const FusedNetwork& network, unsigned threads, std::stop_token stop)
     : network_(network),
-      threads_(thread_count(threads, 4 * network.neuron_count * max_block_width * sizeof(Lanes))),
+      threads_(thread_count(threads, 4 * network.neuron_count * max_block_width * sizeof(Lanes), default_memory())),
       stop_(std::move(stop)),
       relaxation_(network) {}
 
@@ -52,12 +53,7 @@ void Sweep::climb(std::size_t stage, std::vector<Neuron> neurons, const RowOptim
                        narrowed);
     }
   };
-  std::vector<std::future<void>> helpers;
-  for (std::size_t thread = 1; thread < threads; ++thread) {
-    helpers.push_back(std::async(std::launch::async, work, std::ref(optimisers_[thread])));
-  }
-  work(optimisers_.front());
-  for (std::future<void>& helper : helpers) helper.get();
+  run_on_threads(threads, [&](std::size_t thread) { work(optimisers_[thread]); });
   domain.neurons = std::move(narrowed);
 }
 

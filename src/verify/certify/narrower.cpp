@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <future>
 #include <mutex>
 #include <utility>
 #include <variant>
+
+#include "src/verify/resources/threads.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -81,12 +82,10 @@ bool Narrower::narrow(const Job& job, Box& z) {
   };
   const std::size_t threads = std::min(job.threads, 1 + (neurons.size() / run / passes_per_thread));
   while (passes_.size() < threads) passes_.emplace_back(*relaxation_);
-  std::vector<std::future<bool>> helpers;
-  for (std::size_t thread = 1; thread < threads; ++thread) {
-    helpers.push_back(std::async(std::launch::async, work, std::ref(passes_[thread])));
-  }
-  bool possible = work(passes_.front());
-  for (std::future<bool>& helper : helpers) possible = helper.get() && possible;
+  std::atomic<bool> possible = true;
+  run_on_threads(threads, [&](std::size_t thread) {
+    if (!work(passes_[thread])) possible = false;
+  });
   return possible;
 }
 

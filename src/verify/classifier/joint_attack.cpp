@@ -29,10 +29,10 @@ Query joined(std::span<const Target> targets) {
 
 }  // namespace
 
-std::vector<std::optional<Witness>> attack_jointly(const Subject& subject, const Runnable& model,
+std::vector<std::optional<Witness>> attack_jointly(const PreparedModel& prepared, const Runnable& model,
                                                    std::span<const Target> targets, const std::stop_token& stop) {
   const Query query = joined(targets);
-  const Problem problem{.query = query, .network = subject.network(), .fused = subject.fused()};
+  const Problem problem{.query = query, .network = prepared.network(), .fused = prepared.fused()};
   std::vector<std::optional<Witness>> witnesses(targets.size());
   Attack attack(problem, 0, stop);
   const auto descend = [&] {

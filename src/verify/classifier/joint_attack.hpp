@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "src/verify/subject.hpp"
+#include "src/verify/prepared_model.hpp"
 
 namespace nir::verifier {
 
@@ -18,7 +18,7 @@ struct Target {
 
 /// Attacks several queries at once, with one start for each of their likely cases, so that they share the lanes of the
 /// matrix products. Returns each one's counterexample, if one was found and replayed.
-std::vector<std::optional<Witness>> attack_jointly(const Subject& subject, const Runnable& model,
+std::vector<std::optional<Witness>> attack_jointly(const PreparedModel& prepared, const Runnable& model,
                                                    std::span<const Target> targets, const std::stop_token& stop);
 
 }  // namespace nir::verifier

@@ -10,11 +10,10 @@
 #include <nir/vnnlib.hpp>
 
 #include "src/verify/classifier/joint_attack.hpp"
-#include "src/verify/resources/threads.hpp"
-#include "src/verify/resources/turns.hpp"
+#include "src/verify/prepared_model.hpp"
+#include "src/verify/resources/time_slices.hpp"
 #include "src/verify/search/bracket.hpp"
-#include "src/verify/search/worker.hpp"
-#include "src/verify/subject.hpp"
+#include "src/verify/search/search.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -61,29 +60,28 @@ class Survey {
   Survey(const Graph& graph, const Network& network, std::span<const LabelledPoint> points,
          const RobustnessOptions& options)
       : options_(options),
-        clock_(options.search),
-        subject_(graph, network),
+        deadline_(options.search),
+        prepared_(graph, network),
         points_(points),
         results_(points.size()),
         likely_cases_(points.size()),
-        threads_(
-            thread_count(options.search.threads, 2 * Worker::bytes_needed(subject_.fused()), options.search.memory)) {
-    for (std::size_t thread = 0; thread < threads_; ++thread) models_.push_back(subject_.runnable());
+        threads_(search_threads(prepared_.fused(), options.search)) {
+    for (std::size_t thread = 0; thread < threads_; ++thread) models_.push_back(prepared_.runnable());
   }
 
   std::vector<PointRobustness> decide(const Number& radius) && {
     classify(radius);
     refute_together(radius);
-    std::vector patience(points_.size(), SharedClock::Seconds(0.1));
-    work_on_open_points([&](std::size_t index, const Turn& turn) {
+    std::vector patience(points_.size(), Seconds(0.1));
+    work_on_open_points([&](std::size_t index, const TimeSlice& slice) {
       PointRobustness& result = results_[index];
       const VerifyResult answer =
-          ask(index, radius, turn, turn.has_rivals ? std::optional(patience[index]) : std::nullopt);
+          ask(index, radius, slice, slice.has_rivals ? std::optional(patience[index]) : std::nullopt);
       patience[index] *= 4;
       result.verdict = answer.verdict;
       result.reason = answer.reason;
       result.finished =
-          answer.verdict != Verdict::timed_out && (answer.verdict != Verdict::unknown || !clock_.stopped());
+          answer.verdict != Verdict::timed_out && (answer.verdict != Verdict::unknown || !deadline_.stopped());
     });
     return std::move(results_);
   }
@@ -96,8 +94,8 @@ class Survey {
       brackets.emplace_back(
           Bracket::Settings{.tolerance = radius_tolerance, .resolution = 0x1p-30 * scale, .first_guess = scale / 64});
     }
-    work_on_open_points([&](std::size_t index, const Turn& turn) {
-      narrow(brackets[index], index, limit.value_or(default_limit(points_[index])), turn);
+    work_on_open_points([&](std::size_t index, const TimeSlice& slice) {
+      narrow(brackets[index], index, limit.value_or(default_limit(points_[index])), slice);
     });
     return std::move(results_);
   }
@@ -109,13 +107,13 @@ class Survey {
   }
 
   Query query_for(std::size_t index, const Number& radius) const {
-    return robustness_query(box_around(points_[index].inputs, radius, options_.clip), subject_.network().output_size(),
+    return robustness_query(box_around(points_[index].inputs, radius, options_.clip), prepared_.network().output_size(),
                             results_[index].label);
   }
 
   void check(std::size_t index, const Number& radius) const {
     const LabelledPoint& point = points_[index];
-    const Network& network = subject_.network();
+    const Network& network = prepared_.network();
     if (point.inputs.size() != network.input_size()) {
       throw Error(Failure::usage, "query-mismatch",
                   fmt::format("point {} has {} elements, but the model takes {}", index, point.inputs.size(),
@@ -144,22 +142,22 @@ class Survey {
       check(index, radius);
       results_[index].label = points_[index].label.value_or(0);
     }
-    take_turns(points_.size(), threads_, clock_, [&](const Turn& turn) {
-      const LabelledPoint& point = points_[turn.job];
-      PointRobustness& result = results_[turn.job];
-      const std::vector<double> scores = models_[turn.thread].run(point.inputs);
+    run_in_slices(points_.size(), threads_, deadline_, [&](const TimeSlice& slice) {
+      const LabelledPoint& point = points_[slice.job];
+      PointRobustness& result = results_[slice.job];
+      const std::vector<double> scores = models_[slice.thread].run(point.inputs);
       result.predicted = static_cast<std::size_t>(std::ranges::max_element(scores) - scores.begin());
       result.label = point.label.value_or(*result.predicted);
       if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) {
         result.verdict = Verdict::unknown;
         result.reason = "a score of the point itself is NaN";
       } else if (is_misclassified(scores, result.label)) {
-        const Network& network = subject_.network();
+        const Network& network = prepared_.network();
         const bool in_float64 = is_misclassified(network.evaluate(point.inputs)[network.output()], result.label);
-        record(turn.job, {.inputs = point.inputs, .outputs = scores, .holds_in_float64 = in_float64});
+        record(slice.job, {.inputs = point.inputs, .outputs = scores, .holds_in_float64 = in_float64});
       } else {
         result.correct = true;
-        likely_cases_[turn.job] = strongest_rivals(scores, result.label);
+        likely_cases_[slice.job] = strongest_rivals(scores, result.label);
       }
       result.finished = !result.correct;
       return true;
@@ -188,42 +186,41 @@ class Survey {
   void refute_together(const Number& radius) {
     const std::vector<std::size_t> open = open_points();
     const auto groups = open | std::views::chunk(points_attacked_together);
-    take_turns(groups.size(), threads_, clock_, [&](const Turn& turn) {
-      const std::span<const std::size_t> group = groups[static_cast<std::ptrdiff_t>(turn.job)];
+    run_in_slices(groups.size(), threads_, deadline_, [&](const TimeSlice& slice) {
+      const std::span<const std::size_t> group = groups[static_cast<std::ptrdiff_t>(slice.job)];
       std::vector<Target> targets;
       for (const std::size_t index : group) targets.push_back({query_for(index, radius), likely_cases_[index]});
-      const auto witnesses = attack_jointly(subject_, models_[turn.thread], targets, clock_.token());
+      const auto witnesses = attack_jointly(prepared_, models_[slice.thread], targets, deadline_.token());
       for (const auto& [index, witness] : std::views::zip(group, witnesses)) settle(index, witness);
       return true;
     });
   }
 
-  void work_on_open_points(const std::function<void(std::size_t, const Turn&)>& work) {
+  void work_on_open_points(const std::function<void(std::size_t, const TimeSlice&)>& work) {
     const std::vector<std::size_t> open = open_points();
-    const auto take = [&](const Turn& turn) {
-      work(open[turn.job], turn);
-      return results_[open[turn.job]].finished;
+    const auto take = [&](const TimeSlice& slice) {
+      work(open[slice.job], slice);
+      return results_[open[slice.job]].finished;
     };
-    take_turns(open.size(), threads_, clock_, take, [&](std::size_t done) {
+    run_in_slices(open.size(), threads_, deadline_, take, [&](std::size_t done) {
       if (!options_.search.on_progress) return;
       const double left = static_cast<double>(open.size() - done) / static_cast<double>(points_.size());
-      options_.search.on_progress({.proved_share = 1 - left, .seconds = clock_.elapsed().count()});
+      options_.search.on_progress({.proved_share = 1 - left, .seconds = deadline_.elapsed().count()});
     });
   }
 
-  VerifyResult ask(std::size_t index, const Number& radius, const Turn& turn,
-                   std::optional<SharedClock::Seconds> patience) {
+  VerifyResult ask(std::size_t index, const Number& radius, const TimeSlice& slice, std::optional<Seconds> patience) {
     const Query query = query_for(index, radius);
-    VerifyOptions options = clock_.turn(patience);
-    options.threads = turn.threads;
-    options.memory = options.memory / threads_ * turn.threads;
-    VerifyResult answer = subject_.verify(query, options);
+    VerifyOptions options = deadline_.slice(patience);
+    options.threads = slice.threads;
+    options.memory = options.memory / threads_ * slice.threads;
+    VerifyResult answer = prepared_.verify(query, options);
     if (answer.witness) record(index, *answer.witness);
     if (answer.verdict == Verdict::unsat) results_[index].proved_radius = radius.rounded_down();
     return answer;
   }
 
-  void narrow(Bracket& bracket, std::size_t index, const Number& limit, const Turn& turn) {
+  void narrow(Bracket& bracket, std::size_t index, const Number& limit, const TimeSlice& slice) {
     PointRobustness& result = results_[index];
     const std::optional<double> proposed = bracket.next();
     if (!proposed) {
@@ -232,7 +229,7 @@ class Survey {
       return;
     }
     const Number radius = std::min(Number(*proposed), limit);
-    const VerifyResult answer = ask(index, radius, turn, bracket.patience());
+    const VerifyResult answer = ask(index, radius, slice, bracket.patience());
     if (answer.verdict == Verdict::sat) {
       bracket.lower(std::min(result.refuted_radius, radius.rounded_up()));
     } else if (answer.verdict == Verdict::unsat) {
@@ -247,8 +244,8 @@ class Survey {
   }
 
   const RobustnessOptions& options_;
-  SharedClock clock_;
-  Subject subject_;
+  Deadline deadline_;
+  PreparedModel prepared_;
   std::span<const LabelledPoint> points_;
   std::vector<PointRobustness> results_;
   std::vector<std::vector<std::uint32_t>> likely_cases_;

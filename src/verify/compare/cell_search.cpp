@@ -60,15 +60,16 @@ std::unique_ptr<CellSearch> CellSearch::make(Study& study) {
   }
   if (codes.empty()) return nullptr;
   const std::size_t most = most_table_entries / codes.size() / std::max(1UZ, search->sides_[0].output_size());
-  search->cells_ = CodeCells::cut(search->inputs_, codes, most, study.clock.token());
+  search->cells_ = CodeCells::cut(search->inputs_, codes, most, study.deadline.token());
   if (!search->cells_) return nullptr;
   for (Side& side : search->sides_) {
-    const std::size_t bytes = 4 * side.subject().fused().neuron_count * max_block_lanes * sizeof(double);
+    const std::size_t bytes = 4 * side.prepared().fused().neuron_count * max_block_lanes * sizeof(double);
     if (side.has_table()) {
-      side.tabulate(*search->cells_, thread_count(study.options.search.threads, bytes), study.clock);
+      side.tabulate(*search->cells_, thread_count(study.options.search.threads, bytes, study.options.search.memory),
+                    study.deadline);
     }
   }
-  return study.clock.expired() ? nullptr : std::move(search);
+  return study.deadline.expired() ? nullptr : std::move(search);
 }
 
 Side* CellSearch::searched_side() {
@@ -84,7 +85,7 @@ Number CellSearch::target() const {
 
 CellSearch::OpenBlock CellSearch::assess(CodeCells::Block block, double known_bound) {
   Side* searched = searched_side();
-  const Box ranges = searched ? searched->bound(cells_->box_of(block), study_.clock.token()) : Box();
+  const Box ranges = searched ? searched->bound(cells_->box_of(block), study_.deadline.token()) : Box();
   const auto ends = [&](const Side& side, std::size_t cell) {
     return side.has_table() ? std::pair(side.lower(cell), side.upper(cell))
                             : std::pair(std::span(ranges.lower), std::span(ranges.upper));
@@ -115,8 +116,8 @@ CellSearch::Settled CellSearch::search_cell(const OpenBlock& open, const Outcome
   }
   while (true) {
     const Number limit = target();
-    const VerifyResult answer = searched_side()->subject().verify(
-        straying(cells_->box_of(open.block), constants, limit), study_.clock.turn({}));
+    const VerifyResult answer = searched_side()->prepared().verify(
+        straying(cells_->box_of(open.block), constants, limit), study_.deadline.slice({}));
     if (answer.verdict == Verdict::unsat) return {.bound = std::min(open.bound, limit.rounded_up()), .on_target = true};
     if (answer.verdict == Verdict::unknown) study_.reason = answer.reason;
     if (!answer.witness) return {.bound = open.bound};
@@ -130,7 +131,7 @@ CellSearch::Settled CellSearch::search_cell(const OpenBlock& open, const Outcome
 
 CellSearch::Settled CellSearch::settle(const OpenBlock& open) {
   const std::vector<double> point = cells_->middle_of(open.worst_cell);
-  const std::stop_token stop = study_.clock.token();
+  const std::stop_token stop = study_.deadline.token();
   const Outcomes outcomes = tabled_side().outcomes(point, stop);
   if (searched_side() != nullptr && !stop.stop_requested()) return search_cell(open, outcomes);
   if (stop.stop_requested()) return {.bound = open.bound};
@@ -153,7 +154,7 @@ Verdict CellSearch::bound() {
   while (!open.empty() && open.top().bound > target().rounded_down()) {
     study_.prove(std::max(settled, open.top().bound));
     if (study_.limit_is_broken()) return Verdict::sat;
-    if (study_.clock.expired()) return Verdict::timed_out;
+    if (study_.deadline.expired()) return Verdict::timed_out;
     const OpenBlock top = open.top();
     open.pop();
     if (top.block.is_one_cell() || taken++ % blocks_per_run == 0) {
@@ -172,7 +173,7 @@ Verdict CellSearch::bound() {
   study_.prove(std::max(settled, open.empty() ? 0 : open.top().bound));
   const bool fusing_matters = reached_ > study_.observed() * (1 + Study::tolerance);
   if (all_on_target && (study_.options.at_most || !fusing_matters)) return Verdict::unsat;
-  if (study_.clock.expired()) return Verdict::timed_out;
+  if (study_.deadline.expired()) return Verdict::timed_out;
   if (reached_ > study_.observed()) study_.reason = only_fused;
   return Verdict::unknown;
 }
@@ -181,7 +182,7 @@ std::optional<std::size_t> CellSearch::class_in(Side& side, std::size_t cell) {
   const std::size_t top = top_class(side.lower(cell));
   const double least = side.lower(cell)[top];
   if (std::ranges::count_if(side.upper(cell), [&](double upper) { return upper >= least; }) == 1) return top;
-  const Outcomes outcomes = side.outcomes(cells_->middle_of(cell), study_.clock.token());
+  const Outcomes outcomes = side.outcomes(cells_->middle_of(cell), study_.deadline.token());
   const std::size_t own = top_class(outcomes.front());
   const bool agree = std::ranges::all_of(outcomes, [&](const auto& outcome) { return top_class(outcome) == own; });
   return agree ? std::optional(own) : std::nullopt;
@@ -209,7 +210,7 @@ std::optional<Verdict> CellSearch::decide_classes() {
         if (classes[neighbour] != classes.back()) look_across(cell, input);
       }
     }
-    if (study_.clock.expired()) return Verdict::timed_out;
+    if (study_.deadline.expired()) return Verdict::timed_out;
   }
   if (study_.observer.class_change()) return Verdict::sat;
   if (!certain) {
@@ -218,8 +219,8 @@ std::optional<Verdict> CellSearch::decide_classes() {
   }
   if (searched_side() == nullptr) return Verdict::unsat;
   if (std::ranges::count(classes, classes.front()) != std::ssize(classes)) return {};
-  const VerifyResult answer = searched_side()->subject().verify(
-      leaving_class(inputs_, sides_[0].output_size(), *classes.front()), study_.clock.turn({}));
+  const VerifyResult answer = searched_side()->prepared().verify(
+      leaving_class(inputs_, sides_[0].output_size(), *classes.front()), study_.deadline.slice({}));
   if (answer.witness) study_.observer.run(answer.witness->inputs);
   if (answer.verdict == Verdict::unknown) study_.reason = answer.reason;
   return answer.verdict;

@@ -14,14 +14,12 @@
 #include "src/verify/compare/halving.hpp"
 #include "src/verify/compare/study.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/prepared_model.hpp"
 #include "src/verify/restate/twin.hpp"
 #include "src/verify/search/bracket.hpp"
-#include "src/verify/subject.hpp"
 
 namespace nir::verifier {
 namespace {
-
-using Seconds = SharedClock::Seconds;
 
 constexpr std::size_t first_runs = 256;
 constexpr std::size_t runs_without_a_proof = 20'000;
@@ -44,7 +42,7 @@ bool halves_are_one(const Graph& pair) {
 /// Works on the two models as one network: first its bounds, and then the search, one threshold at a time.
 class Comparer {
  public:
-  Comparer(Study& study, const Network& network) : study_(study), network_(network), subject_(study.pair, network) {}
+  Comparer(Study& study, const Network& network) : study_(study), network_(network), prepared_(study.pair, network) {}
 
   /// Returns `unsat` if the claims hold or, without any, if the bounds have met.
   Verdict run() {
@@ -61,7 +59,7 @@ class Comparer {
   bool is_refuted() const { return study_.result().verdict == Verdict::sat; }
 
   BoundsOptions bounds_options() const {
-    return {.threads = study_.options.search.threads, .stop = study_.clock.token()};
+    return {.threads = study_.options.search.threads, .stop = study_.deadline.token()};
   }
 
   void bound_at_once() {
@@ -84,7 +82,7 @@ class Comparer {
     for (const Region& region : study_.region.regions) {
       Box inputs;
       enclose(region, inputs);
-      const bool too_late = study_.clock.expired() && &region != study_.region.regions.data();
+      const bool too_late = study_.deadline.expired() && &region != study_.region.regions.data();
       const std::optional<Box> box = too_late ? std::nullopt : bound(inputs);
       if (!box) return;
       for (std::size_t i = 0; i < size; ++i) {
@@ -105,7 +103,7 @@ class Comparer {
   }
 
   Verdict ask(const Query& query, std::optional<Seconds> patience) {
-    const VerifyResult answer = subject_.verify(query, study_.clock.turn(patience));
+    const VerifyResult answer = prepared_.verify(query, study_.deadline.slice(patience));
     if (answer.witness) {
       study_.observer.run(answer.witness->inputs);
       study_.publish();
@@ -123,7 +121,7 @@ class Comparer {
       bracket.raise(study_.observed());
       bracket.lower(study_.proved());
       if (bracket.met()) return Verdict::unsat;
-      if (study_.clock.expired()) return Verdict::timed_out;
+      if (study_.deadline.expired()) return Verdict::timed_out;
       if (CellSearch* search = cells()) return search->bound();
       const std::optional<double> threshold = bracket.next();
       if (!threshold) return halve_boxes(study_, network_);
@@ -153,7 +151,7 @@ class Comparer {
 
   Study& study_;
   const Network& network_;
-  Subject subject_;
+  PreparedModel prepared_;
   Box differences_;  // Proved ranges of the first model's outputs less the second's.
   bool looked_for_cells_ = false;
   std::unique_ptr<CellSearch> cells_;
@@ -176,15 +174,15 @@ void check_claims(const Study& study) {
 
 Verdict work_on(Study& study) {
   if (halves_are_one(study.pair)) {
-    study.observer.explore(study.region, 1, {}, study.clock);
+    study.observer.explore(study.region, 1, {}, study.deadline);
     study.prove(0);
     return Verdict::unsat;
   }
-  study.observer.explore(study.region, first_runs, Seconds(0.25), study.clock);
+  study.observer.explore(study.region, first_runs, Seconds(0.25), study.deadline);
   study.publish();
   if (const std::vector<Diagnostic> found = obstacles(study.pair); !found.empty()) {
     study.reason = "a model cannot be verified: " + to_string(found.front());
-    study.observer.explore(study.region, runs_without_a_proof, Seconds(5), study.clock);
+    study.observer.explore(study.region, runs_without_a_proof, Seconds(5), study.deadline);
     return Verdict::unknown;
   }
   const Network network = lower(study.pair);
@@ -210,7 +208,7 @@ Comparison compare(const Graph& first, const Graph& second, const Query& region,
   }
   Comparison comparison = study.result();
   comparison.identical = verifier::halves_are_one(study.pair);
-  const bool cut_short = outcome == Verdict::timed_out || (outcome == Verdict::unknown && study.clock.stopped());
+  const bool cut_short = outcome == Verdict::timed_out || (outcome == Verdict::unknown && study.deadline.stopped());
   comparison.finished = !cut_short || comparison.verdict == Verdict::sat;
   if (comparison.verdict && comparison.verdict != Verdict::sat && !cut_short) {
     comparison.verdict = outcome == Verdict::unsat ? Verdict::unsat : Verdict::unknown;

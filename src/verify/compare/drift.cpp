@@ -117,8 +117,8 @@ namespace nir {
 
 DriftReport measure_drift(const Graph& first, const Graph& second, const Sampler& sampler, std::size_t samples,
                           const VerifyOptions& options) {
-  const verifier::SharedClock clock(options);
-  const std::stop_token stop = clock.token();
+  const verifier::Deadline deadline(options);
+  const std::stop_token stop = deadline.token();
   side_by_side(first, second);  // For its checks.
   verifier::Probe left(first);
   verifier::Probe right(second);

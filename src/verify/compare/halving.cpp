@@ -76,7 +76,7 @@ Box bound_difference(Network pair, const Box& inputs, const BoundsOptions& optio
 }
 
 Verdict halve_boxes(Study& study, const Network& pair) {
-  const BoundsOptions options{.threads = 1, .stop = study.clock.token()};
+  const BoundsOptions options{.threads = 1, .stop = study.deadline.token()};
   const std::vector<Grid> grids = input_grids(study.pair);
   std::vector<Box> wholes(study.region.regions.size());
   std::priority_queue<OpenBox> open;
@@ -91,7 +91,7 @@ Verdict halve_boxes(Study& study, const Network& pair) {
     if (study.options.at_most ? study.limit_holds() : top.bound <= study.observed() * (1 + Study::tolerance)) {
       return Verdict::unsat;
     }
-    if (study.clock.expired()) return Verdict::timed_out;
+    if (study.deadline.expired()) return Verdict::timed_out;
     study.observer.run(middle_within(top.box, typed_box(study.region.regions[top.region], grids)));
     const std::optional<std::size_t> side = side_to_halve(top.box, wholes[top.region]);
     if (!side) break;

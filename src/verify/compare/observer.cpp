@@ -85,12 +85,12 @@ void Observer::note(Observation observation) {
   if (!worst_ || observation.difference > worst_->difference) worst_ = std::move(observation);
 }
 
-void Observer::explore(const Query& region, std::size_t runs, SharedClock::Seconds patience, const SharedClock& clock) {
-  const SharedClock::Seconds end = clock.elapsed() + patience;
+void Observer::explore(const Query& region, std::size_t runs, Seconds patience, const Deadline& deadline) {
+  const Seconds end = deadline.elapsed() + patience;
   Box best_box;
   std::vector<double> best_point;
   double best = -1;
-  for (std::size_t count = 0; count == 0 || (count < runs && clock.elapsed() < end && !clock.expired()); ++count) {
+  for (std::size_t count = 0; count == 0 || (count < runs && deadline.elapsed() < end && !deadline.expired()); ++count) {
     const bool fresh = count < 8 || count % 2 == 0;
     // Extremes often lie on faces of the box, or in its corners, so some coordinates or nearly all are put there.
     const double overhang = count % 4 == 2 ? 1000 : 0.25;

@@ -11,7 +11,7 @@
 #include <nir/evaluator.hpp>
 
 #include "src/verify/certify/grid.hpp"
-#include "src/verify/resources/shared_clock.hpp"
+#include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {
 
@@ -42,7 +42,7 @@ class Observer {
   void note(Observation observation);
 
   /// Tries random points of the region, and then changes of the best, at least once and at most so many times.
-  void explore(const Query& region, std::size_t runs, SharedClock::Seconds patience, const SharedClock& clock);
+  void explore(const Query& region, std::size_t runs, Seconds patience, const Deadline& deadline);
 
   /// After the first run.
   const Observation& worst() const { return *worst_; }

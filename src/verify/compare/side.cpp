@@ -9,15 +9,15 @@
 #include "src/verify/certify/envelope.hpp"
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/network/rounding.hpp"
-#include "src/verify/resources/turns.hpp"
+#include "src/verify/resources/time_slices.hpp"
 
 namespace nir::verifier {
 
 Side::Side(const Graph& graph, const Box& inputs)
     : graph_(lowering::inline_bodies(graph)),
       network_(nir::lower(graph_)),
-      subject_(graph_, network_),
-      model_(subject_.runnable()),
+      prepared_(graph_, network_),
+      model_(prepared_.runnable()),
       codes_(graph_),
       has_table_(network_.arithmetic() == Arithmetic::quantized) {
   for (std::size_t i = 0; i < inputs.lower.size(); ++i) {
@@ -25,19 +25,20 @@ Side::Side(const Graph& graph, const Box& inputs)
   }
 }
 
-void Side::tabulate(const CodeCells& cells, std::size_t threads, const SharedClock& clock) {
+void Side::tabulate(const CodeCells& cells, std::size_t threads, const Deadline& deadline) {
   const std::size_t size = output_size();
-  const std::size_t batch = std::clamp<std::size_t>((1UZ << 20) / subject_.fused().neuron_count, max_block_lanes, 1024);
+  const std::size_t batch =
+      std::clamp<std::size_t>((1UZ << 20) / prepared_.fused().neuron_count, max_block_lanes, 1024);
   table_ = {.lower = std::vector(cells.count() * size, infinity),
             .upper = std::vector(cells.count() * size, -infinity)};
   std::vector<std::optional<Envelope>> envelopes(threads);
-  take_turns((cells.count() + batch - 1) / batch, threads, clock, [&](const Turn& turn) {
-    const std::size_t first = turn.job * batch;
+  run_in_slices((cells.count() + batch - 1) / batch, threads, deadline, [&](const TimeSlice& slice) {
+    const std::size_t first = slice.job * batch;
     const std::size_t count = std::min(batch, cells.count() - first);
     std::vector<double> points;
     for (std::size_t cell = first; cell < first + count; ++cell) points.append_range(cells.middle_of(cell));
-    std::optional<Envelope>& envelope = envelopes[turn.thread];
-    if (!envelope) envelope.emplace(subject_.fused());
+    std::optional<Envelope>& envelope = envelopes[slice.thread];
+    if (!envelope) envelope.emplace(prepared_.fused());
     envelope->run(count, points, [&](std::size_t point, std::span<const double> lower, std::span<const double> upper) {
       for (std::size_t i = 0, at = (first + point) * size; i < size; ++i, ++at) {
         table_.lower[at] = std::min(table_.lower[at], lower[i]);
@@ -49,7 +50,7 @@ void Side::tabulate(const CodeCells& cells, std::size_t threads, const SharedClo
 }
 
 Box Side::bound(const Box& inputs, const std::stop_token& stop) {
-  const FusedNetwork& fused = subject_.fused();
+  const FusedNetwork& fused = prepared_.fused();
   if (!sweep_) sweep_.emplace(fused, 1, stop);
   const auto wanted = [&](std::size_t stage, std::span<const Neuron> unstable) {
     if (stage + 1 < fused.stages.size()) return std::ranges::to<std::vector>(unstable);

@@ -7,9 +7,9 @@
 
 #include "src/verify/bounds/sweep.hpp"
 #include "src/verify/compare/code_cells.hpp"
+#include "src/verify/prepared_model.hpp"
 #include "src/verify/quantized/fused_kernels.hpp"
-#include "src/verify/resources/shared_clock.hpp"
-#include "src/verify/subject.hpp"
+#include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {
 
@@ -22,11 +22,11 @@ class Side {
   /// Null unless the model quantizes every input that varies.
   InputCodes* codes() { return has_table_ ? &codes_ : nullptr; }
   bool has_table() const { return has_table_; }
-  const Subject& subject() const { return subject_; }
+  const PreparedModel& prepared() const { return prepared_; }
   std::size_t output_size() const { return network_.output_size(); }
 
-  /// Runs every cell. The table is of no use if the clock has expired.
-  void tabulate(const CodeCells& cells, std::size_t threads, const SharedClock& clock);
+  /// Runs every cell. The table is of no use if the deadline has expired.
+  void tabulate(const CodeCells& cells, std::size_t threads, const Deadline& deadline);
 
   /// Ranges of a cell's outputs, which cover every way of rounding.
   std::span<const double> lower(std::size_t cell) const { return row(table_.lower, cell); }
@@ -45,7 +45,7 @@ class Side {
 
   Graph graph_;  // Without functions.
   Network network_;
-  Subject subject_;
+  PreparedModel prepared_;
   Runnable model_;
   InputCodes codes_;
   bool has_table_ = true;

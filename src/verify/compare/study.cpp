@@ -11,7 +11,7 @@ namespace nir::verifier {
 
 Study::Study(Graph first_model, Graph second_model, const Query& asked_region, const CompareOptions& asked)
     : options(asked),
-      clock(asked.search),
+      deadline(asked.search),
       region(asked_region),
       first(std::move(first_model)),
       second(std::move(second_model)),
@@ -54,8 +54,8 @@ Comparison Study::result() const {
     comparison.verdict = Verdict::sat;
     comparison.observed = *observer.class_change();
   } else if (options.at_most || options.same_class) {
-    comparison.verdict = clock.stopped() ? Verdict::unknown : Verdict::timed_out;
-    if (clock.stopped()) comparison.reason = "it was stopped";
+    comparison.verdict = deadline.stopped() ? Verdict::unknown : Verdict::timed_out;
+    if (deadline.stopped()) comparison.reason = "it was stopped";
   }
   if (!comparison.proved && comparison.reason.empty()) {
     comparison.reason = std::isinf(observed()) ? "only one of the models gives a finite number at this input"

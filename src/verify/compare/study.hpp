@@ -6,7 +6,7 @@
 #include <nir/compare.hpp>
 
 #include "src/verify/compare/observer.hpp"
-#include "src/verify/resources/shared_clock.hpp"
+#include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {
 
@@ -19,7 +19,7 @@ class Study {
   Study(Graph first_model, Graph second_model, const Query& asked_region, const CompareOptions& asked);
 
   const CompareOptions& options;
-  const SharedClock clock;
+  const Deadline deadline;
   const Query& region;
   const Graph first;
   const Graph second;

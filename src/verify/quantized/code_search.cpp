@@ -18,7 +18,7 @@
 #include "src/verify/quantized/code_problem.hpp"
 #include "src/verify/quantized/code_splitter.hpp"
 #include "src/verify/quantized/fused_kernels.hpp"
-#include "src/verify/resources/countdown.hpp"
+#include "src/verify/resources/deadline.hpp"
 #include "src/verify/search/search.hpp"
 
 namespace nir::verifier {
@@ -37,7 +37,7 @@ bool computes_in_floats(const Graph& graph) {
 class CodeSearch {
  public:
   CodeSearch(const Graph& graph, const Problem& original, Arithmetic covered, const VerifyOptions& options)
-      : countdown_(options),
+      : deadline_(options),
         graph_(graph),
         original_(original),
         covered_(covered),
@@ -58,7 +58,7 @@ class CodeSearch {
         return judge({.region = region, .inputs = {std::from_range, point}}, cases, stop);
       });
     };
-    VerifyResult result = search(problem_, model, countdown_.rest(), make_tactic);
+    VerifyResult result = search(problem_, model, deadline_.rest(), make_tactic);
     result.arithmetic = covered_;
     if (result.witness) {
       result.witness = original_witness(result.witness->inputs);
@@ -167,7 +167,7 @@ class CodeSearch {
         "there is a counterexample for a runtime that uses {}, but none was found for the graph as written", *kernels);
   }
 
-  Countdown countdown_;
+  Deadline deadline_;
   const Graph& graph_;
   const Problem& original_;
   Arithmetic covered_;

@@ -83,7 +83,7 @@ std::optional<Graph> without_dynamic_quantization(const Graph& graph) {
   return builder.finish();
 }
 
-VerifyResult attack_through(const Graph& floats, const Query& query, const Runnable& model, const Countdown& time) {
+VerifyResult attack_through(const Graph& floats, const Query& query, const Runnable& model, const Deadline& deadline) {
   const Network network = lower(floats);
   check_fit(query, network);
   const FusedNetwork fused = fuse(network);
@@ -96,9 +96,9 @@ VerifyResult attack_through(const Graph& floats, const Query& query, const Runna
   }
   if (aims.empty()) return {.verdict = Verdict::unsat};
 
-  Attack attack(problem, 0, time.rest().stop);
+  Attack attack(problem, 0, deadline.rest().stop);
   Box box;
-  for (std::size_t made = 0; made < std::max(least_descents, descents_per_case * aims.size()) && !time.is_over();) {
+  for (std::size_t made = 0; made < std::max(least_descents, descents_per_case * aims.size()) && !deadline.expired();) {
     for (; !attack.full(); ++made) {
       Attack::Aim aim = aims[made % aims.size()];
       enclose(query.regions[aim.region], box);
@@ -106,7 +106,7 @@ VerifyResult attack_through(const Graph& floats, const Query& query, const Runna
       attack.add_random_start(aim);
     }
     attack.run(descent_steps);
-    for (std::size_t start = 0; start < attack.outcomes().size() && !time.is_over(); ++start) {
+    for (std::size_t start = 0; start < attack.outcomes().size() && !deadline.expired(); ++start) {
       if (std::optional<Witness> witness = replay(problem, model, attack.best_point(start), Origin::search)) {
         return {.verdict = Verdict::sat, .witness = std::move(witness)};
       }

@@ -5,7 +5,7 @@
 #include <nir/graph.hpp>
 
 #include "src/verify/certify/replay.hpp"
-#include "src/verify/resources/countdown.hpp"
+#include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {
 
@@ -14,6 +14,6 @@ namespace nir::verifier {
 std::optional<Graph> without_dynamic_quantization(const Graph& graph);
 
 /// Descends on that float graph, and runs the model wherever a descent ends. It proves nothing.
-VerifyResult attack_through(const Graph& floats, const Query& query, const Runnable& model, const Countdown& time);
+VerifyResult attack_through(const Graph& floats, const Query& query, const Runnable& model, const Deadline& deadline);
 
 }  // namespace nir::verifier

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "src/verify/certify/problem.hpp"
-#include "src/verify/resources/shared_clock.hpp"
+#include "src/verify/resources/deadline.hpp"
 #include "src/verify/restate/twin.hpp"
 
 namespace nir::verifier {
@@ -51,8 +51,8 @@ void drop_refuted(Region& region, const Query& query, Network relaxed, const Box
 void drop_cases_refuted_by_twins(Query& query, const Network& network, const VerifyOptions& options) {
   VerifyOptions share = options;
   if (share.timeout) *share.timeout /= 2;
-  const SharedClock clock(share);
-  const BoundsOptions bounding{.threads = options.threads, .stop = clock.token()};
+  const Deadline deadline(share);
+  const BoundsOptions bounding{.threads = options.threads, .stop = deadline.token()};
   for (Region& region : query.regions) {
     Box box;
     enclose(region, box);

@@ -57,7 +57,7 @@ class Search {
         options_(options),
         maker_(maker),
         coordinator_(problem, model, options),
-        tallies_(thread_count(options.threads, 2 * Worker::bytes_needed(problem.fused), options.memory)),
+        tallies_(search_threads(problem.fused, options)),
         schedule_(problem, coordinator_, tallies_.size()) {}
 
   VerifyResult run() {
@@ -131,6 +131,10 @@ class Search {
 
 }  // namespace
 
+std::size_t search_threads(const FusedNetwork& network, const VerifyOptions& options) {
+  return thread_count(options.threads, 2 * Worker::bytes_needed(network), options.memory);
+}
+
 void check_fit(const Query& query, const Network& network) {
   for (const Region& region : query.regions) check_region(region, query, network.input_size());
   for (const Constraint& constraint : query.constraints) {
@@ -152,11 +156,9 @@ VerifyResult search(const Problem& problem, const Runnable& model, const VerifyO
 }
 
 VerifyResult search(const Network& network, const Runnable& model, const Query& query, const VerifyOptions& options) {
-  const Clock::time_point start = Clock::now();
+  const Deadline deadline(options);
   const FusedNetwork fused = fuse(network);
-  VerifyOptions rest = options;
-  if (rest.timeout) *rest.timeout -= Clock::now() - start;
-  return search({.query = query, .network = network, .fused = fused}, model, rest);
+  return search({.query = query, .network = network, .fused = fused}, model, deadline.rest());
 }
 
 }  // namespace nir::verifier

@@ -10,6 +10,9 @@ namespace nir::verifier {
 /// Throws `Error` unless the query is well formed and fits the network.
 void check_fit(const Query& query, const Network& network);
 
+/// How many threads the options and their memory allow a search of this network.
+std::size_t search_threads(const FusedNetwork& network, const VerifyOptions& options);
+
 /// Runs the proof and the attack on as many threads as the options and memory allow, and watches the clock.
 VerifyResult search(const Problem& problem, const Runnable& model, const VerifyOptions& options,
                     const TacticMaker& maker = {});

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <nir/verify.hpp>
+
 #include "src/verify/certify/domain.hpp"
 #include "src/verify/certify/problem.hpp"
 
@@ -52,7 +54,7 @@ struct TacticContext {
   const Problem& problem;
   std::stop_token stop;
   unsigned threads = 1;  ///< How many `tighten` may use. The search's other threads mostly wait for it.
-  std::size_t memory = std::size_t{3} << 30;  ///< For the whole search, on all its threads.
+  std::size_t memory = default_memory();  ///< For the whole search, on all its threads.
 };
 
 using TacticMaker = std::function<std::unique_ptr<Tactic>(const TacticContext&)>;

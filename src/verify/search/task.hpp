@@ -1,17 +1,14 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 
 #include "src/verify/certify/domain.hpp"
 #include "src/verify/certify/problem.hpp"
+#include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {
-
-using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
 
 /// A way to prove a whole query. Each keeps its own account of what is left, and the first to finish wins.
 enum class Method : std::uint8_t { input_splitting, neuron_splitting };

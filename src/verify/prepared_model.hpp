@@ -11,9 +11,10 @@
 namespace nir::verifier {
 
 /// A model that is asked many queries, from any number of threads. It is fused once. `network` must be `lower(graph)`.
-class Subject {
+class PreparedModel {
  public:
-  Subject(Graph graph, const Network& network) : graph_(std::move(graph)), network_(network), fused_(fuse(network)) {}
+  PreparedModel(Graph graph, const Network& network)
+      : graph_(std::move(graph)), network_(network), fused_(fuse(network)) {}
 
   const Network& network() const { return network_; }
   const FusedNetwork& fused() const { return fused_; }

@@ -1,13 +1,13 @@
-#include "src/verify/subject.hpp"
+#include "src/verify/prepared_model.hpp"
 
 #include "src/verify/certify/runnable.hpp"
 #include "src/verify/verify_graph.hpp"
 
 namespace nir::verifier {
 
-Runnable Subject::runnable() const { return verifier::runnable(graph_, network_); }
+Runnable PreparedModel::runnable() const { return verifier::runnable(graph_, network_); }
 
-VerifyResult Subject::verify(const Query& query, const VerifyOptions& options) const {
+VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& options) const {
   return verify_graph(graph_, {.query = query, .network = network_, .fused = fused_}, options);
 }
 

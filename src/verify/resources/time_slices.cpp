@@ -1,4 +1,4 @@
-#include "src/verify/resources/turns.hpp"
+#include "src/verify/resources/time_slices.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -10,29 +10,29 @@
 
 namespace nir::verifier {
 
-void take_turns(std::size_t jobs, std::size_t threads, const SharedClock& clock,
-                const std::function<bool(const Turn&)>& work, const std::function<void(std::size_t)>& report) {
-  using Waiting = std::pair<SharedClock::Seconds, std::size_t>;
+void run_in_slices(std::size_t jobs, std::size_t threads, const Deadline& deadline,
+                   const std::function<bool(const TimeSlice&)>& work, const std::function<void(std::size_t)>& report) {
+  using Waiting = std::pair<Seconds, std::size_t>;
   std::priority_queue<Waiting, std::vector<Waiting>, std::greater<>> waiting;
-  for (std::size_t job = 0; job < jobs; ++job) waiting.emplace(SharedClock::Seconds::zero(), job);
+  for (std::size_t job = 0; job < jobs; ++job) waiting.emplace(Seconds::zero(), job);
   std::mutex mutex;
   std::atomic<std::size_t> done = 0;
   std::atomic<bool> failed = false;
 
   const auto serve = [&](std::size_t thread) {
     std::unique_lock lock(mutex);
-    while (!waiting.empty() && !failed && !clock.expired()) {
+    while (!waiting.empty() && !failed && !deadline.expired()) {
       const auto [had, job] = waiting.top();
       waiting.pop();
-      const Turn turn{.job = job,
-                      .thread = thread,
-                      .threads = static_cast<unsigned>(std::max(1UZ, threads / (jobs - done))),
-                      .has_rivals = jobs - done > threads};
+      const TimeSlice slice{.job = job,
+                            .thread = thread,
+                            .threads = static_cast<unsigned>(std::max(1UZ, threads / (jobs - done))),
+                            .has_rivals = jobs - done > threads};
       lock.unlock();
-      const SharedClock::Seconds start = clock.elapsed();
+      const Seconds start = deadline.elapsed();
       bool finished = false;
       try {
-        finished = work(turn);
+        finished = work(slice);
       } catch (...) {
         failed = true;
         throw;
@@ -41,7 +41,7 @@ void take_turns(std::size_t jobs, std::size_t threads, const SharedClock& clock,
       if (finished) {
         ++done;
       } else {
-        waiting.emplace(had + (clock.elapsed() - start), job);
+        waiting.emplace(had + (deadline.elapsed() - start), job);
       }
     }
   };

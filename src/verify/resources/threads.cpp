@@ -1,0 +1,24 @@
+#include "src/verify/resources/threads.hpp"
+
+#include <algorithm>
+#include <future>
+#include <thread>
+#include <vector>
+
+namespace nir::verifier {
+
+std::size_t thread_count(unsigned requested, std::size_t bytes_each, std::size_t bytes_for_all) {
+  const std::size_t wanted = requested > 0 ? requested : std::thread::hardware_concurrency();
+  return std::max<std::size_t>(1, std::min(wanted, bytes_for_all / (bytes_each + 1)));
+}
+
+void run_on_threads(std::size_t count, const std::function<void(std::size_t)>& work) {
+  std::vector<std::future<void>> others;
+  for (std::size_t thread = 1; thread < count; ++thread) {
+    others.push_back(std::async(std::launch::async, std::cref(work), thread));
+  }
+  work(0);
+  for (std::future<void>& other : others) other.get();
+}
+
+}  // namespace nir::verifier
