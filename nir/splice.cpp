@@ -1,5 +1,6 @@
 #include "nir/splice.hpp"
 
+#include <ranges>
 #include <utility>
 
 #include <nir/builder.hpp>
@@ -8,6 +9,19 @@
 #include "nir/fault.hpp"
 
 namespace nir {
+
+Graph rewritten(const Graph& graph, const Folder& fold, const SpliceOptions& options) {
+  Builder builder({.fold = fold, .bodies_may_fail = true});
+  Values inputs;
+  for (const ValueId input : graph.inputs()) {
+    const std::vector<std::string>& names = graph[input].names;
+    inputs.push_back(builder.input(names.empty() ? "" : names.front(), graph.type(input)));
+  }
+  for (const auto& [output, result] : std::views::zip(graph.outputs(), builder.splice(graph, inputs, options))) {
+    builder.output(output.name, result, output.declared);
+  }
+  return builder.finish();
+}
 
 Values copies_of(const std::vector<ValueId>& values, const Values& copies) {
   Values found;

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
-#include <memory>
-#include <span>
 #include <string>
-#include <string_view>
-#include <utility>
 
+#include <nir/buffer.hpp>
 #include <nir/graph.hpp>
 #include <nir/model.hpp>
 
@@ -33,19 +29,9 @@ struct LoadOptions {
   /// Leaves the weights in their files until they are used, which saves time and memory. The files must then not be
   /// written to while the model lives: its weights would change with them.
   bool map_files = false;
-};
-
-/// Read-only memory. Tensors may be views into it, and then keep `owner` alive.
-struct Buffer {
-  std::span<const std::byte> data;
-  std::shared_ptr<const void> owner;
-
-  std::string_view text() const { return {reinterpret_cast<const char*>(data.data()), data.size()}; }
-
-  static Buffer of(std::string bytes) {
-    auto owner = std::make_shared<const std::string>(std::move(bytes));
-    return {.data = std::as_bytes(std::span(*owner)), .owner = owner};
-  }
+  /// From IR version 4 on, an ONNX input may have a default value. It is read as a weight, unless this accepts its
+  /// name: then it stays an input, and its default goes to `Metadata::input_defaults`, which `save` writes.
+  std::function<bool(const std::string& input)> overridable;
 };
 
 /// Gives the contents of a file that holds weights, or throws `Error`.

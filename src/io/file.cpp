@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // A smaller file is copied in less time than it takes to map and unmap it.
-constexpr off_t least_mapped_bytes = 1 << 15;
+constexpr std::size_t least_mapped_bytes = 1 << 15;
 
 using File = std::unique_ptr<std::FILE, decltype([](std::FILE* file) { static_cast<void>(std::fclose(file)); })>;
 
@@ -35,43 +35,40 @@ using File = std::unique_ptr<std::FILE, decltype([](std::FILE* file) { static_ca
                           cause == std::errc::is_a_directory ? "it is a folder, not a file" : cause.message()));
 }
 
-Bytes owning(std::string contents) {
-  auto owner = std::make_shared<const std::string>(std::move(contents));
-  return {.data = std::as_bytes(std::span(*owner)), .owner = owner};
-}
-
-Bytes map(std::FILE* file, std::size_t size, const fs::path& path) {
+Buffer map(std::FILE* file, std::size_t size, const fs::path& path) {
   void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file), 0);
   if (address == MAP_FAILED) fail("read", path);
   return {.data = {static_cast<const std::byte*>(address), size},
           .owner = std::shared_ptr<void>(address, [size](void* mapped) { munmap(mapped, size); })};
 }
 
-Bytes read_to_end(std::FILE* file, const fs::path& path) {
+// The size that a file states is only a hint: it may grow meanwhile, and pipes and the files of /proc state none.
+Buffer read_to_end(std::FILE* file, std::size_t stated_size, const fs::path& path) {
   std::string contents;
+  contents.reserve(stated_size);
   std::array<char, 1 << 16> block;
   while (std::feof(file) == 0) {
     contents.append(block.data(), std::fread(block.data(), 1, block.size(), file));
     if (std::ferror(file) != 0) fail("read", path);
-    if (contents.size() > limits::streamed_bytes) {
+    if (contents.size() > std::max(stated_size, limits::streamed_bytes)) {
       throw Error(Failure::unsupported, "limit-exceeded",
                   fmt::format("\"{}\" yields more than the limit of {} bytes; save it to a file first", path.string(),
                               limits::streamed_bytes));
     }
   }
-  return owning(std::move(contents));
+  return Buffer::of(std::move(contents));
 }
 
-using Pieces = std::span<const std::string_view>;
+using Pieces = std::span<const Buffer>;
 
 bool write_all(const File& file, Pieces contents) {
-  const auto write = [&](std::string_view piece) {
-    return piece.empty() || std::fwrite(piece.data(), piece.size(), 1, file.get()) == 1;
+  const auto write = [&](const Buffer& piece) {
+    return piece.data.empty() || std::fwrite(piece.data.data(), piece.data.size(), 1, file.get()) == 1;
   };
   return file && std::ranges::all_of(contents, write) && std::fflush(file.get()) == 0;
 }
 
-/// Writes a file beside `target` and renames it, which no reader can see half done. Leaves the cause in errno.
+// Writes a file beside `target` and renames it, which no reader can see half done. Leaves the cause in errno.
 bool replace(const fs::path& target, const fs::file_status& before, Pieces contents) {
   if (fs::exists(before) && access(target.c_str(), W_OK) != 0) return false;
   const fs::path temporary = target.parent_path() / fmt::format(".nir-{:08x}.tmp", std::random_device()());
@@ -90,23 +87,24 @@ bool replace(const fs::path& target, const fs::file_status& before, Pieces conte
 
 }  // namespace
 
-Bytes read_raw_file(const fs::path& path) {
+Buffer read_raw_file(const fs::path& path, Access access) {
   const File file(std::fopen(path.c_str(), "rb"));
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0) fail("read", path);
-  if (S_ISREG(status.st_mode) && status.st_size >= least_mapped_bytes) {
-    return map(file.get(), static_cast<std::size_t>(status.st_size), path);
-  }
-  return read_to_end(file.get(), path);
+  const std::size_t size = S_ISREG(status.st_mode) ? static_cast<std::size_t>(status.st_size) : 0;
+  if (access == Access::map && size >= least_mapped_bytes) return map(file.get(), size, path);
+  return read_to_end(file.get(), size, path);
 }
 
-Bytes read_file(const fs::path& path) {
-  Bytes bytes = read_raw_file(path);
+Buffer read_file(const fs::path& path, Access access) {
+  Buffer bytes = read_raw_file(path, access);
   if (!is_gzip(bytes.text())) return bytes;
-  return owning(inflate_gzip(bytes.text(), path.string(), limits::streamed_bytes));
+  return Buffer::of(inflate_gzip(bytes.text(), path.string(), limits::streamed_bytes));
 }
 
-void write_file(const fs::path& path, std::string_view contents) { write_pieces(path, {&contents, 1}); }
+void write_file(const fs::path& path, std::string_view contents) {
+  write_pieces(path, std::array{Buffer{.data = std::as_bytes(std::span(contents))}});
+}
 
 void create_folder(const fs::path& path) {
   std::error_code error;

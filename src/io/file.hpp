@@ -1,30 +1,33 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <filesystem>
-#include <memory>
 #include <span>
 #include <string_view>
 
-#include <nir/file.hpp>
+#include <nir/buffer.hpp>
 
+// Each function throws `Error` with the path and the cause.
 namespace nir::io {
 
-/// Read-only memory that lives as long as any copy of `owner`, so that tensors can be views into it.
-struct Bytes {
-  std::span<const std::byte> data;
-  std::shared_ptr<const void> owner;
+using Bytes = Buffer;
 
-  std::string_view text() const { return {reinterpret_cast<const char*>(data.data()), data.size()}; }
-};
+// A mapped file costs nothing until it is read, but shows what is written to it later.
+enum class Access : std::uint8_t { map, copy };
 
-/// The bytes of a file as they are stored: mapped, or read to the end if it is small or a pipe.
-Bytes read_raw_file(const std::filesystem::path& path);
+// The bytes of a file as they are stored. A small file and a pipe are always copied.
+Buffer read_raw_file(const std::filesystem::path& path, Access access = Access::map);
 
-/// The same, but inflated if they are gzip, whatever the file is called.
-Bytes read_file(const std::filesystem::path& path);
+// The same, but inflated if they are gzip, whatever the file is called.
+Buffer read_file(const std::filesystem::path& path, Access access = Access::map);
 
-/// `write_file` for contents that are too large to join in memory.
-void write_pieces(const std::filesystem::path& path, std::span<const std::string_view> contents);
+// Replaces the file whole or not at all. A pipe or a device is simply written to.
+void write_file(const std::filesystem::path& path, std::string_view contents);
+
+// The same for contents that are too large to join in memory.
+void write_pieces(const std::filesystem::path& path, std::span<const Buffer> contents);
+
+// Also creates the folders above it. One that exists is fine.
+void create_folder(const std::filesystem::path& path);
 
 }  // namespace nir::io

@@ -174,7 +174,7 @@ std::string encode_npy(const Tensor& tensor) {
 }
 
 Tensor read_npy(const std::filesystem::path& path) {
-  const io::Bytes bytes = io::read_file(path);
+  const Buffer bytes = io::read_file(path);
   try {
     return decode_npy(bytes.text());
   } catch (const Error& error) {

@@ -18,18 +18,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Buffer to_buffer(io::Bytes bytes, const LoadOptions& options) {
-  if (!options.map_files) return Buffer::of(std::string(bytes.text()));
-  return {.data = bytes.data, .owner = std::move(bytes.owner)};
-}
-
 bool lies_under(const fs::path& path, const fs::path& folder) {
   return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
 // Links may lead anywhere under the model's folder or, if the model is a link itself, under its target's. In a Hugging
 // Face cache, the model and its weights are both links into one folder of blobs.
-io::Bytes open_beside(const fs::path& model, const fs::path& location) {
+Buffer open_beside(const fs::path& model, const fs::path& location, io::Access access) {
   const auto refusal = [&](std::string_view cause) {
     return Error(Failure::unreadable, "cannot-read",
                  fmt::format("cannot read the external data \"{}\": {}", location.string(), cause));
@@ -43,7 +38,7 @@ io::Bytes open_beside(const fs::path& model, const fs::path& location) {
     throw refusal("it is a link that leads out of the model's folder");
   }
   if (!fs::is_regular_file(file, error)) throw refusal("it is not a regular file");
-  return io::read_raw_file(file);
+  return io::read_raw_file(file, access);
 }
 
 void fix_shapes_of(Model& model, const ShapeChoices& shapes) {
@@ -104,8 +99,9 @@ Model load_source(const onnx::Source& source, const LoadOptions& options) {
 
 Model load(const fs::path& path, const LoadOptions& options) {
   const bool is_text = extension_of(extension_of(path) == ".gz" ? path.stem() : path) == ".onnxtxt";
-  const auto beside = [&](const fs::path& location) { return to_buffer(open_beside(path, location), options); };
-  return load_source({.bytes = to_buffer(io::read_file(path), options),
+  const io::Access access = options.map_files ? io::Access::map : io::Access::copy;
+  const auto beside = [&](const fs::path& location) { return open_beside(path, location, access); };
+  return load_source({.bytes = io::read_file(path, access),
                       .encoding = is_text ? onnx::Encoding::text : onnx::Encoding::binary,
                       .title = fmt::format("\"{}\"", path.string()),
                       .external_files = beside},

@@ -26,11 +26,7 @@ std::int64_t save_onnx(const Model& model, const std::filesystem::path& path, bo
   const Model standard = in_onnx_operators(model, options);
   const onnx::Written written = as_text ? onnx::write_text(standard, options)
                                         : onnx::write_binary(standard, options, weights.filename().string());
-  if (!written.weights.empty()) {
-    std::vector<std::string_view> pieces;
-    for (const Buffer& piece : written.weights) pieces.push_back(piece.text());
-    io::write_pieces(weights, pieces);
-  }
+  if (!written.weights.empty()) io::write_pieces(weights, written.weights);
   io::write_file(path, written.contents);
   return written.opset;
 }

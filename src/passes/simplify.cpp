@@ -35,14 +35,7 @@ std::vector<std::uint32_t> count_users(const Graph& graph) {
 }
 
 Graph copy_needed(const Graph& graph, Rewrite rewrite) {
-  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
-  Values inputs;
-  for (const ValueId input : graph.inputs()) inputs.push_back(builder.input({}, graph.type(input)));
-  const Values results = builder.splice(graph, inputs, {.drop_unused = true, .rewrite = std::move(rewrite)});
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    builder.output(graph.outputs()[i].name, results[i], graph.outputs()[i].declared);
-  }
-  return builder.finish();
+  return rewritten(graph, fold_constants, {.drop_unused = true, .rewrite = std::move(rewrite)});
 }
 
 class Simplifier {

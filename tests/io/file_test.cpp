@@ -69,7 +69,7 @@ TEST(WriteFile, KeepsLinksPermissionsAndEarlierViews) {
   const fs::path link = scratch.folder() / "link";
   fs::permissions(target, fs::perms::owner_read | fs::perms::owner_write);
   fs::create_symlink(target, link);
-  const Bytes earlier = read_file(target);
+  const Buffer earlier = read_file(target);
   write_file(link, "new");
   EXPECT_EQ(earlier.text(), "old");
   EXPECT_EQ(read_file(target).text(), "new");

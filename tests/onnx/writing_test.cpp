@@ -113,8 +113,8 @@ TEST(Writing, MovesWeightsToASecondFile) {
   EXPECT_EQ(std::filesystem::file_size(scratch.folder() / "big.onnx.data"), 4000);
   EXPECT_EQ(first_output(load(scratch.folder() / "big.onnx")), Tensor::list(elements));
 
-  const io::Bytes bytes = io::read_file(scratch.folder() / "big.onnx");
-  EXPECT_THAT(error_of([&] { load_from_memory({bytes.data, bytes.owner}); }), HasSubstr("big.onnx.data"));
+  const Buffer bytes = io::read_file(scratch.folder() / "big.onnx");
+  EXPECT_THAT(error_of([&] { load_from_memory(bytes); }), HasSubstr("big.onnx.data"));
   EXPECT_THAT(error_of([&] { to_onnx(model, {.largest_file = 2000}); }), HasSubstr("second file"));
 }
 
