@@ -63,7 +63,8 @@ def test_each_option_is_on_the_page_of_its_command(nir):
 def examples_of(page):
     """Each command of the `console` blocks that reads the example models, with the lines shown below it."""
     sessions = [block["code"] for block in blocks(page) if block["language"] == "console" and "models" in block["code"]]
-    return [example.splitlines() for text in sessions for example in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]]
+    examples = [example for session in sessions for example in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]]
+    return [[line for line in example.splitlines() if line] for example in examples]
 
 
 def agrees(shown, printed, *, exactly):
