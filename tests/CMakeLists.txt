@@ -1,4 +1,5 @@
 find_package(GTest CONFIG REQUIRED)
+add_subdirectory(sanitizers)
 
 add_library(test_support STATIC support/operators.cpp)
 target_link_libraries(test_support PUBLIC nir_eval nir_ir GTest::gmock)

@@ -2,15 +2,17 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
 from support.browser import Browser
-from support.project import BIN, ROOT, SHARED, Program
+from support.project import BIN, BUILD, ROOT, SHARED, Program
 
-# For the Python package, in the processes that tests start.
+# For the Python package, here and in the processes that tests start.
+sys.path.insert(0, str(BUILD / "python"))
 os.environ["PATH"] = f"{BIN}{os.pathsep}{os.environ['PATH']}"
-os.environ["PYTHONPATH"] = str(ROOT / "build/python")
+os.environ["PYTHONPATH"] = str(BUILD / "python")
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
-BIN = Path(os.environ.get("NIR_BIN", ROOT / "build/bin")).resolve()
+BUILD = ROOT / os.environ.get("NIR_BUILD", "build")
+BIN = BUILD / "bin"
 SHARED = ROOT.parent / "shared"
 
 
