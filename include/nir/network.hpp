@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -66,37 +68,32 @@ using LinearMap = std::variant<DenseMap, SparseMap, ConvolutionMap>;
 std::size_t row_count(const LinearMap& map);
 std::size_t column_count(const LinearMap& map);
 
-/// The functions that an activation can apply.
-enum class Curve : std::uint8_t {
-  relu,        ///< `max(z, 0)`. Max, Min, Clip and MaxPool are written in it: `max(p, q) = q + relu(p - q)`.
-  leaky_relu,  ///< `z` where `z >= 0`, else `parameter * z`, for any parameter: LeakyRelu, PRelu, and Abs with -1.
-  sigmoid,
-  tanh,
-  exp,
-  log,
-  sqrt,
-  reciprocal,
-  square,
-  power,  ///< `z` to the power of the parameter.
-  sin,
-  cos,
-  atan,
-  erf,
-  gelu,
-  gelu_tanh,  ///< Gelu's approximation by tanh.
-  swish,      ///< `z * sigmoid(z)`
-  mish,
-  softplus,
-  softsign,
-  elu,  ///< `z` where `z >= 0`, else `parameter * (exp(z) - 1)`.
-  hard_swish,
-  sign,
-  positive,  ///< One where `z > 0`, else zero. Comparisons are written in it.
-  floor,
-  ceil,
-  round,     ///< Halves go to the even neighbour.
-  trunc,     ///< Towards zero, as a cast to an integer goes. It is defined between its two parameters.
-  quantize,  ///< `round`, held between two parameters, which are integers.
+struct CurveRule;
+
+/// A function that an activation can apply: a row of the verifier's table of curves.
+///
+/// Most are named after their operator, such as "sigmoid" or "hard_swish". The others are "square", "gelu_tanh",
+/// "power" and "elu" (whose parameter is the exponent, and alpha), "positive" (one where `z > 0`, else zero) and
+/// "trunc" (towards zero, and defined between its two parameters).
+class Curve {
+ public:
+  /// `max(z, 0)`. Max, Min, Clip and MaxPool are written in it: `max(p, q) = q + relu(p - q)`.
+  static const Curve relu;
+  /// `z` where `z >= 0`, else `parameter * z`, for any parameter: LeakyRelu, PRelu, and Abs with -1.
+  static const Curve leaky_relu;
+  /// The nearest integer, or the even one of two, held between two parameters, which are integers.
+  static const Curve quantize;
+
+  /// Throws `Error` if no curve has this name.
+  explicit Curve(std::string_view name);
+
+  bool operator==(const Curve&) const = default;
+
+ private:
+  constexpr explicit Curve(const CurveRule* rule) : rule_(rule) {}
+  friend const CurveRule& rule_of(Curve curve);
+
+  const CurveRule* rule_;
 };
 
 /// How a model is taken to compute.
@@ -197,7 +194,7 @@ struct Layer {
 std::vector<LayerId> sources_of(const Layer& layer);
 
 /// A model as a verifier sees it: a function between flat vectors of reals, as layers in topological order.
-/// Layer 0 is the input. Sizes that do not fit together throw `Error`.
+/// Layer 0 is the input. Sizes that do not fit together throw `Error`. Copies share their layers until one is changed.
 class Network {
  public:
   static constexpr LayerId input = 0;
@@ -220,23 +217,25 @@ class Network {
   /// Until then the output is the input.
   void set_output(LayerId id, std::vector<Layer::Value> values = {});
 
-  std::span<const Layer> layers() const { return layers_; }
-  const Layer& operator[](LayerId id) const { return layers_.at(id); }
+  std::span<const Layer> layers() const { return *layers_; }
+  const Layer& operator[](LayerId id) const { return layers_->at(id); }
   /// What its noise and rounding cover.
   Arithmetic arithmetic() const { return arithmetic_; }
   LayerId output() const { return output_; }
   std::span<const Layer::Value> output_values() const { return output_values_; }
-  std::size_t input_size() const { return layers_.front().size; }
-  std::size_t output_size() const { return layers_[output_].size; }
+  std::size_t input_size() const { return layers()[input].size; }
+  std::size_t output_size() const { return layers()[output_].size; }
 
   /// Every layer's elements at one input, computed in float64. They are NaN where an opaque part fails.
   std::vector<std::vector<double>> evaluate(std::span<const double> point) const;
 
  private:
+  std::vector<Layer>& unshared_layers();
+  LayerId append(Layer layer);
   layer::Affine& affine_at(LayerId id);
 
   Arithmetic arithmetic_;
-  std::vector<Layer> layers_;
+  std::shared_ptr<std::vector<Layer>> layers_;
   LayerId output_ = input;
   std::vector<Layer::Value> output_values_;
 };

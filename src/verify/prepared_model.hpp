@@ -5,8 +5,8 @@
 #include <nir/graph.hpp>
 #include <nir/verify.hpp>
 
-#include "src/verify/certify/fused_network.hpp"
 #include "src/verify/certify/replay.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 
 namespace nir::verifier {
 

@@ -51,8 +51,8 @@ TEST(Eigen, MatricesReproduceEveryAffineLayer) {
 TEST(Gradient, FollowsTheChainAndProductRules) {
   // x0 * sin(x1), and floor(x0) * x1.
   Network network(2);
-  const auto sine = static_cast<std::uint32_t>(network.add({.source = Network::input, .curve = Curve::sin}));
-  const auto floor = static_cast<std::uint32_t>(network.add({.source = Network::input, .curve = Curve::floor}));
+  const auto sine = static_cast<std::uint32_t>(network.add({.source = Network::input, .curve = Curve("sin")}));
+  const auto floor = static_cast<std::uint32_t>(network.add({.source = Network::input, .curve = Curve("floor")}));
   network.set_output(network.add(
       layer::Product{{{LayerElement{0, 0}, LayerElement{sine, 1}}, {LayerElement{floor, 0}, LayerElement{0, 1}}}}));
   EXPECT_THAT(gradient(network, Reals{2.5, 1}, Reals{1, 10}),

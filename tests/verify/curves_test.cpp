@@ -5,11 +5,13 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <nir/diagnostic.hpp>
 
 #include "tests/verify/networks.hpp"
 
@@ -22,7 +24,7 @@ static_assert(std::numeric_limits<Wide>::digits >= 64);
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 struct Oracle {
-  Curve curve;
+  std::string_view curve;
   Wide (*value)(Wide z);
   std::array<double, 2> parameters{};
   std::vector<double> landmarks{0};  // Poles, inflections and jumps.
@@ -33,44 +35,43 @@ Wide softplus(Wide z) { return z > 50 ? z + std::exp(-z) : std::log1p(std::exp(z
 
 // clang-format off
 std::vector<Oracle> oracles() {
-  using enum Curve;
   constexpr double pi = std::numbers::pi;
   return {
-      {relu, [](Wide z) { return std::max<Wide>(z, 0); }},
-      {leaky_relu, [](Wide z) { return z < 0 ? -0.3 * z : z; }, {-0.3}},
-      {sigmoid, logistic},
-      {tanh, [](Wide z) { return std::tanh(z); }},
-      {exp, [](Wide z) { return std::exp(z); }, {}, {0, 709, -745}},
-      {log, [](Wide z) { return std::log(z); }, {}, {0, 1}},
-      {sqrt, [](Wide z) { return std::sqrt(z); }},
-      {reciprocal, [](Wide z) { return 1 / z; }},
-      {square, [](Wide z) { return z * z; }},
-      {power, [](Wide z) { return z * z * z; }, {3}},
-      {power, [](Wide z) { return 1 / (z * z); }, {-2}},
-      {power, [](Wide z) { return std::sqrt(std::sqrt(z)); }, {0.25}},
-      {power, [](Wide z) { return 1 / std::sqrt(z); }, {-0.5}},
-      {sin, [](Wide z) { return std::sin(z); }, {}, {0, pi / 2, -pi, 1000 * pi}},
-      {cos, [](Wide z) { return std::cos(z); }, {}, {0, pi / 2, -pi, 1000.5 * pi}},
-      {atan, [](Wide z) { return std::atan(z); }},
-      {erf, [](Wide z) { return std::erf(z); }, {}, {0, 26}},
-      {gelu, [](Wide z) { return z * std::erfc(-z / std::numbers::sqrt2_v<Wide>) / 2; },
+      {"relu", [](Wide z) { return std::max<Wide>(z, 0); }},
+      {"leaky_relu", [](Wide z) { return z < 0 ? -0.3 * z : z; }, {-0.3}},
+      {"sigmoid", logistic},
+      {"tanh", [](Wide z) { return std::tanh(z); }},
+      {"exp", [](Wide z) { return std::exp(z); }, {}, {0, 709, -745}},
+      {"log", [](Wide z) { return std::log(z); }, {}, {0, 1}},
+      {"sqrt", [](Wide z) { return std::sqrt(z); }},
+      {"reciprocal", [](Wide z) { return 1 / z; }},
+      {"square", [](Wide z) { return z * z; }},
+      {"power", [](Wide z) { return z * z * z; }, {3}},
+      {"power", [](Wide z) { return 1 / (z * z); }, {-2}},
+      {"power", [](Wide z) { return std::sqrt(std::sqrt(z)); }, {0.25}},
+      {"power", [](Wide z) { return 1 / std::sqrt(z); }, {-0.5}},
+      {"sin", [](Wide z) { return std::sin(z); }, {}, {0, pi / 2, -pi, 1000 * pi}},
+      {"cos", [](Wide z) { return std::cos(z); }, {}, {0, pi / 2, -pi, 1000.5 * pi}},
+      {"atan", [](Wide z) { return std::atan(z); }},
+      {"erf", [](Wide z) { return std::erf(z); }, {}, {0, 26}},
+      {"gelu", [](Wide z) { return z * std::erfc(-z / std::numbers::sqrt2_v<Wide>) / 2; },
        {}, {-std::numbers::sqrt2, -0.7518, std::numbers::sqrt2}},
-      {gelu_tanh, [](Wide z) { return z * logistic(std::sqrt(8 / std::acos(-1.0L)) * (z + (0.044715L * z * z * z))); },
+      {"gelu_tanh", [](Wide z) { return z * logistic(std::sqrt(8 / std::acos(-1.0L)) * (z + (0.044715L * z * z * z))); },
        {}, {-1.418504, -0.7525, 1.418504}},
-      {swish, [](Wide z) { return z * logistic(z); }, {}, {-2.399357, -1.2785, 2.399357}},
-      {mish, [](Wide z) { return z * std::tanh(nir::softplus(z)); }, {}, {-2.256376, -1.1924, 1.490571}},
-      {Curve::softplus, nir::softplus},
-      {softsign, [](Wide z) { return z / (1 + std::abs(z)); }},
-      {elu, [](Wide z) { return z < 0 ? 2 * std::expm1(z) : z; }, {2}},
-      {elu, [](Wide z) { return z < 0 ? -0.5L * std::expm1(z) : z; }, {-0.5}},
-      {hard_swish, [](Wide z) { return z * std::clamp<Wide>((z + 3) / 6, 0, 1); }, {}, {-3, -1.5, 3}},
-      {sign, [](Wide z) -> Wide { return (z > 0 ? 1 : 0) - (z < 0 ? 1 : 0); }},
-      {positive, [](Wide z) -> Wide { return z > 0 ? 1 : 0; }},
-      {floor, [](Wide z) { return std::floor(z); }, {}, {0, -3, 0x1p50}},
-      {ceil, [](Wide z) { return std::ceil(z); }, {}, {0, 3, 0x1p50}},
-      {round, [](Wide z) { return std::nearbyint(z); }, {}, {0.5, -1.5, 0x1p51}},
-      {trunc, [](Wide z) { return std::abs(z) <= 1000 ? std::trunc(z) : std::nanl(""); }, {-1000, 1000}, {0, -1, 1, 1000}},
-      {quantize, [](Wide z) { return std::clamp<Wide>(std::nearbyint(z), -3, 8); }, {-3, 8}, {-3, -2.5, 0.5, 7.5, 8}},
+      {"swish", [](Wide z) { return z * logistic(z); }, {}, {-2.399357, -1.2785, 2.399357}},
+      {"mish", [](Wide z) { return z * std::tanh(softplus(z)); }, {}, {-2.256376, -1.1924, 1.490571}},
+      {"softplus", softplus},
+      {"softsign", [](Wide z) { return z / (1 + std::abs(z)); }},
+      {"elu", [](Wide z) { return z < 0 ? 2 * std::expm1(z) : z; }, {2}},
+      {"elu", [](Wide z) { return z < 0 ? -0.5L * std::expm1(z) : z; }, {-0.5}},
+      {"hard_swish", [](Wide z) { return z * std::clamp<Wide>((z + 3) / 6, 0, 1); }, {}, {-3, -1.5, 3}},
+      {"sign", [](Wide z) -> Wide { return (z > 0 ? 1 : 0) - (z < 0 ? 1 : 0); }},
+      {"positive", [](Wide z) -> Wide { return z > 0 ? 1 : 0; }},
+      {"floor", [](Wide z) { return std::floor(z); }, {}, {0, -3, 0x1p50}},
+      {"ceil", [](Wide z) { return std::ceil(z); }, {}, {0, 3, 0x1p50}},
+      {"round", [](Wide z) { return std::nearbyint(z); }, {}, {0.5, -1.5, 0x1p51}},
+      {"trunc", [](Wide z) { return std::abs(z) <= 1000 ? std::trunc(z) : std::nanl(""); }, {-1000, 1000}, {0, -1, 1, 1000}},
+      {"quantize", [](Wide z) { return std::clamp<Wide>(std::nearbyint(z), -3, 8); }, {-3, 8}, {-3, -2.5, 0.5, 7.5, 8}},
   };
 }
 // clang-format on
@@ -107,8 +108,8 @@ Wide height(Line line, Wide z) { return (line.slope * z) + line.intercept; }
 
 class EachCurve : public testing::TestWithParam<Oracle> {
  protected:
-  test::Random random = test::seeded(std::to_underlying(GetParam().curve));
-  ElementCurve curve{GetParam().curve, GetParam().parameters, 0};
+  test::Random random = test::seeded(&rule_of(Curve(GetParam().curve)) - curve_table().data());
+  ElementCurve curve{Curve(GetParam().curve), GetParam().parameters, 0};
 };
 
 TEST_P(EachCurve, SamplesLieWithinTheLinesTheRangeAndTheMinimum) {
@@ -165,18 +166,22 @@ TEST_P(EachCurve, SplittingClosesTheGapBetweenTheLines) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, EachCurve, testing::ValuesIn(oracles()), [](const auto& test) {
-  return fmt::format("{}_{}", rule_of(test.param.curve).name, test.index);
-});
+INSTANTIATE_TEST_SUITE_P(, EachCurve, testing::ValuesIn(oracles()),
+                         [](const auto& test) { return fmt::format("{}_{}", test.param.curve, test.index); });
 
 TEST(Curves, EachHasAnOracle) {
-  for (int index = 0; std::cmp_less_equal(index, std::to_underlying(Curve::quantize)); ++index) {
-    EXPECT_TRUE(std::ranges::contains(oracles(), static_cast<Curve>(index), &Oracle::curve)) << index;
+  for (const CurveRule& rule : curve_table()) {
+    EXPECT_TRUE(std::ranges::contains(oracles(), rule.name, &Oracle::curve)) << rule.name;
   }
 }
 
+TEST(Curves, AreFoundByTheirNames) {
+  EXPECT_EQ(Curve("relu"), Curve::relu);
+  EXPECT_THROW(Curve("Relu"), Error);
+}
+
 TEST(Curves, OutsideItsDomainNothingIsBounded) {
-  for (const Curve name : {Curve::log, Curve::sqrt, Curve::reciprocal}) {
+  for (const Curve name : {Curve("log"), Curve("sqrt"), Curve("reciprocal")}) {
     const ElementCurve curve(name);
     const Interval z{.lower = -1e-300, .upper = 1};
     EXPECT_EQ(curve.range(z).lower, -infinity);

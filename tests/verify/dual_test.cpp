@@ -26,7 +26,7 @@ Network mixed_network(Random& random) {
   Network network(3);
   const LayerId bent = leaky_relu(network, random_dense(random, network, Network::input, 4), uniform(random, -2, 2));
   const LayerId smooth = network.add({.source = random_dense(random, network, bent, 3),
-                                      .curve = between(random, 0, 1) == 0 ? Curve::tanh : Curve::square});
+                                      .curve = between(random, 0, 1) == 0 ? Curve("tanh") : Curve("square")});
   const auto factors = static_cast<std::uint32_t>(random_dense(random, network, smooth, 4));
   const auto element = [&](std::uint32_t index) { return LayerElement{.layer = factors, .index = index}; };
   const LayerId products = network.add(layer::Product{.factors = {{element(0), element(1)}, {element(2), element(3)}}});

@@ -1,3 +1,4 @@
+#include <optional>
 #include <vector>
 
 #include <gmock/gmock.h>
@@ -34,6 +35,26 @@ TEST(Network, RejectsLayersThatDoNotFit) {
   EXPECT_THROW(network.add({.source = 1}), Error);
   EXPECT_THROW(network.add({.source = Network::input, .curve = Curve::leaky_relu}), Error);
   EXPECT_THROW(network.name(Network::input, {.name = "x", .shape = {3}}), Error);
+}
+
+TEST(Network, ChangesLeaveItsCopiesAlone) {
+  Network network(1);
+  const LayerId doubled = dense(network, Network::input, {{2.0}});
+  const Network copy = network;
+  network.add_noise(doubled, std::vector{1.0});
+  relu(network, doubled);
+  ASSERT_EQ(copy.layers().size(), 2);
+  EXPECT_TRUE(std::get<layer::Affine>(copy[doubled].operation).is_certain());
+}
+
+TEST(Fusion, SharesTheWeightsAndOutlivesTheNetwork) {
+  std::optional<Network> network(std::in_place, 2);
+  const LayerId sum = dense(*network, Network::input, {{2.0, 3.0}});
+  const FusedNetwork fused = fuse(*network);
+  const LinearMap& map = fused.output().terms.at(0).map;
+  EXPECT_EQ(&map, &std::get<layer::Affine>((*network)[sum].operation).terms.at(0).map);
+  network.reset();
+  EXPECT_THAT(std::get<DenseMap>(map).weights, ElementsAre(2, 3));
 }
 
 TEST(Fusion, MergesAChainButKeepsABottleneck) {

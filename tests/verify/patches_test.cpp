@@ -5,8 +5,8 @@
 #include <nir/bounds.hpp>
 
 #include "src/verify/certify/narrower.hpp"
-#include "src/verify/certify/relevance.hpp"
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/fused/receptive_field.hpp"
 #include "tests/verify/networks.hpp"
 
 namespace nir::verifier {

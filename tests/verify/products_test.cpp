@@ -124,7 +124,7 @@ TEST(Products, EqualThePlainSumsOfEntries) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     SCOPED_TRACE(seed);
     Random random = test::seeded(seed);
-    const StageTerm term{.map = random_map(random)};
+    const StageTerm term(0, share(random_map(random)));
     // A dense map is read in another way once it has been used often.
     const int rounds = seed % 4 == 0 && std::holds_alternative<DenseMap>(term.map) ? 30 : 2;
     for (int round = 0; round < rounds; ++round) {
@@ -191,7 +191,7 @@ TEST(Products, AConvolutionAbsorbsTheScalingOfItsChannels) {
     const LinearMap before = scaling(column_count(map), map.input_channels);
     const LinearMap after = scaling(row_count(map), map.output_channels);
     ASSERT_TRUE(worth_composing(map, before) && worth_composing(after, map));
-    const LinearMap whole = compose(after, compose(map, before));
+    const LinearMap whole = *compose(share(after), compose(share(map), share(before)));
     EXPECT_TRUE(std::holds_alternative<ConvolutionMap>(whole));
     const std::vector<double> point = small_integers(random, column_count(map));
     EXPECT_EQ(image_of(whole, point), image_of(after, image_of(map, image_of(before, point)))) << "seed " << seed;
@@ -208,7 +208,7 @@ TEST(Products, AConvolutionAbsorbsNoScalingThatVariesWithinAChannel) {
 TEST(Products, ReachExactlyTheColumnsOfTheRows) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     Random random = test::seeded(seed);
-    const StageTerm term{.map = random_map(random)};
+    const StageTerm term(0, share(random_map(random)));
     std::vector<Neuron> rows = random_neurons(random, row_count(term.map));
     rows.resize(std::min<std::size_t>(rows.size(), 5));
     std::set<Neuron> expected;

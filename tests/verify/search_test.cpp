@@ -43,8 +43,8 @@ TEST(Frontier, AWholeTreePassesThroughLittleMemory) {
 Network wave(std::size_t inputs) {
   Network network(inputs);
   const LayerId sum = dense(network, Network::input, {std::vector(inputs, 1.0)});
-  const LayerId sine = network.add({.source = sum, .curve = Curve::sin});
-  const LayerId steps = network.add({.source = sum, .curve = Curve::floor});
+  const LayerId sine = network.add({.source = sum, .curve = Curve("sin")});
+  const LayerId steps = network.add({.source = sum, .curve = Curve("floor")});
   const auto first_of = [](LayerId id) { return LayerElement{.layer = static_cast<std::uint32_t>(id)}; };
   const LayerId product = network.add(layer::Product{.factors = {{first_of(sum), first_of(sine)}}});
   network.set_output(network.add(1, layer::Affine{.terms = {{.source = product, .map = SparseMap::identity(1)},

@@ -64,11 +64,11 @@ TEST(Twins, EncloseTheDifferenceAndShrinkWithIt) {
                          Form{.quantized = true},
                          Form{.curve = Curve::leaky_relu, .parameter = -1},
                          Form{.curve = Curve::leaky_relu, .parameter = 0.25},
-                         Form{.curve = Curve::elu, .parameter = 2},
-                         Form{.curve = Curve::tanh},
-                         Form{.curve = Curve::gelu},
-                         Form{.curve = Curve::hard_swish},
-                         Form{.curve = Curve::sin}};
+                         Form{.curve = Curve("elu"), .parameter = 2},
+                         Form{.curve = Curve("tanh")},
+                         Form{.curve = Curve("gelu")},
+                         Form{.curve = Curve("hard_swish")},
+                         Form{.curve = Curve("sin")}};
   std::uint64_t seed = 0;
   for (const Form& form : forms) {
     for (const double radius : {0.01, 0.2, 1.0}) {

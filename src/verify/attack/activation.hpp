@@ -5,7 +5,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "src/verify/certify/fused_network.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 #include "src/verify/network/lanes.hpp"
 
 namespace nir::verifier {

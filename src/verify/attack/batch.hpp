@@ -5,8 +5,8 @@
 #include <stop_token>
 #include <vector>
 
-#include "src/verify/certify/fused_network.hpp"
 #include "src/verify/network/blocks.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 
 namespace nir::verifier {
 

@@ -7,6 +7,7 @@
 
 #include <nir/verify.hpp>
 
+#include "src/verify/network/fused/receptive_field.hpp"
 #include "src/verify/resources/threads.hpp"
 
 namespace nir::verifier {

@@ -23,13 +23,6 @@ bool clip_all(Box& box, std::span<const Plane> planes) {
   return std::ranges::all_of(planes, [&](const Plane& plane) { return clip(box, plane); });
 }
 
-void widen(Box& hull, const Box& box) {
-  for (std::size_t i = 0; i < hull.lower.size(); ++i) {
-    hull.lower[i] = std::min(hull.lower[i], box.lower[i]);
-    hull.upper[i] = std::max(hull.upper[i], box.upper[i]);
-  }
-}
-
 /// Calls `action(first, count)` for consecutive runs that cover `total`.
 void in_runs_of(std::size_t longest, std::size_t total, auto&& action) {
   for (std::size_t first = 0; first < total; first += longest) action(first, std::min(longest, total - first));

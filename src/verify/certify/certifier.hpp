@@ -13,7 +13,7 @@
 #include "src/verify/certify/narrower.hpp"
 #include "src/verify/certify/plane.hpp"
 #include "src/verify/certify/relaxation.hpp"
-#include "src/verify/certify/relevance.hpp"
+#include "src/verify/network/fused/receptive_field.hpp"
 
 namespace nir::verifier {
 

@@ -3,21 +3,28 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include <nir/bounds.hpp>
 
-#include "src/verify/certify/fused_network.hpp"
 #include "src/verify/certify/plane.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 
 namespace nir::verifier {
 
-/// A neuron's position among those of all stages: its stage's offset plus its place in the stage.
-using Place = std::uint32_t;
+inline std::vector<double> centre_of(const Box& box) {
+  std::vector<double> centre(box.lower.size());
+  for (std::size_t i = 0; i < centre.size(); ++i) centre[i] = std::midpoint(box.lower[i], box.upper[i]);
+  return centre;
+}
 
-inline std::size_t stage_at(const FusedNetwork& network, Place place) {
-  const auto next = std::ranges::upper_bound(network.stages, std::size_t{place}, {}, &Stage::offset);
-  return static_cast<std::size_t>(next - network.stages.begin()) - 1;
+/// Makes `hull` the smallest box around both.
+inline void widen(Box& hull, const Box& box) {
+  for (std::size_t i = 0; i < hull.lower.size(); ++i) {
+    hull.lower[i] = std::min(hull.lower[i], box.lower[i]);
+    hull.upper[i] = std::max(hull.upper[i], box.upper[i]);
+  }
 }
 
 /// A part of a query that is still to be proved. Its ranges and cuts hold for each of its counterexamples.

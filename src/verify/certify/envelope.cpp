@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <variant>
 
 #include "src/verify/certify/relaxation.hpp"
 #include "src/verify/network/rounding.hpp"
@@ -12,18 +11,6 @@ namespace nir::verifier {
 namespace {
 
 constexpr std::size_t width = max_block_width;
-
-LinearMap with_magnitudes(LinearMap map) {
-  const auto drop_signs = []<class Map>(Map& kind) {
-    if constexpr (std::same_as<Map, SparseMap>) {
-      for (SparseMap::Entry& entry : kind.entries) entry.weight = std::abs(entry.weight);
-    } else {
-      for (double& weight : kind.weights) weight = std::abs(weight);
-    }
-  };
-  std::visit(drop_signs, map);
-  return map;
-}
 
 /// Adding the constant leaves no bits for a fraction.
 Lanes code_of(Lanes z, Lanes lowest, Lanes highest) {
@@ -77,7 +64,7 @@ void Envelope::add_radii(std::size_t stage) {
     const std::vector<Neuron>& sources =
         at.rounding > 0 ? states_[term.source].nonzero : states_[term.source].uncertain;
     if (sources.empty()) continue;
-    while (magnitudes.size() <= index) magnitudes.push_back({.map = with_magnitudes(at.terms[magnitudes.size()].map)});
+    while (magnitudes.size() <= index) magnitudes.emplace_back(0, absolute(at.terms[magnitudes.size()].map));
     const Lanes* centre = centres(network_->stages[term.source]);
     const Lanes* radius = radii(network_->stages[term.source]);
     for (std::size_t i = 0; i < network_->stages[term.source].size * width; ++i) {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "src/verify/certify/fused_network.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 #include "src/verify/network/lanes.hpp"
 
 namespace nir::verifier {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <optional>
 #include <ranges>
 #include <utility>
@@ -199,9 +198,7 @@ class CaseSolver {
   }
 
   Point point_of(const std::vector<Number>& solution, const std::map<Element, std::size_t>& columns) const {
-    Point point(domain_.inputs.lower.size());
-    std::ranges::transform(domain_.inputs.lower, domain_.inputs.upper, point.begin(),
-                           [](double lower, double upper) { return std::midpoint(lower, upper); });
+    Point point = centre_of(domain_.inputs);
     for (const auto& [element, column] : columns) point[element.index] = solution[column].rounded_down();
     return point;
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <variant>
 
 #include "src/verify/network/entries.hpp"
 #include "src/verify/network/rounding.hpp"
@@ -23,14 +22,6 @@ constexpr int rounds = 2;
 
 /// A range that is narrower than this share of what the box allows has the better chord.
 constexpr double nearly_whole = 0.98;
-
-void drop_signs(SparseMap& map) {
-  for (SparseMap::Entry& entry : map.entries) entry.weight = std::abs(entry.weight);
-}
-
-void drop_signs(auto& map) {
-  for (double& weight : map.weights) weight = std::abs(weight);
-}
 
 }  // namespace
 
@@ -54,8 +45,7 @@ void InputHull::start(std::size_t width, const Lanes* coefficients) {
 void InputHull::measure(const Box& z) {
   const StageTerm& term = at_->terms.front();
   if (!magnitudes_) {
-    magnitudes_.emplace(term);
-    std::visit([](auto& map) { drop_signs(map); }, magnitudes_->map);
+    magnitudes_.emplace(term.source, absolute(term.map));
     centre_.resize(at_->size);
     radius_.resize(at_->size);
     for (auto* block : {&share_, &tilt_, &shift_}) block->resize(at_->size * max_block_width);

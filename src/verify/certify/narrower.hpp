@@ -11,12 +11,6 @@
 
 namespace nir::verifier {
 
-bool has_convolution(const FusedNetwork& network);
-
-/// Puts neurons of a stage that have about the same receptive field next to each other, so that a block of their rows
-/// reaches little more than one row does.
-void sort_by_position(const FusedNetwork& network, std::size_t stage, std::span<Neuron> neurons);
-
 /// Narrows many neurons of a stage by back substitution, in blocks that share a receptive field, on several threads.
 class Narrower {
  public:

@@ -10,7 +10,7 @@
 #include <nir/network.hpp>
 #include <nir/query.hpp>
 
-#include "src/verify/certify/fused_network.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 
 namespace nir::verifier {
 

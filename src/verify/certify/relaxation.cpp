@@ -7,9 +7,9 @@
 #include <tuple>
 #include <utility>
 
-#include "src/verify/certify/running_error.hpp"
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/fused/running_error.hpp"
 #include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {

@@ -6,7 +6,7 @@
 
 #include <nir/bounds.hpp>
 
-#include "src/verify/certify/fused_network.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 #include "src/verify/network/lanes.hpp"
 
 namespace nir::verifier {

@@ -11,8 +11,6 @@
 namespace nir::verifier {
 namespace {
 
-double magnitude_of(Interval range) { return std::max(std::abs(range.lower), std::abs(range.upper)); }
-
 void narrow(Box& z, std::size_t place, Interval range) {
   z.lower[place] = std::max(z.lower[place], range.lower);
   z.upper[place] = std::min(z.upper[place], range.upper);

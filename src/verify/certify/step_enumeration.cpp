@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <numeric>
-#include <ranges>
 #include <utility>
 
 namespace nir::verifier {
@@ -12,12 +10,6 @@ namespace {
 
 /// With more, the search halves the box first, which also shares the work among threads.
 constexpr double most_values = 300;
-
-std::vector<double> centre_of(const Box& box) {
-  std::vector<double> centre(box.lower.size());
-  std::ranges::transform(box.lower, box.upper, centre.begin(), [](double a, double b) { return std::midpoint(a, b); });
-  return centre;
-}
 
 }  // namespace
 

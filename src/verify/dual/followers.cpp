@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "src/verify/certify/copies.hpp"
 #include "src/verify/dual/subnetwork.hpp"
+#include "src/verify/network/fused/copies.hpp"
 
 namespace nir::verifier::dual {
 

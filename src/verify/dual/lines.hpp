@@ -3,8 +3,8 @@
 #include <array>
 #include <cstddef>
 
-#include "src/verify/certify/fused_network.hpp"
 #include "src/verify/dual/block.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 
 namespace nir::verifier::dual {
 

@@ -123,7 +123,7 @@ void Sums::add_multiplications() {
       product.factors.push_back(each.factors);
     }
   }
-  const Elements squares = assembler_.activate(squared, Curve::square);
+  const Elements squares = assembler_.activate(squared, Curve("square"));
   const Elements products =
       product.factors.empty() ? Elements() : assembler_.elements_of(assembler_.network().add(std::move(product)));
   for (const auto& [row, factors, weight] : multiplications_) {

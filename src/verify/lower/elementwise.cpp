@@ -57,7 +57,7 @@ Elements lower_mul(const Step& step) { return multiply(step.assembler(), step.sp
 Elements lower_div(const Step& step) {
   const Elements operand = step.elements(1);
   const bool is_constant = std::ranges::all_of(operand, &Element::is_constant);
-  const Elements source = is_constant ? operand : step.assembler().activate(operand, Curve::reciprocal);
+  const Elements source = is_constant ? operand : step.assembler().activate(operand, Curve("reciprocal"));
   Elements spread;
   for (const std::size_t position : broadcast_positions(step.extents(1), step.result_extents())) {
     spread.push_back(source[position]);

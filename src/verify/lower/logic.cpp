@@ -22,7 +22,7 @@ ElementType operand_type(const Graph& graph, const Node& node) { return graph.ty
 /// Integers are compared at a half, where rounding cannot blur a tie.
 Elements exceeds(const Step& step, const Elements& left, const Elements& right) {
   const double margin = is_float(operand_type(step.graph(), step.node())) ? 0 : 0.5;
-  return step.assembler().activate(combine(step.assembler(), {{left}, {right, -1}}, -margin), Curve::positive);
+  return step.assembler().activate(combine(step.assembler(), {{left}, {right, -1}}, -margin), Curve("positive"));
 }
 
 Elements differs(const Step& step, const Elements& a, const Elements& b) {
@@ -83,7 +83,7 @@ Elements lower_cast(const Step& step) {
   for (std::size_t i = 0; i < elements.size(); ++i) {
     limits.insert(limits.end(), {std::nextafter(lowest - 1, 0), std::nextafter(lowest + count, 0)});
   }
-  return step.assembler().activate(elements, Curve::trunc, std::move(limits));
+  return step.assembler().activate(elements, Curve("trunc"), std::move(limits));
 }
 
 /// A knockout of neighbours, in which the winner brings its position along.

@@ -62,7 +62,7 @@ Exponentials exponentials_of(Assembler& assembler, const Groups& lines) {
     shifted.add(row, scores[kept[row]]);
     shifted.add(row, pivots[kept[row]], {.value = -1});
   }
-  const Elements values = assembler.activate(std::move(shifted).finish(), Curve::exp);
+  const Elements values = assembler.activate(std::move(shifted).finish(), Curve("exp"));
   result.values.resize(scores.size());
   for (std::size_t row = 0; row < kept.size(); ++row) result.values[kept[row]] = values[row];
   result.sums = sum_each(assembler, regrouped(result.values, lines));
@@ -86,19 +86,19 @@ Elements sums_by_pairs(Assembler& assembler, const Groups& lines) {
     }
   }
   const Elements leads = combine(assembler, {{joined(others)}, {repeated(own, others), -1}});
-  return sum_each(assembler, regrouped(assembler.activate(leads, Curve::exp), others), 1);
+  return sum_each(assembler, regrouped(assembler.activate(leads, Curve("exp")), others), 1);
 }
 
 Elements softmax(Assembler& assembler, const Groups& lines) {
-  if (suits_pairs(assembler, lines)) return assembler.activate(sums_by_pairs(assembler, lines), Curve::reciprocal);
+  if (suits_pairs(assembler, lines)) return assembler.activate(sums_by_pairs(assembler, lines), Curve("reciprocal"));
   const Exponentials exponentials = exponentials_of(assembler, lines);
   return multiply(assembler, exponentials.values,
-                  repeated(assembler.activate(exponentials.sums, Curve::reciprocal), lines));
+                  repeated(assembler.activate(exponentials.sums, Curve("reciprocal")), lines));
 }
 
 Elements log_softmax(Assembler& assembler, const Groups& lines) {
   if (suits_pairs(assembler, lines)) {
-    return combine(assembler, {{assembler.activate(sums_by_pairs(assembler, lines), Curve::log), -1}});
+    return combine(assembler, {{assembler.activate(sums_by_pairs(assembler, lines), Curve("log")), -1}});
   }
   return combine(assembler, {{joined(lines)}, {repeated(log_sum_exp(assembler, lines), lines), -1}});
 }
@@ -117,8 +117,8 @@ Groups runs_of(std::span<const Element> elements, std::size_t count) {
 
 Elements divide_by_rms(Assembler& assembler, const Groups& groups, double epsilon) {
   const Elements elements = joined(groups);
-  const Elements squares = mean_each(assembler, regrouped(assembler.activate(elements, Curve::square), groups));
-  const Elements factors = activate_with(assembler, combine(assembler, {{squares}}, epsilon), Curve::power, -0.5);
+  const Elements squares = mean_each(assembler, regrouped(assembler.activate(elements, Curve("square")), groups));
+  const Elements factors = activate_with(assembler, combine(assembler, {{squares}}, epsilon), Curve("power"), -0.5);
   return multiply(assembler, elements, repeated(factors, groups));
 }
 
@@ -179,7 +179,7 @@ constexpr auto rules = std::to_array<Rule>({
 
 Elements log_sum_exp(Assembler& assembler, const Groups& groups) {
   const Exponentials exponentials = exponentials_of(assembler, groups);
-  return combine(assembler, {{assembler.activate(exponentials.sums, Curve::log)}, {exponentials.pivots}});
+  return combine(assembler, {{assembler.activate(exponentials.sums, Curve("log"))}, {exponentials.pivots}});
 }
 
 std::span<const Rule> normalization_rules() { return rules; }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include <nir/ops/recurrent.hpp>
@@ -17,15 +18,15 @@ using op::ActivationFunction;
 enum Operand : std::uint8_t { sequence, weights, recurrences, biases, lengths, first_hidden, first_cell, peepholes };
 
 std::optional<Curve> curve_named(ActivationFunction function) {
-  constexpr auto curves = std::to_array<std::pair<ActivationFunction, Curve>>({
-      {ActivationFunction::relu, Curve::relu},
-      {ActivationFunction::tanh, Curve::tanh},
-      {ActivationFunction::sigmoid, Curve::sigmoid},
-      {ActivationFunction::softsign, Curve::softsign},
-      {ActivationFunction::softplus, Curve::softplus},
+  constexpr auto curves = std::to_array<std::pair<ActivationFunction, std::string_view>>({
+      {ActivationFunction::relu, "relu"},
+      {ActivationFunction::tanh, "tanh"},
+      {ActivationFunction::sigmoid, "sigmoid"},
+      {ActivationFunction::softsign, "softsign"},
+      {ActivationFunction::softplus, "softplus"},
   });
-  for (const auto& [name, curve] : curves) {
-    if (name == function) return curve;
+  for (const auto& [known, name] : curves) {
+    if (known == function) return Curve(name);
   }
   return {};
 }
@@ -162,9 +163,9 @@ Elements stack(const Groups& states, bool batch_first, std::size_t batch) {
   return result;
 }
 
-std::vector<Curve> usual_curves(const op::RNN& /*op*/) { return {Curve::tanh}; }
-std::vector<Curve> usual_curves(const op::GRU& /*op*/) { return {Curve::sigmoid, Curve::tanh}; }
-std::vector<Curve> usual_curves(const op::LSTM& /*op*/) { return {Curve::sigmoid, Curve::tanh, Curve::tanh}; }
+std::vector<Curve> usual_curves(const op::RNN& /*op*/) { return {Curve("tanh")}; }
+std::vector<Curve> usual_curves(const op::GRU& /*op*/) { return {Curve("sigmoid"), Curve("tanh")}; }
+std::vector<Curve> usual_curves(const op::LSTM& /*op*/) { return {Curve("sigmoid"), Curve("tanh"), Curve("tanh")}; }
 
 template <class Op>
 std::vector<Elements> lower_layer(const Step& step) {

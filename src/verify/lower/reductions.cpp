@@ -81,15 +81,15 @@ Elements lower_reduce_l1(const Step& step) {
 
 template <class Reduce>
 Elements lower_sum_of_squares(const Step& step) {
-  return sum_of(step, along_axes<Reduce>(step, step.assembler().activate(step.elements(0), Curve::square)));
+  return sum_of(step, along_axes<Reduce>(step, step.assembler().activate(step.elements(0), Curve("square"))));
 }
 
 Elements lower_reduce_l2(const Step& step) {
-  return step.assembler().activate(lower_sum_of_squares<op::ReduceL2>(step), Curve::sqrt);
+  return step.assembler().activate(lower_sum_of_squares<op::ReduceL2>(step), Curve("sqrt"));
 }
 
 Elements lower_reduce_log_sum(const Step& step) {
-  return step.assembler().activate(sum_of(step, along_axes<op::ReduceLogSum>(step, step.elements(0))), Curve::log);
+  return step.assembler().activate(sum_of(step, along_axes<op::ReduceLogSum>(step, step.elements(0))), Curve("log"));
 }
 
 Elements lower_reduce_log_sum_exp(const Step& step) {

@@ -8,7 +8,8 @@
 
 namespace nir::verifier {
 
-/// The operands of interval arithmetic through a map, each with an element for every column or row.
+/// The operands of interval arithmetic through a map, on balls: centres and radii. Each has an element for every column
+/// or row.
 struct BallProduct {
   const double* from_centre = nullptr;
   const double* from_radius = nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -18,6 +19,8 @@ struct Interval {
   double lower = -std::numeric_limits<double>::infinity();
   double upper = std::numeric_limits<double>::infinity();
 };
+
+inline double magnitude_of(Interval range) { return std::max(std::abs(range.lower), std::abs(range.upper)); }
 
 struct Line {
   double slope = 0;
@@ -45,7 +48,7 @@ struct Split {
 };
 
 enum class CurveKind : std::uint8_t {
-  bend,    ///< The identity above zero, and a line through the origin below it.
+  bend,    ///< Like a ReLU: the identity above zero, and a line through the origin below it.
   smooth,  ///< Continuous, with a derivative that is monotone between its breaks.
   step,    ///< Rising, and flat between its breaks, which are at least one apart.
 };
@@ -54,7 +57,6 @@ enum class CurveKind : std::uint8_t {
 struct CurveRule {
   using Function = double (*)(double z, double parameter);
 
-  Curve curve = Curve::relu;
   std::string_view name;
   CurveKind kind = CurveKind::smooth;
   Function value = nullptr;
@@ -69,7 +71,9 @@ struct CurveRule {
   bool cancels = false;
 };
 
-const CurveRule& rule_of(Curve curve);
+std::span<const CurveRule> curve_table();
+
+inline const CurveRule& rule_of(Curve curve) { return *curve.rule_; }
 
 /// A curve with its parameter: the function `f` of one element.
 class ElementCurve {

@@ -1,12 +1,15 @@
 #include "src/verify/network/map_algebra.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <utility>
 #include <variant>
 #include <vector>
+
+#include <nir/layers.hpp>
 
 #include "src/verify/network/entries.hpp"
 
@@ -47,20 +50,31 @@ std::optional<std::vector<double>> channel_scales(const LinearMap& map, std::siz
 }
 
 /// A convolution with a scaling of its output channels after it, or of its input channels before it.
-std::optional<ConvolutionMap> scaled_convolution(const LinearMap& outer, const LinearMap& inner) {
+struct ScaledConvolution {
+  const ConvolutionMap* map = nullptr;
+  std::vector<double> scales;
+  bool scales_outputs = false;
+};
+
+std::optional<ScaledConvolution> as_scaled_convolution(const LinearMap& outer, const LinearMap& inner) {
   const bool scales_outputs = std::holds_alternative<ConvolutionMap>(inner);
   const auto* map = std::get_if<ConvolutionMap>(scales_outputs ? &inner : &outer);
   if (map == nullptr) return {};
-  const auto scales = scales_outputs ? channel_scales(outer, map->batch, map->output_channels)
-                                     : channel_scales(inner, map->batch, map->input_channels);
+  auto scales = scales_outputs ? channel_scales(outer, map->batch, map->output_channels)
+                               : channel_scales(inner, map->batch, map->input_channels);
   if (!scales) return {};
+  return ScaledConvolution{.map = map, .scales = *std::move(scales), .scales_outputs = scales_outputs};
+}
+
+ConvolutionMap multiplied_out(const ScaledConvolution& convolution) {
+  const auto& [map, scales, scales_outputs] = convolution;
   ConvolutionMap scaled = *map;
   const std::size_t depth = map->input_channels / map->groups;
   const std::size_t taps = map->height.kernel * map->width.kernel;
   for (std::size_t output = 0; output < map->output_channels; ++output) {
     const std::size_t first_input = output / (map->output_channels / map->groups) * depth;
     for (std::size_t input = 0; input < depth; ++input) {
-      const double scale = (*scales)[scales_outputs ? output : first_input + input];
+      const double scale = scales[scales_outputs ? output : first_input + input];
       for (double& weight : std::span(scaled.weights).subspan(((output * depth) + input) * taps, taps)) weight *= scale;
     }
   }
@@ -73,17 +87,6 @@ std::size_t row_length(const LinearMap& map, std::size_t row) {
 }
 
 bool suits_sparse(std::size_t entries, std::size_t places) { return entries * dense_advantage < places; }
-
-SparseMap to_sparse(const DenseMap& dense) {
-  SparseMap sparse{.columns = dense.columns};
-  for (std::size_t row = 0; row < dense.rows; ++row) {
-    for_each_entry(dense, row, [&](std::size_t column, double weight) {
-      if (weight != 0) sparse.entries.push_back({.column = column, .weight = weight});
-    });
-    sparse.end_row();
-  }
-  return sparse;
-}
 
 DenseMap to_dense(const SparseMap& sparse) {
   DenseMap dense{.rows = sparse.row_starts.size() - 1, .columns = sparse.columns};
@@ -115,21 +118,33 @@ SparseMap sparse_product(const LinearMap& outer, const LinearMap& inner) {
   return product;
 }
 
-LinearMap without_zeros(const LinearMap& map) {
-  const auto* dense = std::get_if<DenseMap>(&map);
+SharedMap absolute(LinearMap map) {
+  const auto drop_signs = []<class Map>(Map& kind) {
+    if constexpr (std::same_as<Map, SparseMap>) {
+      for (SparseMap::Entry& entry : kind.entries) entry.weight = std::abs(entry.weight);
+    } else {
+      for (double& weight : kind.weights) weight = std::abs(weight);
+    }
+  };
+  std::visit(drop_signs, map);
+  return share(std::move(map));
+}
+
+SharedMap without_zeros(const SharedMap& map) {
+  const auto* dense = std::get_if<DenseMap>(map.get());
   if (dense == nullptr) return map;
   std::size_t filled = 0;
   for (const double weight : dense->weights) {
     filled += weight != 0 ? 1 : 0;
     if (!suits_sparse(filled, dense->weights.size())) return map;
   }
-  return to_sparse(*dense);
+  return share(to_sparse(*map));
 }
 
 bool worth_composing(const LinearMap& outer, const LinearMap& inner) {
   if (is_identity(outer) || is_identity(inner)) return true;
   if (std::holds_alternative<ConvolutionMap>(outer) || std::holds_alternative<ConvolutionMap>(inner)) {
-    return scaled_convolution(outer, inner).has_value();
+    return as_scaled_convolution(outer, inner).has_value();
   }
   std::size_t entries_apart = 0;
   std::size_t entries_composed = 0;
@@ -145,13 +160,13 @@ bool worth_composing(const LinearMap& outer, const LinearMap& inner) {
   return work <= max_composition_work && entries_composed <= 2 * entries_apart;
 }
 
-LinearMap compose(const LinearMap& outer, LinearMap inner) {
-  if (is_identity(outer)) return inner;
-  if (is_identity(inner)) return outer;
-  if (std::optional<ConvolutionMap> scaled = scaled_convolution(outer, inner)) return *std::move(scaled);
-  SparseMap product = sparse_product(outer, inner);
-  if (suits_sparse(product.entries.size(), row_count(outer) * product.columns)) return product;
-  return to_dense(product);
+SharedMap compose(const SharedMap& outer, const SharedMap& inner) {
+  if (is_identity(*outer)) return inner;
+  if (is_identity(*inner)) return outer;
+  if (const auto convolution = as_scaled_convolution(*outer, *inner)) return share(multiplied_out(*convolution));
+  SparseMap product = sparse_product(*outer, *inner);
+  if (suits_sparse(product.entries.size(), row_count(*outer) * product.columns)) return share(std::move(product));
+  return share(to_dense(product));
 }
 
 }  // namespace nir::verifier

@@ -148,16 +148,25 @@ std::vector<LayerId> sources_of(const Layer& layer) {
   return {sources.begin(), sources.end()};
 }
 
-Network::Network(std::size_t input_size, Arithmetic arithmetic) : arithmetic_(arithmetic) {
-  layers_.push_back({.size = input_size});
+Network::Network(std::size_t input_size, Arithmetic arithmetic)
+    : arithmetic_(arithmetic), layers_(std::make_shared<std::vector<Layer>>(1, Layer{.size = input_size})) {}
+
+std::vector<Layer>& Network::unshared_layers() {
+  if (layers_.use_count() > 1) layers_ = std::make_shared<std::vector<Layer>>(*layers_);
+  return *layers_;
+}
+
+LayerId Network::append(Layer layer) {
+  unshared_layers().push_back(std::move(layer));
+  return layers().size() - 1;
 }
 
 LayerId Network::add(std::size_t size, layer::Affine affine) {
   for (const auto& term : affine.terms) {
-    require(term.source < layers_.size(), "a layer's source must come before it");
+    require(term.source < layers().size(), "a layer's source must come before it");
     std::visit([](const auto& kind) { check(kind); }, term.map);
     require_count("a map's number of rows", row_count(term.map), size);
-    require_count("a map's number of columns", column_count(term.map), layers_[term.source].size);
+    require_count("a map's number of columns", column_count(term.map), layers()[term.source].size);
   }
   if (!affine.bias.empty()) require_count("the size of a bias", affine.bias.size(), size);
   if (!affine.divisors.empty()) {
@@ -168,43 +177,39 @@ LayerId Network::add(std::size_t size, layer::Affine affine) {
   if (!affine.noise.empty()) require_count("the size of a layer's noise", affine.noise.size(), size);
   require(std::ranges::none_of(affine.noise, [](double noise) { return noise < 0; }), "noise must not be negative");
   require(affine.relative_error >= 0 && affine.relative_error < 1, "a relative error must be at least 0 and below 1");
-  layers_.push_back({.size = size, .operation = std::move(affine)});
-  return layers_.size() - 1;
+  return append({.size = size, .operation = std::move(affine)});
 }
 
 LayerId Network::add(layer::Activation activation) {
-  require(activation.source < layers_.size(), "a layer's source must come before it");
-  const std::size_t size = layers_[activation.source].size;
+  require(activation.source < layers().size(), "a layer's source must come before it");
+  const std::size_t size = layers()[activation.source].size;
   const CurveRule& rule = rule_of(activation.curve);
   require_count(fmt::format("the number of parameters of {}", rule.name), activation.parameters.size(),
                 rule.parameter_count * size);
-  layers_.push_back({.size = size, .operation = std::move(activation)});
-  return layers_.size() - 1;
+  return append({.size = size, .operation = std::move(activation)});
 }
 
 LayerId Network::add(layer::Product product) {
-  for (const auto& pair : product.factors) check(pair, layers_);
+  for (const auto& pair : product.factors) check(pair, layers());
   const std::size_t size = product.factors.size();
-  layers_.push_back({.size = size, .operation = std::move(product)});
-  return layers_.size() - 1;
+  return append({.size = size, .operation = std::move(product)});
 }
 
 LayerId Network::add(std::size_t size, layer::Opaque opaque) {
-  check(opaque.arguments, layers_);
+  check(opaque.arguments, layers());
   require(opaque.run != nullptr, "an opaque layer must have a function to run");
-  layers_.push_back({.size = size, .operation = std::move(opaque)});
-  return layers_.size() - 1;
+  return append({.size = size, .operation = std::move(opaque)});
 }
 
 layer::Affine& Network::affine_at(LayerId id) {
-  auto* affine = id < layers_.size() ? std::get_if<layer::Affine>(&layers_[id].operation) : nullptr;
+  auto* affine = id < layers().size() ? std::get_if<layer::Affine>(&unshared_layers()[id].operation) : nullptr;
   require(affine != nullptr, "only an affine layer can have noise or rounding");
   return *affine;
 }
 
 void Network::add_noise(LayerId id, std::span<const double> noise) {
   std::vector<double>& total = affine_at(id).noise;
-  require_count("the size of a layer's noise", noise.size(), layers_[id].size);
+  require_count("the size of a layer's noise", noise.size(), layers()[id].size);
   require(std::ranges::none_of(noise, [](double amount) { return amount < 0; }), "noise must not be negative");
   total.resize(noise.size());
   std::ranges::transform(total, noise, total.begin(), std::plus());
@@ -216,25 +221,25 @@ void Network::set_rounding(LayerId id, layer::Affine::Rounding rounding) {
 }
 
 void Network::name(LayerId id, Layer::Value value) {
-  require(id < layers_.size(), "a named layer must exist");
-  check(value, layers_[id]);
-  layers_[id].values.push_back(std::move(value));
+  require(id < layers().size(), "a named layer must exist");
+  check(value, layers()[id]);
+  unshared_layers()[id].values.push_back(std::move(value));
 }
 
 void Network::set_output(LayerId id, std::vector<Layer::Value> values) {
-  require(id < layers_.size(), "the output layer must exist");
-  for (const Layer::Value& value : values) check(value, layers_[id]);
+  require(id < layers().size(), "the output layer must exist");
+  for (const Layer::Value& value : values) check(value, layers()[id]);
   output_ = id;
   output_values_ = std::move(values);
 }
 
 Values Network::evaluate(std::span<const double> point) const {
   require_count("the size of a network's input", point.size(), input_size());
-  Values values(layers_.size());
+  Values values(layers().size());
   values[input].assign_range(point);
-  for (LayerId id = 1; id < layers_.size(); ++id) {
+  for (LayerId id = 1; id < layers().size(); ++id) {
     values[id] =
-        std::visit([&](const auto& kind) { return compute(kind, layers_[id].size, values); }, layers_[id].operation);
+        std::visit([&](const auto& kind) { return compute(kind, layers()[id].size, values); }, layers()[id].operation);
   }
   return values;
 }

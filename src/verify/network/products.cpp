@@ -16,7 +16,7 @@
 
 namespace nir::verifier {
 
-struct PreparedWeights::Layouts {
+struct StageTerm::Layouts {
   /// Made by the first thread that asks.
   template <class Value>
   class Lazy {
@@ -52,19 +52,12 @@ struct PreparedWeights::Layouts {
   std::atomic<unsigned> products_without_copy = 0;
 };
 
-PreparedWeights::PreparedWeights() : layouts_(std::make_unique<Layouts>()) {}
-PreparedWeights::PreparedWeights(const PreparedWeights&) : PreparedWeights() {}
-PreparedWeights::PreparedWeights(PreparedWeights&&) noexcept = default;
-PreparedWeights::~PreparedWeights() = default;
-
-PreparedWeights& PreparedWeights::operator=(PreparedWeights other) noexcept {
-  std::swap(layouts_, other.layouts_);
-  return *this;
-}
+StageTerm::StageTerm(std::size_t source_stage, SharedMap weights)
+    : source(source_stage), shared_map(std::move(weights)), map(*shared_map), layouts(std::make_shared<Layouts>()) {}
 
 namespace {
 
-using Layouts = PreparedWeights::Layouts;
+using Layouts = StageTerm::Layouts;
 
 /// The sources that one sweep over a dense map's targets reads, so that they stay in the second cache.
 constexpr std::size_t sources_per_sweep = 1024;
@@ -175,7 +168,7 @@ std::size_t apply(const SparseMap& map, Layouts&, Direction direction, const Blo
 }
 
 std::size_t apply_term(const StageTerm& term, Direction direction, const auto& product) {
-  return std::visit([&](const auto& map) { return apply(map, term.prepared.layouts(), direction, product); }, term.map);
+  return std::visit([&](const auto& map) { return apply(map, *term.layouts, direction, product); }, term.map);
 }
 
 }  // namespace
@@ -200,7 +193,7 @@ void reached_columns(const StageTerm& term, std::span<const Neuron> rows, std::v
   columns.clear();
   if (rows.empty()) return;
   if (const auto* convolution = std::get_if<ConvolutionMap>(&term.map)) {
-    term.prepared.layouts().stencil(*convolution, Direction::forward).list_sources(rows, columns);
+    term.layouts->stencil(*convolution, Direction::forward).list_sources(rows, columns);
   } else if (const auto* sparse = std::get_if<SparseMap>(&term.map)) {
     std::vector<bool> seen(sparse->columns);
     for (const Neuron row : rows) {

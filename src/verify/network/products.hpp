@@ -8,32 +8,21 @@
 #include <nir/network.hpp>
 
 #include "src/verify/network/lanes.hpp"
+#include "src/verify/network/map_algebra.hpp"
 
 namespace nir::verifier {
 
-/// A map's weights as the products read them. Each precision and direction is laid out when a thread first needs it,
-/// and is then shared by all. A copy starts empty.
-class PreparedWeights {
- public:
+/// A map of an earlier stage. Its copies share the weights.
+struct StageTerm {
+  /// The weights as the products read them. Each precision and direction is laid out when a thread first needs it.
   struct Layouts;
 
-  PreparedWeights();
-  PreparedWeights(const PreparedWeights&);
-  PreparedWeights(PreparedWeights&&) noexcept;
-  PreparedWeights& operator=(PreparedWeights) noexcept;
-  ~PreparedWeights();
+  StageTerm(std::size_t source_stage, SharedMap weights);
 
-  Layouts& layouts() const { return *layouts_; }
-
- private:
-  std::unique_ptr<Layouts> layouts_;
-};
-
-/// A map of an earlier stage. It must not change after its first product.
-struct StageTerm {
-  std::size_t source = 0;
-  LinearMap map;
-  PreparedWeights prepared;
+  std::size_t source;
+  SharedMap shared_map;
+  const LinearMap& map;
+  std::shared_ptr<Layouts> layouts;
 };
 
 /// The operands of a product of a map with a block. Neuron `n` of a block is the `width` vectors from `n * width` on.

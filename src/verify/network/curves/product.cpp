@@ -12,8 +12,6 @@ using verifier::infinity;
 using verifier::sum_error;
 using verifier::underflow_error;
 
-double magnitude_of(Interval range) { return std::max(std::abs(range.lower), std::abs(range.upper)); }
-
 double point_in(Interval range, double tilt) { return ((1 - tilt) / 2 * range.lower) + ((1 + tilt) / 2 * range.upper); }
 
 /// Under `side * x * y`.

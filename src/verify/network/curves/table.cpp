@@ -3,7 +3,9 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <utility>
+
+#include <fmt/format.h>
+#include <nir/diagnostic.hpp>
 
 #include "src/verify/network/curves.hpp"
 
@@ -79,124 +81,133 @@ double peak_at_zero(double z, double /*parameter*/) { return 1 / (1 + (z * z)); 
 
 // clang-format off
 constexpr auto rules = std::to_array<CurveRule>({
-    {.curve = Curve::relu, .name = "relu", .kind = CurveKind::bend,
+    {.name = "relu", .kind = CurveKind::bend,
      .value = [](double z, double) { return leaky(z, 0); },
      .derivative = [](double z, double) { return z < 0 ? 0.0 : 1.0; },
      .next_break = breaks_at<0.0>, .values = non_negative},
-    {.curve = Curve::leaky_relu, .name = "leaky_relu", .kind = CurveKind::bend,
+    {.name = "leaky_relu", .kind = CurveKind::bend,
      .value = leaky,
      .derivative = [](double z, double slope) { return z < 0 ? slope : 1.0; },
      .next_break = breaks_at<0.0>, .parameter_count = 1},
-    {.curve = Curve::sigmoid, .name = "sigmoid",
+    {.name = "sigmoid",
      .value = [](double z, double) { return sigmoid(z); },
      .derivative = [](double z, double) { return sigmoid_slope(z); },
      .next_break = breaks_at<0.0>, .values = unit},
-    {.curve = Curve::tanh, .name = "tanh",
+    {.name = "tanh",
      .value = [](double z, double) { return std::tanh(z); },
      .derivative = [](double z, double) { return 4 * sigmoid_slope(2 * z); },
      .next_break = breaks_at<0.0>, .values = signed_unit},
-    {.curve = Curve::exp, .name = "exp",
+    {.name = "exp",
      .value = [](double z, double) { return std::exp(z); },
      .derivative = [](double z, double) { return std::exp(z); },
      .values = non_negative},
-    {.curve = Curve::log, .name = "log",
+    {.name = "log",
      .value = [](double z, double) { return std::log(z); },
      .derivative = [](double z, double) { return 1 / z; },
      .is_defined = [](Interval z, double) { return z.lower > 0; }},
-    {.curve = Curve::sqrt, .name = "sqrt",
+    {.name = "sqrt",
      .value = [](double z, double) { return std::sqrt(z); },
      .derivative = [](double z, double) { return 0.5 / std::sqrt(z); },
      .values = non_negative, .is_defined = [](Interval z, double) { return z.lower >= 0; }},
-    {.curve = Curve::reciprocal, .name = "reciprocal",
+    {.name = "reciprocal",
      .value = [](double z, double) { return 1 / z; },
      .derivative = [](double z, double) { return -1 / z / z; },
      .is_defined = excludes_zero},
-    {.curve = Curve::square, .name = "square",
+    {.name = "square",
      .value = [](double z, double) { return z * z; },
      .derivative = [](double z, double) { return 2 * z; },
      .values = non_negative},
-    {.curve = Curve::power, .name = "power",
+    {.name = "power",
      .value = [](double z, double exponent) { return std::pow(z, exponent); },
      .derivative = [](double z, double exponent) { return exponent == 0 ? 0 : exponent * std::pow(z, exponent - 1); },
      .next_break = breaks_at<0.0>, .is_defined = has_powers, .parameter_count = 1},
-    {.curve = Curve::sin, .name = "sin",
+    {.name = "sin",
      .value = [](double z, double) { return std::sin(z); },
      .derivative = [](double z, double) { return std::cos(z); },
      .next_break = breaks_every<pi, 0.0>, .values = signed_unit},
-    {.curve = Curve::cos, .name = "cos",
+    {.name = "cos",
      .value = [](double z, double) { return std::cos(z); },
      .derivative = [](double z, double) { return -std::sin(z); },
      .next_break = breaks_every<pi, pi / 2>, .values = signed_unit},
-    {.curve = Curve::atan, .name = "atan",
+    {.name = "atan",
      .value = [](double z, double) { return std::atan(z); },
      .derivative = peak_at_zero,
      .next_break = breaks_at<0.0>, .values = {.lower = -1.5708, .upper = 1.5708}},
-    {.curve = Curve::erf, .name = "erf",
+    {.name = "erf",
      .value = [](double z, double) { return std::erf(z); },
      .derivative = [](double z, double) { return 2 * std::numbers::inv_sqrtpi * std::exp(-z * z); },
      .next_break = breaks_at<0.0>, .values = signed_unit},
-    {.curve = Curve::gelu, .name = "gelu",
+    {.name = "gelu",
      .value = [](double z, double) { return z * gaussian_share(z); },
      .derivative = [](double z, double) { return gaussian_share(z) + (z * std::exp(-z * z / 2) / std::sqrt(2 * pi)); },
      .next_break = breaks_at<-sqrt2, sqrt2>, .values = {.lower = -0.171}, .cancels = true},
-    {.curve = Curve::gelu_tanh, .name = "gelu_tanh",
+    {.name = "gelu_tanh",
      .value = [](double z, double) { return z * sigmoid(gelu_gate(z)); },
      .derivative = gelu_tanh_slope,
      .next_break = breaks_at<-1.4185040087908283, 1.4185040087908283>, .values = {.lower = -0.171}, .cancels = true},
-    {.curve = Curve::swish, .name = "swish",
+    {.name = "swish",
      .value = [](double z, double) { return z * sigmoid(z); },
      .derivative = [](double z, double) { return sigmoid(z) + (z * sigmoid_slope(z)); },
      .next_break = breaks_at<-2.3993572805154675, 2.3993572805154675>, .values = {.lower = -0.279}, .cancels = true},
-    {.curve = Curve::mish, .name = "mish",
+    {.name = "mish",
      .value = [](double z, double) { return z * std::tanh(softplus(z)); },
      .derivative = mish_slope,
      .next_break = breaks_at<-2.256376396360793, 1.4905711794854284>, .values = {.lower = -0.309}, .cancels = true},
-    {.curve = Curve::softplus, .name = "softplus",
+    {.name = "softplus",
      .value = [](double z, double) { return softplus(z); },
      .derivative = [](double z, double) { return sigmoid(z); },
      .values = non_negative},
-    {.curve = Curve::softsign, .name = "softsign",
+    {.name = "softsign",
      .value = [](double z, double) { return z / (1 + std::abs(z)); },
      .derivative = [](double z, double) { return 1 / (1 + std::abs(z)) / (1 + std::abs(z)); },
      .next_break = breaks_at<0.0>, .values = signed_unit},
-    {.curve = Curve::elu, .name = "elu",
+    {.name = "elu",
      .value = [](double z, double scale) { return z < 0 ? scale * std::expm1(z) : z; },
      .derivative = [](double z, double scale) { return z < 0 ? scale * std::exp(z) : 1.0; },
      .next_break = breaks_at<0.0>, .parameter_count = 1},
-    {.curve = Curve::hard_swish, .name = "hard_swish",
+    {.name = "hard_swish",
      .value = [](double z, double) { return z * (std::clamp(z + 3, 0.0, 6.0) / 6); },
      .derivative = hard_swish_slope,
      .next_break = breaks_at<-3.0, 3.0>, .values = {.lower = -0.375}, .cancels = true},
-    {.curve = Curve::sign, .name = "sign", .kind = CurveKind::step,
+    {.name = "sign", .kind = CurveKind::step,
      .value = sign,
      .derivative = peak_at_zero, .next_break = breaks_at<0.0>, .values = signed_unit},
-    {.curve = Curve::positive, .name = "positive", .kind = CurveKind::step,
+    {.name = "positive", .kind = CurveKind::step,
      .value = [](double z, double) { return z > 0 ? 1.0 : 0.0; },
      .derivative = peak_at_zero, .next_break = breaks_at<0.0>, .values = unit},
-    {.curve = Curve::floor, .name = "floor", .kind = CurveKind::step,
+    {.name = "floor", .kind = CurveKind::step,
      .value = [](double z, double) { return std::floor(z); },
      .derivative = straight_through, .next_break = breaks_every<1.0, 0.0>},
-    {.curve = Curve::ceil, .name = "ceil", .kind = CurveKind::step,
+    {.name = "ceil", .kind = CurveKind::step,
      .value = [](double z, double) { return std::ceil(z); },
      .derivative = straight_through, .next_break = breaks_every<1.0, 0.0>},
-    {.curve = Curve::round, .name = "round", .kind = CurveKind::step,
+    {.name = "round", .kind = CurveKind::step,
      .value = [](double z, double) { return std::nearbyint(z); },
      .derivative = straight_through, .next_break = breaks_every<1.0, 0.5>},
-    {.curve = Curve::trunc, .name = "trunc", .kind = CurveKind::step,
+    {.name = "trunc", .kind = CurveKind::step,
      .value = [](double z, double) { return std::trunc(z); },
      .derivative = straight_through, .next_break = breaks_every<1.0, 0.0>,
      .is_defined = [](Interval, double) { return true; }, .parameter_count = 2},
-    {.curve = Curve::quantize, .name = "quantize", .kind = CurveKind::step,
+    {.name = "quantize", .kind = CurveKind::step,
      .value = [](double z, double) { return std::nearbyint(z); },
      .derivative = straight_through, .next_break = breaks_every<1.0, 0.5>, .parameter_count = 2},
 });
 // clang-format on
 
-static_assert(std::ranges::is_sorted(rules, {}, &CurveRule::curve) &&
-              std::to_underlying(rules.back().curve) + 1UZ == rules.size());
+constexpr const CurveRule* rule_named(std::string_view name) {
+  const auto* rule = std::ranges::find(rules, name, &CurveRule::name);
+  if (rule != rules.end()) return rule;
+  throw Error(Failure::usage, "malformed-layer", fmt::format("there is no curve named \"{}\"", name));
+}
 
 }  // namespace
 
-const CurveRule& rule_of(Curve curve) { return rules.at(std::to_underlying(curve)); }
+constinit const Curve Curve::relu(rule_named("relu"));
+constinit const Curve Curve::leaky_relu(rule_named("leaky_relu"));
+constinit const Curve Curve::quantize(rule_named("quantize"));
+
+Curve::Curve(std::string_view name) : rule_(rule_named(name)) {}
+
+std::span<const CurveRule> curve_table() { return rules; }
 
 }  // namespace nir

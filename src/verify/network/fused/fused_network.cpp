@@ -1,17 +1,18 @@
-#include "src/verify/certify/fused_network.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <ranges>
 #include <utility>
 #include <variant>
 
-#include "src/verify/certify/running_error.hpp"
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/curves.hpp"
 #include "src/verify/network/entries.hpp"
+#include "src/verify/network/fused/running_error.hpp"
 #include "src/verify/network/lanes.hpp"
 #include "src/verify/network/map_algebra.hpp"
 #include "src/verify/network/rounding.hpp"
@@ -94,7 +95,10 @@ std::vector<std::size_t> count_readers(const Network& network, Fusion fusion) {
 class Fuser {
  public:
   Fuser(const Network& network, Fusion fusion)
-      : network_(network), readers_(count_readers(network, fusion)), waiting_(readers_.size()) {
+      : shared_(std::make_shared<const Network>(network)),
+        network_(*shared_),
+        readers_(count_readers(network, fusion)),
+        waiting_(readers_.size()) {
     result_.stage_of.resize(readers_.size());
     emit(Network::input, blank_stage(network.input_size()));
   }
@@ -138,7 +142,7 @@ class Fuser {
         if (factor.layer == source) copies.entries.push_back({.column = operand(factor).index, .weight = 1});
         copies.end_row();
       }
-      factors.terms.push_back({.source = stage_for(source), .map = std::move(copies)});
+      factors.terms.emplace_back(stage_for(source), share(std::move(copies)));
     }
     SparseMap halves{.columns = factors.size};
     for (std::size_t n = 0; n < factors.size; ++n) {
@@ -149,7 +153,7 @@ class Fuser {
     Stage whole = blank_stage(product.factors.size());
     whole.gain.assign(whole.size, 2);
     whole.weights = Weights::positive;
-    whole.terms.push_back({.source = result_.stage_of[id], .map = std::move(halves)});
+    whole.terms.emplace_back(result_.stage_of[id], share(std::move(halves)));
     waiting_[id] = std::move(whole);
   }
 
@@ -200,7 +204,7 @@ class Fuser {
   Stage copy_of(LayerId id) {
     Stage stage = blank_stage(network_[id].size);
     stage.gain.assign(stage.size, 1);
-    stage.terms.push_back({.source = stage_for(id), .map = SparseMap::identity(stage.size)});
+    stage.terms.emplace_back(stage_for(id), share(SparseMap::identity(stage.size)));
     return stage;
   }
 
@@ -227,12 +231,12 @@ class Fuser {
     std::size_t summands = 0;
     for (const auto& term : affine.terms) {
       summands += longest_line(term.map);
-      LinearMap map = without_zeros(term.map);
-      if (waiting_[term.source] && can_absorb(map, *waiting_[term.source], affine.rounding.relative > 0)) {
+      const SharedMap map = without_zeros(SharedMap(shared_, &term.map));
+      if (waiting_[term.source] && can_absorb(*map, *waiting_[term.source], affine.rounding.relative > 0)) {
         absorb(stage, map, take(term.source));
       } else {
-        add_gains(map, stage.gain);
-        stage.terms.push_back({.source = stage_for(term.source), .map = std::move(map)});
+        add_gains(*map, stage.gain);
+        stage.terms.emplace_back(stage_for(term.source), map);
       }
     }
     stage.relative_error = compounded(stage.relative_error, compounded(affine.relative_error, sum_error(summands)));
@@ -243,23 +247,22 @@ class Fuser {
   }
 
   /// Adds `map * inner` to the stage.
-  void absorb(Stage& stage, const LinearMap& map, Stage inner) const {
-    add_ball_product(map, {.from_centre = inner.bias.data(),
-                           .from_radius = inner.reach.data(),
-                           .to_centre = stage.bias.data(),
-                           .to_radius = stage.reach.data()});
-    add_magnitudes(map, inner.gain, stage.gain);
+  void absorb(Stage& stage, const SharedMap& map, const Stage& inner) const {
+    add_ball_product(*map, {.from_centre = inner.bias.data(),
+                            .from_radius = inner.reach.data(),
+                            .to_centre = stage.bias.data(),
+                            .to_radius = stage.reach.data()});
+    add_magnitudes(*map, inner.gain, stage.gain);
     if (!inner.noise.empty()) {
       stage.noise.resize(stage.size);
-      add_magnitudes(map, inner.noise, stage.noise);
+      add_magnitudes(*map, inner.noise, stage.noise);
     }
     std::size_t summands = 0;
-    for (auto& term : inner.terms) {
+    for (const StageTerm& term : inner.terms) {
       summands = std::max(summands, longest_line(term.map));
       // Only the sparse product treats both halves of a product alike to the last bit.
-      stage.terms.push_back(
-          {.source = term.source,
-           .map = is_product(term.source) ? sparse_product(map, term.map) : compose(map, std::move(term.map))});
+      stage.terms.emplace_back(
+          term.source, is_product(term.source) ? share(sparse_product(*map, term.map)) : compose(map, term.shared_map));
     }
     stage.weights = std::max(stage.weights, inner.weights);
     stage.rounding = std::max(stage.rounding, inner.rounding);
@@ -268,6 +271,7 @@ class Fuser {
     stage.relative_error = std::max(stage.relative_error, compounded(inner.relative_error, sum_error(summands)));
   }
 
+  std::shared_ptr<const Network> shared_;  // Lives as long as a stage uses one of its maps.
   const Network& network_;
   std::vector<std::size_t> readers_;
   std::vector<std::optional<Stage>> waiting_;

@@ -1,4 +1,4 @@
-#include "src/verify/certify/copies.hpp"
+#include "src/verify/network/fused/copies.hpp"
 
 #include <variant>
 

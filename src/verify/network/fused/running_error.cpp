@@ -1,4 +1,4 @@
-#include "src/verify/certify/running_error.hpp"
+#include "src/verify/network/fused/running_error.hpp"
 
 #include <algorithm>
 #include <utility>

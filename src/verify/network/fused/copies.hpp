@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "src/verify/certify/domain.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 
 namespace nir::verifier {
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "src/verify/certify/fused_network.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 
 // The error of the model's own arithmetic. Unlike a stage's `noise`, it depends on how large the values are.
 namespace nir::verifier {

@@ -30,9 +30,9 @@ enum class Weights : std::uint8_t {
   any,
 };
 
-/// An affine map and something element-wise after it: `z = sum(term.map * h[term.source]) + bias`, give or take
-/// `noise`, where a source is an earlier stage. Stage 0 is the input. The vectors are padded to whole `Lanes` with
-/// neurons that are always zero.
+/// An affine map and something element-wise after it. Its pre-activations are `z = sum(term.map * h[term.source]) +
+/// bias`, give or take `noise`, where `h` are the activations of an earlier stage. Stage 0 is the input. The vectors
+/// are padded to whole `Lanes` with neurons that are always zero.
 struct Stage {
   std::size_t size = 0;
   std::size_t offset = 0;  ///< Of its first neuron, in an array with the padded neurons of every stage.
@@ -79,8 +79,8 @@ struct Stage {
 /// A Network in the form that is fast to bound, with the error of getting there.
 struct FusedNetwork {
   std::vector<Stage> stages;  ///< The last one is the output.
-  std::vector<std::size_t>
-      stage_of;                  ///< For each layer that was not merged into a later one, the stage whose `h` it is.
+  /// For each layer that was not merged into a later one, the stage whose `h` it is.
+  std::vector<std::size_t> stage_of;
   std::size_t neuron_count = 0;  ///< With padding.
   std::size_t longest_sum = 0;   ///< No sum in a pass through the stages has more terms.
   bool finite = true;            ///< Whether every weight, bias and slope is.
@@ -91,6 +91,14 @@ struct FusedNetwork {
   bool has_opaque_stage() const { return std::ranges::contains(stages, StageKind::opaque, &Stage::kind); }
   const Stage& output() const { return stages.back(); }
 };
+
+/// A neuron's position among those of all stages: its stage's offset plus its place in the stage.
+using Place = std::uint32_t;
+
+inline std::size_t stage_at(const FusedNetwork& network, Place place) {
+  const auto next = std::ranges::upper_bound(network.stages, std::size_t{place}, {}, &Stage::offset);
+  return static_cast<std::size_t>(next - network.stages.begin()) - 1;
+}
 
 enum class Fusion : bool { merge_layers, keep_every_layer };
 

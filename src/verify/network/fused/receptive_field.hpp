@@ -7,9 +7,16 @@
 #include <nir/bounds.hpp>
 #include <nir/query.hpp>
 
-#include "src/verify/certify/fused_network.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 
+// What a neuron depends on, by which bounding is ordered and pruned. No proof rests on it.
 namespace nir::verifier {
+
+bool has_convolution(const FusedNetwork& network);
+
+/// Puts neurons of a stage that have about the same receptive field next to each other, so that a block of their rows
+/// reaches little more than one row does.
+void sort_by_position(const FusedNetwork& network, std::size_t stage, std::span<Neuron> neurons);
 
 /// Which neurons the outputs of a query depend on. One cell of a detector's grid reads a small part of the last layers,
 /// and those are the dearest to bound. This only saves work: whatever it leaves out keeps a wider range.
