@@ -189,6 +189,11 @@ TEST(Curves, OutsideItsDomainNothingIsBounded) {
   }
 }
 
+TEST(Curves, AHugePowerIsNeverBoundedTooHigh) {
+  // The power vanishes just above -1, where the sum of it and `z` is then about -1.
+  EXPECT_LT(ElementCurve(Curve("power"), 0x1p60).minimum(1, -1, {.lower = -1, .upper = 0}).bound, -0.99);
+}
+
 TEST(Products, SamplesLieWithinThePlanesAndTheRange) {
   test::Random random = test::seeded(1);
   for (int trial = 0; trial < 2000; ++trial) {

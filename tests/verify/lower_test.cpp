@@ -85,6 +85,16 @@ TEST_F(Lower, ProvesNothingFromAConstantThatCancels) {
   EXPECT_TRUE(std::isnan(outputs_at(lower(finish(builder.add(op::Add{}, {x, nothing}))), {1}).at(0)));
 }
 
+TEST_F(Lower, NeverDividesIntegersAsReals) {
+  constexpr std::int64_t too_many_to_fold = 1 << 16;
+  const Value sevens = builder.constant(Tensor::list(std::vector<std::int64_t>(too_many_to_fold, 7)));
+  const Value scales = builder.add(op::Div{}, {builder.constant(floats({1}, {3})), scalar(3)});
+  const Value resized = builder.add(op::Resize{}, {sevens, {}, scales});
+  const Value halves = builder.add(op::Div{}, {resized, builder.constant(test::integers({2}))});
+  const Network network = lower(finish(builder.add(op::Mul{}, {x, builder.add(op::Cast{}, {halves})})));
+  EXPECT_EQ(outputs_at(network, {1}).at(0), 3);
+}
+
 TEST_F(Lower, TakesAnInfiniteLimitForNone) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const Network network = lower(finish(builder.add(op::Clip{}, {x, scalar(-infinity), scalar(infinity)})));
@@ -111,6 +121,17 @@ TEST_F(Lower, InlinesFunctionsAndKnownBranches) {
   const Values chosen =
       builder.add_node(op::If{}, {builder.constant(Tensor::scalar(false))}, {.bodies = {curved, call}});
   EXPECT_THAT(outputs_at(lower(finish(chosen.front())), {-2}), ElementsAre(2));
+}
+
+TEST_F(Lower, NamesWhatItCannotBoundInAFunctionAfterTheCall) {
+  const BodyRecipe look_up = [](Builder& scope, const Values& inputs) {
+    const Value index = scope.add(op::Cast{.to = ElementType::int64}, inputs);
+    return Values{scope.add(op::Neg{}, {scope.add(op::Gather{}, {scope.constant(floats({2}, {1, 2})), index})})};
+  };
+  const Values called = builder.add_node(op::Call{.name = "LookUp"}, {x}, {.name = "table", .bodies = {look_up}});
+  EXPECT_THAT(opaque_nodes(finish(called.front())),
+              ElementsAre(testing::AllOf(Field(&Diagnostic::node, "table"),
+                                         Field(&Diagnostic::message, testing::StartsWith("a computed operand")))));
 }
 
 TEST_F(Lower, ListsEveryObstacleThatAnOutputDependsOn) {

@@ -99,7 +99,7 @@ void Certificate::cross_along_lines(std::size_t stage, Neuron neuron) {
   }
 }
 
-void Certificate::cross_mentioned(std::size_t stage, Neuron neuron, const Mention& mention) {
+void Certificate::cross_mentioned_bend(std::size_t stage, Neuron neuron, const Mention& mention) {
   const Stage& at = network_->stages[stage];
   const std::size_t place = at.offset + neuron;
   const double bend = at.slope_below_zero[neuron];
@@ -168,7 +168,7 @@ void Certificate::cross_stage(std::size_t stage) {
   for (Neuron neuron = 0; neuron < at.size; ++neuron) {
     if (const std::uint32_t index = mention_of_[at.offset + neuron]; index != 0) {
       if (at.kind == StageKind::bend) {
-        cross_mentioned(stage, neuron, mentions_[index - 1]);
+        cross_mentioned_bend(stage, neuron, mentions_[index - 1]);
       } else {
         cross_mentioned_curve(stage, neuron);
       }

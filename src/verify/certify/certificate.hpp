@@ -45,7 +45,8 @@ struct Claim {
 /// What stands in for the bends next to the inputs. The hull is tighter, and costs about three more passes.
 enum class Planes : bool { chords, hull };
 
-/// Turns multipliers from anywhere into bounds that hold in real arithmetic. Each thread needs its own.
+/// Turns Lagrange multipliers from anywhere (alpha-beta-CROWN, or the duals of a linear program) into bounds that hold
+/// in real arithmetic, by weak duality. Each thread needs its own.
 class Certificate {
  public:
   static constexpr std::size_t max_claims = max_block_lanes;
@@ -82,7 +83,7 @@ class Certificate {
   double seed(std::size_t stage, std::span<const Term> terms, double weight, std::size_t lane);
   void read(const Claim& claim, std::size_t lane);
   void cross_along_lines(std::size_t stage, Neuron neuron);
-  void cross_mentioned(std::size_t stage, Neuron neuron, const Mention& mention);
+  void cross_mentioned_bend(std::size_t stage, Neuron neuron, const Mention& mention);
   void cross_mentioned_curve(std::size_t stage, Neuron neuron);
   void cross_stage(std::size_t stage);
   void start_hull(std::span<const Claim> claims);

@@ -15,7 +15,9 @@ constexpr std::size_t max_cuts = 32;
 /// The cuts that narrow neurons, each at a cost that grows with the square of the number of inputs.
 std::span<const Plane> latest_cuts(const Domain& domain) {
   const std::size_t inputs = domain.inputs.lower.size();
-  const std::size_t affordable = std::clamp<std::size_t>(1024 / ((inputs * inputs) + 1), 1, 8);
+  constexpr std::size_t work_per_neuron = 1024;
+  constexpr std::size_t most_used = 8;
+  const std::size_t affordable = std::clamp<std::size_t>(work_per_neuron / ((inputs * inputs) + 1), 1, most_used);
   return domain.cuts.view().last(std::min(domain.cuts.view().size(), affordable));
 }
 

@@ -112,7 +112,8 @@ void Envelope::quantize(std::size_t stage) {
       spread += radius[i];
     }
     // One code more or less of a 32-bit sum is not worth another run.
-    if (!all_zero(spread) && highest[0] - lowest[0] < 0x1p17) near_ties.push_back(n);
+    constexpr double most_codes = 0x1p17;
+    if (!all_zero(spread) && highest[0] - lowest[0] < most_codes) near_ties.push_back(n);
   }
   for (std::size_t lane = 0; lane < running_.size(); ++lane) {
     for (const Path::Tie& tie : std::span(running_[lane].ties).first(running_[lane].tie_count)) {

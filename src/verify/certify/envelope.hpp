@@ -12,7 +12,8 @@
 
 namespace nir::verifier {
 
-/// Runs a network on many points, a block at a time, and encloses every output that its noise allows.
+/// Runs a network on many points in interval arithmetic, a block at a time, to enclose every output that its noise
+/// allows.
 ///
 /// A quantizer removes the noise before it, unless its operand is next to a tie. There the point is run again with the
 /// other code, so that the enclosures stay as narrow as the last layer's rounding. Each thread needs its own.

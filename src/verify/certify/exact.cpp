@@ -18,21 +18,16 @@ namespace {
 
 constexpr std::size_t max_assumptions = 64;
 
-/// One number of a Network. Elements are in topological order.
-struct Element {
-  LayerId layer = 0;
-  std::size_t index = 0;
-
-  auto operator<=>(const Element&) const = default;
-};
-
 /// The sum of the terms is at most `bound`, or below it.
 struct Inequality {
-  std::map<Element, Number> terms;
+  std::map<LayerElement, Number> terms;  ///< In topological order.
   Number bound;
   bool strict = false;
 
-  void add(Element element, const Number& coefficient) { terms[element] = terms[element] + coefficient; }
+  void add(LayerId layer, std::size_t index, const Number& coefficient) {
+    Number& sum = terms[{.layer = static_cast<std::uint32_t>(layer), .index = static_cast<std::uint32_t>(index)}];
+    sum = sum + coefficient;
+  }
 };
 
 enum class Sign : std::uint8_t { open, negative, positive };
@@ -49,12 +44,12 @@ class CaseSolver {
     for (const std::uint32_t index : conjunction) {
       const Constraint& constraint = problem_.query.constraints[index];
       Inequality& row = system.emplace_back(Inequality{.bound = constraint.bound, .strict = constraint.strict});
-      for (const Term& term : constraint.inputs) row.add({Network::input, term.index}, term.coefficient);
-      for (const Term& term : constraint.outputs) row.add({problem_.network.output(), term.index}, term.coefficient);
+      for (const Term& term : constraint.inputs) row.add(Network::input, term.index, term.coefficient);
+      for (const Term& term : constraint.outputs) row.add(problem_.network.output(), term.index, term.coefficient);
     }
     for (const Plane& cut : domain_.cuts.view()) {
       Inequality& row = system.emplace_back(Inequality{.bound = Number(-cut.offset)});
-      for (std::size_t i = 0; i < cut.weights.size(); ++i) row.add({Network::input, i}, Number(cut.weights[i]));
+      for (std::size_t i = 0; i < cut.weights.size(); ++i) row.add(Network::input, i, Number(cut.weights[i]));
     }
     require_split_signs(system);
     return solve(std::move(system));
@@ -63,40 +58,39 @@ class CaseSolver {
  private:
   // A split neuron counts as linear, which is true only on its side of the bend.
   void require_split_signs(std::vector<Inequality>& system) const {
-    for (LayerId id = 0; id < problem_.network.layers().size() && !domain_.splits.empty(); ++id) {
+    for (std::uint32_t id = 0; id < problem_.network.layers().size() && !domain_.splits.empty(); ++id) {
       const auto* activation = std::get_if<layer::Activation>(&problem_.network[id].operation);
       const std::size_t stage = problem_.fused.stage_of[id];
       if (activation == nullptr || !is_bend(*activation) || stage == 0) continue;
       for (const Place place : domain_.splits) {
         if (stage_at(problem_.fused, place) != stage) continue;
-        const std::size_t index = place - problem_.fused.stages[stage].offset;
+        const auto index = static_cast<std::uint32_t>(place - problem_.fused.stages[stage].offset);
         const Sign sign = sign_of({id, index});
         if (sign == Sign::open) continue;
-        system.emplace_back().add({activation->source, index}, Number(sign == Sign::positive ? -1 : 1));
+        system.emplace_back().add(activation->source, index, Number(sign == Sign::positive ? -1 : 1));
       }
     }
   }
 
   // An open neuron is a free variable within its range. If that leaves a solution, each of its signs is tried.
   std::optional<Point> solve(std::vector<Inequality> system) {
-    std::map<Element, std::size_t> columns;
+    std::map<LayerElement, std::size_t> columns;
     for (Inequality& row : system) {
       substitute(row);
-      for (const Element& element : row.terms | std::views::keys) columns[element] = 0;
+      for (const LayerElement& element : row.terms | std::views::keys) columns[element] = 0;
     }
     const std::optional<std::vector<Number>> solution = solve_linear(system, columns);
     if (!solution) return {};
     if (columns.empty() || columns.rbegin()->first.layer == Network::input) return point_of(*solution, columns);
     if (assumed_.size() == max_assumptions) throw Undecided{};
 
-    const Element neuron = columns.rbegin()->first;
-    const Element before{.layer = activation_of(neuron).source, .index = neuron.index};
+    const LayerElement neuron = columns.rbegin()->first;
     std::optional<Point> point;
     for (const Sign sign : {Sign::positive, Sign::negative}) {
       if (point) break;
       assumed_[neuron] = sign;
       std::vector<Inequality> branch = system;
-      branch.emplace_back().add(before, Number(sign == Sign::positive ? -1 : 1));
+      branch.emplace_back().add(activation_of(neuron).source, neuron.index, Number(sign == Sign::positive ? -1 : 1));
       point = solve(std::move(branch));
     }
     assumed_.erase(neuron);
@@ -104,7 +98,7 @@ class CaseSolver {
   }
 
   std::optional<std::vector<Number>> solve_linear(const std::vector<Inequality>& system,
-                                                  std::map<Element, std::size_t>& columns) {
+                                                  std::map<LayerElement, std::size_t>& columns) {
     std::vector<Simplex::Range> ranges;
     for (auto& [element, column] : columns) {
       column = ranges.size();
@@ -124,7 +118,7 @@ class CaseSolver {
 
   /// Rewrites an inequality in terms of inputs and open neurons.
   void substitute(Inequality& row) {
-    std::map<Element, Number> kept;
+    std::map<LayerElement, Number> kept;
     while (!row.terms.empty()) {
       auto last = row.terms.extract(std::prev(row.terms.end()));
       if (last.mapped().sign() != 0 && !replace(last.key(), last.mapped(), row)) kept.insert(std::move(last));
@@ -132,7 +126,7 @@ class CaseSolver {
     row.terms = std::move(kept);
   }
 
-  bool replace(Element element, const Number& coefficient, Inequality& row) {
+  bool replace(LayerElement element, const Number& coefficient, Inequality& row) {
     budget_.spend();
     if (element.layer == Network::input) return false;
     if (const auto* affine = std::get_if<layer::Affine>(&problem_.network[element.layer].operation)) {
@@ -143,7 +137,7 @@ class CaseSolver {
         for_each_entry(term.map, element.index, [&](std::size_t column, double weight) {
           if (weight == 0) return;
           budget_.spend();
-          row.add({term.source, column},
+          row.add(term.source, column,
                   divides ? coefficient / Number(affine->divisors[element.index]) : coefficient * Number(weight));
         });
       }
@@ -155,12 +149,12 @@ class CaseSolver {
     if (sign == Sign::open) return false;
     const layer::Activation& activation = activation_of(element);
     const double slope = sign == Sign::positive ? 1 : slope_below_zero(activation, element.index);
-    row.add({activation.source, element.index}, coefficient * Number(slope));
+    row.add(activation.source, element.index, coefficient * Number(slope));
     return true;
   }
 
   /// Of what is not piecewise linear, only an element with a single value can be expressed.
-  bool replace_constant(Element element, const Number& coefficient, Inequality& row) const {
+  bool replace_constant(LayerElement element, const Number& coefficient, Inequality& row) const {
     if (std::holds_alternative<layer::Product>(problem_.network[element.layer].operation)) throw Undecided{};
     const auto [lower, upper] = range_after_curve(stage_of(element), element.index, domain_.neurons);
     if (lower != upper || !std::isfinite(lower)) throw Undecided{};
@@ -168,20 +162,22 @@ class CaseSolver {
     return true;
   }
 
-  const layer::Activation& activation_of(Element neuron) const {
+  const layer::Activation& activation_of(LayerElement neuron) const {
     return std::get<layer::Activation>(problem_.network[neuron.layer].operation);
   }
 
-  const Stage& stage_of(Element neuron) const { return problem_.fused.stages[problem_.fused.stage_of[neuron.layer]]; }
+  const Stage& stage_of(LayerElement neuron) const {
+    return problem_.fused.stages[problem_.fused.stage_of[neuron.layer]];
+  }
 
-  Sign sign_of(Element neuron) const {
+  Sign sign_of(LayerElement neuron) const {
     if (const auto found = assumed_.find(neuron); found != assumed_.end()) return found->second;
     const std::size_t place = stage_of(neuron).offset + neuron.index;
     if (domain_.neurons.lower[place] >= 0) return Sign::positive;
     return domain_.neurons.upper[place] <= 0 ? Sign::negative : Sign::open;
   }
 
-  Simplex::Range neuron_range(Element neuron) const {
+  Simplex::Range neuron_range(LayerElement neuron) const {
     const auto [lower, upper] = range_after_curve(stage_of(neuron), neuron.index, domain_.neurons);
     const auto exactly = [](double end) {
       return std::isfinite(end) ? std::optional(Nudged{.real = Number(end)}) : std::nullopt;
@@ -197,7 +193,7 @@ class CaseSolver {
                               Nudged{.real = Number(domain_.inputs.upper[input])})};
   }
 
-  Point point_of(const std::vector<Number>& solution, const std::map<Element, std::size_t>& columns) const {
+  Point point_of(const std::vector<Number>& solution, const std::map<LayerElement, std::size_t>& columns) const {
     Point point = centre_of(domain_.inputs);
     for (const auto& [element, column] : columns) point[element.index] = solution[column].rounded_down();
     return point;
@@ -206,7 +202,7 @@ class CaseSolver {
   const Problem& problem_;
   const Domain& domain_;
   WorkBudget& budget_;
-  std::map<Element, Sign> assumed_;
+  std::map<LayerElement, Sign> assumed_;
 };
 
 double greatest_sum(std::span<const Term> terms, const Relaxation& relaxation, std::size_t stage) {

@@ -23,6 +23,9 @@ constexpr int rounds = 2;
 /// A range that is narrower than this share of what the box allows has the better chord.
 constexpr double nearly_whole = 0.98;
 
+/// Keeps `P / R` from -1 and 1, where a share would be a quotient by zero.
+constexpr double most_lean = 0.999;
+
 }  // namespace
 
 InputHull::InputHull(const Relaxation& relaxation) : relaxation_(&relaxation) {
@@ -103,7 +106,7 @@ void InputHull::share_out() {
     for (std::size_t v = 0; v < width_; ++v) {
       const std::size_t at = (neuron * width_) + v;
       const auto [rising, falling] = tent(neuron, v);
-      const Lanes lean = smaller(larger(broadcast(-0.999), shift_[at] / radius_[neuron]), broadcast(0.999));
+      const Lanes lean = smaller(larger(broadcast(-most_lean), shift_[at] / radius_[neuron]), broadcast(most_lean));
       share_[at] = smaller(rising / (1 - lean), -falling / (1 + lean));
       tilt_[at] = share_[at] * lean;
     }

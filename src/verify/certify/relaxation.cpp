@@ -30,7 +30,7 @@ struct LaneEnclosure {
   LaneLine above;
 };
 
-/// The chord on the outer side of the bend. On the inner side, the straight piece that covers more of the range.
+/// CROWN's lines: the chord on the outer side of the bend, and on the inner the piece that covers more of the range.
 LaneEnclosure enclose(Lanes bend, Lanes lower, Lanes upper) {
   const Lanes zero{};
   const Lanes one = broadcast(1);
@@ -171,7 +171,8 @@ std::span<const Neuron> Relaxation::find_unstable(std::size_t stage, const Box& 
   const double* bend = at.slope_below_zero.data();
   const auto is_bent = [&](Neuron n) { return (lower[n] < 0) & (upper[n] > 0) & (bend[n] != 1); };
   // Where the inputs that reach a neuron are fixed, only rounding is left of its range.
-  const auto varies = [&](Neuron n) { return !(upper[n] - lower[n] < 1e-6 * std::abs(upper[n])); };
+  constexpr double mere_rounding = 1e-6;
+  const auto varies = [&](Neuron n) { return !(upper[n] - lower[n] < mere_rounding * std::abs(upper[n])); };
   if (network_->only_bends) {
     unstable_[stage].select(at.size, is_bent);
   } else if (at.kind == StageKind::bend) {

@@ -5,7 +5,7 @@
 #include <nir/compare.hpp>
 
 #include "src/verify/lower/flat_vectors.hpp"
-#include "src/verify/lower/plan.hpp"
+#include "src/verify/lower/inlining.hpp"
 #include "src/verify/quantized/input_codes.hpp"
 
 namespace nir {

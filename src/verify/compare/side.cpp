@@ -7,7 +7,7 @@
 #include <nir/lower.hpp>
 
 #include "src/verify/certify/envelope.hpp"
-#include "src/verify/lower/plan.hpp"
+#include "src/verify/lower/inlining.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/resources/time_slices.hpp"
 

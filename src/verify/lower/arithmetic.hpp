@@ -1,13 +1,20 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <span>
+#include <vector>
 
 #include "src/verify/lower/rules.hpp"
 
 // Element-wise arithmetic on lists of equal length, from which rules are composed.
 namespace nir::lowering {
+
+/// The elements that each element of a result is made from.
+using Groups = std::vector<Elements>;
+
+enum class Extreme : std::int8_t { least = -1, greatest = 1 };
 
 struct Summand {
   std::span<const Element> elements;
@@ -30,6 +37,14 @@ Elements constants(std::size_t count, double value);
 
 /// `constant` plus each group's sum.
 Elements sum_each(Assembler& assembler, const Groups& groups, double constant = 0);
+
+Elements mean_each(Assembler& assembler, const Groups& groups);
+
+/// The least or the greatest element of each group.
+Elements extreme_each(Assembler& assembler, Groups groups, Extreme extreme);
+
+/// In normalization.cpp, beside the softmax.
+Elements log_sum_exp(Assembler& assembler, const Groups& groups);
 
 /// The members of all groups, one group after another.
 Elements joined(const Groups& groups);

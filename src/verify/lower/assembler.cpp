@@ -47,11 +47,15 @@ Elements Assembler::elements_of(LayerId layer) {
   return elements;
 }
 
+LayerId Assembler::copy(std::span<const Element> elements) {
+  Sums sums(*this, elements.size());
+  sums.add_each(elements);
+  return std::move(sums).finish_layer();
+}
+
 LayerId Assembler::gather(std::span<const Element> elements) {
-  if (is_run(elements) && network_[elements.front().layer].size == elements.size()) return elements.front().layer;
-  Sums copy(*this, elements.size());
-  copy.add_each(elements);
-  return std::move(copy).finish_layer();
+  const bool fill_a_layer = is_run(elements) && network_[elements.front().layer].size == elements.size();
+  return fill_a_layer ? elements.front().layer : copy(elements);
 }
 
 Elements Assembler::activate(std::span<const Element> elements, Curve curve, std::vector<double> parameters) {

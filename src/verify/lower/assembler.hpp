@@ -43,7 +43,10 @@ class Assembler {
 
   Elements elements_of(LayerId layer);
 
-  /// A layer that is exactly these elements: theirs if they fill one, or else a new one.
+  /// A new affine layer that is exactly these elements, to which noise or rounding can be added.
+  LayerId copy(std::span<const Element> elements);
+
+  /// A layer that is exactly these elements: theirs if they fill one, or else a copy.
   LayerId gather(std::span<const Element> elements);
 
   /// Constants give constants, where the error of that is known.

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <nir/builder.hpp>
 
-#include "src/verify/lower/plan.hpp"
+#include "src/verify/lower/rules.hpp"
 
 namespace nir::lowering {
 namespace {
@@ -131,11 +131,6 @@ Elements to_codes(const Step& step, Sums steps, std::span<const double> zero_poi
 Elements to_codes_in_float32(const Step& step, Sums steps, std::span<const double> zero_points, double error) {
   constexpr double roundings = 5;
   return to_codes(step, std::move(steps), zero_points, {{error + (roundings * float32_roundoff * code_count(step))}});
-}
-
-double fused_sum_error(double first_scale, double second_scale) {
-  constexpr double roundings = 8;
-  return roundings * float32_roundoff * 256 * (std::abs(first_scale) + std::abs(second_scale));
 }
 
 }  // namespace nir::lowering

@@ -42,9 +42,6 @@ Elements to_codes(const Step& step, Sums steps, std::span<const double> zero_poi
 /// here, and `error` is what it loses besides.
 Elements to_codes_in_float32(const Step& step, Sums steps, std::span<const double> zero_points, double error = 0);
 
-/// What the fused sum of two quantized tensors can lose, which takes the zero points off last, given their scales.
-double fused_sum_error(double first_scale, double second_scale);
-
 inline constexpr double float32_roundoff = 0x1p-24;
 
 }  // namespace nir::lowering

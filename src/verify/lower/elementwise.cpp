@@ -67,12 +67,13 @@ Elements lower_div(const Step& step) {
                             std::vector(std::from_range, spread | std::views::transform(&Element::constant)));
 }
 
+std::string objection_to_training(const Graph& /*graph*/, const Node& node) {
+  return node.op.as<op::BatchNormalization>()->training_mode ? "it is in training mode" : "";
+}
+
 /// The mean is taken away in a layer of its own: folded into the shift, it could cancel.
 Elements lower_batch_normalization(const Step& step) {
-  Sums centring = step.sums();
-  centring.add_each(step.elements(0));
-  centring.add_each(step.spread_channels(3), -one);
-  const Elements centred = std::move(centring).finish();
+  const Elements centred = combine(step.assembler(), {{step.elements(0)}, {step.spread_channels(3), -1}});
 
   const Real epsilon{.value = step.op<op::BatchNormalization>().epsilon};
   const Elements scale = step.spread_channels(1);
@@ -88,7 +89,7 @@ Elements lower_batch_normalization(const Step& step) {
 Elements lower_relu(const Step& step) { return step.assembler().activate(step.elements(0), Curve::relu); }
 
 Elements leaky(const Step& step, double slope) {
-  return step.assembler().activate(step.elements(0), Curve::leaky_relu, std::vector(step.result_size(), slope));
+  return activate_with(step.assembler(), step.elements(0), Curve::leaky_relu, slope);
 }
 
 Elements lower_leaky_relu(const Step& step) { return leaky(step, step.op<op::LeakyRelu>().alpha); }
@@ -110,14 +111,14 @@ template <Extreme extreme>
 Elements lower_extreme(const Step& step) {
   Groups groups;
   for (std::size_t operand = 0; operand < step.operand_count(); ++operand) join(groups, step, step.spread(operand));
-  return lower_extremes(step.assembler(), std::move(groups), extreme);
+  return extreme_each(step.assembler(), std::move(groups), extreme);
 }
 
 Elements limit(const Step& step, const Elements& values, const Element& bound, Extreme extreme) {
   Groups groups;
   join(groups, step, values);
   join(groups, step, Elements(values.size(), bound));
-  return lower_extremes(step.assembler(), std::move(groups), extreme);
+  return extreme_each(step.assembler(), std::move(groups), extreme);
 }
 
 Elements lower_clip(const Step& step) {
@@ -129,10 +130,8 @@ Elements lower_clip(const Step& step) {
 
 Elements lower_hard_sigmoid(const Step& step) {
   const auto& op = step.op<op::HardSigmoid>();
-  Sums line = step.sums();
-  line.add_each(step.elements(0), {.value = op.alpha});
-  line.add_each(Elements(step.result_size(), {.constant = {.value = op.beta}}));
-  const Elements rectified = step.assembler().activate(std::move(line).finish(), Curve::relu);
+  const Elements line = combine(step.assembler(), {{step.elements(0), op.alpha}}, op.beta);
+  const Elements rectified = step.assembler().activate(line, Curve::relu);
   return limit(step, rectified, {.constant = one}, Extreme::least);
 }
 
@@ -144,7 +143,7 @@ constexpr auto rules = std::to_array<Rule>({
     {&op::Mean::schema, lower_mean},
     {&op::Mul::schema, lower_mul},
     {&op::Div::schema, lower_div},
-    {&op::BatchNormalization::schema, lower_batch_normalization, Needs::constant_rest},
+    {&op::BatchNormalization::schema, lower_batch_normalization, Needs::constant_rest, objection_to_training},
     {&op::Dropout::schema, lower_unchanged},
     {&op::Relu::schema, lower_relu},
     {&op::LeakyRelu::schema, lower_leaky_relu},

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -23,6 +22,7 @@
 #include <nir/ops/unary.hpp>
 
 #include "src/verify/lower/codes.hpp"
+#include "src/verify/lower/fused_groups.hpp"
 #include "src/verify/network/entries.hpp"
 
 namespace nir::lowering {
@@ -39,6 +39,7 @@ enum class Rounds : std::uint8_t {
 /// Far enough below the largest float32 that no partial sum, in any order, comes near it.
 constexpr double usual_ceiling = 0x1p100;
 
+/// How an operator rounds in its own float type, and whether its rule also holds for integers.
 struct ErrorRule {
   const Schema* schema = nullptr;
   Rounds rounds = Rounds::never;
@@ -102,8 +103,6 @@ const ErrorRule* error_rule_of(const Op& op) {
   return rule == error_rules.end() ? nullptr : rule;
 }
 
-bool is_dequantized(const Graph& graph, ValueId value) { return graph.producer(value).op.is<op::DequantizeLinear>(); }
-
 /// The most roundings that one term of a sum goes through in the layers from `first` on. Adding a zero is exact.
 std::size_t longest_sum(const Network& network, LayerId first) {
   std::size_t longest = 0;
@@ -125,81 +124,6 @@ layer::Affine::Rounding rounding_of(std::size_t roundings, ElementType type, dou
   // The classic bound fails for very long sums, of which then nothing is known.
   if (total > 0.25) return {.relative = 1, .ceiling = 1};
   return {.relative = total / (1 - total) * (1 + 0x1p-20), .ceiling = ceiling};
-}
-
-LayerId copy_of(Assembler& assembler, const Elements& elements) {
-  Sums copy(assembler, elements.size());
-  copy.add_each(elements);
-  return std::move(copy).finish_layer();
-}
-
-/// What the integer kernel of a sum of two dequantized tensors loses beyond a float sum.
-double fused_sum_noise(const Graph& graph, const Node& node) {
-  const auto largest_scale = [&](ValueId operand) {
-    double largest = 0;
-    for (const double scale : graph[graph.producer(operand).inputs[1]].constant.value_or(Tensor()).to_reals()) {
-      largest = std::max(largest, std::abs(scale));
-    }
-    return largest;
-  };
-  return fused_sum_error(largest_scale(node.inputs[0]), largest_scale(node.inputs[1]));
-}
-
-/// A product with a bias, all dequantized, which a runtime may make one integer kernel.
-struct BiasedProduct {
-  const Node* product = nullptr;
-  std::size_t bias = 2;  ///< Among the operands of the node that adds it.
-  double alpha = 1;
-};
-
-std::optional<BiasedProduct> biased_product(const Graph& graph, const Node& node) {
-  const auto* gemm = node.op.as<op::Gemm>();
-  BiasedProduct found{.product = &node, .alpha = gemm != nullptr ? gemm->alpha : 1};
-  if (node.op.is<op::Add>()) {
-    found.bias = graph.producer(node.inputs[0]).op.is<op::MatMul>() ? 1 : 0;
-    found.product = &graph.producer(node.inputs[1 - found.bias]);
-    if (!found.product->op.is<op::MatMul>()) return {};
-  } else if (node.inputs.size() < 3 || !(gemm != nullptr ? gemm->beta == 1 : node.op.is<op::Conv>())) {
-    return {};
-  }
-  const std::array operands{found.product->inputs[0], found.product->inputs[1], node.inputs[found.bias]};
-  const auto is_coded = [&](ValueId operand) { return operand && is_dequantized(graph, operand); };
-  if (!std::ranges::all_of(operands, is_coded)) return {};
-  const ElementType codes = graph.type(graph.producer(operands.back()).inputs.front()).element;
-  return codes == ElementType::int32 ? std::optional(found) : std::nullopt;
-}
-
-/// Such a kernel adds the codes of the bias to its sums, whatever their scale. For each element of the result, what
-/// that changes beyond the rounding that the node pays for.
-std::vector<double> fused_bias_noise(const Step& step) {
-  const Graph& graph = step.graph();
-  const Node& node = step.node();
-  const std::optional<BiasedProduct> group = biased_product(graph, node);
-  if (!group || step.constant(group->bias) == nullptr) return {};
-  const auto stored = [&](ValueId dequantized, std::size_t operand) {
-    const std::optional<Tensor>& constant = graph[graph.producer(dequantized).inputs[operand]].constant;
-    return constant ? constant->to_reals() : std::vector<double>();
-  };
-  const std::vector<double> x_scales = stored(group->product->inputs[0], 1);
-  const std::vector<double> w_scales = stored(group->product->inputs[1], 1);
-  const std::vector<double> codes = stored(node.inputs[group->bias], 0);
-  if (x_scales.size() != 1 || w_scales.empty() || codes.empty()) return {};
-
-  const std::vector<double> written = step.constant(group->bias)->tensor.to_reals();
-  const Extents result = step.result_extents();
-  const std::size_t spatial_rank = node.op.is<op::Conv>() ? result.size() - 2 : 0;
-  const std::size_t per_channel = size_of(std::span(result).last(spatial_rank));
-  Extents from = step.extents(group->bias);
-  from.resize(from.size() + spatial_rank, 1);
-  const double paid_for = group->product == &node ? 4 * float32_roundoff : 0;
-  std::vector<double> noise;
-  for (const std::size_t at : broadcast_positions(from, result)) {
-    const double unit = group->alpha * x_scales.front() * w_scales[noise.size() / per_channel % w_scales.size()];
-    const double change = std::abs((codes[at] * unit) - written[at]);
-    const bool is_paid_for = change < paid_for * std::abs(written[at]);
-    noise.push_back(is_paid_for ? 0 : change + (16 * float32_roundoff * std::abs(codes[at] * unit)));
-  }
-  return noise;
 }
 
 void charge_products(const Step& step, const ErrorRule& rule, LayerId first) {
@@ -250,7 +174,7 @@ std::string objection_to_rounding(const Graph& graph, const Node& node, Arithmet
 }
 
 Elements within_type(Assembler& assembler, const Elements& elements, ElementType type) {
-  const LayerId guard = copy_of(assembler, elements);
+  const LayerId guard = assembler.copy(elements);
   assembler.network().set_rounding(guard, {.ceiling = std::ldexp(1.0, bit_width(type) - 1)});
   return assembler.elements_of(guard);
 }
@@ -270,11 +194,11 @@ Elements as_executed(const Step& step, LayerId first, Elements result) {
     charge_products(step, *rule, first);
     const std::vector<double> noise = fused_bias_noise(step);
     if (std::ranges::all_of(noise, [](double amount) { return amount == 0; })) return result;
-    const LayerId noisy = copy_of(assembler, result);
+    const LayerId noisy = assembler.copy(result);
     assembler.network().add_noise(noisy, noise);
     return assembler.elements_of(noisy);
   }
-  const LayerId last = copy_of(assembler, result);
+  const LayerId last = assembler.copy(result);
   if (rule->rounds == Rounds::result) {
     assembler.network().set_rounding(last, rounding_of(1 + rule->further_roundings, step.result_type(), rule->ceiling));
   } else {

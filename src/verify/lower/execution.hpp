@@ -22,7 +22,7 @@ std::string objection_to_rounding(const Graph& graph, const Node& node, Arithmet
 /// The same integers, of which nothing is known where they could leave a signed type.
 Elements within_type(Assembler& assembler, const Elements& elements, ElementType type);
 
-/// Charges what a rule has just made, which is its result and the layers from `first` on, with the node's errors.
+/// Adds the node's rounding or wrapping to what its rule has just made: the result, and the layers from `first` on.
 Elements as_executed(const Step& step, LayerId first, Elements result);
 
 }  // namespace nir::lowering

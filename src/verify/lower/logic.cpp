@@ -86,7 +86,7 @@ Elements lower_cast(const Step& step) {
   return step.assembler().activate(elements, Curve("trunc"), std::move(limits));
 }
 
-/// A knockout of neighbours, in which the winner brings its position along.
+/// ArgMax or ArgMin, as a tournament between neighbours in which each winner brings its position along.
 template <class Op, Extreme extreme>
 Elements lower_position_of(const Step& step) {
   Assembler& assembler = step.assembler();

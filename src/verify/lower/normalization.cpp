@@ -37,12 +37,6 @@ Groups unmasked(Assembler& assembler, Groups lines) {
   return lines;
 }
 
-Elements mean_each(Assembler& assembler, const Groups& groups) {
-  std::vector<Real> counts;
-  for (const Elements& group : groups) counts.push_back({.value = static_cast<double>(group.size())});
-  return Sums(assembler, groups.size()).divide(sum_each(assembler, groups), counts);
-}
-
 /// The exponentials of some scores, less a pivot that keeps them in range.
 struct Exponentials {
   Elements pivots;  ///< One for each line.

@@ -184,9 +184,7 @@ std::map<ValueId, OpaqueResult> lower_opaque_part(const Plan& plan, std::span<co
   Elements all = assembler.elements_of(assembler.network().add(runner->size(), std::move(opaque)));
   if (plan.arithmetic != Arithmetic::real) {
     // One run says nothing of other orders of summation, or of fused kernels.
-    Sums copy(assembler, all.size());
-    copy.add_each(all);
-    const LayerId unknown = std::move(copy).finish_layer();
+    const LayerId unknown = assembler.copy(all);
     assembler.network().set_rounding(unknown, {.relative = 1, .ceiling = 1});
     all = assembler.elements_of(unknown);
   }

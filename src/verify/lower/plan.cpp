@@ -1,48 +1,26 @@
 #include "src/verify/lower/plan.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <ranges>
 #include <string>
 #include <utility>
 
 #include <fmt/format.h>
-#include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
 #include <nir/ops/binary.hpp>
-#include <nir/ops/control.hpp>
 #include <nir/ops/generator.hpp>
-#include <nir/ops/normalization.hpp>
 #include <nir/ops/shape.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/traversal.hpp>
 
 #include "src/verify/lower/constants.hpp"
 #include "src/verify/lower/execution.hpp"
+#include "src/verify/lower/inlining.hpp"
 #include "src/verify/lower/opaque.hpp"
 #include "src/verify/lower/quantized.hpp"
 
 namespace nir::lowering {
 namespace {
-
-/// The body that a node is certain to run, once: a function's, or that of a branch whose condition is known.
-const Body* certain_body(const Node& node, const Values& copies) {
-  if (node.op.is<op::Call>()) return &node.bodies.front();
-  if (!node.op.is<op::If>()) return nullptr;
-  const std::optional<Tensor>& condition = copies[node.inputs.front().index].info().constant;
-  return condition ? &node.bodies[condition->to_integers().at(0) != 0 ? 0 : 1] : nullptr;
-}
-
-std::optional<Values> inline_body(Builder& builder, const Graph& /*graph*/, const Node& node, const Values& copies) {
-  const Body* body = certain_body(node, copies);
-  if (body == nullptr || body->failure) return std::nullopt;
-  Values arguments;
-  for (const ValueId operand : node.inputs) {
-    if (operand && node.op.is<op::Call>()) arguments.push_back(copies[operand.index]);
-  }
-  for (const ValueId captured : body->captured) arguments.push_back(copies[captured.index]);
-  return builder.splice(*body->graph, arguments, {.keep_names = false, .rewrite = inline_body});
-}
 
 bool only_moves(const Node& node) {
   return std::ranges::any_of(std::views::iota(0UZ, node.inputs.size()),
@@ -57,8 +35,8 @@ class Planner {
   Planner(Graph graph, Arithmetic arithmetic)
       : graph_(std::move(graph)),
         arithmetic_(arithmetic),
-        used_(graph_.values().size()),
-        knowledge_(used_.size(), Knowledge::variable) {}
+        is_output_(graph_.values().size()),
+        knowledge_(is_output_.size(), Knowledge::variable) {}
 
   Plan run() && {
     mark_used();
@@ -66,19 +44,24 @@ class Planner {
     const bool can_run = unrunnable_nodes(graph_).empty();
     for (const Node& node : graph_.nodes()) {
       Treatment treatment = treatment_of(node);
+      const auto finding = [&](Severity severity, std::string message) -> Diagnostic {
+        return {.severity = severity,
+                .code = "not-verifiable",
+                .node = graph_.label(node),
+                .op = std::string(node.op.name()),
+                .message = std::move(message)};
+      };
       const std::string obstacle = obstacle_in(node, treatment);
-      if (std::string objection = obstacle.empty() ? objection_to(node, treatment) : obstacle; !objection.empty()) {
-        (obstacle.empty() && can_run ? plan.opaque_nodes : plan.obstacles)
-            .push_back({.code = "not-verifiable",
-                        .node = graph_.label(node),
-                        .op = std::string(node.op.name()),
-                        .message = std::move(objection)});
-        if (obstacle.empty() && can_run) treatment = Treatment::opaque;
+      const std::string objection = obstacle.empty() ? objection_to(node, treatment) : obstacle;
+      if (!objection.empty() && obstacle.empty() && can_run) {
+        plan.opaque_nodes.push_back(finding(Severity::warning, objection));
+        treatment = Treatment::opaque;
+      } else if (!objection.empty()) {
+        plan.obstacles.push_back(finding(Severity::error, objection));
       }
       plan.treatments.push_back(treatment);
       for (const ValueId result : node.outputs) knowledge_[result.index] = knowledge_after(treatment);
     }
-    for (Diagnostic& finding : plan.opaque_nodes) finding.severity = Severity::warning;
     if (!plan.opaque_nodes.empty()) widen_opaque_part(plan);
     return plan;
   }
@@ -109,7 +92,8 @@ class Planner {
   }
 
   void mark_used() {
-    for (const Output& output : graph_.outputs()) used_[output.value.index] = true;
+    for (const Output& output : graph_.outputs()) is_output_[output.value.index] = true;
+    used_ = is_output_;
     for (const Node& node : graph_.nodes() | std::views::reverse) {
       if (!is_used(node) || is_known(node)) continue;
       for (const ValueId operand : node.uses()) used_[operand.index] = true;
@@ -139,7 +123,7 @@ class Planner {
         return Treatment::fold_exactly;
       }
       if (moves) return Treatment::move_constants;
-      if (has_error_bound(node.op)) {
+      if (has_error_bound(node.op) && has_float_result(node)) {
         return arithmetic_ == Arithmetic::real ? Treatment::fold_with_error : Treatment::fold_exactly;
       }
     }
@@ -152,10 +136,10 @@ class Planner {
     if (treatment == Treatment::skip) return {};
     if (node.op.is<op::Opaque>() || node.op.is<op::Invalid>()) return "it cannot be run";
     if (draws_random_numbers(graph_, node)) return "it draws random numbers";
-    for (const Output& output : graph_.outputs()) {
-      const Type& type = graph_.type(output.value);
-      const bool is_own = std::ranges::contains(node.outputs, output.value);
-      if (!is_own || !type.is_known() || (type.is_tensor() && type.element == ElementType::boolean)) continue;
+    for (const ValueId result : node.outputs) {
+      const Type& type = graph_.type(result);
+      const bool is_truth_value = type.is_tensor() && type.element == ElementType::boolean;
+      if (!is_output_[result.index] || !type.is_known() || is_truth_value) continue;
       if (std::string objection = objection_to_interface("output", type); !objection.empty()) return objection;
     }
     return {};
@@ -187,8 +171,6 @@ class Planner {
         std::ranges::any_of(node.outputs | std::views::drop(1), [&](ValueId result) { return used_[result.index]; })) {
       return "only its first result can be verified, but another is used";
     }
-    const auto* normalization = node.op.as<op::BatchNormalization>();
-    if (normalization != nullptr && normalization->training_mode) return "it is in training mode";
     const std::string objection = objection_to_operands(node, rule->needs);
     return objection.empty() && rule->objection != nullptr ? rule->objection(graph_, node) : objection;
   }
@@ -202,7 +184,7 @@ class Planner {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       const ValueId operand = node.inputs[i];
       if (operand && !node.op.moves(i) && knowledge_[operand.index] != Knowledge::exact && !graph_[operand].constant) {
-        return fmt::format("\"{}\" decides where elements go, but is not a constant", graph_.name(operand));
+        return fmt::format("{} decides where elements go, but is not a constant", describe_operand(graph_, operand));
       }
     }
     return {};
@@ -222,33 +204,12 @@ class Planner {
 
   Graph graph_;
   Arithmetic arithmetic_;
+  std::vector<bool> is_output_;       // By value.
   std::vector<bool> used_;            // By value.
   std::vector<Knowledge> knowledge_;  // By value.
 };
 
 }  // namespace
-
-Graph inline_bodies(const Graph& graph) {
-  if (std::ranges::all_of(graph.nodes(), [](const Node& node) { return node.bodies.empty(); }) ||
-      !unrunnable_nodes(graph).empty()) {
-    return graph;
-  }
-  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
-  Values inputs;
-  for (const ValueId input : graph.inputs()) inputs.push_back(builder.input(graph.name(input), graph.type(input)));
-  const Values results = builder.splice(graph, inputs, {.rewrite = inline_body});
-  for (const auto& [output, result] : std::views::zip(graph.outputs(), results)) builder.output(output.name, result);
-  return builder.finish();
-}
-
-const Rule* find_rule(const Schema& schema) {
-  for (const std::span<const Rule> rules :
-       {elementwise_rules(), curve_rules(), logic_rules(), normalization_rules(), recurrent_rules(), product_rules(),
-        reduction_rules(), quantized_rules(), quantized_product_rules()}) {
-    if (const auto rule = std::ranges::find(rules, &schema, &Rule::schema); rule != rules.end()) return &*rule;
-  }
-  return nullptr;
-}
 
 Plan make_plan(const Graph& graph, Arithmetic arithmetic) {
   Graph flat = inline_bodies(graph);

@@ -16,9 +16,9 @@ enum class Treatment : std::uint8_t {
   fold_exactly,     ///< See constants.hpp.
   fold_with_error,  ///< See constants.hpp.
   move_constants,   ///< It moves constants that have been rounded.
-  move,
-  apply_rule,
-  opaque,  ///< See opaque.hpp.
+  move,             ///< It moves elements by constant indices.
+  apply_rule,       ///< See rules.hpp.
+  opaque,           ///< See opaque.hpp.
 };
 
 /// How a graph will be lowered, decided from its operators and types alone.
@@ -31,11 +31,5 @@ struct Plan {
 };
 
 Plan make_plan(const Graph& graph, Arithmetic arithmetic = Arithmetic::real);
-
-/// The same graph with its functions, and the branches whose condition is known, inlined.
-Graph inline_bodies(const Graph& graph);
-
-/// Null if there is none.
-const Rule* find_rule(const Schema& schema);
 
 }  // namespace nir::lowering

@@ -7,9 +7,7 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <nir/ops/activation.hpp>
 #include <nir/ops/fixed_point.hpp>
-#include <nir/ops/normalization.hpp>
 #include <nir/ops/quantized.hpp>
 #include <nir/ops/quantized_microsoft.hpp>
 #include <nir/ops/shape.hpp>
@@ -17,7 +15,7 @@
 
 #include "nir/shapes/axes.hpp"
 #include "src/verify/lower/codes.hpp"
-#include "src/verify/lower/plan.hpp"
+#include "src/verify/lower/fused_groups.hpp"
 
 namespace nir::lowering {
 namespace {
@@ -46,17 +44,6 @@ std::vector<Real> scales_of(const Step& step) {
     scales.push_back({.value = scale});
   }
   return scales;
-}
-
-/// The integer kernel of a Softmax multiplies by `floor(1 / scale)`, which can cost a whole step.
-double fused_softmax_error(const Step& step) {
-  const Node* producer = &step.graph().producer(step.node().inputs[0]);
-  if (producer->op.is<op::Relu>() || producer->op.is<op::Clip>()) {
-    producer = &step.graph().producer(producer->inputs[0]);
-  }
-  if (!producer->op.is<op::Softmax>() || !step.node().op.is<op::QuantizeLinear>()) return 0;
-  const float scale = scale_at(step, 1);
-  return std::abs((1 / double{scale}) - std::floor(1 / scale));
 }
 
 template <class Struct>
@@ -116,14 +103,7 @@ bool has_plain_settings(const Op& op) {
 
 }  // namespace
 
-std::span<const Rule> quantized_rules() {
-  static const auto all = [] {
-    std::vector joined(std::from_range, rules);
-    joined.append_range(quantized_microsoft_rules());
-    return joined;
-  }();
-  return all;
-}
+std::span<const Rule> quantized_rules() { return rules; }
 
 bool is_quantized(const Graph& graph) {
   std::vector<bool> varies(graph.values().size());
@@ -140,7 +120,7 @@ std::string objection_to_quantized(const Graph& graph, const Node& node,
                                    const std::function<bool(ValueId)>& is_stored) {
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
     if (node.inputs[i] && !may_vary(node.op, i) && !is_stored(node.inputs[i])) {
-      return fmt::format("\"{}\" is not a stored constant", graph.name(node.inputs[i]));
+      return fmt::format("{} is not a stored constant", describe_operand(graph, node.inputs[i]));
     }
   }
   std::vector<ValueId> values = node.uses();

@@ -15,7 +15,8 @@
 #include "nir/shapes/window.hpp"
 #include "src/verify/lower/codes.hpp"
 #include "src/verify/lower/execution.hpp"
-#include "src/verify/lower/quantized.hpp"
+#include "src/verify/lower/fused_groups.hpp"
+#include "src/verify/lower/rules.hpp"
 
 // onnxruntime's operators on quantized tensors, other than products.
 namespace nir::lowering {

@@ -9,7 +9,7 @@
 
 #include "src/verify/lower/codes.hpp"
 #include "src/verify/lower/execution.hpp"
-#include "src/verify/lower/quantized.hpp"
+#include "src/verify/lower/rules.hpp"
 
 namespace nir::lowering {
 namespace {

@@ -56,26 +56,14 @@ Groups by_window(const Step& step, const Window& window) {
 
 Elements sum_of(const Step& step, const Groups& groups) { return sum_each(step.assembler(), groups); }
 
-/// The sums are exact, and only the division, in a layer of its own, is charged for rounding.
-Elements mean_of(const Step& step, const Groups& groups, const auto& count_of) {
-  std::vector<Real> counts;
-  for (std::size_t row = 0; row < groups.size(); ++row) counts.push_back({.value = count_of(row)});
-  return step.sums().divide(sum_of(step, groups), counts);
-}
-
-Elements mean_of(const Step& step, const Groups& groups) {
-  return mean_of(step, groups, [&](std::size_t row) { return static_cast<double>(groups[row].size()); });
-}
-
 Elements lower_reduce_sum(const Step& step) { return sum_of(step, along_axes<op::ReduceSum>(step, step.elements(0))); }
 
 Elements lower_reduce_mean(const Step& step) {
-  return mean_of(step, along_axes<op::ReduceMean>(step, step.elements(0)));
+  return mean_each(step.assembler(), along_axes<op::ReduceMean>(step, step.elements(0)));
 }
 
 Elements lower_reduce_l1(const Step& step) {
-  const Elements elements = step.elements(0);
-  const Elements sizes = step.assembler().activate(elements, Curve::leaky_relu, std::vector(elements.size(), -1.0));
+  const Elements sizes = activate_with(step.assembler(), step.elements(0), Curve::leaky_relu, -1);
   return sum_of(step, along_axes<op::ReduceL1>(step, sizes));
 }
 
@@ -113,25 +101,29 @@ Elements lower_reduce_prod(const Step& step) {
 
 template <class Reduce, Extreme extreme>
 Elements lower_reduce_extreme(const Step& step) {
-  return lower_extremes(step.assembler(), along_axes<Reduce>(step, step.elements(0)), extreme);
+  return extreme_each(step.assembler(), along_axes<Reduce>(step, step.elements(0)), extreme);
 }
 
-Elements lower_global_average_pool(const Step& step) { return mean_of(step, by_channel(step)); }
+Elements lower_global_average_pool(const Step& step) { return mean_each(step.assembler(), by_channel(step)); }
 
 Elements lower_global_max_pool(const Step& step) {
-  return lower_extremes(step.assembler(), by_channel(step), Extreme::greatest);
+  return extreme_each(step.assembler(), by_channel(step), Extreme::greatest);
 }
 
 Elements lower_average_pool(const Step& step) {
   const Window window = window_of<op::AveragePool>(step);
   const Groups groups = by_window(step, window);
-  if (!step.op<op::AveragePool>().count_include_pad) return mean_of(step, groups);
+  if (!step.op<op::AveragePool>().count_include_pad) return mean_each(step.assembler(), groups);
   const std::size_t outputs = plane(window, &WindowAxis::output);
-  return mean_of(step, groups, [&](std::size_t row) { return footprint_at(window, row % outputs).padded_taps; });
+  std::vector<Real> counts;
+  for (std::size_t row = 0; row < groups.size(); ++row) {
+    counts.push_back({.value = footprint_at(window, row % outputs).padded_taps});
+  }
+  return step.sums().divide(sum_of(step, groups), counts);
 }
 
 Elements lower_max_pool(const Step& step) {
-  return lower_extremes(step.assembler(), by_window(step, window_of<op::MaxPool>(step)), Extreme::greatest);
+  return extreme_each(step.assembler(), by_window(step, window_of<op::MaxPool>(step)), Extreme::greatest);
 }
 
 Elements lower_cum_sum(const Step& step) {

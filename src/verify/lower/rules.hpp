@@ -36,21 +36,16 @@ std::span<const Rule> logic_rules();
 std::span<const Rule> normalization_rules();
 std::span<const Rule> recurrent_rules();
 std::span<const Rule> product_rules();
+std::span<const Rule> convolution_rules();
 std::span<const Rule> reduction_rules();
+std::span<const Rule> quantized_rules();
+std::span<const Rule> quantized_product_rules();
+std::span<const Rule> quantized_microsoft_rules();
+
+/// Null if there is none.
+const Rule* find_rule(const Schema& schema);
 
 /// Any operator that only moves data, by running it on the positions of its operands' elements.
 std::vector<Elements> lower_movement(const Step& step);
-
-Elements lower_einsum(const Step& step);
-
-/// The elements that one element of a result is made from.
-using Groups = std::vector<Elements>;
-
-enum class Extreme : std::int8_t { least = -1, greatest = 1 };
-
-/// The least or the greatest element of each group.
-Elements lower_extremes(Assembler& assembler, Groups groups, Extreme extreme);
-
-Elements log_sum_exp(Assembler& assembler, const Groups& groups);
 
 }  // namespace nir::lowering

@@ -20,6 +20,10 @@ Constant known_value(const Graph& graph, ValueId value) {
   throw Error(Failure::unsupported, "open-shape", "verifying needs fixed shapes, but this reads one that is open");
 }
 
+std::string describe_operand(const Graph& graph, ValueId value) {
+  return graph[value].names.empty() ? "a computed operand" : fmt::format("\"{}\"", graph.name(value));
+}
+
 std::size_t size_of(std::span<const std::int64_t> extents) { return static_cast<std::size_t>(element_count(extents)); }
 
 Elements elements_of(const Lowered& value, Assembler& assembler) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -74,6 +75,9 @@ Extents extents_of(const Graph& graph, ValueId value);
 
 /// A value that the graph has computed already, as it has once its shapes are fixed.
 Constant known_value(const Graph& graph, ValueId value);
+
+/// For messages. A value from the body of a function has no name that a user could look for.
+std::string describe_operand(const Graph& graph, ValueId value);
 
 std::size_t size_of(std::span<const std::int64_t> extents);
 

@@ -13,7 +13,7 @@
 #include "src/verify/certify/grid.hpp"
 #include "src/verify/certify/replay.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
-#include "src/verify/lower/plan.hpp"
+#include "src/verify/lower/inlining.hpp"
 #include "src/verify/quantized/output_codes.hpp"
 
 namespace nir::verifier {

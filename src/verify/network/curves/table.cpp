@@ -66,6 +66,9 @@ double hard_swish_slope(double z, double /*parameter*/) {
 bool excludes_zero(Interval z, double /*parameter*/) { return z.lower > 0 || z.upper < 0; }
 
 bool has_powers(Interval z, double exponent) {
+  // Arcs take a slope at the next double, and a steeper power changes too much on the way there.
+  constexpr double steepest = 0x1p30;
+  if (std::abs(exponent) > steepest) return false;
   if (exponent == std::floor(exponent)) return exponent >= 0 || excludes_zero(z, exponent);
   return exponent > 0 ? z.lower >= 0 : z.lower > 0;
 }

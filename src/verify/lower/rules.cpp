@@ -1,3 +1,5 @@
+#include "src/verify/lower/rules.hpp"
+
 #include <algorithm>
 
 #include <nir/ops/control.hpp>
@@ -6,9 +8,18 @@
 #include <nir/support.hpp>
 
 #include "nir/rules/signature.hpp"
-#include "src/verify/lower/plan.hpp"
 
 namespace nir {
+
+const lowering::Rule* lowering::find_rule(const Schema& schema) {
+  for (const std::span<const Rule> rules :
+       {elementwise_rules(), curve_rules(), logic_rules(), normalization_rules(), recurrent_rules(), product_rules(),
+        convolution_rules(), reduction_rules(), quantized_rules(), quantized_product_rules(),
+        quantized_microsoft_rules()}) {
+    if (const auto rule = std::ranges::find(rules, &schema, &Rule::schema); rule != rules.end()) return &*rule;
+  }
+  return nullptr;
+}
 
 Verifiable verifiable(const KnownOperator& known) {
   const Schema* schema = known.schema;
