@@ -3,8 +3,8 @@
 #include <array>
 #include <concepts>
 
-#include "src/eval/broadcast.hpp"
-#include "src/eval/elementary.hpp"
+#include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/elementary.hpp"
 #include "src/eval/kernel_table.hpp"
 
 // Kernels of one operand from a formula, which takes `(x)`, or `(const Struct&, x)` if it needs attributes.
@@ -21,7 +21,7 @@ auto apply_formula(const Struct& op, Elements... elements) {
 
 template <auto formula, class... Types>
 inline constexpr auto on_types = [](const auto& op, Invocation& call) {
-  Tensor result = call.allocate();
+  Tensor result = call.allocate_in_place();
   dispatch<Types...>(result.element_type(), [&]<class T>() {
     map_elements<T, T>(result, [op](T x) { return apply_formula<formula>(op, x); }, call.input(0));
   });
@@ -39,7 +39,7 @@ void map_elementary(Elementary function, Tensor& result, const Tensor& operand);
 
 template <Elementary function>
 void on_elementary(Invocation& call) {
-  Tensor result = call.allocate();
+  Tensor result = call.allocate_in_place();
   map_elementary(function, result, call.input(0));
 }
 

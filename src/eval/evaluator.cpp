@@ -4,7 +4,7 @@
 #include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
 
-#include "src/eval/parallel.hpp"
+#include "src/eval/compute/parallel.hpp"
 #include "src/eval/plan.hpp"
 
 namespace nir {
@@ -54,7 +54,8 @@ std::vector<Tensor> evaluate_once(const Op& op, std::span<const std::optional<Te
     given[i] = &data[i];
   }
   std::vector<Data> results(outputs);
-  Step(op, std::move(operands), options, 0).run(given, results);
+  BufferPool buffers;
+  Step(op, std::move(operands), options, buffers, 0).run(given, results);
   std::vector<Tensor> tensors;
   tensors.reserve(outputs);
   for (const Data& result : results) tensors.push_back(result.tensor());
@@ -66,7 +67,9 @@ std::vector<Tensor> evaluate_once(const Op& op, std::span<const std::optional<Te
 struct Evaluator::State {
   Graph graph;
   EvaluatorOptions options;
-  Plan plan{graph, options.results.empty() ? graph.output_values() : options.results, options};
+  BufferPool buffers;
+  ThreadLimit threads{options.threads};
+  Plan plan{graph, options.results.empty() ? graph.output_values() : options.results, options, buffers};
 };
 
 Evaluator::Evaluator(Graph graph, EvaluatorOptions options)
@@ -93,7 +96,7 @@ std::vector<Data> Evaluator::run(const std::vector<Data>& inputs) {
     stored.push_back(as_stored(inputs[i], state_->options.precision));
   }
   std::vector<Data> results;
-  with_threads(state_->options.threads, [&] { results = state_->plan.run(stored); });
+  state_->threads.run([&] { results = state_->plan.run(stored); });
   return results;
 }
 

@@ -1,5 +1,6 @@
 #include "src/eval/invocation.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -35,14 +36,29 @@ Tensor Invocation::allocate(std::size_t output, Extents extents) {
   return tensor;
 }
 
+Tensor Invocation::allocate_in_place(std::size_t operands) {
+  const Extents& extents = output_extents();
+  for (std::size_t i = 0; i < std::min(operands, input_count()); ++i) {
+    if (!step_.operands_[i].is_last_use) continue;
+    const Tensor& operand = input(i);
+    if (operand.is_unshared() && operand.element_type() == output_type() && operand.extents() == extents) {
+      set(0, operand);
+      return operand;
+    }
+  }
+  return allocate();
+}
+
 Tensor Invocation::scratch(ElementType type, Extents extents) const {
   const std::int64_t limit = step_.options_->max_tensor_bytes;
   const auto width = static_cast<std::int64_t>(std::max<std::size_t>(byte_width(type), 1));
   if (element_count(extents) > limit / width) {
     reject(Fault::limit, "a tensor of {}{} is past the limit of {} on tensor bytes", type, to_string(extents), limit);
   }
-  return Tensor::uninitialized(type, std::move(extents));
+  return buffers().take(type, std::move(extents));
 }
+
+BufferPool& Invocation::buffers() const { return *step_.buffers_; }
 
 void Invocation::set(std::size_t output, Data data) {
   if (output < outputs_.size()) outputs_[output] = std::move(data);
@@ -65,6 +81,11 @@ Type Invocation::body_result(std::size_t body, std::size_t output) const {
   Type type = graph.type(graph.outputs()[output].value);
   type.element = stored_type(type.element, step_.options_->precision);
   return type;
+}
+
+bool Invocation::is_worth_keeping(std::initializer_list<std::size_t> operands) const {
+  return step_.inferred_->has_run &&
+         std::ranges::all_of(operands, [this](std::size_t input) { return !has(input) || is_constant(input); });
 }
 
 std::shared_ptr<void>& Invocation::kernel_state() { return step_.inferred_->kernel_state; }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <random>
@@ -10,6 +11,8 @@
 
 #include <nir/data.hpp>
 
+#include "src/eval/compute/buffer_pool.hpp"
+
 namespace nir {
 
 class Step;
@@ -17,6 +20,8 @@ class Step;
 // What a kernel sees of one run of one node. The type rule has accepted these very operands.
 class Invocation {
  public:
+  static constexpr std::size_t most_overwritten_operands = 2;
+
   // An omitted operand is null.
   Invocation(Step& step, std::span<const Data* const> inputs, std::span<Data> outputs)
       : step_(step), inputs_(inputs), outputs_(outputs) {}
@@ -26,6 +31,8 @@ class Invocation {
   bool has(std::size_t input) const { return input < inputs_.size() && inputs_[input] != nullptr; }
   const Data& data(std::size_t input) const;
   const Tensor& input(std::size_t index) const { return data(index).tensor(); }
+  // Null if it is omitted.
+  const Tensor* optional_input(std::size_t index) const { return has(index) ? &input(index) : nullptr; }
   // Whether the operand is the same in every run, as a weight is.
   bool is_constant(std::size_t input) const;
 
@@ -38,12 +45,16 @@ class Invocation {
   Tensor allocate(std::size_t output = 0);
   // The same, for dimensions that depend on the data.
   Tensor allocate(std::size_t output, Extents extents);
+  // As `allocate`, but it may be the storage of one of the first operands, if nothing else will read that. It is for
+  // kernels that read an element of those only to compute the element in the same place.
+  Tensor allocate_in_place(std::size_t operands = 1);
   // Uninitialized working memory, under the same limit as results.
   Tensor scratch(ElementType type, Extents extents) const;
+  BufferPool& buffers() const;
   // Sets a result; one that the node does not have is dropped. Strings may point into the operands.
   void set(std::size_t output, Data data);
 
-  // State that lasts between runs, such as packed weights. Made anew when the operands' dimensions change, or an
+  // State that lasts between runs, such as the plan of a copy. Made anew when the operands' dimensions change, or an
   // operand whose elements the rule asked for.
   template <class Make>
   auto& cached(const Make& make) {
@@ -53,6 +64,14 @@ class Invocation {
     return *static_cast<State*>(state.get());
   }
 
+  // What is made of some operands, such as packed weights. If they are constant it is `cached`, from the second run on:
+  // a model that runs once never holds its weights twice.
+  template <class Make>
+  auto prepared(std::initializer_list<std::size_t> operands, const Make& make) {
+    const auto share = [&] { return std::make_shared<const decltype(make())>(make()); };
+    return is_worth_keeping(operands) ? cached(share) : share();
+  }
+
   // This node's own generator: seeded by `seed`, or else by the evaluator's seed and the node's place.
   std::mt19937_64& random(std::optional<float> seed);
   std::vector<Data> run_body(std::size_t body, std::span<const Data> inputs);
@@ -60,6 +79,7 @@ class Invocation {
   Type body_result(std::size_t body, std::size_t output) const;
 
  private:
+  bool is_worth_keeping(std::initializer_list<std::size_t> operands) const;
   std::shared_ptr<void>& kernel_state();
 
   Step& step_;

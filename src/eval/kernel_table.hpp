@@ -7,7 +7,7 @@
 #include <nir/op.hpp>
 
 #include "nir/fault.hpp"
-#include "src/eval/dispatch.hpp"
+#include "src/eval/compute/dispatch.hpp"
 #include "src/eval/invocation.hpp"
 
 namespace nir {

@@ -22,10 +22,11 @@ void poll(const std::stop_token& stop) {
 
 }  // namespace
 
-Plan::Plan(const Graph& graph, std::vector<ValueId> results, const EvaluatorOptions& options)
+Plan::Plan(const Graph& graph, std::vector<ValueId> results, const EvaluatorOptions& options, BufferPool& buffers)
     : graph_(graph),
       results_(std::move(results)),
       options_(options),
+      buffers_(buffers),
       trusts_notes_(has_fixed_inputs(graph)),
       slots_(graph.values().size()),
       is_constant_(slots_.size()) {
@@ -36,6 +37,7 @@ Plan::Plan(const Node& node, const Body& body, const Plan& parent, std::uint64_t
     : graph_(*body.graph),
       results_(graph_.output_values()),
       options_(parent.options_),
+      buffers_(parent.buffers_),
       place_(place),
       trusts_notes_(parent.trusts_notes_),
       failure_(body.failure),
@@ -63,23 +65,45 @@ bool Plan::is_noted(const Node& node) const {
           }));
 }
 
+// By their second nodes. The first ones are then no longer needed.
+std::unordered_map<const Node*, Fusion> Plan::find_fusions(std::vector<bool>& needed) const {
+  if (options_.observe) return {};
+  std::vector<std::uint32_t> readers(slots_.size());
+  for (const ValueId result : results_) ++readers[result.index];
+  for (const auto [node, is_needed] : std::views::zip(graph_.nodes(), needed)) {
+    if (!is_needed) continue;
+    for (const ValueId used : node.uses()) ++readers[used.index];
+  }
+  std::unordered_map<const Node*, Fusion> fusions;
+  for (const auto [node, is_needed] : std::views::zip(graph_.nodes(), needed)) {
+    std::optional<Fusion> fusion = is_needed && !is_noted(node) ? fusion_ending_in(node, graph_) : std::nullopt;
+    if (!fusion || readers[fusion->first->outputs.front().index] > 1) continue;
+    needed[fusion->first - graph_.nodes().data()] = false;
+    fusions.emplace(&node, std::move(*fusion));
+  }
+  return fusions;
+}
+
 // Every node that a result depends on runs, even behind a noted value, since it may fail.
 void Plan::schedule() {
-  const std::vector<bool> needed = graph_.needed_for(results_);
+  std::vector<bool> needed = graph_.needed_for(results_);
+  const std::unordered_map<const Node*, Fusion> fusions = find_fusions(needed);
   for (std::size_t index = 0; index < needed.size(); ++index) {
     const Node& node = graph_.nodes()[index];
     if (!needed[index] || node.op.is<op::Input>() || node.op.is<op::Capture>()) continue;
     if (node.bodies.empty() && is_noted(node)) {
       noted_.push_back(&node);
       for (const ValueId output : node.outputs) is_constant_[output.index] = true;
+    } else if (const auto fused = fusions.find(&node); fused != fusions.end()) {
+      add_entry(fused->second.both, *fused->second.first);
     } else {
-      add_entry(node);
+      add_entry(node, node);
     }
   }
   note_last_uses();
 }
 
-void Plan::add_entry(const Node& node) {
+void Plan::add_entry(const Node& node, const Node& blamed) {
   std::vector<Step::Operand> operands;
   std::vector<const Data*> inputs;
   for (const ValueId input : node.inputs) {
@@ -88,13 +112,27 @@ void Plan::add_entry(const Node& node) {
   }
   std::size_t place = place_;
   boost::hash_combine(place, node.outputs.front().index);
-  Step step(node.op, std::move(operands), options_, place);
+  Step step(node.op, std::move(operands), options_, buffers_, place);
   for (const Body& body : node.bodies) step.add_body(std::unique_ptr<Plan>(new Plan(node, body, *this, ++place)));
 
+  std::vector<ValueId> touched = node.uses();
   const bool is_constant =
-      is_repeatable(node) && std::ranges::all_of(node.uses(), [&](ValueId used) { return !!is_constant_[used.index]; });
+      is_repeatable(node) && std::ranges::all_of(touched, [&](ValueId used) { return !!is_constant_[used.index]; });
   for (const ValueId output : node.outputs) is_constant_[output.index] = is_constant;
-  (is_constant ? once_ : each_run_).emplace_back(&node, std::move(step), std::move(inputs));
+  touched.append_range(node.outputs);
+  // A node's results have consecutive ids.
+  const std::span<Data> outputs(&slots_[node.outputs.front().index], node.outputs.size());
+  (is_constant ? once_ : each_run_)
+      .emplace_back(&blamed, outputs, std::move(step), std::move(inputs), std::move(touched));
+}
+
+void Plan::allow_overwriting(Entry& entry) const {
+  for (std::size_t i = 0; i < std::min(entry.inputs.size(), Invocation::most_overwritten_operands); ++i) {
+    const Data* const slot = entry.inputs[i];
+    if (!slot || std::ranges::count(entry.inputs, slot) > 1) continue;
+    const ValueId value{static_cast<std::uint32_t>(slot - slots_.data())};
+    if (!is_constant_[value.index] && std::ranges::contains(entry.last_uses, value)) entry.step.allow_overwriting(i);
+  }
 }
 
 void Plan::note_last_uses() {
@@ -102,13 +140,12 @@ void Plan::note_last_uses() {
   for (const ValueId result : results_) is_used_later[result.index] = true;
   for (std::vector<Entry>* entries : {&each_run_, &once_}) {
     for (Entry& entry : std::views::reverse(*entries)) {
-      std::vector<ValueId> touched = entry.node->uses();
-      touched.append_range(entry.node->outputs);
-      for (const ValueId value : touched) {
+      for (const ValueId value : std::exchange(entry.last_uses, {})) {
         const bool outlives_the_run = is_constant_[value.index] && entries == &each_run_;
         if (!is_used_later[value.index] && !outlives_the_run) entry.last_uses.push_back(value);
         is_used_later[value.index] = true;
       }
+      allow_overwriting(entry);
     }
   }
 }
@@ -150,14 +187,12 @@ void Plan::execute(std::vector<Entry>& entries) {
 
 void Plan::execute(Entry& entry) {
   const Node& node = *entry.node;
-  // A node's results have consecutive ids.
-  const std::span<Data> outputs(&slots_[node.outputs.front().index], node.outputs.size());
   try {
-    entry.step.run(entry.inputs, outputs);
+    entry.step.run(entry.inputs, entry.outputs);
   } catch (const Error& error) {
     throw error.at(graph_.label(node), node.op.name());
   }
-  if (options_.observe) options_.observe(graph_, node, outputs);
+  if (options_.observe) options_.observe(graph_, node, entry.outputs);
 }
 
 }  // namespace nir

@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include <nir/evaluator.hpp>
 
+#include "src/eval/fusion.hpp"
 #include "src/eval/step.hpp"
 
 namespace nir {
@@ -15,17 +17,18 @@ namespace nir {
 // The steps that compute some values of one graph, and a slot for each value, freed after its last use.
 class Plan {
  public:
-  Plan(const Graph& graph, std::vector<ValueId> results, const EvaluatorOptions& options);
+  Plan(const Graph& graph, std::vector<ValueId> results, const EvaluatorOptions& options, BufferPool& buffers);
 
   const Graph& graph() const { return graph_; }
   std::vector<Data> run(std::span<const Data> inputs);
 
  private:
   struct Entry {
-    const Node* node;
+    const Node* node;  // the one to blame for a fault: of two that are fused, the first
+    std::span<Data> outputs;
     Step step;
     std::vector<const Data*> inputs;
-    std::vector<ValueId> last_uses;
+    std::vector<ValueId> last_uses;  // until `note_last_uses`, all that it reads and writes
   };
 
   // For a body of one of the parent's nodes.
@@ -33,7 +36,9 @@ class Plan {
 
   void schedule();
   bool is_noted(const Node& node) const;
-  void add_entry(const Node& node);
+  std::unordered_map<const Node*, Fusion> find_fusions(std::vector<bool>& needed) const;
+  void add_entry(const Node& node, const Node& blamed);
+  void allow_overwriting(Entry& entry) const;
   void note_last_uses();
   void execute(std::vector<Entry>& entries);
   void execute(Entry& entry);
@@ -41,6 +46,7 @@ class Plan {
   const Graph& graph_;
   std::vector<ValueId> results_;
   const EvaluatorOptions& options_;
+  BufferPool& buffers_;
   std::uint64_t place_ = 0;
   // Whether the constants that the builder noted hold. With symbols they rest on the caller's keeping to them.
   bool trusts_notes_;

@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "src/eval/broadcast.hpp"
+#include "src/eval/compute/broadcast.hpp"
 
 namespace nir {
 namespace {
@@ -41,8 +41,13 @@ Quantization quantization_at(const Invocation& call, std::size_t scale) {
   return {.scale = number(scale), .zero_point = call.has(scale + 1) ? number(scale + 1) : 0};
 }
 
-DynamicallyQuantized::DynamicallyQuantized(const Tensor& real)
-    : values(Tensor::uninitialized(ElementType::uint8, real.extents())) {
+Tensor aligned(const Tensor& parameter, std::size_t inner_rank) {
+  if (parameter.size() == 1) return parameter.rank() == 0 ? parameter : parameter.reshaped({});
+  return parameter.rank() == 1 ? per_channel(parameter, inner_rank) : parameter;
+}
+
+DynamicallyQuantized::DynamicallyQuantized(const Invocation& call, const Tensor& real)
+    : values(call.scratch(ElementType::uint8, real.extents())) {
   const auto [low, high] = range_with_zero(real.values<float>());
   quantization.scale = high == low ? 1 : (high - low) / 255;
   quantization.zero_point = static_cast<float>(QuantizedRange(ElementType::uint8).quantize(-low / quantization.scale));

@@ -5,7 +5,7 @@
 
 #include <nir/tensor.hpp>
 
-#include "src/eval/dispatch.hpp"
+#include "src/eval/compute/dispatch.hpp"
 #include "src/eval/invocation.hpp"
 
 // What the quantized kernels share. Every float operation is in float32 and rounds once, in the order written.
@@ -49,9 +49,12 @@ struct Quantization {
 // The operand `scale`, and the one after it, which may be omitted.
 Quantization quantization_at(const Invocation& call, std::size_t scale);
 
+// A scale or zero point under dimensions that broadcast. A list runs along the axis that `inner_rank` others follow.
+Tensor aligned(const Tensor& parameter, std::size_t inner_rank);
+
 // A float32 tensor as uint8, under the quantization that just covers its elements and zero.
 struct DynamicallyQuantized {
-  explicit DynamicallyQuantized(const Tensor& real);
+  DynamicallyQuantized(const Invocation& call, const Tensor& real);
 
   Quantization quantization;
   Tensor values;

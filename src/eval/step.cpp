@@ -48,8 +48,14 @@ ElementType stored_type(ElementType declared, Precision precision) {
   return precision == Precision::float64 && is_wide_float(declared) ? ElementType::float64 : declared;
 }
 
-Step::Step(Op op, std::vector<Operand> operands, const EvaluatorOptions& options, std::uint64_t place)
-    : op_(std::move(op)), kernel_(kernel_for(op_)), operands_(std::move(operands)), options_(&options), place_(place) {}
+Step::Step(Op op, std::vector<Operand> operands, const EvaluatorOptions& options, BufferPool& buffers,
+           std::uint64_t place)
+    : op_(std::move(op)),
+      kernel_(kernel_for(op_)),
+      operands_(std::move(operands)),
+      options_(&options),
+      buffers_(&buffers),
+      place_(place) {}
 
 Step::~Step() = default;
 Step::Step(Step&&) noexcept = default;
@@ -70,6 +76,7 @@ void Step::run(std::span<const Data* const> inputs, std::span<Data> outputs) {
   } else {
     kernel_.run(op_, call);
   }
+  inferred_->has_run = true;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Inferred::Result& result = inferred_->results[i];
     if (holds_strings(result.type)) outputs[i] = owning_its_strings(outputs[i]);

@@ -25,14 +25,17 @@ class Step {
   struct Operand {
     const Type* type = nullptr;  // as the graph has it; null if omitted
     bool is_constant = false;
+    bool is_last_use = false;
   };
 
   // `place` tells the node from every other, to give it random numbers of its own.
-  Step(Op op, std::vector<Operand> operands, const EvaluatorOptions& options, std::uint64_t place);
+  Step(Op op, std::vector<Operand> operands, const EvaluatorOptions& options, BufferPool& buffers, std::uint64_t place);
   ~Step();
   Step(Step&&) noexcept;
 
   void add_body(std::unique_ptr<Plan> body);
+  // Says that nothing reads this operand's slot again: no later step, and no other operand of this one.
+  void allow_overwriting(std::size_t input) { operands_[input].is_last_use = true; }
   void run(std::span<const Data* const> inputs, std::span<Data> outputs);
 
  private:
@@ -54,6 +57,7 @@ class Step {
     std::vector<Seen> operands;
     std::vector<Result> results;
     bool converts_operands = false;
+    bool has_run = false;
     std::shared_ptr<void> kernel_state;
   };
 
@@ -66,6 +70,7 @@ class Step {
   Kernel kernel_;
   std::vector<Operand> operands_;
   const EvaluatorOptions* options_;
+  BufferPool* buffers_;
   std::uint64_t place_;
   std::unique_ptr<Inferred> inferred_;
   std::unique_ptr<std::mt19937_64> random_;

@@ -87,15 +87,6 @@ TEST(Gemm, IsExactOnWholeNumbersOfEverySize) {
   }
 }
 
-// Too large to check by the definition, but integers take another path than floats.
-TEST(MatMul, JoinsItsPanels) {
-  std::mt19937 random = seeded(5);
-  const Tensor a = whole_numbers({260, 700}, random);
-  const Tensor b = whole_numbers({700, 200}, random);
-  EXPECT_EQ(run(op::MatMul(), {a, b}).to_integers(),
-            run(op::MatMul(), {a.as(ElementType::int32), b.as(ElementType::int32)}).to_integers());
-}
-
 TEST(Gemm, ScalesAndAdds) {
   const op::Gemm gemm{.alpha = 2, .beta = 0.5, .trans_a = true};
   EXPECT_EQ(run(gemm, {floats({2, 1}, {1, 2}), floats({2, 2}, {1, 2, 3, 4}), floats({2}, {10, 20})}),

@@ -5,8 +5,8 @@
 
 #include <nir/ops/activation.hpp>
 
+#include "src/eval/compute/scalar.hpp"
 #include "src/eval/elementwise.hpp"
-#include "src/eval/scalar.hpp"
 
 namespace nir {
 namespace {
@@ -44,7 +44,7 @@ constexpr auto composed = []<class Struct>(const Struct& op, Tensor& result, con
 
 template <auto activation>
 constexpr auto run = [](const auto& op, Invocation& call) {
-  Tensor result = call.allocate();
+  Tensor result = call.allocate_in_place();
   activation(op, result, call.input(0));
 };
 
@@ -69,7 +69,7 @@ void apply_gelu(op::GeluApproximation approximation, Tensor& result, const Tenso
 }
 
 void run_gelu(const op::Gelu& gelu, Invocation& call) {
-  Tensor result = call.allocate();
+  Tensor result = call.allocate_in_place();
   if (call.has(1)) {
     dispatch_floats(result.element_type(),
                     [&]<class T>() { map_elements<T, T, T>(result, scalar::add, call.input(0), call.input(1)); });
@@ -83,7 +83,7 @@ void run_microsoft_gelu(Invocation& call) {
 }
 
 void run_prelu(Invocation& call) {
-  Tensor result = call.allocate();
+  Tensor result = call.allocate_in_place();
   dispatch_numbers(result.element_type(), [&]<class T>() {
     const auto prelu = [](T x, T slope) { return x < T{0} ? scalar::multiply(slope, x) : x; };
     map_elements<T, T, T>(result, prelu, call.input(0), call.input(1));
@@ -91,7 +91,7 @@ void run_prelu(Invocation& call) {
 }
 
 void run_clip(Invocation& call) {
-  Tensor result = call.allocate();
+  Tensor result = call.allocate_in_place();
   dispatch_numbers(result.element_type(), [&]<class T>() {
     const T low = call.has(1) ? call.input(1).values<T>().front() : scalar::lowest<T>;
     const T high = call.has(2) ? call.input(2).values<T>().front() : scalar::highest<T>;

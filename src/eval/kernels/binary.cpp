@@ -4,9 +4,9 @@
 
 #include <nir/ops/binary.hpp>
 
-#include "src/eval/broadcast.hpp"
+#include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/scalar.hpp"
 #include "src/eval/kernel_table.hpp"
-#include "src/eval/scalar.hpp"
 
 namespace nir {
 namespace {
@@ -49,8 +49,11 @@ constexpr auto shift = []<class T>(T x, T bits) -> T {
 // Combines the operands from left to right.
 template <auto combine, class... Types>
 void fold(Invocation& call) {
-  Tensor result = call.allocate();
-  if (call.input_count() == 1) broadcast_into(result, call.input(0));
+  if (call.input_count() == 1) {
+    call.set(0, call.data(0));
+    return;
+  }
+  Tensor result = call.allocate_in_place(2);
   dispatch<Types...>(result.element_type(), [&]<class T>() {
     for (std::size_t i = 1; i < call.input_count(); ++i) {
       map_elements<T, T, T>(result, combine, i == 1 ? call.input(0) : result, call.input(i));

@@ -5,6 +5,8 @@
 #include <nir/ops/control.hpp>
 #include <nir/ops/structure.hpp>
 
+#include "nir/shapes/axes.hpp"
+#include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
 
 // No rule runs before these kernels, so they check their own operands.
@@ -22,29 +24,17 @@ void set_all(Invocation& call, std::vector<Data> results) {
   for (std::size_t i = 0; i < results.size(); ++i) call.set(i, std::move(results[i]));
 }
 
-// Calls `copy(offset in the whole, offset in the slice, bytes)` for each contiguous run of one slice.
-template <class Copy>
-void for_each_run(const Tensor& whole, std::size_t axis, std::int64_t index, const Copy& copy) {
-  if (whole.size() == 0) return;
-  const std::span<const std::int64_t> extents = whole.extents();
-  const auto run =
-      element_count(extents.subspan(axis + 1)) * static_cast<std::int64_t>(byte_width(whole.element_type()));
-  const std::int64_t runs = element_count(extents.first(axis));
-  for (std::int64_t i = 0; i < runs; ++i) copy(((i * extents[axis]) + index) * run, i * run, run);
-}
-
 Tensor with_own_strings(const Tensor& tensor) {
   return tensor.element_type() == ElementType::string ? tensor.owning_its_strings() : tensor;
 }
 
 Tensor slice_of(const Tensor& whole, std::size_t axis, std::int64_t index) {
   Extents extents = whole.extents();
+  extents[axis] = 1;
+  Tensor slice = Tensor::uninitialized(whole.element_type(), extents);
+  extract_slices(whole, axis, index, slice);
   extents.erase(extents.begin() + static_cast<std::ptrdiff_t>(axis));
-  Tensor slice = Tensor::uninitialized(whole.element_type(), std::move(extents));
-  for_each_run(whole, axis, index, [&](std::int64_t in_whole, std::int64_t in_slice, std::int64_t bytes) {
-    std::copy_n(whole.bytes().begin() + in_whole, bytes, slice.writable_bytes().begin() + in_slice);
-  });
-  return with_own_strings(slice);
+  return with_own_strings(slice.reshaped(std::move(extents)));
 }
 
 // `type` is the slices' as far as the graph knows it, for when there are none.
@@ -55,15 +45,14 @@ Tensor stack(const Invocation& call, const std::vector<Tensor>& slices, std::int
   }
   const std::size_t position = resolve_axis(axis, extents.size() + 1);
   extents.insert(extents.begin() + static_cast<std::ptrdiff_t>(position), std::ssize(slices));
-  Tensor whole = call.scratch(type.element, std::move(extents));
+  Tensor whole = call.scratch(type.element, extents);
+  extents[position] = 1;
   for (std::int64_t index = 0; const Tensor& slice : slices) {
     if (slice.extents() != slices.front().extents()) {
       reject(Fault::shape, "the iterations give different shapes to stack: {} and {}", slices.front().type(),
              slice.type());
     }
-    for_each_run(whole, position, index++, [&](std::int64_t in_whole, std::int64_t in_slice, std::int64_t bytes) {
-      std::copy_n(slice.bytes().begin() + in_slice, bytes, whole.writable_bytes().begin() + in_whole);
-    });
+    index = append_slices(slice.reshaped(extents), position, whole, index);
   }
   return with_own_strings(whole);
 }

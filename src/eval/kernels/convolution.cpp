@@ -9,31 +9,38 @@
 #include <vector>
 
 #include <nir/ops/convolution.hpp>
+#include <nir/ops/regions.hpp>
 
 #include "nir/shapes/window.hpp"
-#include "src/eval/activation_function.hpp"
-#include "src/eval/convolver.hpp"
+#include "src/eval/compute/activation_function.hpp"
+#include "src/eval/compute/convolver.hpp"
+#include "src/eval/compute/parallel.hpp"
+#include "src/eval/compute/row_combination.hpp"
+#include "src/eval/compute/scalar.hpp"
+#include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
-#include "src/eval/parallel.hpp"
-#include "src/eval/row_combination.hpp"
 
 namespace nir {
 namespace {
 
 template <class Struct>
-Tensor convolved(const Struct& op, Invocation& call) {
+Tensor convolved(const Struct& op, Invocation& call, std::optional<Clamp> clamp = {}) {
   const Tensor& x = call.input(0);
   const Tensor& w = call.input(1);
   Tensor result = call.allocate();
   const Convolver& convolve =
       call.cached([&] { return Convolver(window_attributes(op), op.group, x.extents(), w.extents()); });
-  convolve(x, w, call.has(2) ? &call.input(2) : nullptr, result);
+  convolve({.input = x, .weights = w, .bias = call.optional_input(2), .clamp = clamp}, result, call.buffers());
   return result;
 }
 
 void conv(const op::Conv& op, Invocation& call) { convolved(op, call); }
 
 void fused_conv(const op::microsoft::FusedConv& op, Invocation& call) {
+  if (op.activation == op::ActivationFunction::clip && op.activation_params.size() == 2 && !call.has(3)) {
+    convolved(op, call, Clamp{.low = op.activation_params[0], .high = op.activation_params[1]});
+    return;
+  }
   Tensor result = convolved(op, call);
   if (call.has(3)) {
     dispatch_floats(result.element_type(), [&]<class T>() {
@@ -47,18 +54,45 @@ void fused_conv(const op::microsoft::FusedConv& op, Invocation& call) {
   if (op.activation) NamedActivation(*op.activation, parameter(0), parameter(1))(result);
 }
 
+// The transpose of reading windows (col2im): adds what each tap has for each output to where it lies in the image.
 struct Scatter {
   Window window;
   std::vector<Run> runs = runs_of_taps(window);
+
+  template <class T>
+  void operator()(const T* terms, T* image) const {
+    const std::int64_t step = window.back().stride;
+    for (const Run& run : runs) {
+      T* const sums = image + run.in_image;
+      for (std::int64_t i = 0; i < run.length; ++i)
+        sums[i * step] = scalar::add(sums[i * step], terms[run.in_grid + i]);
+    }
+  }
 };
 
-// For each filter, one product gives what every tap adds for every input position. The runs then say where.
+void col2im(const op::Col2Im& op, Invocation& call) {
+  Tensor result = call.allocate();
+  fill_with_zeros(result);
+  const Tensor& columns = call.input(0);
+  if (result.size() == 0 || columns.size() == 0) return;
+  const Scatter scatter{resolve_window({.strides = op.strides, .dilations = op.dilations, .pads = op.pads},
+                                       call.input(1).to_integers(), call.input(2).to_integers())};
+  const std::int64_t image_size = volume(scatter.window, &WindowAxis::input);
+  const std::int64_t images = result.size() / image_size;
+  dispatch_numbers(result.element_type(), [&]<class T>() {
+    for (std::int64_t i = 0; i < images; ++i) {
+      scatter(&columns.values<T>()[i * (columns.size() / images)], &result.writable<T>()[i * image_size]);
+    }
+  });
+}
+
+// For each filter, one product gives what every tap adds for every input position.
 template <class T>
 void conv_transpose_as(const op::ConvTranspose& op, Invocation& call) {
   const Tensor& x = call.input(0);
   const Tensor& w = call.input(1);
   Tensor y = call.allocate();
-  fill_with_bias(y, call.has(2) ? &call.input(2) : nullptr);
+  fill_with_bias(y, call.optional_input(2));
   const std::span<T> result = y.writable<T>();
   if (result.empty() || x.size() == 0) return;
   const Scatter& scatter = call.cached([&] {
@@ -69,7 +103,6 @@ void conv_transpose_as(const op::ConvTranspose& op, Invocation& call) {
   const std::int64_t taps = volume(scatter.window, &WindowAxis::kernel);
   const std::int64_t positions = volume(scatter.window, &WindowAxis::output);
   const std::int64_t plane_size = volume(scatter.window, &WindowAxis::input);
-  const std::int64_t step = scatter.window.back().stride;
   const std::int64_t cost = element_count(std::array{taps, positions, cost_of_multiply_adds(channels)});
   parallel_for(std::ssize(result) / plane_size, cost, [&](std::int64_t begin, std::int64_t end) {
     Tensor storage = call.scratch(element_type_of<T>, {taps, positions});
@@ -85,10 +118,7 @@ void conv_transpose_as(const op::ConvTranspose& op, Invocation& call) {
            .weight_depth_stride = filters * taps,
            .source = x.values<T>().data() + (part * channels * positions),
            .result = terms});
-      for (const Run& run : scatter.runs) {
-        T* const sums = &result[(plane * plane_size) + run.in_image];
-        for (std::int64_t i = 0; i < run.length; ++i) sums[i * step] += terms[run.in_grid + i];
-      }
+      scatter(terms, &result[plane * plane_size]);
     }
   });
 }
@@ -163,8 +193,8 @@ void deform_conv(const op::DeformConv& op, Invocation& call) {
   if (result.size() == 0) return;
   const Tensor patches = deformed_patches(op, call);
   const Extents filters{result.extents()[1], patches.extents()[1] / op.group, 1};
-  Convolver({}, op.group, patches.extents(), filters)(patches, call.input(1), call.has(3) ? &call.input(3) : nullptr,
-                                                      result);
+  Convolver({}, op.group, patches.extents(), filters)(
+      {.input = patches, .weights = call.input(1), .bias = call.optional_input(3)}, result, call.buffers());
 }
 
 }  // namespace
@@ -172,6 +202,7 @@ void deform_conv(const op::DeformConv& op, Invocation& call) {
 void add_convolution_kernels(KernelTable& table) {
   table.add<conv, op::Conv>();
   table.add<conv_transpose, op::ConvTranspose>();
+  table.add<col2im, op::Col2Im>(Operands::wide);
   table.add<deform_conv, op::DeformConv>();
   table.add<fused_conv, op::microsoft::FusedConv>();
 }

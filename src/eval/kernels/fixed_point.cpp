@@ -5,7 +5,7 @@
 
 #include <nir/ops/fixed_point.hpp>
 
-#include "src/eval/broadcast.hpp"
+#include "src/eval/compute/broadcast.hpp"
 #include "src/eval/kernel_table.hpp"
 
 namespace nir {

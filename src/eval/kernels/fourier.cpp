@@ -12,8 +12,9 @@
 #include <nir/limits.hpp>
 #include <nir/ops/fourier.hpp>
 
+#include "nir/shapes/axes.hpp"
+#include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
-#include "src/eval/strided.hpp"
 
 namespace nir {
 namespace {

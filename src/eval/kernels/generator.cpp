@@ -3,9 +3,9 @@
 
 #include <nir/ops/generator.hpp>
 
-#include "src/eval/broadcast.hpp"
+#include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/scalar.hpp"
 #include "src/eval/kernel_table.hpp"
-#include "src/eval/scalar.hpp"
 
 namespace nir {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -10,28 +10,36 @@
 #include <nir/ops/linear.hpp>
 
 #include "nir/shapes/einsum.hpp"
-#include "src/eval/activation_function.hpp"
-#include "src/eval/broadcast.hpp"
-#include "src/eval/contraction.hpp"
+#include "src/eval/compute/activation_function.hpp"
+#include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/contraction.hpp"
+#include "src/eval/compute/matrix_product.hpp"
+#include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
-#include "src/eval/matrix_product.hpp"
-#include "src/eval/strided.hpp"
 
 namespace nir {
 namespace {
 
-void matmul(Invocation& call) {
-  Tensor result = call.allocate();
-  multiply_matrices(call.input(0), call.input(1), result);
+// `right` gives the right operand, which is made of the operands at `sources`.
+template <class Right>
+Tensor product_of(Invocation& call, const Tensor& a, std::initializer_list<std::size_t> sources, const Right& right,
+                  bool transposes_b) {
+  Tensor product = call.scratch(call.output_type(), call.output_extents());
+  (*call.prepared(sources, [&] { return MatrixProduct(a.extents(), right(), transposes_b); }))(a, product);
+  return product;
 }
 
-// alpha * product + beta * addend. Integers wrap, and are exact if both factors are whole.
+void matmul(Invocation& call) {
+  call.set(0, product_of(call, call.input(0), {1}, [&] { return call.input(1); }, false));
+}
+
+// alpha * product + beta * addend, which may overwrite the product. Integers wrap, and are exact if both factors are
+// whole.
 Tensor scaled_sum(float alpha, const Tensor& product, float beta, const Tensor& addend) {
   const ElementType type = product.element_type();
   const auto combine = [&]<class T>(ElementType as, T of_product, T of_addend) {
-    Tensor sum = Tensor::uninitialized(as, product.extents());
-    map_elements<T, T, T>(
-        sum, [=](T p, T c) { return (of_product * p) + (of_addend * c); }, product.as(as), addend.as(as));
+    Tensor sum = product.as(as);
+    map_elements<T, T, T>(sum, [=](T p, T c) { return (of_product * p) + (of_addend * c); }, sum, addend.as(as));
     return sum.as(type);
   };
   const auto is_whole = [](float factor) { return std::abs(factor) < 0x1p62F && factor == std::trunc(factor); };
@@ -49,11 +57,8 @@ Tensor scaled(float factor, const Tensor& values) {
 
 template <class Struct>
 Tensor general_product(const Struct& op, Invocation& call) {
-  Tensor product = call.scratch(call.output_type(), call.output_extents());
-  const Tensor& b = call.input(1);
-  const bool keeps_transposed = op.trans_b && call.is_constant(1) && is_worth_transposing(b, product.extents()[0]);
-  multiply_matrices(call.input(0), keeps_transposed ? call.cached([&] { return transposed_matrices(b); }) : b, product,
-                    {.a = op.trans_a, .b = op.trans_b && !keeps_transposed});
+  const Tensor a = op.trans_a ? transposed_matrices(call.input(0)) : call.input(0);
+  const Tensor product = product_of(call, a, {1}, [&] { return call.input(1); }, op.trans_b);
   // As in BLAS, a beta of zero leaves C unread.
   return call.has(2) && op.beta != 0 ? scaled_sum(op.alpha, product, op.beta, call.input(2))
                                      : scaled(op.alpha, product);
@@ -80,10 +85,9 @@ Tensor with_batch_moved(const Tensor& operand, bool moves) {
 }
 
 void fused_matmul(const op::microsoft::FusedMatMul& op, Invocation& call) {
-  Tensor product = call.scratch(call.output_type(), call.output_extents());
-  multiply_matrices(with_batch_moved(call.input(0), op.trans_batch_a),
-                    with_batch_moved(call.input(1), op.trans_batch_b), product, {.a = op.trans_a, .b = op.trans_b});
-  call.set(0, scaled(op.alpha, product));
+  const Tensor a = with_batch_moved(call.input(0), op.trans_batch_a);
+  const auto b = [&] { return with_batch_moved(call.input(1), op.trans_batch_b); };
+  call.set(0, scaled(op.alpha, product_of(call, op.trans_a ? transposed_matrices(a) : a, {1}, b, op.trans_b)));
 }
 
 // The weights of MatMulNBits as float32[N,K]. The first of a byte's integers is in its lowest bits.
@@ -117,10 +121,7 @@ Tensor unpacked_weights(const op::microsoft::MatMulNBits& op, const Invocation& 
 
 void matmul_n_bits(const op::microsoft::MatMulNBits& op, Invocation& call) {
   const auto unpack = [&] { return unpacked_weights(op, call).as(call.output_type()); };
-  const bool is_constant = std::ranges::all_of(
-      std::array{1, 2, 3, 4}, [&](std::size_t input) { return !call.has(input) || call.is_constant(input); });
-  Tensor product = call.scratch(call.output_type(), call.output_extents());
-  multiply_matrices(call.input(0), is_constant ? call.cached(unpack) : unpack(), product, {.b = true});
+  const Tensor product = product_of(call, call.input(0), {1, 2, 3, 4}, unpack, true);
   call.set(0, call.has(5) ? scaled_sum(1, product, 1, call.input(5)) : product);
 }
 

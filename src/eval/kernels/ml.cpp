@@ -6,9 +6,9 @@
 #include <nir/ops/ml.hpp>
 
 #include "nir/shapes/slices.hpp"
+#include "src/eval/compute/keys.hpp"
+#include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
-#include "src/eval/keys.hpp"
-#include "src/eval/strided.hpp"
 
 namespace nir {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "nir/shapes/axes.hpp"
 #include "nir/shapes/slices.hpp"
-#include "src/eval/broadcast.hpp"
+#include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
-#include "src/eval/strided.hpp"
 
 namespace nir {
 namespace {

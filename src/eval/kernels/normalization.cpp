@@ -5,10 +5,10 @@
 #include <nir/ops/normalization.hpp>
 
 #include "nir/shapes/axes.hpp"
+#include "src/eval/compute/parallel.hpp"
+#include "src/eval/compute/reduce.hpp"
+#include "src/eval/compute/scalar.hpp"
 #include "src/eval/elementwise.hpp"
-#include "src/eval/parallel.hpp"
-#include "src/eval/reduce.hpp"
-#include "src/eval/scalar.hpp"
 
 namespace nir {
 namespace {
@@ -21,13 +21,6 @@ Axes axes_from(std::int64_t first, const Tensor& x) {
   Axes axes(resolve_axis(first, x.rank()), false);
   axes.resize(x.rank(), true);
   return axes;
-}
-
-// A list with one element for each channel, shaped to broadcast to `x`.
-Tensor along_channels(const Tensor& list, const Tensor& x) {
-  Extents extents(std::max<std::size_t>(x.rank(), 2) - 1, 1);
-  extents.front() = list.size();
-  return list.reshaped(std::move(extents));
 }
 
 template <class Function, class... Tensors>
@@ -137,8 +130,9 @@ void batch_normalization(const op::BatchNormalization& op, Invocation& call, Ten
   if (op.training_mode) {
     Axes axes(result.rank(), true);
     if (axes.size() > 1) axes[1] = false;
-    mean = center(result, call.input(0), axes);
-    variance = average(Reduction::sum_of_squares, result, axes);
+    Tensor centered = call.scratch(result.element_type(), result.extents());
+    mean = center(centered, call.input(0), axes);
+    variance = average(Reduction::sum_of_squares, centered, axes);
     update_running(call, 1, mean, op.momentum);
     update_running(call, 2, variance, op.momentum);
   }
@@ -152,7 +146,7 @@ void group_normalization(const op::GroupNormalization& op, Invocation& call, Ten
   const Axes axes{false, true};
   center(rows, call.input(0).reshaped(rows.extents()), axes);
   divide_by_rms(rows, rows, axes, op.epsilon);
-  scale_and_shift(result, along_channels(call.input(1), result), along_channels(call.input(2), result));
+  scale_and_shift(result, per_channel(call.input(1), result.rank() - 2), per_channel(call.input(2), result.rank() - 2));
 }
 
 void instance_normalization(const op::InstanceNormalization& op, Invocation& call, Tensor& result) {
@@ -237,29 +231,29 @@ void normalize_nothing(Invocation& call) {
   }
 }
 
-// `normalize` fills the first result, which is not empty.
-template <auto normalize>
+// `normalize` fills the first result, which is not empty. It may be one of the first `overwritten` operands.
+template <auto normalize, std::size_t overwritten = 0>
 constexpr auto run = [](const auto& op, Invocation& call) {
   if (call.input(0).size() == 0) {
     normalize_nothing(call);
     return;
   }
-  Tensor result = call.allocate();
+  Tensor result = call.allocate_in_place(overwritten);
   normalize(op, call, result);
 };
 
 }  // namespace
 
 void add_normalization_kernels(KernelTable& table) {
-  table.add<run<softmax>, op::Softmax>();
+  table.add<run<softmax, 1>, op::Softmax>();
   table.add<run<log_softmax>, op::LogSoftmax>();
   table.add<run<hardmax>, op::Hardmax>();
-  table.add<run<batch_normalization>, op::BatchNormalization>();
-  table.add<run<instance_normalization>, op::InstanceNormalization>();
-  table.add<run<group_normalization>, op::GroupNormalization>();
-  table.add<run<layer_normalization>, op::LayerNormalization>();
+  table.add<run<batch_normalization, 1>, op::BatchNormalization>();
+  table.add<run<instance_normalization, 1>, op::InstanceNormalization>();
+  table.add<run<group_normalization, 1>, op::GroupNormalization>();
+  table.add<run<layer_normalization, 1>, op::LayerNormalization>();
   table.add<run<skip_layer_normalization>, op::microsoft::SkipLayerNormalization>();
-  table.add<run<rms_normalization>, op::RMSNormalization>();
+  table.add<run<rms_normalization, 1>, op::RMSNormalization>();
   table.add<run<lp_normalization>, op::LpNormalization>();
   table.add<run<mean_variance_normalization>, op::MeanVarianceNormalization>();
   table.add<run<local_response_normalization>, op::LRN>();

@@ -7,11 +7,11 @@
 #include <nir/ops/quantized.hpp>
 
 #include "nir/minifloat.hpp"
-#include "src/eval/broadcast.hpp"
-#include "src/eval/convolver.hpp"
+#include "nir/shapes/axes.hpp"
+#include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/quantization.hpp"
-#include "src/eval/strided.hpp"
 
 // Conversions between real and quantized tensors.
 namespace nir {
@@ -107,7 +107,7 @@ void dequantize_linear(const op::DequantizeLinear& op, Invocation& call) {
 }
 
 void dynamic_quantize_linear(Invocation& call) {
-  const DynamicallyQuantized result(call.input(0));
+  const DynamicallyQuantized result(call, call.input(0));
   call.set(0, result.values);
   call.set(1, Tensor::scalar(result.quantization.scale));
   call.set(2, Tensor::scalar(static_cast<std::uint8_t>(result.quantization.zero_point)));

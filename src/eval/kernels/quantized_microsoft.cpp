@@ -12,11 +12,12 @@
 
 #include <nir/ops/quantized_microsoft.hpp>
 
+#include "nir/shapes/axes.hpp"
 #include "nir/shapes/window.hpp"
-#include "src/eval/broadcast.hpp"
+#include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/quantization.hpp"
-#include "src/eval/strided.hpp"
 
 // onnxruntime's operators on quantized tensors, other than products. Each keeps the order of operations of its x86-64
 // kernel there: whether the zero point is added before or after rounding decides ties.
@@ -70,7 +71,8 @@ void qlinear_mul(Invocation& call) {
 
 // A function of the real values, through a table of all 256 inputs.
 template <class Function>
-Tensor through_table(const Tensor& x, const Quantization& from, const Quantization& to, const Function& function) {
+Tensor through_table(const Invocation& call, const Tensor& x, const Quantization& from, const Quantization& to,
+                     const Function& function) {
   const QuantizedRange range(x.element_type());
   const int lowest = is_unsigned(x.element_type()) ? 0 : -128;
   std::array<std::uint8_t, 256> table{};
@@ -78,19 +80,19 @@ Tensor through_table(const Tensor& x, const Quantization& from, const Quantizati
     const float real = function(from.dequantize(static_cast<float>(value)));
     table[static_cast<std::uint8_t>(value)] = static_cast<std::uint8_t>(range.quantize(real / to.scale, to.zero_point));
   }
-  Tensor result = Tensor::uninitialized(x.element_type(), x.extents());
+  Tensor result = call.scratch(x.element_type(), x.extents());
   map_elements<std::uint8_t, std::uint8_t>(result, [&table](std::uint8_t value) { return table[value]; }, x);
   return result;
 }
 
 void qlinear_sigmoid(Invocation& call) {
   const auto sigmoid = [](double x) { return static_cast<float>(1 / (1 + std::exp(-x))); };
-  call.set(0, through_table(call.input(0), quantization_at(call, 1), quantization_at(call, 3), sigmoid));
+  call.set(0, through_table(call, call.input(0), quantization_at(call, 1), quantization_at(call, 3), sigmoid));
 }
 
 void qlinear_leaky_relu(const microsoft::QLinearLeakyRelu& op, Invocation& call) {
   const auto leaky_relu = [&](float x) { return x >= 0 ? x : x * op.alpha; };
-  call.set(0, through_table(call.input(0), quantization_at(call, 1), quantization_at(call, 3), leaky_relu));
+  call.set(0, through_table(call, call.input(0), quantization_at(call, 1), quantization_at(call, 3), leaky_relu));
 }
 
 void qlinear_concat(const microsoft::QLinearConcat& op, Invocation& call) {
@@ -102,7 +104,7 @@ void qlinear_concat(const microsoft::QLinearConcat& op, Invocation& call) {
     const Tensor& x = call.input(input);
     const Quantization from = quantization_at(call, input + 1);
     const bool is_alike = from.scale == to.scale && from.zero_point == to.zero_point;
-    copy_slices(is_alike ? x : through_table(x, from, to, std::identity()), 0, result, position, axis,
+    copy_slices(is_alike ? x : through_table(call, x, from, to, std::identity()), 0, result, position, axis,
                 x.extents()[axis]);
     position += x.extents()[axis];
   }

@@ -9,12 +9,12 @@
 
 #include <nir/ops/recurrent.hpp>
 
-#include "src/eval/activation_function.hpp"
+#include "src/eval/compute/activation_function.hpp"
+#include "src/eval/compute/matrix_product.hpp"
+#include "src/eval/compute/parallel.hpp"
+#include "src/eval/compute/row_combination.hpp"
+#include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
-#include "src/eval/matrix_product.hpp"
-#include "src/eval/parallel.hpp"
-#include "src/eval/row_combination.hpp"
-#include "src/eval/strided.hpp"
 
 namespace nir {
 namespace {
@@ -261,7 +261,6 @@ Sequences sequences_of(const Layer& layer, Invocation& call) {
   const auto transpose = [&] {
     return Weights{transposed_matrices(call.input(input_weights)), transposed_matrices(call.input(recurrence_weights))};
   };
-  const bool is_constant = call.is_constant(input_weights) && call.is_constant(recurrence_weights);
   Sequences data{.steps = x.extents()[0],
                  .batch = x.extents()[1],
                  .directions = r[0],
@@ -269,7 +268,7 @@ Sequences sequences_of(const Layer& layer, Invocation& call) {
                  .hidden = r[2],
                  .width = r[1],
                  .x = x,
-                 .weights = is_constant ? call.cached(transpose) : transpose()};
+                 .weights = *call.prepared({input_weights, recurrence_weights}, transpose)};
   data.y = zeros(call, {data.steps, data.directions, data.batch, data.hidden});
   data.last_hidden = zeros(call, {data.directions, data.batch, data.hidden});
   data.last_cell = zeros(call, data.last_hidden.extents());

@@ -5,9 +5,9 @@
 #include <nir/ops/reduction.hpp>
 
 #include "nir/shapes/axes.hpp"
+#include "src/eval/compute/reduce.hpp"
+#include "src/eval/compute/scalar.hpp"
 #include "src/eval/elementwise.hpp"
-#include "src/eval/reduce.hpp"
-#include "src/eval/scalar.hpp"
 
 namespace nir {
 namespace {

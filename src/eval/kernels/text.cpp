@@ -9,10 +9,10 @@
 #include <re2/re2.h>
 #include <utf8proc.h>
 
-#include "src/eval/broadcast.hpp"
+#include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/keys.hpp"
+#include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
-#include "src/eval/keys.hpp"
-#include "src/eval/strided.hpp"
 
 namespace nir {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <nir/ops/unary.hpp>
 
+#include "src/eval/compute/scalar.hpp"
 #include "src/eval/elementwise.hpp"
-#include "src/eval/scalar.hpp"
 
 namespace nir {
 namespace {

@@ -1,12 +1,12 @@
-#include "src/eval/broadcast.hpp"
+#include "src/eval/compute/broadcast.hpp"
 
 #include <algorithm>
 #include <string_view>
 
 #include <nir/limits.hpp>
 
-#include "src/eval/dispatch.hpp"
-#include "src/eval/parallel.hpp"
+#include "src/eval/compute/dispatch.hpp"
+#include "src/eval/compute/parallel.hpp"
 
 namespace nir {
 namespace {

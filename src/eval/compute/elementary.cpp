@@ -1,4 +1,4 @@
-#include "src/eval/elementary.hpp"
+#include "src/eval/compute/elementary.hpp"
 
 #include <algorithm>
 #include <cmath>

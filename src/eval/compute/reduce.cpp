@@ -1,12 +1,12 @@
-#include "src/eval/reduce.hpp"
+#include "src/eval/compute/reduce.hpp"
 
 #include <algorithm>
 #include <array>
 #include <span>
 
-#include "src/eval/dispatch.hpp"
-#include "src/eval/parallel.hpp"
-#include "src/eval/scalar.hpp"
+#include "src/eval/compute/dispatch.hpp"
+#include "src/eval/compute/parallel.hpp"
+#include "src/eval/compute/scalar.hpp"
 
 namespace nir {
 namespace {

@@ -1,4 +1,4 @@
-#include "src/eval/contraction.hpp"
+#include "src/eval/compute/contraction.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "src/eval/matrix_product.hpp"
-#include "src/eval/strided.hpp"
+#include "src/eval/compute/matrix_product.hpp"
+#include "src/eval/compute/strided.hpp"
 
 namespace nir {
 namespace {
@@ -77,7 +77,7 @@ Term multiply(const Term& left, const Term& right, const IsNeeded& is_needed) {
   const Tensor a = left.arranged({batch, rows, summed});
   const Tensor b = right.arranged({batch, summed, columns});
   Tensor product = Tensor::uninitialized(a.element_type(), {a.extents()[0], a.extents()[1], b.extents()[2]});
-  multiply_matrices(a, b, product);
+  MatrixProduct(a.extents(), b)(a, product);
   batch.append_range(rows);
   batch.append_range(columns);
   return {product, batch};

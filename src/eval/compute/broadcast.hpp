@@ -15,7 +15,7 @@
 namespace nir {
 
 inline constexpr std::int64_t max_chunk_size = 1024;
-inline constexpr std::size_t max_chunk_operands = 3;
+inline constexpr std::size_t max_chunk_operands = 5;
 
 // Consecutive elements of the result, and as many of each operand.
 struct Chunk {
@@ -28,6 +28,13 @@ struct Chunk {
 // `cost` is about how many simple operations one element takes.
 void for_each_chunk(Tensor& result, std::span<const Tensor* const> operands, std::int64_t cost,
                     void (*loop)(const Chunk&, const void*), const void* context);
+
+// A list under dimensions that broadcast it along the axis that `inner_rank` others follow.
+inline Tensor per_channel(const Tensor& list, std::size_t inner_rank) {
+  Extents extents(inner_rank + 1, 1);
+  extents.front() = list.size();
+  return list.reshaped(std::move(extents));
+}
 
 // Fills `result` with `operand`, repeated. For any element type.
 void broadcast_into(Tensor& result, const Tensor& operand);

@@ -1,11 +1,11 @@
-#include "src/eval/strided.hpp"
+#include "src/eval/compute/strided.hpp"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "src/eval/dispatch.hpp"
-#include "src/eval/parallel.hpp"
+#include "src/eval/compute/dispatch.hpp"
+#include "src/eval/compute/parallel.hpp"
 
 namespace nir {
 namespace {

@@ -1,11 +1,11 @@
-#include "src/eval/activation_function.hpp"
+#include "src/eval/compute/activation_function.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "src/eval/dispatch.hpp"
-#include "src/eval/elementary.hpp"
+#include "src/eval/compute/dispatch.hpp"
+#include "src/eval/compute/elementary.hpp"
 
 namespace nir {
 namespace {

@@ -1,4 +1,4 @@
-#include "src/eval/keys.hpp"
+#include "src/eval/compute/keys.hpp"
 
 #include <bit>
 #include <cmath>

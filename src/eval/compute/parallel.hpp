@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 namespace nir {
 
@@ -9,7 +10,18 @@ namespace nir {
 // `cost` is about how many simple operations one item takes.
 void parallel_for(std::int64_t count, std::int64_t cost, const std::function<void(std::int64_t, std::int64_t)>& work);
 
-// Runs `work`, with at most this many threads for the `parallel_for`s within. 0 means every core.
-void with_threads(int threads, const std::function<void()>& work);
+// Keeps the `parallel_for`s within some work to a number of threads. 0 means every core.
+class ThreadLimit {
+ public:
+  explicit ThreadLimit(int threads);
+  ~ThreadLimit();
+
+  void run(const std::function<void()>& work);
+
+ private:
+  struct Arena;
+  int threads_;
+  std::unique_ptr<Arena> arena_;  // kept, since making one takes longer than a small model's run
+};
 
 }  // namespace nir

@@ -1,4 +1,4 @@
-#include "src/eval/convolver.hpp"
+#include "src/eval/compute/convolver.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,13 +7,15 @@
 #include <numeric>
 #include <ranges>
 #include <span>
+#include <type_traits>
 #include <utility>
 
-#include "src/eval/broadcast.hpp"
-#include "src/eval/dispatch.hpp"
-#include "src/eval/matrix_product.hpp"
-#include "src/eval/parallel.hpp"
-#include "src/eval/row_combination.hpp"
+#include "src/eval/compute/activation_function.hpp"
+#include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/dispatch.hpp"
+#include "src/eval/compute/matrix_product.hpp"
+#include "src/eval/compute/parallel.hpp"
+#include "src/eval/compute/vectors.hpp"
 
 namespace nir {
 namespace {
@@ -126,20 +128,31 @@ std::int64_t band_height(Grids grids, std::int64_t channels, std::int64_t filter
   return (outer.output + bands - 1) / bands;
 }
 
+// Rows are often too short for `memcpy`, or for the compiler's own vector loops.
+template <int step, class T>
+[[gnu::always_inline]] inline void copy_run(const T* from, std::int64_t length, T* to) {
+  for_each_vector<most_lanes<T>>(
+      length, [=]<int lanes>(std::int64_t i) { store_vector(load_vector<lanes, step>(from + (i * step)), to + i); });
+}
+
 template <class T>
-void gather(const T* __restrict from, std::int64_t step, std::int64_t length, T* __restrict to) {
-  if (step == 1) {
-    std::copy_n(from, length, to);
-  } else if (step == 2) {  // a constant step vectorises
-    for (std::int64_t i = 0; i < length; ++i) to[i] = from[2 * i];
-  } else {
-    for (std::int64_t i = 0; i < length; ++i) to[i] = from[i * step];
+void sample(const T* image, std::span<const Run> runs, std::int64_t step, T* grids) {
+  for (const Run run : runs) {
+    const T* const from = image + run.in_image;
+    T* const to = grids + run.in_grid;
+    if (step == 1) {
+      copy_run<1>(from, run.length, to);
+    } else if (step == 2) {
+      copy_run<2>(from, run.length, to);
+    } else {
+      for (std::int64_t i = 0; i < run.length; ++i) to[i] = from[i * step];
+    }
   }
 }
 
 // With one position there are no columns to fill a vector, but each output is the dot product of two rows.
 void multiply_as_vectors(const Tensor& input, const Tensor& weights, const Tensor* bias, Tensor& result) {
-  multiply_matrices(input, weights, result, {.b = true});
+  MatrixProduct(input.extents(), weights, true)(input, result);
   if (!bias) return;
   dispatch_floats(result.element_type(), [&]<class T>() {
     const std::span<const T> addends = bias->values<T>();
@@ -196,24 +209,27 @@ void Convolver::plan_bands(const Window& window) {
   }
 }
 
-void Convolver::operator()(const Tensor& input, const Tensor& weights, const Tensor* bias, Tensor& result) const {
-  if (result.size() == 0 || channels_ == 0) {
-    fill_with_bias(result, bias);
-    return;
-  }
+void Convolver::operator()(const Operands& operands, Tensor& result, BufferPool& buffers) const {
   const ElementType type = result.element_type();
-  if (bands_.empty() && output_size_ == 1 && groups_ == 1 && is_float(type)) {
-    multiply_as_vectors(input.reshaped({images_, channels_}), weights.reshaped({filters_, channels_}), bias, result);
+  if (result.size() == 0 || channels_ == 0) {
+    fill_with_bias(result, operands.bias);
+  } else if (bands_.empty() && output_size_ == 1 && groups_ == 1 && is_float(type)) {
+    multiply_as_vectors(operands.input.reshaped({images_, channels_}), operands.weights.reshaped({filters_, channels_}),
+                        operands.bias, result);
+  } else {
+    dispatch<float, double, std::uint32_t>(is_float(type) ? type : ElementType::uint32, [&]<class T>() {
+      convolve(operands, result.writable<T>().data(), buffers);
+    });
     return;
   }
-  dispatch<float, double, std::uint32_t>(type == ElementType::int32 ? ElementType::uint32 : type, [&]<class T>() {
-    convolve(input.values<T>().data(), weights.values<T>().data(), bias ? bias->values<T>().data() : nullptr,
-             result.writable<T>().data());
-  });
+  if (operands.clamp) NamedActivation(op::ActivationFunction::clip, operands.clamp->low, operands.clamp->high)(result);
 }
 
 template <class T>
-void Convolver::convolve(const T* input, const T* weights, const T* bias, T* result) const {
+void Convolver::convolve(const Operands& operands, T* result, BufferPool& buffers) const {
+  const T* const input = operands.input.values<T>().data();
+  const T* const weights = operands.weights.values<T>().data();
+  const T* const bias = operands.bias ? operands.bias->values<T>().data() : nullptr;
   const std::int64_t depth = bands_.empty() ? channels_ : std::ssize(tap_starts_);
   const std::int64_t parts = images_ * groups_;
   const auto job_of = [&](std::int64_t part) {
@@ -221,10 +237,12 @@ void Convolver::convolve(const T* input, const T* weights, const T* bias, T* res
     return RowCombination<T>{.rows = filters_,
                              .depth = depth,
                              .columns = output_size_,
+                             .factors = std::is_integral_v<T> ? Factors::quads : Factors::numbers,
                              .weights = weights + (filter * depth),
                              .bias = bias ? bias + filter : nullptr,
                              .source = input + (part * channels_ * input_size_),
-                             .result = result + (part * filters_ * output_size_)};
+                             .result = result + (part * filters_ * output_size_),
+                             .clamp = operands.clamp};
   };
   if (bands_.empty()) {
     return parallel_for(parts, cost_of_multiply_adds(filters_ * depth * output_size_),
@@ -234,12 +252,12 @@ void Convolver::convolve(const T* input, const T* weights, const T* bias, T* res
   }
   const std::int64_t columns = bands_.front().columns;
   const auto work = [&](std::int64_t begin, std::int64_t end) {
-    Tensor grid_storage = Tensor::uninitialized(element_type_of<T>, {channels_, grids_size_});
-    Tensor sum_storage = Tensor::uninitialized(element_type_of<T>, {filters_, writes_.empty() ? 0 : columns});
+    Tensor grid_storage = buffers.take(element_type_of<T>, {channels_, grids_size_});
+    Tensor sum_storage = buffers.take(element_type_of<T>, {filters_, writes_.empty() ? 0 : columns});
     const std::span<T> grids = grid_storage.writable<T>();
     for (std::int64_t task = begin; task < end; ++task) {
       // The padding stays as it is for all parts of a band.
-      if (task == begin || task % parts == 0) std::ranges::fill(grids, T{});
+      if (task == begin || task % parts == 0) std::ranges::fill(grids, static_cast<T>(operands.padding));
       convolve_band(bands_[task / parts], job_of(task % parts), grids.data(), sum_storage.writable<T>().data());
     }
   };
@@ -251,9 +269,7 @@ void Convolver::convolve(const T* input, const T* weights, const T* bias, T* res
 template <class T>
 void Convolver::convolve_band(const Band& band, RowCombination<T> job, T* grids, T* sums) const {
   for (std::int64_t channel = 0; channel < channels_; ++channel) {
-    const T* from = job.source + (channel * input_size_);
-    T* to = grids + (channel * grids_size_);
-    for (const Run& run : band.reads) gather(from + run.in_image, step_, run.length, to + run.in_grid);
+    sample(job.source + (channel * input_size_), band.reads, step_, grids + (channel * grids_size_));
   }
   T* const outputs = job.result + band.first_output;
   job.columns = band.columns;
@@ -263,10 +279,11 @@ void Convolver::convolve_band(const Band& band, RowCombination<T> job, T* grids,
   if (!writes_.empty()) job.result_stride = band.columns;
   combine_rows(job);
   for (std::int64_t filter = 0; filter < filters_; ++filter) {
-    for (const Run& run : writes_) {
-      if (run.in_image >= band.columns) break;
-      std::copy_n(sums + (filter * band.columns) + run.in_image, run.length,
-                  outputs + (filter * output_size_) + run.in_grid);
+    const T* const from = sums + (filter * job.columns);
+    T* const to = outputs + (filter * output_size_);
+    for (const Run run : writes_) {
+      if (run.in_image >= job.columns) break;
+      copy_run<1>(from + run.in_image, run.length, to + run.in_grid);
     }
   }
 }

@@ -24,10 +24,9 @@ constexpr auto wrapping(T x) {
   }
 }
 
-template <class T>
-constexpr bool is_nan(T x) {
-  if constexpr (std::floating_point<T>) return std::isnan(x);
-  return false;
+// Also for each lane of a vector, so that `maximum` and `minimum` serve vectors too.
+constexpr auto is_nan(auto x) {
+  return x != x;  // NOLINT(misc-redundant-expression)
 }
 
 inline constexpr auto add = []<class T>(T a, T b) { return static_cast<T>(wrapping(a) + wrapping(b)); };

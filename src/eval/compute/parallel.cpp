@@ -1,4 +1,4 @@
-#include "src/eval/parallel.hpp"
+#include "src/eval/compute/parallel.hpp"
 
 #include <algorithm>
 
@@ -29,12 +29,21 @@ void parallel_for(std::int64_t count, std::int64_t cost, const std::function<voi
       tbb::simple_partitioner());
 }
 
-void with_threads(int threads, const std::function<void()>& work) {
-  if (threads <= 0 || threads >= tbb::this_task_arena::max_concurrency()) {
+struct ThreadLimit::Arena : tbb::task_arena {
+  using task_arena::task_arena;
+};
+
+ThreadLimit::ThreadLimit(int threads) : threads_(threads) {}
+
+ThreadLimit::~ThreadLimit() = default;
+
+void ThreadLimit::run(const std::function<void()>& work) {
+  if (threads_ <= 0 || threads_ >= tbb::this_task_arena::max_concurrency()) {
     work();
-  } else {
-    tbb::task_arena(threads).execute(work);
+    return;
   }
+  if (!arena_) arena_ = std::make_unique<Arena>(threads_);
+  arena_->execute(work);
 }
 
 }  // namespace nir

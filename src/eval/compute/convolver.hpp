@@ -1,13 +1,14 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <nir/tensor.hpp>
 
 #include "nir/shapes/window.hpp"
-#include "src/eval/row_combination.hpp"
+#include "src/eval/compute/buffer_pool.hpp"
+#include "src/eval/compute/row_combination.hpp"
 
 namespace nir {
 
@@ -22,13 +23,6 @@ struct Run {
 // padding. In the image, their elements are the last axis's stride apart.
 std::vector<Run> runs_of_taps(const Window& window);
 
-// A list under dimensions that broadcast it along the axis that `inner_rank` others follow.
-inline Tensor per_channel(const Tensor& list, std::size_t inner_rank) {
-  Extents extents(inner_rank + 1, 1);
-  extents.front() = list.size();
-  return list.reshaped(extents);
-}
-
 // Sets each channel of a convolution's result to its bias, which is zero if null.
 void fill_with_bias(Tensor& result, const Tensor* bias);
 
@@ -36,13 +30,21 @@ void fill_with_bias(Tensor& result, const Tensor* bias);
 //
 // A band of the padded input is copied into a few dense grids, one for each phase of the strides. What a tap reads for
 // all of the band's outputs is then one stretch of one grid, so the convolution is a `RowCombination` of stretches that
-// overlap. Unlike a matrix of patches, the grids are no larger than the input.
+// overlap. Unlike a matrix of patches (im2col), the grids are no larger than the input.
 class Convolver {
  public:
   Convolver(const WindowAttributes& attributes, std::int64_t groups, const Extents& input, const Extents& weights);
 
-  // All have one type: float32, float64, or int32, whose sums wrap. The bias may be null.
-  void operator()(const Tensor& input, const Tensor& weights, const Tensor* bias, Tensor& result) const;
+  // The tensors have the result's type: float32 or float64, or 32-bit integers for a product of `Factors::quads`.
+  struct Operands {
+    const Tensor& input;
+    const Tensor& weights;
+    const Tensor* bias = nullptr;
+    std::uint32_t padding = 0;  // the quad that surrounds the input
+    std::optional<Clamp> clamp;
+  };
+
+  void operator()(const Operands& operands, Tensor& result, BufferPool& buffers) const;
 
  private:
   struct Band {
@@ -53,7 +55,7 @@ class Convolver {
 
   void plan_bands(const Window& window);
   template <class T>
-  void convolve(const T* input, const T* weights, const T* bias, T* result) const;
+  void convolve(const Operands& operands, T* result, BufferPool& buffers) const;
   template <class T>
   void convolve_band(const Band& band, RowCombination<T> job, T* grids, T* sums) const;
 

@@ -6,7 +6,7 @@
 
 #include <nir/tensor.hpp>
 
-#include "src/eval/strided.hpp"
+#include "src/eval/compute/strided.hpp"
 
 // Reductions of the types that `Operands::wide` leaves. Results keep each reduced axis, with the extent 1, so that
 // they broadcast to their operand. Callers deal with empty tensors, whose results can be far larger than they are.

@@ -1,20 +1,36 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace nir {
+
+// What a product multiplies.
+enum class Factors : std::uint8_t {
+  numbers,
+  // 32-bit words of four bytes each: int8 in the weights, and uint8 in the source. See quad_products.hpp.
+  quads,
+};
+
+// The bounds of a Clip, or of a Relu.
+struct Clamp {
+  float low;
+  float high;
+};
 
 // A matrix product whose right operand is any choice of rows, which may overlap, read where they lie:
 //
 //   result[row][column] = bias[row] + sum over k of weights[row][k] * source[start of row k + column]
 //
-// Nothing is packed or allocated, so it suits convolutions, small matrices and integers.
+// It is the one register-tiled kernel (GEMM) behind convolutions, matrix products and recurrent layers.
 // `T` is float, double, or (so that sums wrap) std::uint32_t or std::uint64_t.
 template <class T>
 struct RowCombination {
   std::int64_t rows = 0;
   std::int64_t depth = 0;
   std::int64_t columns = 0;
+  Factors factors = Factors::numbers;
 
   const T* weights = nullptr;
   std::int64_t weight_row_stride = depth;
@@ -24,14 +40,20 @@ struct RowCombination {
   const T* source = nullptr;
   const std::int64_t* source_starts = nullptr;  // if null, row k starts at `k * source_stride`
   std::int64_t source_stride = columns;
+  // Whether the source is rather a series of dense matrices of `panel_columns` each, and one for the rest.
+  bool is_in_panels = false;
 
   T* result = nullptr;
   std::int64_t result_stride = columns;
+  std::optional<Clamp> clamp;  // of floats, while they are still in registers
 };
 
 // Uses several threads if that pays. Each sum runs in the order of k, so the result does not depend on them.
 template <class T>
 void combine_rows(const RowCombination<T>& job);
+
+// The width of a tile, for elements of this many bytes.
+std::int64_t panel_columns(std::size_t element_bytes);
 
 // What `parallel_for` should count for this many multiply-adds, which vectors do many at a time.
 constexpr std::int64_t cost_of_multiply_adds(std::int64_t count) { return (count / 8) + 1; }
