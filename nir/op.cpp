@@ -47,7 +47,7 @@ std::size_t hash_of(const Tensor& tensor) {
   } else if (tensor.element_type() == ElementType::string) {
     combine(tensor.values<std::string_view>());
   } else {
-    combine(tensor.bytes());
+    combine(tensor.unaligned_bytes());
   }
   return hash;
 }

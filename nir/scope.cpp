@@ -70,7 +70,10 @@ std::string Scope::unique_name(Builder& builder, const std::string& base) {
   const Scope* root = builder.scope_.get();
   while (root->parent_) root = root->parent_;
   auto& uses = root->shared_->name_uses;
-  for (const ValueId input : root->graph_.inputs()) uses.try_emplace(root->graph_.name(input), 1);
+  const std::span<const ValueId> inputs = root->graph_.inputs();
+  for (const ValueId input : inputs.subspan(std::exchange(root->shared_->inputs_in_name_uses, inputs.size()))) {
+    uses.try_emplace(root->graph_.name(input), 1);
+  }
   std::string name = base;
   while (!uses.try_emplace(name, 1).second) name = fmt::format("{}_{}", base, uses[base]++);
   return name;
@@ -94,8 +97,8 @@ std::vector<ValueId> Scope::add(Node node, const std::vector<BodyRecipe>& recipe
   if (!recipes.empty()) node.bodies = build_bodies(node, recipes);
 
   const bool may_merge = is_repeatable(node);
-  const std::size_t hash = may_merge ? hash_of(node) : 0;
-  for (auto [entry, end] = memo_.equal_range(hash); may_merge && entry != end; ++entry) {
+  std::size_t hash = may_merge ? hash_of(node) : 0;
+  for (auto entry = memo_.find(hash); may_merge && entry != memo_.end(); entry = memo_.find(++hash)) {
     const Node& earlier = graph_.nodes()[entry->second];
     if (equivalent(node, earlier)) return earlier.outputs;
   }
@@ -123,6 +126,7 @@ ValueId Scope::add_input(Facts facts) {
 
 Graph Scope::finish() {
   memo_.clear();
+  if (parent_ == nullptr) shared_->inputs_in_name_uses = 0;
   return std::exchange(graph_, {});
 }
 

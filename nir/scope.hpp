@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <nir/builder.hpp>
 
 #include "nir/rules/definition.hpp"
@@ -44,6 +45,7 @@ class Scope {
     std::size_t nodes = 0;
     std::size_t tolerated_failures = 0;
     std::unordered_map<std::string, std::size_t> name_uses;
+    std::size_t inputs_in_name_uses = 0;
   };
 
   std::vector<const Facts*> facts_of(const std::vector<ValueId>& values) const;
@@ -60,7 +62,8 @@ class Scope {
   bool may_fail_ = false;
 
   Graph graph_;
-  std::unordered_multimap<std::size_t, std::uint32_t> memo_;  // from hash to node
+  // From hash to node. A node whose hash is taken has the next free one.
+  boost::unordered_flat_map<std::size_t, std::uint32_t> memo_;
   std::vector<ValueId> captured_;
   std::unordered_map<std::uint32_t, ValueId> capture_of_;  // by the value's index in the parent
   std::optional<Diagnostic> failure_;

@@ -136,6 +136,12 @@ Type Tensor::type() const { return Type::tensor(element_type(), to_dims(extents(
 
 std::span<const std::byte> Tensor::bytes() const { return header_->storage->bytes(); }
 
+std::span<const std::byte> Tensor::unaligned_bytes() const {
+  const Storage& storage = *header_->storage;
+  const bool is_view = storage.origin != &storage;
+  return is_view ? std::span(static_cast<const std::byte*>(storage.origin), storage.size) : bytes();
+}
+
 std::span<std::byte> Tensor::writable_bytes() { return header_->storage->bytes(); }
 
 void* Tensor::address(std::size_t element_bytes) const {
@@ -173,7 +179,7 @@ bool Tensor::operator==(const Tensor& other) const {
   if (element_type() == ElementType::string) {
     return std::ranges::equal(values<std::string_view>(), other.values<std::string_view>());
   }
-  return std::ranges::equal(bytes(), other.bytes());
+  return std::ranges::equal(unaligned_bytes(), other.unaligned_bytes());
 }
 
 }  // namespace nir

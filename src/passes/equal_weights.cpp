@@ -15,7 +15,7 @@ class WeightPool {
  public:
   Tensor first_equal(const Tensor& tensor) {
     if (tensor.element_type() == ElementType::string) return tensor;
-    const std::span<const std::byte> bytes = tensor.bytes();
+    const std::span<const std::byte> bytes = tensor.unaligned_bytes();
     const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     std::vector<Tensor>& alike = by_hash_[std::hash<std::string_view>()(text)];
     const auto found = std::ranges::find(alike, tensor);

@@ -1,6 +1,6 @@
 // Removes the nodes that hand on an operand unchanged.
 #include <algorithm>
-#include <cmath>
+#include <ranges>
 
 #include <nir/ops.hpp>
 #include <nir/traversal.hpp>
@@ -16,13 +16,13 @@ bool is_any_of(const Op& op) {
   return (op.is<Structs>() || ...);
 }
 
-// Zeros compare by their signs too.
+// Compares bits, so the two zeros of a float differ. It stops at the first other element, since most weights have one.
 bool is_filled_with(Value value, double number) {
   const std::optional<Tensor> tensor = stored_tensor(value);
-  return tensor && std::ranges::all_of(tensor->to_reals(), [&](double element) {
-           return element == number &&
-                  (std::signbit(element) == std::signbit(number) || !is_float(tensor->element_type()));
-         });
+  if (!tensor) return false;
+  const Tensor element = Tensor::scalar(number).as(tensor->element_type());
+  return std::ranges::all_of(tensor->unaligned_bytes() | std::views::chunk(element.bytes().size()),
+                             [&](const auto& bytes) { return std::ranges::equal(bytes, element.bytes()); });
 }
 
 bool keeps_shape_of(const Site& site, std::size_t operand) {

@@ -42,9 +42,8 @@ std::optional<Extents> permutation_of(const op::Transpose& transpose, const Shap
 Replacement join_reshapes(const Site& site) {
   const Shape& shape = site.result_type().shape;
   if (!only_reshapes(site.node.op) || !shape) return {};
-  const Producer before = producer_of(site.operands[0]);
   Values sources{site.operands[0]};
-  if (only_reshapes(before.op)) sources.insert(sources.begin(), before.operands[0]);
+  if (only_reshapes(operator_of(sources[0]))) sources.insert(sources.begin(), producer_of(sources[0]).operands[0]);
 
   const bool computes_its_target = site.node.op.is<op::Reshape>() && !stored_tensor(site.operands[1]);
   for (const Value source : sources) {
@@ -64,13 +63,12 @@ Replacement join_transposes(const Site& site) {
   if (!order) return {};
   if (std::ranges::is_sorted(*order)) return Values{site.operands[0]};
 
-  const Producer before = producer_of(site.operands[0]);
-  const auto* first = before.op.as<op::Transpose>();
+  const auto* first = operator_of(site.operands[0]).as<op::Transpose>();
   const std::optional<Extents> first_order =
       first ? permutation_of(*first, site.operands[0].type().shape) : std::nullopt;
   if (!first_order || first_order->size() != order->size() || std::ranges::min(*order) < 0) return {};
   for (std::int64_t& axis : *order) axis = first_order->at(static_cast<std::size_t>(axis));
-  return site.replace_with(op::Transpose{.perm = *order}, before.operands);
+  return site.replace_with(op::Transpose{.perm = *order}, producer_of(site.operands[0]).operands);
 }
 
 }  // namespace nir::passes

@@ -4,6 +4,8 @@
 
 namespace nir::passes {
 
+const Op& operator_of(Value value) { return value.builder->graph().producer(value.id).op; }
+
 Producer producer_of(Value value) {
   const Node& node = value.builder->graph().producer(value.id);
   Producer producer{.op = node.op, .name = node.name};
@@ -12,16 +14,15 @@ Producer producer_of(Value value) {
 }
 
 std::optional<Tensor> stored_tensor(Value value) {
-  const auto* constant = value ? value.builder->graph().producer(value.id).op.as<op::Constant>() : nullptr;
+  const auto* constant = value ? operator_of(value).as<op::Constant>() : nullptr;
   return constant ? std::optional(constant->value) : std::nullopt;
 }
 
 std::optional<Producer> Site::absorbable(std::size_t index) const {
   if (!is_only_user_of(index)) return std::nullopt;
   // If the operand's own node has just been replaced, its users are not known until the next round.
-  Producer producer = producer_of(operands[index]);
-  if (&producer.op.schema() != &graph.producer(node.inputs[index]).op.schema()) return std::nullopt;
-  return producer;
+  if (&operator_of(operands[index]).schema() != &graph.producer(node.inputs[index]).op.schema()) return std::nullopt;
+  return producer_of(operands[index]);
 }
 
 }  // namespace nir::passes

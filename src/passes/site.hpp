@@ -16,6 +16,9 @@ struct Producer {
   std::string name;
 };
 
+// The reference lasts until the next node is added.
+const Op& operator_of(Value value);
+// Takes time in proportion to the operands, of which a Concat may have a million.
 Producer producer_of(Value value);
 // The tensor, if the value is a stored one. A value that the builder merely computed may stand for a quantized one.
 std::optional<Tensor> stored_tensor(Value value);
