@@ -35,11 +35,15 @@ using File = std::unique_ptr<std::FILE, decltype([](std::FILE* file) { static_ca
                           cause == std::errc::is_a_directory ? "it is a folder, not a file" : cause.message()));
 }
 
+struct Unmap {
+  std::size_t size;
+  void operator()(void* address) const { munmap(address, size); }
+};
+
 Buffer map(std::FILE* file, std::size_t size, const fs::path& path) {
   void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file), 0);
   if (address == MAP_FAILED) fail("read", path);
-  return {.data = {static_cast<const std::byte*>(address), size},
-          .owner = std::shared_ptr<void>(address, [size](void* mapped) { munmap(mapped, size); })};
+  return {.data = {static_cast<const std::byte*>(address), size}, .owner = std::shared_ptr<void>(address, Unmap{size})};
 }
 
 // The size that a file states is only a hint: it may grow meanwhile, and pipes and the files of /proc state none.
@@ -100,6 +104,12 @@ Buffer read_file(const fs::path& path, Access access) {
   Buffer bytes = read_raw_file(path, access);
   if (!is_gzip(bytes.text())) return bytes;
   return Buffer::of(inflate_gzip(bytes.text(), path.string(), limits::streamed_bytes));
+}
+
+void release_pages(const Buffer& file) {
+  if (const auto* mapping = std::get_deleter<Unmap>(file.owner)) {
+    madvise(const_cast<void*>(file.owner.get()), mapping->size, MADV_DONTNEED);
+  }
 }
 
 void write_file(const fs::path& path, std::string_view contents) {

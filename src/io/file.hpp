@@ -21,6 +21,9 @@ Buffer read_raw_file(const std::filesystem::path& path, Access access = Access::
 // The same, but inflated if they are gzip, whatever the file is called.
 Buffer read_file(const std::filesystem::path& path, Access access = Access::map);
 
+// Lets go of the memory of a mapped file, which is read again when it is next used. Other buffers are left alone.
+void release_pages(const Buffer& file);
+
 // Replaces the file whole or not at all. A pipe or a device is simply written to.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 

@@ -51,9 +51,9 @@ void fix_shapes_of(Model& model, const ShapeChoices& shapes) {
   }
 }
 
-Model read_onnx(const onnx::Source& source, const ShapeChoices& shapes) {
-  Model model = onnx::read_model(source, fold_constants);
-  if (!shapes.empty() && model.failure != Failure::invalid) fix_shapes_of(model, shapes);
+Model read_onnx(const onnx::Source& source, const LoadOptions& options) {
+  Model model = onnx::read_model(source, fold_constants, options.overridable);
+  if (!options.shapes.empty() && model.failure != Failure::invalid) fix_shapes_of(model, options.shapes);
   return model;
 }
 
@@ -79,18 +79,18 @@ bool has_identifier(std::string_view bytes, std::string_view identifier) {
   return bytes.size() >= 8 && bytes.substr(4, 4) == identifier && (bytes[0] != '\x08' || bytes[2] != '\x12');
 }
 
-Model read_any(const onnx::Source& source, const ShapeChoices& shapes) {
+Model read_any(const onnx::Source& source, const LoadOptions& options) {
   if (has_identifier(source.bytes.text(), tflite::identifier)) {
-    return read_program(tflite::parse(source.bytes, source.title), shapes, source.bytes);
+    return read_program(tflite::parse(source.bytes, source.title), options.shapes, source.bytes);
   }
   if (has_identifier(source.bytes.text(), tosa::identifier)) {
-    return read_program(tosa::parse(source.bytes, source.title), shapes, source.bytes);
+    return read_program(tosa::parse(source.bytes, source.title), options.shapes, source.bytes);
   }
-  return read_onnx(source, shapes);
+  return read_onnx(source, options);
 }
 
 Model load_source(const onnx::Source& source, const LoadOptions& options) {
-  Model model = read_any(source, options.shapes);
+  Model model = read_any(source, options);
   if (model.failure && !options.keep_faulty) throw Error(*model.failure, std::move(model.diagnostics));
   return model;
 }

@@ -20,6 +20,15 @@ void warn(const std::vector<Diagnostic>& warnings, const SaveOptions& options) {
   for (const Diagnostic& warning : warnings) options.on_warning(warning);
 }
 
+std::string joined(const std::vector<Buffer>& pieces) {
+  std::size_t size = 0;
+  for (const Buffer& piece : pieces) size += piece.data.size();
+  std::string bytes;
+  bytes.reserve(size);
+  for (const Buffer& piece : pieces) bytes += piece.text();
+  return bytes;
+}
+
 std::int64_t save_onnx(const Model& model, const std::filesystem::path& path, bool as_text,
                        const SaveOptions& options) {
   const std::filesystem::path weights = std::filesystem::path(path).concat(".data");
@@ -27,7 +36,7 @@ std::int64_t save_onnx(const Model& model, const std::filesystem::path& path, bo
   const onnx::Written written = as_text ? onnx::write_text(standard, options)
                                         : onnx::write_binary(standard, options, weights.filename().string());
   if (!written.weights.empty()) io::write_pieces(weights, written.weights);
-  io::write_file(path, written.contents);
+  io::write_pieces(path, written.contents);
   return written.opset;
 }
 
@@ -71,11 +80,11 @@ std::int64_t save(const Graph& graph, const std::filesystem::path& path, const S
 }
 
 std::string to_onnx(const Model& model, const SaveOptions& options) {
-  return onnx::write_binary(in_onnx_operators(model, options), options, std::nullopt).contents;
+  return joined(onnx::write_binary(in_onnx_operators(model, options), options, std::nullopt).contents);
 }
 
 std::string to_onnx_text(const Model& model, const SaveOptions& options) {
-  return onnx::write_text(in_onnx_operators(model, options), options).contents;
+  return joined(onnx::write_text(in_onnx_operators(model, options), options).contents);
 }
 
 }  // namespace nir

@@ -13,15 +13,8 @@ namespace {
 
 Error misplaced(std::string message) { return {Failure::invalid, "bad-external-data", std::move(message)}; }
 
-std::optional<std::string_view> entry(const proto::TensorProto& tensor, std::string_view key) {
-  for (const proto::StringStringEntryProto& pair : tensor.external_data()) {
-    if (pair.key() == key) return pair.value();
-  }
-  return std::nullopt;
-}
-
 std::optional<std::size_t> number_entry(const proto::TensorProto& tensor, std::string_view key) {
-  const std::optional<std::string_view> text = entry(tensor, key);
+  const std::optional<std::string_view> text = external_entry(tensor, key);
   if (!text) return std::nullopt;
   std::size_t number = 0;
   const auto [end, error] = std::from_chars(text->begin(), text->end(), number);
@@ -33,14 +26,18 @@ std::optional<std::size_t> number_entry(const proto::TensorProto& tensor, std::s
 
 }  // namespace
 
-void set_external(proto::TensorProto& tensor, std::initializer_list<std::pair<std::string_view, std::string>> entries) {
-  tensor.set_data_location(proto::TensorProto::EXTERNAL);
-  tensor.clear_external_data();
-  for (const auto& [key, value] : entries) {
-    proto::StringStringEntryProto& pair = *tensor.add_external_data();
-    pair.set_key(key);
-    pair.set_value(value);
+std::optional<std::string_view> external_entry(const proto::TensorProto& tensor, std::string_view key) {
+  for (const proto::StringStringEntryProto& pair : tensor.external_data()) {
+    if (pair.key() == key) return pair.value();
   }
+  return std::nullopt;
+}
+
+void add_external_entry(proto::TensorProto& tensor, std::string_view key, std::string_view value) {
+  tensor.set_data_location(proto::TensorProto::EXTERNAL);
+  proto::StringStringEntryProto& pair = *tensor.add_external_data();
+  pair.set_key(key);
+  pair.set_value(value);
 }
 
 const Buffer& ExternalData::file_at(std::string_view location) {
@@ -63,7 +60,7 @@ const Buffer& ExternalData::file_at(std::string_view location) {
 
 Buffer ExternalData::find(const proto::TensorProto& tensor, std::size_t usual_length) {
   const std::optional<std::size_t> own_offset = number_entry(tensor, offset_in_model);
-  const std::string_view location = entry(tensor, "location").value_or("");
+  const std::string_view location = external_entry(tensor, "location").value_or("");
   const Buffer& file = own_offset ? model_ : file_at(location);
   const std::size_t offset = own_offset ? *own_offset : number_entry(tensor, "offset").value_or(0);
   const std::size_t length = number_entry(tensor, "length").value_or(usual_length);

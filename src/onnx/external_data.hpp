@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <initializer_list>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,9 +16,12 @@ namespace nir::onnx {
 
 // The key, in a tensor's `external_data`, of the offset of its bytes in the model's own file.
 inline constexpr std::string_view offset_in_model = "offset_in_model";
+// The key that says that these bytes are a packed list of varints.
+inline constexpr std::string_view varints_in_model = "varints_in_model";
 
-// Makes a tensor say that its bytes are elsewhere, with entries such as "location".
-void set_external(proto::TensorProto& tensor, std::initializer_list<std::pair<std::string_view, std::string>> entries);
+std::optional<std::string_view> external_entry(const proto::TensorProto& tensor, std::string_view key);
+// Makes a tensor say that its bytes are elsewhere, with an entry such as "location".
+void add_external_entry(proto::TensorProto& tensor, std::string_view key, std::string_view value);
 
 // Finds the bytes of tensors that are stored outside their messages. Each file is opened once.
 class ExternalData {

@@ -2,9 +2,9 @@
 
 #include <optional>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <nir/diagnostic.hpp>
 
 namespace nir::onnx {
@@ -30,7 +30,7 @@ class Findings {
   void fail(Failure failure);
 
   std::vector<Diagnostic> diagnostics_;
-  std::unordered_set<std::string> seen_;
+  boost::unordered_flat_set<std::string> seen_;
   std::optional<Failure> failure_;
   bool has_authority_ = true;
 };

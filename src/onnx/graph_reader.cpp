@@ -1,14 +1,13 @@
 #include "src/onnx/graph_reader.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include <nir/limits.hpp>
 #include <nir/ops/structure.hpp>
 
 #include "nir/fault.hpp"
-#include "src/onnx/attributes.hpp"
+#include "src/onnx/metadata.hpp"
 #include "src/onnx/node_reader.hpp"
 #include "src/onnx/tensors.hpp"
 #include "src/onnx/types.hpp"
@@ -16,37 +15,8 @@
 namespace nir::onnx {
 namespace {
 
-using Names = std::set<std::string_view>;
-
-Names weight_names(const proto::GraphProto& graph) {
-  Names names;
-  for (const proto::TensorProto& weight : graph.initializer()) names.insert(weight.name());
-  for (const proto::SparseTensorProto& weight : graph.sparse_initializer()) names.insert(weight.values().name());
-  return names;
-}
-
-// An input that has an initializer is a weight.
-std::vector<const proto::ValueInfoProto*> true_inputs(const proto::GraphProto& graph) {
-  const Names weights = weight_names(graph);
-  std::vector<const proto::ValueInfoProto*> inputs;
-  for (const proto::ValueInfoProto& input : graph.input()) {
-    if (!weights.contains(input.name())) inputs.push_back(&input);
-  }
-  return inputs;
-}
-
-void add_free_names(const proto::GraphProto& graph, Names& free) {
-  Names own = weight_names(graph);
-  for (const proto::ValueInfoProto& input : graph.input()) own.insert(input.name());
-  for (const proto::NodeProto& node : graph.node()) own.insert(node.output().begin(), node.output().end());
-  const auto use = [&](std::string_view name) {
-    if (!name.empty() && !own.contains(name)) free.insert(name);
-  };
-  for (const proto::NodeProto& node : graph.node()) {
-    std::ranges::for_each(node.input(), use);
-    std::ranges::for_each(captured_names(node), use);
-  }
-  for (const proto::ValueInfoProto& output : graph.output()) use(output.name());
+const proto::NodeProto& node_at(const Repeated<proto::NodeProto>& nodes, std::size_t position) {
+  return nodes[static_cast<int>(position)];
 }
 
 // Exporters name the dimensions of outputs carelessly, and no runtime looks at the names.
@@ -69,27 +39,18 @@ const proto::FunctionProto* Reading::function_of(const proto::NodeProto& node) c
   return found == functions.end() ? nullptr : found->second;
 }
 
-Opsets read_opsets(const Repeated<proto::OperatorSetIdProto>& imports) {
-  Opsets opsets;
-  for (const proto::OperatorSetIdProto& import : imports) {
-    std::int64_t& version = opsets[canonical_domain(import.domain())];
-    version = std::max(version, import.version());
-  }
-  return opsets;
-}
-
-std::vector<std::string_view> captured_names(const proto::NodeProto& node) {
-  Names names;
-  for (const proto::AttributeProto& attribute : node.attribute()) {
-    for_each_graph(attribute, [&](const proto::GraphProto& graph) { add_free_names(graph, names); });
-  }
-  return {names.begin(), names.end()};
-}
-
 void GraphReader::read_main(const proto::GraphProto& graph) {
-  for (const proto::ValueInfoProto* input : true_inputs(graph)) read_input(*input);
+  const NameSet weights = weight_names(graph);
+  for (const proto::ValueInfoProto& input : graph.input()) {
+    if (!weights.contains(input.name())) {
+      read_input(input);
+    } else if (reading_->overridable && reading_->overridable(input.name()) && !is_untyped(input.type())) {
+      read_input(input);
+      awaiting_default_.insert(input.name());
+    }
+  }
   read_weights_and_nodes(graph);
-  Names outputs;
+  NameSet outputs(static_cast<std::size_t>(graph.output_size()));
   for (const proto::ValueInfoProto& output : graph.output()) {
     const Value value = read_output(output.name());
     compare(output, value, true);
@@ -103,7 +64,11 @@ void GraphReader::read_main(const proto::GraphProto& graph) {
 }
 
 Values GraphReader::read_body(const proto::GraphProto& graph, const Values& inputs) {
-  const std::vector<const proto::ValueInfoProto*> parameters = true_inputs(graph);
+  const NameSet weights = weight_names(graph);
+  std::vector<const proto::ValueInfoProto*> parameters;
+  for (const proto::ValueInfoProto& input : graph.input()) {
+    if (!weights.contains(input.name())) parameters.push_back(&input);
+  }
   require(parameters.size() == inputs.size(), Fault::operands, "its graph \"{}\" must have {} inputs, not {}",
           graph.name(), inputs.size(), parameters.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -150,9 +115,7 @@ Type GraphReader::declared_type(std::string_view name) const {
 
 std::string GraphReader::label(const proto::NodeProto& node) const {
   if (frame_->is_standard) return frame_->label;
-  const auto result = std::ranges::find_if(node.output(), [](const std::string& name) { return !name.empty(); });
-  const std::string& fallback = result == node.output().end() ? node.op_type() : *result;
-  const std::string& name = node.name().empty() ? fallback : node.name();
+  const std::string& name = node_name(node);
   return frame_->function != nullptr ? fmt::format("{}/{}", frame_->label, name) : name;
 }
 
@@ -163,6 +126,7 @@ void GraphReader::define(std::string_view name, Value value) {
 }
 
 void GraphReader::declare(const Repeated<proto::ValueInfoProto>& values) {
+  declared_.reserve(declared_.size() + static_cast<std::size_t>(values.size()));
   for (const proto::ValueInfoProto& value : values) declared_.emplace(value.name(), &value.type());
 }
 
@@ -185,11 +149,18 @@ void GraphReader::read_input(const proto::ValueInfoProto& input) {
 
 template <class Message>
 void GraphReader::read_weight(const std::string& name, const Message& message) {
+  const bool is_default = awaiting_default_.erase(name) > 0;
   Value value;
   try {
-    value = builder_->constant(read_tensor(message, reading_->external));
+    Tensor tensor = read_tensor(message, reading_->external);
+    if (is_default) {
+      reading_->input_defaults.emplace(name, std::move(tensor));
+      return;
+    }
+    value = builder_->constant(std::move(tensor));
   } catch (const Error& error) {
     reading_->findings.fault(error.at(name, "initializer"));
+    if (is_default) return;
     value = builder_->add(op::Invalid{.name = "Constant"}, {}, name);
   }
   builder_->name(value, name);
@@ -197,6 +168,7 @@ void GraphReader::read_weight(const std::string& name, const Message& message) {
 }
 
 void GraphReader::read_weights_and_nodes(const proto::GraphProto& graph) {
+  slots_.reserve(slots_.size() + static_cast<std::size_t>(graph.initializer_size() + graph.node_size()));
   declare(graph.output());
   declare(graph.value_info());
   for (const proto::TensorProto& weight : graph.initializer()) read_weight(weight.name(), weight);
@@ -234,88 +206,100 @@ void GraphReader::read_nodes(const Nodes& nodes) {
   if (count > reading_->nodes_left) throw ExpandsTooFar();
   reading_->nodes_left -= count;
 
-  reserve_results(nodes);
-  const std::vector<Dependency> edges = dependencies(nodes);
-  if (std::ranges::any_of(edges, [](const Dependency& edge) { return edge.first <= edge.second; })) {
-    read_out_of_order(nodes, edges);
-    return;
-  }
-  for (std::size_t i = 0; const proto::NodeProto& node : nodes) store_results(nodes, i++, read_node(node, *this));
-}
-
-void GraphReader::reserve_results(const Nodes& nodes) {
-  slots_.reserve(slots_.size() + static_cast<std::size_t>(nodes.size()));
-  for (std::size_t i = 0; const proto::NodeProto& node : nodes) {
-    for (const std::string& name : node.output()) {
-      if (name.empty() || slots_.emplace(name, Slot{.producer = i}).second) continue;
-      reading_->findings.invalid({.code = "duplicate-value",
-                                  .node = label(node),
-                                  .op = node.op_type(),
-                                  .message = fmt::format("the value \"{}\" is defined twice", name)});
+  // In a sorted graph each name is entered just before it is looked up, which keeps a large table out of the way.
+  for (std::size_t position = 0; position < count; ++position) {
+    const proto::NodeProto& node = node_at(nodes, position);
+    if (!is_ready(node)) {
+      read_in_any_order(nodes, position);
+      return;
     }
-    ++i;
+    reserve_results(node, position);
+    store_results(node, position, read_node(node, *this));
   }
 }
 
-std::vector<Dependency> GraphReader::dependencies(const Nodes& nodes) const {
+// Whether this graph has defined all that the node reads.
+bool GraphReader::is_ready(const proto::NodeProto& node) const {
+  const auto is_defined = [&](std::string_view name) { return name.empty() || slots_.contains(name); };
+  return std::ranges::all_of(node.input(), is_defined) && std::ranges::all_of(captured_names(node), is_defined);
+}
+
+void GraphReader::reserve_results(const proto::NodeProto& node, std::size_t position) {
+  for (const std::string& name : node.output()) {
+    if (name.empty() || slots_.emplace(name, Slot{.producer = position}).second) continue;
+    reading_->findings.invalid({.code = "duplicate-value",
+                                .node = label(node),
+                                .op = node.op_type(),
+                                .message = fmt::format("the value \"{}\" is defined twice", name)});
+  }
+}
+
+std::vector<Dependency> GraphReader::dependencies(const Nodes& nodes, std::size_t first) const {
   std::vector<Dependency> edges;
-  for (std::size_t i = 0; const proto::NodeProto& node : nodes) {
+  for (std::size_t user = first; std::cmp_less(user, nodes.size()); ++user) {
     const auto use = [&](std::string_view name) {
       const auto slot = slots_.find(name);
-      if (slot != slots_.end() && slot->second.producer != Slot::given) edges.emplace_back(i, slot->second.producer);
+      if (slot != slots_.end() && slot->second.producer != Slot::given) edges.emplace_back(user, slot->second.producer);
     };
-    std::ranges::for_each(node.input(), use);
-    std::ranges::for_each(captured_names(node), use);
-    ++i;
+    std::ranges::for_each(node_at(nodes, user).input(), use);
+    std::ranges::for_each(captured_names(node_at(nodes, user)), use);
   }
   return edges;
 }
 
-void GraphReader::read_out_of_order(const Nodes& nodes, const std::vector<Dependency>& dependencies) {
+// Reads the nodes from `first` on, each after those whose results it needs.
+void GraphReader::read_in_any_order(const Nodes& nodes, std::size_t first) {
   const auto count = static_cast<std::size_t>(nodes.size());
+  for (std::size_t position = first; position < count; ++position) reserve_results(node_at(nodes, position), position);
+  const std::vector<Dependency> edges = dependencies(nodes, first);
   std::vector<bool> reads_itself(count);
-  for (const auto& [user, producer] : dependencies) {
+  for (const auto& [user, producer] : edges) {
     if (user == producer) reads_itself[user] = true;
   }
   bool has_cycle = false;
-  for (const std::vector<std::size_t>& group : order_nodes(count, dependencies)) {
-    if (group.size() == 1 && !reads_itself[group.front()]) {
-      store_results(nodes, group.front(), read_node(nodes[static_cast<int>(group.front())], *this));
+  for_each_in_order(count, edges, [&](std::span<const std::size_t> group) {
+    const std::size_t position = group.front();
+    if (position < first) return;
+    if (group.size() == 1 && !reads_itself[position]) {
+      store_results(node_at(nodes, position), position, read_node(node_at(nodes, position), *this));
     } else {
       reject_cycle(nodes, group);
       has_cycle = true;
     }
-  }
-  if (has_cycle) return;
-  const auto& [user, producer] =
-      *std::ranges::find_if(dependencies, [](auto edge) { return edge.first < edge.second; });
-  const proto::NodeProto& early = nodes[static_cast<int>(user)];
+  });
+  if (!has_cycle) warn_of_order(nodes, edges);
+}
+
+void GraphReader::warn_of_order(const Nodes& nodes, const std::vector<Dependency>& dependencies) const {
+  const auto forward = std::ranges::find_if(dependencies, [](auto edge) { return edge.first < edge.second; });
+  if (forward == dependencies.end()) return;
+  const proto::NodeProto& early = node_at(nodes, forward->first);
   reading_->findings.warn({.code = "unsorted-nodes",
                            .node = label(early),
                            .op = early.op_type(),
                            .message = fmt::format("nodes must be in topological order, but it comes before \"{}\", "
                                                   "whose result it reads",
-                                                  label(nodes[static_cast<int>(producer)]))});
+                                                  label(node_at(nodes, forward->second)))});
 }
 
-void GraphReader::reject_cycle(const Nodes& nodes, const std::vector<std::size_t>& cycle) {
+void GraphReader::reject_cycle(const Nodes& nodes, std::span<const std::size_t> cycle) {
   constexpr std::size_t most_named = 8;
   std::string members;
   for (std::size_t i = 0; i < cycle.size(); ++i) {
-    const proto::NodeProto& node = nodes[static_cast<int>(cycle[i])];
+    const proto::NodeProto& node = node_at(nodes, cycle[i]);
     if (i < most_named) members += fmt::format("{}\"{}\"", i > 0 ? ", " : "", label(node));
-    store_results(nodes, cycle[i], add_rejected_node(node, *this));
+    store_results(node, cycle[i], add_rejected_node(node, *this));
   }
   if (cycle.size() > most_named) members += fmt::format(" and {} more", cycle.size() - most_named);
-  const proto::NodeProto& first = nodes[static_cast<int>(cycle.front())];
+  const proto::NodeProto& first = node_at(nodes, cycle.front());
   reading_->findings.invalid({.code = "cycle",
                               .node = label(first),
                               .op = first.op_type(),
                               .message = fmt::format("it depends on its own result, in a cycle of {}", members)});
 }
 
-void GraphReader::store_results(const Nodes& nodes, std::size_t position, const Values& results) {
-  for (std::size_t i = 0; const std::string& name : nodes[static_cast<int>(position)].output()) {
+void GraphReader::store_results(const proto::NodeProto& node, std::size_t position, const Values& results) {
+  for (std::size_t i = 0; const std::string& name : node.output()) {
     const std::size_t result = i++;
     if (name.empty()) continue;
     Slot& slot = slots_.at(name);

@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -13,11 +14,13 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <nir/builder.hpp>
 
+#include "src/onnx/captures.hpp"
 #include "src/onnx/external_data.hpp"
 #include "src/onnx/findings.hpp"
 #include "src/onnx/opsets.hpp"
 #include "src/onnx/order.hpp"
 #include "src/onnx/proto.hpp"
+#include "src/onnx/read.hpp"
 
 namespace nir::onnx {
 
@@ -31,6 +34,8 @@ struct Reading {
   ExternalData external;
   std::map<FunctionName, const proto::FunctionProto*> functions;
   std::size_t nodes_left = 0;
+  Overridable overridable;
+  std::map<std::string, Tensor> input_defaults;
 
   // The function of the model's own that the node calls, or null.
   const proto::FunctionProto* function_of(const proto::NodeProto& node) const;
@@ -55,11 +60,6 @@ struct Frame {
   std::string label;  // of the calling node
   bool is_standard = false;
 };
-
-Opsets read_opsets(const Repeated<proto::OperatorSetIdProto>& imports);
-
-// The names that the node's nested graphs take from around it, each once.
-std::vector<std::string_view> captured_names(const proto::NodeProto& node);
 
 // Reads one graph or one function's body into a builder, and knows the names in it.
 class GraphReader {
@@ -101,11 +101,13 @@ class GraphReader {
   void compare(const proto::ValueInfoProto& declaration, Value value, bool is_output) const;
 
   void read_nodes(const Nodes& nodes);
-  void reserve_results(const Nodes& nodes);
-  std::vector<Dependency> dependencies(const Nodes& nodes) const;
-  void read_out_of_order(const Nodes& nodes, const std::vector<Dependency>& dependencies);
-  void reject_cycle(const Nodes& nodes, const std::vector<std::size_t>& cycle);
-  void store_results(const Nodes& nodes, std::size_t position, const Values& results);
+  bool is_ready(const proto::NodeProto& node) const;
+  void reserve_results(const proto::NodeProto& node, std::size_t position);
+  std::vector<Dependency> dependencies(const Nodes& nodes, std::size_t first) const;
+  void read_in_any_order(const Nodes& nodes, std::size_t first);
+  void warn_of_order(const Nodes& nodes, const std::vector<Dependency>& dependencies) const;
+  void reject_cycle(const Nodes& nodes, std::span<const std::size_t> cycle);
+  void store_results(const proto::NodeProto& node, std::size_t position, const Values& results);
 
   Reading* reading_;
   const Frame* frame_;
@@ -113,6 +115,7 @@ class GraphReader {
   const GraphReader* outer_;
   boost::unordered_flat_map<std::string_view, Slot> slots_;
   boost::unordered_flat_map<std::string_view, const proto::TypeProto*> declared_;
+  NameSet awaiting_default_;  // inputs whose initializer is yet to be read
 };
 
 }  // namespace nir::onnx

@@ -1,20 +1,17 @@
 #include "src/onnx/graph_writer.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "nir/fault.hpp"
 #include "nir/rules/definition.hpp"
 #include "src/onnx/attributes.hpp"
-#include "src/onnx/graph_reader.hpp"
+#include "src/onnx/captures.hpp"
 #include "src/onnx/standard.hpp"
 #include "src/onnx/tensors.hpp"
 #include "src/onnx/types.hpp"
 
 namespace nir::onnx {
 namespace {
-
-using Renaming = std::map<std::string, std::string, std::less<>>;
 
 void declare(proto::ValueInfoProto& message, const std::string& name, const Type& type) {
   message.set_name(name);
@@ -32,26 +29,6 @@ Type output_type(Type inferred, const Type& declared) {
     if (!dim.is_number() && !(*declared.shape)[i].is_unknown()) dim = (*declared.shape)[i];
   }
   return inferred;
-}
-
-void rename_captures(proto::NodeProto& node, const Renaming& renaming);
-
-void rename_captures(proto::GraphProto& graph, const Renaming& renaming) {
-  const auto rename = [&](std::string& name) {
-    if (const auto found = renaming.find(name); found != renaming.end()) name = found->second;
-  };
-  for (proto::NodeProto& node : *graph.mutable_node()) {
-    std::ranges::for_each(*node.mutable_input(), rename);
-    rename_captures(node, renaming);
-  }
-  for (proto::ValueInfoProto& output : *graph.mutable_output()) rename(*output.mutable_name());
-}
-
-void rename_captures(proto::NodeProto& node, const Renaming& renaming) {
-  for (proto::AttributeProto& attribute : *node.mutable_attribute()) {
-    if (attribute.has_g()) rename_captures(*attribute.mutable_g(), renaming);
-    for (proto::GraphProto& graph : *attribute.mutable_graphs()) rename_captures(graph, renaming);
-  }
 }
 
 // A node that was made by a program, and not read from a file, has nothing encoded.
@@ -79,8 +56,10 @@ GraphWriter::GraphWriter(Writing& writing, Namespace& names, const Graph& graph,
       prefix_(prefix),
       names_(graph.values().size()) {}
 
-void GraphWriter::write_main() {
-  std::map<std::string, ValueId> interface;
+void GraphWriter::write_main(const std::map<std::string, Tensor>& input_defaults) {
+  namespace_->values.reserve(graph_->values().size());
+  namespace_->nodes.reserve(graph_->nodes().size());
+  boost::unordered_flat_map<std::string, ValueId> interface(graph_->inputs().size() + graph_->outputs().size());
   const auto expose = [&](const std::string& name, ValueId value) {
     const auto [entry, is_new] = interface.emplace(name, value);
     if (name.empty() || entry->second != value) {
@@ -90,8 +69,11 @@ void GraphWriter::write_main() {
     if (is_new) namespace_->values.claim(name);
   };
   for (const ValueId input : graph_->inputs()) {
-    expose(names_[input.index] = graph_->name(input), input);
-    declare(*message_->add_input(), names_[input.index], graph_->type(input));
+    const std::string& name = names_[input.index] = graph_->name(input);
+    expose(name, input);
+    declare(*message_->add_input(), name, graph_->type(input));
+    if (const auto found = input_defaults.find(name); found != input_defaults.end())
+      add_initializer(found->second, name);
   }
   Names outputs;
   for (const Output& output : graph_->outputs()) {
@@ -141,11 +123,15 @@ std::string GraphWriter::add_weight(const Tensor& tensor, const std::string& wis
     node.add_output(name);
     write_attribute({.name = "value", .value = tensor}, *node.add_attribute());
   } else {
-    proto::TensorProto& weight = *message_->add_initializer();
-    weight.set_name(name);
-    writing_->weights.emplace_back(&weight, tensor);
+    add_initializer(tensor, name);
   }
   return name;
+}
+
+void GraphWriter::add_initializer(const Tensor& tensor, const std::string& name) {
+  proto::TensorProto& weight = *message_->add_initializer();
+  weight.set_name(name);
+  writing_->weights.emplace_back(&weight, tensor);
 }
 
 void GraphWriter::write_nodes(const Names& outputs) {
@@ -156,7 +142,7 @@ void GraphWriter::write_nodes(const Names& outputs) {
     if (!is_weight && names_[values[i].index].empty()) names_[values[i].index] = outputs[i];
   }
   for (const Node& node : graph_->nodes()) write_node(node);
-  std::set<std::string_view> written;
+  NameSet written;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (name_of(values[i]) != outputs[i] && written.insert(outputs[i]).second) write_identity(values[i], outputs[i]);
   }

@@ -22,6 +22,7 @@ class UniqueNames {
  public:
   // The wish, with a number after it if it has been given out before.
   std::string claim(const std::string& wish);
+  void reserve(std::size_t count) { claims_.reserve(count); }
 
  private:
   boost::unordered_flat_map<std::string, std::size_t> claims_;
@@ -56,7 +57,7 @@ class GraphWriter {
   GraphWriter(Writing& writing, Namespace& names, const Graph& graph, proto::GraphProto& message,
               std::string_view prefix = {});
 
-  void write_main();
+  void write_main(const std::map<std::string, Tensor>& input_defaults);
 
  private:
   void bind(std::span<const ValueId> values, const Names& names);
@@ -65,6 +66,7 @@ class GraphWriter {
   Names names_of(const std::vector<ValueId>& values);
   Names present_operands(const Node& node);
   std::string add_weight(const Tensor& tensor, const std::string& wish);
+  void add_initializer(const Tensor& tensor, const std::string& name);
 
   // Writes the nodes, so that the graph's outputs have these names.
   void write_nodes(const Names& outputs);

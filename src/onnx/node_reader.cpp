@@ -14,6 +14,7 @@
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/draft.hpp"
 #include "src/onnx/graph_reader.hpp"
+#include "src/onnx/metadata.hpp"
 #include "src/onnx/standard.hpp"
 #include "src/onnx/upgrades.hpp"
 

@@ -11,6 +11,7 @@ namespace nir::onnx {
 // Versions by domain.
 using Opsets = std::map<std::string, std::int64_t>;
 
+inline constexpr std::int64_t first_ir_with_defaults = 4;
 inline constexpr std::int64_t newest_ir_version = 13;
 inline constexpr std::int64_t newest_opset = 27;
 

@@ -13,8 +13,9 @@
 #include <nir/diagnostic.hpp>
 #include <nir/limits.hpp>
 
-#include "src/onnx/external_data.hpp"
+#include "src/io/file.hpp"
 #include "src/onnx/identify.hpp"
+#include "src/onnx/tensors.hpp"
 
 // Protobuf copies every byte that it parses. So the few paths from a model to its tensors are followed here, and
 // protobuf is given all that lies between the weights.
@@ -25,7 +26,8 @@ using google::protobuf::io::CodedInputStream;
 using proto::TensorProto;
 
 // Smaller fields are not worth going around.
-constexpr std::size_t large_field = 4096;
+constexpr std::size_t large_field = 1024;
+constexpr std::size_t resident_bytes = 32 << 20;
 // A subgraph is three messages deep. The slack lets the builder name the limit for those somewhat past it.
 constexpr int message_depth = 16 * limits::nesting;
 constexpr std::size_t protobuf_bytes = std::numeric_limits<int>::max();
@@ -43,35 +45,23 @@ struct WireField {
 };
 
 std::optional<WireField> first_field(std::string_view bytes) {
-  constexpr std::uint32_t varint = 0;
-  constexpr std::uint32_t fixed64 = 1;
-  constexpr std::uint32_t delimited = 2;
-  constexpr std::uint32_t fixed32 = 5;
-  CodedInputStream stream(unsigned_data(bytes), static_cast<int>(std::min(bytes.size(), large_field)));
+  CodedInputStream stream(unsigned_data(bytes), static_cast<int>(std::min(bytes.size(), 2 * longest_varint)));
   const std::uint32_t tag = stream.ReadTag();
-  const std::uint32_t wire_type = tag & 7U;
+  const auto type = static_cast<WireType>(tag % (1U << wire_type_bits));
   std::uint64_t payload = 0;
   std::uint64_t number = 0;
-  const bool is_whole = (wire_type == varint && stream.ReadVarint64(&number)) ||
-                        (wire_type == delimited && stream.ReadVarint64(&payload)) ||
-                        (wire_type == fixed64 && stream.Skip(8)) || (wire_type == fixed32 && stream.Skip(4));
+  const bool is_whole = (type == WireType::varint && stream.ReadVarint64(&number)) ||
+                        (type == WireType::delimited && stream.ReadVarint64(&payload)) ||
+                        (type == WireType::fixed64 && stream.Skip(8)) || (type == WireType::fixed32 && stream.Skip(4));
   if (tag == 0 || !is_whole) return std::nullopt;
-  return WireField{
-      .number = tag >> 3U, .header = static_cast<std::size_t>(stream.CurrentPosition()), .payload = payload};
-}
-
-// Whether a field that holds `weights` alone holds them just as raw_data would.
-bool is_stored_raw(const TensorProto& rest, std::uint32_t field) {
-  if (rest.has_raw_data() || rest.float_data_size() > 0 || rest.double_data_size() > 0) return false;
-  if (rest.data_location() == TensorProto::EXTERNAL) return false;
-  if (field == TensorProto::kFloatDataFieldNumber) return rest.data_type() == TensorProto::FLOAT;
-  if (field == TensorProto::kDoubleDataFieldNumber) return rest.data_type() == TensorProto::DOUBLE;
-  return field == TensorProto::kRawDataFieldNumber;
+  return WireField{.number = tag >> wire_type_bits,
+                   .header = static_cast<std::size_t>(stream.CurrentPosition()),
+                   .payload = payload};
 }
 
 class Parser {
  public:
-  explicit Parser(std::string_view file) : file_(file) {}
+  explicit Parser(const Buffer& file) : file_(&file) {}
 
   bool is_intact() const { return is_intact_; }
 
@@ -91,13 +81,16 @@ class Parser {
       return true;
     });
     if (!weights) return;
-    if (!is_stored_raw(tensor, weights->first)) {
+    const auto offset = static_cast<std::size_t>(weights->second.data() - file_->text().data());
+    if (!refer_to_model(tensor, weights->first, offset, weights->second.size())) {
       tensor.Clear();
       merge_plainly(bytes, tensor);
-      return;
     }
-    set_external(tensor, {{offset_in_model, std::to_string(weights->second.data() - file_.data())},
-                          {"length", std::to_string(weights->second.size())}});
+    // The system maps the weights around each header that is read, which among small tensors is the whole file.
+    if (offset >= released_ + resident_bytes) {
+      io::release_pages(*file_);
+      released_ = offset;
+    }
   }
 
  private:
@@ -154,7 +147,8 @@ class Parser {
            (field == proto::AttributeProto::kGFieldNumber && into(attribute.mutable_g(), bytes));
   }
 
-  std::string_view file_;
+  const Buffer* file_;
+  std::size_t released_ = 0;  // the offset at which its pages were last given back
   int depth_ = 0;
   bool is_intact_ = true;
 };
@@ -172,8 +166,9 @@ std::uint64_t missing_bytes(std::string_view bytes) {
 
 }  // namespace
 
-void parse_binary(std::string_view bytes, std::string_view title, proto::ModelProto& model) {
-  Parser parser(bytes);
+void parse_binary(const Buffer& file, std::string_view title, proto::ModelProto& model) {
+  const std::string_view bytes = file.text();
+  Parser parser(file);
   parser.merge(bytes, model);
   if (parser.is_intact() && model.has_graph()) return;
 

@@ -4,40 +4,20 @@
 #include <cstddef>
 #include <map>
 #include <string_view>
+#include <utility>
 
 #include <nir/limits.hpp>
 
 #include "nir/fault.hpp"
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/graph_reader.hpp"
+#include "src/onnx/metadata.hpp"
 #include "src/onnx/parse.hpp"
 #include "src/onnx/tensors.hpp"
 #include "src/onnx/text.hpp"
 
 namespace nir::onnx {
 namespace {
-
-Metadata read_metadata(const proto::ModelProto& model) {
-  Metadata metadata{.format = "ONNX",
-                    .ir_version = model.ir_version(),
-                    .opsets = read_opsets(model.opset_import()),
-                    .producer = model.producer_name(),
-                    .producer_version = model.producer_version(),
-                    .domain = model.domain(),
-                    .model_version = model.model_version(),
-                    .graph_name = model.graph().name(),
-                    .description = model.doc_string()};
-  // Opsets came with IR version 3.
-  if (model.ir_version() == 1 || model.ir_version() == 2) metadata.opsets.emplace("", 1);
-  metadata.graph_description = model.graph().doc_string();
-  for (const auto& property : model.graph().metadata_props()) {
-    metadata.graph_properties.emplace_back(property.key(), property.value());
-  }
-  for (const auto& property : model.metadata_props()) {
-    metadata.properties.emplace_back(property.key(), property.value());
-  }
-  return metadata;
-}
 
 void count_parameters(const proto::TensorProto& tensor, FileCounts& counts) {
   const Dim claimed = product(Dims(tensor.dims().begin(), tensor.dims().end()));
@@ -131,19 +111,21 @@ Graph read_graph(const proto::GraphProto& graph, const Model& model, Reading& re
 
 }  // namespace
 
-Model read_model(const Source& source, const Folder& fold) {
+Model read_model(const Source& source, const Folder& fold, const Overridable& overridable) {
   google::protobuf::Arena arena;
   proto::ModelProto& file = *google::protobuf::Arena::Create<proto::ModelProto>(&arena);
   const std::string_view bytes = source.bytes.text();
   if (source.encoding == Encoding::text) {
     parse_text(bytes, source.title, file);
   } else {
-    parse_binary(bytes, source.title, file);
+    parse_binary(source.bytes, source.title, file);
   }
 
   Model model{.metadata = read_metadata(file), .counts = {.file_bytes = std::ssize(bytes)}};
   count(file.graph(), model.counts);
   Reading reading{.external = ExternalData(source.bytes, source.external_files)};
+  // Before, every weight had to be listed as an input.
+  if (file.ir_version() >= first_ir_with_defaults) reading.overridable = overridable;
   check_ir_version(file.ir_version(), reading.findings);
   list_functions(file, reading);
   try {
@@ -151,6 +133,7 @@ Model read_model(const Source& source, const Folder& fold) {
   } catch (const Error& error) {
     reading.findings.fault(error);
   }
+  model.metadata.input_defaults = std::move(reading.input_defaults);
   model.diagnostics = reading.findings.diagnostics();
   model.failure = reading.findings.failure();
   return model;

@@ -11,6 +11,8 @@ namespace nir::onnx {
 
 enum class Encoding : std::uint8_t { binary, text };
 
+using Overridable = decltype(LoadOptions::overridable);
+
 struct Source {
   Buffer bytes;
   Encoding encoding = Encoding::binary;
@@ -19,6 +21,6 @@ struct Source {
 };
 
 // Faults are in the result. Throws only if the bytes are no model at all.
-Model read_model(const Source& source, const Folder& fold);
+Model read_model(const Source& source, const Folder& fold, const Overridable& overridable);
 
 }  // namespace nir::onnx

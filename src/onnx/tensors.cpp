@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -24,6 +25,12 @@ Error malformed(std::string message) { return {Failure::invalid, "bad-tensor", s
 
 std::string describe(ElementType type, const Extents& extents) { return fmt::format("{}{}", type, to_string(extents)); }
 
+void expect_elements(ElementType type, const Extents& extents, std::int64_t stored) {
+  if (stored == element_count(extents)) return;
+  throw malformed(fmt::format("a {} has {} elements, but the file holds {}", describe(type, extents),
+                              element_count(extents), stored));
+}
+
 // The lowest `width` bytes of each number.
 template <class Number>
 Buffer narrowed(const google::protobuf::RepeatedField<Number>& numbers, std::size_t width = sizeof(Number)) {
@@ -35,25 +42,60 @@ Buffer narrowed(const google::protobuf::RepeatedField<Number>& numbers, std::siz
   return Buffer::of(std::move(bytes));
 }
 
+// Where a tensor of numbers keeps them if it does not use `raw_data`.
+int typed_field(ElementType type) {
+  using enum ElementType;
+  if (type == float32 || type == complex64) return TensorProto::kFloatDataFieldNumber;
+  if (type == float64 || type == complex128) return TensorProto::kDoubleDataFieldNumber;
+  if (type == uint32 || type == uint64) return TensorProto::kUint64DataFieldNumber;
+  return type == int64 ? TensorProto::kInt64DataFieldNumber : TensorProto::kInt32DataFieldNumber;
+}
+
 // What `raw_data` would hold, wherever the tensor keeps it.
 Buffer stored_bytes(const TensorProto& tensor, ElementType type, std::size_t size, ExternalData& external) {
   if (tensor.data_location() == TensorProto::EXTERNAL) return external.find(tensor, size);
   if (!tensor.raw_data().empty()) return Buffer::of(tensor.raw_data());
-  switch (type) {
-    case ElementType::float32:
-    case ElementType::complex64:
+  switch (typed_field(type)) {
+    case TensorProto::kFloatDataFieldNumber:
       return narrowed(tensor.float_data());
-    case ElementType::float64:
-    case ElementType::complex128:
+    case TensorProto::kDoubleDataFieldNumber:
       return narrowed(tensor.double_data());
-    case ElementType::int64:
+    case TensorProto::kInt64DataFieldNumber:
       return narrowed(tensor.int64_data());
-    case ElementType::uint32:
-    case ElementType::uint64:
+    case TensorProto::kUint64DataFieldNumber:
       return narrowed(tensor.uint64_data(), byte_width(type));
     default:
       return narrowed(tensor.int32_data(), byte_width(type));
   }
+}
+
+// Whether each varint of the typed field is one element, in its lowest bytes.
+bool has_varint_elements(ElementType type) {
+  return type != ElementType::float32 && type != ElementType::float64 && bit_width(type) >= 8 &&
+         (is_integer(type) || is_float(type));
+}
+
+// A varint has seven bits in each byte, the lowest first. The eighth says that more follow.
+constexpr unsigned varint_continues = 0x80;
+
+Tensor from_varints(ElementType type, Extents extents, const Buffer& stored) {
+  const auto ends = [](std::byte byte) { return std::to_integer<unsigned>(byte) < varint_continues; };
+  if (stored.data.empty() || !ends(stored.data.back()) ||
+      !std::ranges::search_n(stored.data, longest_varint, false, {}, ends).empty()) {
+    throw malformed("the list of its elements is damaged");
+  }
+  expect_elements(type, extents, std::ranges::count_if(stored.data, ends));
+  return Tensor::deferred(type, std::move(extents), [stored, width = byte_width(type)](std::span<std::byte> elements) {
+    auto next = stored.data.begin();
+    for (std::size_t offset = 0; offset < elements.size(); offset += width) {
+      std::uint64_t number = 0;
+      for (unsigned shift = 0, byte = varint_continues; byte >= varint_continues; shift += 7) {
+        byte = next == stored.data.end() ? 0 : std::to_integer<unsigned>(*next++);
+        number |= std::uint64_t{byte % varint_continues} << (shift % 64);
+      }
+      std::memcpy(&elements[offset], &number, width);
+    }
+  });
 }
 
 // Gives each element of 2 or 4 bits a byte of its own. The first lies in the lowest bits.
@@ -81,10 +123,7 @@ Tensor from_bytes(ElementType type, Extents extents, const Buffer& stored) {
 }
 
 Tensor read_strings(const TensorProto& tensor, Extents extents) {
-  if (tensor.string_data_size() != element_count(extents)) {
-    throw malformed(fmt::format("a {} has {} elements, but the file holds {}", describe(ElementType::string, extents),
-                                element_count(extents), tensor.string_data_size()));
-  }
+  expect_elements(ElementType::string, extents, tensor.string_data_size());
   return Tensor::of_strings(std::move(extents), {tensor.string_data().begin(), tensor.string_data().end()});
 }
 
@@ -124,6 +163,24 @@ std::int64_t packed_bytes(ElementType type, std::int64_t count) {
   return ((count * bit_width(type)) + 7) / 8;
 }
 
+bool refer_to_model(TensorProto& tensor, std::uint32_t field, std::size_t offset, std::size_t length) {
+  const std::optional<ElementType> type = element_type_numbered(tensor.data_type());
+  const bool has_more_data = tensor.has_raw_data() || !tensor.float_data().empty() || !tensor.double_data().empty() ||
+                             !tensor.int32_data().empty() || !tensor.int64_data().empty() ||
+                             !tensor.uint64_data().empty() || tensor.data_location() == TensorProto::EXTERNAL;
+  if (!type || type == ElementType::string || has_more_data) return false;
+  const bool is_typed = std::cmp_equal(field, typed_field(*type));
+  const bool holds_floats = field == TensorProto::kFloatDataFieldNumber || field == TensorProto::kDoubleDataFieldNumber;
+  const bool is_raw = field == TensorProto::kRawDataFieldNumber || (is_typed && holds_floats);
+  if (!is_raw && !(is_typed && has_varint_elements(*type))) return false;
+
+  tensor.clear_external_data();
+  add_external_entry(tensor, offset_in_model, std::to_string(offset));
+  add_external_entry(tensor, "length", std::to_string(length));
+  if (!is_raw) add_external_entry(tensor, varints_in_model, "");
+  return true;
+}
+
 Tensor read_tensor(const TensorProto& tensor, ExternalData& external) {
   require(!tensor.has_segment(), Fault::unsupported, "tensors that are stored in segments are not supported");
   const ElementType type = read_element_type(tensor.data_type());
@@ -132,6 +189,9 @@ Tensor read_tensor(const TensorProto& tensor, ExternalData& external) {
 
   const auto size = static_cast<std::size_t>(packed_bytes(type, element_count(extents)));
   const Buffer stored = stored_bytes(tensor, type, size, external);
+  if (has_varint_elements(type) && external_entry(tensor, varints_in_model)) {
+    return from_varints(type, std::move(extents), stored);
+  }
   if (stored.data.size() != size) {
     throw malformed(
         fmt::format("a {} takes {} bytes, but the file holds {}", describe(type, extents), size, stored.data.size()));
@@ -155,7 +215,7 @@ Tensor read_tensor(const proto::SparseTensorProto& sparse, ExternalData& externa
 }
 
 Buffer raw_data(const Tensor& tensor) {
-  const std::span<const std::byte> elements = tensor.bytes();
+  const std::span<const std::byte> elements = tensor.unaligned_bytes();
   const auto bits = static_cast<unsigned>(bit_width(tensor.element_type()));
   if (bits >= 8) return {.data = elements, .owner = std::make_shared<const Tensor>(tensor)};
   std::string packed(static_cast<std::size_t>(packed_bytes(tensor.element_type(), tensor.size())), '\0');

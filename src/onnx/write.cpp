@@ -11,20 +11,13 @@
 #include "nir/fault.hpp"
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/graph_writer.hpp"
+#include "src/onnx/metadata.hpp"
+#include "src/onnx/serialize.hpp"
 #include "src/onnx/tensors.hpp"
 #include "src/onnx/text.hpp"
 
 namespace nir::onnx {
 namespace {
-
-void write_properties(const std::vector<std::pair<std::string, std::string>>& properties,
-                      Repeated<proto::StringStringEntryProto>& entries) {
-  for (const auto& [key, value] : properties) {
-    proto::StringStringEntryProto& entry = *entries.Add();
-    entry.set_key(key);
-    entry.set_value(value);
-  }
-}
 
 // What onnxruntime 1.26 loads.
 constexpr std::int64_t oldest_loadable_opset = 7;
@@ -73,7 +66,6 @@ void expect_writable(const Model& model) {
 
 // The first IR version that has all that the model uses.
 std::int64_t ir_version(const Writing& writing) {
-  constexpr std::int64_t with_free_initializers = 4;
   constexpr std::int64_t with_functions = 8;
   struct Release {
     std::int64_t ir_version;
@@ -92,7 +84,7 @@ std::int64_t ir_version(const Writing& writing) {
                                                     {13, 25, ElementType::uint2}});
   ElementType newest_type = ElementType::unknown;
   for (const auto& [message, tensor] : writing.weights) newest_type = std::max(newest_type, tensor.element_type());
-  std::int64_t version = writing.functions.empty() ? with_free_initializers : with_functions;
+  std::int64_t version = writing.functions.empty() ? first_ir_with_defaults : with_functions;
   for (const Release& release : releases) {
     if (writing.opsets.at("") >= release.opset || newest_type >= release.first_new_type) {
       version = std::max(version, release.ir_version);
@@ -101,26 +93,10 @@ std::int64_t ir_version(const Writing& writing) {
   return version;
 }
 
-void write_opsets(const Opsets& opsets, Repeated<proto::OperatorSetIdProto>& imports) {
-  for (const auto& [domain, version] : opsets) {
-    proto::OperatorSetIdProto& import = *imports.Add();
-    import.set_domain(domain);
-    import.set_version(version);
-  }
-}
-
 void write_header(const Metadata& metadata, Writing& writing, proto::ModelProto& file) {
   file.set_ir_version(std::max(ir_version(writing), std::min(metadata.ir_version, newest_ir_version)));
   write_opsets(writing.opsets, *file.mutable_opset_import());
-  file.set_producer_name(metadata.producer.empty() ? "nir" : metadata.producer);
-  file.set_producer_version(metadata.producer_version);
-  file.set_domain(metadata.domain);
-  file.set_model_version(metadata.model_version);
-  file.set_doc_string(metadata.description);
-  file.mutable_graph()->set_name(metadata.graph_name.empty() ? "main" : metadata.graph_name);
-  if (!metadata.graph_description.empty()) file.mutable_graph()->set_doc_string(metadata.graph_description);
-  write_properties(metadata.properties, *file.mutable_metadata_props());
-  write_properties(metadata.graph_properties, *file.mutable_graph()->mutable_metadata_props());
+  write_metadata(metadata, file);
   for (auto& [bytes, function] : writing.functions) {
     write_opsets(writing.opsets, *function.mutable_opset_import());
     *file.add_functions() = std::move(function);
@@ -139,7 +115,7 @@ Writing write_structure(const Model& model, const SaveOptions& options, proto::M
     file.Clear();
     Writing writing{.opsets = opsets};
     Namespace names;
-    GraphWriter(writing, names, model.graph, *file.mutable_graph()).write_main();
+    GraphWriter(writing, names, model.graph, *file.mutable_graph()).write_main(model.metadata.input_defaults);
     if (writing.misfits.empty()) {
       write_header(model.metadata, writing, file);
       return writing;
@@ -152,29 +128,33 @@ Writing write_structure(const Model& model, const SaveOptions& options, proto::M
 
 std::int64_t stored_size(const Tensor& tensor) { return packed_bytes(tensor.element_type(), tensor.size()); }
 
-// Small tensors stay in the model, where the shape inference of other tools looks for them.
-std::vector<Buffer> store_outside(const Writing& writing, const std::string& location) {
+// Leaves only the large ones to be stored. The shape inference of other tools looks for small ones in the model.
+void store_small_weights(Writing& writing) {
   constexpr std::int64_t smallest_outside = 1024;
+  for (const auto& [message, tensor] : std::exchange(writing.weights, {})) {
+    if (stored_size(tensor) < smallest_outside) {
+      write_tensor(tensor, *message);
+    } else {
+      write_tensor_header(tensor, *message);
+      writing.weights.emplace_back(message, tensor);
+    }
+  }
+}
+
+std::vector<Buffer> store_outside(const Writing& writing, const std::string& location) {
   constexpr std::size_t alignment = 4096;
   std::vector<Buffer> pieces;
   std::size_t offset = 0;
   for (const auto& [message, tensor] : writing.weights) {
-    if (stored_size(tensor) < smallest_outside) {
-      write_tensor(tensor, *message);
-      continue;
-    }
     pieces.push_back(Buffer::of(std::string((alignment - (offset % alignment)) % alignment, '\0')));
     offset += pieces.back().data.size();
     const std::size_t length = pieces.emplace_back(raw_data(tensor)).data.size();
-    set_external(*message,
-                 {{"location", location}, {"offset", std::to_string(offset)}, {"length", std::to_string(length)}});
+    add_external_entry(*message, "location", location);
+    add_external_entry(*message, "offset", std::to_string(offset));
+    add_external_entry(*message, "length", std::to_string(length));
     offset += length;
   }
   return pieces;
-}
-
-void store_inside(const Writing& writing) {
-  for (const auto& [message, tensor] : writing.weights) write_tensor(tensor, *message);
 }
 
 }  // namespace
@@ -182,32 +162,32 @@ void store_inside(const Writing& writing) {
 Written write_binary(const Model& model, const SaveOptions& options, const std::optional<std::string>& weights_file) {
   google::protobuf::Arena arena;
   proto::ModelProto& file = *google::protobuf::Arena::Create<proto::ModelProto>(&arena);
-  const Writing writing = write_structure(model, options, file);
+  Writing writing = write_structure(model, options, file);
   Written written{.opset = writing.opsets.at("")};
+  store_small_weights(writing);
 
-  std::int64_t size = 0;
-  for (const auto& [message, tensor] : writing.weights) {
-    write_tensor_header(tensor, *message);
-    size += stored_size(tensor);
-  }
-  size += static_cast<std::int64_t>(file.ByteSizeLong());
-  if (size > options.largest_file) {
+  // A weight also brings a tag and a length, and lengthens those of the messages around it.
+  constexpr std::int64_t framing = 16;
+  auto size = static_cast<std::int64_t>(file.ByteSizeLong());
+  require(std::in_range<int>(size), Fault::limit,
+          "even without its weights the model takes {} bytes, and protobuf holds at most 2 GB", size);
+  for (const auto& [message, tensor] : writing.weights) size += stored_size(tensor) + framing;
+  RawData inside;
+  if (size <= options.largest_file && std::in_range<int>(size)) {
+    for (const auto& [message, tensor] : writing.weights) inside.emplace(message, raw_data(tensor));
+  } else {
     if (!weights_file) reject(Fault::limit, "a model of {} bytes needs a second file for its weights", size);
     written.weights = store_outside(writing, *weights_file);
-  } else {
-    store_inside(writing);
   }
-  require(std::in_range<int>(file.ByteSizeLong()), Fault::limit,
-          "even without its weights the model takes {} bytes, and protobuf holds at most 2 GB", file.ByteSizeLong());
-  written.contents = file.SerializeAsString();
+  written.contents = serialize(file, inside);
   return written;
 }
 
 Written write_text(const Model& model, const SaveOptions& options) {
   proto::ModelProto file;
   const Writing writing = write_structure(model, options, file);
-  store_inside(writing);
-  return {.contents = print_text(file), .opset = writing.opsets.at("")};
+  for (const auto& [message, tensor] : writing.weights) write_tensor(tensor, *message);
+  return {.contents = {Buffer::of(print_text(file))}, .opset = writing.opsets.at("")};
 }
 
 }  // namespace nir::onnx

@@ -5,15 +5,16 @@
 #include <string>
 #include <vector>
 
-#include <nir/load.hpp>
+#include <nir/buffer.hpp>
 #include <nir/save.hpp>
 
 namespace nir::onnx {
 
+// Files come piece by piece, so that weights are not copied.
 struct Written {
-  std::string contents;
+  std::vector<Buffer> contents;
   std::int64_t opset;
-  std::vector<Buffer> weights;  // the file of external data, if there is one, piece by piece
+  std::vector<Buffer> weights;  // the file of external data, if there is one
 };
 
 // Without the name of a file for weights, a model that needs one is refused.

@@ -22,6 +22,14 @@ def returning(weight=None, sparse=None):
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 25)]).SerializeToString()
 
 
+def field(tag, payload):
+    return tag + TensorProto(raw_data=payload).SerializeToString()[1:]
+
+
+def with_initializer(tensor):
+    return returning() + field(b"\x3a", field(b"\x2a", tensor))  # ModelProto.graph and GraphProto.initializer
+
+
 def result(nir, path):
     nir("run", path, "--outputs", path.parent / "out")
     return numpy_helper.to_array(onnx.load_tensor(path.parent / "out/output_0.pb"))
@@ -61,12 +69,23 @@ def test_floats_in_several_runs_keep_their_order(nir, tmp_path):
     runs = [np.arange(n, dtype=np.float32) + n for n in (3, 2000, 3000)]
     tensor = TensorProto(name="w", data_type=TensorProto.FLOAT, dims=[5003]).SerializeToString()
     tensor += b"".join(TensorProto(float_data=run).SerializeToString() for run in runs)
-
-    def field(tag, payload):
-        return tag + TensorProto(raw_data=payload).SerializeToString()[1:]
-
-    contents = returning() + field(b"\x3a", field(b"\x2a", tensor))  # ModelProto.graph and GraphProto.initializer
+    contents = with_initializer(tensor)
     assert np.array_equal(result(nir, written(tmp_path / "m.onnx", contents)), np.concatenate(runs))
+
+
+@pytest.mark.parametrize(
+    ("varints", "complaint"),
+    [
+        (b"\1" * 1999, "holds 1999"),
+        (b"\1" * 2000 + b"\x80", "damaged"),
+        (b"\x80" * 10 + b"\1" * 2000, "damaged"),
+    ],
+    ids=["too few", "unfinished", "too long"],
+)
+def test_a_long_list_of_integers_is_checked_when_it_is_read(nir, tmp_path, varints, complaint):
+    tensor = TensorProto(name="w", data_type=TensorProto.INT64, dims=[2000]).SerializeToString()
+    contents = with_initializer(tensor + field(b"\x3a", varints))  # int64_data
+    assert complaint in nir("inspect", written(tmp_path / "m.onnx", contents), status=1).stderr
 
 
 @pytest.mark.parametrize("indices", [[1, 5], [[0, 1], [1, 2]], [1, 6], [[0, 3], [1, 2]]])
