@@ -77,6 +77,7 @@ Recipes curve_recipes() {
     {"Softsign", plain<op::Softsign>}, {"HardSwish", plain<op::HardSwish>}, {"Selu", plain<op::Selu>},
     {"Sign", plain<op::Sign>}, {"Floor", plain<op::Floor>}, {"Ceil", plain<op::Ceil>}, {"Round", plain<op::Round>},
     {"MicrosoftGelu", plain<op::microsoft::Gelu>}, {"QuickGelu", plain<op::microsoft::QuickGelu>},
+    {"Asinh", plain<op::Asinh>},
     {"Log", of_positive<op::Log>}, {"Sqrt", of_positive<op::Sqrt>}, {"Reciprocal", of_positive<op::Reciprocal>},
     {"Tan", [](Maker& make, Value x, Value) { return make(op::Tan{}, {make(op::Tanh{}, {x})}); }},
     {"Elu", [](Maker& make, Value x, Value) { return make(op::Elu{.alpha = 2}, {x}); }},

@@ -53,6 +53,7 @@ std::vector<Oracle> oracles() {
       {"sin", [](Wide z) { return std::sin(z); }, {}, {0, pi / 2, -pi, 1000 * pi}},
       {"cos", [](Wide z) { return std::cos(z); }, {}, {0, pi / 2, -pi, 1000.5 * pi}},
       {"atan", [](Wide z) { return std::atan(z); }},
+      {"asinh", [](Wide z) { return std::asinh(z); }},
       {"erf", [](Wide z) { return std::erf(z); }, {}, {0, 26}},
       {"gelu", [](Wide z) { return z * std::erfc(-z / std::numbers::sqrt2_v<Wide>) / 2; },
        {}, {-std::numbers::sqrt2, -0.7518, std::numbers::sqrt2}},

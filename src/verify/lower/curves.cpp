@@ -115,6 +115,7 @@ constexpr auto rules = std::to_array<Rule>({
     {&op::Sin::schema, [](const Step& step) { return through(step, "sin"); }},
     {&op::Cos::schema, [](const Step& step) { return through(step, "cos"); }},
     {&op::Atan::schema, [](const Step& step) { return through(step, "atan"); }},
+    {&op::Asinh::schema, [](const Step& step) { return through(step, "asinh"); }},
     {&op::Erf::schema, [](const Step& step) { return through(step, "erf"); }},
     {&op::Mish::schema, [](const Step& step) { return through(step, "mish"); }},
     {&op::Softplus::schema, [](const Step& step) { return through(step, "softplus"); }},
