@@ -209,9 +209,9 @@ constexpr const CurveRule* rule_named(std::string_view name) {
 
 }  // namespace
 
-constinit const Curve Curve::relu(rule_named("relu"));
-constinit const Curve Curve::leaky_relu(rule_named("leaky_relu"));
-constinit const Curve Curve::quantize(rule_named("quantize"));
+constexpr Curve Curve::relu(rule_named("relu"));
+constexpr Curve Curve::leaky_relu(rule_named("leaky_relu"));
+constexpr Curve Curve::quantize(rule_named("quantize"));
 
 Curve::Curve(std::string_view name) : rule_(rule_named(name)) {}
 
