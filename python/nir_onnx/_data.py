@@ -43,7 +43,10 @@ def to_data(value: Any, declared: str = "?") -> Data:
     element_type = declared.partition("[")[0]
     if hasattr(value, "dtype") or element_type in ("?", "", "string") or inner:
         return _tensor(np.asarray(value))
-    array = np.asarray(value, dtype_of(element_type))
+    try:
+        array = np.asarray(value, dtype_of(element_type))
+    except (OverflowError, TypeError, ValueError) as error:
+        raise UsageError(f"an input of type {element_type} cannot hold what it is given: {error}") from error
     if "float" not in element_type and not np.array_equal(array, value):
         raise UsageError(f"an input of type {element_type} cannot hold the numbers that it is given")
     return _tensor(array)

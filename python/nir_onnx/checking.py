@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from . import _core
 from ._calls import interruptible
-from .errors import Diagnostic, Error, InvalidModelError, UnreadableError
+from .errors import Diagnostic, Error, InvalidModelError, UnreadableError, require_not_negative
 from .model import Model, ModelLike, bytes_of, inspect
 
 
@@ -41,6 +41,7 @@ def check(
     `replay` compares with the test data beside a model, and `run` tries the others on random inputs. It works in this
     process, without limits on time or memory: `nir_onnx.distributed.check` has those.
     """
+    require_not_negative(seed=seed, threads=threads)
     if not isinstance(model, str | os.PathLike):
         name = model.name if isinstance(model, Model) else "<memory>"
         with tempfile.TemporaryDirectory() as folder:

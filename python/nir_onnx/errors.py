@@ -51,6 +51,12 @@ class ModelWarning(UserWarning):
     """An answer holds, but may not mean what it seems to."""
 
 
+def require_not_negative(**amounts: float | None) -> None:
+    for name, amount in amounts.items():
+        if amount is not None and not amount >= 0:
+            raise UsageError(f"{name} must be a number of at least 0, not {amount}")
+
+
 def parse_diagnostics(text: str) -> list[Diagnostic]:
     return [Diagnostic(**entry) for entry in json.loads(text)]
 

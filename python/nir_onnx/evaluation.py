@@ -6,7 +6,7 @@ from typing import Any, Literal
 from . import _core
 from ._calls import interruptible
 from ._data import from_data, to_data
-from .errors import UsageError
+from .errors import UsageError, require_not_negative
 from .model import ModelLike, as_model
 
 Precision = Literal["declared", "float64"]
@@ -30,6 +30,7 @@ class Evaluator:
     ) -> None:
         if precision not in ("declared", "float64"):
             raise UsageError(f'precision is "declared" or "float64", not {precision!r}')
+        require_not_negative(seed=seed, threads=threads)
         loaded = as_model(model)
         loaded._core.require_runnable()
         self._graph = graph = loaded.graph

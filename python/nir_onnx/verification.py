@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._calls import interruptible
 from ._data import dtype_of
-from .errors import ModelWarning, UsageError
+from .errors import ModelWarning, UsageError, require_not_negative
 from .graph import Graph, Value
 from .model import ModelLike, Path, as_function
 from .queries import Around, Box, Constraints, Query, as_query
@@ -65,6 +65,7 @@ class Limits:
     def __init__(self, timeout: float | None, arithmetic: Arithmetic | None, memory: int | None, threads: int) -> None:
         if arithmetic not in (None, "real", "float32"):
             raise UsageError(f'arithmetic is "real" or "float32", not {arithmetic!r}')
+        require_not_negative(timeout=timeout, memory=memory, threads=threads)
         self._start = time.monotonic()
         self._timeout = timeout
         self._others = (threads, memory, arithmetic or "")
@@ -99,6 +100,7 @@ def verify(
     times a second.
     """
     limits = Limits(timeout, arithmetic, memory, threads)
+    require_not_negative(label=label)
     if isinstance(query, Around) and unsafe is None:
         graph, around = _one_graph(model), query._core()
         problem = interruptible(lambda _: _core.Problem.of_robustness(graph, around, label))
@@ -141,6 +143,7 @@ def bounds(
 
     Of a VNN-LIB query only the bounds on single inputs count.
     """
+    require_not_negative(threads=threads)
     problem = pose(model, region, all_values)
     ranges = json.loads(interruptible(lambda control: problem.bounds(method, all_values, threads, control)))
     return {

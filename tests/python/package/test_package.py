@@ -167,3 +167,10 @@ def test_the_stub_is_up_to_date(root):
         return [ast.dump(node) for node in ast.parse(text).body if not isinstance(node, ast.Import | ast.ImportFrom)]
 
     assert declarations((root / "python/nir_onnx/_core.pyi").read_text()) == declarations(generator.get())
+
+
+@pytest.mark.parametrize("given", [[300], [2**70], [1.5], ["a"], [None], [[1], [1, 2]]])
+def test_a_list_that_the_input_cannot_hold_is_refused(tmp_path, given):
+    model = small_models.identity(tmp_path / "m.onnx", onnx.TensorProto.INT8)
+    with pytest.raises(nir_onnx.UsageError, match="int8 cannot hold"):
+        nir_onnx.run(model, given)

@@ -174,3 +174,9 @@ def test_a_query_as_arrays_asks_the_same(root, classifier):
         (region,) = nir_onnx.read_query(root / f"models/{name}.vnnlib").regions
         assert [case.a.shape for case in region.cases] == [(1, 3), (1, 3)]
         assert nir_onnx.verify(classifier, region.box, region.cases).verdict == verdict
+
+
+@pytest.mark.parametrize("option", [{"threads": -1}, {"memory": -1}, {"timeout": float("nan")}, {"label": -1}])
+def test_a_negative_amount_is_named(classifier, option):
+    with pytest.raises(nir_onnx.UsageError, match=f"{next(iter(option))} must be"):
+        nir_onnx.verify(classifier, nir_onnx.Around(np.zeros(4), 0.1), **option)
