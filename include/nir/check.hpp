@@ -64,6 +64,8 @@ struct CheckResult {
   std::vector<std::string> blocks_running;
   std::vector<std::string> blocks_verifying;
 
+  /// Whether a limit or a crash ended its check, which then says nothing of the model.
+  bool was_stopped() const { return status == Status::timeout || status == Status::crashed; }
   std::int64_t count(Severity severity) const;
   /// Drops the warnings and notes that have this code, and returns how many. Errors stay, and so does the status.
   std::size_t ignore(std::string_view code);

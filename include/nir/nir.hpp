@@ -17,6 +17,7 @@
 #include <nir/fit.hpp>
 #include <nir/gradient.hpp>
 #include <nir/graph.hpp>
+#include <nir/instances.hpp>
 #include <nir/layers.hpp>
 #include <nir/limits.hpp>
 #include <nir/load.hpp>

@@ -15,6 +15,7 @@
 #include <nir/model.hpp>
 #include <nir/network.hpp>
 #include <nir/query.hpp>
+#include <nir/verify.hpp>
 
 /// From a model and a question to what a verifier works on. Each function throws `Error` if the two do not fit, or if
 /// the model cannot be lowered.
@@ -64,5 +65,8 @@ struct Robustness {
 
 /// Asks whether another class can reach the score of `label`, which by default is the top class at the centre.
 Robustness pose_robustness(const Graph& graph, const Neighbourhood& around, std::optional<std::size_t> label = {});
+
+/// What a verdict holds in: the arithmetic of its proof, or the type in which its witness was run on `graph`.
+std::string_view arithmetic_of(const VerifyResult& result, const Graph& graph);
 
 }  // namespace nir

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -16,8 +15,9 @@
 /// Checking many files.
 namespace nir {
 
-/// Whether the name ends as a model's or a bundle's does, in any letter case.
-bool has_model_name(const std::filesystem::path& path);
+namespace checking {
+class Journal;
+}  // namespace checking
 
 /// These files, and the models and bundles in and below these folders: sorted, and each once however many links lead
 /// to its folder. A folder that cannot be listed is among them, so that checking it says why.
@@ -33,7 +33,7 @@ struct ZooOptions {
   std::int64_t memory = 0;
   /// If not empty, a `ResultsFile` is kept there.
   std::filesystem::path results;
-  /// Keeps what that file already has, instead of starting it anew.
+  /// Goes on from what that file already has. Without this, it must be missing or empty.
   bool resume = false;
   /// Sees each file as it is done, those from an earlier run first.
   std::function<void(const std::filesystem::path&, std::span<const CheckResult>)> on_checked;
@@ -49,7 +49,7 @@ class ResultsFile {
  public:
   /// Opens `options.results` for a run over `files`. On resuming it drops a line that was cut short, the entries of
   /// files that have changed since, and those that were stopped under other limits. Throws `Error`, and leaves the file
-  /// alone, if it is to be resumed but is no results file or was made with other `CheckOptions`.
+  /// alone, if it holds anything and is not to be resumed, is no results file, or was made with other `CheckOptions`.
   ResultsFile(std::span<const std::filesystem::path> files, const ZooOptions& options);
 
   /// The results that an earlier run left for this file, if any.
@@ -58,15 +58,10 @@ class ResultsFile {
   void append(const std::filesystem::path& file, std::span<const CheckResult> results);
 
  private:
-  /// Fills `earlier_`, and returns the lines that stay.
-  std::string read_earlier();
-
-  std::filesystem::path path_;
-  std::string options_;
   std::string limits_;
   std::map<std::string, std::string> stamps_;
   std::map<std::string, std::vector<CheckResult>> earlier_;
-  std::shared_ptr<std::FILE> stream_;
+  std::shared_ptr<checking::Journal> journal_;
 };
 
 }  // namespace nir

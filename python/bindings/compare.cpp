@@ -1,6 +1,5 @@
 #include <optional>
 #include <string>
-#include <vector>
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -18,11 +17,7 @@ namespace {
 std::string comparison_as_json(const Problem& problem, const Graph& second, const std::optional<Number>& at_most,
                                bool same_class, const VerifyOptions& search) {
   const Graph& first = problem.graph;
-  std::vector<QueryTensor> inputs;
-  for (const ValueId input : first.inputs()) {
-    inputs.push_back({.name = first.name(input), .shape = first.type(input).extents().value_or(Extents())});
-  }
-  const Comparison found = compare(first, fit_to_inputs(second, inputs, "the first model"), problem.query,
+  const Comparison found = compare(first, fit_to_inputs_of(second, first, "the first model"), problem.query,
                                    {.at_most = at_most, .same_class = same_class, .search = search});
   return to_string(describe(report::Compared{.graph = first, .comparison = found}));
 }

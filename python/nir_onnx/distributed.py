@@ -17,6 +17,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import dask.config
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster, as_completed
 
@@ -40,6 +41,7 @@ class InstanceResult:
     seconds: float
     domains: int
     reason: str | None
+    arithmetic: str
 
 
 def check(
@@ -58,8 +60,9 @@ def check(
 ) -> list[CheckResult]:
     """Checks these models, bundles and folders, with the options of `nir check`.
 
-    `scheduler` is an address or a `Client`; without one, a cluster is started on this machine's loopback. `timeout`,
-    `memory` (such as "4G") and `threads` are for each model. `on_progress` gets the tasks done, and their total.
+    `scheduler` is an address or a `Client`; without one, a cluster is started on this machine's loopback, with TLS.
+    `timeout`, `memory` (such as "4G") and `threads` are for each model. `on_progress` gets the tasks done, and their
+    total. A `results` file that holds anything is refused, unless it is to be resumed.
     """
     options = {"no-replay": not replay, "run": run, "seed": seed, "timeout": timeout, "memory": memory}
     targets = [paths] if isinstance(paths, str | os.PathLike) else paths
@@ -91,7 +94,7 @@ def verify(
     }
     job = _Job("verify", [os.fspath(instances)], _words(options), threads)
     rows = job.as_json(scheduler, results, resume, on_progress)["instances"]
-    return [InstanceResult(**{name: row[name] for name in InstanceResult.__dataclass_fields__}) for row in rows]
+    return [InstanceResult(**row) for row in rows]
 
 
 def _words(options: Mapping[str, object]) -> list[str]:
@@ -140,12 +143,12 @@ class _Job:
             raise UsageError("resuming needs a results file")
         with tempfile.TemporaryDirectory() as scratch:
             file = pathlib.Path(results or pathlib.Path(scratch, "results.jsonl"))
-            listing = pathlib.Path(scratch, "pending")
-            words = [*reports, *_words({"results": file, "resume": resume, "pending": listing})]
-            listed = subprocess.run([program(), *self.whole(*words)], capture_output=True, errors="replace")
+            # The report's options are given too, so that a fault in them shows before the work.
+            words = [word for word in reports if word != "--json"] + _words({"results": file, "resume": resume})
+            listed = subprocess.run([program(), *self.whole(*words, "--pending")], capture_output=True)
             if listed.returncode:
-                raise UsageError(listed.stderr.strip().removeprefix("error: "))
-            if pending := os.fsdecode(listing.read_bytes()).split("\0")[:-1]:
+                raise UsageError(listed.stderr.decode(errors="replace").strip().removeprefix("error: "))
+            if pending := os.fsdecode(listed.stdout).split("\0")[:-1]:
                 with _client_for(scheduler, self.threads) as client:
                     self._share_out(client, pending, file, on_progress)
             yield [program(), *self.whole(*reports, f"--results={file}", "--resume")]
@@ -178,22 +181,26 @@ def _client_for(scheduler: Scheduler, threads: int) -> Iterator[Client]:
         yield scheduler
         return
     with ExitStack() as stack:
-        # The work is done by other processes, so one worker's threads are enough to wait for them.
-        cluster = scheduler or stack.enter_context(
-            LocalCluster(
-                n_workers=1,
-                threads_per_worker=max(CPU_COUNT // threads, 1) if threads else 1,
-                processes=False,
-                memory_limit=0,
-                protocol="tcp://",
-                host="127.0.0.1",
-                scheduler_port=0,
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-                silence_logs=logging.ERROR,
-            )
-        )
+        cluster = scheduler or stack.enter_context(_local_cluster(threads))
         yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+def _local_cluster(threads: int) -> LocalCluster:
+    """Other users of the machine reach loopback too, so it takes only peers with its own key, and serves no pages."""
+    with dask.config.set({"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}):
+        # The work is done by other processes, so one worker's threads are enough to wait for them.
+        return LocalCluster(
+            n_workers=1,
+            threads_per_worker=max(CPU_COUNT // threads, 1),
+            processes=False,
+            memory_limit=0,
+            security=True,
+            host="127.0.0.1",
+            scheduler_port=0,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.ERROR,
+        )
 
 
 # For each command: the options of `nir` that decide the results, and those that only shape the report.
@@ -250,7 +257,7 @@ def main() -> int:
             return subprocess.run(report).returncode
     except KeyboardInterrupt:
         print("interrupted" + ("; --resume goes on from here" if given["results"] else ""), file=sys.stderr)
-    except (Error, OSError, ValueError) as error:
+    except (Error, ImportError, OSError, ValueError) as error:
         print(f"error: {error}", file=sys.stderr)
     return 2
 

@@ -58,7 +58,7 @@ class Bundle final : public Store {
   }
 
   Model load(const fs::path& model) const override {
-    const io::Bytes bytes = read(model);
+    const Buffer bytes = read(model);
     return load_from_memory({bytes.data, bytes.owner}, {.keep_faulty = true}, [&](const fs::path& location) {
       return Buffer{stored(model.parent_path() / location), tar_.owner};
     });
@@ -75,8 +75,8 @@ class Bundle final : public Store {
     return names;
   }
 
-  io::Bytes read(const fs::path& file) const override {
-    io::Bytes bytes{stored(file), tar_.owner};
+  Buffer read(const fs::path& file) const override {
+    Buffer bytes{stored(file), tar_.owner};
     if (!io::is_gzip(bytes.text())) return bytes;
     const Buffer inflated = Buffer::of(io::inflate_gzip(bytes.text(), file.native(), limits::streamed_bytes));
     return {inflated.data, inflated.owner};
@@ -131,7 +131,7 @@ class Bundle final : public Store {
   }
 
   std::string name_;
-  io::Bytes tar_;
+  Buffer tar_;
   std::map<std::string, Member> members_;
 };
 

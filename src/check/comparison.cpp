@@ -11,6 +11,8 @@
 #include <fmt/format.h>
 #include <nir/traversal.hpp>
 
+#include "src/check/json.hpp"
+
 namespace nir::checking {
 namespace {
 
@@ -74,8 +76,7 @@ std::optional<std::string> numbers_differ(const Tensor& computed, const Tensor& 
   const auto index = [&](std::size_t i) { return index_text(expected.extents(), static_cast<std::int64_t>(i)); };
   return fmt::format(
       "is {} at {}, where {} is expected; {} of {} elements differ beyond rtol {} and atol {}, and the largest error "
-      "is "
-      "{:.3g} at {}",
+      "is {:.3g} at {}",
       number_text(got[first], type), index(first), number_text(wanted[first], type), count, got.size(), relative,
       absolute, largest, index(worst));
 }
@@ -104,6 +105,21 @@ std::optional<std::string> sequences_differ(const Data::Sequence& computed, cons
 std::string type_text(const Data& data) { return data.is_nothing() ? "empty" : to_string(data.type()); }
 
 }  // namespace
+
+Tolerance parse_tolerance(std::string_view json) {
+  // What is nested is of no interest, and is dropped so that its depth does not matter.
+  const auto is_kept = [](int depth, Document::parse_event_t, const Document&) { return depth <= 1; };
+  const Document document = Document::parse(json, is_kept, /*allow_exceptions=*/false);
+  if (!document.is_object()) throw Error(Failure::unreadable, "bad-test-data", "data.json is no JSON object");
+  const auto number = [&](const char* key) -> std::optional<double> {
+    const auto found = document.find(key);
+    if (found == document.end()) return std::nullopt;
+    if (found->is_number() && found->get<double>() >= 0) return found->get<double>();
+    throw Error(Failure::unreadable, "bad-test-data",
+                fmt::format("the {} of data.json must be a number of at least 0, not {:.40}", key, dump(*found)));
+  };
+  return {.relative = number("rtol"), .absolute = number("atol"), .integer_steps = number("integer_steps")};
+}
 
 std::optional<std::string> difference(const Data& computed, const Data& expected,
                                       const std::optional<Tolerance>& tolerance) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <nir/data.hpp>
 
@@ -14,6 +15,9 @@ struct Tolerance {
   std::optional<double> absolute;
   std::optional<double> integer_steps;  ///< Takes the place of both for integers.
 };
+
+/// From the "rtol", "atol" and "integer_steps" of a data.json. Throws `Error`.
+Tolerance parse_tolerance(std::string_view json);
 
 /// How the data differs from what was expected, if it does. Without a tolerance, only types and shapes are compared.
 std::optional<std::string> difference(const Data& computed, const Data& expected,

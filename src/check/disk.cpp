@@ -33,7 +33,7 @@ class Disk final : public Store {
     return names;
   }
 
-  io::Bytes read(const fs::path& file) const override { return io::read_file(file); }
+  Buffer read(const fs::path& file) const override { return io::read_file(file); }
 
  private:
   fs::path model_;

@@ -1,40 +1,30 @@
 #pragma once
 
-#include <cstddef>
-#include <optional>
+#include <algorithm>
 #include <string>
-#include <string_view>
 
 #include <nir/check.hpp>
+#include <nlohmann/json.hpp>
 
-#include "src/check/comparison.hpp"
-
-/// All that the checker reads or writes as JSON, so that nlohmann/json is compiled once.
+/// Results as JSON, and back. What reads it throws a `Document::exception` if it is not as expected.
 namespace nir::checking {
 
-/// From the "rtol" and "atol" of a data.json. Throws `Error`.
-Tolerance parse_tolerance(std::string_view json);
+using Document = nlohmann::ordered_json;
 
-/// What a result was made from, and so when it still holds.
-struct Origin {
-  std::string file;
-  std::string stamp;       ///< Changes when the file does.
-  std::size_t models = 1;  ///< How many results the file has.
-  std::string options;
-  std::string limits;
-};
+/// One line of ASCII.
+std::string dump(const Document& document);
 
-/// A line of a results file.
-struct Record {
-  CheckResult result;
-  Origin origin;
-};
+Document text_or_null(const std::string& text);
+std::string text_of(const Document& text);
 
-/// How every line begins.
-inline constexpr std::string_view record_start = R"({"version":1,"path":)";
+/// The one of `all` that has this name.
+auto enumerator(const auto& all, const Document& name) {
+  const auto found = std::ranges::find(all, text_of(name), [](auto value) { return to_string(value); });
+  if (found == all.end()) throw Document::other_error::create(0, "no such name", &name);
+  return *found;
+}
 
-std::string record_line(const CheckResult& result, const Origin& origin);
-/// Nothing if it is no such line.
-std::optional<Record> parse_record(std::string_view line);
+Document document_of(const CheckResult& result);
+CheckResult check_result_of(const Document& document);
 
 }  // namespace nir::checking

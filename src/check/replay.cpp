@@ -14,7 +14,6 @@
 
 #include "src/check/comparison.hpp"
 #include "src/check/file_names.hpp"
-#include "src/check/json.hpp"
 #include "src/check/lint/rules.hpp"
 
 namespace nir::checking {

@@ -22,7 +22,7 @@ class Store {
   virtual Model load(const std::filesystem::path& model) const = 0;
   /// The names of what a folder holds, in any order.
   virtual std::vector<std::string> list(const std::filesystem::path& folder) const = 0;
-  virtual io::Bytes read(const std::filesystem::path& file) const = 0;
+  virtual Buffer read(const std::filesystem::path& file) const = 0;
 };
 
 std::unique_ptr<Store> open_on_disk(const std::filesystem::path& model);

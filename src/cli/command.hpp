@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "src/cli/output_file.hpp"
+
 /// How a command declares itself. Only parser.cpp sees CLI11, which is slow to compile.
 namespace nir::cli {
 
@@ -17,11 +19,17 @@ enum class Exit : std::uint8_t {
   refused = 2,  ///< Bad usage, an unreadable file, or something unsupported.
 };
 
+/// Such as "512M" or "1.5GiB". A bare number is in megabytes.
+struct MemorySize {
+  std::int64_t bytes = 0;  ///< Zero if none was given.
+};
+
 struct Option {
   /// Such as "--timeout SECONDS", "--json" for a flag, or "MODEL" for a positional argument.
   std::string_view synopsis;
   /// Where the value goes. A `bool` is a flag. A vector takes a repeated option, or all remaining positional arguments.
-  std::variant<bool*, std::string*, std::vector<std::string>*, std::optional<std::int64_t>*, std::optional<double>*>
+  std::variant<bool*, std::string*, std::vector<std::string>*, std::optional<std::int64_t>*, std::optional<double>*,
+               MemorySize*, OutputFile*>
       target;
   std::string_view help;
   bool required = false;
@@ -29,6 +37,8 @@ struct Option {
   std::vector<std::string> choices;
   /// A number is finite, and at least this.
   double minimum = 0;
+
+  std::string_view name() const { return synopsis.substr(0, synopsis.find(' ')); }
 };
 
 struct Usage {

@@ -57,6 +57,12 @@ void tell(Severity severity, std::string_view message) {
 
 report::Style stdout_style() { return style_of(STDOUT_FILENO); }
 report::Style stderr_style() { return style_of(STDERR_FILENO); }
-bool stderr_is_terminal() { return is_terminal(STDERR_FILENO); }
+
+void show_progress(std::string_view line) {
+  constexpr const char* erase_line = "\r\x1b[K";
+  if (is_terminal(STDERR_FILENO)) tell(erase_line + std::string(line));
+}
+
+void clear_progress() { show_progress(""); }
 
 }  // namespace nir::cli

@@ -24,7 +24,9 @@ void tell(Severity severity, std::string_view message);
 
 report::Style stdout_style();
 report::Style stderr_style();
-/// Whether a progress bar may be shown.
-bool stderr_is_terminal();
+
+/// Replaces the line of progress on stderr, which only a terminal has.
+void show_progress(std::string_view line);
+void clear_progress();
 
 }  // namespace nir::cli

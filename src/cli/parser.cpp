@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
+#include <map>
+#include <set>
 #include <thread>
 #include <type_traits>
 #include <utility>
 
 #include <CLI/CLI.hpp>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nir/diagnostic.hpp>
@@ -25,6 +29,21 @@ struct Store {
   void operator()(bool* /*flag*/) const {}  // A flag has no text.
   void operator()(std::string* target) const { *target = text; }
   void operator()(std::vector<std::string>* target) const { target->push_back(text); }
+  void operator()(OutputFile* target) const { target->path = text; }
+
+  void operator()(MemorySize* target) const {
+    const std::map<std::string, double> units{{"", 0x1p20},  {"m", 0x1p20},  {"mb", 0x1p20}, {"mib", 0x1p20},
+                                              {"g", 0x1p30}, {"gb", 0x1p30}, {"gib", 0x1p30}};
+    double number = 0;
+    const char* rest = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+    const auto unit = units.find(boost::to_lower_copy(std::string(rest)));
+    const double bytes = unit != units.end() && std::isfinite(number) ? number * unit->second : 0;
+    if (bytes < 0x1p20 || bytes > 0x1p44) {
+      reject_usage(
+          fmt::format("{} takes a size from 1M to 16384G, such as 512M or 4G, not \"{}\"", option.name(), text));
+    }
+    target->bytes = static_cast<std::int64_t>(bytes);
+  }
 
   // Not by CLI11, for which "010" is octal.
   template <class Number>
@@ -53,7 +72,7 @@ void declare(CLI::App& app, const Option& option) {
     app.add_flag(std::string(option.synopsis), **flag, std::string(option.help));
     return;
   }
-  const std::string_view name = option.synopsis.substr(0, option.synopsis.find(' '));
+  const std::string_view name = option.name();
   const std::string_view placeholder = option.synopsis.substr(std::min(name.size() + 1, option.synopsis.size()));
   const auto store_all = [option](const CLI::results_t& texts) {
     for (const std::string& text : texts) store(option, text);
@@ -66,6 +85,23 @@ void declare(CLI::App& app, const Option& option) {
   if (std::holds_alternative<std::vector<std::string>*>(option.target)) {
     declared->take_all();
     if (declared->get_positional()) declared->expected(1, -1)->allow_extra_args();
+  }
+}
+
+void check_output_files(const std::vector<Option>& options) {
+  std::vector<std::string> inputs;
+  for (const Option& option : options) {
+    if (const auto* text = std::get_if<std::string*>(&option.target)) inputs.push_back(**text);
+    if (const auto* texts = std::get_if<std::vector<std::string>*>(&option.target)) inputs.append_range(**texts);
+  }
+  std::set<std::filesystem::path> taken;
+  for (const Option& option : options) {
+    const auto* output = std::get_if<OutputFile*>(&option.target);
+    if (output == nullptr || !(*output)->is_given()) continue;
+    (*output)->check(option.name(), inputs);
+    if (!taken.insert(std::filesystem::absolute((*output)->path).lexically_normal()).second) {
+      reject_usage(fmt::format("two reports cannot both go to \"{}\"", (*output)->path));
+    }
   }
 }
 
@@ -135,6 +171,7 @@ Command* parse(std::span<const std::unique_ptr<Command>> commands, std::vector<s
     tell(app.help());
     reject_usage("a command is required");
   }
+  check_output_files(chosen->usage().options);
   chosen->json = json;
   if (threads) {
     chosen->threads = static_cast<int>(std::min<std::int64_t>(*threads, std::thread::hardware_concurrency()));

@@ -38,18 +38,22 @@ bool sleep_for(std::chrono::milliseconds time, const std::stop_token& dismissed)
 
 }  // namespace
 
-Watchdog::Watchdog(std::optional<double> seconds, LastWords last_words) {
+void catch_interrupts() {
   static_cast<void>(std::signal(SIGINT, [](int) { interrupt_flag() = true; }));
+}
+
+bool was_interrupted() { return interrupt_flag(); }
+
+Watchdog::Watchdog(std::optional<double> seconds, LastWords last_words) {
+  catch_interrupts();
   thread_ = std::jthread([this, seconds, last_words = std::move(last_words)](const std::stop_token& dismissed) {
     const Stopwatch stopwatch;
-    while (!interrupted() && (!seconds || stopwatch.elapsed().count() < *seconds)) {
+    while (!was_interrupted() && (!seconds || stopwatch.elapsed().count() < *seconds)) {
       if (!sleep_for(20ms, dismissed)) return;
     }
-    if (interrupted()) stop_.request_stop();
+    if (was_interrupted()) stop_.request_stop();
     if (last_words && sleep_for(500ms, dismissed)) end_process(last_words);
   });
 }
-
-bool Watchdog::interrupted() { return interrupt_flag(); }
 
 }  // namespace nir::cli

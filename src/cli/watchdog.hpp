@@ -20,6 +20,10 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+/// From now on, Ctrl-C does no more than make `was_interrupted` true.
+void catch_interrupts();
+bool was_interrupted();
+
 /// While it lives, Ctrl-C is a request to stop. Work that cannot be stopped, such as reading a huge file, is given half
 /// a second past that request or past `seconds`; then `last_words` is called, and the process ends with its status.
 class Watchdog {
@@ -30,9 +34,6 @@ class Watchdog {
   explicit Watchdog(std::optional<double> seconds = {}, LastWords last_words = {});
 
   std::stop_token stop() const { return stop_.get_token(); }
-
-  /// Whether Ctrl-C has been pressed.
-  static bool interrupted();
 
  private:
   std::stop_source stop_;

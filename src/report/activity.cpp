@@ -13,10 +13,6 @@ namespace {
 // What keeps the text short. `--json` has everything.
 constexpr std::size_t shown_neurons = 8;
 
-Cell right(std::string text, Tone tone = Tone::plain) {
-  return {.text = std::move(text), .tone = tone, .align_right = true};
-}
-
 Cell count_cell(std::size_t count) { return right(grouped(static_cast<std::int64_t>(count))); }
 
 std::string neuron_table(const Activity& activity, const Style& style) {

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <ranges>
-#include <span>
 #include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "src/report/describe.hpp"
 #include "src/report/digits.hpp"
 #include "src/report/verdict.hpp"
 
@@ -17,36 +17,20 @@ namespace {
 
 // What keeps the text short. `--json` has everything.
 constexpr std::size_t shown_inputs = 8;
-constexpr std::size_t longest_name = 36;
-constexpr int digits = 6;
+constexpr std::size_t longest_value_name = 36;
+constexpr int difference_digits = 6;
 
 const Observation& observation(const Compared& compared) {
   return compared.comparison ? compared.comparison->observed : compared.drift->observed;
 }
 
-/// A tensor whose size is open takes all that is left.
-std::size_t size_of(const Graph& graph, ValueId value, std::size_t left) {
-  const std::optional<std::int64_t> size = graph.type(value).size().number();
-  return size ? std::min(static_cast<std::size_t>(*size), left) : left;
-}
-
 std::string element_name(const Graph& graph, std::size_t element) {
   for (const Output& output : graph.outputs()) {
-    const std::size_t size = size_of(graph, output.value, element + 1);
+    const std::size_t size = flat_size(graph, output.value, element + 1);
     if (element < size) return fmt::format("{}[{}]", output.name, element);
     element -= size;
   }
   return "no output";
-}
-
-Json by_name(const Graph& graph, std::span<const Output> tensors, std::span<const double> values) {
-  Json::Object members;
-  for (const Output& tensor : tensors) {
-    const std::size_t size = size_of(graph, tensor.value, values.size());
-    members.emplace_back(tensor.name, std::vector(std::from_range, values.first(size)));
-    values = values.subspan(size);
-  }
-  return members;
 }
 
 std::string where_observed(const Compared& compared) {
@@ -94,13 +78,14 @@ std::size_t top_of(const std::vector<double>& scores) {
 std::string comparison_table(const Compared& compared, const Style& style) {
   const Comparison& comparison = *compared.comparison;
   const Observation& seen = comparison.observed;
-  std::string text = table(
-      {{{"observed", Tone::strong}, {digits_below(seen.difference, digits)}, {where_observed(compared), Tone::faint}},
-       {{"proved", Tone::strong},
-        {comparison.proved ? digits_above(*comparison.proved, digits) : "none"},
-        {what_is_proved(comparison), Tone::faint}},
-       {{"at input", Tone::strong}, {input_text(compared)}}},
-      style);
+  std::string text = table({{{"observed", Tone::strong},
+                             {digits_below(seen.difference, difference_digits)},
+                             {where_observed(compared), Tone::faint}},
+                            {{"proved", Tone::strong},
+                             {comparison.proved ? digits_above(*comparison.proved, difference_digits) : "none"},
+                             {what_is_proved(comparison), Tone::faint}},
+                            {{"at input", Tone::strong}, {input_text(compared)}}},
+                           style);
   if (comparison.verdict == Verdict::sat && compared.claim.contains("class") &&
       top_of(seen.first) != top_of(seen.second)) {
     text += fmt::format("The first model's top class there is {}, and the second's is {}.\n", top_of(seen.first),
@@ -125,21 +110,21 @@ const Drift* steepest(const DriftReport& report) {
 }
 
 std::string drift_table(const DriftReport& report, const Style& style) {
-  const auto number = [](std::string text, Tone tone = Tone::plain) { return Cell{std::move(text), tone, true}; };
   std::vector<Row> rows{{{"first", Tone::strong},
                          {"second", Tone::strong},
-                         number("largest", Tone::strong),
-                         number("rms", Tone::strong),
-                         number("relative", Tone::strong),
+                         right("largest", Tone::strong),
+                         right("rms", Tone::strong),
+                         right("relative", Tone::strong),
                          {}}};
   const Drift* marked = steepest(report);
   for (const Drift& drift : report.values) {
-    rows.push_back({{shortened(printable(drift.first), longest_name), drift.is_output ? Tone::strong : Tone::plain},
-                    {shortened(printable(drift.second), longest_name)},
-                    number(fmt::format("{:.3g}", drift.largest)),
-                    number(fmt::format("{:.3g}", drift.rms)),
-                    number(fmt::format("{:.3g}%", 100 * relative(drift))),
-                    {&drift == marked ? "grows most here" : "", Tone::warning}});
+    rows.push_back(
+        {{shortened(printable(drift.first), longest_value_name), drift.is_output ? Tone::strong : Tone::plain},
+         {shortened(printable(drift.second), longest_value_name)},
+         right(fmt::format("{:.3g}", drift.largest)),
+         right(fmt::format("{:.3g}", drift.rms)),
+         right(fmt::format("{:.3g}%", 100 * relative(drift))),
+         {&drift == marked ? "grows most here" : "", Tone::warning}});
   }
   return table(rows, style);
 }
@@ -172,8 +157,6 @@ Json describe(const Compared& compared) {
   const Graph& graph = compared.graph;
   const Observation& seen = observation(compared);
   const Comparison comparison = compared.comparison.value_or(Comparison());
-  std::vector<Output> inputs;
-  for (const ValueId input : graph.inputs()) inputs.push_back({.name = graph.name(input), .value = input});
   Json::Object document{{"version", 1},
                         {"observed", seen.difference},
                         {"proved", comparison.proved},
@@ -182,9 +165,9 @@ Json describe(const Compared& compared) {
                         {"identical", comparison.identical},
                         {"finished", comparison.finished},
                         {"verdict", comparison.verdict ? Json(to_string(*comparison.verdict)) : Json()},
-                        {"reason", comparison.reason.empty() ? Json() : Json(comparison.reason)},
+                        {"reason", text_or_null(comparison.reason)},
                         {"seconds", compared.seconds},
-                        {"input", by_name(graph, inputs, seen.inputs)},
+                        {"input", by_name(graph, named_inputs(graph), seen.inputs)},
                         {"first", by_name(graph, graph.outputs(), seen.first)},
                         {"second", by_name(graph, graph.outputs(), seen.second)}};
   if (compared.drift) {
@@ -217,8 +200,8 @@ LayerPlot plot_of(const Compared& compared) {
 }
 
 std::string progress_line(const Comparison& comparison) {
-  return fmt::format("observed {}, proved {}", digits_below(comparison.observed.difference, digits),
-                     comparison.proved ? digits_above(*comparison.proved, digits) : "nothing");
+  return fmt::format("observed {}, proved {}", digits_below(comparison.observed.difference, difference_digits),
+                     comparison.proved ? digits_above(*comparison.proved, difference_digits) : "nothing");
 }
 
 }  // namespace nir::report

@@ -1,12 +1,11 @@
 #include "src/report/describe.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
 namespace nir::report {
 namespace {
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json dimension(const Dim& dim) { return dim.is_number() || dim.is_unknown() ? Json(dim.number()) : to_string(dim); }
 
@@ -75,6 +74,27 @@ Json contents(const Data& data) {
     members.emplace_back("values", contents(item));
     return members;
   });
+}
+
+std::vector<Output> named_inputs(const Graph& graph) {
+  std::vector<Output> inputs;
+  for (const ValueId input : graph.inputs()) inputs.push_back({.name = graph.name(input), .value = input});
+  return inputs;
+}
+
+std::size_t flat_size(const Graph& graph, ValueId value, std::size_t left) {
+  const std::optional<std::int64_t> size = graph.type(value).size().number();
+  return size ? std::min(static_cast<std::size_t>(*size), left) : left;
+}
+
+Json by_name(const Graph& graph, std::span<const Output> tensors, std::span<const double> values) {
+  Json::Object members;
+  for (const Output& tensor : tensors) {
+    const std::size_t size = flat_size(graph, tensor.value, values.size());
+    members.emplace_back(tensor.name, std::vector(std::from_range, values.first(size)));
+    values = values.subspan(size);
+  }
+  return members;
 }
 
 }  // namespace nir::report

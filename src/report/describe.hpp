@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstddef>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include <nir/data.hpp>
 #include <nir/diagnostic.hpp>
+#include <nir/graph.hpp>
 #include <nir/type.hpp>
 
 #include "src/report/json.hpp"
@@ -20,5 +23,12 @@ Json::Object describe(std::string_view name, const Type& type);
 
 /// A tensor's elements, flat and row-major; a sequence's items, each with its type; a map's keys and values; or null.
 Json contents(const Data& data);
+
+/// In the form of its outputs.
+std::vector<Output> named_inputs(const Graph& graph);
+/// How many of the elements that are `left` in a flat vector are this tensor's. One whose size is open takes them all.
+std::size_t flat_size(const Graph& graph, ValueId value, std::size_t left);
+/// A flat vector, cut into these tensors.
+Json by_name(const Graph& graph, std::span<const Output> tensors, std::span<const double> values);
 
 }  // namespace nir::report

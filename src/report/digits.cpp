@@ -1,8 +1,10 @@
 #include "src/report/digits.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cfenv>
 #include <cstdio>
+#include <numeric>
 
 namespace nir::report {
 namespace {
@@ -21,5 +23,10 @@ std::string rounded(double value, int digits, int direction) {
 
 std::string digits_below(double value, int digits) { return rounded(value, digits, FE_DOWNWARD); }
 std::string digits_above(double value, int digits) { return rounded(value, digits, FE_UPWARD); }
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+}
 
 }  // namespace nir::report

@@ -44,9 +44,9 @@ Drawing::Kind kind_of(const Op& op) {
   return op.is<op::Opaque>() ? Drawing::Kind::unknown : Drawing::Kind::operation;
 }
 
-class Draughtsman {
+class DrawingBuilder {
  public:
-  explicit Draughtsman(const Model& model) {
+  explicit DrawingBuilder(const Model& model) {
     for (const Diagnostic& diagnostic : model.diagnostics) diagnostics_.emplace(diagnostic.node, &diagnostic);
     const Graph& graph = model.graph;
     Scene scene{graph, value_names(graph, {})};
@@ -138,6 +138,6 @@ class Draughtsman {
 
 }  // namespace
 
-Drawing draw(const Model& model) { return Draughtsman(model).finish(); }
+Drawing draw(const Model& model) { return DrawingBuilder(model).finish(); }
 
 }  // namespace nir::report

@@ -119,15 +119,15 @@ std::string graph_page(const Inspection& inspection) {
   const std::string svg = lay_out_as_svg(to_dot(drawing), options);
 
   const auto line = [](const Diagnostic& diagnostic) { return diagnostic_line(diagnostic, {}); };
-  const std::string data = script_safe(Json::Object{{"path", printable(inspection.path)},
-                                                    {"summary", summary(inspection, {.columns = 56})},
-                                                    {"diagnostics", Json::array_of(inspection.model.diagnostics, line)},
-                                                    {"boxes", Json::array_of(drawing.boxes, describe_box)},
-                                                    {"arrows", Json::array_of(drawing.arrows, describe_arrow)},
-                                                    {"bridges", Json::array_of(bridges, describe_arrow)},
-                                                    {"longArrows", Json::array_of(long_arrows, describe_arrow)}});
-  return fill_page(embedded::graph_html,
-                   {{"style", embedded::graph_css}, {"svg", svg}, {"data", data}, {"script", embedded::graph_js}});
+  const Json data = Json::Object{{"path", printable(inspection.path)},
+                                 {"summary", summary(inspection, {.columns = 56})},
+                                 {"diagnostics", Json::array_of(inspection.model.diagnostics, line)},
+                                 {"boxes", Json::array_of(drawing.boxes, describe_box)},
+                                 {"arrows", Json::array_of(drawing.arrows, describe_arrow)},
+                                 {"bridges", Json::array_of(bridges, describe_arrow)},
+                                 {"longArrows", Json::array_of(long_arrows, describe_arrow)}};
+  const std::string body = fmt::format(fmt::runtime(embedded::graph_html), fmt::arg("svg", svg));
+  return html_page({embedded::graph_css, body, embedded::graph_js}, data);
 }
 
 }  // namespace nir::report

@@ -12,18 +12,6 @@
 #include "src/report/verdict.hpp"
 
 namespace nir::report {
-namespace {
-
-std::string_view outcome(const Instance& instance) { return instance.verdict ? to_string(*instance.verdict) : "error"; }
-
-/// Quoted, and with a mark before what a spreadsheet would take for a formula.
-std::string csv_text(std::string_view text) {
-  std::string field = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
-  for (const char character : text) field.append(character == '"' ? 2 : 1, character);
-  return field + '"';
-}
-
-}  // namespace
 
 InstanceTable::InstanceTable(std::span<const Instance> instances, const Style& style) : style_(style) {
   for (const Instance& instance : instances) {
@@ -37,47 +25,42 @@ std::string InstanceTable::heading() const {
          '\n';
 }
 
-std::string InstanceTable::row(const Instance& instance) const {
+std::string InstanceTable::row(const InstanceResult& result) const {
   return fmt::format(
       "{}  {:8.3f}  {:{}}  {}\n",
-      style_.paint(instance.verdict ? tone_of(*instance.verdict) : Tone::bad, fmt::format("{:9}", outcome(instance))),
-      instance.seconds, printable(instance.model), model_columns_, printable(instance.query));
+      style_.paint(result.verdict ? tone_of(*result.verdict) : Tone::bad, fmt::format("{:9}", result.outcome())),
+      result.seconds, printable(result.model), model_columns_, printable(result.query));
 }
 
-std::string totals(std::span<const Instance> instances) {
+std::string totals(std::span<const InstanceResult> results) {
   std::map<std::string_view, int> counts;
   std::set<std::string_view> covered;
   double seconds = 0;
-  for (const Instance& instance : instances) {
-    ++counts[outcome(instance)];
-    if (instance.verdict == Verdict::unsat) covered.insert(instance.arithmetic);
-    seconds += instance.seconds;
+  for (const InstanceResult& result : results) {
+    ++counts[result.outcome()];
+    if (result.verdict == Verdict::unsat) covered.insert(result.arithmetic);
+    seconds += result.seconds;
   }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
   const std::string proofs =
       covered.empty() ? "" : fmt::format(" Proofs cover {} arithmetic.", fmt::join(covered, " or "));
-  return fmt::format("{} in {}: {}.{}\n", counted(std::ssize(instances), "instance"), duration(seconds),
+  return fmt::format("{} in {}: {}.{}\n", counted(std::ssize(results), "instance"), duration(seconds),
                      fmt::join(parts, ", "), proofs);
 }
 
-Json describe(std::span<const Instance> instances) {
-  const auto row = [](const Instance& instance) {
-    return Json::Object{
-        {"model", instance.model},          {"query", instance.query},
-        {"verdict", outcome(instance)},     {"seconds", instance.seconds},
-        {"domains", instance.domains},      {"reason", instance.reason.empty() ? Json() : Json(instance.reason)},
-        {"arithmetic", instance.arithmetic}};
-  };
-  return Json::Object{{"version", 1}, {"instances", Json::array_of(instances, row)}};
+std::string instances_json(std::span<const InstanceResult> results) {
+  std::vector<std::string> rows;
+  for (const InstanceResult& result : results) rows.push_back(to_json(result));
+  return fmt::format("{{\"version\":1,\"instances\":[\n{}\n]}}\n", fmt::join(rows, ",\n"));
 }
 
-std::string to_csv(std::span<const Instance> instances) {
+std::string instances_csv(std::span<const InstanceResult> results) {
   std::string text = "model,query,verdict,seconds,domains,reason\n";
-  for (const Instance& instance : instances) {
-    text += fmt::format("{},{},{},{:.4f},{},{}\n", csv_text(instance.model), csv_text(instance.query),
-                        outcome(instance), instance.seconds, instance.domains, csv_text(instance.reason));
+  for (const InstanceResult& result : results) {
+    text += fmt::format("{},{},{},{:.4f},{},{}\n", csv_field(result.model), csv_field(result.query), result.outcome(),
+                        result.seconds, result.domains, csv_field(result.reason));
   }
   return text;
 }

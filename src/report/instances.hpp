@@ -1,30 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 
-#include <nir/verify.hpp>
+#include <nir/instances.hpp>
 
-#include "src/report/json.hpp"
 #include "src/report/text.hpp"
 
 /// What `nir verify --instances` says of a list.
 namespace nir::report {
-
-struct Instance {
-  std::string model;
-  std::string query;
-  std::optional<double> timeout;
-
-  std::optional<Verdict> verdict;  ///< Nothing after an error.
-  std::string reason;              ///< For the error, or for `unknown`.
-  std::string arithmetic;          ///< What the verdict covers.
-  double seconds = 0;
-  std::uint64_t domains = 0;
-};
 
 /// A table whose columns are measured beforehand, so that each row can be shown as soon as it is known.
 class InstanceTable {
@@ -32,7 +17,7 @@ class InstanceTable {
   InstanceTable(std::span<const Instance> instances, const Style& style);
 
   std::string heading() const;
-  std::string row(const Instance& instance) const;
+  std::string row(const InstanceResult& result) const;
 
  private:
   Style style_;
@@ -40,8 +25,8 @@ class InstanceTable {
 };
 
 /// Such as "3 instances in 1.2 s: 1 sat, 2 unsat", and the arithmetic.
-std::string totals(std::span<const Instance> instances);
-Json describe(std::span<const Instance> instances);
-std::string to_csv(std::span<const Instance> instances);
+std::string totals(std::span<const InstanceResult> results);
+std::string instances_json(std::span<const InstanceResult> results);
+std::string instances_csv(std::span<const InstanceResult> results);
 
 }  // namespace nir::report

@@ -61,6 +61,8 @@ class Json {
   Held held_;
 };
 
+inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 /// One line of ASCII. Bytes that are no UTF-8 become U+FFFD. The numbers that JSON lacks become the strings "NaN",
 /// "Infinity" and "-Infinity", which Python's `float` and JavaScript's `Number` both read.
 std::string to_string(const Json& json);

@@ -22,12 +22,11 @@ std::string page_of(const LayerPlot& plot) {
                         {"note", printable(layer.note)},
                         {"warns", layer.warns}};
   };
-  const std::string data = script_safe(Json::Object{{"title", printable(plot.title)},
-                                                    {"paragraphs", Json::array_of(plot.paragraphs, printable)},
-                                                    {"series", plot.series},
-                                                    {"layers", Json::array_of(plot.layers, describe_layer)}});
-  return fill_page(embedded::layers_html,
-                   {{"style", embedded::layers_css}, {"data", data}, {"script", embedded::layers_js}});
+  const Json data = Json::Object{{"title", printable(plot.title)},
+                                 {"paragraphs", Json::array_of(plot.paragraphs, printable)},
+                                 {"series", plot.series},
+                                 {"layers", Json::array_of(plot.layers, describe_layer)}};
+  return html_page({embedded::layers_css, embedded::layers_html, embedded::layers_js}, data);
 }
 
 }  // namespace nir::report

@@ -1,18 +1,20 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 
 #include "src/report/json.hpp"
 
-/// For self-contained HTML pages. Users' text enters one only as JSON, which its script shows through `textContent`.
 namespace nir::report {
 
-/// The page with each `{{NAME}}` replaced by that part. The parts are not searched for more.
-std::string fill_page(std::string_view page, const std::map<std::string_view, std::string_view>& parts);
+/// The parts of a page, from pages/. They are taken as they are, so users' text belongs in none of them.
+struct PageParts {
+  std::string_view style;
+  std::string_view body;
+  std::string_view script;
+};
 
-/// JSON that is safe inside a <script> element, whatever its strings hold.
-std::string script_safe(const Json& json);
+/// One self-contained HTML file. Its script finds `data` in the element "data", and shows it through `textContent`.
+std::string html_page(const PageParts& parts, const Json& data);
 
 }  // namespace nir::report

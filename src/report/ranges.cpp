@@ -26,13 +26,13 @@ NamedBox cut(const Layer::Value& value, const Box& layer) {
 }
 
 Row heading(const char* first) {
-  return {{first, Tone::strong}, {"lower", Tone::strong, true}, {"upper", Tone::strong, true}, {}};
+  return {{first, Tone::strong}, right("lower", Tone::strong), right("upper", Tone::strong), {}};
 }
 
 Row range_row(std::string label, std::span<const double> lower, std::span<const double> upper) {
   return {{std::move(label)},
-          {.text = digits_below(std::ranges::min(lower), 7), .align_right = true},
-          {.text = digits_above(std::ranges::max(upper), 7), .align_right = true},
+          right(digits_below(std::ranges::min(lower), 7)),
+          right(digits_above(std::ranges::max(upper), 7)),
           {}};
 }
 
@@ -49,7 +49,7 @@ void add_output_rows(std::vector<Row>& rows, const NamedBox& output) {
   }
 }
 
-Json describe_box(const NamedBox& named) {
+Json describe_range(const NamedBox& named) {
   return Json::Object{
       {"name", named.name}, {"shape", named.shape}, {"lower", named.box.lower}, {"upper", named.box.upper}};
 }
@@ -60,7 +60,9 @@ Ranges name_ranges(const Network& network, const Bounds& bounds, double seconds)
   Ranges ranges{.arithmetic = network.arithmetic(), .seconds = seconds};
   for (const Layer::Value& value : network.output_values()) ranges.outputs.push_back(cut(value, bounds.output));
   for (const auto& [layer, box] : std::views::zip(network.layers(), bounds.layers)) {
-    for (const Layer::Value& value : layer.values) ranges.values.push_back(cut(value, box));
+    for (const Layer::Value& value : layer.values) {
+      if (value.size() > 0) ranges.values.push_back(cut(value, box));
+    }
   }
   return ranges;
 }
@@ -83,10 +85,10 @@ std::string summary(const Ranges& ranges, const Style& style) {
 
 Json describe(const Ranges& ranges) {
   Json::Object document{{"version", 1},
-                        {"outputs", Json::array_of(ranges.outputs, describe_box)},
+                        {"outputs", Json::array_of(ranges.outputs, describe_range)},
                         {"arithmetic", to_string(ranges.arithmetic)},
                         {"seconds", ranges.seconds}};
-  if (!ranges.values.empty()) document.emplace_back("values", Json::array_of(ranges.values, describe_box));
+  if (!ranges.values.empty()) document.emplace_back("values", Json::array_of(ranges.values, describe_range));
   if (ranges.activity) document.append_range(describe(*ranges.activity));
   return document;
 }

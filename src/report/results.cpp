@@ -10,6 +10,7 @@
 
 #include "src/report/data_text.hpp"
 #include "src/report/describe.hpp"
+#include "src/report/digits.hpp"
 
 namespace nir::report {
 namespace {
@@ -60,11 +61,6 @@ std::string deviation_text(const Result& result, const Deviation& deviation) {
                      deviation.largest, index_text(rounded.extents(), deviation.position), deviation.magnitude);
 }
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 }  // namespace
 
 std::string summary(const Results& results, const Style& style) {
@@ -96,17 +92,14 @@ Json describe(const Results& results) {
                                      {"max_ms", std::ranges::max(times)},
                                      {"runs", times.size()}});
   }
-  document.emplace_back("outputs", Json::array_of(results.outputs, [&](const Result& result) {
-                          Json::Object members = describe(result.name, result.data.type());
-                          if (!result.file.empty()) members.emplace_back("file", result.file);
-                          if (result.file.empty() && times.empty()) {
-                            members.emplace_back("values", contents(result.data));
-                          }
-                          if (const auto deviation = deviation_of(result)) {
-                            members.emplace_back("deviation", deviation->largest);
-                          }
-                          return members;
-                        }));
+  const auto describe_result = [&](const Result& result) {
+    Json::Object members = describe(result.name, result.data.type());
+    if (!result.file.empty()) members.emplace_back("file", result.file);
+    if (result.file.empty() && times.empty()) members.emplace_back("values", contents(result.data));
+    if (const auto deviation = deviation_of(result)) members.emplace_back("deviation", deviation->largest);
+    return members;
+  };
+  document.emplace_back("outputs", Json::array_of(results.outputs, describe_result));
   return document;
 }
 

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <numeric>
 #include <ranges>
 #include <span>
 
 #include <fmt/format.h>
 
 #include "src/report/digits.hpp"
-#include "src/report/verdict.hpp"
 
 namespace nir::report {
 namespace {
@@ -37,10 +35,6 @@ struct Counts {
   std::int64_t undecided() const { return all - proved - refuted; }
   double share(std::int64_t count) const { return static_cast<double>(count) / static_cast<double>(all); }
 };
-
-Cell right(std::string text, Tone tone = Tone::plain) {
-  return {.text = std::move(text), .tone = tone, .align_right = true};
-}
 
 std::string accuracy_table(const PointReport& report, const Style& style) {
   const Counts counts(report.points);
@@ -78,11 +72,6 @@ double proved_radius(const PointRobustness& point) {
   const double radius = point.proved_radius.value_or(0);
   // A limit such as 0.05 is proved as it was written, and lies just above the double that stands for it.
   return point.verdict == Verdict::unsat && radius > 0 ? std::nextafter(radius, HUGE_VAL) : radius;
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
 }
 
 std::string median_line(std::span<const PointRobustness> points) {
@@ -126,7 +115,7 @@ Json describe_point(const PointRobustness& point) {
                       {"finished", point.finished},
                       {"proved_radius", point.proved_radius},
                       {"refuted_radius", point.witness ? Json(point.refuted_radius) : Json()},
-                      {"reason", point.reason.empty() ? Json() : Json(point.reason)},
+                      {"reason", text_or_null(point.reason)},
                       {"witness", point.witness ? Json(Json::Object{{"inputs", point.witness->inputs},
                                                                     {"outputs", point.witness->outputs}})
                                                 : Json()}};

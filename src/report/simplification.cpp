@@ -7,14 +7,12 @@
 namespace nir::report {
 namespace {
 
-Row comparison(std::string label, std::int64_t before, std::int64_t after, std::string (*format)(std::int64_t)) {
+Row change_row(std::string label, std::int64_t before, std::int64_t after, std::string (*format)(std::int64_t)) {
   const Tone changed = after < before ? Tone::good : Tone::accent;
-  return {{std::move(label)},
-          {format(before), Tone::plain, true},
-          {format(after), after == before ? Tone::faint : changed, true}};
+  return {{std::move(label)}, right(format(before)), right(format(after), after == before ? Tone::faint : changed)};
 }
 
-Json describe(const Graph& graph) {
+Json describe_graph(const Graph& graph) {
   Json::Object operators;
   for (const auto& [name, count] : count_operators(graph)) operators.emplace_back(name, count);
   return Json::Object{{"operators", operators}, {"constant_bytes", constant_bytes(graph)}};
@@ -44,23 +42,23 @@ std::string summary(const Simplification& simplification, const Style& style) {
   std::map<std::string, std::int64_t> after = count_operators(simplification.after);
   for (const auto& [name, count] : after) before.try_emplace(name, 0);
 
-  std::vector<Row> rows{{{"Operator", Tone::strong}, {"Before", Tone::strong, true}, {"After", Tone::strong, true}}};
+  std::vector<Row> rows{{{"Operator", Tone::strong}, right("Before", Tone::strong), right("After", Tone::strong)}};
   std::int64_t nodes_before = 0;
   std::int64_t nodes_after = 0;
   for (const auto& [name, count] : before) {
-    rows.push_back(comparison(name, count, after[name], grouped));
+    rows.push_back(change_row(name, count, after[name], grouped));
     nodes_before += count;
     nodes_after += after[name];
   }
-  rows.push_back(comparison("All nodes", nodes_before, nodes_after, grouped));
+  rows.push_back(change_row("All nodes", nodes_before, nodes_after, grouped));
   rows.push_back(
-      comparison("Constants", constant_bytes(simplification.before), constant_bytes(simplification.after), byte_size));
+      change_row("Constants", constant_bytes(simplification.before), constant_bytes(simplification.after), byte_size));
   return fmt::format("{}\n{}\n", table(rows, style), in_words(simplification.agreement));
 }
 
 Json describe(const Simplification& simplification) {
-  return Json::Object{{"before", describe(simplification.before)},
-                      {"after", describe(simplification.after)},
+  return Json::Object{{"before", describe_graph(simplification.before)},
+                      {"after", describe_graph(simplification.after)},
                       {"samples", std::int64_t{simplification.agreement.samples}},
                       {"largest_difference", simplification.agreement.largest_difference}};
 }

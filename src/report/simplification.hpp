@@ -17,10 +17,10 @@ struct Simplification {
   Agreement agreement;
 };
 
-/// A table of the nodes by operator, before and after, and how well the two graphs agree.
 /// Throws `Error` if the model's opset is too new to be folded, or if the result disagrees with it.
 Simplification simplify_and_check(const Model& model);
 
+/// A table of the nodes by operator, before and after, and how well the two graphs agree.
 std::string summary(const Simplification& simplification, const Style& style);
 Json describe(const Simplification& simplification);
 

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "src/report/describe.hpp"
 #include "src/report/inspection.hpp"
 
 namespace nir::report {
@@ -93,9 +94,7 @@ std::vector<Row> value_rows(const Model& model, std::span<const Output> values) 
 // One table, so that inputs and outputs line up.
 std::string interface(const Model& model, const Style& style) {
   const Graph& graph = model.graph;
-  std::vector<Output> inputs;
-  for (const ValueId input : graph.inputs()) inputs.push_back({.name = graph.name(input), .value = input});
-  std::vector<Row> rows = labelled("Inputs", value_rows(model, inputs));
+  std::vector<Row> rows = labelled("Inputs", value_rows(model, named_inputs(graph)));
   rows.append_range(labelled("Outputs", value_rows(model, graph.outputs())));
   return table(rows, style);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include <fmt/format.h>
@@ -99,6 +100,23 @@ std::string byte_size(std::int64_t bytes) {
   std::size_t unit = 0;
   for (; size >= 999.95; ++unit) size /= 1000;
   return fmt::format("{:.1f} {}", size, units.at(unit));
+}
+
+std::string duration(double seconds) {
+  constexpr double minute = 60;
+  constexpr double hour = 3600;
+  if (seconds < 1) return fmt::format("{:.0f} ms", std::ceil(seconds * 1000));
+  if (seconds < 2 * minute) return fmt::format("{:.1f} s", seconds);
+  return seconds < 2 * hour ? fmt::format("{:.0f} min", seconds / minute) : fmt::format("{:.0f} h", seconds / hour);
+}
+
+std::string csv_field(std::string_view text) {
+  const std::string shown = printable(text);
+  // A spreadsheet takes a cell that starts with one of these for a formula, even in quotes.
+  const std::size_t start = shown.find_first_not_of(' ');
+  std::string field = start != std::string::npos && std::string_view("=+-@").contains(shown[start]) ? "\"'" : "\"";
+  for (const char character : shown) field.append(character == '"' ? 2 : 1, character);
+  return field + '"';
 }
 
 std::string diagnostic_line(const Diagnostic& diagnostic, const Style& style) {

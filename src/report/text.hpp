@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <nir/diagnostic.hpp>
@@ -28,6 +29,8 @@ struct Cell {
   bool align_right = false;
 };
 
+inline Cell right(std::string text, Tone tone = Tone::plain) { return {std::move(text), tone, true}; }
+
 using Row = std::vector<Cell>;
 
 /// A line for each row, with the columns aligned. A row's last cell, or a very long one, does not widen its column.
@@ -45,6 +48,11 @@ std::string grouped(std::int64_t number);
 std::string counted(std::int64_t number, std::string_view noun);
 /// Such as "312 B" or "4.8 MB".
 std::string byte_size(std::int64_t bytes);
+/// Such as "4 ms", "1.3 s" or "12 min".
+std::string duration(double seconds);
+
+/// Made `printable` and quoted, with a mark before what a spreadsheet would take for a formula.
+std::string csv_field(std::string_view text);
 
 /// Such as `error: node "fc2" (MatMul): inner dimensions differ [shape-mismatch]`.
 std::string diagnostic_line(const Diagnostic& diagnostic, const Style& style);

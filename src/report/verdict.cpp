@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nir/problem.hpp>
+
+#include "src/report/describe.hpp"
 
 namespace nir::report {
 namespace {
@@ -18,18 +20,6 @@ constexpr std::size_t inputs_to_show = 32;
 
 /// Rounded down, so that 100% is never shown early.
 std::string percentage(double share) { return fmt::format("{:.1f}%", std::floor(share * 1000) / 10); }
-
-std::string_view arithmetic_of(const Answer& answer) {
-  const VerifyResult& result = answer.result;
-  if (!result.witness || result.arithmetic == Arithmetic::quantized) return to_string(result.arithmetic);
-  const Graph& graph = answer.graph;
-  const ElementType output = graph.type(graph.outputs().front().value).element;
-  // A class or a truth value says nothing of the arithmetic that led to it.
-  for (const ValueId input : graph.inputs()) {
-    if (!is_float(output) && is_float(graph.type(input).element)) return to_string(graph.type(input).element);
-  }
-  return to_string(output);
-}
 
 std::string meaning(const Answer& answer) {
   const VerifyResult& result = answer.result;
@@ -42,10 +32,10 @@ std::string meaning(const Answer& answer) {
                        percentage(result.progress.proved_share));
   }
   if (result.arithmetic == Arithmetic::quantized) return "the quantized model has the queried behaviour at this input";
-  return fmt::format("the model has the queried behaviour at this input, run in {}{}", arithmetic_of(answer),
-                     result.witness && result.witness->holds_in_float64
-                         ? " and in float64"
-                         : ", but only through rounding: in float64 it has not");
+  return fmt::format(
+      "the model has the queried behaviour at this input, run in {}{}", arithmetic_of(result, answer.graph),
+      result.witness && result.witness->holds_in_float64 ? " and in float64"
+                                                         : ", but only through rounding: in float64 it has not");
 }
 
 std::string_view headline(Verdict verdict) {
@@ -54,20 +44,8 @@ std::string_view headline(Verdict verdict) {
   return verdict == Verdict::unknown ? "Undecided" : "Out of time";
 }
 
-Json by_name(const Graph& graph, std::span<const Output> tensors, std::span<const double> values) {
-  Json::Object members;
-  for (const Output& tensor : tensors) {
-    const auto size = static_cast<std::size_t>(graph.type(tensor.value).size().number().value_or(0));
-    members.emplace_back(tensor.name, std::vector(std::from_range, values.first(size)));
-    values = values.subspan(size);
-  }
-  return members;
-}
-
 Json describe_witness(const Graph& graph, const Witness& witness) {
-  std::vector<Output> inputs;
-  for (const ValueId input : graph.inputs()) inputs.push_back({.name = graph.name(input), .value = input});
-  return Json::Object{{"inputs", by_name(graph, inputs, witness.inputs)},
+  return Json::Object{{"inputs", by_name(graph, named_inputs(graph), witness.inputs)},
                       {"outputs", by_name(graph, graph.outputs(), witness.outputs)},
                       {"holds_in_float64", witness.holds_in_float64},
                       {"nearest_inputs", witness.nearest_inputs}};
@@ -109,12 +87,12 @@ Json describe(const Answer& answer) {
   const VerifyResult& result = answer.result;
   return Json::Object{{"version", 1},
                       {"verdict", to_string(result.verdict)},
-                      {"arithmetic", arithmetic_of(answer)},
+                      {"arithmetic", arithmetic_of(result, answer.graph)},
                       {"seconds", answer.seconds},
                       {"domains", result.progress.domains},
                       {"proved_share", result.progress.proved_share},
                       {"operations", result.operations},
-                      {"reason", result.reason.empty() ? Json() : Json(result.reason)},
+                      {"reason", text_or_null(result.reason)},
                       {"witness", result.witness ? describe_witness(answer.graph, *result.witness) : Json()},
                       {"suspect", result.suspect ? describe_witness(answer.graph, *result.suspect) : Json()}};
 }
@@ -133,14 +111,6 @@ std::string progress_line(const Progress& progress, const Style& style) {
 Tone tone_of(Verdict verdict) {
   if (verdict == Verdict::sat) return Tone::bad;
   return verdict == Verdict::unsat ? Tone::good : Tone::warning;
-}
-
-std::string duration(double seconds) {
-  constexpr double minute = 60;
-  constexpr double hour = 3600;
-  if (seconds < 1) return fmt::format("{:.0f} ms", std::ceil(seconds * 1000));
-  if (seconds < 2 * minute) return fmt::format("{:.1f} s", seconds);
-  return seconds < 2 * hour ? fmt::format("{:.0f} min", seconds / minute) : fmt::format("{:.0f} h", seconds / hour);
 }
 
 }  // namespace nir::report

@@ -30,7 +30,4 @@ std::string progress_line(const Progress& progress, const Style& style);
 
 Tone tone_of(Verdict verdict);
 
-/// Such as "4 ms", "1.3 s" or "12 min".
-std::string duration(double seconds);
-
 }  // namespace nir::report

@@ -16,15 +16,6 @@ std::string first_finding(const CheckResult& model) {
   return model.diagnostics.empty() ? "" : to_string(model.diagnostics.front());
 }
 
-std::string csv_field(std::string_view text) {
-  const std::string shown = printable(text);
-  // A spreadsheet takes a cell that starts with one of these for a formula, even in quotes.
-  const std::size_t start = shown.find_first_not_of(' ');
-  std::string field = start != std::string::npos && std::string_view("=+-@").contains(shown[start]) ? "\"'" : "\"";
-  for (const char character : shown) field.append(character == '"' ? 2 : 1, character);
-  return field + '"';
-}
-
 // The text must be `printable`, but for its line breaks.
 std::string xml_text(std::string_view text) {
   std::string escaped;
@@ -37,17 +28,13 @@ std::string xml_text(std::string_view text) {
   return escaped;
 }
 
-// JUnit tells a test that failed from one that could not be carried out.
-bool was_stopped(const CheckResult& model) {
-  return model.status == Status::timeout || model.status == Status::crashed;
-}
-
+// JUnit tells a test that failed from one that could not be carried out, which is an error.
 std::string test_case(const Zoo& zoo, const CheckResult& model) {
   std::string findings;
   for (const Diagnostic& diagnostic : model.diagnostics) findings += xml_text(diagnostic_line(diagnostic, {}));
   std::string inside;
   if (zoo.fails(model)) {
-    inside = fmt::format(R"(<{0} type="{1}" message="{2}">{3}</{0}>)", was_stopped(model) ? "error" : "failure",
+    inside = fmt::format(R"(<{0} type="{1}" message="{2}">{3}</{0}>)", model.was_stopped() ? "error" : "failure",
                          model.status == Status::ok ? "warning" : to_string(model.status),
                          xml_text(first_finding(model)), findings);
   } else if (!findings.empty()) {
@@ -82,7 +69,7 @@ std::string zoo_csv(const Zoo& zoo) {
 }
 
 std::string zoo_junit(const Zoo& zoo) {
-  const auto errors = std::ranges::count_if(zoo.models, was_stopped);
+  const auto errors = std::ranges::count_if(zoo.models, &CheckResult::was_stopped);
   const auto failed = std::ranges::count_if(zoo.models, [&](const CheckResult& model) { return zoo.fails(model); });
   std::string text = fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>

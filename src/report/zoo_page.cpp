@@ -39,12 +39,12 @@ Json describe_blocker(const Blocker& blocker) {
 }  // namespace
 
 std::string zoo_page(const Zoo& zoo) {
-  const std::string data = script_safe(Json::Object{
-      {"statuses", Json::array_of(all_statuses, [](Status status) { return to_string(status); })},
-      {"models", Json::array_of(zoo.models, describe_model)},
-      {"running", Json::array_of(rank_blockers(zoo, &CheckResult::blocks_running), describe_blocker)},
-      {"verifying", Json::array_of(rank_blockers(zoo, &CheckResult::blocks_verifying), describe_blocker)}});
-  return fill_page(embedded::zoo_html, {{"style", embedded::zoo_css}, {"data", data}, {"script", embedded::zoo_js}});
+  const Json data =
+      Json::Object{{"statuses", Json::array_of(all_statuses, [](Status status) { return to_string(status); })},
+                   {"models", Json::array_of(zoo.models, describe_model)},
+                   {"running", Json::array_of(rank_blockers(zoo, &CheckResult::blocks_running), describe_blocker)},
+                   {"verifying", Json::array_of(rank_blockers(zoo, &CheckResult::blocks_verifying), describe_blocker)}};
+  return html_page({embedded::zoo_css, embedded::zoo_html, embedded::zoo_js}, data);
 }
 
 }  // namespace nir::report

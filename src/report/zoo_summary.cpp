@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t most_listed_in_full = 30;
 constexpr std::size_t most_blockers = 5;
 
-Tone tone_of(Status status) {
+Tone status_tone(Status status) {
   if (status == Status::ok) return Tone::good;
   return status == Status::unsupported ? Tone::warning : Tone::bad;
 }
@@ -25,7 +25,7 @@ std::string entry(const CheckResult& model, const Style& style) {
   const std::string replayed =
       model.replayed > 0 ? fmt::format("  (reproduces {})", counted(model.replayed, "test data set")) : "";
   std::string text =
-      fmt::format("{} {}{}\n", style.paint(tone_of(model.status), fmt::format("{:<11}", to_string(model.status))),
+      fmt::format("{} {}{}\n", style.paint(status_tone(model.status), fmt::format("{:<11}", to_string(model.status))),
                   style.paint(Tone::strong, model.path), style.paint(Tone::faint, replayed));
   for (const Diagnostic& diagnostic : model.diagnostics) text += "  " + diagnostic_line(diagnostic, style);
   return text;
@@ -36,7 +36,7 @@ std::string totals(const Zoo& zoo, const Style& style) {
   for (const Status status : all_statuses) {
     if (zoo.count(status) == 0) continue;
     statuses.push_back(
-        style.paint(tone_of(status), fmt::format("{} {}", grouped(zoo.count(status)), to_string(status))));
+        style.paint(status_tone(status), fmt::format("{} {}", grouped(zoo.count(status)), to_string(status))));
   }
   const std::int64_t warned = std::ranges::count_if(zoo.models, [](const CheckResult& model) {
     return model.status == Status::ok && model.count(Severity::warning) > 0;

@@ -55,9 +55,14 @@ TEST(Text, WritesAmounts) {
   EXPECT_EQ(byte_size(std::numeric_limits<std::int64_t>::max()), "9.2 EB");
 }
 
-TEST(Page, FillsEachPlaceOnce) { EXPECT_EQ(fill_page("{{a}}-{{b}}", {{"a", "{{b}}"}, {"b", "2"}}), "{{b}}-2"); }
+TEST(Text, ACellOfATableIsNoFormula) {
+  EXPECT_EQ(csv_field(" =a\"b"), R"("' =a""b")");
+  EXPECT_EQ(csv_field("\t=a"), R"("\x09=a")");
+}
 
-TEST(Page, DataCannotEndItsScript) { EXPECT_EQ(script_safe("</script>"), R"("\u003c/script>")"); }
+TEST(Page, DataCannotEndItsScript) {
+  EXPECT_TRUE(html_page({}, "</script>").contains(R"(>"\u003c/script>"</script>)"));
+}
 
 }  // namespace
 }  // namespace nir::report

@@ -3,14 +3,12 @@
 
 #include <nir/activity.hpp>
 #include <nir/bounds.hpp>
-#include <nir/file.hpp>
 #include <nir/vnnlib.hpp>
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
-#include "src/cli/page_path.hpp"
-#include "src/cli/problem.hpp"
-#include "src/cli/shape_options.hpp"
+#include "src/cli/options/region.hpp"
+#include "src/cli/options/shapes.hpp"
 #include "src/cli/watchdog.hpp"
 #include "src/report/ranges.hpp"
 
@@ -34,18 +32,17 @@ class BoundsCommand final : public Command {
                  .choices = {"interval", "crown", "alpha"}},
                 {"--all", &all_,
                  "Also bound every intermediate value, and say which neurons are idle and which codes saturate"},
-                {"--html FILE", &html_path_, "Plot the width of the bounds by layer, as a self-contained page"},
+                {"--html FILE", &html_, "Plot the width of the bounds by layer, as a self-contained page"},
                 region_.range_option(),
             })),
             .examples = {"nir bounds model.onnx --range 0:1", "nir bounds model.onnx property.vnnlib --all --json"}};
   }
 
   Exit execute() override {
-    if (region_.count() + (query_path_.empty() ? 0 : 1) != 1) {
+    if (region_.count(query_path_) != 1) {
       reject_usage("give the inputs in one way: QUERY, --around FILE --radius R, or --range LOW:HIGH");
     }
-    check_page_path(html_path_);
-    const bool every_layer = all_ || !html_path_.empty();
+    const bool every_layer = all_ || html_.is_given();
     const Graph graph = shapes_.load_as_function(model_path_).graph;
     const LowerOptions lowering{.name_every_value = every_layer};
     const Problem problem =
@@ -60,14 +57,14 @@ class BoundsCommand final : public Command {
                                           .stop = watchdog.stop()});
     report::Ranges ranges = report::name_ranges(problem.network, bounds, stopwatch.elapsed().count());
     if (every_layer) ranges.activity = find_activity(problem.network, problem.query, bounds, watchdog.stop());
-    if (!html_path_.empty()) io::write_file(html_path_, page_of(plot_of(ranges, model_path_)));
+    if (html_.is_given()) html_.write(page_of(plot_of(ranges, model_path_)));
     if (!all_) ranges = {.outputs = ranges.outputs, .arithmetic = ranges.arithmetic, .seconds = ranges.seconds};
     if (json) {
       print_json(describe(ranges));
     } else {
       print(summary(ranges, stdout_style()));
     }
-    if (Watchdog::interrupted()) {
+    if (was_interrupted()) {
       tell(Severity::warning, "interrupted: the ranges hold, but are looser than they could be");
     }
     return Exit::done;
@@ -82,7 +79,7 @@ class BoundsCommand final : public Command {
   std::string model_path_;
   std::string query_path_;
   std::string method_;
-  std::string html_path_;
+  OutputFile html_ = OutputFile::html();
   bool all_ = false;
   RegionOptions region_;
   ShapeOptions shapes_;

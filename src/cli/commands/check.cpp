@@ -3,20 +3,16 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
-#include <system_error>
-#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
-#include <nir/file.hpp>
 #include <nir/zoo.hpp>
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
-#include "src/cli/memory_option.hpp"
-#include "src/cli/progress.hpp"
+#include "src/cli/options/results.hpp"
+#include "src/cli/progress_bar.hpp"
 #include "src/report/zoo_report.hpp"
 
 namespace nir::cli {
@@ -29,39 +25,31 @@ class Check final : public Command {
   Usage usage() override {
     return {.name = "check",
             .purpose = "Validate models, or whole folders of them",
-            .options =
-                {
-                    {.synopsis = "PATH", .target = &paths_, .help = "Models, bundles or folders", .required = true},
-                    {"--no-replay", &no_replay_, "Leave out the test_data_set_* folders beside a model"},
-                    {"--run", &run_, "Run models without test data on random inputs"},
-                    {"--seed N", &seed_, "For those inputs (default: 0)"},
-                    {"--strict", &strict_, "Fail on warnings too"},
-                    {"--ignore CODE", &ignored_, "Drop the warnings and notes with this code"},
-                    {.synopsis = "--timeout SECONDS",
-                     .target = &timeout_,
-                     .help = "For each model (default: 300)",
-                     .minimum = 0.001},
-                    {"--memory SIZE", &memory_, "For each model, such as 4G (default: half the machine's)"},
-                    {"--results FILE", &results_path_, "Stream the results to this JSON Lines file"},
-                    {"--resume", &resume_, "Go on from what that file already has"},
-                    {"--pending FILE", &pending_path_, "Check nothing; list the files that it lacks, for xargs -0"},
-                    {"--give-up CAUSE", &lost_through_, "Check nothing; record those files as crashed"},
-                    {"--html FILE", &html_path_, "Write a self-contained page"},
-                    {"--junit FILE", &junit_path_, "Write JUnit XML, for CI"},
-                    {"--csv FILE", &csv_path_, "Write a table, with a row for each model"},
-                },
+            .options = results_.after({
+                {.synopsis = "PATH", .target = &paths_, .help = "Models, bundles or folders", .required = true},
+                {"--no-replay", &no_replay_, "Leave out the test_data_set_* folders beside a model"},
+                {"--run", &run_, "Run models without test data on random inputs"},
+                {"--seed N", &seed_, "For those inputs (default: 0)"},
+                {"--strict", &strict_, "Fail on warnings too"},
+                {"--ignore CODE", &ignored_, "Drop the warnings and notes with this code"},
+                {.synopsis = "--timeout SECONDS",
+                 .target = &timeout_,
+                 .help = "For each model (default: 300)",
+                 .minimum = 0.001},
+                {"--memory SIZE", &memory_, "For each model, such as 4G (default: half the machine's)"},
+                {"--html FILE", &html_, "Write a self-contained page"},
+                {"--junit FILE", &junit_, "Write JUnit XML, for CI"},
+                {"--csv FILE", &csv_, "Write a table, with a row for each model"},
+            }),
             .examples = {"nir check model.onnx", "nir check zoo/ --run --html report.html",
                          "nir check zoo/ --timeout 60 --memory 4G --results results.jsonl --resume"}};
   }
 
   Exit execute() override {
-    if (resume_ && results_path_.empty()) reject_usage("--resume needs --results FILE");
-    if (!pending_path_.empty() && results_path_.empty()) reject_usage("--pending needs --results FILE");
-    if (!lost_through_.empty() && results_path_.empty()) reject_usage("--give-up needs --results FILE");
+    results_.check_usage(json);
     const std::vector<fs::path> files = find_models(std::vector<fs::path>(paths_.begin(), paths_.end()));
-    vet_output_paths(files);
-    if (!pending_path_.empty()) return list_pending(files);
-    if (!lost_through_.empty()) give_up(files);
+    if (results_.list_pending) return list_pending(files);
+    if (!results_.give_up_cause.empty()) give_up(files);
 
     report::Zoo zoo{.models = files.empty() ? std::vector<CheckResult>() : check_all(files), .strict = strict_};
     if (zoo.models.empty()) {
@@ -72,40 +60,22 @@ class Check final : public Command {
     drop_ignored(zoo);
 
     print(json ? zoo_json(zoo) : summary(zoo, stdout_style()));
-    if (!html_path_.empty()) io::write_file(html_path_, zoo_page(zoo));
-    if (!junit_path_.empty()) io::write_file(junit_path_, zoo_junit(zoo));
-    if (!csv_path_.empty()) io::write_file(csv_path_, zoo_csv(zoo));
+    if (html_.is_given()) html_.write(zoo_page(zoo));
+    if (junit_.is_given()) junit_.write(zoo_junit(zoo));
+    if (csv_.is_given()) csv_.write(zoo_csv(zoo));
     const bool fails = std::ranges::any_of(zoo.models, [&](const CheckResult& model) { return zoo.fails(model); });
     return fails ? Exit::failed : Exit::done;
   }
 
  private:
-  // Before the run, which may be long. `--html *.onnx` must not cost the first model its life.
-  void vet_output_paths(const std::vector<fs::path>& files) const {
-    std::set<fs::path> seen;
-    for (const std::string& path : {results_path_, pending_path_, html_path_, junit_path_, csv_path_}) {
-      if (path.empty()) continue;
-      std::error_code missing;
-      const auto is_same = [&](const fs::path& file) { return fs::equivalent(path, file, missing); };
-      if (has_model_name(path) || (fs::exists(path, missing) && std::ranges::any_of(files, is_same))) {
-        reject_usage(fmt::format("\"{}\" is a model's name, and no place for a report", path));
-      }
-      const fs::path whole = fs::absolute(path).lexically_normal();
-      if (!fs::is_directory(whole.parent_path(), missing) || fs::is_directory(whole, missing)) {
-        reject_usage(fmt::format("cannot write \"{}\": it must name a file in a folder that exists", path));
-      }
-      if (!seen.insert(whole).second) reject_usage(fmt::format("two reports cannot both go to \"{}\"", path));
-    }
-  }
-
   ZooOptions zoo_options() const {
     ZooOptions options{.check = {.replay = !no_replay_,
                                  .run = run_,
                                  .seed = static_cast<std::uint64_t>(seed_.value_or(0)),
                                  .threads = threads},
-                       .memory = memory_.empty() ? 0 : parse_memory(memory_),
-                       .results = results_path_,
-                       .resume = resume_};
+                       .memory = memory_.bytes,
+                       .results = results_.file.path,
+                       .resume = results_.resume};
     if (timeout_) options.timeout = *timeout_;
     return options;
   }
@@ -116,24 +86,25 @@ class Check final : public Command {
     for (const fs::path& file : files) {
       if (!results.earlier(file)) names += file.native() + '\0';
     }
-    io::write_file(pending_path_, names);
+    print(names);
     return Exit::done;
   }
 
   void give_up(const std::vector<fs::path>& files) {
     ResultsFile results(files, zoo_options());
     for (const fs::path& file : files) {
-      const CheckResult lost{
-          .path = file, .status = Status::crashed, .diagnostics = {{.code = "worker-died", .message = lost_through_}}};
+      const CheckResult lost{.path = file,
+                             .status = Status::crashed,
+                             .diagnostics = {{.code = "worker-died", .message = results_.give_up_cause}}};
       if (!results.earlier(file)) results.append(file, {&lost, 1});
     }
-    resume_ = true;
+    results_.resume = true;
   }
 
   std::vector<CheckResult> check_all(const std::vector<fs::path>& files) const {
     ZooOptions options = zoo_options();
     std::vector<fs::path> empty_bundles;
-    std::optional<Progress> progress(std::ssize(files));
+    std::optional<ProgressBar> progress(std::ssize(files));
     options.on_checked = [&](const fs::path& file, std::span<const CheckResult> models) {
       if (models.empty()) empty_bundles.push_back(file);
       progress->advance(std::ssize(models) - std::ranges::count(models, Status::ok, &CheckResult::status));
@@ -161,14 +132,11 @@ class Check final : public Command {
   bool strict_ = false;
   std::vector<std::string> ignored_;
   std::optional<double> timeout_;
-  std::string memory_;
-  std::string results_path_;
-  bool resume_ = false;
-  std::string pending_path_;
-  std::string lost_through_;
-  std::string html_path_;
-  std::string junit_path_;
-  std::string csv_path_;
+  MemorySize memory_;
+  OutputFile html_ = OutputFile::html();
+  OutputFile junit_{{".xml"}};
+  OutputFile csv_ = OutputFile::csv();
+  ResultsOptions results_;
 };
 
 }  // namespace

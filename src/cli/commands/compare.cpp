@@ -9,15 +9,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nir/compare.hpp>
-#include <nir/file.hpp>
 #include <nir/fit.hpp>
 #include <nir/vnnlib.hpp>
 
 #include "src/cli/console.hpp"
-#include "src/cli/input_options.hpp"
-#include "src/cli/page_path.hpp"
-#include "src/cli/search.hpp"
-#include "src/cli/shape_options.hpp"
+#include "src/cli/options/inputs.hpp"
+#include "src/cli/options/region.hpp"
+#include "src/cli/options/search.hpp"
+#include "src/cli/options/shapes.hpp"
 #include "src/report/comparison.hpp"
 
 namespace nir::cli {
@@ -27,17 +26,13 @@ constexpr double default_timeout = 30;
 constexpr std::int64_t default_samples = 32;
 
 bool may_quantize(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [](const Node& node) { return node.op.name().starts_with("Quantize"); });
+  return std::ranges::any_of(graph.nodes(),
+                             [](const Node& node) { return node.op.schema().quantization != QuantizationStyle::none; });
 }
 
 Graph fitted_like(const Graph& first, const Graph& second) {
-  std::vector<QueryTensor> tensors;
-  for (const ValueId input : first.inputs()) {
-    tensors.push_back({.name = first.name(input), .shape = first.type(input).extents().value_or(Extents())});
-  }
-  if (tensors.size() != second.inputs().size()) return second;  // The comparison refuses that.
   try {
-    return fit_to_inputs(second, tensors, "A");
+    return fit_to_inputs_of(second, first, "A");
   } catch (const Error& error) {
     if (error.failure() != Failure::usage) throw;
     reject_usage("B must take the same inputs as A: " + error.diagnostics().front().message);
@@ -56,9 +51,10 @@ class Compare final : public Command {
             {"QUERY", &query_path_, "A VNN-LIB file, whose bounds on the inputs are the region"},
             {"--at-most D", &at_most_, "Decide whether they differ by at most this; exit with 1 unless proved"},
             {"--same-class", &same_class_, "Decide whether their top classes agree; exit with 1 unless proved"},
-            {"--timeout SECONDS", &settings_.timeout, "Stop after this long; by default 30, unless there is a claim"},
-            {"--html FILE", &html_path_, "Plot where they drift apart, as a self-contained page"},
-            {.synopsis = "--samples N", .target = &samples_, .help = "How many to draw; by default 32", .minimum = 1},
+            {"--timeout SECONDS", &search_.timeout, "Give up after this long (default: 30, or none for a claim)"},
+            search_.memory_option(),
+            {"--html FILE", &html_, "Plot where they drift apart, as a self-contained page"},
+            {.synopsis = "--samples N", .target = &samples_, .help = "How many to draw (default: 32)", .minimum = 1},
             {"--input NAME=FILE", &inputs_.files,
              "Without a region: measure on this .npy or .pb, which may be a batch"},
             region_.range_option(),
@@ -70,10 +66,10 @@ class Compare final : public Command {
 
   Exit execute() override {
     check_usage();
-    if (!has_claim()) settings_.timeout = settings_.timeout.value_or(default_timeout);
-    settings_.threads = threads;
-    std::optional<Watchdog> watchdog(std::in_place, settings_.timeout, [this] { return announce(); });
-    settings_.stop = watchdog->stop();
+    if (!has_claim()) search_.timeout = search_.timeout.value_or(default_timeout);
+    search_.threads = threads;
+    std::optional<Watchdog> watchdog(std::in_place, search_.timeout, [this] { return announce(); });
+    search_.stop = watchdog->stop();
     const Graph first = at_real_values(shapes_.load_as_function(first_path_));
     const Graph second = at_real_values(shapes_.load_as_function(second_path_));
     if (has_region()) {
@@ -86,15 +82,14 @@ class Compare final : public Command {
   }
 
  private:
-  bool has_region() const { return region_.count() > 0 || !query_path_.empty(); }
+  bool has_region() const { return region_.count(query_path_) > 0; }
   bool has_claim() const { return same_class_ || !at_most_.empty(); }
 
   void check_usage() const {
-    if (region_.count() + (query_path_.empty() ? 0 : 1) > 1 || (has_claim() && !has_region())) {
+    if (region_.count(query_path_) > 1 || (has_claim() && !has_region())) {
       reject_usage("give the inputs in one way: QUERY, --around FILE --radius R, or --range LOW:HIGH");
     }
     if (has_region() && !inputs_.files.empty()) reject_usage("give --input or a region, not both");
-    check_page_path(html_path_);
   }
 
   void keep(auto&& change) {
@@ -103,10 +98,10 @@ class Compare final : public Command {
   }
 
   void measure(const Graph& first, const Graph& second, const Sampler& sampler, std::int64_t samples, std::string on) {
-    const auto timeout = settings_.timeout.transform(
+    const auto timeout = search_.timeout.transform(
         [&](double seconds) { return (Seconds(seconds) - stopwatch_.elapsed()) * (has_region() ? 0.25 : 1); });
     DriftReport drift = measure_drift(first, second, sampler, static_cast<std::size_t>(samples),
-                                      {.timeout = timeout, .stop = settings_.stop});
+                                      {.timeout = timeout, .stop = search_.stop});
     keep([&](report::Compared& found) {
       found.graph = first;
       found.drift = std::move(drift);
@@ -144,10 +139,10 @@ class Compare final : public Command {
     const Query region = query_path_.empty() ? region_.box_for(model) : read_query(query_path_);
     const Graph first = fit_to_inputs(model, region.inputs, "the region");
     const Graph second = fitted_like(first, other);
-    if (!html_path_.empty()) {
+    if (html_.is_given()) {
       measure(first, second, sample_region(first, region), samples_.value_or(default_samples), "from the region");
     }
-    CompareOptions options{.same_class = same_class_, .search = search_options(settings_, stopwatch_)};
+    CompareOptions options{.same_class = same_class_, .search = search_.for_library(stopwatch_)};
     if (!at_most_.empty()) options.at_most = parse_number(at_most_, "--at-most");
     const auto record = [&](const Comparison& comparison) {
       keep([&](report::Compared& found) {
@@ -180,7 +175,7 @@ class Compare final : public Command {
     found_.second_path = second_path_;
     found_.claim = claim();
     found_.seconds = stopwatch_.elapsed().count();
-    if (!html_path_.empty()) io::write_file(html_path_, page_of(plot_of(found_)));
+    if (html_.is_given()) html_.write(page_of(plot_of(found_)));
     print(json ? to_string(describe(found_)) + '\n' : summary(found_, stdout_style()));
     return !has_claim() || found_.comparison->verdict == Verdict::unsat ? Exit::done : Exit::failed;
   }
@@ -190,10 +185,10 @@ class Compare final : public Command {
   std::string query_path_;
   std::string at_most_;
   bool same_class_ = false;
-  std::string html_path_;
+  OutputFile html_ = OutputFile::html();
   std::optional<std::int64_t> samples_;
   InputOptions inputs_;
-  SearchSettings settings_;
+  SearchOptions search_;
   RegionOptions region_;
   ShapeOptions shapes_;
 

@@ -13,7 +13,7 @@
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
-#include "src/cli/shape_options.hpp"
+#include "src/cli/options/shapes.hpp"
 #include "src/report/describe.hpp"
 #include "src/report/simplification.hpp"
 
@@ -69,13 +69,12 @@ class Convert final : public Command {
     std::vector<Diagnostic> warnings;
     options_.on_warning = [&](const Diagnostic& warning) { warnings.push_back(warning); };
     // Unknown operators are written as they came.
-    Model model = load(source_, {.shapes = shapes_.choices(), .keep_faulty = true, .map_files = true});
+    LoadOptions loading = shapes_.load_options(/*keep_faulty=*/true);
+    // A rewritten graph has the default values of its inputs built in.
+    if (writes_onnx && !simplify_ && extract_.empty()) loading.overridable = [](const std::string&) { return true; };
+    Model model = load(source_, loading);
     if (model.failure == Failure::invalid) throw Error(Failure::invalid, model.diagnostics);
-    if (std::error_code missing;
-        model.metadata.format != "ONNX" && std::filesystem::equivalent(source_, target_, missing)) {
-      reject_usage(fmt::format("nir does not keep all that a {} file can hold, so OUT must be another file than IN",
-                               model.metadata.format));
-    }
+    protect_source(model);
     if (!extract_.empty()) model.graph = extracted(model.graph, extract_);
     if (writes_onnx) model = in_onnx_operators(std::move(model), options_);
     std::optional<report::Simplification> simplification;
@@ -92,7 +91,8 @@ class Convert final : public Command {
     }
     if (json) {
       const report::Json changes = simplification ? describe(*simplification) : report::Json();
-      print_json(report::Json::Object{{"path", target_},
+      print_json(report::Json::Object{{"version", 1},
+                                      {"path", target_},
                                       {"opset", writes_onnx ? report::Json(opset) : report::Json()},
                                       {"simplified", changes},
                                       {"warnings", report::describe(warnings)}});
@@ -103,6 +103,17 @@ class Convert final : public Command {
   }
 
  private:
+  void protect_source(const Model& model) const {
+    if (std::error_code missing; !std::filesystem::equivalent(source_, target_, missing)) return;
+    if (!extract_.empty()) {
+      reject_usage("--extract keeps only a part of the model, so OUT must be another file than IN");
+    }
+    if (model.metadata.format != "ONNX") {
+      reject_usage(fmt::format("nir does not keep all that a {} file can hold, so OUT must be another file than IN",
+                               model.metadata.format));
+    }
+  }
+
   std::string source_;
   std::string target_;
   std::string extract_;

@@ -39,7 +39,7 @@ report::Row row_of(const KnownOperator& known) {
           verifiable_cell(known)};
 }
 
-Json describe(const KnownOperator& known) {
+Json describe_operator(const KnownOperator& known) {
   return Json::Object{{"name", known.name},
                       {"domain", domain_of(known)},
                       {"since", known.since},
@@ -71,7 +71,7 @@ class Ops final : public Command {
     if (json && markdown_) reject_usage("--markdown cannot go with --json");
     const std::vector<KnownOperator> chosen = chosen_operators();
     if (json) {
-      print_json(Json::Object{{"version", 1}, {"operators", Json::array_of(chosen, describe)}});
+      print_json(Json::Object{{"version", 1}, {"operators", Json::array_of(chosen, describe_operator)}});
       return Exit::done;
     }
     std::vector<report::Row> rows(1);

@@ -10,12 +10,11 @@
 #include <fmt/format.h>
 #include <nir/data_file.hpp>
 #include <nir/evaluator.hpp>
-#include <nir/file.hpp>
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
-#include "src/cli/input_options.hpp"
-#include "src/cli/shape_options.hpp"
+#include "src/cli/options/inputs.hpp"
+#include "src/cli/options/shapes.hpp"
 #include "src/report/results.hpp"
 
 namespace nir::cli {
@@ -65,6 +64,7 @@ class Run final : public Command {
     const Graph graph = shapes_.load(path_).graph;
     const std::vector<Output> wanted = wanted_values(graph);
     const std::vector<Data> inputs = inputs_.gather(graph);
+    const std::vector<std::string> files = output_files(graph, wanted.size());
     const bool in_doubles = precision_ == "float64";
 
     Evaluator evaluator = plan(graph, wanted, in_doubles ? Precision::float64 : Precision::declared);
@@ -73,13 +73,12 @@ class Run final : public Command {
         in_doubles ? plan(graph, wanted, Precision::declared).run(inputs) : std::vector<Data>();
 
     report::Results results{.milliseconds = time_runs(evaluator, inputs, repeat_.value_or(0))};
-    if (!output_folder_.empty()) io::create_folder(output_folder_);
+    if (!output_folder_.empty()) create_folder(output_folder_);
     for (std::size_t position = 0; position < wanted.size(); ++position) {
       report::Result& result = results.outputs.emplace_back(wanted[position].name, outputs[position]);
       if (in_doubles) result.rounded = rounded[position];
-      if (output_folder_.empty()) continue;
-      result.file = std::filesystem::path(output_folder_) /
-                    fmt::format("output_{}.{}", position, format_.empty() ? "pb" : format_);
+      if (files.empty()) continue;
+      result.file = files[position];
       write_data(result.file, result.data, graph.type(wanted[position].value), result.name);
     }
     if (json) {
@@ -100,6 +99,15 @@ class Run final : public Command {
       wanted.push_back({.name = name, .value = *value});
     }
     return wanted;
+  }
+
+  std::vector<std::string> output_files(const Graph& graph, std::size_t count) const {
+    std::vector<std::string> files;
+    while (!output_folder_.empty() && files.size() < count) {
+      const std::string name = fmt::format("output_{}.{}", files.size(), format_.empty() ? "pb" : format_);
+      inputs_.protect_from(files.emplace_back(std::filesystem::path(output_folder_) / name), graph);
+    }
+    return files;
   }
 
   Evaluator plan(const Graph& graph, const std::vector<Output>& wanted, Precision precision) const {

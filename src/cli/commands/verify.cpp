@@ -9,14 +9,12 @@
 
 #include <fmt/format.h>
 #include <nir/data_file.hpp>
-#include <nir/file.hpp>
 #include <nir/vnnlib.hpp>
 
 #include "src/cli/command.hpp"
+#include "src/cli/commands/verify_list.hpp"
+#include "src/cli/commands/verify_points.hpp"
 #include "src/cli/console.hpp"
-#include "src/cli/instance_list.hpp"
-#include "src/cli/memory_option.hpp"
-#include "src/cli/points.hpp"
 #include "src/report/verdict.hpp"
 
 namespace nir::cli {
@@ -30,21 +28,21 @@ class Verify final : public Command {
             .options = shapes_.after(region_.after(points_.after(list_.after({
                 {"MODEL", &first_path_, "An ONNX, TFLite or TOSA file, which may be gzipped"},
                 {"QUERY", &second_path_, "The bad behaviour, in VNN-LIB 1.0 or 2.0"},
-                {"--timeout SECONDS", &settings_.timeout, "Give up after this long, loading included"},
-                {"--memory SIZE", &memory_, "About the most that the search may hold besides the model (default: 3G)"},
+                {"--timeout SECONDS", &search_.timeout, "Give up after this long, loading included"},
+                search_.memory_option(),
                 {.synopsis = "--expect",
                  .target = &expected_,
                  .help = "Exit with 1 on any other verdict",
                  .choices = {"sat", "unsat", "unknown", "timed-out"}},
                 {.synopsis = "--arithmetic",
-                 .target = &settings_.arithmetic,
-                 .help = "What a proof must cover; by default what the query declares",
+                 .target = &search_.arithmetic,
+                 .help = "What a proof must cover (default: what the query declares)",
                  .choices = {"real", "float32"}},
                 {"--network NAME=MODEL", &networks_,
                  "Instead of MODEL: the model of a network that QUERY declares; repeat it for each"},
-                {"--serialise-assignments FOLDER", &assignment_folder_,
+                {"--serialise-assignments DIR", &assignment_folder_,
                  "Write a counterexample there, as a NAME.pb for each variable"},
-                {"--label K", &label_, "The class that must stay on top with --around; by default the point's"},
+                {"--label K", &label_, "The class that must stay on top with --around (default: the point's)"},
             })))),
             .examples = {"nir verify model.onnx property.vnnlib --timeout 60",
                          "nir verify model.onnx --around image.npy --radius 2/255 --clip 0:1",
@@ -53,26 +51,26 @@ class Verify final : public Command {
   }
 
   Exit execute() override {
-    settings_.threads = threads;
-    if (!memory_.empty()) settings_.memory = parse_memory(memory_);
+    search_.threads = threads;
+    list_.check_usage(json);
     if (points_.is_given()) return verify_points();
     check_usage();
-    return list_.is_given() ? list_.run(shapes_, settings_, json, expected_) : verify_one();
+    return list_.is_given() ? list_.run(shapes_.choices(), search_, json, expected_) : verify_one();
   }
 
  private:
   void check_usage() const {
     const int models = (first_path_.empty() || !networks_.empty() ? 0 : 1) + (networks_.empty() ? 0 : 1);
-    const int questions = (query_path().empty() ? 0 : 1) + region_.count();
+    const int questions = region_.count(query_path());
     const int wanted = list_.is_given() ? 0 : 1;
     if (models != wanted || questions != wanted ||
         (!networks_.empty() && (first_path_.empty() || !second_path_.empty()))) {
       reject_usage(
           "give one of: MODEL QUERY; MODEL --around FILE --radius R; QUERY --network NAME=MODEL; --instances FILE");
     }
-    if (label_ && region_.count() == 0) reject_usage("--label needs --around FILE");
+    if (networks_.empty() && first_path_.ends_with(".vnnlib")) reject_usage("MODEL comes before QUERY");
+    if (label_ && !region_.has_centre()) reject_usage("--label needs --around FILE");
     if (!assignment_folder_.empty() && query_path().empty()) reject_usage("--serialise-assignments needs a QUERY");
-    list_.check_usage();
   }
 
   const std::string& query_path() const { return networks_.empty() ? second_path_ : first_path_; }
@@ -91,7 +89,7 @@ class Verify final : public Command {
     Query query = query_path().empty() ? Query() : read_query(query_path());
     if (!assignment_folder_.empty()) {
       if (query.version == 1) reject_usage("--serialise-assignments needs a VNN-LIB 2.0 query, which declares tensors");
-      io::create_folder(assignment_folder_);
+      create_folder(assignment_folder_);
     }
     const std::vector<Graph> models = shapes_.load_as_functions(networks_.empty() ? model_paths(query, first_path_)
                                                                                   : model_paths(query, named_models()));
@@ -105,21 +103,20 @@ class Verify final : public Command {
     if (!assignment_folder_.empty()) {
       reject_usage("--serialise-assignments is for one query; --json has a witness for each point");
     }
-    list_.check_usage();
-    return points_.run({first_path_, shapes_, region_, label_, settings_, expected_, json});
+    return points_.run({first_path_, shapes_, region_, label_, search_, expected_, json});
   }
 
   Exit verify_one() {
     const Stopwatch stopwatch;
-    std::optional<Watchdog> watchdog(std::in_place, settings_.timeout, [&] {
+    std::optional<Watchdog> watchdog(std::in_place, search_.timeout, [&] {
       clear_progress();
       const VerifyResult given_up{.verdict = Verdict::unknown, .reason = "it was interrupted"};
-      return announce({.result = Watchdog::interrupted() ? given_up : VerifyResult{.verdict = Verdict::timed_out},
+      return announce({.result = was_interrupted() ? given_up : VerifyResult{.verdict = Verdict::timed_out},
                        .seconds = stopwatch.elapsed().count()});
     });
-    settings_.stop = watchdog->stop();
+    search_.stop = watchdog->stop();
     const Problem problem = load_problem();
-    const VerifyResult result = search(problem, settings_, stopwatch);
+    const VerifyResult result = search(problem, stopwatch);
     watchdog.reset();
     const std::optional<Witness>& witness = result.witness;
     if (witness && !assignment_folder_.empty()) write_assignments(problem, *witness);
@@ -127,6 +124,20 @@ class Verify final : public Command {
                     witness && !json && assignment_folder_.empty()
                         ? format_witness(problem.query, witness->inputs, witness->outputs)
                         : "");
+  }
+
+  VerifyResult search(const Problem& problem, const Stopwatch& stopwatch) const {
+    if (problem.query.regions.empty()) {
+      tell(Severity::warning,
+           "the query is vacuous: its bounds contradict each other, so it says nothing about the model");
+    }
+    VerifyOptions options = search_.for_library(stopwatch);
+    options.on_progress = [](const Progress& progress) {
+      show_progress(report::progress_line(progress, stderr_style()));
+    };
+    VerifyResult result = verify(problem.graph, problem.network, problem.query, options);
+    clear_progress();
+    return result;
   }
 
   void write_assignments(const Problem& problem, const Witness& witness) const {
@@ -158,11 +169,10 @@ class Verify final : public Command {
   std::vector<std::string> networks_;
   std::string assignment_folder_;
   std::string expected_;
-  std::string memory_;
   std::optional<std::int64_t> label_;
-  SearchSettings settings_;
-  InstanceList list_;
-  PointOptions points_;
+  SearchOptions search_;
+  VerifyList list_;
+  VerifyPoints points_;
   RegionOptions region_;
   ShapeOptions shapes_;
 };

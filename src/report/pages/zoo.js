@@ -167,3 +167,4 @@ byId("search").oninput = () => show();
 byId("clear").onclick = () => show({ filter: null });
 byId("more").onclick = () => show({ rows: 2 * view.rows });
 show();
+document.title = "nir check";

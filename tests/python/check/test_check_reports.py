@@ -131,7 +131,7 @@ def test_names_stay_text_in_the_page(awkward, browser):
 
 def test_a_report_never_replaces_a_model(nir, folder):
     before = (folder / "a.onnx").read_bytes()
-    assert "model's name" in nir("check", "--html", *sorted(folder.glob("*.onnx")), status=2).stderr
+    assert "would replace" in nir("check", "--html", *sorted(folder.glob("*.onnx")), status=2).stderr
     assert (folder / "a.onnx").read_bytes() == before
     assert "folder that exists" in nir("check", folder, "--csv", folder / "no/r.csv", status=2).stderr
     assert "cannot both" in nir("check", folder, "--csv", folder / "r", "--results", folder / "r", status=2).stderr

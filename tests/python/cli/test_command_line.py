@@ -83,3 +83,30 @@ def test_colour_on_a_terminal(nir, classifier, variables, coloured):
     os.close(terminal)
     assert (b"\x1b[" in os.read(screen, 4096)) == coloured
     os.close(screen)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["inspect", "--dot"], ["check", "--csv"], ["check", "--junit"], ["check", "--html"], ["check", "--results"]],
+)
+def test_a_report_replaces_no_file_of_another_kind(nir, classifier, tmp_path, words):
+    (tmp_path / "weights.bin").write_text("precious")
+    nir(*words, tmp_path / "weights.bin", classifier, status=2)
+    assert (tmp_path / "weights.bin").read_text() == "precious"
+
+
+def test_a_report_replaces_an_earlier_one(nir, classifier, tmp_path):
+    (tmp_path / "old.CSV").write_text("earlier")
+    nir("check", classifier, "--csv", tmp_path / "old.CSV")
+    assert (tmp_path / "old.CSV").read_text().startswith("path,status")
+
+
+def test_a_part_never_replaces_its_model(nir, classifier, tmp_path):
+    model = tmp_path / "m.onnx"
+    model.write_bytes(classifier.read_bytes())
+    assert "another file" in nir("convert", model, model, "--extract", "..scores", status=2).stderr
+
+
+def test_a_query_in_place_of_the_model_is_named(nir, root, classifier):
+    query = root / "models/stops_when_hot.vnnlib"
+    assert "MODEL comes before QUERY" in nir("verify", query, classifier, status=2).stderr

@@ -87,7 +87,7 @@ def test_dot_joins_bodies_to_what_they_capture(nir, tmp_path):
 def test_a_drawing_does_not_replace_another_model(nir, classifier, tmp_path, option):
     other = tmp_path / "other.onnx"
     other.write_bytes(classifier.read_bytes())
-    assert "a model's name" in nir("inspect", option, other, classifier, status=2).stderr
+    assert "would replace" in nir("inspect", option, other, classifier, status=2).stderr
     assert other.read_bytes() == classifier.read_bytes()
 
 
@@ -110,5 +110,5 @@ def test_json_survives_a_name_that_is_no_utf8(nir, classifier, tmp_path):
 def test_drawing_never_replaces_the_model(nir, classifier, tmp_path, option):
     model = tmp_path / "m.onnx"
     model.write_bytes(classifier.read_bytes())
-    assert "would replace the model" in nir("inspect", model, option, model, status=2).stderr
+    assert "would replace" in nir("inspect", model, option, model, status=2).stderr
     assert model.read_bytes() == classifier.read_bytes()

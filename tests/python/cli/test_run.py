@@ -155,3 +155,13 @@ def test_faulty_and_unsupported_models_are_not_run(nir, root, tmp_path):
     warning, error = nir("run", model, "--random", 1, status=2).stderr.splitlines()
     assert "Wobble" in warning
     assert error.startswith("error:")
+
+
+def test_outputs_replace_neither_test_data_nor_an_input(nir, classifier, tmp_path):
+    nir("run", classifier, "--random", 1, "--outputs", tmp_path)
+    expected = (tmp_path / "output_0.pb").read_bytes()
+    model = small_models.identity(tmp_path / "m.onnx", TensorProto.FLOAT)
+    assert "reads" in nir("run", model, "--input", tmp_path / "output_0.pb", "--outputs", tmp_path, status=2).stderr
+    onnx.save_tensor(numpy_helper.from_array(np.ones((1, 4), np.float32)), tmp_path / "input_0.pb")
+    assert "test data" in nir("run", classifier, "--inputs", tmp_path, "--outputs", tmp_path, status=2).stderr
+    assert (tmp_path / "output_0.pb").read_bytes() == expected

@@ -1,5 +1,6 @@
 """`nir_onnx.distributed` gives what a local run gives. Every cluster here listens on loopback."""
 
+import http.client
 import json
 import logging
 import os
@@ -10,7 +11,7 @@ import tarfile
 
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
 
 import nir_onnx
 import nir_onnx.distributed
@@ -119,6 +120,16 @@ def test_without_an_address_instances_are_verified_on_loopback(nir, folder):
     assert len(lines(folder / "results.jsonl")) == 3
 
 
+def test_the_local_cluster_takes_no_stranger():
+    with nir_onnx.distributed._local_cluster(threads=1) as cluster:
+        with pytest.raises(OSError):
+            Client(cluster.scheduler_address, security=Security.temporary(), timeout=1, set_as_default=False)
+        assert all(worker.address.startswith("tls://") for worker in cluster.workers.values())
+        pages = http.client.HTTPConnection("127.0.0.1", cluster.scheduler.http_server.port)
+        pages.request("GET", "/json/identity.json")
+        assert pages.getresponse().status == 404
+
+
 def test_a_task_that_is_killed_costs_one_entry(folder, monkeypatch):
     """The workers are this process's threads, so they find a program that dies where it would have worked."""
     dying = folder / "dying"
@@ -133,7 +144,7 @@ def test_a_task_that_is_killed_costs_one_entry(folder, monkeypatch):
 
 
 def test_bad_usage_is_refused_before_any_work(folder):
-    with pytest.raises(nir_onnx.UsageError, match="no place for a report"):
+    with pytest.raises(nir_onnx.UsageError, match="is not empty"):
         nir_onnx.distributed.check("zoo", results="classifier.onnx")
     with pytest.raises(nir_onnx.UsageError, match="needs a results file"):
         nir_onnx.distributed.verify("list.csv", resume=True)

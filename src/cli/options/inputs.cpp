@@ -1,0 +1,97 @@
+#include "src/cli/options/inputs.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nir/data_file.hpp>
+#include <nir/random_inputs.hpp>
+
+#include "src/cli/command.hpp"
+
+namespace nir::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string quoted_names(const Graph& graph) {
+  std::vector<std::string> names;
+  for (const ValueId input : graph.inputs()) names.push_back(fmt::format("\"{}\"", graph.name(input)));
+  return names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
+}
+
+// The input's position, and its file. Both a name and a path may hold "=", so this looks for the names.
+std::pair<std::size_t, fs::path> assignment(const Graph& graph, const std::string& text) {
+  for (std::size_t position = 0; position < graph.inputs().size(); ++position) {
+    const std::string prefix = graph.name(graph.inputs()[position]) + '=';
+    if (text.starts_with(prefix)) return {position, text.substr(prefix.size())};
+  }
+  if (graph.inputs().size() == 1 && (!text.contains('=') || fs::exists(text))) return {0, text};
+  reject_usage(fmt::format("--input {} names no input of the model, which has {}", text, quoted_names(graph)));
+}
+
+std::optional<fs::path> numbered_file(const fs::path& folder, std::size_t position) {
+  for (const char* extension : {"pb", "npy", "pb.gz", "npy.gz"}) {
+    fs::path path = folder / fmt::format("input_{}.{}", position, extension);
+    if (fs::exists(path)) return path;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::optional<fs::path>> paths_of(const InputOptions& options, const Graph& graph) {
+  std::vector<std::optional<fs::path>> paths(graph.inputs().size());
+  for (const std::string& text : options.files) {
+    const auto [position, path] = assignment(graph, text);
+    if (paths[position]) reject_usage(fmt::format("--input gives \"{}\" twice", graph.name(graph.inputs()[position])));
+    paths[position] = path;
+  }
+  if (options.folder.empty()) return paths;
+  if (!fs::is_directory(options.folder)) reject_usage(fmt::format("--inputs {} is no folder", options.folder));
+  if (const std::optional<fs::path> surplus = numbered_file(options.folder, paths.size())) {
+    reject_usage(fmt::format("{} is one input too many: the model has {}", surplus->string(), quoted_names(graph)));
+  }
+  for (std::size_t position = 0; position < paths.size(); ++position) {
+    if (!paths[position]) paths[position] = numbered_file(options.folder, position);
+  }
+  return paths;
+}
+
+}  // namespace
+
+std::vector<Data> InputOptions::gather(const Graph& graph) const {
+  std::vector<std::optional<Data>> given;
+  std::vector<Diagnostic> missing;
+  for (const std::optional<fs::path>& path : paths_of(*this, graph)) {
+    const ValueId input = graph.inputs()[given.size()];
+    const Type& type = graph.type(input);
+    if (!path && !seed) {
+      const std::string remedy =
+          folder.empty() ? fmt::format("give --input {}=FILE, --inputs DIR or --random SEED", graph.name(input))
+                         : fmt::format("{} has no input_{}.pb", folder, given.size());
+      missing.push_back(
+          {.code = "input-missing",
+           .message = fmt::format("input \"{}\" ({}) has no data: {}", graph.name(input), to_string(type), remedy)});
+    }
+    given.push_back(path ? std::optional(read_data(*path, type)) : std::nullopt);
+  }
+  if (!missing.empty()) throw Error(Failure::usage, std::move(missing));
+  return random_inputs(graph, static_cast<std::uint64_t>(seed.value_or(0)), given);
+}
+
+void InputOptions::protect_from(const fs::path& result, const Graph& graph) const {
+  if (!fs::exists(result)) return;
+  if (numbered_file(result.parent_path(), 0)) {
+    reject_usage(fmt::format("--outputs would replace \"{}\", which is part of a set of test data", result.string()));
+  }
+  for (const std::optional<fs::path>& input : paths_of(*this, graph)) {
+    if (std::error_code missing; input && fs::equivalent(*input, result, missing)) {
+      reject_usage(fmt::format("--outputs would replace \"{}\", which this command reads", result.string()));
+    }
+  }
+}
+
+}  // namespace nir::cli

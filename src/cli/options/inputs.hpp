@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <nir/data.hpp>
+#include <nir/graph.hpp>
+
+namespace nir::cli {
+
+/// Where the inputs of a run come from. For each input, the first of these that has it.
+struct InputOptions {
+  std::vector<std::string> files;  ///< "NAME=FILE" or, for a model with one input, "FILE".
+  std::string folder;              ///< With input_0.pb, input_1.pb, ...
+  std::optional<std::int64_t> seed;
+
+  /// The graph's inputs, in order. Throws `Error`, naming all that are missing.
+  std::vector<Data> gather(const Graph& graph) const;
+  /// Throws `Error` if a result that is written there would replace an input, or the expected output of a test.
+  void protect_from(const std::filesystem::path& result, const Graph& graph) const;
+};
+
+}  // namespace nir::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <nir/problem.hpp>
+
+#include "src/cli/command.hpp"
+
+namespace nir::cli {
+
+/// A decimal, or a fraction such as 8/255, exactly. Throws `Error`, naming the option.
+Number parse_number(std::string_view text, std::string_view option);
+
+/// A box of inputs that is given on the command line instead of in a query.
+class RegionOptions {
+ public:
+  /// A command's own options, followed by `--around`, `--radius` and `--clip`.
+  std::vector<Option> after(std::vector<Option> options);
+  Option range_option();
+
+  /// How many regions were given, the query's among them. Throws `Error` if one is incomplete.
+  int count(const std::string& query_path) const;
+
+  bool has_centre() const { return !around_.empty(); }
+  bool has_radius() const { return !radius_.empty(); }
+  /// Needs a centre. Without a radius it is zero.
+  Neighbourhood neighbourhood() const;
+
+  /// The query of `pose_box`, for a model that need not be one that can be lowered.
+  Query box_for(const Graph& graph) const;
+
+  /// With a query that holds throughout the box.
+  Problem pose_box(const Graph& graph, const LowerOptions& options = {}) const;
+
+  /// Asks whether the top class can change from `label`, which by default is the class of the point.
+  Problem pose_robustness(const Graph& graph, std::optional<std::int64_t> label) const;
+
+ private:
+  std::string around_;
+  std::string radius_;
+  std::string clip_;
+  std::string range_;
+};
+
+}  // namespace nir::cli

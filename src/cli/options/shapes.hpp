@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <nir/load.hpp>
+
+#include "src/cli/command.hpp"
+
+namespace nir::cli {
+
+/// `--dim` and `--shape`, for every command that reads a model.
+class ShapeOptions {
+ public:
+  /// A command's own options, followed by these two.
+  std::vector<Option> after(std::vector<Option> options);
+
+  /// Throws `Error` for one that is malformed, or given twice.
+  ShapeChoices choices() const;
+
+  /// With these shapes. A command never changes the files that it reads, so they are mapped.
+  LoadOptions load_options(bool keep_faulty = false) const;
+
+  /// Loads a model that can be run, with these shapes, and tells its warnings.
+  Model load(const std::string& path) const;
+  /// The same through the functions of <nir/problem.hpp>.
+  Model load_as_function(const std::string& path) const;
+  std::vector<Graph> load_as_functions(const std::vector<std::string>& paths) const;
+
+ private:
+  std::vector<std::string> dims_;
+  std::vector<std::string> shapes_;
+};
+
+}  // namespace nir::cli
