@@ -159,7 +159,7 @@ def test_ctrl_c_ends_an_endless_run(tmp_path):
 
 
 def test_the_stub_is_up_to_date(root):
-    """docs/internals/development.md says how to write it anew."""
+    """CONTRIBUTING.md says how to write it anew."""
     generator = StubGen(nir_onnx._core, include_docstrings=False)
     generator.put(nir_onnx._core)
 
