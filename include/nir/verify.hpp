@@ -37,7 +37,7 @@ struct Progress {
   double seconds = 0;
 };
 
-/// 3 GB, or half of what the machine or the container has if that is less.
+/// 3 GB, or a third of what the machine or the container has if that is less.
 std::size_t default_memory();
 
 struct VerifyOptions {

@@ -44,7 +44,7 @@ struct Trial {
         subnetwork(dual::extract(fused, domain, {{.constraints = {&constraint}}}, SIZE_MAX, {}).value()),
         branch(dual::whole_domain(subnetwork, 0)) {
     for (dual::Slot slot = 0; slot < subnetwork.open.size(); ++slot) {
-      branch.tilts[slot] = static_cast<std::uint8_t>(between(random, 10, 240));
+      branch.alphas[slot] = static_cast<std::uint8_t>(between(random, 10, 240));
       Interval range = subnetwork.open[slot].range;
       const auto split = dual::split_of(subnetwork, slot, range);
       if (!split || between(random, 0, 3) != 0) continue;
@@ -52,7 +52,7 @@ struct Trial {
       if (upper_half) range.lower = split->start_of_upper;
       if (!upper_half) range.upper = split->end_of_lower;
       branch.narrow(slot, range);
-      branch.narrowed.back().multiplier = static_cast<float>(uniform(random, 0.1, 1) * (upper_half ? -1 : 1));
+      branch.narrowed.back().beta = static_cast<float>(uniform(random, 0.1, 1) * (upper_half ? -1 : 1));
     }
   }
 
@@ -76,35 +76,35 @@ bool expect_slope(const Trial& trial, float step, auto&& move, auto&& parameter_
   const float right = (solver.bound(2) - solver.bound(1)) / step;
   const float tolerance = 1e-3F * (1 + std::abs(left) + std::abs(solver.bound(1)));
   if (std::abs(left - right) > tolerance) return false;
-  solver.climb({.steps = 1});
-  const float gradient = dual::get(parameter_of(solver).momentum, 1) / (1 - dual::Parameter::momentum_kept);
+  solver.optimise({.steps = 1});
+  const float gradient = parameter_of(solver).momentum[1] / (1 - dual::Parameter::momentum_kept);
   EXPECT_NEAR(gradient, (left + right) / 2, tolerance);
   return std::abs(gradient) > tolerance;
 }
 
 TEST(Dual, GradientsAgreeWithFiniteDifferences) {
   Random random = seeded(21);
-  int tilts = 0;
-  int multipliers = 0;
+  int alphas = 0;
+  int betas = 0;
   for (int index = 0; index < 100 && !HasFailure(); ++index) {
     SCOPED_TRACE(index);
     const Trial trial(random, index % 2 == 0);
     for (dual::Slot slot = 0; slot < trial.subnetwork.open.size(); ++slot) {
-      tilts += static_cast<int>(expect_slope(
-          trial, 2 / dual::Branch::tilt_steps, [&](dual::Branch& branch, int by) { branch.tilts[slot] += 2 * by; },
-          [&](const dual::Solver& solver) { return solver.tilt(slot); }));
+      alphas += static_cast<int>(expect_slope(
+          trial, 2 / dual::Branch::alpha_steps, [&](dual::Branch& branch, int by) { branch.alphas[slot] += 2 * by; },
+          [&](const dual::Solver& solver) { return solver.alpha(slot); }));
     }
     for (std::size_t i = 0; i < trial.branch.narrowed.size(); ++i) {
-      multipliers += static_cast<int>(expect_slope(
-          trial, 0.01F, [&](dual::Branch& branch, int by) { branch.narrowed[i].multiplier += 0.01F * by; },
-          [&](const dual::Solver& solver) { return solver.multiplier(trial.branch.narrowed[i].slot); }));
+      betas += static_cast<int>(expect_slope(
+          trial, 0.01F, [&](dual::Branch& branch, int by) { branch.narrowed[i].beta += 0.01F * by; },
+          [&](const dual::Solver& solver) { return solver.beta(trial.branch.narrowed[i].slot); }));
     }
   }
-  EXPECT_GT(tilts, 100);
-  EXPECT_GT(multipliers, 100);
+  EXPECT_GT(alphas, 100);
+  EXPECT_GT(betas, 100);
 }
 
-TEST(Dual, TheCertificateProvesWhatTheClimbReaches) {
+TEST(Dual, TheCertificateProvesWhatTheAscentReaches) {
   Random random = seeded(22);
   int risen = 0;
   for (int index = 0; index < 100 && !HasFailure(); ++index) {
@@ -114,7 +114,7 @@ TEST(Dual, TheCertificateProvesWhatTheClimbReaches) {
     solver.load(trial.subnetwork, {&trial.branch, 1});
     solver.backward();
     const float before = solver.bound(0);
-    solver.climb({});
+    solver.optimise({});
     EXPECT_GE(solver.bound(0), before);
     risen += static_cast<int>(solver.bound(0) > before);
 

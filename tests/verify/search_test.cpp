@@ -1,4 +1,8 @@
+#include "src/verify/search/search.hpp"
+
 #include <cmath>
+#include <memory>
+#include <string_view>
 #include <vector>
 
 #include <gmock/gmock.h>
@@ -15,7 +19,7 @@ using namespace verifier;
 
 TEST(Frontier, AWholeTreePassesThroughLittleMemory) {
   constexpr std::size_t depth = 14;
-  const dual::Branch root{.bound = 0, .tilts = std::vector<std::uint8_t>(100)};
+  const dual::Branch root{.bound = 0, .alphas = std::vector<std::uint8_t>(100)};
   const std::size_t limit = 100 * root.bytes();
   Frontier frontier(limit);
   frontier.push(root);
@@ -66,6 +70,42 @@ TEST(NeuronSplitting, DecidesCurvesStepsAndProductsNearTheirMaximum) {
       EXPECT_EQ(result.verdict, beyond > 0 ? Verdict::unsat : Verdict::sat);
     }
   }
+}
+
+/// Gives up at the first stall, and from then on everywhere.
+class Quitter final : public Tactic {
+ public:
+  void before_box(Domain& /*domain*/, Findings& findings) override { findings.give_up = reason_; }
+  void tighten(Domain& /*domain*/, unsigned /*effort*/, Findings& findings) override {
+    findings.give_up = reason_ = "it stalled";
+  }
+
+ private:
+  std::string_view reason_;
+};
+
+TEST(NeuronSplitting, EndsWhenATacticGivesUpAtAStall) {
+  // The neurons cancel in pairs, which no bound sees until nearly all are split.
+  constexpr std::size_t inputs = 2 * SplitChooser::most_blamed_inputs;
+  Random random = seeded(1);
+  std::vector<std::vector<double>> rows;
+  std::vector<double> signs;
+  for (int pair = 0; pair < 50; ++pair) {
+    rows.insert(rows.end(), 2, random_box(random, inputs).lower);
+    signs.insert(signs.end(), {1, -1});
+  }
+  Network network(inputs);
+  dense(network, relu(network, dense(network, Network::input, rows)), {signs});
+  const FusedNetwork fused = fuse(network);
+  const Query query =
+      conjunction_over(cube(inputs), {{.outputs = {{.index = 0, .coefficient = Number(1)}}, .bound = Number(-1)}});
+  const Runnable model{.input_types = std::vector(inputs, ElementType::float64),
+                       .run = [&](std::span<const double> point) { return network.evaluate(point).back(); }};
+  const VerifyResult result = search({.query = query, .network = network, .fused = fused}, model,
+                                     {.timeout = std::chrono::seconds(60), .threads = 1},
+                                     [](const TacticContext&) { return std::make_unique<Quitter>(); });
+  EXPECT_EQ(result.verdict, Verdict::unknown);
+  EXPECT_EQ(result.reason, "it stalled");
 }
 
 TEST(SplitChooser, DoesNotFollowAConstraintOnTheInputs) {

@@ -117,14 +117,14 @@ TEST(LinearTactic, DecidesBranchesOfOneProgramInTurn) {
     Posed posed(two_ridges(), cube(2), {reaches(Number(threshold))});
     LinearTactic tactic({.problem = posed.problem});
     const Domain whole = posed.domain;
-    tactic.decide(posed.domain, false, posed.findings);
+    tactic.decide(posed.domain, posed.findings);
     EXPECT_FALSE(posed.domain.proved());
     for (const unsigned signs : {3U, 0U, 1U, 2U}) {
       posed.domain = whole;
       const auto first = static_cast<Place>(posed.fused.stages[1].offset);
       posed.split(first, signs % 2 == 1);
       posed.split(first + 1, signs / 2 == 1);
-      tactic.decide(posed.domain, true, posed.findings);
+      tactic.decide(posed.domain, posed.findings);
       EXPECT_EQ(posed.domain.proved(), threshold > 2 || signs == 0);
       if (posed.domain.proved()) continue;
       EXPECT_NEAR(posed.network.evaluate(posed.findings.candidates.back().inputs).back()[0], 2, 1e-9);
@@ -144,17 +144,17 @@ TEST(LinearTactic, RefutesSplitsThatContradictEachOtherByARay) {
   for (const Place neuron : {0U, 1U}) posed.split(static_cast<Place>(posed.fused.stages[1].offset) + neuron, true);
   std::stop_source stop;
   stop.request_stop();
-  LinearTactic({.problem = posed.problem, .stop = stop.get_token()}).decide(posed.domain, true, posed.findings);
+  LinearTactic({.problem = posed.problem, .stop = stop.get_token()}).decide(posed.domain, posed.findings);
   EXPECT_FALSE(posed.domain.proved());
-  LinearTactic({.problem = posed.problem}).decide(posed.domain, true, posed.findings);
+  LinearTactic({.problem = posed.problem}).decide(posed.domain, posed.findings);
   EXPECT_TRUE(posed.domain.proved());
 }
 
 TEST(LinearTactic, PosesNoProgramThatMemoryCannotHold) {
   Posed posed(opposed(), cube(2), {reaches(Number(10))});
-  LinearTactic({.problem = posed.problem, .memory = 100}).decide(posed.domain, true, posed.findings);
+  LinearTactic({.problem = posed.problem, .memory = 100}).decide(posed.domain, posed.findings);
   EXPECT_FALSE(posed.domain.proved());
-  LinearTactic({.problem = posed.problem}).decide(posed.domain, true, posed.findings);
+  LinearTactic({.problem = posed.problem}).decide(posed.domain, posed.findings);
   EXPECT_TRUE(posed.domain.proved());
 }
 
@@ -192,7 +192,7 @@ void expect_counterexamples_kept(Random random, unsigned effort) {
     });
     Kind tactic({.problem = posed.problem});
     tactic.tighten(posed.domain, effort, posed.findings);
-    tactic.decide(posed.domain, true, posed.findings);
+    tactic.decide(posed.domain, posed.findings);
     EXPECT_FALSE(posed.domain.proved());
     posed.for_each_bend(values, [&](Place place, const Number& z) {
       EXPECT_LE(ranges.lower[place], z.rounded_down());

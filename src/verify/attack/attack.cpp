@@ -21,6 +21,9 @@ constexpr std::size_t few_inputs = 16;
 /// After a case is met, these steps widen its margin.
 constexpr int steps_after_success = 30;
 
+/// The part of a descent that output diversification takes.
+constexpr double diversifying_share = 0.2;
+
 /// An excess within this share of its terms is measured again in float64.
 constexpr double float32_doubt = 1e-4;
 
@@ -149,7 +152,7 @@ void Attack::seed_directions(std::uint64_t seed) {
 }
 
 // No gradient passes through an opaque stage, so each start tries a random point near its best.
-void Attack::stumble(float scale) {
+void Attack::step_at_random(float scale) {
   std::uniform_real_distribution<float> direction(-4 * scale, 4 * scale);
   for (std::size_t first = 0; first < shares_.size(); first += strides_.size()) {
     for (std::size_t lane = 0; lane < count_; ++lane) {
@@ -161,7 +164,7 @@ void Attack::stumble(float scale) {
 
 void Attack::step(float scale) {
   if (problem_.fused.has_opaque_stage()) {
-    stumble(scale);
+    step_at_random(scale);
     return;
   }
   const FloatLanes* gradients = batch_.input(0);
@@ -206,7 +209,7 @@ bool Attack::holds_in_float64(const Candidate& candidate) const {
   return std::ranges::all_of(case_of({.region = candidate.region, .case_index = candidate.case_index}), holds);
 }
 
-std::vector<Candidate> Attack::harvest() {
+std::vector<Candidate> Attack::collect_candidates() {
   std::vector<std::size_t> near;
   for (std::size_t lane = 0; lane < count_; ++lane) {
     const Start& start = starts_[lane];
@@ -241,7 +244,7 @@ std::vector<Candidate> Attack::run(int steps, Detour detour) {
     if (taken + steps_after_success < end && every_region_is_met()) end = taken + steps_after_success;
     if (taken == end) break;
     const double progress = static_cast<double>(taken) / steps;
-    if (detour == Detour::wander && progress < 0.2) {
+    if (detour == Detour::diversify && progress < diversifying_share) {
       seed_directions(directions);
     } else {
       seed_gradients();
@@ -249,7 +252,7 @@ std::vector<Candidate> Attack::run(int steps, Detour detour) {
     batch_.backward(static_cast<float>(leak * std::max(0.0, 1 - (1.5 * progress))));
     step(static_cast<float>(std::pow(last_step, progress)));
   }
-  std::vector<Candidate> found = harvest();
+  std::vector<Candidate> found = collect_candidates();
   count_ = 0;
   return found;
 }

@@ -14,7 +14,7 @@
 
 namespace nir::verifier {
 
-/// Looks for counterexamples by projected gradient descent from a batch of starts. It only proposes them.
+/// Looks for counterexamples by projected gradient descent (PGD) from a batch of starts. It only proposes them.
 /// A point is held as its share of the way along each side of its box, so float32 can tell apart the points of any box.
 class Attack {
  public:
@@ -35,8 +35,8 @@ class Attack {
   /// How a descent begins. Around a point that a model was trained on, the plain gradient often leads nowhere.
   enum class Detour : std::uint8_t {
     none,
-    wander,  ///< Each start first pushes the outputs in a direction of its own.
-    leak,    ///< Neurons that are off pass a little of the gradient, so that a start can learn to turn them on.
+    diversify,  ///< Each start first pushes the outputs in a direction of its own (output diversification).
+    leak,       ///< Neurons that are off pass a little of the gradient, so that a start can learn to turn them on.
   };
 
   Attack(const Problem& problem, std::uint64_t seed, std::stop_token stop);
@@ -45,8 +45,8 @@ class Attack {
   std::size_t capacity() const { return starts_.size(); }
   bool full() const { return count_ == capacity(); }
 
-  /// The first step is `stride` times the width of the box. Steps follow the sign of a running mean of the gradients,
-  /// in which the past has the weight `momentum`.
+  /// The first step is `stride` times the width of the box. Steps follow the sign of a running mean of the
+  /// gradients, in which the past has the weight `momentum`.
   void add_start(const Aim& aim, std::span<const double> point, double stride, double momentum = 0);
   void add_random_start(const Aim& aim);
 
@@ -73,10 +73,10 @@ class Attack {
   void seed_gradients();
   void seed_directions(std::uint64_t seed);
   void step(float scale);
-  void stumble(float scale);
+  void step_at_random(float scale);
   bool every_region_is_met() const;
   bool holds_in_float64(const Candidate& candidate) const;
-  std::vector<Candidate> harvest();
+  std::vector<Candidate> collect_candidates();
 
   Problem problem_;
   std::stop_token stop_;

@@ -10,6 +10,7 @@
 #include <nir/diagnostic.hpp>
 
 #include "src/verify/bounds/sweep.hpp"
+#include "src/verify/certify/problem.hpp"
 #include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
@@ -39,7 +40,7 @@ Box bound_neurons(const FusedNetwork& network, const Box& inputs, const BoundsOp
   Sweep sweep(network, options.threads, options.stop);
   sweep.run(domain, options.method == BoundMethod::interval ? Sweep::Plan{} : Sweep::Plan{.by_lines = wanted});
   if (options.method == BoundMethod::alpha && network.finite) {
-    sweep.run(domain, {.by_lines = wanted, .by_climbing = wanted, .effort = {.ascent = ascent}});
+    sweep.run(domain, {.by_lines = wanted, .by_alpha_crown = wanted, .effort = {.ascent = ascent}});
   }
   return std::move(domain.neurons);
 }
@@ -52,23 +53,47 @@ Box ranges_of(const FusedNetwork& network, const Stage& stage, const Box& z) {
   return box;
 }
 
+FusedNetwork fuse_for(const Network& network, const BoundsOptions& options) {
+  return fuse(network, options.all_layers ? Fusion::keep_every_layer : Fusion::merge_layers);
+}
+
+Bounds bounds_over(const Network& network, const FusedNetwork& fused, const Box& inputs, const BoundsOptions& options) {
+  check_fit(inputs, network.input_size());
+  const Box z = bound_neurons(fused, inputs, options);
+  const auto ranges = [&](LayerId id) {
+    return id == Network::input ? inputs : ranges_of(fused, fused.stages[fused.stage_of[id]], z);
+  };
+  Bounds bounds{.output = ranges(network.output())};
+  for (LayerId id = 0; options.all_layers && id < network.layers().size(); ++id) bounds.layers.push_back(ranges(id));
+  return bounds;
+}
+
 }  // namespace
 }  // namespace nir::verifier
 
 namespace nir {
 
 Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOptions& options) {
-  verifier::check_fit(inputs, network.input_size());
-  using verifier::Fusion;
-  const verifier::FusedNetwork fused =
-      verifier::fuse(network, options.all_layers ? Fusion::keep_every_layer : Fusion::merge_layers);
-  const Box z = verifier::bound_neurons(fused, inputs, options);
-  const auto ranges = [&](LayerId id) {
-    return id == Network::input ? inputs : verifier::ranges_of(fused, fused.stages[fused.stage_of[id]], z);
+  return verifier::bounds_over(network, verifier::fuse_for(network, options), inputs, options);
+}
+
+Bounds compute_bounds(const Network& network, const Query& query, const BoundsOptions& options) {
+  if (query.regions.empty()) {
+    throw Error(Failure::usage, "vacuous-query", "the query's bounds contradict each other, so its region is empty");
+  }
+  const verifier::FusedNetwork fused = verifier::fuse_for(network, options);
+  const auto over = [&](const Region& region) {
+    Box inputs;
+    verifier::enclose(region, inputs);
+    return verifier::bounds_over(network, fused, inputs, options);
   };
-  Bounds bounds{.output = ranges(network.output())};
-  for (LayerId id = 0; options.all_layers && id < network.layers().size(); ++id) bounds.layers.push_back(ranges(id));
-  return bounds;
+  Bounds hull = over(query.regions.front());
+  for (const Region& region : query.regions | std::views::drop(1)) {
+    const Bounds bounds = over(region);
+    verifier::widen(hull.output, bounds.output);
+    for (auto [kept, box] : std::views::zip(hull.layers, bounds.layers)) verifier::widen(kept, box);
+  }
+  return hull;
 }
 
 }  // namespace nir

@@ -8,7 +8,9 @@
 #include <stop_token>
 #include <vector>
 
-#include "src/verify/bounds/row_optimiser.hpp"
+#include <nir/verify.hpp>
+
+#include "src/verify/bounds/alpha_crown.hpp"
 #include "src/verify/certify/domain.hpp"
 #include "src/verify/certify/narrower.hpp"
 
@@ -21,29 +23,33 @@ class Sweep {
   using Choice = std::function<std::vector<Neuron>(std::size_t stage, std::span<const Neuron> unstable)>;
 
   struct Plan {
-    Choice by_lines;     ///< By one pass along the neurons' bounding lines (CROWN). Empty for none.
-    Choice by_climbing;  ///< Then with lines that are optimised for each end of each range. Empty for none.
-    RowOptimiser::Effort effort;
+    Choice by_lines;        ///< By one pass along the neurons' bounding lines. Empty for none.
+    Choice by_alpha_crown;  ///< Then with lines that are optimised for each end of each range. Empty for none.
+    AlphaCrown::Effort effort;
+    /// About what each thread packs for alpha-CROWN. It limits how many run.
+    std::size_t subnetwork_bytes = AlphaCrown::max_subnetwork_bytes;
   };
 
-  /// Zero threads means all cores.
-  Sweep(const FusedNetwork& network, unsigned threads, std::stop_token stop);
+  /// Zero threads means all cores. Fewer run if they would not fit the memory.
+  Sweep(const FusedNetwork& network, unsigned threads, std::stop_token stop, std::size_t memory = default_memory());
   Sweep(const Sweep&) = delete;
   Sweep& operator=(const Sweep&) = delete;
 
-  /// Climbing needs a domain that has been bounded before. Returns false if a range becomes empty.
+  /// Alpha-CROWN needs a domain that has been bounded before. Returns false if a range becomes empty.
   bool run(Domain& domain, const Plan& plan);
 
  private:
+  std::size_t bytes_per_thread() const;
   void narrow_by_lines(std::size_t stage, std::span<const Neuron> neurons, Box& z);
-  void climb(std::size_t stage, std::vector<Neuron> neurons, const RowOptimiser::Effort& effort, Domain& domain);
+  void narrow_by_alpha_crown(std::size_t stage, std::vector<Neuron> neurons, const Plan& plan, Domain& domain);
 
   const FusedNetwork& network_;
-  std::size_t threads_;
+  unsigned threads_;
+  std::size_t memory_;
   std::stop_token stop_;
   Relaxation relaxation_;
   std::optional<Narrower> narrower_;
-  std::deque<RowOptimiser> optimisers_;
+  std::deque<AlphaCrown> optimisers_;
 };
 
 }  // namespace nir::verifier

@@ -238,11 +238,4 @@ std::span<const double> Certificate::prove(std::span<const Claim> claims, Planes
   return std::span(bounds_).first(claims.size());
 }
 
-void Certificate::plane(std::size_t lane, Plane& plane) const {
-  plane.offset = bounds_[lane] > -infinity ? lane_of(constants_.data(), lane) : -infinity;
-  plane.tolerance = 0;
-  plane.weights.resize(network_->input_size());
-  for (std::size_t i = 0; i < plane.weights.size(); ++i) plane.weights[i] = lane_of(&coefficients_[i * width_], lane);
-}
-
 }  // namespace nir::verifier

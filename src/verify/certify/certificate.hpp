@@ -61,9 +61,6 @@ class Certificate {
   /// A lower bound for each of up to `max_claims` claims, one to a lane. Minus infinity says nothing.
   std::span<const double> prove(std::span<const Claim> claims, Planes planes = Planes::chords);
 
-  /// A plane over the inputs that is nowhere above the function of one of the last claims.
-  void plane(std::size_t lane, Plane& plane) const;
-
   double operations() const { return 2 * static_cast<double>(multiply_adds_); }
 
  private:

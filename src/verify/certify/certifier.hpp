@@ -21,9 +21,9 @@ namespace nir::verifier {
 class PassObserver {
  public:
   virtual ~PassObserver() = default;
-  virtual void narrowed(const BackSubstitution& pass, std::size_t stage, std::span<const Neuron> neurons) = 0;
+  virtual void narrowed(const BackSubstitution& /*pass*/, std::size_t /*stage*/, std::span<const Neuron> /*neurons*/) {}
   /// The pass's lanes gave these planes, as positions in `Certifier::planes()`.
-  virtual void implied(const BackSubstitution& pass, std::span<const std::size_t> planes) = 0;
+  virtual void implied(const BackSubstitution& /*pass*/, std::span<const std::size_t> /*planes*/) {}
 };
 
 /// The split of one input at its midpoint.

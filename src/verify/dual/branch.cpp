@@ -20,16 +20,16 @@ void Branch::narrow(Slot slot, Interval range) {
 }
 
 std::size_t Branch::bytes() const {
-  return sizeof(Branch) + (narrowed.size() * sizeof(Narrowed)) + tilts.size() + (weights.size() * sizeof(float));
+  return sizeof(Branch) + (narrowed.size() * sizeof(Narrowed)) + alphas.size() + (weights.size() * sizeof(float));
 }
 
 Branch whole_domain(const Subnetwork& subnetwork, std::size_t goal) {
   Branch branch{.goal = static_cast<std::uint32_t>(goal)};
   for (Slot slot = 0; slot < subnetwork.open.size(); ++slot) {
     const Subnetwork::OpenNeuron& neuron = subnetwork.open[slot];
-    float tilt = 0.5F;
-    if (subnetwork.stage_of(slot).kind == StageKind::bend) tilt = neuron.range.upper + neuron.range.lower > 0 ? 1 : 0;
-    branch.tilts.push_back(static_cast<std::uint8_t>(tilt * Branch::tilt_steps));
+    float alpha = 0.5F;
+    if (subnetwork.stage_of(slot).kind == StageKind::bend) alpha = neuron.range.upper + neuron.range.lower > 0 ? 1 : 0;
+    branch.alphas.push_back(static_cast<std::uint8_t>(alpha * Branch::alpha_steps));
     if (neuron.was_split) branch.narrowed.push_back({.range = neuron.range, .slot = slot});
   }
   const std::size_t rows = subnetwork.rows[goal].size();
@@ -38,7 +38,7 @@ Branch whole_domain(const Subnetwork& subnetwork, std::size_t goal) {
 }
 
 std::optional<Split> split_of(const Subnetwork& subnetwork, Slot slot, Interval range) {
-  if (subnetwork.open[slot].leader != slot) return std::nullopt;
+  if (subnetwork.open[slot].representative != slot) return std::nullopt;
   const Stage& stage = subnetwork.stage_of(slot);
   if (stage.kind == StageKind::bend) return range.lower < 0 && range.upper > 0 ? std::optional(Split{}) : std::nullopt;
   // The search's float32 cannot tell narrower ranges apart.

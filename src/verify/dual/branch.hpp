@@ -14,18 +14,18 @@ struct Branch {
   struct Narrowed {
     Interval range;
     Slot slot = 0;
-    float multiplier = 0;  ///< Positive for the upper end of the range, and negative for the lower.
+    float beta = 0;  ///< Positive for the upper end of the range, and negative for the lower.
   };
 
-  static constexpr float tilt_steps = 254;
+  static constexpr float alpha_steps = 254;
 
   std::uint32_t goal = 0;
   float bound = -std::numeric_limits<float>::infinity();  ///< An estimate.
   float parent_bound = bound;
-  double share = 0;                 ///< Of the whole query.
-  std::vector<Narrowed> narrowed;   ///< Each slot at most once.
-  std::vector<std::uint8_t> tilts;  ///< By slot, in steps.
-  std::vector<float> weights;       ///< Of the goal's rows, if there are several.
+  double share = 0;                  ///< Of the whole query.
+  std::vector<Narrowed> narrowed;    ///< Each slot at most once.
+  std::vector<std::uint8_t> alphas;  ///< By slot, in steps.
+  std::vector<float> weights;        ///< Of the goal's rows, if there are several.
 
   Interval range_of(const Subnetwork& subnetwork, Slot slot) const;
   void narrow(Slot slot, Interval range);

@@ -2,16 +2,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <stop_token>
 #include <vector>
 
 #include "src/verify/dual/branch.hpp"
-#include "src/verify/dual/mixtures.hpp"
+#include "src/verify/dual/lane_loops.hpp"
+#include "src/verify/dual/objective.hpp"
 
 namespace nir::verifier::dual {
 
-/// How long to climb, and how fast.
+/// How many steps of gradient ascent to take, and how long they are.
 struct Ascent {
   int steps = 20;
   float first_rate = 0.5F;
@@ -20,8 +22,9 @@ struct Ascent {
   float enough = std::numeric_limits<float>::infinity();
 };
 
-/// Bounds a batch of branches, one to a lane, by climbing in the tilts of the lines (alpha), the multipliers of the
-/// splits (beta) and the weights of the constraints. Nothing here is trusted: a Certificate proves its claims.
+/// Alpha-beta-CROWN for a batch of branches, one to a lane: gradient ascent in the slopes of the lines (alpha), the
+/// Lagrange multipliers of the splits (beta) and the weights of the constraints. Nothing here is trusted: a Certificate
+/// proves its claims.
 ///
 /// A backward pass gives the bound. The gradient is a forward pass from the corner of the box where the bound is met,
 /// with each neuron replaced by the line that the backward pass chose.
@@ -33,12 +36,12 @@ class Solver {
   void load(const Subnetwork& subnetwork, std::span<const Branch> branches);
 
   /// Ends at each lane's best parameters, with a backward pass.
-  void climb(const Ascent& ascent);
+  void optimise(const Ascent& ascent);
 
   /// Bounds every lane with the parameters as they are.
   void backward();
 
-  float bound(std::size_t lane) const { return get(bounds_, lane); }
+  float bound(std::size_t lane) const { return bounds_[lane]; }
 
   /// What the last backward pass claims for the branch in a lane, until the next pass of any kind.
   void claim(std::size_t lane, const Branch& branch, Claim& claim) const;
@@ -46,10 +49,10 @@ class Solver {
   /// Writes a lane's bound and parameters to its branch.
   void save(std::size_t lane, Branch& branch) const;
 
-  /// Changes a leader's range and its followers' in one lane, and keeps its multiplier.
+  /// In one lane, changes the range of a neuron and of those that are tied to it. Its beta stays.
   void set_range(std::size_t lane, Slot slot, Interval range);
 
-  /// Runs the real network, in each lane near where the last climb found the relaxed one lowest. Returns the value of
+  /// Runs the real network, in each lane near where the last ascent found the relaxed one lowest. Returns the value of
   /// the largest constraint, which is not positive at a counterexample.
   Block try_lowest_points();
   std::vector<double> lowest_point(std::size_t lane) const;
@@ -59,34 +62,44 @@ class Solver {
   /// The mean of a neuron's `z` over the late forward passes, which nears the solution of the linear program.
   const Block& mean_z(Slot slot) const { return states_[slot].mean_z; }
 
-  const Parameter& tilt(Slot slot) const { return states_[slot].tilt; }
+  const Parameter& alpha(Slot slot) const { return states_[slot].alpha; }
   /// Of a neuron that some lane has narrowed.
-  const Parameter& multiplier(Slot slot) const { return overlays_[overlay_of_[slot]].multiplier; }
+  const Parameter& beta(Slot slot) const { return splits_[split_index_[slot]].beta; }
 
   /// Calls `action` with a neuron's `Lines<float>` or, if a lane has narrowed it, its `Lines<Block>`.
   decltype(auto) with_lines(Slot slot, auto&& action) const {
-    const std::uint32_t index = overlay_of_[slot];
-    return index == no_overlay ? action(subnetwork_->open[slot].lines) : action(overlays_[index].lines);
+    const std::uint32_t index = split_index_[slot];
+    return index == not_split ? action(subnetwork_->open[slot].lines) : action(splits_[index].lines);
   }
-  Factor factor(Slot slot, std::size_t v) const;
+
+  FactorRange factor_range(Slot slot) const {
+    return with_lines(slot, [](const auto& lines) {
+      FactorRange range;
+      for_each_lane([&](std::size_t lane) {
+        range.centre[lane] = (in_lane(lines.lower, lane) + in_lane(lines.upper, lane)) / 2;
+        range.radius[lane] = (in_lane(lines.upper, lane) - in_lane(lines.lower, lane)) / 2;
+      });
+      return range;
+    });
+  }
 
   double operations() const { return 2 * block_lanes * static_cast<double>(multiply_adds_); }
 
  private:
   struct State {
-    Parameter tilt;
+    Parameter alpha;
     Block coefficient{};
     Block mean_z{};
   };
 
   /// What a neuron needs once a lane has narrowed it.
-  struct Overlay {
+  struct SplitState {
     Slot slot = 0;
-    Parameter multiplier;
-    // The multiplier may be negative only where the lower end was moved, and positive only where the upper one was.
-    Block least_multiplier{};
-    Block greatest_multiplier{};
-    Block stride{};
+    Parameter beta;
+    // Beta may be negative only where the lower end was moved, and positive only where the upper one was.
+    Block least_beta{};
+    Block greatest_beta{};
+    Block stride{};  // The scale of its steps.
     Lines<Block> lines;
   };
 
@@ -94,34 +107,34 @@ class Solver {
   struct Step {
     Block improved{};  // Positive where they are the best so far.
     float rate = 0;
-    float mean_share = 0;
+    float mean_share = 0;  // Of this pass in the running means.
   };
 
-  static constexpr std::uint32_t no_overlay = UINT32_MAX;
+  static constexpr std::uint32_t not_split = UINT32_MAX;
 
-  Overlay& overlay(Slot slot);
+  SplitState& split_state(Slot slot);
   void set_lines(std::size_t lane, Slot slot, Interval range);
   void set_strides();
   void keep_best(const Block& improved);
   void apply(std::span<const PackedMap> maps, const Subnetwork::Level& level);
   void scale(const Subnetwork::Level& level);
-  Choice choose_for_product(Slot slot, Slot first_slot, std::size_t v) const;
-  void for_each_choice(const Subnetwork::Level& level, auto&& prepare, auto&& action);
+  void for_each_open(const Subnetwork::Level& level, const auto& action);
   void cross_backward(const Subnetwork::Level& level);
   void cross_forward(const Subnetwork::Level& level, const Step& step);
-  static void move_multiplier(Overlay& at, std::size_t v, FloatLanes z, const Step& step);
+  static void move_alpha(Parameter& alpha, const Block& gradient, const Step& step);
+  static void move_beta(SplitState& split, const Block& z, const Step& step);
   void forward(const Step& step);
   void activate(const Subnetwork::Level& level);
 
   std::stop_token stop_;
   const Subnetwork* subnetwork_ = nullptr;
   std::size_t lanes_ = 0;
-  Mixtures mixtures_;
+  Objective objective_;
   std::vector<Block> values_;  // By neuron: coefficients in a backward pass, and values in a forward one.
   std::vector<Block> points_;  // By input.
   std::vector<State> states_;
-  std::vector<Overlay> overlays_;
-  std::vector<std::uint32_t> overlay_of_;
+  std::vector<SplitState> splits_;
+  std::vector<std::uint32_t> split_index_;
   Block bounds_{};
   std::uint64_t multiply_adds_ = 0;
 };

@@ -2,22 +2,28 @@
 #include <cmath>
 #include <limits>
 
+#include "src/verify/dual/line_choice.hpp"
 #include "src/verify/dual/solver.hpp"
 
 namespace nir::verifier::dual {
 namespace {
 
-/// How much faster than a tilt a multiplier moves, in units of its stride, and the logarithm of a weight.
-constexpr float multiplier_pace = 1.5F;
+/// How much faster than alpha these move: beta, in units of its stride, and the logarithm of a constraint's weight.
+constexpr float beta_pace = 1.5F;
 constexpr float weight_pace = 3;
 
-FloatLanes clamped(FloatLanes value, FloatLanes least, FloatLanes greatest) {
-  return smaller(greatest, larger(least, value));
+/// One step of Adamax in a lane. Returns the direction to move in, from -1 to 1.
+float adamax(Parameter& parameter, std::size_t lane, float gradient) {
+  float& momentum = parameter.momentum[lane];
+  float& peak = parameter.peak[lane];
+  momentum = (Parameter::momentum_kept * momentum) + ((1 - Parameter::momentum_kept) * gradient);
+  peak = larger(Parameter::peak_kept * peak, std::abs(gradient));
+  return momentum / (peak + 1e-30F);
 }
 
 }  // namespace
 
-void Solver::apply(std::span<const PackedMap> maps, const Subnetwork::Level& level) {
+inline void Solver::apply(std::span<const PackedMap> maps, const Subnetwork::Level& level) {
   if (maps.empty()) std::fill_n(values_.begin() + level.first, level.count, Block{});
   for (const PackedMap& map : maps) {
     map.apply(values_.data());
@@ -25,226 +31,228 @@ void Solver::apply(std::span<const PackedMap> maps, const Subnetwork::Level& lev
   }
 }
 
-void Solver::scale(const Subnetwork::Level& level) {
+inline void Solver::scale(const Subnetwork::Level& level) {
   for (const auto [index, slope] : level.scaled) {
-    for (FloatLanes& lanes : values_[index]) lanes *= slope;
+    Block& block = values_[index];
+    for_each_lane([&](std::size_t lane) { block[lane] *= slope; });
   }
 }
 
-Factor Solver::factor(Slot slot, std::size_t v) const {
-  return with_lines(slot, [v](const auto& lines) {
-    const FloatLanes lower = part(lines.lower, v);
-    const FloatLanes upper = part(lines.upper, v);
-    return Factor{.centre = (lower + upper) / 2, .radius = (upper - lower) / 2};
-  });
-}
-
-// Both factors go by the tilt of the second, which is the one that moves.
-Choice Solver::choose_for_product(Slot slot, Slot first_slot, std::size_t v) const {
-  const bool second = (slot - first_slot) % 2 == 1;
-  const Slot other = second ? slot - 1 : slot + 1;
-  return choose_for_factor(factor(slot, v), factor(other, v), second, states_[slot].coefficient[v],
-                           states_[std::max(slot, other)].tilt.value[v]);
-}
-
-/// Calls `prepare(slot)`, and then `action(slot, vector, choice)` for each vector, for each open neuron of a level.
-[[gnu::always_inline]] inline void Solver::for_each_choice(const Subnetwork::Level& level, auto&& prepare,
-                                                           auto&& action) {
-  const auto for_each = [&] [[gnu::always_inline]] (auto&& choose) {
-    for (Slot slot = level.first_slot; slot < level.end_slot; ++slot) {
-      prepare(slot);
-#pragma GCC unroll 2
-      for (std::size_t v = 0; v < block_width; ++v) {
-        action(slot, v, with_lines(slot, [&](const auto& lines) { return choose(slot, v, lines, states_[slot]); }));
-      }
+/// Calls `action(slot, choose)` for each open neuron of a level, where `choose(lane, coefficient)` gives its line.
+void Solver::for_each_open(const Subnetwork::Level& level, const auto& action) {
+  for (Slot slot = level.first_slot; slot < level.end_slot; ++slot) {
+    const Block& alpha = states_[slot].alpha.value;
+    if (level.kind == StageKind::bend) {
+      const float bend = subnetwork_->open[slot].bend;
+      with_lines(slot, [&](const auto& lines) {
+        action(slot, [&](std::size_t lane, float a) { return choose_at_bend(lines, lane, bend, a, alpha[lane]); });
+      });
+    } else if (level.kind == StageKind::curve) {
+      with_lines(slot, [&](const auto& lines) {
+        action(slot, [&](std::size_t lane, float a) { return choose_on_curve(lines, lane, a, alpha[lane]); });
+      });
+    } else {
+      // Both factors go by the alpha of the second, which is the one that moves.
+      const Slot partner = level.other_factor(slot);
+      const Block& shared = states_[std::max(slot, partner)].alpha.value;
+      const FactorRange own = factor_range(slot);
+      const FactorRange other = factor_range(partner);
+      action(slot, [&](std::size_t lane, float a) {
+        return choose_for_factor(own, other, slot > partner, lane, a, shared[lane]);
+      });
     }
-  };
-  if (level.kind == StageKind::bend) {
-    for_each([&](Slot slot, std::size_t v, const auto& lines, const State& state) {
-      return choose_at_bend(lines, v, subnetwork_->open[slot].bend, state.coefficient[v], state.tilt.value[v]);
-    });
-  } else if (level.kind == StageKind::curve) {
-    for_each([](Slot, std::size_t v, const auto& lines, const State& state) {
-      return choose_on_curve(lines, v, state.coefficient[v], state.tilt.value[v]);
-    });
-  } else {
-    for_each([&](Slot slot, std::size_t v, const auto&, const State&) {
-      return choose_for_product(slot, level.first_slot, v);
-    });
   }
 }
 
-[[gnu::flatten]] void Solver::cross_backward(const Subnetwork::Level& level) {
+// Turns the coefficients on a level's `h` into those on its `z`.
+inline void Solver::cross_backward(const Subnetwork::Level& level) {
   Block sums{};
-  const auto note_coefficient = [&](Slot slot) { states_[slot].coefficient = values_[subnetwork_->open[slot].index]; };
-  for_each_choice(level, note_coefficient, [&](Slot slot, std::size_t v, const Choice& choice) {
-    const Subnetwork::OpenNeuron& neuron = subnetwork_->open[slot];
-    const FloatLanes a = states_[slot].coefficient[v];
-    FloatLanes m = a * choice.slope;
-    FloatLanes term = a * (choice.intercept + (choice.slope * neuron.reference));
-    if (overlay_of_[slot] != no_overlay) {
-      const Overlay& at = overlays_[overlay_of_[slot]];
-      const FloatLanes multiplier = at.multiplier.value[v];
-      m += multiplier;
-      term += multiplier * (neuron.reference - (multiplier > 0 ? at.lines.upper[v] : at.lines.lower[v]));
-    }
-    values_[neuron.index][v] = m;
-    sums[v] += term;
+  for_each_open(level, [&](Slot slot, const auto& choose) {
+    const float reference = subnetwork_->open[slot].reference;
+    Block& values = values_[subnetwork_->open[slot].index];
+    Block& coefficient = states_[slot].coefficient;
+    for_each_lane([&](std::size_t lane) {
+      const float a = coefficient[lane] = values[lane];
+      const LineChoice line = choose(lane, a);
+      values[lane] = a * line.slope;
+      sums[lane] += a * (line.intercept + (line.slope * reference));
+    });
+    if (split_index_[slot] == not_split) return;
+    const SplitState& split = splits_[split_index_[slot]];
+    for_each_lane([&](std::size_t lane) {
+      const float beta = split.beta.value[lane];
+      values[lane] += beta;
+      sums[lane] += beta * (reference - pick(beta > 0, split.lines.upper[lane], split.lines.lower[lane]));
+    });
   });
-  for (std::size_t v = 0; v < block_width; ++v) bounds_[v] += sums[v];
+  for_each_lane([&](std::size_t lane) { bounds_[lane] += sums[lane]; });
 }
 
 void Solver::backward() {
-  bounds_ = mixtures_.reference();
-  for (std::size_t stage = subnetwork_->levels.size(); stage-- > 0;) {
-    const Subnetwork::Level& level = subnetwork_->levels[stage];
-    apply(level.backward, level);
-    mixtures_.seed(stage, false, values_.data());
-    scale(level);
-    cross_backward(level);
-    mixtures_.seed(stage, true, values_.data());
-  }
-  Block sums{};
-  for (const Block& weights : std::span(values_).first(points_.size())) {
-    for (std::size_t v = 0; v < block_width; ++v) sums[v] += magnitude(weights[v]);
-  }
-  for (std::size_t v = 0; v < block_width; ++v) bounds_[v] -= sums[v];
+  bounds_ = objective_.reference();
+  vectorised([&] {
+    for (std::size_t stage = subnetwork_->levels.size(); stage-- > 0;) {
+      const Subnetwork::Level& level = subnetwork_->levels[stage];
+      apply(level.backward, level);
+      objective_.seed(stage, false, values_.data());
+      scale(level);
+      cross_backward(level);
+      objective_.seed(stage, true, values_.data());
+    }
+    Block sums{};
+    for (const Block& weights : std::span(values_).first(points_.size())) {
+      for_each_lane([&](std::size_t lane) { sums[lane] += std::abs(weights[lane]); });
+    }
+    for_each_lane([&](std::size_t lane) { bounds_[lane] -= sums[lane]; });
+  });
 }
 
-// The gradient is by how much `z` is beyond the end that the multiplier guards.
-void Solver::move_multiplier(Overlay& at, std::size_t v, FloatLanes z, const Step& step) {
-  FloatLanes& value = at.multiplier.value[v];
-  at.multiplier.best[v] = step.improved[v] > 0 ? value : at.multiplier.best[v];
-  const FloatLanes lower = at.least_multiplier[v] < 0 ? at.lines.lower[v] : at.lines.upper[v];
-  const FloatLanes upper = at.greatest_multiplier[v] > 0 ? at.lines.upper[v] : lower;
-  const FloatLanes end = clamped(z, value > 0 ? upper : lower, value < 0 ? lower : upper);
-  const FloatLanes move = multiplier_pace * step.rate * at.stride[v] * at.multiplier.direction(v, z - end);
-  value = clamped(value + move, at.least_multiplier[v], at.greatest_multiplier[v]);
+inline void Solver::move_alpha(Parameter& alpha, const Block& gradient, const Step& step) {
+  for_each_lane([&, rate = step.rate](std::size_t lane) {
+    const float value = alpha.value[lane];
+    alpha.best[lane] = pick(step.improved[lane] > 0, value, alpha.best[lane]);
+    alpha.value[lane] = clamped(value + (rate * adamax(alpha, lane, gradient[lane])), 0, 1);
+  });
 }
 
-[[gnu::flatten]] void Solver::cross_forward(const Subnetwork::Level& level, const Step& step) {
-  Block first_factor{};
-  for_each_choice(
-      level, [](Slot) {},
-      [&](Slot slot, std::size_t v, const Choice& choice) {
-        const Subnetwork::OpenNeuron& neuron = subnetwork_->open[slot];
-        State& state = states_[slot];
-        const FloatLanes z = values_[neuron.index][v] + neuron.reference;
-        values_[neuron.index][v] = (choice.slope * z) + choice.intercept;
-        state.mean_z[v] += step.mean_share * (z - state.mean_z[v]);
-        if (overlay_of_[slot] != no_overlay) move_multiplier(overlays_[overlay_of_[slot]], v, z, step);
+// The gradient is by how much `z` is beyond the end that beta guards.
+inline void Solver::move_beta(SplitState& split, const Block& z, const Step& step) {
+  for_each_lane([&, rate = beta_pace * step.rate](std::size_t lane) {
+    const float value = split.beta.value[lane];
+    split.beta.best[lane] = pick(step.improved[lane] > 0, value, split.beta.best[lane]);
+    const float lower = pick(split.least_beta[lane] < 0, split.lines.lower[lane], split.lines.upper[lane]);
+    const float upper = pick(split.greatest_beta[lane] > 0, split.lines.upper[lane], lower);
+    const float end = clamped(z[lane], pick(value > 0, upper, lower), pick(value < 0, lower, upper));
+    const float move = rate * split.stride[lane] * adamax(split.beta, lane, z[lane] - end);
+    split.beta.value[lane] = clamped(value + move, split.least_beta[lane], split.greatest_beta[lane]);
+  });
+}
 
-        FloatLanes gradient = state.coefficient[v] * ((choice.slope_rate * z) + choice.intercept_rate);
-        if (level.kind == StageKind::product) {
-          if ((slot - level.first_slot) % 2 == 0) {
-            first_factor[v] = gradient;
-            return;
-          }
-          gradient += first_factor[v];
-        }
-        FloatLanes& tilt = state.tilt.value[v];
-        state.tilt.best[v] = step.improved[v] > 0 ? tilt : state.tilt.best[v];
-        tilt = clamped(tilt + (step.rate * state.tilt.direction(v, gradient)), FloatLanes{}, spread(1));
-      });
+// Turns a level's `z` into its `h`, and moves its parameters.
+inline void Solver::cross_forward(const Subnetwork::Level& level, const Step& step) {
+  Block z;
+  Block gradient;
+  Block of_first_factor{};
+  for_each_open(level, [&](Slot slot, const auto& choose) {
+    const float reference = subnetwork_->open[slot].reference;
+    Block& values = values_[subnetwork_->open[slot].index];
+    State& state = states_[slot];
+    for_each_lane([&, mean_share = step.mean_share](std::size_t lane) {
+      const LineChoice line = choose(lane, state.coefficient[lane]);
+      z[lane] = values[lane] + reference;
+      values[lane] = (line.slope * z[lane]) + line.intercept;
+      state.mean_z[lane] += mean_share * (z[lane] - state.mean_z[lane]);
+      gradient[lane] = state.coefficient[lane] * ((line.slope_rate * z[lane]) + line.intercept_rate);
+    });
+    if (split_index_[slot] != not_split) move_beta(splits_[split_index_[slot]], z, step);
+    if (level.kind == StageKind::product) {
+      if (slot < level.other_factor(slot)) {
+        of_first_factor = gradient;
+        return;
+      }
+      for_each_lane([&](std::size_t lane) { gradient[lane] += of_first_factor[lane]; });
+    }
+    move_alpha(state.alpha, gradient, step);
+  });
 }
 
 void Solver::forward(const Step& step) {
-  for (std::size_t i = 0; i < points_.size(); ++i) {
-    for (std::size_t v = 0; v < block_width; ++v) {
-      const FloatLanes weight = values_[i][v];
-      values_[i][v] = (weight < 0 ? spread(1) : FloatLanes{}) - (weight > 0 ? spread(1) : FloatLanes{});
-      points_[i][v] += step.mean_share * (values_[i][v] - points_[i][v]);
+  vectorised([&] {
+    for (std::size_t input = 0; input < points_.size(); ++input) {
+      Block& values = values_[input];
+      Block& mean = points_[input];
+      for_each_lane([&, mean_share = step.mean_share](std::size_t lane) {
+        values[lane] = pick(values[lane] < 0, 1.0F, 0.0F) - pick(values[lane] > 0, 1.0F, 0.0F);
+        mean[lane] += mean_share * (values[lane] - mean[lane]);
+      });
     }
-  }
-  for (const Subnetwork::Level& level : std::span(subnetwork_->levels).subspan(1)) {
-    apply(level.forward, level);
-    scale(level);
-    cross_forward(level, step);
-  }
-  mixtures_.climb(values_.data(), step.improved, weight_pace * step.rate);
+    for (const Subnetwork::Level& level : std::span(subnetwork_->levels).subspan(1)) {
+      apply(level.forward, level);
+      scale(level);
+      cross_forward(level, step);
+    }
+  });
+  objective_.move_weights(values_.data(), step.improved, weight_pace * step.rate);
 }
 
-// A multiplier competes with the coefficient on its neuron or, where that is small, with those on the others.
-void Solver::set_strides() {
+// Beta competes with the coefficient on its neuron or, where that is small, with those on the others.
+inline void Solver::set_strides() {
   Block typical{};
   for (Slot slot = 0; slot < states_.size(); ++slot) {
-    const Lines<float>& lines = subnetwork_->open[slot].lines;
-    for (std::size_t v = 0; v < block_width; ++v) {
-      typical[v] += magnitude(states_[slot].coefficient[v]) * (lines.upper - lines.lower);
-    }
+    const float width = subnetwork_->open[slot].lines.upper - subnetwork_->open[slot].lines.lower;
+    for_each_lane([&](std::size_t lane) { typical[lane] += std::abs(states_[slot].coefficient[lane]) * width; });
   }
-  for (Overlay& at : overlays_) {
-    const Lines<float>& lines = subnetwork_->open[at.slot].lines;
+  for (SplitState& split : splits_) {
+    const Lines<float>& lines = subnetwork_->open[split.slot].lines;
     const float share = 1 / ((static_cast<float>(states_.size()) * (lines.upper - lines.lower)) + 1e-20F);
-    for (std::size_t v = 0; v < block_width; ++v) {
-      at.stride[v] = magnitude(states_[at.slot].coefficient[v]) + magnitude(at.multiplier.value[v]) +
-                     (share * (typical[v] + magnitude(bounds_[v])));
-    }
+    for_each_lane([&](std::size_t lane) {
+      split.stride[lane] = std::abs(states_[split.slot].coefficient[lane]) + std::abs(split.beta.value[lane]) +
+                           (share * (typical[lane] + std::abs(bounds_[lane])));
+    });
   }
 }
 
-void Solver::keep_best(const Block& improved) {
+inline void Solver::keep_best(const Block& improved) {
   const auto keep = [&](Parameter& parameter) {
-    for (std::size_t v = 0; v < block_width; ++v) {
-      parameter.value[v] = improved[v] > 0 ? parameter.value[v] : parameter.best[v];
-    }
+    for_each_lane([&](std::size_t lane) {
+      parameter.value[lane] = pick(improved[lane] > 0, parameter.value[lane], parameter.best[lane]);
+    });
   };
-  for (State& state : states_) keep(state.tilt);
-  for (Overlay& at : overlays_) keep(at.multiplier);
-  mixtures_.keep_best(improved);
+  for (State& state : states_) keep(state.alpha);
+  for (SplitState& split : splits_) keep(split.beta);
+  objective_.keep_best(improved);
 }
 
-void Solver::climb(const Ascent& ascent) {
+void Solver::optimise(const Ascent& ascent) {
   const float decay = std::pow(ascent.last_rate / ascent.first_rate, 1 / static_cast<float>(ascent.steps + 1));
   Step step{.improved = filled(1), .rate = ascent.first_rate};
   backward();
-  set_strides();
+  vectorised([&] { set_strides(); });
   Block best = bounds_;
   for (int taken = 0; taken < ascent.steps && !stop_.stop_requested(); ++taken) {
-    bool enough = true;
-    for (std::size_t lane = 0; lane < lanes_; ++lane) enough = enough && get(best, lane) > ascent.enough;
-    if (enough && taken > 0) break;
+    const auto is_enough = [&](float bound) { return bound > ascent.enough; };
+    if (taken > 0 && std::ranges::all_of(std::span(best).first(lanes_), is_enough)) break;
     step.mean_share = 2 / static_cast<float>(taken + 2);
     forward(step);
     step.rate *= decay;
     backward();
-    for (std::size_t v = 0; v < block_width; ++v) {
-      step.improved[v] = bounds_[v] - best[v];
-      best[v] = larger(best[v], bounds_[v]);
-    }
+    for_each_lane([&](std::size_t lane) {
+      step.improved[lane] = bounds_[lane] - best[lane];
+      best[lane] = larger(best[lane], bounds_[lane]);
+    });
   }
-  keep_best(step.improved);
+  vectorised([&] { keep_best(step.improved); });
   backward();
 }
 
-void Solver::activate(const Subnetwork::Level& level) {
+inline void Solver::activate(const Subnetwork::Level& level) {
   for (Slot slot = level.first_slot; slot < level.end_slot; ++slot) {
     const Subnetwork::OpenNeuron& neuron = subnetwork_->open[slot];
     Block& block = values_[neuron.index];
-    for (FloatLanes& z : block) z += neuron.reference;
+    for_each_lane([&](std::size_t lane) { block[lane] += neuron.reference; });
     if (level.kind == StageKind::bend) {
-      for (FloatLanes& z : block) z = z < 0 ? neuron.bend * z : z;
+      for_each_lane([&](std::size_t lane) { block[lane] *= pick(block[lane] < 0, neuron.bend, 1.0F); });
     } else if (level.kind == StageKind::curve) {
       const ElementCurve curve = subnetwork_->stage_of(slot).curve_of(subnetwork_->neuron_of(slot));
-      for (std::size_t lane = 0; lane < lanes_; ++lane) {
-        set(block, lane, static_cast<float>(curve.value(get(block, lane))));
-      }
-    } else if ((slot - level.first_slot) % 2 == 1) {
+      for (float& z : std::span(block).first(lanes_)) z = static_cast<float>(curve.value(z));
+    } else if (slot > level.other_factor(slot)) {
       Block& other = values_[neuron.index - 1];
-      for (std::size_t v = 0; v < block_width; ++v) other[v] = block[v] *= other[v] / 2;
+      for_each_lane([&](std::size_t lane) { other[lane] = block[lane] *= other[lane] / 2; });
     }
   }
 }
 
 Block Solver::try_lowest_points() {
   std::ranges::copy(points_, values_.begin());
-  for (const Subnetwork::Level& level : std::span(subnetwork_->levels).subspan(1)) {
-    apply(level.forward, level);
-    scale(level);
-    activate(level);
-  }
+  vectorised([&] {
+    for (const Subnetwork::Level& level : std::span(subnetwork_->levels).subspan(1)) {
+      apply(level.forward, level);
+      scale(level);
+      activate(level);
+    }
+  });
   Block largest = filled(std::numeric_limits<float>::infinity());
-  for (std::size_t lane = 0; lane < lanes_; ++lane) set(largest, lane, mixtures_.largest_row(lane, values_.data()));
+  for (std::size_t lane = 0; lane < lanes_; ++lane) largest[lane] = objective_.largest_row(lane, values_.data());
   return largest;
 }
 

@@ -14,9 +14,6 @@ namespace {
 
 constexpr Neuron dropped = std::numeric_limits<Neuron>::max();
 
-/// A weight and its column, in each direction, first in rows and then packed.
-constexpr std::size_t bytes_per_entry = 32;
-
 class Extractor {
  public:
   Extractor(const FusedNetwork& network, const Domain& domain, std::size_t max_bytes, std::stop_token stop)
@@ -43,7 +40,7 @@ class Extractor {
     }
     for (const Goal& goal : goals) result_.rows.push_back(rows_of(goal));
     result_.goals = std::move(goals);
-    result_.find_followers();
+    result_.tie_shared_factors();
     return std::move(result_);
   }
 
@@ -219,6 +216,17 @@ class Extractor {
 };
 
 }  // namespace
+
+std::vector<Goal> goals_of(const Query& query, const Domain& domain) {
+  std::vector<Goal> goals;
+  for (const std::uint32_t index : domain.cases) {
+    Goal& goal = goals.emplace_back();
+    for (const std::uint32_t constraint : query.regions[domain.region].cases[index]) {
+      goal.constraints.push_back(&query.constraints[constraint]);
+    }
+  }
+  return goals;
+}
 
 std::optional<Subnetwork> extract(const FusedNetwork& network, const Domain& domain, std::vector<Goal> goals,
                                   std::size_t max_bytes, const std::stop_token& stop) {

@@ -19,6 +19,9 @@ struct Goal {
   std::optional<Claim::Coefficient> target;  ///< In place of constraints.
 };
 
+/// One for each open case of a domain.
+std::vector<Goal> goals_of(const Query& query, const Domain& domain);
+
 /// An open neuron's position among those of its subnetwork.
 using Slot = std::uint32_t;
 
@@ -38,10 +41,11 @@ struct Subnetwork {
     Interval range;
     bool was_split = false;
 
-    // One value can be a factor of many products. Only its leader is split, and the followers' ranges go with it.
-    Slot leader = 0;
-    std::optional<Slot> curve;  ///< If its `z` is not the leader's, but this neuron's curve of it.
-    std::vector<Slot> followers;
+    // One value can be a factor of many products. One of its copies represents it in splits, and the ranges of the
+    // others are tied to that one's.
+    Slot representative = 0;
+    std::optional<Slot> curve;  ///< If its `z` is not the representative's, but this neuron's curve of it.
+    std::vector<Slot> tied;
   };
 
   struct Scaled {
@@ -59,6 +63,9 @@ struct Subnetwork {
     std::vector<Scaled> scaled;       ///< The stable neurons whose slope is not one.
     std::vector<PackedMap> forward;   ///< Together they give its `z` from earlier `h`.
     std::vector<PackedMap> backward;  ///< Together they give the coefficients on its `h` from those on later `z`.
+
+    /// In a level of products, whose factors are in pairs.
+    Slot other_factor(Slot slot) const { return first_slot + ((slot - first_slot) ^ 1U); }
   };
 
   /// A goal's constraint, or its target.
@@ -80,16 +87,19 @@ struct Subnetwork {
   std::vector<OpenNeuron> open;        ///< By slot, in the order of their places.
   std::vector<Neuron> inputs;          ///< Which inputs the first level holds.
   Box box;                             ///< Of all inputs.
-  std::size_t size = 0;
-  std::size_t entries = 0;
+  std::size_t size = 0;                ///< How many neurons it has.
+  std::size_t entries = 0;             ///< How many weights.
 
   const Stage& stage_of(Slot slot) const { return network->stages[open[slot].stage]; }
   Neuron neuron_of(Slot slot) const { return static_cast<Neuron>(open[slot].place - stage_of(slot).offset); }
 
-  void find_followers();
-  /// The range that a follower is proved to have.
-  Interval follow(Slot follower, Interval leader_range) const;
+  void tie_shared_factors();
+  /// The range that a tied neuron is proved to have.
+  Interval tied_range(Slot tied, Interval representative_range) const;
 };
+
+/// While a subnetwork is packed: a weight and its column, in each direction, first in rows and then in groups.
+inline constexpr std::size_t bytes_per_entry = 32;
 
 /// For an examined domain. Nothing if an open neuron is unbounded or opaque, the result would not fit, or after a stop.
 std::optional<Subnetwork> extract(const FusedNetwork& network, const Domain& domain, std::vector<Goal> goals,

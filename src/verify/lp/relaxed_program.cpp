@@ -154,7 +154,7 @@ void RelaxedProgram::set_ranges(const Domain& domain) {
   }
 }
 
-Solver::Outcome RelaxedProgram::minimise(std::optional<Claim::Coefficient> objective, Claim& claim) {
+SimplexSolver::Outcome RelaxedProgram::minimise(std::optional<Claim::Coefficient> objective, Claim& claim) {
   std::ranges::fill(costs_, 0);
   if (objective) {
     const Variable& variable = variables_[objective->place];
@@ -167,9 +167,9 @@ Solver::Outcome RelaxedProgram::minimise(std::optional<Claim::Coefficient> objec
   columns_.upper.back() = may_miss ? infinity : 0;
 
   claim.clear();
-  const Solver::Outcome outcome = solver_->minimise(costs_, columns_, rows_);
-  if (outcome == Solver::Outcome::failed) return outcome;
-  if (outcome == Solver::Outcome::infeasible) objective.reset();
+  const SimplexSolver::Outcome outcome = solver_->minimise(costs_, columns_, rows_);
+  if (outcome == SimplexSolver::Outcome::failed) return outcome;
+  if (outcome == SimplexSolver::Outcome::infeasible) objective.reset();
   if (objective) claim.objective.push_back(*objective);
   const std::span<const double> duals = solver_->duals();
   for (const Place place : present_) {

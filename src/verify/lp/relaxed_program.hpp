@@ -28,7 +28,7 @@ class RelaxedProgram {
 
   /// Minimises the most by which a constraint is missed, or else the objective where none is. The claim is what the
   /// solver says of the minimum. If it finds no point at all, the claim has no objective.
-  Solver::Outcome minimise(std::optional<Claim::Coefficient> objective, Claim& claim);
+  SimplexSolver::Outcome minimise(std::optional<Claim::Coefficient> objective, Claim& claim);
 
   /// At the last minimum.
   std::span<const double> inputs() const { return solver_->point().first(problem_.fused.input_size()); }
@@ -63,7 +63,7 @@ class RelaxedProgram {
   Box columns_;  // The inputs, the neurons, and last the miss.
   Box rows_;     // The neurons, and last the constraints.
   std::vector<double> costs_;
-  std::optional<Solver> solver_;
+  std::optional<SimplexSolver> solver_;
 };
 
 }  // namespace nir::verifier

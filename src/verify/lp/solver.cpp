@@ -16,7 +16,7 @@ void interrupt_if_stopped(int, const char*, const HighsCallbackDataOut*, HighsCa
 
 }  // namespace
 
-Solver::Solver(const SparseMap& matrix, std::stop_token stop)
+SimplexSolver::SimplexSolver(const SparseMap& matrix, std::stop_token stop)
     : stop_(std::move(stop)),
       highs_(Highs_create(), Highs_destroy),
       point_(matrix.columns),
@@ -47,11 +47,11 @@ Solver::Solver(const SparseMap& matrix, std::stop_token stop)
                          duals_.data(), starts.data(), places.data(), weights.data()) != kHighsStatusError;
 }
 
-void Solver::set_weight(std::size_t row, std::size_t column, double weight) {
+void SimplexSolver::set_weight(std::size_t row, std::size_t column, double weight) {
   Highs_changeCoeff(highs_.get(), static_cast<HighsInt>(row), static_cast<HighsInt>(column), weight);
 }
 
-Solver::Outcome Solver::minimise(std::span<const double> costs, const Box& columns, const Box& rows) {
+SimplexSolver::Outcome SimplexSolver::minimise(std::span<const double> costs, const Box& columns, const Box& rows) {
   void* highs = highs_.get();
   const auto last_column = static_cast<HighsInt>(point_.size()) - 1;
   const auto last_row = static_cast<HighsInt>(duals_.size()) - 1;

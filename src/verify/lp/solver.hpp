@@ -14,14 +14,14 @@ namespace nir::verifier {
 
 /// The simplex method in floating point, by HiGHS: minimises `costs . x` with `x` and `matrix * x` each in a box.
 /// Every solution starts from the basis of the one before. Nothing that it says is a proof.
-class Solver {
+class SimplexSolver {
  public:
   enum class Outcome : std::uint8_t { optimal, infeasible, failed };
 
   /// No two entries of the matrix may share a place. The solver works on the thread that calls it.
-  Solver(const SparseMap& matrix, std::stop_token stop);
-  Solver(const Solver&) = delete;
-  Solver& operator=(const Solver&) = delete;
+  SimplexSolver(const SparseMap& matrix, std::stop_token stop);
+  SimplexSolver(const SimplexSolver&) = delete;
+  SimplexSolver& operator=(const SimplexSolver&) = delete;
 
   void set_weight(std::size_t row, std::size_t column, double weight);
 

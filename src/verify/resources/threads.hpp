@@ -5,7 +5,8 @@
 
 namespace nir::verifier {
 
-/// How many threads to start, given a request in which zero means all cores, and what each one holds. At least one.
+/// How many threads to start, given a request in which zero means all cores, and what each one holds. One may
+/// hold more than `bytes_for_all`. Throws `Error` if it would not fit the machine either.
 std::size_t thread_count(unsigned requested, std::size_t bytes_each, std::size_t bytes_for_all);
 
 /// Calls `work(0)` on this thread and `work(1)` to `work(count - 1)` on new ones. Waits for all, and then throws what

@@ -8,7 +8,10 @@
 namespace nir::verifier {
 namespace {
 
+/// How long a worker waits for a task before it does something else.
 constexpr auto patience = std::chrono::microseconds(500);
+
+/// The exact arithmetic that may go into checking one counterexample.
 constexpr std::int64_t operations_to_confirm = 200'000;
 
 }  // namespace
@@ -17,11 +20,11 @@ Coordinator::Coordinator(const Problem& problem, const Runnable& model, const Ve
     : problem_(problem),
       model_(model),
       require_float64_(options.require_float64),
-      agendas_{Agenda(problem.query), Agenda(problem.query)} {
+      pools_{TaskPool(problem.query), TaskPool(problem.query)} {
   if (problem.query.regions.empty()) stop();
   if (problem.fused.finite) return;
-  for (Agenda& agenda : agendas_) {
-    agenda.give_up_all("the model has weights that are not finite, so nothing can be proved about it");
+  for (TaskPool& pool : pools_) {
+    pool.give_up_all("the model has weights that are not finite, so nothing can be proved about it");
   }
 }
 
@@ -34,44 +37,44 @@ void Coordinator::stop() {
 
 bool Coordinator::acquire(Method method, Task& task) {
   std::unique_lock lock(mutex_);
-  Agenda& agenda = agenda_of(method);
-  if (!agenda.has_task()) wanted_[std::to_underlying(method)] = true;
-  task_ready_.wait_for(lock, patience, [&] { return agenda.has_task() || stop_.stop_requested(); });
-  if (!agenda.has_task()) return false;
-  agenda.take(task);
+  TaskPool& pool = pool_of(method);
+  if (!pool.has_task()) wanted_[std::to_underlying(method)] = true;
+  task_ready_.wait_for(lock, patience, [&] { return pool.has_task() || stop_.stop_requested(); });
+  if (!pool.has_task()) return false;
+  pool.take(task);
   return true;
 }
 
 void Coordinator::release(Method method) {
   std::unique_lock lock(mutex_);
-  agenda_of(method).release();
-  const bool proved = agenda_of(method).proved();
+  pool_of(method).release();
+  const bool proved = pool_of(method).proved();
   lock.unlock();
   if (proved) stop();
 }
 
 void Coordinator::pass_on(Method method, Task task) {
   const std::scoped_lock lock(mutex_);
-  agenda_of(method).pass_on(std::move(task));
+  pool_of(method).pass_on(std::move(task));
   wanted_[std::to_underlying(method)] = false;
   task_ready_.notify_all();
 }
 
 void Coordinator::give_up(Method method, std::string_view reason) {
   const std::scoped_lock lock(mutex_);
-  agenda_of(method).give_up(reason);
+  pool_of(method).give_up(reason);
 }
 
 void Coordinator::rule_out(Method method) {
   const std::scoped_lock lock(mutex_);
-  agenda_of(method).give_up_all({});
+  pool_of(method).give_up_all({});
 }
 
 Prospect Coordinator::prospect(Method method) const {
   const std::scoped_lock lock(mutex_);
-  const Agenda& agenda = agendas_[std::to_underlying(method)];
-  if (agenda.exhausted()) return Prospect::none;
-  return agenda.has_given_up() ? Prospect::counterexample : Prospect::proof;
+  const TaskPool& pool = pools_[std::to_underlying(method)];
+  if (pool.exhausted()) return Prospect::none;
+  return pool.has_given_up() ? Prospect::counterexample : Prospect::proof;
 }
 
 bool Coordinator::rests_on_rounding(Candidate candidate, const Witness& witness) const {
@@ -109,17 +112,17 @@ bool Coordinator::wait_until(Clock::time_point time) {
 
 bool Coordinator::winding_down() const {
   const std::scoped_lock lock(mutex_);
-  return witness_ || std::ranges::all_of(agendas_, &Agenda::exhausted);
+  return witness_ || std::ranges::all_of(pools_, &TaskPool::exhausted);
 }
 
 VerifyResult Coordinator::result(bool out_of_time) const {
   if (error_) std::rethrow_exception(error_);
   if (witness_) return {.verdict = Verdict::sat, .witness = witness_};
-  if (std::ranges::any_of(agendas_, &Agenda::proved)) return {.verdict = Verdict::unsat};
+  if (std::ranges::any_of(pools_, &TaskPool::proved)) return {.verdict = Verdict::unsat};
   if (out_of_time) return {.verdict = Verdict::timed_out};
-  const auto* const given_up = std::ranges::find_if(agendas_, [](const Agenda& one) { return !one.reason().empty(); });
+  const auto* const given_up = std::ranges::find_if(pools_, [](const TaskPool& one) { return !one.reason().empty(); });
   return {.verdict = Verdict::unknown,
-          .reason = std::string(given_up == agendas_.end() ? "the search was stopped" : given_up->reason())};
+          .reason = std::string(given_up == pools_.end() ? "the search was stopped" : given_up->reason())};
 }
 
 }  // namespace nir::verifier

@@ -17,14 +17,14 @@
 
 #include "src/verify/certify/certifier.hpp"
 #include "src/verify/certify/replay.hpp"
-#include "src/verify/search/agenda.hpp"
+#include "src/verify/search/task_pool.hpp"
 
 namespace nir::verifier {
 
 /// The most that a method can still find.
 enum class Prospect : std::uint8_t { none, counterexample, proof };
 
-/// What the workers of one search share: each method's agenda, and what has been found.
+/// What the workers of one search share: each method's pool, and what has been found.
 class Coordinator {
  public:
   Coordinator(const Problem& problem, const Runnable& model, const VerifyOptions& options);
@@ -60,7 +60,7 @@ class Coordinator {
   VerifyResult result(bool out_of_time) const;
 
  private:
-  Agenda& agenda_of(Method method) { return agendas_[std::to_underlying(method)]; }
+  TaskPool& pool_of(Method method) { return pools_[std::to_underlying(method)]; }
   bool rests_on_rounding(Candidate candidate, const Witness& witness) const;
 
   const Problem& problem_;
@@ -73,7 +73,7 @@ class Coordinator {
   mutable std::mutex mutex_;  // Guards all below.
   std::condition_variable task_ready_;
   std::condition_variable ended_;
-  std::array<Agenda, method_count> agendas_;
+  std::array<TaskPool, method_count> pools_;
   std::optional<Witness> witness_;
   std::exception_ptr error_;
 };

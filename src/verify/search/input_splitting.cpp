@@ -31,11 +31,11 @@ bool can_split(const Box& box, std::size_t input) {
 /// that it soon stops allocating.
 class InputSplitting final : public Strategy {
  public:
-  explicit InputSplitting(Workshop& workshop)
-      : shop_(workshop),
-        chooser_(workshop.certifier),
-        max_depth_(std::max(least_depth, std::min(most_stack_bytes, workshop.memory / workshop.threads / 4) /
-                                             task_bytes(workshop.problem.fused))) {}
+  explicit InputSplitting(WorkerContext& context)
+      : context_(context),
+        chooser_(context.certifier),
+        max_depth_(std::max(least_depth, std::min(most_stack_bytes, context.memory / context.threads / 4) /
+                                             task_bytes(context.problem.fused))) {}
 
   bool idle() const override { return depth_ == 0; }
   std::span<const Task> open_tasks() override { return std::span(stack_).first(depth_); }
@@ -47,7 +47,7 @@ class InputSplitting final : public Strategy {
 
   double advance() override {
     if (const std::string_view reason = work_on(stack_[depth_ - 1]); !reason.empty()) {
-      shop_.coordinator.give_up(method, reason);
+      context_.coordinator.give_up(method, reason);
       --depth_;
     }
     double proved = 0;
@@ -58,7 +58,7 @@ class InputSplitting final : public Strategy {
   // The bottom of the stack is the largest task.
   void share_work() override {
     if (depth_ < 2) return;
-    shop_.coordinator.pass_on(method, stack_.front());
+    context_.coordinator.pass_on(method, stack_.front());
     const auto tasks = std::span(stack_).first(depth_--);
     std::ranges::rotate(tasks, tasks.begin() + 1);
   }
@@ -68,18 +68,18 @@ class InputSplitting final : public Strategy {
   std::string_view work_on(Task& task) {
     Domain& domain = task.domain;
     std::string_view reason =
-        shop_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.before_box(domain, findings); });
+        context_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.before_box(domain, findings); });
     if (!reason.empty() || domain.proved()) return reason;
     chooser_.begin(domain);
-    shop_.examine(domain, chooser_);
-    if (domain.proved() || shop_.stop.stop_requested()) return {};
+    context_.examine(domain, chooser_);
+    if (domain.proved() || context_.stop.stop_requested()) return {};
 
-    const auto open_cases = shop_.certifier.open_cases();
-    const Certifier::OpenCase& open = open_cases[shop_.tally.domains % open_cases.size()];
-    if (open.constraint_count > 0) shop_.hunter.probe(domain, open.index, shop_.certifier.planes(open).back());
+    const auto open_cases = context_.certifier.open_cases();
+    const Certifier::OpenCase& open = open_cases[context_.statistics.domains % open_cases.size()];
+    if (open.constraint_count > 0) context_.attack.probe(domain, open.index, context_.certifier.planes(open).back());
 
-    const std::size_t input = chooser_.choose(shop_.problem.query);
-    reason = shop_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.after_box(domain, findings); });
+    const std::size_t input = chooser_.choose(context_.problem.query);
+    reason = context_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.after_box(domain, findings); });
     if (!reason.empty() || domain.proved()) return reason;
     const std::optional<InputSplit> where = split_point(domain, input);
     const bool splittable = where && depth_ < max_depth_;
@@ -88,13 +88,13 @@ class InputSplitting final : public Strategy {
     if (stalled && task.stalls++ == 0) return {};
     // Once one box has met a boundary, its neighbours will too, so each is tried exactly while the allowance lasts.
     met_boundary_ = met_boundary_ || stalled;
-    if (met_boundary_) reason = shop_.settle(method, domain, !splittable);
+    if (met_boundary_) reason = context_.try_exactly(method, domain, !splittable);
     if (splittable && !domain.proved()) split(*where);
     return reason;
   }
 
   std::optional<InputSplit> split_point(const Domain& domain, std::size_t input) const {
-    for (const auto& tactic : shop_.tactics) {
+    for (const auto& tactic : context_.tactics) {
       if (const auto where = tactic->split_input(domain, input)) return where;
     }
     return can_split(domain.inputs, input) ? std::optional(halve(domain.inputs, input)) : std::nullopt;
@@ -104,8 +104,8 @@ class InputSplitting final : public Strategy {
     const auto touches = [&](const Plane& plane) {
       return plane.minimum(domain.inputs) > -rounding_of_all_stages * plane.tolerance;
     };
-    return std::ranges::any_of(shop_.certifier.open_cases(), [&](const Certifier::OpenCase& open) {
-      return open.constraint_count == 0 || touches(shop_.certifier.planes(open).back());
+    return std::ranges::any_of(context_.certifier.open_cases(), [&](const Certifier::OpenCase& open) {
+      return open.constraint_count == 0 || touches(context_.certifier.planes(open).back());
     });
   }
 
@@ -113,13 +113,13 @@ class InputSplitting final : public Strategy {
     if (depth_ == stack_.size()) stack_.emplace_back();
     Task& lower = stack_[depth_ - 1];
     Task& upper = stack_[depth_++];
-    shop_.certifier.split(lower.domain, where, upper.domain);
+    context_.certifier.split(lower.domain, where, upper.domain);
     upper.share = lower.share /= 2;
     upper.stalls = lower.stalls = 0;
     if (lower.domain.proved()) std::swap(lower, upper);
   }
 
-  Workshop& shop_;
+  WorkerContext& context_;
   SplitChooser chooser_;
   std::vector<Task> stack_{1};
   std::size_t depth_ = 0;  // The tasks from here on are spare.
@@ -129,7 +129,7 @@ class InputSplitting final : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> split_inputs(Workshop& workshop) { return std::make_unique<InputSplitting>(workshop); }
+std::unique_ptr<Strategy> split_inputs(WorkerContext& context) { return std::make_unique<InputSplitting>(context); }
 
 std::size_t least_stack_bytes(const FusedNetwork& network) { return least_depth * task_bytes(network); }
 

@@ -16,8 +16,11 @@ constexpr std::size_t few_quantized_inputs = 40;
 
 /// How long each method runs alone if it starts. Trying boxes costs little, but neurons need dearer bounds first.
 constexpr std::array<Seconds, method_count> head_start{Seconds(1), Seconds(0.02)};
+
+/// Of the time for proofs, what the second method gets: the largest if it promises to end so many times as soon.
 constexpr double least_share = 0.1;
 constexpr double largest_share = 0.75;
+constexpr double decisive_lead = 4;
 
 /// The most inputs that vary in any region.
 std::size_t count_free_inputs(const Query& query) {
@@ -52,13 +55,13 @@ double Schedule::Account::seconds_left() const {
 }
 
 // Most counterexamples that the attack ever finds, it finds early. Later, the search shows it where to look.
-bool Schedule::hunt_is_due() const {
-  const Seconds total = time_hunting_ + accounts_[0].now.time + accounts_[1].now.time;
-  if (2 * hunters_ >= threads_ || time_hunting_ > total / 2) return false;
-  if (free_inputs_ <= few_free_inputs) {
-    return time_hunting_ <= Seconds(0.004) + std::min(total / 5, Seconds(1) + (total / 10));
-  }
-  return time_hunting_ <= Seconds(0.5) + (total / 10);
+bool Schedule::attack_is_due() const {
+  const Seconds total = attack_time_ + accounts_[0].now.time + accounts_[1].now.time;
+  if (2 * attackers_ >= threads_ || attack_time_ > total / 2) return false;
+  // A head start, and then a tenth of the time. With few inputs, the head start must be earned at another tenth.
+  const Seconds ahead =
+      free_inputs_ <= few_free_inputs ? Seconds(0.004) + std::min(total / 10, Seconds(1)) : Seconds(0.5);
+  return attack_time_ <= ahead + (total / 10);
 }
 
 double Schedule::second_share() {
@@ -69,13 +72,14 @@ double Schedule::second_share() {
   if (first != second) return second > first ? 1 : 0;
   if (account_of(first_).now.time < head_start[std::to_underlying(first_)]) return 0;
   if (second_ == Method::input_splitting && free_inputs_ > SplitChooser::most_blamed_inputs) return 0;
-  return 4 * account_of(second_).seconds_left() < account_of(first_).seconds_left() ? largest_share : least_share;
+  return decisive_lead * account_of(second_).seconds_left() < account_of(first_).seconds_left() ? largest_share
+                                                                                                : least_share;
 }
 
 Schedule::Turn Schedule::next_turn() {
   const std::scoped_lock lock(mutex_);
-  if (hunt_is_due()) {
-    ++hunters_;
+  if (attack_is_due()) {
+    ++attackers_;
     return std::nullopt;
   }
   const double share = second_share();
@@ -85,8 +89,8 @@ Schedule::Turn Schedule::next_turn() {
 void Schedule::record(Turn turn, Seconds time, double proved_share) {
   const std::scoped_lock lock(mutex_);
   if (!turn) {
-    --hunters_;
-    time_hunting_ += time;
+    --attackers_;
+    attack_time_ += time;
     return;
   }
   second_is_owed_ += time * (second_share() - (*turn == second_ ? 1 : 0));
@@ -96,9 +100,9 @@ void Schedule::record(Turn turn, Seconds time, double proved_share) {
   if (account.now.time >= 2 * account.earlier.back().time) account.earlier = {account.earlier.back(), account.now};
 }
 
-void Schedule::record_spare_hunt(Seconds time) {
+void Schedule::record_spare_attack(Seconds time) {
   const std::scoped_lock lock(mutex_);
-  time_hunting_ += time;
+  attack_time_ += time;
 }
 
 double Schedule::proved_share() const {

@@ -25,24 +25,24 @@ class Schedule {
   void record(Turn turn, Seconds time, double proved_share);
 
   /// For an attack by a worker that found nothing to do in its turn.
-  void record_spare_hunt(Seconds time);
+  void record_spare_attack(Seconds time);
 
   /// By the method that is farthest.
   double proved_share() const;
 
-  /// While one lives, a worker runs threads of its own and the others wait.
-  class Loan {
+  /// While one lives, the other workers wait, so that one can run threads of its own.
+  class Pause {
    public:
-    explicit Loan(Schedule& schedule) : loans_(&schedule.loans_) { ++*loans_; }
-    Loan(const Loan&) = delete;
-    Loan& operator=(const Loan&) = delete;
-    ~Loan() { --*loans_; }
+    explicit Pause(Schedule& schedule) : pauses_(&schedule.pauses_) { ++*pauses_; }
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause() { --*pauses_; }
 
    private:
-    std::atomic<int>* loans_;
+    std::atomic<int>* pauses_;
   };
 
-  bool threads_are_lent() const { return loans_.load(std::memory_order_relaxed) > 0; }
+  bool is_paused() const { return pauses_.load(std::memory_order_relaxed) > 0; }
 
  private:
   struct Mark {
@@ -59,7 +59,7 @@ class Schedule {
   };
 
   Account& account_of(Method method) { return accounts_[std::to_underlying(method)]; }
-  bool hunt_is_due() const;
+  bool attack_is_due() const;
   double second_share();
 
   Coordinator* coordinator_;
@@ -67,13 +67,13 @@ class Schedule {
   std::size_t free_inputs_;
   Method first_;
   Method second_;
-  std::atomic<int> loans_ = 0;
+  std::atomic<int> pauses_ = 0;
 
   mutable std::mutex mutex_;  // Guards all below.
   std::array<Account, method_count> accounts_;
   Seconds second_is_owed_{};
-  Seconds time_hunting_{};
-  std::size_t hunters_ = 0;
+  Seconds attack_time_{};
+  std::size_t attackers_ = 0;
 };
 
 }  // namespace nir::verifier

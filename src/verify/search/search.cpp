@@ -57,15 +57,15 @@ class Search {
         options_(options),
         maker_(maker),
         coordinator_(problem, model, options),
-        tallies_(search_threads(problem.fused, options)),
-        schedule_(problem, coordinator_, tallies_.size()) {}
+        statistics_(search_threads(problem.fused, options)),
+        schedule_(problem, coordinator_, statistics_.size()) {}
 
   VerifyResult run() {
     const std::stop_callback on_stop(options_.stop, [this] { coordinator_.stop(); });
     std::vector<std::jthread> threads;
     bool out_of_time = false;
     try {
-      for (std::size_t index = 0; index < tallies_.size(); ++index) {
+      for (std::size_t index = 0; index < statistics_.size(); ++index) {
         threads.emplace_back([this, index] { work(index); });
       }
       out_of_time = watch();
@@ -77,9 +77,9 @@ class Search {
     VerifyResult result = coordinator_.result(out_of_time);
     result.progress = progress();
     if (result.verdict == Verdict::unsat) result.progress.proved_share = 1;
-    for (const Tally& tally : tallies_) {
-      result.operations += tally.operations;
-      result.bounding_seconds += tally.bounding_seconds;
+    for (const WorkerStatistics& statistics : statistics_) {
+      result.operations += statistics.operations;
+      result.bounding_seconds += statistics.bounding_seconds;
     }
     return result;
   }
@@ -87,52 +87,51 @@ class Search {
  private:
   void work(std::size_t index) {
     try {
-      const Commission commission{.problem = problem_,
-                                  .coordinator = coordinator_,
-                                  .schedule = schedule_,
-                                  .maker = maker_,
-                                  .threads = tallies_.size(),
-                                  .memory = options_.memory};
-      Worker(commission, tallies_[index], index).run();
+      const SearchContext search{.problem = problem_,
+                                 .coordinator = coordinator_,
+                                 .schedule = schedule_,
+                                 .maker = maker_,
+                                 .threads = statistics_.size(),
+                                 .memory = options_.memory};
+      Worker(search, statistics_[index], index).run();
     } catch (...) {
       coordinator_.fail(std::current_exception());
     }
   }
 
-  Seconds elapsed() const { return Clock::now() - start_; }
-
   /// Returns whether it is the timeout that ends the search.
   bool watch() {
     const Seconds timeout = options_.timeout.value_or(Seconds::max());
+    // A search that is winding down gets as long again as it has had.
     Seconds last_try = Seconds::max();
-    while (elapsed() < std::min(timeout, last_try)) {
-      const Seconds wait = std::min(progress_interval, timeout - elapsed());
+    while (deadline_.elapsed() < std::min(timeout, last_try)) {
+      const Seconds wait = std::min(progress_interval, timeout - deadline_.elapsed());
       if (coordinator_.wait_until(Clock::now() + std::chrono::ceil<Clock::duration>(wait))) return false;
       if (options_.on_progress) options_.on_progress(progress());
-      if (coordinator_.winding_down()) last_try = std::min(last_try, 2 * elapsed());
+      if (coordinator_.winding_down()) last_try = std::min(last_try, 2 * deadline_.elapsed());
     }
     return last_try == Seconds::max();
   }
 
   Progress progress() const {
-    Progress total{.proved_share = schedule_.proved_share(), .seconds = elapsed().count()};
-    for (const Tally& tally : tallies_) total.domains += tally.domains;
+    Progress total{.proved_share = schedule_.proved_share(), .seconds = deadline_.elapsed().count()};
+    for (const WorkerStatistics& statistics : statistics_) total.domains += statistics.domains;
     return total;
   }
 
   const Problem& problem_;
   const VerifyOptions& options_;
   const TacticMaker& maker_;
-  Clock::time_point start_ = Clock::now();
+  Deadline deadline_{options_};
   Coordinator coordinator_;
-  std::vector<Tally> tallies_;
+  std::vector<WorkerStatistics> statistics_;
   Schedule schedule_;
 };
 
 }  // namespace
 
 std::size_t search_threads(const FusedNetwork& network, const VerifyOptions& options) {
-  return thread_count(options.threads, 2 * Worker::bytes_needed(network), options.memory);
+  return thread_count(options.threads, Worker::bytes_needed(network), options.memory / 2);
 }
 
 void check_fit(const Query& query, const Network& network) {

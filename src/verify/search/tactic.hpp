@@ -33,9 +33,6 @@ class Tactic {
   /// Sees each box that was examined, before it is split along an input.
   virtual void after_box(Domain& /*domain*/, Findings& /*findings*/) {}
 
-  /// Called whenever the attack has had a turn.
-  virtual void hunt(Findings& /*findings*/) {}
-
   /// Where to split a box, given the input that is most to blame. Nothing leaves it to the search, which halves.
   virtual std::optional<InputSplit> split_input(const Domain& /*domain*/, std::size_t /*proposed*/) {
     return std::nullopt;
@@ -44,9 +41,8 @@ class Tactic {
   /// Narrows the neurons' ranges when splitting them stalls. The effort starts at one and rises with each stall.
   virtual void tighten(Domain& /*domain*/, unsigned /*effort*/, Findings& /*findings*/) {}
 
-  /// Tries to close a branch, which has one case, when gradient steps have not and few of its neurons are unstable.
-  /// At the last chance there is none left to split.
-  virtual void decide(Domain& /*domain*/, bool /*last_chance*/, Findings& /*findings*/) {}
+  /// Tries to close a branch, which has one case, that has no neuron left to split.
+  virtual void decide(Domain& /*domain*/, Findings& /*findings*/) {}
 };
 
 /// What a tactic is made from.

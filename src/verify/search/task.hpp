@@ -14,7 +14,7 @@ namespace nir::verifier {
 enum class Method : std::uint8_t { input_splitting, neuron_splitting };
 inline constexpr std::size_t method_count = 2;
 
-struct Bough;
+struct SharedBranches;
 
 /// A domain, and what the search knows of it.
 struct Task {
@@ -22,7 +22,7 @@ struct Task {
   double share = 0;     ///< Of the whole query.
   unsigned stalls = 0;  ///< Examinations since its last split that ended within rounding of a verdict.
   /// In place of all the above: branches that one worker has passed on to another.
-  std::shared_ptr<Bough> bough;
+  std::shared_ptr<SharedBranches> shared;
 };
 
 }  // namespace nir::verifier

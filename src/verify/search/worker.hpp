@@ -5,14 +5,16 @@
 #include <cstdint>
 #include <memory>
 
-#include "src/verify/search/workshop.hpp"
+#include "src/verify/search/strategy.hpp"
+#include "src/verify/search/worker_context.hpp"
 
 namespace nir::verifier {
 
 /// One thread of the search. It takes turns, as the schedule deals them, at the attack and at each method's strategy.
 class Worker {
  public:
-  Worker(const Commission& commission, Tally& tally, std::uint64_t seed) : shop_(commission, tally, seed) {}
+  Worker(const SearchContext& search, WorkerStatistics& statistics, std::uint64_t seed)
+      : context_(search, statistics, seed) {}
 
   /// Returns when the search is stopped.
   void run();
@@ -23,9 +25,9 @@ class Worker {
  private:
   Strategy& strategy_for(Method method);
   bool take_turn(Method method);
-  Seconds hunt();
+  Seconds attack();
 
-  Workshop shop_;
+  WorkerContext context_;
   std::array<std::unique_ptr<Strategy>, method_count> strategies_;
   Strategy* latest_ = nullptr;
   Task arriving_;

@@ -7,10 +7,10 @@
 namespace nir::verifier {
 namespace {
 
-// The most weights that a program may have: to be solved twice for each neuron, to be tried on a branch that could
-// also be split, and to be solved at all.
+// The most weights that a program may have: to be solved twice for each neuron, once more after that,
+// and to be solved at all.
 constexpr std::size_t weights_to_narrow = 10'000;
-constexpr std::size_t weights_to_try = 20'000;
+constexpr std::size_t weights_after_narrowing = 20'000;
 constexpr std::size_t weights_at_last_chance = 4'000'000;
 
 /// The solver keeps the matrix by rows and by columns, scaled, and in its factors.
@@ -31,28 +31,32 @@ double LinearTactic::prove(const Domain& domain) {
 }
 
 bool LinearTactic::refutes(const Domain& domain, std::uint32_t case_index, Findings& findings) {
-  const Solver::Outcome outcome = program_.minimise({}, claim_);
-  if (outcome == Solver::Outcome::failed) return false;
+  const SimplexSolver::Outcome outcome = program_.minimise({}, claim_);
+  if (outcome == SimplexSolver::Outcome::failed) return false;
   if (prove(domain) > 0) return true;
-  if (outcome == Solver::Outcome::optimal) {
+  if (outcome == SimplexSolver::Outcome::optimal) {
     findings.candidates.push_back(
         {.region = domain.region, .case_index = case_index, .inputs = std::ranges::to<std::vector>(program_.inputs())});
   }
   return false;
 }
 
-void LinearTactic::decide(Domain& domain, bool last_chance, Findings& findings) {
-  const std::size_t most_weights = std::min(affordable_weights_, last_chance ? weights_at_last_chance : weights_to_try);
+void LinearTactic::refute_cases(Domain& domain, std::size_t most_weights, Findings& findings) {
   std::erase_if(domain.cases, [&](std::uint32_t index) {
-    return program_.pose(domain, index, most_weights) && refutes(domain, index, findings);
+    return program_.pose(domain, index, std::min(affordable_weights_, most_weights)) &&
+           refutes(domain, index, findings);
   });
 }
 
+void LinearTactic::decide(Domain& domain, Findings& findings) {
+  refute_cases(domain, weights_at_last_chance, findings);
+}
+
 void LinearTactic::narrow(Domain& domain, Place place, double sign) {
-  const Solver::Outcome outcome = program_.minimise(Claim::Coefficient{.place = place, .value = sign}, claim_);
-  if (outcome == Solver::Outcome::failed) return;
+  const SimplexSolver::Outcome outcome = program_.minimise(Claim::Coefficient{.place = place, .value = sign}, claim_);
+  if (outcome == SimplexSolver::Outcome::failed) return;
   const double bound = prove(domain);
-  if (outcome == Solver::Outcome::infeasible) {
+  if (outcome == SimplexSolver::Outcome::infeasible) {
     if (bound > 0) domain.cases.clear();
     return;
   }
@@ -88,12 +92,10 @@ void LinearTactic::narrow_unstable(Domain& domain) {
 
 void LinearTactic::tighten(Domain& domain, unsigned effort, Findings& findings) {
   if (effort != narrowing_effort) return;
-  std::erase_if(domain.cases, [&](std::uint32_t index) {
-    return program_.pose(domain, index, weights_to_narrow) && refutes(domain, index, findings);
-  });
+  refute_cases(domain, weights_to_narrow, findings);
   if (domain.cases.size() != 1 || !program_.pose(domain, domain.cases.front(), weights_to_narrow)) return;
   narrow_unstable(domain);
-  if (!domain.proved()) decide(domain, false, findings);
+  refute_cases(domain, weights_after_narrowing, findings);
 }
 
 }  // namespace nir::verifier

@@ -21,11 +21,12 @@ class LinearTactic final : public Tactic {
   explicit LinearTactic(const TacticContext& context);
 
   void tighten(Domain& domain, unsigned effort, Findings& findings) override;
-  void decide(Domain& domain, bool last_chance, Findings& findings) override;
+  void decide(Domain& domain, Findings& findings) override;
 
  private:
   double prove(const Domain& domain);
   bool refutes(const Domain& domain, std::uint32_t case_index, Findings& findings);
+  void refute_cases(Domain& domain, std::size_t most_weights, Findings& findings);
   void narrow(Domain& domain, Place place, double sign);
   void narrow_unstable(Domain& domain);
 

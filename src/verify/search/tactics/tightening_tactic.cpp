@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "src/verify/bounds/sweep.hpp"
-#include "src/verify/resources/threads.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -37,33 +36,19 @@ float least_blame_among(std::size_t count, std::vector<float> blame) {
   return std::max(*last, std::numeric_limits<float>::min());
 }
 
-/// Each thread has its own blocks, and packs its own part of the weights that the cases depend on.
-unsigned affordable_threads(const TacticContext& context, std::size_t entries) {
-  constexpr std::size_t bytes_per_entry = 32;
-  const std::size_t blocks = 4 * context.problem.fused.neuron_count * max_block_width * sizeof(Lanes);
-  return static_cast<unsigned>(thread_count(context.threads, blocks + (entries * bytes_per_entry), context.memory / 2));
-}
-
 }  // namespace
 
 TighteningTactic::TighteningTactic(TacticContext context) : context_(std::move(context)) {}
 
 TighteningTactic::Blame TighteningTactic::refute_cases(Domain& domain) const {
-  const Query& query = context_.problem.query;
-  std::vector<dual::Goal> goals;
-  for (const std::uint32_t index : domain.cases) {
-    dual::Goal& goal = goals.emplace_back();
-    for (const std::uint32_t constraint : query.regions[domain.region].cases[index]) {
-      goal.constraints.push_back(&query.constraints[constraint]);
-    }
-  }
   std::vector<float> blame(context_.problem.fused.neuron_count);
-  RowOptimiser optimiser(context_.problem.fused, context_.stop);
+  AlphaCrown optimiser(context_.problem.fused, context_.memory / 2, context_.stop);
   optimiser.set_domain(domain);
-  const std::vector<double> bounds = optimiser.bound(std::move(goals), {.ascent = ascent_for_cases}, blame);
+  const std::vector<double> bounds =
+      optimiser.bound(dual::goals_of(context_.problem.query, domain), {.ascent = ascent_for_cases}, blame);
   std::vector<std::uint32_t> open;
   for (std::size_t i = 0; i < bounds.size(); ++i) {
-    if (bounds[i] <= 0) open.push_back(domain.cases[i]);
+    if (!(bounds[i] > 0)) open.push_back(domain.cases[i]);
   }
   domain.cases = std::move(open);
   return {.by_place = std::move(blame), .entries = optimiser.entries()};
@@ -109,9 +94,10 @@ void TighteningTactic::tighten(Domain& domain, unsigned effort, Findings& /*find
   const std::vector<std::size_t> splits = effort > 1 ? share_splits(blame, effort) : std::vector<std::size_t>();
   const Sweep::Plan plan{
       .by_lines = blamed_for(std::numeric_limits<float>::min()),
-      .by_climbing = blamed_for(least_blame_among(first_neuron_count << (2 * (effort - 1)), blame.by_place)),
-      .effort = {.ascent = {.steps = effort > 1 ? 20 : 10}, .splits = splits}};
-  if (Sweep(network, affordable_threads(context_, blame.entries), context_.stop).run(domain, plan)) {
+      .by_alpha_crown = blamed_for(least_blame_among(first_neuron_count << (2 * (effort - 1)), blame.by_place)),
+      .effort = {.ascent = {.steps = effort > 1 ? 20 : 10}, .splits = splits},
+      .subnetwork_bytes = blame.entries * dual::bytes_per_entry};
+  if (Sweep(network, context_.threads, context_.stop, context_.memory / 2).run(domain, plan)) {
     refute_cases(domain);
   } else {
     domain.cases.clear();

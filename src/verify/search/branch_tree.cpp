@@ -1,10 +1,16 @@
-#include "src/verify/search/trunk.hpp"
+#include "src/verify/search/branch_tree.hpp"
 
 #include <algorithm>
 
 namespace nir::verifier {
+namespace {
 
-Domain Trunk::open_part() const {
+/// The share of its width that some stage must have shrunk to.
+constexpr double worthwhile_narrowing = 0.98;
+
+}  // namespace
+
+Domain BranchTree::open_part() const {
   Domain part = domain;
   part.cases.clear();
   for (std::size_t goal = 0; goal < domain.cases.size(); ++goal) {
@@ -13,7 +19,7 @@ Domain Trunk::open_part() const {
   return part;
 }
 
-Domain Trunk::domain_of(const dual::Branch& branch) const {
+Domain BranchTree::domain_of(const dual::Branch& branch) const {
   Domain part = domain;
   part.cases = {domain.cases[branch.goal]};
   for (const dual::Branch::Narrowed& narrowed : branch.narrowed) {
@@ -25,7 +31,7 @@ Domain Trunk::domain_of(const dual::Branch& branch) const {
   return part;
 }
 
-bool Trunk::is_much_looser_than(const Domain& narrower) const {
+bool BranchTree::is_much_looser_than(const Domain& narrower) const {
   return std::ranges::any_of(subnetwork.levels, [&](const dual::Subnetwork::Level& level) {
     double before = 0;
     double after = 0;
@@ -34,7 +40,7 @@ bool Trunk::is_much_looser_than(const Domain& narrower) const {
       before += neuron.range.upper - neuron.range.lower;
       after += narrower.neurons.upper[neuron.place] - narrower.neurons.lower[neuron.place];
     }
-    return after < 0.98 * before;
+    return after < worthwhile_narrowing * before;
   });
 }
 

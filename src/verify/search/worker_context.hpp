@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "src/verify/certify/certifier.hpp"
+#include "src/verify/search/attack_driver.hpp"
 #include "src/verify/search/coordinator.hpp"
-#include "src/verify/search/hunter.hpp"
 #include "src/verify/search/schedule.hpp"
 #include "src/verify/search/tactic.hpp"
 
 namespace nir::verifier {
 
 /// What one worker has done. Another thread may read it at any time.
-struct alignas(128) Tally {
+struct alignas(128) WorkerStatistics {
   std::atomic<std::uint64_t> domains = 0;
   std::atomic<double> operations = 0;
   std::atomic<double> bounding_seconds = 0;
@@ -25,7 +25,7 @@ struct alignas(128) Tally {
 };
 
 /// What all the workers of a search are given.
-struct Commission {
+struct SearchContext {
   const Problem& problem;
   Coordinator& coordinator;
   Schedule& schedule;
@@ -35,9 +35,9 @@ struct Commission {
 };
 
 /// One worker's tools, which its strategies share.
-class Workshop : public Commission {
+class WorkerContext : public SearchContext {
  public:
-  Workshop(const Commission& commission, Tally& own_tally, std::uint64_t seed);
+  WorkerContext(const SearchContext& search, WorkerStatistics& own_statistics, std::uint64_t seed);
 
   void examine(Domain& domain, PassObserver& observer);
 
@@ -54,40 +54,18 @@ class Workshop : public Commission {
 
   /// Tries exact arithmetic, if this is the domain's last chance or the allowance has grown enough. Returns the reason
   /// to give the domain up if it stays open at its last chance.
-  std::string_view settle(Method method, Domain& domain, bool last_chance);
+  std::string_view try_exactly(Method method, Domain& domain, bool last_chance);
 
-  Tally& tally;
+  WorkerStatistics& statistics;
   std::stop_token stop;
   Certifier certifier;
-  Hunter hunter;
+  AttackDriver attack;
   std::vector<std::unique_ptr<Tactic>> tactics;
 
  private:
-  // Exact arithmetic is thousands of times slower. It starts with an allowance of operations, and earns more by the
-  // box.
+  // Exact arithmetic is thousands of times slower. It has an allowance of operations, which each box adds to.
   std::int64_t exact_allowance_ = 100'000;
   std::int64_t exact_threshold_ = 0;  // The allowance at which it is worth trying again.
-};
-
-/// How a method bounds and splits the tasks that one worker holds.
-class Strategy {
- public:
-  virtual ~Strategy() = default;
-
-  /// Whether every part of its last task has been proved, passed on or given up.
-  virtual bool idle() const = 0;
-
-  /// Takes a task's contents, and may leave others whose storage can be used again.
-  virtual void start(Task& task) = 0;
-
-  /// Does a little work. Returns the share of the query that this proved.
-  virtual double advance() = 0;
-
-  /// Passes on a part of its work, if it has enough.
-  virtual void share_work() = 0;
-
-  /// Where the attack should look.
-  virtual std::span<const Task> open_tasks() = 0;
 };
 
 }  // namespace nir::verifier

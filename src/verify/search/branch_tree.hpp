@@ -10,8 +10,9 @@
 
 namespace nir::verifier {
 
-/// A domain whose neurons are being split, shared by the workers that hold its branches. Goal `i` is its case `i`.
-struct Trunk {
+/// The branch and bound over the neurons of one domain, shared by the workers that hold its branches. Goal `i` is the
+/// domain's case `i`.
+struct BranchTree {
   Domain domain;
   dual::Subnetwork subnetwork;
 
@@ -19,7 +20,7 @@ struct Trunk {
   std::vector<std::atomic<std::size_t>> open_branches;
   std::atomic<double> open_share = 0;
 
-  /// Set when a worker has taken over all the open cases, with tighter ranges. The branches are then dropped.
+  /// Set when a worker has taken over all the open cases, or has given them up. The branches are then dropped.
   std::atomic<bool> replaced = false;
 
   /// Who swaps this for the latest possible time may tighten the ranges, and alone touches what follows.
@@ -36,8 +37,9 @@ struct Trunk {
   bool is_much_looser_than(const Domain& narrower) const;
 };
 
-struct Bough {
-  std::shared_ptr<Trunk> trunk;
+/// Branches that one worker passes on to another.
+struct SharedBranches {
+  std::shared_ptr<BranchTree> tree;
   std::vector<dual::Branch> branches;
 };
 

@@ -6,11 +6,11 @@
 
 namespace nir::verifier::dual {
 
-void Subnetwork::find_followers() {
+void Subnetwork::tie_shared_factors() {
   std::unordered_map<Place, Slot> first_copy_of;
   for (Slot slot = 0; slot < open.size(); ++slot) {
     OpenNeuron& neuron = open[slot];
-    neuron.leader = slot;
+    neuron.representative = slot;
     // Bends and steps are split at places of their own, and the halves of a step leave a gap that only it can cover.
     const Stage& stage = stage_of(slot);
     const bool smooth = stage.kind == StageKind::product || rule_of(stage.curve).kind == CurveKind::smooth;
@@ -20,20 +20,21 @@ void Subnetwork::find_followers() {
     const auto source = std::ranges::lower_bound(open, *original, {}, &OpenNeuron::place);
     const auto source_slot = static_cast<Slot>(source - open.begin());
     if (source->place == *original && stage_of(source_slot).kind == StageKind::curve && !source->curve) {
-      neuron.leader = source->leader;
+      neuron.representative = source->representative;
       neuron.curve = source_slot;
     } else {
-      neuron.leader = first_copy_of.try_emplace(*original, slot).first->second;
+      neuron.representative = first_copy_of.try_emplace(*original, slot).first->second;
     }
-    if (neuron.leader != slot) open[neuron.leader].followers.push_back(slot);
+    if (neuron.representative != slot) open[neuron.representative].tied.push_back(slot);
   }
 }
 
 // Where the ranges do not meet, the branch has no points, and any range is true of them all.
-Interval Subnetwork::follow(Slot follower, Interval leader_range) const {
-  const OpenNeuron& neuron = open[follower];
-  const Interval implied =
-      neuron.curve ? stage_of(*neuron.curve).curve_of(neuron_of(*neuron.curve)).range(leader_range) : leader_range;
+Interval Subnetwork::tied_range(Slot tied, Interval representative_range) const {
+  const OpenNeuron& neuron = open[tied];
+  const Interval implied = neuron.curve
+                               ? stage_of(*neuron.curve).curve_of(neuron_of(*neuron.curve)).range(representative_range)
+                               : representative_range;
   const double lower = std::min(std::max(neuron.range.lower, implied.lower), neuron.range.upper);
   return {.lower = lower, .upper = std::max(lower, std::min(neuron.range.upper, implied.upper))};
 }

@@ -7,23 +7,25 @@
 #include <vector>
 
 #include "src/verify/certify/certificate.hpp"
-#include "src/verify/dual/brancher.hpp"
+#include "src/verify/dual/branching.hpp"
 
 namespace nir::verifier {
 
 /// Proves lower bounds of goals over a whole domain, with lines that are optimised for each goal (alpha-CROWN), and
 /// with a tree of splits for each. Each thread needs its own.
-class RowOptimiser {
+class AlphaCrown {
  public:
   /// How many neurons fill a batch with the two ends of their ranges.
   static constexpr std::size_t max_neurons = dual::block_lanes / 2;
+  static constexpr std::size_t max_subnetwork_bytes = std::size_t{256} << 20;
 
   struct Effort {
     dual::Ascent ascent;
     std::span<const std::size_t> splits;  ///< By place: the most for each end of a neuron's range. Empty for none.
   };
 
-  RowOptimiser(const FusedNetwork& network, std::stop_token stop);
+  /// Goals whose subnetwork would take more than `memory` get no bound.
+  AlphaCrown(const FusedNetwork& network, std::size_t memory, std::stop_token stop);
 
   /// The domain must have been bounded, and must not change while it is in use.
   void set_domain(const Domain& domain);
@@ -42,7 +44,7 @@ class RowOptimiser {
   struct Leaf {
     double proved = 0;
     dual::Branch branch;
-    std::optional<dual::Fork> fork;
+    std::optional<dual::NeuronSplit> split;
   };
 
   /// Its leaves cover the domain, and are a heap with the lowest bound on top.
@@ -57,6 +59,7 @@ class RowOptimiser {
   void grow_trees();
 
   const FusedNetwork& network_;
+  std::size_t subnetwork_bytes_;
   std::stop_token stop_;
   const Domain* domain_ = nullptr;
   std::optional<dual::Subnetwork> subnetwork_;

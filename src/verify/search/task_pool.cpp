@@ -1,4 +1,4 @@
-#include "src/verify/search/agenda.hpp"
+#include "src/verify/search/task_pool.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -16,7 +16,7 @@ std::size_t max_constraints_in_task(std::size_t inputs) {
 
 }  // namespace
 
-void Agenda::make_root(Task& task) {
+void TaskPool::make_root(Task& task) {
   const Region& region = query_->regions[next_region_];
   Domain& domain = task.domain;
   domain.region = next_region_;
@@ -38,7 +38,7 @@ void Agenda::make_root(Task& task) {
   }
 }
 
-void Agenda::take(Task& task) {
+void TaskPool::take(Task& task) {
   if (passed_on_.empty()) {
     make_root(task);
   } else {
@@ -48,14 +48,14 @@ void Agenda::take(Task& task) {
   ++busy_workers_;
 }
 
-bool Agenda::exhausted() const { return given_up_ >= max_tasks_given_up || (given_up_ > 0 && finished()); }
+bool TaskPool::exhausted() const { return given_up_ >= max_tasks_given_up || (given_up_ > 0 && finished()); }
 
-void Agenda::give_up(std::string_view reason) {
+void TaskPool::give_up(std::string_view reason) {
   ++given_up_;
   if (reason_.empty()) reason_ = reason;
 }
 
-void Agenda::give_up_all(std::string_view reason) {
+void TaskPool::give_up_all(std::string_view reason) {
   if (proved()) return;
   give_up(reason);
   given_up_ = std::max(given_up_, max_tasks_given_up);

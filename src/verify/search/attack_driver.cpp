@@ -1,4 +1,4 @@
-#include "src/verify/search/hunter.hpp"
+#include "src/verify/search/attack_driver.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,12 +10,15 @@ namespace nir::verifier {
 namespace {
 
 constexpr int descent_steps = 30;
+
+/// The longest descents have so many doublings of those steps.
 constexpr int most_doublings = 4;
+
 constexpr float untried = -std::numeric_limits<float>::infinity();
 
 }  // namespace
 
-Hunter::Hunter(const Problem& problem, Coordinator& coordinator, std::uint64_t seed)
+AttackDriver::AttackDriver(const Problem& problem, Coordinator& coordinator, std::uint64_t seed)
     : query_(&problem.query),
       coordinator_(&coordinator),
       attack_(problem, 2 * seed, coordinator.stop_token()),
@@ -25,21 +28,21 @@ Hunter::Hunter(const Problem& problem, Coordinator& coordinator, std::uint64_t s
   for (const Region& region : query_->regions) least_excess_.emplace_back(region.cases.size(), untried);
 }
 
-std::size_t Hunter::random_below(std::size_t count) {
+std::size_t AttackDriver::random_below(std::size_t count) {
   return std::uniform_int_distribution<std::size_t>(0, count - 1)(random_);
 }
 
-void Hunter::descend(int steps, Attack::Detour detour) {
+void AttackDriver::descend(int steps, Attack::Detour detour) {
   for (const Candidate& found : attack_.run(steps, detour)) coordinator_->propose(found, Origin::search);
 }
 
 // Each length is tried half as often as the one that is half as long, so all get the same time.
-int Hunter::next_steps() {
-  return many_inputs_ ? descent_steps << std::min(std::countr_zero(++hunts_), most_doublings) : descent_steps;
+int AttackDriver::next_steps() {
+  return many_inputs_ ? descent_steps << std::min(std::countr_zero(++rounds_), most_doublings) : descent_steps;
 }
 
 // The best of a few drawn at random, so that no case is ever left out.
-std::uint32_t Hunter::promising_case(std::size_t region, std::size_t count, auto&& case_at) {
+std::uint32_t AttackDriver::promising_case(std::size_t region, std::size_t count, auto&& case_at) {
   std::uint32_t best = case_at(random_below(count));
   for (std::size_t rivals = (1UZ << random_below(6)) - 1; rivals > 0 && count > 1; --rivals) {
     const std::uint32_t rival = case_at(random_below(count));
@@ -50,7 +53,7 @@ std::uint32_t Hunter::promising_case(std::size_t region, std::size_t count, auto
   return best;
 }
 
-void Hunter::add_random_start(std::span<const Task> open_tasks) {
+void AttackDriver::add_random_start(std::span<const Task> open_tasks) {
   if (open_tasks.empty() || random_below(2) == 0) {
     const std::size_t index = random_below(query_->regions.size());
     const Region& region = query_->regions[index];
@@ -68,7 +71,7 @@ void Hunter::add_random_start(std::span<const Task> open_tasks) {
 }
 
 // Some of its coordinates are drawn anew, to leave the valley that it is in.
-void Hunter::add_start_near_best() {
+void AttackDriver::add_start_near_best() {
   enclose(query_->regions[best_.region], region_box_);
   std::uniform_real_distribution unit;
   corner_ = best_.inputs;
@@ -81,7 +84,7 @@ void Hunter::add_start_near_best() {
                     std::exp2(-2 - (4 * unit(random_))), random_below(2) == 0 ? 0.5 : 0.9);
 }
 
-void Hunter::learn() {
+void AttackDriver::learn() {
   for (std::size_t start = 0; start < attack_.outcomes().size(); ++start) {
     const Attack::Outcome& outcome = attack_.outcomes()[start];
     float& least = least_excess_[outcome.region][outcome.case_index];
@@ -92,10 +95,10 @@ void Hunter::learn() {
   }
 }
 
-void Hunter::hunt(std::span<const Task> open_tasks) {
+void AttackDriver::run(std::span<const Task> open_tasks) {
   try_probes();
   using enum Attack::Detour;
-  const Attack::Detour detour = many_inputs_ ? std::array{none, leak, wander}.at(hunts_ % 3) : none;
+  const Attack::Detour detour = many_inputs_ ? std::array{none, leak, diversify}.at(rounds_ % 3) : none;
   if (many_inputs_ && detour == none && best_excess_ < infinity) {
     for (std::size_t left = attack_.capacity() / 4; left > 0; --left) add_start_near_best();
   }
@@ -104,19 +107,15 @@ void Hunter::hunt(std::span<const Task> open_tasks) {
   learn();
 }
 
-void Hunter::probe(const Domain& domain, std::uint32_t case_index, const Plane& plane) {
+void AttackDriver::probe(const Domain& domain, std::uint32_t case_index, const Plane& plane) {
   for (std::size_t i = 0; i < corner_.size(); ++i) {
     corner_[i] = plane.weights[i] > 0 ? domain.inputs.lower[i] : domain.inputs.upper[i];
   }
-  probe(domain, case_index, corner_);
-}
-
-void Hunter::probe(const Domain& domain, std::uint32_t case_index, std::span<const double> point) {
-  attack_.add_start({.region = domain.region, .case_index = case_index, .box = &domain.inputs}, point, 0);
+  attack_.add_start({.region = domain.region, .case_index = case_index, .box = &domain.inputs}, corner_, 0);
   if (attack_.full()) try_probes();
 }
 
-void Hunter::try_probes() {
+void AttackDriver::try_probes() {
   for (const Candidate& found : attack_.run(0)) {
     improve(found);
     // In the whole region, float32 may be too coarse to start from a point of a small box.
@@ -124,7 +123,7 @@ void Hunter::try_probes() {
   }
 }
 
-void Hunter::improve(const Candidate& candidate) {
+void AttackDriver::improve(const Candidate& candidate) {
   attack_.run(0);
   enclose(query_->regions[candidate.region], region_box_);
   const Attack::Aim aim{.region = candidate.region, .case_index = candidate.case_index, .box = &region_box_};

@@ -10,9 +10,9 @@ namespace nir::verifier {
 
 /// What one method has still to prove, apart from the tasks that workers hold. It has proved the query when every task
 /// has been handed out, and every worker has come back without giving one up.
-class Agenda {
+class TaskPool {
  public:
-  explicit Agenda(const Query& query) : query_(&query) {}
+  explicit TaskPool(const Query& query) : query_(&query) {}
 
   bool has_task() const { return !passed_on_.empty() || next_region_ < query_->regions.size(); }
   bool finished() const { return busy_workers_ == 0 && !has_task(); }

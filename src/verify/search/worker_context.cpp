@@ -1,4 +1,4 @@
-#include "src/verify/search/workshop.hpp"
+#include "src/verify/search/worker_context.hpp"
 
 #include <algorithm>
 
@@ -18,35 +18,35 @@ void increase(std::atomic<T>& total, T amount) {
 
 }  // namespace
 
-void Tally::add(std::uint64_t more_domains, double more_operations, Seconds time) {
+void WorkerStatistics::add(std::uint64_t more_domains, double more_operations, Seconds time) {
   increase(domains, more_domains);
   increase(operations, more_operations);
   increase(bounding_seconds, time.count());
 }
 
-Workshop::Workshop(const Commission& commission, Tally& own_tally, std::uint64_t seed)
-    : Commission(commission),
-      tally(own_tally),
+WorkerContext::WorkerContext(const SearchContext& search, WorkerStatistics& own_statistics, std::uint64_t seed)
+    : SearchContext(search),
+      statistics(own_statistics),
       stop(coordinator.stop_token()),
       certifier(problem.fused, problem.query, stop),
-      hunter(problem, coordinator, seed) {
+      attack(problem, coordinator, seed) {
   const TacticContext context{
       .problem = problem, .stop = stop, .threads = static_cast<unsigned>(threads), .memory = memory};
   tactics = make_tactics(context);
   if (maker) tactics.insert(tactics.begin(), maker(context));
 }
 
-void Workshop::examine(Domain& domain, PassObserver& observer) {
+void WorkerContext::examine(Domain& domain, PassObserver& observer) {
   const Clock::time_point start = Clock::now();
   const double operations = certifier.operations();
   // Until the only root has been examined, the other workers have nothing to prove.
   const bool alone = domain.neurons.lower.empty() && problem.query.regions.size() == 1;
   certifier.examine(domain, observer, alone ? threads : 1);
-  tally.add(1, certifier.operations() - operations, Clock::now() - start);
+  statistics.add(1, certifier.operations() - operations, Clock::now() - start);
   exact_allowance_ += exact_allowance_per_box;
 }
 
-std::string_view Workshop::settle(Method method, Domain& domain, bool last_chance) {
+std::string_view WorkerContext::try_exactly(Method method, Domain& domain, bool last_chance) {
   const bool decisive = last_chance && coordinator.prospect(method) == Prospect::proof;
   ExactOutcome outcome{.decided = false};
   if (decisive || exact_allowance_ > exact_threshold_) {
@@ -58,7 +58,7 @@ std::string_view Workshop::settle(Method method, Domain& domain, bool last_chanc
     exact_threshold_ = outcome.decided ? spent : 2 * spent;
   }
   for (const Candidate& candidate : outcome.candidates) {
-    hunter.improve(candidate);
+    attack.improve(candidate);
     coordinator.propose(candidate, Origin::exact_solution);
   }
   if (!last_chance || domain.proved()) return {};

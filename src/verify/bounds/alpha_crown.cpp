@@ -1,4 +1,4 @@
-#include "src/verify/bounds/row_optimiser.hpp"
+#include "src/verify/bounds/alpha_crown.hpp"
 
 #include <algorithm>
 #include <array>
@@ -12,24 +12,27 @@
 namespace nir::verifier {
 namespace {
 
-constexpr std::size_t subnetwork_bytes = std::size_t{256} << 20;
 constexpr dual::Ascent ascent_after_split{.steps = 10, .first_rate = 0.3F, .last_rate = 0.05F};
 
 }  // namespace
 
-RowOptimiser::RowOptimiser(const FusedNetwork& network, std::stop_token stop)
-    : network_(network), stop_(std::move(stop)), solver_(stop_), certificate_(network) {}
+AlphaCrown::AlphaCrown(const FusedNetwork& network, std::size_t memory, std::stop_token stop)
+    : network_(network),
+      subnetwork_bytes_(std::min(memory, max_subnetwork_bytes)),
+      stop_(std::move(stop)),
+      solver_(stop_),
+      certificate_(network) {}
 
-void RowOptimiser::set_domain(const Domain& domain) {
+void AlphaCrown::set_domain(const Domain& domain) {
   domain_ = &domain;
   certificate_.set_ranges(domain.inputs, domain.neurons);
 }
 
 // Makes a leaf of each branch of the batch.
-std::span<const double> RowOptimiser::bound_batch(const dual::Ascent& ascent) {
+std::span<const double> AlphaCrown::bound_batch(const dual::Ascent& ascent) {
   const std::size_t lanes = batch_.size();
   solver_.load(*subnetwork_, batch_);
-  solver_.climb(ascent);
+  solver_.optimise(ascent);
   for (std::size_t lane = 0; lane < lanes; ++lane) solver_.claim(lane, batch_[lane], claims_[lane]);
   const std::span<const double> proved = certificate_.prove(std::span(claims_).first(lanes), Planes::hull);
 
@@ -38,14 +41,14 @@ std::span<const double> RowOptimiser::bound_batch(const dual::Ascent& ascent) {
     may_split[lane] = trees_[batch_[lane].goal].splits_left > 0;
     if (may_split[lane]) solver_.save(lane, batch_[lane]);
   }
-  dual::Forks forks;
+  dual::NeuronSplits splits;
   if (std::ranges::contains(may_split, true)) {
-    forks = dual::choose_forks(solver_, *subnetwork_, batch_, std::span(may_split).first(lanes), stop_);
+    splits = dual::choose_splits(solver_, *subnetwork_, batch_, std::span(may_split).first(lanes), stop_);
   }
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     std::vector<Leaf>& leaves = trees_[batch_[lane].goal].leaves;
     leaves.push_back(
-        {.proved = std::max(inherited_[lane], proved[lane]), .branch = std::move(batch_[lane]), .fork = forks[lane]});
+        {.proved = std::max(inherited_[lane], proved[lane]), .branch = std::move(batch_[lane]), .split = splits[lane]});
     std::ranges::push_heap(leaves, std::greater(), &Leaf::proved);
   }
   batch_.clear();
@@ -53,12 +56,12 @@ std::span<const double> RowOptimiser::bound_batch(const dual::Ascent& ascent) {
   return proved;
 }
 
-void RowOptimiser::add_blame(std::span<const double> bounds, std::span<float> blame) const {
+void AlphaCrown::add_blame(std::span<const double> bounds, std::span<float> blame) const {
   for (dual::Slot slot = 0; slot < subnetwork_->open.size(); ++slot) {
     const dual::Subnetwork::OpenNeuron& neuron = subnetwork_->open[slot];
     float weight = 0;
     for (std::size_t lane = 0; lane < bounds.size(); ++lane) {
-      if (bounds[lane] <= 0) weight = std::max(weight, std::abs(dual::get(solver_.coefficient(slot), lane)));
+      if (bounds[lane] <= 0) weight = std::max(weight, std::abs(solver_.coefficient(slot)[lane]));
     }
     // One that costs nothing itself still shapes the ranges of later neurons.
     blame[neuron.place] = std::max({blame[neuron.place], weight * neuron.lines.gap, std::numeric_limits<float>::min()});
@@ -66,12 +69,12 @@ void RowOptimiser::add_blame(std::span<const double> bounds, std::span<float> bl
 }
 
 // Moves the halves of a leaf to the batch. A bound above zero already makes its neuron stable.
-bool RowOptimiser::split_lowest(Tree& tree) {
+bool AlphaCrown::split_lowest(Tree& tree) {
   if (tree.splits_left == 0 || tree.leaves.empty() || batch_.size() + 2 > dual::block_lanes) return false;
   const Leaf& lowest = tree.leaves.front();
-  if (!lowest.fork || lowest.proved > 0) return false;
-  for (const Interval half : lowest.fork->halves) {
-    batch_.emplace_back(lowest.branch).narrow(lowest.fork->slot, half);
+  if (!lowest.split || lowest.proved > 0) return false;
+  for (const Interval half : lowest.split->halves) {
+    batch_.emplace_back(lowest.branch).narrow(lowest.split->slot, half);
     inherited_.push_back(lowest.proved);
   }
   std::ranges::pop_heap(tree.leaves, std::greater(), &Leaf::proved);
@@ -80,7 +83,7 @@ bool RowOptimiser::split_lowest(Tree& tree) {
   return true;
 }
 
-void RowOptimiser::grow_trees() {
+void AlphaCrown::grow_trees() {
   while (!stop_.stop_requested()) {
     for (bool grew = true; std::exchange(grew, false);) {
       for (Tree& tree : trees_) grew = split_lowest(tree) || grew;
@@ -90,13 +93,13 @@ void RowOptimiser::grow_trees() {
   }
 }
 
-std::vector<double> RowOptimiser::bound(std::vector<dual::Goal> goals, const Effort& effort, std::span<float> blame) {
+std::vector<double> AlphaCrown::bound(std::vector<dual::Goal> goals, const Effort& effort, std::span<float> blame) {
   trees_.assign(goals.size(), {});
   for (std::size_t goal = 0; goal < goals.size() && !effort.splits.empty(); ++goal) {
     if (goals[goal].target) trees_[goal].splits_left = effort.splits[goals[goal].target->place];
   }
   subnetwork_.reset();
-  subnetwork_ = dual::extract(network_, *domain_, std::move(goals), subnetwork_bytes, stop_);
+  subnetwork_ = dual::extract(network_, *domain_, std::move(goals), subnetwork_bytes_, stop_);
   for (std::size_t goal = 0; subnetwork_ && goal < trees_.size() && !stop_.stop_requested();) {
     for (; goal < trees_.size() && batch_.size() < dual::block_lanes; ++goal) {
       batch_.push_back(dual::whole_domain(*subnetwork_, goal));
@@ -111,7 +114,7 @@ std::vector<double> RowOptimiser::bound(std::vector<dual::Goal> goals, const Eff
   return bounds;
 }
 
-void RowOptimiser::narrow(std::size_t stage, std::span<const Neuron> neurons, const Effort& effort, Box& z) {
+void AlphaCrown::narrow(std::size_t stage, std::span<const Neuron> neurons, const Effort& effort, Box& z) {
   const std::size_t offset = network_.stages[stage].offset;
   std::vector<dual::Goal> goals;
   for (const Neuron neuron : neurons) {

@@ -1,4 +1,4 @@
-#include "src/verify/dual/mixtures.hpp"
+#include "src/verify/dual/objective.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -12,13 +12,13 @@ constexpr float least_weight = 1e-5F;
 
 float value_of(const Subnetwork::Row& row, std::size_t lane, const Block* values) {
   float sum = row.reference;
-  for (const auto& term : row.terms) sum += term.coefficient * get(values[term.index], lane);
+  for (const auto& term : row.terms) sum += term.coefficient * values[term.index][lane];
   return sum;
 }
 
 }  // namespace
 
-void Mixtures::load(const Subnetwork& subnetwork, std::span<const Branch> branches) {
+void Objective::load(const Subnetwork& subnetwork, std::span<const Branch> branches) {
   lanes_ = branches.size();
   shares_.clear();
   peak_.fill(0);
@@ -42,26 +42,26 @@ void Mixtures::load(const Subnetwork& subnetwork, std::span<const Branch> branch
   }
 }
 
-Block Mixtures::reference() const {
+Block Objective::reference() const {
   Block sums{};
   for (std::size_t lane = 0; lane < lanes_; ++lane) {
     float sum = 0;
     for (std::size_t i = first_share_[lane]; i < first_share_[lane + 1]; ++i) {
       sum += shares_[i].weight * shares_[i].row->reference;
     }
-    set(sums, lane, sum);
+    sums[lane] = sum;
   }
   return sums;
 }
 
-void Mixtures::seed(std::size_t stage, bool on_z, Block* values) const {
+void Objective::seed(std::size_t stage, bool on_z, Block* values) const {
   for (const Seed& seed : seeds_[(2 * stage) + (on_z ? 1 : 0)]) {
     Block& block = values[seed.index];
-    set(block, seed.lane, get(block, seed.lane) + (shares_[seed.share].weight * seed.coefficient));
+    block[seed.lane] = block[seed.lane] + (shares_[seed.share].weight * seed.coefficient);
   }
 }
 
-float Mixtures::largest_row(std::size_t lane, const Block* values) const {
+float Objective::largest_row(std::size_t lane, const Block* values) const {
   float largest = -std::numeric_limits<float>::infinity();
   for (std::size_t i = first_share_[lane]; i < first_share_[lane + 1]; ++i) {
     largest = std::max(largest, value_of(*shares_[i].row, lane, values));
@@ -69,13 +69,13 @@ float Mixtures::largest_row(std::size_t lane, const Block* values) const {
   return largest;
 }
 
-void Mixtures::climb(const Block* values, const Block& improved, float rate) {
+void Objective::move_weights(const Block* values, const Block& improved, float rate) {
   for (std::size_t lane = 0; lane < lanes_; ++lane) {
     const std::span<Share> shares = shares_of(lane);
     if (shares.size() < 2) continue;
     float mean = 0;
     for (Share& share : shares) {
-      if (get(improved, lane) > 0) share.best = share.weight;
+      if (improved[lane] > 0) share.best = share.weight;
       share.value = value_of(*share.row, lane, values);
       mean += share.weight * share.value;
     }
@@ -94,9 +94,9 @@ void Mixtures::climb(const Block* values, const Block& improved, float rate) {
   }
 }
 
-void Mixtures::keep_best(const Block& improved) {
+void Objective::keep_best(const Block& improved) {
   for (std::size_t lane = 0; lane < lanes_; ++lane) {
-    if (get(improved, lane) > 0) continue;
+    if (improved[lane] > 0) continue;
     for (Share& share : shares_of(lane)) share.weight = share.best;
   }
 }

@@ -10,7 +10,7 @@
 namespace nir::verifier::dual {
 
 /// The function that each lane of a batch bounds: its goal's rows, mixed with weights that sum to one.
-class Mixtures {
+class Objective {
  public:
   void load(const Subnetwork& subnetwork, std::span<const Branch> branches);
 
@@ -23,7 +23,7 @@ class Mixtures {
   float largest_row(std::size_t lane, const Block* values) const;
 
   /// After a forward pass: notes the weights where `improved` is positive, and moves them towards the larger rows.
-  void climb(const Block* values, const Block& improved, float rate);
+  void move_weights(const Block* values, const Block& improved, float rate);
   void keep_best(const Block& improved);
 
   float weight(std::size_t lane, std::size_t row) const { return shares_[first_share_[lane] + row].weight; }

@@ -12,17 +12,16 @@
 namespace nir::verifier {
 
 /// Decides where one worker's attack starts, and hands what it finds to the coordinator.
-class Hunter {
+class AttackDriver {
  public:
-  Hunter(const Problem& problem, Coordinator& coordinator, std::uint64_t seed);
+  AttackDriver(const Problem& problem, Coordinator& coordinator, std::uint64_t seed);
 
   /// One batch of descents, from random points of the whole query and of the tasks that are still open. The cases
   /// that earlier descents came nearest to get the most, and now and then they are longer.
-  void hunt(std::span<const Task> open_tasks);
+  void run(std::span<const Task> open_tasks);
 
   /// Notes the corner of a domain where a plane is lowest. Corners are tried when there is a batch of them.
   void probe(const Domain& domain, std::uint32_t case_index, const Plane& plane);
-  void probe(const Domain& domain, std::uint32_t case_index, std::span<const double> point);
 
   /// Descends from a point that meets its case, or nearly, to widen its margin.
   void improve(const Candidate& candidate);
@@ -44,7 +43,7 @@ class Hunter {
   Box region_box_;
   std::vector<double> corner_;
   bool many_inputs_;
-  unsigned hunts_ = 0;
+  unsigned rounds_ = 0;
   std::vector<std::vector<float>> least_excess_;  // By region and case. Minus infinity until it is first tried.
   Candidate best_;                                // The point that has come nearest to its case.
   double best_excess_ = infinity;
