@@ -69,17 +69,18 @@ VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic cover
   return search(problem, model, deadline.rest());
 }
 
-/// A witness of `x > 0.1` may be the very float that the literal stands for. Then another is needed.
-VerifyResult clear_of_strict_bounds(VerifyResult found, const Graph& graph, const Problem& problem,
-                                    const Deadline& deadline) {
-  if (!declares_floats(problem.query)) return found;
-  const Query narrowed = inside_rounded_literals(problem.query);
-  if (holds_exactly(narrowed, *found.witness)) return found;
+/// A witness may hold only while the query's own literals and sums are exact. Then another is needed.
+VerifyResult clear_of_rounding(VerifyResult found, const Graph& graph, const Problem& problem,
+                               const Deadline& deadline) {
+  if (!declares_floats(problem.query) || holds_with_rounding(problem.query, *found.witness)) return found;
+  const Query narrowed = narrowed_by_rounding(problem.query, *found.witness);
   VerifyResult other = decide(graph, {.query = narrowed, .network = problem.network, .fused = problem.fused},
                               problem.network.arithmetic(), deadline);
-  if (other.verdict != Verdict::unsat) return other;
+  if (other.witness ? holds_with_rounding(problem.query, *other.witness) : other.verdict != Verdict::unsat)
+    return other;
   other.verdict = Verdict::unknown;
-  other.reason = "its counterexamples lie on a strict bound, once that is rounded to the query's type";
+  other.witness.reset();
+  other.reason = "it has counterexamples, but none was found that holds once the query's literals and sums are rounded";
   return other;
 }
 
@@ -88,10 +89,11 @@ VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const
   if (const auto unbounded = lowering::make_plan(graph, Arithmetic::float32).opaque_nodes; !unbounded.empty()) {
     return {.reason = to_string(unbounded.front())};
   }
-  const Query rounded = with_own_rounding(problem.query, graph, deadline.rest().stop);
-  VerifyResult result = decide(graph, {.query = rounded, .network = problem.network, .fused = problem.fused},
+  const std::optional<Query> rounded = widened_by_rounding(problem.query, graph, deadline.token());
+  if (!rounded) return {.reason = "nir has no bound on how far the query's own arithmetic may move its region"};
+  VerifyResult result = decide(graph, {.query = *rounded, .network = problem.network, .fused = problem.fused},
                                Arithmetic::float32, deadline);
-  if (result.witness && !holds_exactly(inside_rounded_literals(problem.query), *result.witness)) {
+  if (result.witness && !holds_with_rounding(problem.query, *result.witness)) {
     result.verdict = Verdict::unknown;
     result.witness.reset();
     result.reason = "it fails if the query's own literals and sums are rounded";
@@ -108,7 +110,7 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
   VerifyResult first = decide(graph, problem, usual, deadline);
   const bool wants_float32 =
       options.arithmetic ? options.arithmetic == Arithmetic::float32 : declares_floats(problem.query);
-  if (wants_float32 && first.witness) first = clear_of_strict_bounds(std::move(first), graph, problem, deadline);
+  if (wants_float32 && first.witness) first = clear_of_rounding(std::move(first), graph, problem, deadline);
   first.arithmetic = usual;
   if (first.verdict == Verdict::unsat && usual == Arithmetic::real && problem.fused.has_opaque_stage()) {
     first.reason =

@@ -45,6 +45,31 @@ bool accepts_count(Operator op, std::size_t operands) {
   return is_comparison(op) || op == divide ? operands == 2 : operands >= 1;
 }
 
+QueryStep::Kind step_of(Operator op) {
+  if (op == plus) return QueryStep::Kind::add;
+  if (op == times) return QueryStep::Kind::multiply;
+  return op == divide ? QueryStep::Kind::divide : QueryStep::Kind::subtract;
+}
+
+/// The sum or difference of two floats has the sign of the exact one, so a comparison of no more than two is exact.
+/// Zeros and factors of 1 or -1 do not count.
+bool may_round(std::span<const QueryStep> steps) {
+  using Kind = QueryStep::Kind;
+  const auto is_variable = [](const QueryStep& step) { return step.kind == Kind::input || step.kind == Kind::output; };
+  const auto is_unit = [](const QueryStep& step) {
+    return step.literal == Number(1.0) || step.literal == Number(-1.0);
+  };
+  std::size_t operands = 0;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (is_variable(steps[i]) || steps[i].literal.sign() != 0) ++operands;
+    if (steps[i].kind == Kind::divide) return true;
+    if (steps[i].kind != Kind::multiply) continue;
+    if (!is_unit(steps[i - 1]) && !(is_variable(steps[i - 1]) && is_unit(steps[i - 2]))) return true;
+    --operands;
+  }
+  return operands > 2;
+}
+
 /// The value of a collected sum, if it has no variable.
 std::optional<Number> constant_of(std::span<const Summand> sum) {
   if (sum.empty()) return Number();
@@ -92,8 +117,12 @@ void AssertionReader::read_leaf(Token token) {
   if (token.empty()) lexer_.fail(frames_.back().token, "the file ends before this form is closed");
   if (is_connective(frames_.back().op)) lexer_.fail_expecting("a formula in parentheses", token);
   if (std::isalpha(static_cast<unsigned char>(token.front())) != 0) {
-    summands_.push_back({.variable = declarations_.read_variable(token), .coefficient = Number(1.0)});
+    const Variable variable = declarations_.read_variable(token);
+    record({.kind = variable.side == Side::input ? QueryStep::Kind::input : QueryStep::Kind::output,
+            .index = variable.index});
+    summands_.push_back({.variable = variable, .coefficient = Number(1.0)});
   } else if (std::optional<Number> number = Number::parse(token)) {
+    record({.literal = *number});
     summands_.push_back({.coefficient = *std::move(number)});
   } else {
     lexer_.fail_expecting("a number or a declared variable", token);
@@ -103,6 +132,7 @@ void AssertionReader::read_leaf(Token token) {
 /// Folds the latest operand into those before it. A sum needs nothing: its summands already lie side by side.
 void AssertionReader::take_operand(Frame& frame) {
   const bool first = frame.operands++ == 0;
+  if (!first && !is_connective(frame.op)) record({.kind = step_of(frame.op)});
   if (frame.op == times || frame.op == divide) {
     budget_.spend(summands_.size() - frame.start);
     collect(summands_, frame.last);
@@ -120,7 +150,10 @@ void AssertionReader::close() {
   }
   if (is_connective(frame.op)) formula_.close(frame.start);
   if (is_comparison(frame.op)) compare(frame);
-  if (frame.op == minus && frame.operands == 1) negate_from(frame.start);
+  if (frame.op == minus && frame.operands == 1) {
+    negate_from(frame.start);
+    record({.kind = QueryStep::Kind::negate});
+  }
   frames_.pop_back();
 }
 
@@ -153,24 +186,35 @@ void AssertionReader::multiply(const Frame& frame) {
 /// The summands are now the left side minus the right.
 void AssertionReader::compare(const Frame& frame) {
   collect(summands_, 0);
+  if (!may_round(steps_)) steps_.clear();
   if (frame.op == equal || frame.op == unequal) {
     const bool differs = (frame.op == unequal) != frame.negated;
     const std::size_t both = formula_.open(differs ? Formula::Kind::any : Formula::Kind::all);
-    formula_.add_comparison(summands_, differs);
-    negate_from(0);
-    formula_.add_comparison(summands_, differs);
+    formula_.add_comparison(summands_, differs, steps_);
+    negate_comparison();
+    formula_.add_comparison(summands_, differs, steps_);
     formula_.close(both);
   } else {
-    if ((frame.op == greater || frame.op == at_least) != frame.negated) negate_from(0);
-    formula_.add_comparison(summands_, (frame.op == less || frame.op == greater) != frame.negated);
+    if ((frame.op == greater || frame.op == at_least) != frame.negated) negate_comparison();
+    formula_.add_comparison(summands_, (frame.op == less || frame.op == greater) != frame.negated, steps_);
   }
   summands_.clear();
+  steps_.clear();
 }
 
 void AssertionReader::negate_from(std::size_t start) {
   // A comparison negates its summands at most twice, but nested subtractions can do so without end.
   if (is_arithmetic(frames_.back().op)) budget_.spend(summands_.size() - start);
   for (Summand& summand : std::span(summands_).subspan(start)) summand.coefficient = -summand.coefficient;
+}
+
+void AssertionReader::negate_comparison() {
+  negate_from(0);
+  if (!steps_.empty()) record({.kind = QueryStep::Kind::negate});
+}
+
+void AssertionReader::record(QueryStep step) {
+  if (declarations_.has_floats()) steps_.push_back(std::move(step));
 }
 
 }  // namespace nir::vnnlib

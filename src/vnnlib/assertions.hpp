@@ -54,6 +54,8 @@ class AssertionReader {
   void multiply(const Frame& frame);
   void compare(const Frame& frame);
   void negate_from(std::size_t start);
+  void negate_comparison();
+  void record(QueryStep step);
 
   Lexer& lexer_;
   Declarations& declarations_;
@@ -61,6 +63,7 @@ class AssertionReader {
   Formula& formula_;
   std::vector<Frame> frames_;
   std::vector<Summand> summands_;
+  std::vector<QueryStep> steps_;  // The comparison so far as it is written, if the query declares floats.
   Budget budget_;
 };
 

@@ -157,6 +157,7 @@ void Declarations::read_tensor(Token keyword) {
   if (!tensors_.emplace(name, Tensor{.first = first, .shape = tensor.shape}).second) {
     lexer_.fail(name, fmt::format("{} is declared twice", name));
   }
+  has_floats_ = has_floats_ || tensor.element_type.contains("float");
   size += tensor.size();
   if (size > limits::query_entries) {
     lexer_.fail(name, fmt::format("a query may declare at most {} elements", limits::query_entries), "limit-exceeded",
@@ -218,6 +219,7 @@ QueryTensor Declarations::flat_tensor(Side side) const {
 }
 
 Query Declarations::finish() && {
+  if (first_form_) lexer_.fail(lexer_.peek(), "the query is empty");
   if (query_.version == 1) {
     query_.inputs = {flat_tensor(Side::input)};
     query_.outputs = {flat_tensor(Side::output)};

@@ -34,6 +34,9 @@ class Declarations {
   /// The variable that `name` begins, with its indices taken from the lexer.
   Variable read_variable(Token name);
 
+  /// Whether a tensor has been declared with a float type, as opposed to `real`.
+  bool has_floats() const { return has_floats_; }
+
   /// A query with the tensors declared and nothing asserted.
   Query finish() &&;
 
@@ -56,6 +59,7 @@ class Declarations {
   Lexer& lexer_;
   Query query_;
   bool first_form_ = true;
+  bool has_floats_ = false;
   std::array<std::vector<bool>, 2> scalars_;  // Version 1: which X_i and Y_j there are.
   std::array<std::size_t, 2> sizes_{};        // Version 2: the elements so far on each side.
   std::unordered_map<std::string_view, Tensor> tensors_;

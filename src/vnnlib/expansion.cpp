@@ -119,12 +119,18 @@ class Expansion {
     for (std::size_t position = root; position < end;) {
       budget_.spend(1);
       const Formula::Node node = formula_.nodes()[position];
-      if (node.kind == Formula::Kind::bound && !box_.tighten(formula_.bound(node.index))) return false;
+      if (node.kind == Formula::Kind::bound && !box_.tighten(formula_.bound(node.index))) return drop_case();
       if (node.kind == Formula::Kind::constraint) constraints_.push_back(node.index);
       if (node.kind == Formula::Kind::any) open_.push_back(position);
       position = node.kind == Formula::Kind::any ? node.index : position + 1;
     }
     return true;
+  }
+
+  /// For a case whose box is empty, which with rounded bounds it might not be. Returns false.
+  bool drop_case() {
+    if (!query_.computed_bounds.empty()) query_.simplified_exactly = true;
+    return false;
   }
 
   void emit_case() {
@@ -177,12 +183,19 @@ class Expansion {
     const auto endless = std::ranges::count(constraint.inputs, nullptr, least_end);
     Number slack = constraint.bound;
     for (const Term& term : constraint.inputs) slack = slack - least(term);
-    return std::ranges::all_of(constraint.inputs, [&](const Term& term) {
+    std::vector<std::uint32_t> bounded;
+    const bool is_possible = std::ranges::all_of(constraint.inputs, [&](const Term& term) {
       const bool upper = term.coefficient.sign() > 0;
       if (box_.end(term.index, upper) != nullptr || endless > (least_end(term) == nullptr ? 1 : 0)) return true;
+      bounded.push_back(term.index);
       derived_.push_back({.value = (slack + least(term)) / term.coefficient, .input = term.index, .upper = upper});
       return box_.tighten(derived_.back());
     });
+    if (!bounded.empty() && !(constraint.steps.empty() && query_.computed_bounds.empty())) {
+      budget_.spend(constraint.steps.size());
+      query_.computed_bounds.push_back({.inputs = std::move(bounded), .source = constraint});
+    }
+    return is_possible || drop_case();
   }
 
   [[noreturn]] void fail_unbounded() const {
@@ -209,7 +222,7 @@ class Expansion {
 }  // namespace
 
 void expand(Formula& formula, Query& query) {
-  query.constraints = formula.take_constraints();
+  formula.move_into(query);
   Expansion(formula, query).run();
 }
 

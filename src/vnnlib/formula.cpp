@@ -26,7 +26,21 @@ std::size_t hash_of(const Constraint& constraint) {
       hash_number(seed, term.coefficient);
     }
   }
+  for (const QueryStep& step : constraint.steps) {
+    boost::hash_combine(seed, step.kind);
+    boost::hash_combine(seed, step.index);
+    hash_number(seed, step.literal);
+  }
   return seed;
+}
+
+Constraint constraint_of(std::span<const Summand> terms, Number limit, bool strict, std::vector<QueryStep> steps) {
+  Constraint constraint{.bound = std::move(limit), .strict = strict, .steps = std::move(steps)};
+  for (const auto& [variable, coefficient] : terms) {
+    (variable.side == Side::input ? constraint.inputs : constraint.outputs)
+        .push_back({.index = variable.index, .coefficient = coefficient});
+  }
+  return constraint;
 }
 
 }  // namespace
@@ -41,27 +55,33 @@ void Formula::add(Kind kind, std::size_t index) {
   nodes_.push_back({.kind = kind, .index = static_cast<std::uint32_t>(index)});
 }
 
-void Formula::add_comparison(std::span<const Summand> sum, bool strict) {
+void Formula::add_comparison(std::span<const Summand> sum, bool strict, const std::vector<QueryStep>& steps) {
   const bool has_constant = !sum.empty() && sum.back().is_constant();
   Number limit = has_constant ? -sum.back().coefficient : Number();
   const std::span<const Summand> terms = sum.first(sum.size() - (has_constant ? 1 : 0));
   if (terms.empty()) {
     // An empty `all` is true, and an empty `any` false.
     close(open(limit.sign() > 0 || (limit.sign() == 0 && !strict) ? Kind::all : Kind::any));
+    simplified_exactly_ = simplified_exactly_ || !steps.empty();
   } else if (const Summand& first = terms.front(); terms.size() == 1 && first.variable.side == Side::input) {
     add(Kind::bound, bounds_.size());
     bounds_.push_back({.value = limit / first.coefficient,
                        .input = first.variable.index,
                        .upper = first.coefficient.sign() > 0,
                        .strict = strict});
-  } else {
-    Constraint constraint{.bound = std::move(limit), .strict = strict};
-    for (const auto& [variable, coefficient] : terms) {
-      (variable.side == Side::input ? constraint.inputs : constraint.outputs)
-          .push_back({.index = variable.index, .coefficient = coefficient});
+    if (!steps.empty()) {
+      computed_bounds_.push_back(
+          {.inputs = {first.variable.index}, .source = constraint_of(terms, std::move(limit), strict, steps)});
     }
-    add(Kind::constraint, intern(std::move(constraint)));
+  } else {
+    add(Kind::constraint, intern(constraint_of(terms, std::move(limit), strict, steps)));
   }
+}
+
+void Formula::move_into(Query& query) {
+  query.constraints = std::move(constraints_);
+  query.computed_bounds = std::move(computed_bounds_);
+  query.simplified_exactly = simplified_exactly_;
 }
 
 std::size_t Formula::intern(Constraint constraint) {

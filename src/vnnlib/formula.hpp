@@ -43,12 +43,14 @@ class Formula {
   std::size_t open(Kind kind);
   void close(std::size_t node) { nodes_[node].index = static_cast<std::uint32_t>(nodes_.size()); }
 
-  /// Adds `sum <= 0`, or `sum < 0`. The sum is collected: see `collect`.
-  void add_comparison(std::span<const Summand> sum, bool strict);
+  /// Adds `sum <= 0`, or `sum < 0`. The sum is collected: see `collect`. `steps` are those of a `Constraint`.
+  void add_comparison(std::span<const Summand> sum, bool strict, const std::vector<QueryStep>& steps);
 
   std::span<const Node> nodes() const { return nodes_; }
   const Bound& bound(std::size_t index) const { return bounds_[index]; }
-  std::vector<Constraint> take_constraints() { return std::move(constraints_); }
+
+  /// Hands over the constraints, and what is known of rounding. The tree and its bounds stay.
+  void move_into(Query& query);
 
  private:
   void add(Kind kind, std::size_t index);
@@ -58,6 +60,8 @@ class Formula {
   std::deque<Bound> bounds_;
   std::vector<Constraint> constraints_;
   std::unordered_multimap<std::size_t, std::size_t> constraints_by_hash_;
+  std::vector<ComputedBounds> computed_bounds_;
+  bool simplified_exactly_ = false;
 };
 
 /// Rewrites the summands from `start` on: rising variables, each once, then a constant, and no zeros.

@@ -129,7 +129,7 @@ TEST(ReadQuery, SaysWhereAndWhatTheFaultIs) {
        })) {
     EXPECT_THAT(complaint(std::string(declared) + assertion), HasSubstr(message));
   }
-  EXPECT_THAT(complaint(""), HasSubstr("X_0 is never declared"));
+  EXPECT_THAT(complaint("; only a comment"), HasSubstr("the query is empty"));
   EXPECT_THAT(complaint(std::string("\xFF\xFE(\0", 4)), HasSubstr("UTF-16"));
   EXPECT_THAT(complaint(std::string(two_tensors) + "(assert (<= a[0,2] 1))"), HasSubstr("an index below 2"));
   EXPECT_THAT(complaint(std::string(two_tensors) + "(declare-network g)"),

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
-#include <optional>
 #include <ranges>
 #include <span>
 #include <vector>
@@ -12,25 +10,44 @@
 #include <nir/bounds.hpp>
 #include <nir/lower.hpp>
 
+#include "src/verify/certify/domain.hpp"
 #include "src/verify/certify/grid.hpp"
+#include "src/verify/certify/replay.hpp"
+#include "src/verify/float32/query_steps.hpp"
+#include "src/verify/restate/restate.hpp"
 
 namespace nir::verifier {
 namespace {
 
-constexpr std::array float_types{ElementType::float16, ElementType::bfloat16, ElementType::float32,
-                                 ElementType::float64};
+using FloatType = std::optional<ElementType>;  // Nothing for `real` and the integers, whose arithmetic is exact.
 
-std::optional<ElementType> float_type_of(const QueryTensor& tensor) {
-  const auto* type =
-      std::ranges::find_if(float_types, [&](ElementType type) { return to_string(type) == tensor.element_type; });
-  return type == float_types.end() ? std::nullopt : std::optional(*type);
+FloatType float_type_of(const QueryTensor& tensor) {
+  constexpr std::array types{ElementType::float16, ElementType::bfloat16, ElementType::float32, ElementType::float64};
+  const auto* type = std::ranges::find(types, tensor.element_type, [](ElementType own) { return to_string(own); });
+  return type == types.end() ? std::nullopt : std::optional(*type);
 }
 
-std::vector<std::optional<ElementType>> float_types_of(std::span<const QueryTensor> tensors) {
-  std::vector<std::optional<ElementType>> types;
-  for (const QueryTensor& tensor : tensors) types.insert(types.end(), tensor.size(), float_type_of(tensor));
-  return types;
-}
+/// The declared types of a query's variables.
+struct FloatTypes {
+  std::vector<FloatType> inputs;
+  std::vector<FloatType> outputs;
+
+  explicit FloatTypes(const Query& query) {
+    for (const QueryTensor& tensor : query.inputs) inputs.insert(inputs.end(), tensor.size(), float_type_of(tensor));
+    for (const QueryTensor& tensor : query.outputs) outputs.insert(outputs.end(), tensor.size(), float_type_of(tensor));
+  }
+
+  /// The variables of one comparison have one type.
+  FloatType of(const Constraint& constraint) const {
+    for (const QueryStep& step : constraint.steps) {
+      if (step.kind == QueryStep::Kind::input) return inputs.at(step.index);
+      if (step.kind == QueryStep::Kind::output) return outputs.at(step.index);
+    }
+    if (!constraint.inputs.empty()) return inputs.at(constraint.inputs.front().index);
+    const bool has_output = !constraint.outputs.empty() && constraint.outputs.front().index < outputs.size();
+    return has_output ? outputs[constraint.outputs.front().index] : std::nullopt;
+  }
+};
 
 /// What is beyond the type's finite values stays.
 Number rounded_up(const Number& number, const Grid& grid) {
@@ -42,61 +59,82 @@ Number at_most_rounded(const Number& number, const Grid& grid) {
   return std::min(number, Number(grid.nearest(std::clamp(number.rounded_down(), -grid.highest(), grid.highest()))));
 }
 
-/// Whether it compares a variable with a literal or with another variable, which rounds nothing.
-bool is_comparison(const Constraint& constraint, std::size_t outputs) {
-  std::vector<Term> terms = constraint.inputs;
-  terms.append_range(constraint.outputs);
-  const auto is_unit = [](const Term& term) { return term.coefficient * term.coefficient == Number(1); };
-  const auto is_variable = [&](const Term& term) { return term.index < outputs; };
-  return std::ranges::all_of(terms, is_unit) && std::ranges::all_of(constraint.outputs, is_variable) &&
-         (terms.size() == 1 || (terms.size() == 2 && constraint.bound.sign() == 0));
+void move_ends_out(InputRange& range, double distance) {
+  range.lower = range.lower - Number(distance);
+  range.upper = range.upper + Number(distance);
 }
 
-double magnitude_of(std::span<const Term> terms, const Box& box) {
-  double sum = 0;
-  for (const Term& term : terms) {
-    sum += std::abs(term.coefficient.rounded_up()) * std::max(-box.lower[term.index], box.upper[term.index]);
-  }
-  return sum;
-}
-
+/// The query must have a region.
 Box hull_of(const Query& query) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  Box hull{.lower = std::vector(query.input_size(), infinity), .upper = std::vector(query.input_size(), -infinity)};
-  for (const Region& region : query.regions) {
-    for (std::size_t i = 0; i < region.box.size(); ++i) {
-      hull.lower[i] = std::min(hull.lower[i], region.box[i].lower.rounded_down());
-      hull.upper[i] = std::max(hull.upper[i], region.box[i].upper.rounded_up());
-    }
+  Box hull;
+  enclose(query.regions.front(), hull);
+  for (Box box; const Region& region : query.regions) {
+    enclose(region, box);
+    widen(hull, box);
   }
   return hull;
 }
 
-/// Ranges of the outputs, and after them of the products. A factor counts as at least one, which covers every partial
-/// product and what underflow takes from it.
-Box ranges_of_terms(const Query& query, const Network& network, const Box& inputs, const std::stop_token& stop) {
-  Box ranges = compute_bounds(network, inputs, {.stop = stop}).output;
-  for (const Monomial& product : query.products) {
-    double size = 1;
-    for (const std::uint32_t i : product.inputs) size *= std::max({1.0, -inputs.lower[i], inputs.upper[i]});
-    for (const std::uint32_t i : product.outputs) size *= std::max({1.0, -ranges.lower[i], ranges.upper[i]});
-    ranges.lower.push_back(-size);
-    ranges.upper.push_back(size);
-  }
-  return ranges;
+std::vector<double> magnitudes_in(const Box& box) {
+  const auto magnitude = [](double lower, double upper) { return std::max(std::abs(lower), std::abs(upper)); };
+  return {std::from_range, std::views::zip_transform(magnitude, box.lower, box.upper)};
 }
 
-void loosen(Constraint& constraint, const Grid& grid, const Box& inputs, const Box& outputs, std::size_t degree) {
-  const auto roundings = static_cast<double>(constraint.inputs.size() + constraint.outputs.size() + degree + 1);
-  const double spacing_at_one = grid.at_or_above(std::nextafter(1.0, 2.0)) - 1;
-  const double size = magnitude_of(constraint.inputs, inputs) + magnitude_of(constraint.outputs, outputs) +
-                      std::abs(constraint.bound.rounded_up());
-  const double underflow = grid.at_or_above(std::numeric_limits<double>::denorm_min());
-  if (size < grid.highest() / 4 && roundings * spacing_at_one < 1) {
-    constraint.bound = constraint.bound + Number(roundings * ((spacing_at_one * size) + underflow));
-  } else {
-    constraint = {};  // It may overflow, and so hold anywhere.
+std::vector<double> with_headroom(std::vector<double> values) {
+  for (double& value : values) value = (2 * std::abs(value)) + 1;
+  return values;
+}
+
+/// For each input, how far rounding may move its computed bounds.
+///
+/// The errors depend on the inputs' magnitudes, and so on these very bounds. They grow at most in proportion, though,
+/// so if they use less than half of some headroom, no input beyond that headroom can meet the rounded bounds.
+std::optional<std::vector<double>> errors_of_bounds(const Query& query, const FloatTypes& types) {
+  std::vector<double> errors(types.inputs.size());
+  if (query.computed_bounds.empty()) return errors;
+  const std::vector<double> sizes = with_headroom(magnitudes_in(hull_of(query)));
+  const auto weight = [](const Term& term) { return std::abs(term.coefficient.rounded_up()); };
+  for (const auto& [inputs, source] : query.computed_bounds) {
+    const FloatType type = types.of(source);
+    if (!type) continue;
+    auto [error, is_linear] = source.steps.empty() ? RoundingError() : rounding_error(source.steps, *type, {sizes});
+    if (source.inputs.size() > 1) {  // The others' own bounds move too, if only as literals that round.
+      const double epsilon = epsilon_of(*type);
+      for (const Term& term : source.inputs)
+        error += weight(term) * (errors.at(term.index) + epsilon * sizes[term.index]);
+    }
+    for (const Term& term : source.inputs) {
+      if (!std::ranges::binary_search(inputs, term.index)) continue;
+      const double shift = error / weight(term);
+      if (!is_linear || !(shift < sizes.at(term.index) / 4)) return {};
+      errors[term.index] = std::max(errors[term.index], shift);
+    }
   }
+  return errors;
+}
+
+/// The query with each strict bound that is a literal moved inwards, if it rounds that way: a witness of `x > 0.1` must
+/// not be the very float that the literal stands for.
+Query inside_rounded_literals(Query query, const FloatTypes& types) {
+  for (Region& region : query.regions) {
+    for (auto [range, type] : std::views::zip(region.box, types.inputs)) {
+      if (type && range.lower_strict) range.lower = -at_most_rounded(-range.lower, Grid(*type));
+      if (type && range.upper_strict) range.upper = at_most_rounded(range.upper, Grid(*type));
+    }
+  }
+  const auto is_empty = [](const InputRange& range, FloatType type) {
+    return type && (range.lower_strict || range.upper_strict) && !Grid(*type).inside(range);
+  };
+  std::erase_if(query.regions, [&](const Region& region) {
+    return std::ranges::contains(std::views::zip_transform(is_empty, region.box, types.inputs), true);
+  });
+  for (Constraint& constraint : query.constraints) {
+    const FloatType type = types.of(constraint);
+    if (type && constraint.strict && constraint.steps.empty()) {
+      constraint.bound = at_most_rounded(constraint.bound, Grid(*type));
+    }
+  }
+  return query;
 }
 
 }  // namespace
@@ -106,67 +144,82 @@ bool declares_floats(const Query& query) {
   return std::ranges::any_of(query.inputs, is_declared) || std::ranges::any_of(query.outputs, is_declared);
 }
 
-Query inside_rounded_literals(Query query) {
-  const auto input_types = float_types_of(query.inputs);
-  const auto output_types = float_types_of(query.outputs);
+std::optional<Query> widened_by_rounding(Query query, const Graph& graph, const std::stop_token& stop) {
+  if (query.simplified_exactly) return {};
+  if (!declares_floats(query) || query.regions.empty()) return query;
+  const FloatTypes types(query);
+  const std::optional<std::vector<double>> errors = errors_of_bounds(query, types);
+  if (!errors) return {};
   for (Region& region : query.regions) {
-    for (auto [range, type] : std::views::zip(region.box, input_types)) {
-      if (type && range.lower_strict) range.lower = -at_most_rounded(-range.lower, Grid(*type));
-      if (type && range.upper_strict) range.upper = at_most_rounded(range.upper, Grid(*type));
+    for (auto [range, type, error] : std::views::zip(region.box, types.inputs, *errors)) {
+      if (!type) continue;
+      if (error > 0) move_ends_out(range, error);
+      range.lower = -rounded_up(-range.lower, Grid(*type));
+      range.upper = rounded_up(range.upper, Grid(*type));
     }
   }
-  const auto is_empty = [](const InputRange& range, std::optional<ElementType> type) {
-    return type && (range.lower_strict || range.upper_strict) && !Grid(*type).inside(range);
-  };
-  std::erase_if(query.regions, [&](const Region& region) {
-    return std::ranges::contains(std::views::zip_transform(is_empty, region.box, input_types), true);
-  });
+  std::vector<double> inputs;
+  std::vector<double> outputs;
+  if (std::ranges::any_of(query.constraints, [](const Constraint& constraint) { return !constraint.steps.empty(); })) {
+    const Box hull = hull_of(query);
+    inputs = magnitudes_in(hull);
+    const Network network = lower(graph, {.arithmetic = Arithmetic::float32});
+    outputs = magnitudes_in(compute_bounds(network, hull, {.stop = stop}).output);
+  }
   for (Constraint& constraint : query.constraints) {
-    if (!constraint.strict || constraint.outputs.empty() || !is_comparison(constraint, output_types.size())) continue;
-    if (const std::optional<ElementType> type = output_types[constraint.outputs.front().index]) {
-      constraint.bound = at_most_rounded(constraint.bound, Grid(*type));
+    const FloatType type = types.of(constraint);
+    if (!type) continue;
+    if (constraint.steps.empty()) {
+      constraint.bound = rounded_up(constraint.bound, Grid(*type));
+    } else if (const double error = rounding_error(constraint.steps, *type, {inputs, outputs}).bound;
+               std::isfinite(error)) {
+      constraint.bound = constraint.bound + Number(error);
+    } else {
+      constraint = {};  // It may overflow, and so hold anywhere.
     }
   }
   return query;
 }
 
-Query with_own_rounding(Query query, const Graph& graph, const std::stop_token& stop) {
-  if (!declares_floats(query) || query.regions.empty()) return query;
-  const auto input_types = float_types_of(query.inputs);
-  auto output_types = float_types_of(query.outputs);
-  std::size_t degree = 1;
-  for (const Monomial& product : query.products) {
-    output_types.push_back(product.inputs.empty() ? output_types.at(product.outputs.front())
-                                                  : input_types.at(product.inputs.front()));
-    degree = std::max(degree, product.inputs.size() + product.outputs.size());
+// The assertions have no negations left, so it is enough that rounding makes no true comparison false.
+bool holds_with_rounding(const Query& query, const Witness& witness) {
+  const FloatTypes types(query);
+  if (query.simplified_exactly || !holds_exactly(inside_rounded_literals(query, types), witness)) return false;
+  const auto fails_rounded = [&](const Constraint& constraint) {
+    const FloatType type = types.of(constraint);
+    if (!type || constraint.steps.empty()) return false;
+    const double excess = rounded_value(constraint.steps, *type, {witness.inputs, witness.outputs});
+    return !(constraint.strict ? excess < 0 : excess <= 0);
+  };
+  for (std::uint32_t index = 0; index < query.constraints.size(); ++index) {
+    if (fails_rounded(query.constraints[index]) && meets(query, {index}, witness.inputs, witness.outputs)) return false;
   }
-  for (Region& region : query.regions) {
-    for (std::size_t i = 0; i < region.box.size(); ++i) {
-      if (!input_types.at(i)) continue;
-      const Grid grid(*input_types[i]);
-      region.box[i].lower = -rounded_up(-region.box[i].lower, grid);
-      region.box[i].upper = rounded_up(region.box[i].upper, grid);
+  return std::ranges::none_of(query.computed_bounds, [&](const ComputedBounds& bounds) {
+    if (!fails_rounded(bounds.source)) return false;
+    // An input whose range holds no float is let off its exact bounds, but not the rounded ones.
+    return std::ranges::binary_search(witness.nearest_inputs, bounds.inputs.at(0)) ||
+           meets({.constraints = {bounds.source}}, {0}, witness.inputs, {});
+  });
+}
+
+Query narrowed_by_rounding(const Query& query, const Witness& witness) {
+  const FloatTypes types(query);
+  Query narrowed = inside_rounded_literals(query, types);
+  const std::vector<double> errors = errors_of_bounds(query, types).value_or(std::vector<double>());
+  for (Region& region : narrowed.regions) {
+    for (auto [range, error] : std::views::zip(region.box, errors)) {
+      if (error > 0 && range.upper - range.lower > Number(4 * error)) move_ends_out(range, -error);
     }
   }
-  Box inputs;
-  std::optional<Box> outputs;
-  for (Constraint& constraint : query.constraints) {
-    if (constraint.inputs.empty() && constraint.outputs.empty()) continue;
-    const std::optional<ElementType> type = constraint.outputs.empty()
-                                                ? input_types.at(constraint.inputs.front().index)
-                                                : output_types.at(constraint.outputs.front().index);
-    if (!type) continue;
-    if (is_comparison(constraint, query.output_size())) {
-      constraint.bound = rounded_up(constraint.bound, Grid(*type));
-      continue;
-    }
-    if (!outputs) {
-      inputs = hull_of(query);
-      outputs = ranges_of_terms(query, lower(graph, {.arithmetic = Arithmetic::float32}), inputs, stop);
-    }
-    loosen(constraint, Grid(*type), inputs, *outputs, degree);
+  const std::vector<double> inputs = with_headroom(witness.inputs);
+  const std::vector<double> outputs = with_headroom(witness.outputs);
+  for (Constraint& constraint : narrowed.constraints) {
+    const FloatType type = types.of(constraint);
+    if (!type || constraint.steps.empty()) continue;
+    const double error = rounding_error(constraint.steps, *type, {inputs, outputs}).bound;
+    if (std::isfinite(error)) constraint.bound = constraint.bound - Number(error);
   }
-  return query;
+  return narrowed;
 }
 
 }  // namespace nir::verifier

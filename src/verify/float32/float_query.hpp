@@ -1,21 +1,27 @@
 #pragma once
 
+#include <optional>
 #include <stop_token>
 
 #include <nir/graph.hpp>
 #include <nir/query.hpp>
+#include <nir/verify.hpp>
 
+// A query that declares a float type has its literals and its own arithmetic in that type, while the search and the
+// replay take both as exact.
 namespace nir::verifier {
 
 /// Whether a query declares a tensor with a float type, and so asks about the model as it runs.
 bool declares_floats(const Query& query);
 
-/// Such a query has its literals and its own sums in that type. This one has all the counterexamples that any rounding
-/// of them allows. The graph must fit the query.
-Query with_own_rounding(Query query, const Graph& graph, const std::stop_token& stop);
+/// A query that has all the counterexamples that this one has with rounding. Nothing if rounding may move the bounds on
+/// its inputs without a known limit. The graph must fit the query.
+std::optional<Query> widened_by_rounding(Query query, const Graph& graph, const std::stop_token& stop);
 
-/// The query with each strict bound on a float moved inwards, if its literal rounds that way. A counterexample of this
-/// one meets those bounds whether their literals are exact or rounded.
-Query inside_rounded_literals(Query query);
+/// Whether a witness meets the query both exactly and with rounding.
+bool holds_with_rounding(const Query& query, const Witness& witness);
+
+/// For a witness that does not: a query whose counterexamples, if they are of about that size, keep clear of rounding.
+Query narrowed_by_rounding(const Query& query, const Witness& witness);
 
 }  // namespace nir::verifier

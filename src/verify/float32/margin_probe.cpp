@@ -1,8 +1,5 @@
 #include "src/verify/float32/margin_probe.hpp"
 
-#include <algorithm>
-#include <numeric>
-
 #include "src/verify/certify/certifier.hpp"
 #include "src/verify/certify/exact.hpp"
 
@@ -34,9 +31,7 @@ class MarginProbe final : public Tactic {
  private:
   // The centre of the box, and then the corner to which the plane there points.
   void probe(const Domain& domain, Findings& findings) {
-    std::vector<double> point = domain.inputs.lower;
-    std::ranges::transform(point, domain.inputs.upper, point.begin(),
-                           [](double lower, double upper) { return std::midpoint(lower, upper); });
+    std::vector<double> point = centre_of(domain.inputs);
     if (!hopeless_) try_point(domain, point, findings);
     if (!hopeless_ && !certifier_.planes().empty()) {
       const Plane& plane = certifier_.planes().front();
