@@ -80,3 +80,25 @@ def test_the_range_at_a_point(nir, tmp_path, name):
     (bounds,) = nir.json("bounds", path, query)["outputs"]
     lower, upper = np.ceil(bounds["lower"]), np.floor(bounds["upper"])
     assert ((lower <= expected) & (expected <= upper) & (upper - lower <= 1)).all()
+
+
+@pytest.mark.parametrize(
+    ("node", "shape"), [("Sigmoid", [1, 8192]), ("Tanh", [1, 8192]), ("Softmax", [1, 2]), ("Softmax", [1, 40])]
+)
+def test_the_evaluator_errs_by_no_more_than_is_charged(nir, tmp_path, node, shape):
+    """The quantizer beside it makes the range one of the model as it runs, and not of the real function."""
+    path = from_text(
+        tmp_path / "m.onnx",
+        f"g (float{shape} x) => (float{shape} y, uint8{shape} q) <float s = {{1}}>"
+        f"{{ y = {node}(x)  q = QuantizeLinear(x, s) }}",
+    )
+    point = np.random.default_rng(0).uniform(-10, 10, shape).astype(np.float32)
+    np.save(tmp_path / "x.npy", point)
+    nir("run", path, "--input", tmp_path / "x.npy", "--outputs", tmp_path / "y", "--format", "npy")
+    computed = np.load(tmp_path / "y/output_0.npy").ravel().astype(np.float64)
+    found = nir.json("bounds", path, "--around", tmp_path / "x.npy", "--radius", 0, "--method", "interval")
+    lower, upper = (np.array(found["outputs"][0][end]) for end in ("lower", "upper"))
+    assert found["arithmetic"] == "quantized"
+    # Half of the range is to spare, for the arguments that are not tried here.
+    assert (abs(computed - (lower + upper) / 2) <= (upper - lower) / 4).all()
+    assert (upper - lower).max() < 1e-4
