@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -11,6 +12,11 @@
 /// What people ask of a classifier, about many points at once. Distances are the largest change of any element.
 /// An input is misclassified if another class scores at least as high as its label.
 namespace nir {
+
+/// The first of the highest scores.
+inline std::size_t top_class(std::span<const double> scores) {
+  return static_cast<std::size_t>(std::ranges::max_element(scores) - scores.begin());
+}
 
 struct LabelledPoint {
   std::vector<double> inputs;        ///< Flat.

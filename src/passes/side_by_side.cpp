@@ -9,19 +9,12 @@
 #include <nir/passes.hpp>
 
 #include "src/passes/equal_weights.hpp"
+#include "src/passes/same_layout.hpp"
 
 namespace nir {
 namespace {
 
 [[noreturn]] void refuse(std::string message) { throw Error(Failure::usage, "models-mismatch", std::move(message)); }
-
-// Equal sizes are not enough: [32,32,3] for [3,32,32] would feed the two with different pictures.
-bool same_layout(Extents first, Extents second) {
-  std::erase(first, 1);
-  std::erase(second, 1);
-  return first == second ||
-         (std::min(first.size(), second.size()) <= 1 && element_count(first) == element_count(second));
-}
 
 Value adapted(Builder& builder, Value shared, const Graph& graph, ValueId input) {
   const Type given = shared.type();

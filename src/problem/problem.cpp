@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <nir/fit.hpp>
 #include <nir/problem.hpp>
+#include <nir/robustness.hpp>
 #include <nir/vnnlib.hpp>
 
 #include "src/verify/restate/final_layer.hpp"
@@ -100,7 +101,7 @@ Robustness pose_robustness(const Graph& graph, const Neighbourhood& around, std:
   }
   require_one_list_of_scores(problem.graph);
   const std::vector<double> scores = problem.network.evaluate(around.centre.to_reals())[problem.network.output()];
-  const auto top = static_cast<std::size_t>(std::ranges::max_element(scores) - scores.begin());
+  const std::size_t top = top_class(scores);
   problem.query = robustness_query(std::move(problem.query.regions.front().box), scores.size(), label.value_or(top));
   return {.problem = std::move(problem), .top_class = top};
 }

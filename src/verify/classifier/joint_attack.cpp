@@ -1,18 +1,18 @@
 #include "src/verify/classifier/joint_attack.hpp"
 
-#include <algorithm>
-#include <numeric>
-
 #include "src/verify/attack/attack.hpp"
+#include "src/verify/certify/domain.hpp"
 #include "src/verify/certify/problem.hpp"
 
 namespace nir::verifier {
 namespace {
 
 constexpr int descent_steps = 20;
+constexpr double first_stride = 0.25;
+constexpr double momentum = 0.5;
 
 /// A region for each target, with only its likely cases.
-Query joined(std::span<const Target> targets) {
+Query joined(std::span<const AttackTarget> targets) {
   Query all;
   for (const auto& [query, cases] : targets) {
     Region& region = all.regions.emplace_back(Region{.box = query.regions.front().box});
@@ -30,7 +30,7 @@ Query joined(std::span<const Target> targets) {
 }  // namespace
 
 std::vector<std::optional<Witness>> attack_jointly(const PreparedModel& prepared, const Runnable& model,
-                                                   std::span<const Target> targets, const std::stop_token& stop) {
+                                                   std::span<const AttackTarget> targets, const std::stop_token& stop) {
   const Query query = joined(targets);
   const Problem problem{.query = query, .network = prepared.network(), .fused = prepared.fused()};
   std::vector<std::optional<Witness>> witnesses(targets.size());
@@ -44,12 +44,10 @@ std::vector<std::optional<Witness>> attack_jointly(const PreparedModel& prepared
   for (std::size_t region = 0; region < query.regions.size(); ++region) {
     Box box;
     enclose(query.regions[region], box);
-    std::vector<double> centre(box.lower.size());
-    std::ranges::transform(box.lower, box.upper, centre.begin(),
-                           [](double a, double b) { return std::midpoint(a, b); });
+    const std::vector<double> centre = centre_of(box);
     for (std::uint32_t index = 0; index < query.regions[region].cases.size(); ++index) {
       if (attack.full()) descend();
-      attack.add_start({.region = region, .case_index = index, .box = &box}, centre, 0.25, 0.5);
+      attack.add_start({.region = region, .case_index = index, .box = &box}, centre, first_stride, momentum);
     }
   }
   descend();

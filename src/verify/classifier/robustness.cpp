@@ -19,7 +19,7 @@ namespace nir::verifier {
 namespace {
 
 constexpr double radius_tolerance = 0.01;
-constexpr double default_reach = 1000;
+constexpr double default_reach = 1000;  // Times the largest element of a point.
 constexpr std::ptrdiff_t points_attacked_together = 32;
 constexpr std::size_t rivals_attacked = 2;
 
@@ -55,10 +55,10 @@ std::vector<std::uint32_t> strongest_rivals(std::vector<double> scores, std::siz
 }
 
 /// The points, and what has been found out about them. Threads may work on different points.
-class Survey {
+class PointVerifier {
  public:
-  Survey(const Graph& graph, const Network& network, std::span<const LabelledPoint> points,
-         const RobustnessOptions& options)
+  PointVerifier(const Graph& graph, const Network& network, std::span<const LabelledPoint> points,
+                const RobustnessOptions& options)
       : options_(options),
         deadline_(options.search),
         prepared_(graph, network),
@@ -146,7 +146,7 @@ class Survey {
       const LabelledPoint& point = points_[slice.job];
       PointRobustness& result = results_[slice.job];
       const std::vector<double> scores = models_[slice.thread].run(point.inputs);
-      result.predicted = static_cast<std::size_t>(std::ranges::max_element(scores) - scores.begin());
+      result.predicted = top_class(scores);
       result.label = point.label.value_or(*result.predicted);
       if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) {
         result.verdict = Verdict::unknown;
@@ -164,7 +164,7 @@ class Survey {
     });
   }
 
-  void settle(std::size_t index, const std::optional<Witness>& witness) {
+  void accept(std::size_t index, const std::optional<Witness>& witness) {
     if (!witness || (options_.search.require_float64 && !witness->holds_in_float64)) return;
     record(index, *witness);
     results_[index].finished = true;
@@ -188,10 +188,10 @@ class Survey {
     const auto groups = open | std::views::chunk(points_attacked_together);
     run_in_slices(groups.size(), threads_, deadline_, [&](const TimeSlice& slice) {
       const std::span<const std::size_t> group = groups[static_cast<std::ptrdiff_t>(slice.job)];
-      std::vector<Target> targets;
+      std::vector<AttackTarget> targets;
       for (const std::size_t index : group) targets.push_back({query_for(index, radius), likely_cases_[index]});
       const auto witnesses = attack_jointly(prepared_, models_[slice.thread], targets, deadline_.token());
-      for (const auto& [index, witness] : std::views::zip(group, witnesses)) settle(index, witness);
+      for (const auto& [index, witness] : std::views::zip(group, witnesses)) accept(index, witness);
       return true;
     });
   }
@@ -262,14 +262,14 @@ std::vector<PointRobustness> verify_points(const Graph& graph, const Network& ne
                                            std::span<const LabelledPoint> points, const Number& radius,
                                            const RobustnessOptions& options) {
   verifier::check_radius(radius);
-  return verifier::Survey(graph, network, points, options).decide(radius);
+  return verifier::PointVerifier(graph, network, points, options).decide(radius);
 }
 
 std::vector<PointRobustness> largest_radii(const Graph& graph, const Network& network,
                                            std::span<const LabelledPoint> points, const std::optional<Number>& limit,
                                            const RobustnessOptions& options) {
   if (limit) verifier::check_radius(*limit);
-  return verifier::Survey(graph, network, points, options).bracket(limit);
+  return verifier::PointVerifier(graph, network, points, options).bracket(limit);
 }
 
 }  // namespace nir

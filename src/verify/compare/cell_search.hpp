@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "src/verify/compare/side.hpp"
+#include "src/verify/compare/compared_model.hpp"
 #include "src/verify/compare/study.hpp"
 
 namespace nir::verifier {
@@ -42,21 +42,19 @@ class CellSearch {
   using Outcomes = std::vector<std::vector<double>>;
 
   /// Null if both have tables.
-  Side* searched_side();
-  Side& tabled_side() { return sides_[0].has_table() ? sides_[0] : sides_[1]; }
+  ComparedModel* searched_model();
+  ComparedModel& tabled_model() { return models_[0].has_table() ? models_[0] : models_[1]; }
 
-  Number target() const;
   OpenBlock assess(CodeCells::Block block, double known_bound);
   Settled settle(const OpenBlock& open);
   Settled search_cell(const OpenBlock& open, const Outcomes& outcomes);
-  std::optional<std::size_t> class_in(Side& side, std::size_t cell);
+  std::optional<std::size_t> class_in(ComparedModel& model, std::size_t cell);
   void look_across(std::size_t cell, std::size_t input);
 
   Study& study_;
   Box inputs_;
-  std::array<Side, 2> sides_;
+  std::array<ComparedModel, 2> models_;
   std::optional<CodeCells> cells_;
-  double reached_ = 0;  // A difference that some runtime gives, though perhaps not the evaluator.
 };
 
 }  // namespace nir::verifier

@@ -61,7 +61,7 @@ Query region_of(const Box& box) {
 
 }  // namespace
 
-Query straying(const Box& inputs, const Box& constants, const Number& limit) {
+Query exceeding_constants(const Box& inputs, const Box& constants, const Number& limit) {
   const Query region = region_of(inputs);
   Query query = blank_query(region, constants.lower.size());
   std::vector<Case> cases;

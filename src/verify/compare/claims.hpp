@@ -17,7 +17,7 @@ Query exceeding(const Query& region, const Box& differences, const Number& limit
 Query changing_class(const Query& region, const Box& scores);
 
 /// Of one model alone: asks for an output that is further than the limit from some value in its range of `constants`.
-Query straying(const Box& inputs, const Box& constants, const Number& limit);
+Query exceeding_constants(const Box& inputs, const Box& constants, const Number& limit);
 
 /// Of one model alone: asks for another top class.
 Query leaving_class(const Box& inputs, std::size_t classes, std::size_t top);

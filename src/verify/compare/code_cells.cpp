@@ -4,8 +4,6 @@
 #include <numeric>
 #include <ranges>
 
-#include "src/verify/quantized/code_runs.hpp"
-
 namespace nir::verifier {
 namespace {
 

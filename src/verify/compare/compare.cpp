@@ -8,6 +8,7 @@
 #include <nir/compare.hpp>
 #include <nir/lower.hpp>
 
+#include "src/verify/certify/domain.hpp"
 #include "src/verify/certify/problem.hpp"
 #include "src/verify/compare/cell_search.hpp"
 #include "src/verify/compare/claims.hpp"
@@ -85,10 +86,7 @@ class Comparer {
       const bool too_late = study_.deadline.expired() && &region != study_.region.regions.data();
       const std::optional<Box> box = too_late ? std::nullopt : bound(inputs);
       if (!box) return;
-      for (std::size_t i = 0; i < size; ++i) {
-        hull.lower[i] = std::min(hull.lower[i], box->lower[i]);
-        hull.upper[i] = std::max(hull.upper[i], box->upper[i]);
-      }
+      widen(hull, *box);
     }
     for (std::size_t i = 0; i < size; ++i) {
       differences_.lower[i] = std::max(differences_.lower[i], hull.lower[i]);

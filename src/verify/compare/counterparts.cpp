@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <map>
 #include <ranges>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "nir/rules/signature.hpp"
@@ -12,6 +16,8 @@ namespace {
 
 constexpr std::size_t sketched_elements = 128;
 constexpr double largest_misfit = 0.25;  // The share of its variation that a counterpart may leave unexplained.
+constexpr std::size_t least_fitted = 8;  // A scale and an offset can be fitted to almost any fewer elements.
+constexpr std::size_t most_candidates = 256;
 
 /// ONNX's quantized operators name the scale of their result, and its zero point comes next.
 std::optional<Decoding> stated_decoding(const Graph& graph, const Node& node) {
@@ -70,8 +76,28 @@ Match match(const InnerValue& first, const InnerValue& second) {
     variation += std::pow(left.factor * (one - mean), 2);
   }
   found.misfit = squares == 0 ? 0 : squares / variation;
-  if (std::isnan(found.misfit)) found.misfit = HUGE_VAL;
+  const bool is_fitted = first.decoding.has_value() != second.decoding.has_value();
+  const bool fits_anything = is_fitted && (first.sketch.size() < least_fitted || left.factor * right.factor == 0);
+  if (std::isnan(found.misfit) || fits_anything) found.misfit = HUGE_VAL;
   return found;
+}
+
+using Positions = std::vector<std::size_t>;
+
+std::map<std::size_t, Positions> by_size(const std::vector<InnerValue>& values) {
+  std::map<std::size_t, Positions> groups;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i].size > 0) groups[values[i].size].push_back(i);
+  }
+  return groups;
+}
+
+/// Those that are about as deep in their model as a value is in its own. Trying all would take quadratic time.
+Positions at_like_depth(const Positions& others, std::size_t rank, std::size_t count) {
+  const std::size_t width = std::min(others.size(), most_candidates);
+  const std::size_t middle = rank * others.size() / count;
+  const std::size_t start = std::min(middle - std::min(middle, width / 2), others.size() - width);
+  return {std::from_range, std::span(others).subspan(start, width)};
 }
 
 }  // namespace
@@ -88,14 +114,15 @@ void InnerValue::add_sample(const Tensor& tensor) {
 std::vector<InnerValue> inner_values(const Graph& graph) {
   std::vector<bool> varies(graph.values().size());
   for (const ValueId input : graph.inputs()) varies[input.index] = true;
-  const std::vector<ValueId> outputs = graph.output_values();
+  std::vector<bool> is_output(graph.values().size());
+  for (const Output& output : graph.outputs()) is_output[output.value.index] = true;
   std::vector<InnerValue> values;
   for (const Node& node : graph.nodes()) {
     if (std::ranges::none_of(node.uses(), [&](ValueId used) { return varies[used.index]; })) continue;
     for (const ValueId result : node.outputs) {
       varies[result.index] = true;
       const Type& type = graph.type(result);
-      if (!type.is_tensor() || graph[result].names.empty() || std::ranges::contains(outputs, result)) continue;
+      if (!type.is_tensor() || graph[result].names.empty() || is_output[result.index]) continue;
       if (is_float(type.element) && bit_width(type.element) >= 16) {
         values.push_back({.id = result, .decoding = Decoding()});
       } else if (is_integer(type.element) && bit_width(type.element) <= 16) {
@@ -109,18 +136,27 @@ std::vector<InnerValue> inner_values(const Graph& graph) {
 std::vector<Counterparts> find_counterparts(const Graph& first, const std::vector<InnerValue>& first_values,
                                             const Graph& second, const std::vector<InnerValue>& second_values,
                                             const std::stop_token& stop) {
+  std::map<std::string, std::size_t> by_name;
+  for (std::size_t j = 0; j < second_values.size(); ++j) by_name.emplace(second.name(second_values[j].id), j);
+  std::map<std::size_t, Positions> others = by_size(second_values);
   std::vector<Match> matches;
-  for (const auto& [i, one] : std::views::enumerate(first_values)) {
-    for (const auto& [j, other] : std::views::enumerate(second_values)) {
-      if (stop.stop_requested()) break;
-      if (one.size == 0 || one.size != other.size || one.sketch.size() != other.sketch.size()) continue;
-      Match found = match(one, other);
-      found.pair.first = static_cast<std::size_t>(i);
-      found.pair.second = static_cast<std::size_t>(j);
-      // A name is no proof: a quantizer that absorbs a Relu leaves the Relu's name on the value before it.
-      const bool namesakes = first.name(one.id) == second.name(other.id);
-      if (namesakes) found.misfit = (found.misfit / 2) - 1e-30;
-      if (namesakes || found.misfit < largest_misfit) matches.push_back(found);
+  const auto consider = [&](std::size_t i, std::size_t j, bool namesakes) {
+    const InnerValue& one = first_values[i];
+    const InnerValue& other = second_values[j];
+    if (one.size != other.size || one.sketch.size() != other.sketch.size()) return;
+    Match found = match(one, other);
+    found.pair.first = i;
+    found.pair.second = j;
+    // A name wins ties, but is no proof: a quantizer that absorbs a Relu leaves the Relu's name on the value before it.
+    if (namesakes) found.misfit = (found.misfit / 2) - std::numeric_limits<double>::min();
+    if (namesakes || found.misfit < largest_misfit) matches.push_back(found);
+  };
+  for (const auto& [size, own] : by_size(first_values)) {
+    for (std::size_t rank = 0; rank < own.size() && !stop.stop_requested(); ++rank) {
+      const std::size_t i = own[rank];
+      for (const std::size_t j : at_like_depth(others[size], rank, own.size())) consider(i, j, false);
+      const auto namesake = by_name.find(first.name(first_values[i].id));
+      if (namesake != by_name.end()) consider(i, namesake->second, true);
     }
   }
   std::ranges::stable_sort(matches, {}, &Match::misfit);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <random>
 #include <ranges>
 #include <utility>
@@ -12,6 +13,8 @@
 #include "src/verify/compare/counterparts.hpp"
 #include "src/verify/compare/observer.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
+#include "src/verify/lower/inlining.hpp"
+#include "src/verify/quantized/input_codes.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -19,9 +22,10 @@ namespace {
 constexpr std::size_t sketched_samples = 8;
 
 /// One model, run for its inner values and then its outputs.
-class Probe {
+class ObservedModel {
  public:
-  explicit Probe(const Graph& graph) : graph_(graph), inner_(inner_values(graph)), evaluator_(graph, options()) {}
+  explicit ObservedModel(const Graph& graph)
+      : graph_(graph), inner_(inner_values(graph)), evaluator_(graph, options()) {}
 
   /// Takes the inputs of either model.
   void run(std::vector<Data> inputs) {
@@ -60,12 +64,13 @@ class Probe {
   std::vector<Data> results_;
 };
 
+/// Sums up the differences of two counterparts. Until `result`, the rms and the magnitude are sums of squares.
 struct Tracked {
   Counterparts pair;
   Drift drift;
   double count = 0;
 
-  void add(const Probe& first, const Probe& second) {
+  void add(const ObservedModel& first, const ObservedModel& second) {
     const std::vector<double> left = first.reals(pair.first, pair.first_decoding);
     const std::vector<double> right = second.reals(pair.second, pair.second_decoding);
     if (left.size() != right.size() && drift.is_output) {
@@ -90,8 +95,8 @@ struct Tracked {
   }
 };
 
-std::vector<Tracked> values_to_track(const Graph& first, const Probe& left, const Graph& second, const Probe& right,
-                                     const std::stop_token& stop) {
+std::vector<Tracked> values_to_track(const Graph& first, const ObservedModel& left, const Graph& second,
+                                     const ObservedModel& right, const std::stop_token& stop) {
   std::vector<Tracked> tracked;
   const auto op_of = [&](ValueId value) { return std::string(first.producer(value).op.name()); };
   for (const Counterparts& pair : find_counterparts(first, left.inner(), second, right.inner(), stop)) {
@@ -110,6 +115,23 @@ std::vector<Tracked> values_to_track(const Graph& first, const Probe& left, cons
   return tracked;
 }
 
+/// For each input, about where its code first changes on the way in from `outside`.
+std::vector<double> ends_of_saturation(InputCodes& codes, std::size_t size, double outside) {
+  constexpr int halvings = 56;
+  std::vector saturated(size, outside);
+  std::vector inside(size, -outside);
+  const std::vector<double> last_codes = codes.encode(saturated);
+  for (int count = 0; count < halvings; ++count) {
+    std::vector<double> middle(size);
+    std::ranges::transform(saturated, inside, middle.begin(), [](double a, double b) { return std::midpoint(a, b); });
+    const std::vector<double> reached = codes.encode(middle);
+    for (std::size_t i = 0; i < size; ++i) {
+      (reached[codes.place_of(i)] == last_codes[codes.place_of(i)] ? saturated : inside)[i] = middle[i];
+    }
+  }
+  return inside;
+}
+
 }  // namespace
 }  // namespace nir::verifier
 
@@ -120,16 +142,16 @@ DriftReport measure_drift(const Graph& first, const Graph& second, const Sampler
   const verifier::Deadline deadline(options);
   const std::stop_token stop = deadline.token();
   side_by_side(first, second);  // For its checks.
-  verifier::Probe left(first);
-  verifier::Probe right(second);
+  verifier::ObservedModel left(first);
+  verifier::ObservedModel right(second);
   const auto goes_on = [&](std::size_t sample, std::size_t count) {
     return sample == 0 || (sample < count && !stop.stop_requested());
   };
   for (std::size_t sample = 0; goes_on(sample, std::min(samples, verifier::sketched_samples)); ++sample) {
     const std::vector<Data> inputs = sampler(sample);
-    for (verifier::Probe* probe : {&left, &right}) {
-      probe->run(inputs);
-      probe->sketch();
+    for (verifier::ObservedModel* model : {&left, &right}) {
+      model->run(inputs);
+      model->sketch();
     }
   }
   std::vector<verifier::Tracked> tracked = verifier::values_to_track(first, left, second, right, stop);
@@ -147,6 +169,24 @@ DriftReport measure_drift(const Graph& first, const Graph& second, const Sampler
   }
   report.values.assign_range(tracked | std::views::transform(&verifier::Tracked::result));
   return report;
+}
+
+std::optional<Query> calibrated_region(const Graph& graph) {
+  const auto is_fixed = [&](ValueId input) { return graph.type(input).extents().has_value(); };
+  if (graph.inputs().empty() || !std::ranges::all_of(graph.inputs(), is_fixed)) return {};
+  verifier::InputCodes codes(lowering::inline_bodies(graph));
+  const std::size_t size = verifier::input_types(graph).size();
+  if (!std::ranges::all_of(std::views::iota(0UZ, size), [&](std::size_t i) { return codes.is_quantized(i); })) {
+    return {};
+  }
+  Query query{.regions = {{}}};
+  constexpr double far_out = 0x1p24;
+  for (const auto [lower, upper] : std::views::zip(verifier::ends_of_saturation(codes, size, -far_out),
+                                                   verifier::ends_of_saturation(codes, size, far_out))) {
+    if (lower > upper) return {};
+    query.regions.front().box.push_back({.lower = Number(lower), .upper = Number(upper)});
+  }
+  return query;
 }
 
 Sampler sample_region(const Graph& graph, const Query& region) {

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <queue>
 #include <ranges>
 #include <utility>
 
+#include "src/verify/certify/domain.hpp"
 #include "src/verify/certify/problem.hpp"
+#include "src/verify/compare/best_first.hpp"
 #include "src/verify/restate/twin.hpp"
 
 namespace nir::verifier {
@@ -20,8 +21,6 @@ struct OpenBox {
   Box box;
   std::size_t region = 0;
   double bound = 0;
-
-  bool operator<(const OpenBox& other) const { return bound < other.bound; }
 };
 
 OpenBox assessed(OpenBox open, const Network& pair, const BoundsOptions& options) {
@@ -48,10 +47,8 @@ std::optional<std::size_t> side_to_halve(const Box& box, const Box& whole) {
 }
 
 std::vector<double> middle_within(const Box& box, const Box& allowed) {
-  std::vector<double> point(box.lower.size());
-  for (std::size_t i = 0; i < point.size(); ++i) {
-    point[i] = std::clamp(std::midpoint(box.lower[i], box.upper[i]), allowed.lower[i], allowed.upper[i]);
-  }
+  std::vector<double> point = centre_of(box);
+  for (std::size_t i = 0; i < point.size(); ++i) point[i] = std::clamp(point[i], allowed.lower[i], allowed.upper[i]);
   return point;
 }
 
@@ -79,30 +76,23 @@ Verdict halve_boxes(Study& study, const Network& pair) {
   const BoundsOptions options{.threads = 1, .stop = study.deadline.token()};
   const std::vector<Grid> grids = input_grids(study.pair);
   std::vector<Box> wholes(study.region.regions.size());
-  std::priority_queue<OpenBox> open;
+  BestFirst<OpenBox> boxes(study);
   for (std::size_t region = 0; region < wholes.size(); ++region) {
     enclose(study.region.regions[region], wholes[region]);
-    open.push({.box = wholes[region], .region = region, .bound = study.proved()});
+    boxes.add({.box = wholes[region], .region = region, .bound = study.proved()});
   }
-  while (std::isfinite(study.proved()) && open.size() * pair.input_size() < most_box_entries) {
-    const OpenBox top = open.top();
-    study.prove(top.bound);
-    if (study.limit_is_broken()) return Verdict::sat;
-    if (study.options.at_most ? study.limit_holds() : top.bound <= study.observed() * (1 + Study::tolerance)) {
-      return Verdict::unsat;
-    }
-    if (study.deadline.expired()) return Verdict::timed_out;
+  return boxes.run([&](const OpenBox& top) {
+    if (!std::isfinite(top.bound) || boxes.size() * pair.input_size() >= most_box_entries) return false;
     study.observer.run(middle_within(top.box, typed_box(study.region.regions[top.region], grids)));
     const std::optional<std::size_t> side = side_to_halve(top.box, wholes[top.region]);
-    if (!side) break;
-    open.pop();
+    if (!side) return false;
     OpenBox low = top;
     OpenBox high = top;
     low.box.upper[*side] = high.box.lower[*side] = std::midpoint(top.box.lower[*side], top.box.upper[*side]);
-    open.push(assessed(std::move(low), pair, options));
-    open.push(assessed(std::move(high), pair, options));
-  }
-  return Verdict::unknown;
+    boxes.add(assessed(std::move(low), pair, options));
+    boxes.add(assessed(std::move(high), pair, options));
+    return true;
+  });
 }
 
 }  // namespace nir::verifier

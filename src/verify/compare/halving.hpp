@@ -12,7 +12,7 @@ Box bound_difference(Network pair, const Box& inputs, const BoundsOptions& optio
 double largest_magnitude(const Box& box);
 
 /// For where the search has given up. Halves whichever box has the largest bound and finds the twins anew in each half,
-/// until the study's limit, or else what it has observed, is reached: then the answer is `unsat`.
+/// until the study's target is reached: then the answer is `unsat`.
 Verdict halve_boxes(Study& study, const Network& pair);
 
 }  // namespace nir::verifier

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <nir/robustness.hpp>
 
 #include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/network/rounding.hpp"
@@ -29,10 +30,6 @@ Observation observation_of(std::vector<double> inputs, std::span<const double> o
     seen.element = element;
   }
   return seen;
-}
-
-std::size_t top_class(std::span<const double> scores) {
-  return static_cast<std::size_t>(std::ranges::max_element(scores) - scores.begin());
 }
 
 void require_region(const Graph& graph, const Query& region) {
@@ -90,7 +87,8 @@ void Observer::explore(const Query& region, std::size_t runs, Seconds patience, 
   Box best_box;
   std::vector<double> best_point;
   double best = -1;
-  for (std::size_t count = 0; count == 0 || (count < runs && deadline.elapsed() < end && !deadline.expired()); ++count) {
+  for (std::size_t count = 0; count == 0 || (count < runs && deadline.elapsed() < end && !deadline.expired());
+       ++count) {
     const bool fresh = count < 8 || count % 2 == 0;
     // Extremes often lie on faces of the box, or in its corners, so some coordinates or nearly all are put there.
     const double overhang = count % 4 == 2 ? 1000 : 0.25;

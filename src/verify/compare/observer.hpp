@@ -21,9 +21,6 @@ double difference_of(double first, double second);
 /// `outputs` has the first model's and then the second's.
 Observation observation_of(std::vector<double> inputs, std::span<const double> outputs);
 
-/// The first of the highest scores.
-std::size_t top_class(std::span<const double> scores);
-
 /// Throws `Error` if the region is empty, or is not one of the graph's inputs.
 void require_region(const Graph& graph, const Query& region);
 

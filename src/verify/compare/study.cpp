@@ -32,6 +32,12 @@ double Study::resolution() const {
   return 0x1p-30 * (largest > 0 ? largest : 1);
 }
 
+Number Study::target() const {
+  if (options.at_most) return *options.at_most;
+  const double known = std::max(observed(), reached);
+  return Number(std::min(known + std::max(tolerance * known, resolution()), std::numeric_limits<double>::max()));
+}
+
 bool Study::limit_is_broken() const {
   if (!options.at_most || observed() < options.at_most->rounded_down()) return false;
   const Observation& seen = observer.worst();

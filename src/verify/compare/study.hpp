@@ -28,6 +28,7 @@ class Study {
 
   Arithmetic arithmetic = Arithmetic::real;
   std::string reason;
+  double reached = 0;  ///< A difference that some runtime gives, though perhaps not the evaluator.
 
   double observed() const { return observer.worst().difference; }
   double proved() const { return proved_; }
@@ -35,6 +36,9 @@ class Study {
 
   /// A difference that is negligible beside the outputs.
   double resolution() const;
+
+  /// The bound to be proved: the limit if there is one, and else a little above the largest difference known.
+  Number target() const;
 
   bool limit_is_broken() const;
   bool limit_holds() const;

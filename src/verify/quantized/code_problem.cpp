@@ -6,15 +6,14 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <nir/builder.hpp>
-#include <nir/ops/structure.hpp>
+#include <nir/diagnostic.hpp>
 
-#include "nir/splice.hpp"
 #include "src/verify/certify/grid.hpp"
 #include "src/verify/certify/replay.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/lower/inlining.hpp"
 #include "src/verify/quantized/output_codes.hpp"
+#include "src/verify/restate/subgraph.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -27,30 +26,8 @@ std::vector<std::size_t> constrained_inputs(const Query& query) {
   return inputs;
 }
 
-/// The graph from some of its values to others. An input that is cut off can still be asked for its shape.
-Graph between(const Graph& graph, std::span<const ValueId> inputs, std::span<const ValueId> outputs) {
-  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
-  Values copies(graph.values().size());
-  for (const auto& [original, input] : std::views::zip(graph.inputs(), inputs)) {
-    const Type& type = graph.type(original);
-    if (input != original) copies[original.index] = builder.constant(Tensor::zeros(type.element, *type.extents()));
-    copies[input.index] = builder.input(graph.name(original), graph.type(input));
-  }
-  for (const auto& [node, needed] : std::views::zip(graph.nodes(), graph.needed_for(outputs))) {
-    if (!needed || node.op.is<op::Input>() || copies[node.outputs.front().index]) continue;
-    for (const auto& [result, copy] : std::views::zip(node.outputs, copy_node(builder, node, copies, {}))) {
-      copies[result.index] = copy;
-      builder.name(copy, graph.name(result));
-    }
-  }
-  for (const auto& [original, output] : std::views::zip(graph.outputs(), outputs)) {
-    builder.output(original.name, copies[output.index]);
-  }
-  return builder.finish();
-}
-
 /// The values of their types that a region's inputs can take. A float's range that holds none stands for the nearest.
-std::optional<Box> typed_box(const Region& region, std::span<const ElementType> types) {
+std::optional<Box> representable_box(const Region& region, std::span<const ElementType> types) {
   Box box;
   for (const auto& [range, type] : std::views::zip(region.box, types)) {
     const double lower = range.lower.rounded_down();
@@ -74,10 +51,10 @@ CodeProblem::CodeProblem(const Graph& graph, const Query& query, bool real_input
     : flat_(lowering::inline_bodies(graph)),
       front_(flat_, constrained_inputs(query)),
       exact_{.constraints = query.constraints} {
-  core_ = between(flat_, front_.values(), restate_on_output_codes(flat_, exact_.constraints));
+  core_ = subgraph(flat_, front_.values(), restate_on_output_codes(flat_, exact_.constraints));
   const std::vector<ElementType> types = input_types(flat_);
   for (const auto& [index, region] : std::views::enumerate(query.regions)) {
-    std::optional<Box> box = typed_box(region, types);
+    std::optional<Box> box = representable_box(region, types);
     if (!box) continue;
     const Box codes = front_.encode(*box);
     Region& restated = query_.regions.emplace_back(Region{.cases = region.cases});

@@ -19,6 +19,7 @@
 #include "src/verify/quantized/code_splitter.hpp"
 #include "src/verify/quantized/fused_kernels.hpp"
 #include "src/verify/resources/deadline.hpp"
+#include "src/verify/restate/subgraph.hpp"
 #include "src/verify/search/search.hpp"
 
 namespace nir::verifier {
@@ -30,10 +31,12 @@ constexpr std::int64_t operations_for_a_point = 1'000'000;
 bool computes_in_floats(const Graph& graph) {
   return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
     return is_float(graph.type(node.outputs.front()).element) && !graph[node.outputs.front()].constant &&
-           !node.op.is<op::DequantizeLinear>() && !node.op.is<op::Input>() && !keeps_order(node.op);
+           !node.op.is<op::DequantizeLinear>() && !node.op.is<op::Input>() && !only_reshapes(node.op);
   });
 }
 
+/// Runs the one search on the core of a model, with a tactic that splits between codes, and judges single points for
+/// it.
 class CodeSearch {
  public:
   CodeSearch(const Graph& graph, const Problem& original, Arithmetic covered, const VerifyOptions& options)
@@ -132,7 +135,8 @@ class CodeSearch {
     if (doubt_.empty()) doubt_ = reason;
   }
 
-  /// The Referee. What keeps a point from being safe without making it a counterexample becomes the search's doubt.
+  /// The `Referee`: the case that the point meets, if any. What keeps a point from being safe without making it a
+  /// counterexample becomes the search's doubt.
   std::optional<std::uint32_t> judge(Candidate point, std::span<const std::uint32_t> cases,
                                      const std::stop_token& stop) {
     const std::scoped_lock lock(mutex_);

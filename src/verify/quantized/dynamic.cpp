@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include <nir/builder.hpp>
+#include <nir/evaluator.hpp>
 #include <nir/lower.hpp>
 #include <nir/ops/binary.hpp>
 #include <nir/ops/cast.hpp>
@@ -47,7 +48,7 @@ Value scaled_product(Builder& builder, Value left, Value right, const Values& sc
 std::optional<Values> in_floats(Builder& builder, const Graph& /*graph*/, const Node& node, const Values& copies) {
   Values in = copies_of(node.inputs, copies);
   if (in.empty() || !in[0] || in[0].type().element != ElementType::float32) return {};
-  in.resize(std::max<std::size_t>(in.size(), 7));
+  in.resize(std::max<std::size_t>(in.size(), 7));  // So that those left off the end read as omitted.
   if (node.op.is<op::DynamicQuantizeLinear>()) {
     return Values{in[0], builder.constant(Tensor::scalar(1.0F)), builder.constant(Tensor::scalar(std::uint8_t{0}))};
   }
@@ -71,16 +72,11 @@ std::optional<Values> in_floats(Builder& builder, const Graph& /*graph*/, const 
 
 std::optional<Graph> without_dynamic_quantization(const Graph& graph) {
   if (std::ranges::none_of(graph.nodes(), is_dynamic)) return {};
-  Builder builder;
-  Values inputs;
-  for (const ValueId input : graph.inputs()) inputs.push_back(builder.input(graph.name(input), graph.type(input)));
   try {
-    const Values results = builder.splice(graph, inputs, {.keep_names = false, .rewrite = in_floats});
-    for (const auto& [output, result] : std::views::zip(graph.outputs(), results)) builder.output(output.name, result);
+    return rewritten(graph, fold_constants, {.keep_names = false, .rewrite = in_floats});
   } catch (const Error&) {  // Something other than a product reads the codes.
     return {};
   }
-  return builder.finish();
 }
 
 VerifyResult attack_through(const Graph& floats, const Query& query, const Runnable& model, const Deadline& deadline) {
@@ -96,7 +92,7 @@ VerifyResult attack_through(const Graph& floats, const Query& query, const Runna
   }
   if (aims.empty()) return {.verdict = Verdict::unsat};
 
-  Attack attack(problem, 0, deadline.rest().stop);
+  Attack attack(problem, 0, deadline.token());
   Box box;
   for (std::size_t made = 0; made < std::max(least_descents, descents_per_case * aims.size()) && !deadline.expired();) {
     for (; !attack.full(); ++made) {

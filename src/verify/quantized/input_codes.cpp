@@ -14,8 +14,9 @@
 #include <nir/ops/quantized.hpp>
 #include <nir/ops/shape.hpp>
 
-#include "src/verify/certify/grid.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/restate/subgraph.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -38,7 +39,7 @@ std::vector<std::vector<const Node*>> readers_of(const Graph& graph) {
 }
 
 /// Whether an operand is a constant that cannot make a NaN of a number that has overflowed.
-bool is_tame(const Graph& graph, ValueId operand, bool is_factor) {
+bool is_safe_constant(const Graph& graph, ValueId operand, bool is_factor) {
   const std::optional<Tensor>& constant = graph[operand].constant;
   return constant && std::ranges::all_of(constant->to_reals(), [&](double value) {
            return std::isfinite(value) && (!is_factor || value != 0);
@@ -47,8 +48,8 @@ bool is_tame(const Graph& graph, ValueId operand, bool is_factor) {
 
 bool is_quantizer(const Graph& graph, const Node& node, ValueId operand) {
   return (node.op.is<op::QuantizeLinear>() || node.op.is<op::Quantize>()) && node.inputs[0] == operand &&
-         is_integer(graph.type(node.outputs[0]).element) && is_tame(graph, node.inputs[1], true) &&
-         (node.inputs.size() < 3 || is_tame(graph, node.inputs[2], false));
+         is_integer(graph.type(node.outputs[0]).element) && is_safe_constant(graph, node.inputs[1], true) &&
+         (node.inputs.size() < 3 || is_safe_constant(graph, node.inputs[2], false));
 }
 
 /// Whether each element of the result is a monotone function of one of the operand's, rounding included.
@@ -57,10 +58,11 @@ bool is_monotone(const Graph& graph, const Node& node, ValueId operand) {
   const bool first = node.inputs[0] == operand;
   const bool scales = node.op.is<op::Mul>() || (node.op.is<op::Div>() && first);
   if (scales || node.op.is<op::Add>() || node.op.is<op::Sub>() || (node.op.is<op::Clip>() && first)) {
-    return std::ranges::all_of(
-        node.inputs, [&](ValueId other) { return !other || other == operand || is_tame(graph, other, scales); });
+    return std::ranges::all_of(node.inputs, [&](ValueId other) {
+      return !other || other == operand || is_safe_constant(graph, other, scales);
+    });
   }
-  return first && (keeps_order(node.op) || node.op.is<op::Transpose>() || node.op.is<op::Relu>());
+  return first && (only_reshapes(node.op) || node.op.is<op::Transpose>() || node.op.is<op::Relu>());
 }
 
 /// An input's codes, and for each code which of the input's elements it is made from.
@@ -86,12 +88,34 @@ std::optional<Path> follow(const Graph& graph, std::span<const std::vector<const
   return {};
 }
 
-}  // namespace
-
-bool keeps_order(const Op& op) {
-  return op.is<op::Identity>() || op.is<op::Reshape>() || op.is<op::Flatten>() || op.is<op::Squeeze>() ||
-         op.is<op::Unsqueeze>();
+/// For each input, the greatest value up to `box.upper` that has the codes of `box.lower`. They are monotone, so this
+/// is a bisection, of all inputs at once.
+std::vector<double> ends_of_first_runs(Box box, std::span<InputCodes* const> models) {
+  const Grid floats(ElementType::float32);
+  std::vector<std::vector<double>> wanted;
+  for (InputCodes* model : models) wanted.push_back(model->encode(box.lower));
+  for (std::vector<double> point = box.upper; box.lower != box.upper;) {
+    std::vector same(point.size(), true);
+    for (const auto& [model, codes] : std::views::zip(models, wanted)) {
+      const std::vector<double> reached = model->encode(point);
+      for (std::size_t i = 0; i < point.size(); ++i) {
+        same[i] = same[i] && reached[model->place_of(i)] == codes[model->place_of(i)];
+      }
+    }
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      if (box.lower[i] == box.upper[i]) continue;
+      if (same[i]) {
+        box.lower[i] = point[i];
+      } else {
+        box.upper[i] = floats.at_or_below(std::nextafter(point[i], -infinity));
+      }
+      point[i] = floats.at_or_above(std::midpoint(box.lower[i], box.upper[i]));
+    }
+  }
+  return std::move(box.lower);
 }
+
+}  // namespace
 
 InputCodes::InputCodes(const Graph& graph, std::span<const std::size_t> constrained) : graph_(graph) {
   const auto readers = readers_of(graph);
@@ -151,6 +175,23 @@ std::optional<std::vector<double>> InputCodes::decode(std::span<const double> co
     }
   }
   return point;
+}
+
+std::optional<std::vector<std::vector<Grid::Run>>> code_runs(Box box, std::span<InputCodes* const> models,
+                                                             const std::stop_token& stop) {
+  const Grid floats(ElementType::float32);
+  std::vector<std::vector<Grid::Run>> all(box.lower.size());
+  for (bool more = true; more;) {
+    if (stop.stop_requested()) return {};
+    more = false;
+    const std::vector<double> ends = ends_of_first_runs(box, models);
+    for (auto [runs, first, last, end] : std::views::zip(all, box.lower, box.upper, ends)) {
+      if (runs.empty() || runs.back().last < last) runs.push_back({.first = first, .last = end});
+      first = end < last ? floats.at_or_above(std::nextafter(end, infinity)) : last;
+      more = more || end < last;
+    }
+  }
+  return all;
 }
 
 }  // namespace nir::verifier

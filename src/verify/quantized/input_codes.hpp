@@ -3,11 +3,14 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 #include <nir/bounds.hpp>
 #include <nir/evaluator.hpp>
 #include <nir/graph.hpp>
+
+#include "src/verify/certify/grid.hpp"
 
 namespace nir::verifier {
 
@@ -44,7 +47,9 @@ class InputCodes {
   std::optional<Evaluator> front_;
 };
 
-/// Whether the result has the first operand's elements, in their order.
-bool keeps_order(const Op& op);
+/// For each input of a box, the rising runs of float32 values within which no model's code changes. Each model must
+/// quantize every input that varies. Nothing after a stop.
+std::optional<std::vector<std::vector<Grid::Run>>> code_runs(Box box, std::span<InputCodes* const> models,
+                                                             const std::stop_token& stop);
 
 }  // namespace nir::verifier

@@ -9,7 +9,6 @@
 #include "src/verify/certify/replay.hpp"
 #include "src/verify/certify/simplex.hpp"
 #include "src/verify/network/rounding.hpp"
-#include "src/verify/quantized/code_runs.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "src/verify/certify/grid.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
-#include "src/verify/quantized/input_codes.hpp"
+#include "src/verify/restate/subgraph.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -28,8 +28,7 @@ struct Dequantized {
 
 std::optional<Dequantized> dequantized(const Graph& graph, ValueId value) {
   if (graph.type(value).element != ElementType::float32) return {};
-  while (keeps_order(graph.producer(value).op)) value = graph.producer(value).inputs[0];
-  const Node& node = graph.producer(value);
+  const Node& node = origin_of(graph, value);
   if (!node.op.is<op::DequantizeLinear>()) return {};
   const auto number = [&](std::size_t operand) {
     if (operand >= node.inputs.size()) return 0.0F;
@@ -86,10 +85,9 @@ bool is_whole(const Number& number) { return number.is_double() && std::fmod(num
 
 }  // namespace
 
-std::vector<ValueId> restate_on_output_codes(const Graph& graph, std::vector<Constraint>& constraints) {
-  std::vector<ValueId> values = graph.output_values();
+std::vector<Output> restate_on_output_codes(const Graph& graph, std::vector<Constraint>& constraints) {
   std::vector<std::optional<Dequantized>> outputs;
-  for (const ValueId value : values) outputs.push_back(dequantized(graph, value));
+  for (const Output& output : graph.outputs()) outputs.push_back(dequantized(graph, output.value));
   const std::vector<std::size_t> tensors = output_tensors(graph);
   const auto output_of = [&](const Term& term) -> auto& { return outputs[tensors.at(term.index)]; };
 
@@ -99,6 +97,7 @@ std::vector<ValueId> restate_on_output_codes(const Graph& graph, std::vector<Con
     const std::optional<Dequantized>& right = output_of(constraint.outputs[1]);
     return left && right && left->scale == right->scale && left->zero_point == right->zero_point;
   };
+  // An output that one constraint needs as a float stays one, and so do those that it is compared with.
   for (bool changed = true; std::exchange(changed, false);) {
     for (const Constraint& constraint : constraints | std::views::filter(std::not_fn(carries_over))) {
       for (const Term& term : constraint.outputs) changed = std::exchange(output_of(term), std::nullopt) || changed;
@@ -110,8 +109,9 @@ std::vector<ValueId> restate_on_output_codes(const Graph& graph, std::vector<Con
     if (is_threshold(constraint)) restate_threshold(constraint, *output_of(constraint.outputs.front()));
     for (Term& term : constraint.outputs) term.coefficient = Number(term.coefficient.sign());
   }
-  for (auto [value, output] : std::views::zip(values, outputs)) value = output ? output->codes : value;
-  return values;
+  std::vector<Output> restated(std::from_range, graph.outputs());
+  for (auto [own, output] : std::views::zip(restated, outputs)) own.value = output ? output->codes : own.value;
+  return restated;
 }
 
 void tighten_to_integers(const Graph& graph, std::vector<Constraint>& constraints) {

@@ -6,48 +6,17 @@
 #include <utility>
 #include <vector>
 
-#include <nir/builder.hpp>
-#include <nir/evaluator.hpp>
 #include <nir/ops/normalization.hpp>
 #include <nir/ops/reduction.hpp>
-#include <nir/ops/shape.hpp>
 
 #include "nir/shapes/axes.hpp"
-#include "nir/splice.hpp"
+#include "src/verify/restate/subgraph.hpp"
 
 namespace nir::verifier {
 namespace {
 
 /// A query about the position may get this many constraints about scores.
 constexpr std::size_t most_comparisons = 1 << 16;
-
-/// The node that computes a value's elements, in their order.
-const Node& origin_of(const Graph& graph, ValueId value) {
-  const Node* node = &graph.producer(value);
-  const auto keeps_order = [](const Op& op) {
-    return op.is<op::Identity>() || op.is<op::Reshape>() || op.is<op::Flatten>() || op.is<op::Squeeze>() ||
-           op.is<op::Unsqueeze>();
-  };
-  while (keeps_order(node->op)) node = &graph.producer(node->inputs.front());
-  return *node;
-}
-
-Graph with_outputs(const Graph& graph, std::span<const ValueId> values) {
-  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
-  Values copies(graph.values().size());
-  for (const ValueId input : graph.inputs()) copies[input.index] = builder.input(graph.name(input), graph.type(input));
-  const std::vector<bool> needed = graph.needed_for(values);
-  for (const auto& [node, is_needed] : std::views::zip(graph.nodes(), needed)) {
-    if (!is_needed || copies[node.outputs.front().index]) continue;
-    for (const auto& [result, copy] : std::views::zip(node.outputs, copy_node(builder, node, copies, {}))) {
-      copies[result.index] = copy;
-    }
-  }
-  for (const auto& [output, value] : std::views::zip(graph.outputs(), values)) {
-    builder.output(output.name, copies[value.index]);
-  }
-  return builder.finish();
-}
 
 /// Whether each constraint on the outputs from `first` on only says which of two in one line is the greater.
 bool only_compares(const Query& query, std::size_t first, const Extents& extents, std::size_t axis) {
@@ -74,14 +43,14 @@ const Node* final_argmax(const Graph& graph) {
   return fits ? &node : nullptr;
 }
 
-/// Writes sets of positions as cases about scores.
-class Contest {
+/// Writes "the greatest score is at one of these positions" as cases about the scores.
+class ArgMaxCases {
  public:
-  Contest(Query& query, std::uint32_t size, bool last_wins_ties)
+  ArgMaxCases(Query& query, std::uint32_t size, bool last_wins_ties)
       : query_(query), size_(size), last_wins_ties_(last_wins_ties) {}
 
   /// Adds the cases in which one of the allowed positions wins, and the `rest` holds.
-  void add_cases(Region& region, const Case& rest, const std::vector<bool>& allowed) {
+  void add(Region& region, const Case& rest, const std::vector<bool>& allowed) {
     const auto count = static_cast<std::uint32_t>(std::ranges::count(allowed, true));
     const auto barred = static_cast<std::uint32_t>(std::ranges::find(allowed, false) - allowed.begin());
     if (count == size_) {
@@ -127,9 +96,9 @@ bool admits_position(const Constraint& constraint, std::uint32_t position) {
 }  // namespace
 
 std::optional<Graph> without_final_softmax(const Graph& graph, const Query& query) {
-  std::vector<ValueId> values = graph.output_values();
+  std::vector<Output> outputs(std::from_range, graph.outputs());
   std::size_t first = 0;
-  for (ValueId& value : values) {
+  for (ValueId& value : outputs | std::views::transform(&Output::value)) {
     const std::optional<Extents> own = graph.type(value).extents();
     if (!own) break;
     const Node& node = origin_of(graph, value);
@@ -142,12 +111,15 @@ std::optional<Graph> without_final_softmax(const Graph& graph, const Query& quer
     }
     first += static_cast<std::size_t>(element_count(*own));
   }
-  return values == graph.output_values() ? std::nullopt : std::optional(with_outputs(graph, values));
+  if (std::ranges::equal(outputs, graph.output_values(), {}, &Output::value)) return {};
+  return subgraph(graph, graph.inputs(), outputs);
 }
 
 std::optional<Graph> without_final_argmax(const Graph& graph) {
   const Node* node = final_argmax(graph);
-  return node == nullptr ? std::nullopt : std::optional(with_outputs(graph, node->inputs));
+  if (node == nullptr) return {};
+  const Output scores{.name = graph.outputs().front().name, .value = node->inputs.front()};
+  return subgraph(graph, graph.inputs(), std::span(&scores, 1));
 }
 
 std::optional<Query> about_scores(const Graph& graph, const Query& query) {
@@ -164,7 +136,7 @@ std::optional<Query> about_scores(const Graph& graph, const Query& query) {
                .outputs = {{.name = "scores", .shape = extents}},
                .constraints = query.constraints};
   // Those about the position stay in place, unused, and still fit: it and the first score are both output 0.
-  Contest contest(result, size, node->op.as<op::ArgMax>()->select_last_index);
+  ArgMaxCases cases(result, size, node->op.as<op::ArgMax>()->select_last_index);
   for (const Region& region : query.regions) {
     std::map<Case, std::vector<bool>> allowed_with;
     for (const Case& conjunction : region.cases) {
@@ -177,10 +149,10 @@ std::optional<Query> about_scores(const Graph& graph, const Query& query) {
       }
     }
     Region restated{.box = region.box};
-    for (const auto& [rest, allowed] : allowed_with) contest.add_cases(restated, rest, allowed);
+    for (const auto& [rest, allowed] : allowed_with) cases.add(restated, rest, allowed);
     if (!restated.cases.empty()) result.regions.push_back(std::move(restated));
   }
-  return contest.is_small() ? std::optional(std::move(result)) : std::nullopt;
+  return cases.is_small() ? std::optional(std::move(result)) : std::nullopt;
 }
 
 }  // namespace nir::verifier

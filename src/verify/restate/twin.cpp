@@ -1,3 +1,5 @@
+// Differential verification, as in ReluDiff. A layer's twin is an earlier one that computes nearly the same.
+//
 // Where h = f(z) and h' = f(z'), with d = z' - k z, the difference h' - k h is d times some slope of f. So h' is
 // replaced by k h + s d, with s the middle one of those slopes, and by noise for the rest. The network that results can
 // compute whatever the original does, and the ordinary bounds prove the ranges of d, one layer after another.

@@ -153,6 +153,13 @@ def test_models_that_do_not_correspond(nir, linear, tmp_path, sizes, message, re
     assert message in nir("compare", linear[0], other, *region, status=2).stderr
 
 
+def test_either_model_may_be_flat(nir, tmp_path):
+    square = from_text(tmp_path / "a.onnx", "g (float[2, 2] x) => (float[2, 2] y) { y = Relu(x) }")
+    flat = from_text(tmp_path / "b.onnx", "g (float[4] x) => (float[4] y) { y = Abs(x) }")
+    for models in itertools.permutations([square, flat]):
+        assert nir.json("compare", *models, *SQUARE)["observed"] == 1
+
+
 def test_acas_xu_against_its_int8_form(nir, shared):
     original = shared / "vnncomp/acasxu/onnx/ACASXU_run2a_1_7_batch_2000.onnx.gz"
     folder = shared / "int8/acasxu_int8"

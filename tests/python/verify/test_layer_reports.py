@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support.compared_models import differences, random_layers, save
+from support.small_models import from_text
 
 LAYERS = random_layers(np.random.default_rng(3), 5, 12, 12, 3)
 
@@ -29,6 +30,21 @@ def test_drift_on_given_inputs(nir, damaged, tmp_path):
     np.save(tmp_path / "x.npy", inputs)
     found = nir.json("compare", *damaged, "--input", tmp_path / "x.npy")
     assert found["observed"] == pytest.approx(differences(*damaged, inputs).max(), abs=1e-6)
+
+
+def test_a_deep_model_is_paired_to_its_end(nir, tmp_path):
+    layers = [(np.eye(4)[[1, 2, 3, 0]], np.full(4, 0.25))] * 400
+    models = save(tmp_path / "a.onnx", layers), save(tmp_path / "b.onnx", layers, prefix="b")
+    values = nir.json("compare", *models, "--samples", 2)["values"]
+    assert len(values) == 799
+    assert all(value["second"] == "b" + value["first"] for value in values)
+
+
+def test_codes_of_unknown_scale_are_not_fitted_to_a_constant(nir, tmp_path):
+    head = "g (float[16] x) => (float[16] y) <float zero = {0}, float s = {0.01}>"
+    first = from_text(tmp_path / "a.onnx", head + "{ dead = Mul(x, zero)  y = Add(x, dead) }")
+    second = from_text(tmp_path / "b.onnx", head + "{ m = Div(x, s)  codes = Cast<to = 3>(m)  y = Identity(x) }")
+    assert [value["first"] for value in nir.json("compare", first, second)["values"]] == ["y"]
 
 
 def test_drift_page(nir, browser, damaged, tmp_path):

@@ -15,9 +15,9 @@ namespace nir::verifier {
 
 /// One of two models that are compared cell by cell. One that quantizes its inputs is a constant in each cell, and has
 /// a table of its outputs. Any other is bounded and searched.
-class Side {
+class ComparedModel {
  public:
-  Side(const Graph& graph, const Box& inputs);
+  ComparedModel(const Graph& graph, const Box& inputs);
 
   /// Null unless the model quantizes every input that varies.
   InputCodes* codes() { return has_table_ ? &codes_ : nullptr; }
@@ -46,7 +46,7 @@ class Side {
   Graph graph_;  // Without functions.
   Network network_;
   PreparedModel prepared_;
-  Runnable model_;
+  Runnable runnable_;
   InputCodes codes_;
   bool has_table_ = true;
   Box table_;

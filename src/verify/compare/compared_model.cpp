@@ -1,4 +1,4 @@
-#include "src/verify/compare/side.hpp"
+#include "src/verify/compare/compared_model.hpp"
 
 #include <algorithm>
 #include <ranges>
@@ -13,11 +13,11 @@
 
 namespace nir::verifier {
 
-Side::Side(const Graph& graph, const Box& inputs)
+ComparedModel::ComparedModel(const Graph& graph, const Box& inputs)
     : graph_(lowering::inline_bodies(graph)),
       network_(nir::lower(graph_)),
       prepared_(graph_, network_),
-      model_(prepared_.runnable()),
+      runnable_(prepared_.runnable()),
       codes_(graph_),
       has_table_(network_.arithmetic() == Arithmetic::quantized) {
   for (std::size_t i = 0; i < inputs.lower.size(); ++i) {
@@ -25,7 +25,7 @@ Side::Side(const Graph& graph, const Box& inputs)
   }
 }
 
-void Side::tabulate(const CodeCells& cells, std::size_t threads, const Deadline& deadline) {
+void ComparedModel::tabulate(const CodeCells& cells, std::size_t threads, const Deadline& deadline) {
   const std::size_t size = output_size();
   const std::size_t batch =
       std::clamp<std::size_t>((1UZ << 20) / prepared_.fused().neuron_count, max_block_lanes, 1024);
@@ -49,7 +49,7 @@ void Side::tabulate(const CodeCells& cells, std::size_t threads, const Deadline&
   });
 }
 
-Box Side::bound(const Box& inputs, const std::stop_token& stop) {
+Box ComparedModel::bound(const Box& inputs, const std::stop_token& stop) {
   const FusedNetwork& fused = prepared_.fused();
   if (!sweep_) sweep_.emplace(fused, 1, stop);
   const auto wanted = [&](std::size_t stage, std::span<const Neuron> unstable) {
@@ -65,8 +65,8 @@ Box Side::bound(const Box& inputs, const std::stop_token& stop) {
   return ranges;
 }
 
-std::vector<std::vector<double>> Side::outcomes(std::span<const double> inputs, const std::stop_token& stop) {
-  std::vector<std::vector<double>> found{model_.run(inputs)};
+std::vector<std::vector<double>> ComparedModel::outcomes(std::span<const double> inputs, const std::stop_token& stop) {
+  std::vector<std::vector<double>> found{runnable_.run(inputs)};
   if (!kernels_) kernels_.emplace(graph_);
   const auto collect = [&](std::span<const double> outputs) {
     std::vector<double> outcome(std::from_range, outputs);

@@ -9,6 +9,9 @@
 #include <nir/fit.hpp>
 #include <nir/load.hpp>
 
+#include "src/passes/same_layout.hpp"
+#include "src/verify/restate/subgraph.hpp"
+
 namespace nir {
 namespace {
 
@@ -56,17 +59,9 @@ Graph with_empty_batches_open(const Graph& graph) {
   return builder.finish();
 }
 
-Extents without_ones(Extents extents) {
-  std::erase(extents, 1);
-  return extents;
-}
-
-/// Equal sizes are not enough: [32,32,3] for [3,32,32] would be a question about other pixels.
 void check_tensor(const QueryTensor& given, const Type& type, std::string_view owner, std::string_view role) {
   const std::optional<Extents> extents = type.extents();
-  const Extents essential = without_ones(given.shape);
-  const bool same_shape = !extents || essential == without_ones(*extents) ||
-                          (essential.size() <= 1 && element_count(essential) == element_count(*extents));
+  const bool same_shape = !extents || same_layout(given.shape, *extents);
   if (!same_shape || (given.element_type != "real" && given.element_type != to_string(type.element))) {
     reject(fmt::format("{} has {} as {}{}, but the model's {} is {}", owner, given.name, given.element_type,
                        to_string(given.shape), role, to_string(type)));
@@ -127,19 +122,13 @@ ValueId find_hidden(const Graph& graph, const QueryTensor& tensor) {
 
 /// The graph with an output for each of the tensors, hidden or not.
 Graph with_hidden_outputs(const Graph& graph, std::span<const QueryTensor> tensors) {
-  Builder builder;
-  Values inputs;
-  for (const ValueId input : graph.inputs()) inputs.push_back(builder.input(graph.name(input), graph.type(input)));
-  const Values results = builder.splice(graph, inputs);
-  Values outputs;
-  auto result = results.begin();
+  std::vector<Output> outputs;
+  auto next = graph.outputs().begin();
   for (const QueryTensor& tensor : tensors) {
-    outputs.push_back(tensor.hidden.empty() ? *result++
-                                            : Value{.builder = &builder, .id = find_hidden(builder.graph(), tensor)});
+    outputs.push_back(
+        {.name = tensor.name, .value = tensor.hidden.empty() ? next++->value : find_hidden(graph, tensor)});
   }
-  // Named only now, since a name of the query's may also be one of the model's.
-  for (const auto& [tensor, value] : std::views::zip(tensors, outputs)) builder.output(tensor.name, value);
-  return builder.finish();
+  return verifier::subgraph(graph, graph.inputs(), outputs);
 }
 
 }  // namespace
