@@ -1,5 +1,7 @@
 #include "nir/scope.hpp"
 
+#include <algorithm>
+#include <limits>
 #include <utility>
 
 #include <boost/scope/defer.hpp>
@@ -12,6 +14,8 @@
 
 namespace nir {
 namespace {
+
+constexpr std::uint32_t no_node = std::numeric_limits<std::uint32_t>::max();
 
 // Each attempt at a loop's body repeats those of the loops within it, so deeper loops start from ranks alone.
 constexpr std::size_t deepest_loop_with_dims = 3;
@@ -79,6 +83,12 @@ std::string Scope::unique_name(Builder& builder, const std::string& base) {
   return name;
 }
 
+void Scope::reserve(Builder& builder, std::size_t nodes) {
+  Graph::Parts& parts = *builder.scope_->graph_.parts_;
+  parts.nodes.reserve(nodes);
+  parts.values.reserve(nodes);
+}
+
 ValueId Scope::local(Value value) {
   if (!value || value.builder->scope_.get() == this) return value.id;
   if (!parent_) throw Error(Failure::usage, "foreign-value", "an operand belongs to another builder");
@@ -96,16 +106,26 @@ std::vector<ValueId> Scope::add(Node node, const std::vector<BodyRecipe>& recipe
           recipes.size());
   if (!recipes.empty()) node.bodies = build_bodies(node, recipes);
 
-  const bool may_merge = is_repeatable(node);
-  std::size_t hash = may_merge ? hash_of(node) : 0;
-  for (auto entry = memo_.find(hash); may_merge && entry != memo_.end(); entry = memo_.find(++hash)) {
-    const Node& earlier = graph_.nodes()[entry->second];
-    if (equivalent(node, earlier)) return earlier.outputs;
-  }
+  std::uint32_t* const entry = is_repeatable(node) ? &memo_entry(node) : nullptr;
+  if (entry != nullptr && *entry != no_node) return graph_.nodes()[*entry].outputs;
   std::vector<Facts> results = infer(node);
   std::vector<ValueId> outputs = append(std::move(node), std::move(results));
-  if (may_merge) memo_.emplace(hash, graph_.nodes().size() - 1);
+  if (entry != nullptr) *entry = static_cast<std::uint32_t>(graph_.nodes().size() - 1);
   return outputs;
+}
+
+// The position of an equivalent node, or else a free entry for this one's. Most nodes are the first to have some value
+// as their newest operand, and are kept under it, near their neighbours. Only the others go to the hash table, which in
+// a large graph misses the cache. There, a node whose hash is taken has the next free one.
+std::uint32_t& Scope::memo_entry(const Node& node) {
+  const auto fits = [&](std::uint32_t entry) { return entry == no_node || equivalent(node, graph_.nodes()[entry]); };
+  if (const std::vector<ValueId> operands = node.uses(); !operands.empty()) {
+    by_newest_operand_.resize(graph_.values().size(), no_node);
+    if (std::uint32_t& entry = by_newest_operand_.at(std::ranges::max(operands).index); fits(entry)) return entry;
+  }
+  for (std::size_t hash = hash_of(node);; ++hash) {
+    if (std::uint32_t& entry = by_hash_.try_emplace(hash, no_node).first->second; fits(entry)) return entry;
+  }
 }
 
 std::vector<ValueId> Scope::append(Node node, std::vector<Facts> results) {
@@ -125,7 +145,8 @@ ValueId Scope::add_input(Facts facts) {
 }
 
 Graph Scope::finish() {
-  memo_.clear();
+  by_newest_operand_.clear();
+  by_hash_.clear();
   if (parent_ == nullptr) shared_->inputs_in_name_uses = 0;
   return std::exchange(graph_, {});
 }

@@ -25,6 +25,8 @@ class Scope {
   static Builder& innermost(Builder& builder);
   // `base`, or `base_1`, ... if an input of the outermost graph has that name, or this function has given it out.
   static std::string unique_name(Builder& builder, const std::string& base);
+  // Makes room for so many nodes in all, which spares a large graph the copies as it grows.
+  static void reserve(Builder& builder, std::size_t nodes);
 
   Graph& graph() { return graph_; }
   const BuilderOptions& options() const { return shared_->options; }
@@ -48,6 +50,7 @@ class Scope {
     std::size_t inputs_in_name_uses = 0;
   };
 
+  std::uint32_t& memo_entry(const Node& node);
   std::vector<const Facts*> facts_of(const std::vector<ValueId>& values) const;
   std::vector<Facts> infer(Node& node);
   std::vector<Body> build_bodies(const Node& node, const std::vector<BodyRecipe>& recipes);
@@ -62,8 +65,9 @@ class Scope {
   bool may_fail_ = false;
 
   Graph graph_;
-  // From hash to node. A node whose hash is taken has the next free one.
-  boost::unordered_flat_map<std::size_t, std::uint32_t> memo_;
+  // The nodes that may merge. See `memo_entry`.
+  std::vector<std::uint32_t> by_newest_operand_;
+  boost::unordered_flat_map<std::size_t, std::uint32_t> by_hash_;
   std::vector<ValueId> captured_;
   std::unordered_map<std::uint32_t, ValueId> capture_of_;  // by the value's index in the parent
   std::optional<Diagnostic> failure_;

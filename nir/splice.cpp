@@ -7,11 +7,13 @@
 #include <nir/ops/structure.hpp>
 
 #include "nir/fault.hpp"
+#include "nir/scope.hpp"
 
 namespace nir {
 
 Graph rewritten(const Graph& graph, const Folder& fold, const SpliceOptions& options) {
   Builder builder({.fold = fold, .bodies_may_fail = true});
+  Scope::reserve(builder, graph.nodes().size());
   Values inputs;
   for (const ValueId input : graph.inputs()) {
     const std::vector<std::string>& names = graph[input].names;

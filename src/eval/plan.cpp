@@ -88,6 +88,7 @@ std::unordered_map<const Node*, Fusion> Plan::find_fusions(std::vector<bool>& ne
 void Plan::schedule() {
   std::vector<bool> needed = graph_.needed_for(results_);
   const std::unordered_map<const Node*, Fusion> fusions = find_fusions(needed);
+  each_run_.reserve(needed.size());
   for (std::size_t index = 0; index < needed.size(); ++index) {
     const Node& node = graph_.nodes()[index];
     if (!needed[index] || node.op.is<op::Input>() || node.op.is<op::Capture>()) continue;

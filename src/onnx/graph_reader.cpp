@@ -7,6 +7,7 @@
 #include <nir/ops/structure.hpp>
 
 #include "nir/fault.hpp"
+#include "nir/scope.hpp"
 #include "src/onnx/metadata.hpp"
 #include "src/onnx/node_reader.hpp"
 #include "src/onnx/tensors.hpp"
@@ -168,7 +169,9 @@ void GraphReader::read_weight(const std::string& name, const Message& message) {
 }
 
 void GraphReader::read_weights_and_nodes(const proto::GraphProto& graph) {
-  slots_.reserve(slots_.size() + static_cast<std::size_t>(graph.initializer_size() + graph.node_size()));
+  const std::size_t expected = slots_.size() + graph.initializer_size() + graph.node_size();
+  slots_.reserve(expected);
+  Scope::reserve(*builder_, expected);
   declare(graph.output());
   declare(graph.value_info());
   for (const proto::TensorProto& weight : graph.initializer()) read_weight(weight.name(), weight);

@@ -4,6 +4,7 @@
 #include <exception>
 #include <limits>
 #include <map>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_node_map.hpp>
 #include <nir/builder.hpp>
 
 #include "src/onnx/captures.hpp"
@@ -113,7 +115,9 @@ class GraphReader {
   const Frame* frame_;
   Builder* builder_;
   const GraphReader* outer_;
-  boost::unordered_flat_map<std::string_view, Slot> slots_;
+  // The slots lie in the order of the file, and only a small table of pointers is reached at random.
+  std::pmr::monotonic_buffer_resource slot_memory_;
+  boost::unordered::pmr::unordered_node_map<std::string_view, Slot> slots_{&slot_memory_};
   boost::unordered_flat_map<std::string_view, const proto::TypeProto*> declared_;
   NameSet awaiting_default_;  // inputs whose initializer is yet to be read
 };

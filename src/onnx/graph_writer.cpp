@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <boost/container_hash/hash.hpp>
+
 #include "nir/fault.hpp"
 #include "nir/rules/definition.hpp"
 #include "src/onnx/attributes.hpp"
@@ -43,7 +45,9 @@ proto::NodeProto decode(const Node& node, const std::string& encoded) {
 
 std::string UniqueNames::claim(const std::string& wish) {
   std::string name = wish;
-  while (!claims_.emplace(name, 1).second) name = fmt::format("{}_{}", wish, ++claims_.at(wish));
+  while (!hashes_.insert(boost::hash_value(name)).second) {
+    name = fmt::format("{}_{}", wish, ++last_numbers_.try_emplace(wish, 1).first->second);
+  }
   return name;
 }
 

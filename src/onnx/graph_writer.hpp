@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <nir/graph.hpp>
 #include <nir/ops/structure.hpp>
 
@@ -22,10 +23,12 @@ class UniqueNames {
  public:
   // The wish, with a number after it if it has been given out before.
   std::string claim(const std::string& wish);
-  void reserve(std::size_t count) { claims_.reserve(count); }
+  void reserve(std::size_t count) { hashes_.reserve(count); }
 
  private:
-  boost::unordered_flat_map<std::string, std::size_t> claims_;
+  // Hashes make a far smaller table than names, and a clash between two costs no more than a needless number.
+  boost::unordered_flat_set<std::size_t> hashes_;
+  boost::unordered_flat_map<std::string, std::size_t> last_numbers_;  // by wish
 };
 
 // One attempt to write a model, with these opsets.

@@ -17,7 +17,7 @@
 namespace nir {
 namespace {
 
-constexpr int wanted_samples = 3;
+constexpr std::size_t wanted_samples = 3;
 // Sizes to try for the open dimensions. Most models take any, but a deep stack of pools needs a large image.
 constexpr auto open_sizes = std::to_array<std::int64_t>({2, 3, 1, 32, 64, 96, 256, 512, 576});
 constexpr double tolerance = 1e-3;
@@ -36,6 +36,28 @@ std::vector<Data> sample_inputs(const Graph& graph, std::uint64_t seed, std::int
     fixed.input(graph.name(input), type);
   }
   return random_inputs(fixed.finish(), seed);
+}
+
+struct Sample {
+  std::vector<Data> inputs;
+  std::vector<Data> outputs;
+};
+
+// All at once, so that the two graphs' evaluators never take memory together. If there is none, `obstacle` says why.
+std::vector<Sample> take_samples(const Graph& graph, std::string& obstacle) {
+  const Timeout timeout(patience);
+  Evaluator evaluator(graph, {.stop = timeout.token()});
+  std::vector<Sample> samples;
+  for (std::uint64_t seed = 0; seed < open_sizes.size() && samples.size() < wanted_samples; ++seed) {
+    try {
+      const std::vector<Data> inputs = sample_inputs(graph, seed, open_sizes.at(seed));
+      samples.push_back({.inputs = inputs, .outputs = evaluator.run(inputs)});
+    } catch (const Error& error) {
+      obstacle = fmt::format("the original fails on made-up inputs: {}", error.what());
+    }
+  }
+  if (!samples.empty()) obstacle.clear();
+  return samples;
 }
 
 double relative_difference(const Tensor& a, const Tensor& b) {
@@ -82,24 +104,14 @@ Agreement check_agreement(const Graph& original, const Graph& rewritten) {
   const auto is_random = [&](const Node& node) { return draws_random_numbers(original, node); };
   if (std::ranges::any_of(original.nodes(), is_random)) return {.obstacle = "the model draws random numbers"};
 
-  const Timeout timeout(patience);
-  Evaluator before(original, {.stop = timeout.token()});
-  Evaluator after(rewritten);
-  const double allowed = passes::is_quantized(original) ? 0 : tolerance;
   Agreement agreement;
-  for (std::uint64_t seed = 0; seed < open_sizes.size() && agreement.samples < wanted_samples; ++seed) {
-    std::vector<Data> inputs;
-    std::vector<Data> expected;
+  const std::vector<Sample> samples = take_samples(original, agreement.obstacle);
+  const double allowed = passes::is_quantized(original) ? 0 : tolerance;
+  Evaluator evaluator(rewritten);
+  for (const auto& [inputs, expected] : samples) {
     std::vector<Data> results;
     try {
-      inputs = sample_inputs(original, seed, open_sizes.at(seed));
-      expected = before.run(inputs);
-    } catch (const Error& error) {
-      agreement.obstacle = fmt::format("the original fails on made-up inputs: {}", error.what());
-      continue;
-    }
-    try {
-      results = after.run(inputs);
+      results = evaluator.run(inputs);
     } catch (const Error& error) {
       disagree(error.what());
     }
@@ -113,7 +125,6 @@ Agreement check_agreement(const Graph& original, const Graph& rewritten) {
     }
     ++agreement.samples;
   }
-  if (agreement.samples > 0) agreement.obstacle.clear();
   return agreement;
 }
 
