@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -61,7 +62,7 @@ class Run final : public Command {
 
   Exit execute() override {
     if (!format_.empty() && output_folder_.empty()) reject_usage("--format needs --outputs DIR");
-    const Graph graph = shapes_.load(path_).graph;
+    const Graph graph = read_graph();
     const std::vector<Output> wanted = wanted_values(graph);
     const std::vector<Data> inputs = inputs_.gather(graph);
     const std::vector<std::string> files = output_files(graph, wanted.size());
@@ -90,6 +91,18 @@ class Run final : public Command {
   }
 
  private:
+  // An input with a default value is a weight, unless it is given by name. A folder's files go by position.
+  Graph read_graph() const {
+    LoadOptions options = shapes_.load_options();
+    options.overridable = [&](const std::string& input) {
+      const auto gives_it = [&](const std::string& assignment) { return assignment.starts_with(input + '='); };
+      return inputs_.folder.empty() && std::ranges::any_of(inputs_.files, gives_it);
+    };
+    const Model model = load(path_, options);
+    tell(model.diagnostics);
+    return model.graph;
+  }
+
   std::vector<Output> wanted_values(const Graph& graph) const {
     if (output_names_.empty()) return {graph.outputs().begin(), graph.outputs().end()};
     std::vector<Output> wanted;

@@ -66,12 +66,6 @@ LoadOptions ShapeOptions::load_options(bool keep_faulty) const {
   return {.shapes = choices(), .keep_faulty = keep_faulty, .map_files = true};
 }
 
-Model ShapeOptions::load(const std::string& path) const {
-  Model model = nir::load(path, load_options());
-  tell(model.diagnostics);
-  return model;
-}
-
 Model ShapeOptions::load_as_function(const std::string& path) const {
   Model model = nir::load_as_function(path, load_options());
   tell(model.diagnostics);

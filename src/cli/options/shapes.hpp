@@ -21,9 +21,7 @@ class ShapeOptions {
   /// With these shapes. A command never changes the files that it reads, so they are mapped.
   LoadOptions load_options(bool keep_faulty = false) const;
 
-  /// Loads a model that can be run, with these shapes, and tells its warnings.
-  Model load(const std::string& path) const;
-  /// The same through the functions of <nir/problem.hpp>.
+  /// These load through the functions of <nir/problem.hpp>, with these shapes, and tell the warnings.
   Model load_as_function(const std::string& path) const;
   std::vector<Graph> load_as_functions(const std::vector<std::string>& paths) const;
 
