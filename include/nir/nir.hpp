@@ -3,6 +3,7 @@
 // The whole public interface, but for <nir/eigen.hpp> and <nir/boost_graph.hpp>, which take longer to compile.
 #include <nir/activity.hpp>
 #include <nir/bounds.hpp>
+#include <nir/buffer.hpp>
 #include <nir/builder.hpp>
 #include <nir/check.hpp>
 #include <nir/compare.hpp>
@@ -13,7 +14,6 @@
 #include <nir/element_type.hpp>
 #include <nir/evaluator.hpp>
 #include <nir/expressions.hpp>
-#include <nir/file.hpp>
 #include <nir/fit.hpp>
 #include <nir/gradient.hpp>
 #include <nir/graph.hpp>

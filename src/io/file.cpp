@@ -116,15 +116,6 @@ void write_file(const fs::path& path, std::string_view contents) {
   write_pieces(path, std::array{Buffer{.data = std::as_bytes(std::span(contents))}});
 }
 
-void create_folder(const fs::path& path) {
-  std::error_code error;
-  fs::create_directories(path, error);
-  if (error) {
-    throw Error(Failure::unreadable, "cannot-write",
-                fmt::format("cannot create the folder {}: {}", path.string(), error.message()));
-  }
-}
-
 void write_pieces(const fs::path& path, Pieces contents) {
   std::error_code ignored;  // Whatever stands in the way shows when the file is opened.
   const fs::file_status before = fs::status(path, ignored);

@@ -10,8 +10,6 @@
 // Each function throws `Error` with the path and the cause.
 namespace nir::io {
 
-using Bytes = Buffer;
-
 // A mapped file costs nothing until it is read, but shows what is written to it later.
 enum class Access : std::uint8_t { map, copy };
 
@@ -29,8 +27,5 @@ void write_file(const std::filesystem::path& path, std::string_view contents);
 
 // The same for contents that are too large to join in memory.
 void write_pieces(const std::filesystem::path& path, std::span<const Buffer> contents);
-
-// Also creates the folders above it. One that exists is fine.
-void create_folder(const std::filesystem::path& path);
 
 }  // namespace nir::io
