@@ -9,7 +9,7 @@
 #include <string>
 
 #include "fuzz/running.hpp"
-#include "src/dialect/standard.hpp"
+#include "src/dialect/write/to_onnx.hpp"
 #include "src/mlir/write.hpp"
 #include "src/tflite/tflite.hpp"
 #include "src/tosa/tosa.hpp"
@@ -32,7 +32,7 @@ bool exercise(std::string_view bytes, dialect::Program (*parse)(const Buffer&, c
   std::string written;
   if (is_accepted([&] { written = tflite::write(model); })) expect_readable(std::move(written));
   is_accepted([&] { mlir::write(model); });
-  return is_accepted([&] { dialect::in_standard_operators(model.graph); }) && runs;
+  return is_accepted([&] { dialect::in_onnx_operators(model.graph); }) && runs;
 }
 
 }  // namespace

@@ -6,13 +6,14 @@
 #include <vector>
 
 #include <fmt/ranges.h>
-#include <nir/expressions.hpp>
 #include <nir/limits.hpp>
 #include <nir/ops/structure.hpp>
+#include <nir/traversal.hpp>
 
 #include "nir/rules/definition.hpp"
 #include "nir/rules/inference.hpp"
 #include "nir/rules/signature.hpp"
+#include "src/dialect/formulas.hpp"
 
 namespace nir::dialect {
 namespace {
@@ -30,12 +31,12 @@ void expect_allowed(const Dialect& dialect, const Signature::Parameter& paramete
          fmt::to_string(fmt::join(words(parameter.allowed_text, '|'), " or ")), type);
 }
 
-void check_signature(const Dialect& dialect, const Row& row, const Instance& instance, const Values& operands) {
+void check_signature(const Dialect& dialect, const Row& row, const CallData& data, const Values& operands) {
   const Signature signature = Signature::parse({.signature = row.signature, .where = row.where});
   std::vector<const Facts*> facts;
   for (const Value operand : operands) facts.push_back(operand ? &operand.info() : nullptr);
   while (!facts.empty() && facts.back() == nullptr) facts.pop_back();
-  Inference node(Inference::Stage::building, facts, instance.result_types.size());
+  Inference node(Inference::Stage::building, facts, data.result_types.size());
   signature.check_counts(node);
   for (std::size_t i = 0; i < facts.size(); ++i) {
     require(facts[i] != nullptr || signature.input_at(i)->count == Signature::Count::optional, Fault::operands,
@@ -43,18 +44,18 @@ void check_signature(const Dialect& dialect, const Row& row, const Instance& ins
     if (facts[i]) expect_allowed(dialect, *signature.input_at(i), facts[i]->type.element);
   }
   signature.bind_types(node);
-  for (std::size_t i = 0; i < instance.result_types.size(); ++i) {
+  for (std::size_t i = 0; i < data.result_types.size(); ++i) {
     const ElementType bound = node.results()[i].type.element;
-    require(bound == ElementType::unknown || bound == instance.result_types[i], Fault::type,
-            "result {} must be {}, but is declared {}", i, bound, instance.result_types[i]);
-    expect_allowed(dialect, signature.outputs[std::min(i, signature.outputs.size() - 1)], instance.result_types[i]);
+    require(bound == ElementType::unknown || bound == data.result_types[i], Fault::type,
+            "result {} must be {}, but is declared {}", i, bound, data.result_types[i]);
+    expect_allowed(dialect, signature.outputs[std::min(i, signature.outputs.size() - 1)], data.result_types[i]);
   }
 }
 
-void check_results(const Instance& instance, const Values& results) {
-  require(results.size() == instance.result_types.size(), Fault::operands, "it gives {} results, but has {}",
-          results.size(), instance.result_types.size());
-  for (const auto& [result, declared] : std::views::zip(results, instance.result_types)) {
+void check_results(const CallData& data, const Values& results) {
+  require(results.size() == data.result_types.size(), Fault::operands, "it gives {} results, but has {}",
+          results.size(), data.result_types.size());
+  for (const auto& [result, declared] : std::views::zip(results, data.result_types)) {
     require(result.type().element == declared, Fault::type, "its result is {}, but is declared {}", result.type(),
             declared);
   }
@@ -62,57 +63,71 @@ void check_results(const Instance& instance, const Values& results) {
 
 }  // namespace
 
-Tensor Use::constant(std::size_t operand) const {
-  const std::optional<Tensor> known = (*this)[operand].info().constant;
-  require(known.has_value(), Fault::unsupported, "operand {} must be a constant", operand);
-  return *known;
+Tensor Operands::constant(std::size_t operand) const {
+  const Facts& known = (*this)[operand].info();
+  // If it is made of sizes, the message says how to fix them.
+  if (known.contents) std::ranges::for_each(*known.contents, known_size);
+  require(known.constant.has_value(), Fault::unsupported, "operand {} must be a constant", operand);
+  return *known.constant;
 }
 
-Extents Use::integers(std::size_t operand) const {
+Extents Operands::integers(std::size_t operand) const {
   const Tensor tensor = constant(operand);
   require(tensor.size() <= limits::folded_elements, Fault::limit, "operand {} is past the limit of {} entries", operand,
           limits::folded_elements);
   return tensor.to_integers();
 }
 
-Extents Use::integers(std::size_t operand, std::size_t count) const {
+Extents Operands::integers(std::size_t operand, std::size_t count) const {
   Extents values = integers(operand);
   require(values.size() == count, Fault::shape, "operand {} must have {} elements, but is {}", operand, count,
           (*this)[operand].type());
   return values;
 }
 
+Dims Operands::sizes(std::size_t operand, std::size_t count) const {
+  const std::shared_ptr<const Dims> contents = (*this)[operand].info().contents;
+  return contents && contents->size() == count ? *contents : to_dims(integers(operand, count));
+}
+
 Op Use::ir_operator() const { return Op::make(*find_schema("", words(row.ir).front())); }
 
-Values same_meaning(const Use& use) { return {use[0].builder->add(use.ir_operator(), use.operands)}; }
+Values one_to_one(const Use& use) { return {use[0].builder->add(use.ir_operator(), use.operands)}; }
 
 const Row* Dialect::find(std::string_view name) const {
   const auto row = std::ranges::find(rows, name, &Row::name);
   return row == rows.end() ? nullptr : &*row;
 }
 
-Values add_operator(Builder& builder, const Dialect& dialect, const Row& row, const Instance& instance,
+Values add_operator(Builder& builder, const Dialect& dialect, const Row& row, const CallData& data,
                     const Values& operands) {
-  check_signature(dialect, row, instance, operands);
+  check_signature(dialect, row, data, operands);
   const BodyRecipe body = [&](Builder& /*scope*/, const Values& inputs) {
-    Use use{row, instance, instance.options, operands};
+    Use use{{operands}, row, data, data.options};
     for (auto input = inputs.begin(); Value& operand : use.operands) {
       if (operand) operand = *input++;
     }
-    Values results = row.meaning(use);
-    check_results(instance, results);
+    Values results = row.to_ir(use);
+    check_results(data, results);
     return results;
   };
-  const op::Call call{
-      .domain = std::string(dialect.domain), .name = std::string(row.name), .encoded = encode(instance)};
-  return builder.add_node(call, operands, {.outputs = instance.result_types.size(), .bodies = {body}});
+  const op::Call call{.domain = std::string(dialect.domain), .name = std::string(row.name), .encoded = encode(data)};
+  return builder.add_node(call, operands, {.outputs = data.result_types.size(), .bodies = {body}});
 }
 
-bool is_dialect_call(const Op& op) { return op.is<op::Call>() && is_instance(op.as<op::Call>()->encoded); }
+bool is_dialect_call(const Op& op) { return op.is<op::Call>() && is_call_data(op.as<op::Call>()->encoded); }
 
-std::optional<Instance> instance_of(const Op& op, const Dialect& dialect) {
+std::optional<CallData> call_data_of(const Op& op, const Dialect& dialect) {
   const auto* call = op.as<op::Call>();
   return call && call->domain == dialect.domain ? decode(call->encoded) : std::nullopt;
+}
+
+bool holds_within(const Graph& graph, const Node& node, bool (*test)(const Graph&, const Node&)) {
+  bool holds = test(graph, node);
+  for (const Body& body : node.bodies) {
+    visit_nodes(*body.graph, [&](const Graph& owner, const Node& inner) { holds = holds || test(owner, inner); });
+  }
+  return holds;
 }
 
 }  // namespace nir::dialect

@@ -10,6 +10,7 @@
 namespace nir::dialect {
 namespace {
 
+// What is copied out of a file may take so many times its size, and so many bytes more.
 constexpr std::size_t most_expansion = 16;
 constexpr std::size_t free_allowance = 32 << 20;
 
@@ -54,6 +55,14 @@ std::string File::text(const flatbuffers::String* stored) {
   return stored->str();
 }
 
+ElementType File::element_type(std::string_view enumeration, std::int64_t number) const {
+  const std::optional<std::string_view> name = dialect_.schema.name_of(enumeration, number);
+  const auto found = std::ranges::find(dialect_.types, name, &NamedType::name);
+  require(found != dialect_.types.end(), Fault::unsupported, "nir cannot read its type, {}",
+          name ? std::string(*name) : fmt::to_string(number));
+  return found->type;
+}
+
 std::span<const std::byte> File::data(const flatbuffers::Vector<std::uint8_t>* within, std::uint64_t offset,
                                       std::uint64_t size) const {
   if (within != nullptr && !within->empty()) return std::as_bytes(std::span(within->data(), within->size()));
@@ -80,17 +89,17 @@ Tensor File::tensor(const Type& type, std::span<const std::byte> data, std::size
     return Tensor::view(type.element, *extents, data.first(*needed), bytes_.owner);
   }
   charge(data.size());
-  Tensor truths = Tensor::uninitialized(type.element, *extents);
-  std::ranges::transform(data.first(*needed), truths.writable<bool>().begin(),
+  Tensor flags = Tensor::uninitialized(type.element, *extents);
+  std::ranges::transform(data.first(*needed), flags.writable<bool>().begin(),
                          [](std::byte byte) { return byte != std::byte{0}; });
-  return truths;
+  return flags;
 }
 
 Options File::options(const Row& row, std::string_view union_name, std::int64_t tag, const void* stored) {
-  if (tag == 0 || row.options.empty()) return dialect_.wire.read(row.options, nullptr);
-  require(dialect_.wire.name_of(union_name, tag) == row.options, Fault::attribute,
+  if (tag == 0 || row.options.empty()) return dialect_.schema.read(row.options, nullptr);
+  require(dialect_.schema.name_of(union_name, tag) == row.options, Fault::attribute,
           "its options must be {}, but are of the kind numbered {}", row.options, tag);
-  Options options = dialect_.wire.read(row.options, stored);
+  Options options = dialect_.schema.read(row.options, stored);
   for (const auto& [name, entry] : options.entries) {
     if (const auto* list = std::get_if<Extents>(&entry)) charge(list->size() * sizeof(std::int64_t));
   }

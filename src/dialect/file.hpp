@@ -41,6 +41,8 @@ class File {
     return *stored;
   }
 
+  // `number` is of the schema's enumeration of types.
+  ElementType element_type(std::string_view enumeration, std::int64_t number) const;
   // A tensor's bytes are within the structure or, in a large file, at an offset from its start.
   std::span<const std::byte> data(const flatbuffers::Vector<std::uint8_t>* within, std::uint64_t offset,
                                   std::uint64_t size) const;

@@ -73,6 +73,43 @@ Extents all_axes(std::int64_t rank) {
   return axes;
 }
 
+Extents to_channels_first(std::int64_t rank) {
+  Extents order = all_axes(rank);
+  if (rank > 2) std::rotate(order.begin() + 1, order.end() - 1, order.end());
+  return order;
+}
+
+Extents to_channels_last(std::int64_t rank) {
+  Extents order = all_axes(rank);
+  if (rank > 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return order;
+}
+
+Extents unpaired(const Extents& pairs) {
+  Extents pads(pairs.size());
+  for (std::size_t i = 0; i < pairs.size(); ++i) pads[(i / 2) + (i % 2 * pairs.size() / 2)] = pairs[i];
+  return pads;
+}
+
+Extents paired(const Extents& pads) {
+  const std::size_t rank = pads.size() / 2;
+  Extents pairs;
+  for (std::size_t axis = 0; axis < rank; ++axis) pairs.insert(pairs.end(), {pads[axis], pads[axis + rank]});
+  return pairs;
+}
+
+Extents checked_pads(const Extents& pairs) {
+  require(std::ranges::none_of(pairs, [](std::int64_t pad) { return pad < 0; }), Fault::value,
+          "paddings must not be negative, but are {}", to_string(pairs));
+  return unpaired(pairs);
+}
+
+Tensor powers_of_two(std::size_t count) {
+  Extents powers{1};
+  while (powers.size() < count) powers.push_back(2 * powers.back());
+  return Tensor::list(powers);
+}
+
 Tensor scalar_of(ElementType type, double number) { return Tensor::scalar(number).as(type); }
 
 std::pair<std::int64_t, std::int64_t> range_of(ElementType type) {
@@ -116,17 +153,9 @@ Value sliced(Value x, const Extents& starts, const Extents& sizes) {
   return node(op::Slice{}, {x, Tensor::list(starts), Tensor::list(ends)});
 }
 
-Value channels_first(Value image) {
-  Extents order = all_axes(rank_of(image));
-  std::rotate(order.begin() + 1, order.end() - 1, order.end());
-  return transpose(image, order);
-}
+Value channels_first(Value image) { return transpose(image, to_channels_first(rank_of(image))); }
 
-Value channels_last(Value image) {
-  Extents order = all_axes(rank_of(image));
-  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  return transpose(image, order);
-}
+Value channels_last(Value image) { return transpose(image, to_channels_last(rank_of(image))); }
 
 Value along_channels(Value list, std::int64_t rank) {
   Extents shape(rank - 1, 1);
@@ -137,6 +166,7 @@ Value along_channels(Value list, std::int64_t rank) {
 Value floor_divided(Value x, const Argument& divisor) { return (x - (x % divisor)) / divisor; }
 
 Value saturated(Value x, const Argument& zero_point) {
+  // A rescaling by exactly 1.
   constexpr int shift = 30;
   return node(op::Rescale{}, {x, Tensor::scalar(1 << shift), Tensor::scalar(shift), zero_point});
 }

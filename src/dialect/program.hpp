@@ -15,7 +15,7 @@ namespace nir::dialect {
 struct StoredTensor {
   std::string name;
   Type type;  // as declared
-  Codes codes;
+  Quantization quantization;
   std::optional<Tensor> data;
   std::optional<Error> fault;  // reported if the tensor is used
 };

@@ -48,7 +48,7 @@ class ModelMaker {
     if (model_.failure != Failure::invalid) model_.failure = failure;
   }
 
-  // Says it of the first node with this operator.
+  // Only for the first node with this operator.
   void remark(Severity severity, std::string code, const Operation& operation, std::string message) {
     if (!remarked_.insert(operation.name).second) return;
     model_.diagnostics.push_back({severity, std::move(code), label(operation), operation.name, std::move(message)});
@@ -59,9 +59,9 @@ class ModelMaker {
   }
 
   void note_scale(const StoredTensor& tensor) {
-    const Codes& codes = tensor.codes;
-    if (codes.scales.size() == 1 && std::isnormal(codes.scales[0]) && codes.scales[0] > 0) {
-      model_.metadata.code_scales[tensor.name] = {codes.scales[0], codes.zero_points[0]};
+    const Quantization& quantization = tensor.quantization;
+    if (quantization.scales.size() == 1 && std::isnormal(quantization.scales[0]) && quantization.scales[0] > 0) {
+      model_.metadata.code_scales[tensor.name] = {quantization.scales[0], quantization.zero_points[0]};
     }
   }
 
@@ -126,7 +126,7 @@ class ModelMaker {
       compare_with_declared(operation, program_.tensors[index], result.type());
     }
     const bool is_quantized = std::ranges::any_of(
-        operation.results, [&](std::size_t index) { return !program_.tensors[index].codes.empty(); });
+        operation.results, [&](std::size_t index) { return !program_.tensors[index].quantization.empty(); });
     if (operation.row->varies_by_device && is_quantized) {
       remark(Severity::note, "varies-by-device", operation,
              "nir computes it on the real values and rounds once; a device's own kernel may be a code away");
@@ -135,15 +135,15 @@ class ModelMaker {
   }
 
   Values call(Builder& builder, const Operation& operation, const Values& operands) const {
-    Instance instance{.options = operation.options, .version = operation.version};
+    CallData data{.options = operation.options, .version = operation.version};
     for (const TensorIndex index : operation.operands) {
-      instance.operand_codes.push_back(index ? program_.tensors[*index].codes : Codes());
+      data.operand_quantization.push_back(index ? program_.tensors[*index].quantization : Quantization());
     }
     for (const std::size_t index : operation.results) {
-      instance.result_codes.push_back(program_.tensors[index].codes);
-      instance.result_types.push_back(program_.tensors[index].type.element);
+      data.result_quantization.push_back(program_.tensors[index].quantization);
+      data.result_types.push_back(program_.tensors[index].type.element);
     }
-    return add_operator(builder, dialect_, *operation.row, instance, operands);
+    return add_operator(builder, dialect_, *operation.row, data, operands);
   }
 
   void compare_with_declared(const Operation& operation, const StoredTensor& tensor, const Type& inferred) {

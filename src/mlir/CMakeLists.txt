@@ -1,2 +1,2 @@
 nir_library(mlir USES nir_tosa nir_dialect nir_ir)
-target_compile_options(nir_mlir PRIVATE -O1)
+nir_compile_as_dialect(nir_mlir)

@@ -1,14 +1,11 @@
 #include "src/mlir/write.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cctype>
 #include <cmath>
 #include <ranges>
 
 #include <fmt/ranges.h>
-#include <nir/ops.hpp>
-#include <nir/traversal.hpp>
 
 #include "nir/fault.hpp"
 #include "src/tosa/tosa.hpp"
@@ -16,6 +13,7 @@
 namespace nir::mlir {
 namespace {
 
+using dialect::NamedType;
 using dialect::Operation;
 using dialect::StoredTensor;
 
@@ -30,7 +28,7 @@ std::string element_text(ElementType type) {
 
 std::string tensor_text(const StoredTensor& tensor) {
   if (!tensor.type.is_tensor() || !tensor.type.shape || tensor.type.size() == 0 ||
-      !std::ranges::contains(std::views::values(tosa::element_types), tensor.type.element)) {
+      !std::ranges::contains(tosa::operators().types, tensor.type.element, &NamedType::type)) {
     throw Error(Failure::unsupported, "cannot-express",
                 fmt::format("TOSA cannot express \"{}\", which is {}", tensor.name, tensor.type));
   }
@@ -88,7 +86,7 @@ std::string nested(std::span<const std::string> elements, std::span<const std::i
 }
 
 std::string dense(const Tensor& tensor) {
-  // MLIR packs the bytes of truths in a way of its own.
+  // MLIR packs the bytes of booleans in a way of its own.
   const bool as_bytes = tensor.size() > longest_list && tensor.element_type() != ElementType::boolean;
   if (as_bytes) return fmt::format("dense<\"{}\">", hexadecimal(tensor.bytes()));
   return fmt::format("dense<{}>", nested(number_texts(tensor), tensor.extents()));
@@ -102,8 +100,9 @@ std::string attribute_text(const std::string& name, const dialect::Options& opti
                        element_text(operand));
   }
   if (name == "acc_type") {
-    const auto* type = std::ranges::find(std::views::keys(tosa::element_types), options.text(name)).base();
-    if (type != tosa::element_types.end()) return element_text(type->second);
+    const std::span<const NamedType> types = tosa::operators().types;
+    const auto found = std::ranges::find(types, options.text(name), &NamedType::name);
+    if (found != types.end()) return element_text(found->type);
     return is_float(operand) ? "f32" : "i32";
   }
   if (const auto* list = std::get_if<Extents>(&entry)) {
@@ -203,51 +202,8 @@ class Printer {
   std::string body_;
 };
 
-bool quantizes(const Node& node) { return node.op.is<op::Quantize>() || node.op.is<op::QuantizeLinear>(); }
-
-bool divides_inexactly(const Graph& graph, const Node& node) {
-  if (!quantizes(node) && !(node.op.is<op::Div>() && is_float(graph.type(node.inputs[0]).element))) return false;
-  const std::optional<Tensor>& divisors = graph[node.inputs[1]].constant;
-  return !divisors || std::ranges::any_of(divisors->to_reals(), [](double divisor) {
-    int exponent = 0;
-    return std::abs(std::frexp(divisor, &exponent)) != 0.5;
-  });
-}
-
-bool makes_whole(const Graph& graph, const Node& node) {
-  if (const auto* cast = node.op.as<op::Cast>()) {
-    return is_float(graph.type(node.inputs[0]).element) && is_integer(cast->to);
-  }
-  return quantizes(node) || node.op.is<op::Floor>() || node.op.is<op::Ceil>() || node.op.is<op::Round>();
-}
-
-// Of the node, or of one in its bodies.
-bool holds_within(const Graph& graph, const Node& node, bool (*test)(const Graph&, const Node&)) {
-  bool holds = test(graph, node);
-  for (const Body& body : node.bodies) {
-    visit_nodes(*body.graph, [&](const Graph& owner, const Node& inner) { holds = holds || test(owner, inner); });
-  }
-  return holds;
-}
-
 }  // namespace
 
 std::string write(const Model& model) { return Printer(dialect::to_program(model, tosa::operators())).print(); }
-
-std::vector<Diagnostic> rounding_warnings(const Graph& graph) {
-  std::vector<bool> is_inexact(graph.values().size());
-  for (const Node& node : graph.nodes()) {
-    // Constants are evaluated before they are written.
-    if (std::ranges::all_of(node.outputs, [&](ValueId y) { return graph[y].constant.has_value(); })) continue;
-    const bool reads_inexact = std::ranges::any_of(node.inputs, [&](ValueId x) { return x && is_inexact[x.index]; });
-    if (!reads_inexact && !holds_within(graph, node, divides_inexactly)) continue;
-    for (const ValueId result : node.outputs) is_inexact[result.index] = true;
-    if (!holds_within(graph, node, makes_whole)) continue;
-    return {{Severity::warning, "rounding-differs", graph.label(node), std::string(node.op.name()),
-             "TOSA cannot divide floats, and multiplies by a reciprocal instead. Where a quotient is then rounded to "
-             "an integer, here and wherever else, one at or very near a step may fall on its other side"}};
-  }
-  return {};
-}
 
 }  // namespace nir::mlir

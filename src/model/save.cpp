@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <nir/save.hpp>
 
-#include "src/dialect/standard.hpp"
+#include "src/dialect/write/to_onnx.hpp"
 #include "src/io/file.hpp"
 #include "src/mlir/write.hpp"
 #include "src/model/extension.hpp"
@@ -44,7 +44,7 @@ std::int64_t save_onnx(const Model& model, const std::filesystem::path& path, bo
 
 Model in_onnx_operators(Model model, const SaveOptions& options) {
   if (model.failure == Failure::invalid) return model;
-  dialect::StandardGraph standard = dialect::in_standard_operators(model.graph);
+  dialect::OnnxGraph standard = dialect::in_onnx_operators(model.graph);
   warn(standard.warnings, options);
   model.graph = std::move(standard.graph);
   // ONNX has no place of its own for these.

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstring>
-#include <ranges>
 #include <utility>
 
 #include <tflite_generated.h>
@@ -9,22 +8,13 @@
 #include "src/dialect/file.hpp"
 #include "src/dialect/formulas.hpp"
 #include "src/tflite/tflite.hpp"
-#include "src/tflite/types.hpp"
 
 namespace nir::tflite {
 namespace {
 
-using dialect::Codes;
 using dialect::Operation;
+using dialect::Quantization;
 using dialect::StoredTensor;
-
-ElementType element_type(stored::TensorType type) {
-  const std::optional<std::string_view> name = operators().wire.name_of("TensorType", std::to_underlying(type));
-  const auto* found = std::ranges::find(std::views::keys(element_types), name).base();
-  require(found != element_types.end(), Fault::unsupported, "nir cannot read its type, {}",
-          name ? std::string(*name) : fmt::to_string(std::to_underlying(type)));
-  return found->second;
-}
 
 Error bad_index(std::string_view what, std::int64_t index, std::size_t count) {
   return {Failure::invalid, "bad-index", fmt::format("{} {} is out of range: the file has {}", what, index, count)};
@@ -78,12 +68,12 @@ class Parser {
       const std::span<const std::byte> data = buffer(from.buffer());
       const bool has_signature = data.empty() && !file_.list(from.shape_signature()).empty();
       tensor.type =
-          Type::tensor(element_type(from.type()),
+          Type::tensor(file_.element_type("TensorType", std::to_underlying(from.type())),
                        dialect::declared_dims(file_.list(has_signature ? from.shape_signature() : from.shape())));
       require(!from.is_variable(), Fault::unsupported, "it keeps its value from one run to the next");
       require(from.sparsity() == nullptr, Fault::unsupported, "it is stored sparsely");
       require(from.external_buffer() == 0, Fault::unsupported, "its data is in another file");
-      if (from.quantization() != nullptr) tensor.codes = read_codes(*from.quantization(), tensor.type);
+      if (from.quantization() != nullptr) tensor.quantization = read_quantization(*from.quantization(), tensor.type);
       const bool needs_no_data = tensor.type.extents() && tensor.type.size() == 0;
       if (!data.empty() || needs_no_data) tensor.data = file_.tensor(tensor.type, data, 0);
     } catch (const Error& error) {
@@ -100,29 +90,32 @@ class Parser {
     return file_.data(found.data(), found.offset(), found.size());
   }
 
-  Codes read_codes(const stored::QuantizationParameters& from, const Type& type) {
+  Quantization read_quantization(const stored::QuantizationParameters& from, const Type& type) {
     require(from.details_type() == stored::QuantizationDetails::NONE, Fault::unsupported,
             "it is quantized in blocks, or in a way of its own");
     const auto& scales = file_.list(from.scale());
     if (!is_integer(type.element) || scales.empty()) return {};
-    Codes codes{.scales = {scales.begin(), scales.end()}, .axis = scales.size() > 1 ? from.quantized_dimension() : 0};
+    Quantization quantization{.scales = {scales.begin(), scales.end()},
+                              .axis = scales.size() > 1 ? from.quantized_dimension() : 0};
     // The file need not have aligned these.
     const auto& zero_points = file_.list(from.zero_point());
-    codes.zero_points.resize(zero_points.size());
+    quantization.zero_points.resize(zero_points.size());
     if (!zero_points.empty()) {
-      std::memcpy(codes.zero_points.data(), zero_points.Data(), zero_points.size() * sizeof(std::int64_t));
+      std::memcpy(quantization.zero_points.data(), zero_points.Data(), zero_points.size() * sizeof(std::int64_t));
     }
-    if (zero_points.size() == 1) codes.zero_points.resize(scales.size(), std::int64_t{codes.zero_points.front()});
-    require(codes.zero_points.size() == scales.size(), Fault::shape, "it has {} scales, but {} zero points",
+    if (zero_points.size() == 1) {
+      quantization.zero_points.resize(scales.size(), std::int64_t{quantization.zero_points.front()});
+    }
+    require(quantization.zero_points.size() == scales.size(), Fault::shape, "it has {} scales, but {} zero points",
             scales.size(), zero_points.size());
     if (bit_width(type.element) <= 16) {
       const auto [lowest, highest] = dialect::range_of(type.element);
-      for (const std::int64_t zero_point : codes.zero_points) {
+      for (const std::int64_t zero_point : quantization.zero_points) {
         require(zero_point >= lowest && zero_point <= highest, Fault::value, "{} cannot hold its zero point, {}",
                 type.element, zero_point);
       }
     }
-    return codes;
+    return quantization;
   }
 
   Operation read_operator(const stored::Operator& from) {
@@ -153,7 +146,7 @@ class Parser {
   // Each use copies the tensor's name and scales.
   std::size_t used(std::int32_t index) {
     const StoredTensor& tensor = program_.tensors[tensor_index(index)];
-    file_.charge(tensor.name.size() + (tensor.codes.scales.size() * sizeof(std::int64_t)));
+    file_.charge(tensor.name.size() + (tensor.quantization.scales.size() * sizeof(std::int64_t)));
     return index;
   }
 
@@ -163,7 +156,7 @@ class Parser {
     const stored::OperatorCode& code = *model_.operator_codes()->Get(index);
     const std::int32_t number =
         std::max<std::int32_t>(code.deprecated_builtin_code(), std::to_underlying(code.builtin_code()));
-    const std::optional<std::string_view> name = operators().wire.name_of("BuiltinOperator", number);
+    const std::optional<std::string_view> name = operators().schema.name_of("BuiltinOperator", number);
     operation.version = code.version();
     if (name == "CUSTOM") {
       operation.name = file_.text(code.custom_code());

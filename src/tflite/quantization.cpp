@@ -12,8 +12,8 @@
 namespace nir::tflite {
 namespace {
 
-using dialect::Codes;
 using dialect::element_of;
+using dialect::Quantization;
 using dialect::range_of;
 using dialect::scalar_of;
 
@@ -27,10 +27,10 @@ constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr auto activations =
     std::to_array<Limits>({{"RELU", 0, infinity}, {"RELU6", 0, 6}, {"RELU_N1_TO_1", -1, 1}, {"RELU_0_TO_1", 0, 1}});
 
-CodeScale single(const Codes& codes, ElementType type, std::string_view role) {
-  require(codes.scales.size() == 1, Fault::unsupported, "{} is {}, and so must have one scale, but has {}", role, type,
-          codes.scales.size());
-  const CodeScale found{codes.scales.front(), codes.zero_points.front()};
+CodeScale single(const Quantization& quantization, ElementType type, std::string_view role) {
+  require(quantization.scales.size() == 1, Fault::unsupported, "{} is {}, and so must have one scale, but has {}", role,
+          type, quantization.scales.size());
+  const CodeScale found{quantization.scales.front(), quantization.zero_points.front()};
   require(std::isfinite(found.scale) && found.scale > 0, Fault::value, "the scale of {} must be positive, but is {}",
           role, found.scale);
   return found;
@@ -46,11 +46,11 @@ Value nearest_whole(Value x) {
 bool holds_codes(Value x) { return is_integer(element_of(x)) && bit_width(element_of(x)) <= 16; }
 
 CodeScale scale_of(const Use& use, std::size_t operand) {
-  return single(use.instance.operand_codes[operand], element_of(use[operand]), fmt::format("operand {}", operand));
+  return single(use.call.operand_quantization[operand], element_of(use[operand]), fmt::format("operand {}", operand));
 }
 
 CodeScale result_scale(const Use& use) {
-  return single(use.instance.result_codes.front(), use.result_type(), "the result");
+  return single(use.call.result_quantization.front(), use.result_type(), "the result");
 }
 
 Value zero_point_of(const Use& use, std::size_t operand) {
@@ -69,12 +69,12 @@ Value centred(const Use& use, std::size_t operand) {
 Value real_value(const Use& use, std::size_t operand) {
   const Value x = use[operand];
   if (!holds_codes(x)) return x;
-  const Codes& codes = use.instance.operand_codes[operand];
-  if (codes.scales.size() <= 1) {
+  const Quantization& quantization = use.call.operand_quantization[operand];
+  if (quantization.scales.size() <= 1) {
     return node(op::DequantizeLinear{}, {x, Tensor::scalar(scale_of(use, operand).scale), zero_point_of(use, operand)});
   }
-  return node(op::DequantizeLinear{.axis = codes.axis},
-              {x, Tensor::list(codes.scales), Tensor::list(codes.zero_points).as(element_of(x))});
+  return node(op::DequantizeLinear{.axis = quantization.axis},
+              {x, Tensor::list(quantization.scales), Tensor::list(quantization.zero_points).as(element_of(x))});
 }
 
 Value from_real(const Use& use, Value real) {

@@ -50,7 +50,8 @@ Value clamped(const Use& use, Value result, std::string_view name);
 // Under the operator's fused activation, if it has one.
 Value activated(const Use& use, Value result);
 
-// Floats as a kernel with int8 weights sees them: rounded to 8 bits, with a scale of their own along all but `axes`.
+// Dynamic-range quantization: floats as a kernel with int8 weights sees them, rounded to 8 bits, with a scale of their
+// own along all but `axes`.
 Value rounded_on_the_fly(Value x, const Extents& axes, bool is_asymmetric);
 
 }  // namespace nir::tflite

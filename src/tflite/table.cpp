@@ -2,15 +2,31 @@
 
 #include <tflite_bfbs_generated.h>
 
-#include "src/tflite/meanings.hpp"
-#include "src/tflite/spellings.hpp"
+#include "src/tflite/from_ir.hpp"
 #include "src/tflite/tflite.hpp"
+#include "src/tflite/to_ir.hpp"
 
 namespace nir::tflite {
 namespace {
 
+using dialect::one_to_one;
 using dialect::Row;
-using dialect::same_spelling;
+
+constexpr auto types = std::to_array<dialect::NamedType>({
+    {"FLOAT32", ElementType::float32},
+    {"FLOAT16", ElementType::float16},
+    {"FLOAT64", ElementType::float64},
+    {"BFLOAT16", ElementType::bfloat16},
+    {"INT8", ElementType::int8},
+    {"INT16", ElementType::int16},
+    {"INT32", ElementType::int32},
+    {"INT64", ElementType::int64},
+    {"UINT8", ElementType::uint8},
+    {"UINT16", ElementType::uint16},
+    {"UINT32", ElementType::uint32},
+    {"UINT64", ElementType::uint64},
+    {"BOOL", ElementType::boolean},
+});
 
 constexpr std::string_view unary = "input:T -> output:T";
 constexpr std::string_view binary = "a:T b:T -> output:T";
@@ -24,131 +40,139 @@ constexpr std::string_view floats = "T=float32";
 constexpr std::string_view reals = "T=float32|byte";
 constexpr std::string_view plain_numbers = "T=float32|index";
 constexpr std::string_view numbers = "T=float32|byte|index";
-constexpr std::string_view truths = "T=bool";
+constexpr std::string_view booleans = "T=bool";
 constexpr std::string_view anything = "T=float32|byte|int16|index|bool";
 constexpr std::string_view filters = "T=float32|byte W=float32|byte B=float32|int32";
 
 constexpr bool varies = true;
 
-// ADD_N does not broadcast, so a sum is written as several ADDs.
-Values never_written(const dialect::Site& /*site*/) { return {}; }
-
 // Where several rows name an IR operator, the first that can write a node does.
 // clang-format off
 constexpr auto rows = std::to_array<Row>({
     {"DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions", filtering, filters, "Conv",
-     meaning::depthwise_convolution, spelling::depthwise_convolution},
-    {"CONV_2D", "Conv2DOptions", filtering, filters, "Conv", meaning::convolution, spelling::convolution},
-    {"TRANSPOSE_CONV", "TransposeConvOptions", "shape:int32 filter:T input:T bias?:B -> output:T", filters,
-     "ConvTranspose", meaning::transposed_convolution, spelling::transposed_convolution},
+     to_ir::depthwise_convolution, from_ir::depthwise_convolution},
+    {"CONV_2D", "Conv2DOptions", filtering, filters, "Conv", to_ir::convolution, from_ir::convolution},
+    {"TRANSPOSE_CONV", "TransposeConvOptions", "shape:int32 filter:W input:T bias?:B -> output:T", filters,
+     "ConvTranspose", to_ir::transposed_convolution, from_ir::transposed_convolution},
     {"FULLY_CONNECTED", "FullyConnectedOptions", filtering, filters, "Gemm MatMul",
-     meaning::fully_connected, spelling::fully_connected},
+     to_ir::fully_connected, from_ir::fully_connected},
     {"BATCH_MATMUL", "BatchMatMulOptions", "a:T b:W -> output:T", "T=float32|int8 W=float32|int8", "MatMul",
-     meaning::batch_matmul},
-    {"AVERAGE_POOL_2D", "Pool2DOptions", unary, reals, "AveragePool", meaning::average_pool, spelling::pool},
-    {"MAX_POOL_2D", "Pool2DOptions", unary, reals, "MaxPool", meaning::max_pool, spelling::pool},
+     to_ir::batch_matmul},
+    {"AVERAGE_POOL_2D", "Pool2DOptions", unary, reals, "AveragePool", to_ir::average_pool, from_ir::pool},
+    {"L2_POOL_2D", "Pool2DOptions", unary, floats, "", to_ir::l2_pool},
+    {"MAX_POOL_2D", "Pool2DOptions", unary, reals, "MaxPool", to_ir::max_pool, from_ir::pool},
 
-    {"ADD", "AddOptions", binary, numbers, "Add", meaning::sum_or_difference},
-    {"SUB", "SubOptions", binary, numbers, "Sub", meaning::sum_or_difference},
-    {"MUL", "MulOptions", binary, numbers, "Mul", meaning::product},
-    {"DIV", "DivOptions", binary, "T=float32|int32", "Div Reciprocal", meaning::on_real_values, spelling::division},
-    {"SQUARED_DIFFERENCE", "", binary, "T=float32|int8|int32", "", meaning::squared_difference},
+    {"ADD", "AddOptions", binary, numbers, "Add", to_ir::sum_or_difference},
+    {"SUB", "SubOptions", binary, numbers, "Sub", to_ir::sum_or_difference},
+    {"MUL", "MulOptions", binary, numbers, "Mul", to_ir::product},
+    {"DIV", "DivOptions", binary, "T=float32|int32", "Div Reciprocal", to_ir::on_real_values, from_ir::division},
+    {"FLOOR_DIV", "", binary, "T=float32|int32", "", to_ir::floor_division},
+    {"FLOOR_MOD", "", binary, "T=index", "", to_ir::remainder},
+    {"SQUARED_DIFFERENCE", "", binary, "T=float32|int8|int32", "", to_ir::squared_difference},
     {"POW", "", binary, floats, "Pow"},
     {"MAXIMUM", "", binary, numbers, "Max"},
     {"MINIMUM", "", binary, numbers, "Min"},
-    {"ADD_N", "", "first:T others+:T -> output:T", floats, "Sum", dialect::same_meaning, never_written},
-    {"EQUAL", "", comparing, "T=float32|index|bool", "Equal"},
-    {"NOT_EQUAL", "", comparing, "T=float32|index|bool", "", meaning::not_equal},
-    {"LESS", "", comparing, plain_numbers, "Less"},
-    {"LESS_EQUAL", "", comparing, plain_numbers, "LessOrEqual"},
-    {"GREATER", "", comparing, plain_numbers, "Greater"},
-    {"GREATER_EQUAL", "", comparing, plain_numbers, "GreaterOrEqual"},
-    {"LOGICAL_AND", "", binary, truths, "And"},
-    {"LOGICAL_OR", "", binary, truths, "Or"},
-    {"LOGICAL_NOT", "", unary, truths, "Not"},
+    {"ADD_N", "", "first:T others+:T -> output:T", floats, "", to_ir::sum_of_all},
+    {"EQUAL", "", comparing, "T=float32|byte|index|bool", "Equal", to_ir::comparison},
+    {"NOT_EQUAL", "", comparing, "T=float32|byte|index|bool", "", to_ir::not_equal},
+    {"LESS", "", comparing, numbers, "Less", to_ir::comparison},
+    {"LESS_EQUAL", "", comparing, numbers, "LessOrEqual", to_ir::comparison},
+    {"GREATER", "", comparing, numbers, "Greater", to_ir::comparison},
+    {"GREATER_EQUAL", "", comparing, numbers, "GreaterOrEqual", to_ir::comparison},
+    {"LOGICAL_AND", "", binary, booleans, "And"},
+    {"LOGICAL_OR", "", binary, booleans, "Or"},
+    {"LOGICAL_NOT", "", unary, booleans, "Not"},
+    {"SELECT", "", "condition:bool a:T b:T -> output:T", anything, "", to_ir::select},
     {"SELECT_V2", "", "condition:bool a:T b:T -> output:T", anything, "Where"},
 
-    {"ABS", "", unary, "T=float32|int8|int32", "Abs", meaning::absolute},
+    {"ABS", "", unary, "T=float32|int8|int32", "Abs", to_ir::absolute},
     {"NEG", "", unary, plain_numbers, "Neg"},
     {"SIGN", "", unary, floats, "Sign"},
-    {"SQUARE", "", unary, floats, "", meaning::square},
+    {"SQUARE", "", unary, floats, "", to_ir::square},
     {"SQRT", "", unary, floats, "Sqrt"},
-    {"RSQRT", "", unary, "T=float32|int8", "", meaning::reciprocal_root, same_spelling, varies},
-    {"EXP", "", unary, "T=float32|int8", "Exp", meaning::on_real_values},
-    {"LOG", "", unary, "T=float32|int8", "Log", meaning::on_real_values},
+    {"RSQRT", "", unary, "T=float32|int8", "", to_ir::reciprocal_root, one_to_one, varies},
+    {"EXP", "", unary, "T=float32|int8", "Exp", to_ir::on_real_values},
+    {"LOG", "", unary, "T=float32|int8", "Log", to_ir::on_real_values},
     {"SIN", "", unary, floats, "Sin"},
     {"COS", "", unary, floats, "Cos"},
     {"FLOOR", "", unary, floats, "Floor"},
     {"CEIL", "", unary, floats, "Ceil"},
     {"ROUND", "", unary, floats, "Round"},
 
-    {"RELU", "", unary, reals, "Relu", meaning::clamp},
-    {"RELU6", "", unary, reals, "Clip", meaning::clamp, spelling::clamp},
-    {"RELU_N1_TO_1", "", unary, reals, "Clip", meaning::clamp, spelling::clamp},
-    {"RELU_0_TO_1", "", unary, reals, "", meaning::clamp},
-    {"LEAKY_RELU", "LeakyReluOptions", unary, reals, "LeakyRelu", meaning::leaky_relu, spelling::leaky_relu},
-    {"PRELU", "", "input:T alpha:T -> output:T", reals, "PRelu", meaning::prelu},
-    {"ELU", "", unary, "T=float32|int8", "Elu", meaning::on_real_values, spelling::elu},
-    {"GELU", "GeluOptions", unary, reals, "Gelu", meaning::gelu, spelling::gelu},
-    {"LOGISTIC", "", unary, reals, "Sigmoid", meaning::on_real_values, same_spelling, varies},
-    {"TANH", "", unary, reals, "Tanh", meaning::on_real_values, same_spelling, varies},
-    {"HARD_SWISH", "", unary, reals, "HardSwish", meaning::on_real_values, same_spelling, varies},
-    {"SOFTMAX", "SoftmaxOptions", unary, reals, "Softmax", meaning::softmax, spelling::softmax, varies},
-    {"LOG_SOFTMAX", "", unary, reals, "LogSoftmax", meaning::on_real_values, spelling::softmax, varies},
-    {"L2_NORMALIZATION", "L2NormOptions", unary, reals, "", meaning::l2_normalization, same_spelling, varies},
+    {"RELU", "", unary, reals, "Relu", to_ir::clamp},
+    {"RELU6", "", unary, reals, "Clip", to_ir::clamp, from_ir::clamp},
+    {"RELU_N1_TO_1", "", unary, reals, "Clip", to_ir::clamp, from_ir::clamp},
+    {"RELU_0_TO_1", "", unary, reals, "", to_ir::clamp},
+    {"LEAKY_RELU", "LeakyReluOptions", unary, reals, "LeakyRelu", to_ir::leaky_relu, from_ir::leaky_relu},
+    {"PRELU", "", "input:T alpha:T -> output:T", reals, "PRelu", to_ir::prelu},
+    {"ELU", "", unary, "T=float32|int8", "Elu", to_ir::on_real_values, from_ir::elu},
+    {"GELU", "GeluOptions", unary, reals, "Gelu", to_ir::gelu, from_ir::gelu},
+    {"LOGISTIC", "", unary, reals, "Sigmoid", to_ir::on_real_values, one_to_one, varies},
+    {"TANH", "", unary, reals, "Tanh", to_ir::on_real_values, one_to_one, varies},
+    {"HARD_SWISH", "", unary, reals, "HardSwish", to_ir::on_real_values, one_to_one, varies},
+    {"SOFTMAX", "SoftmaxOptions", "input:T -> output:float32|byte|int16", reals, "Softmax",
+     to_ir::softmax, from_ir::softmax, varies},
+    {"LOG_SOFTMAX", "", unary, reals, "LogSoftmax", to_ir::on_real_values, from_ir::softmax, varies},
+    {"L2_NORMALIZATION", "L2NormOptions", unary, reals, "", to_ir::l2_normalization, one_to_one, varies},
 
-    {"MEAN", "ReducerOptions", reducing, numbers, "ReduceMean", meaning::reduction, spelling::reduction},
-    {"SUM", "ReducerOptions", reducing, numbers, "ReduceSum", meaning::reduction, spelling::reduction},
-    {"REDUCE_PROD", "ReducerOptions", reducing, plain_numbers, "ReduceProd", meaning::reduction, spelling::reduction},
-    {"REDUCE_MAX", "ReducerOptions", reducing, numbers, "ReduceMax", meaning::reduction, spelling::reduction},
-    {"REDUCE_MIN", "ReducerOptions", reducing, numbers, "ReduceMin", meaning::reduction, spelling::reduction},
-    {"REDUCE_ANY", "ReducerOptions", reducing, truths, "ReduceMax", meaning::reduction, spelling::reduction},
-    {"REDUCE_ALL", "ReducerOptions", reducing, truths, "ReduceMin", meaning::reduction, spelling::reduction},
+    {"MEAN", "ReducerOptions", reducing, numbers, "ReduceMean", to_ir::reduction, from_ir::reduction},
+    {"SUM", "ReducerOptions", reducing, numbers, "ReduceSum", to_ir::reduction, from_ir::reduction},
+    {"REDUCE_PROD", "ReducerOptions", reducing, plain_numbers, "ReduceProd", to_ir::reduction, from_ir::reduction},
+    {"REDUCE_MAX", "ReducerOptions", reducing, numbers, "ReduceMax", to_ir::reduction, from_ir::reduction},
+    {"REDUCE_MIN", "ReducerOptions", reducing, numbers, "ReduceMin", to_ir::reduction, from_ir::reduction},
+    {"REDUCE_ANY", "ReducerOptions", reducing, booleans, "ReduceMax", to_ir::reduction, from_ir::reduction},
+    {"REDUCE_ALL", "ReducerOptions", reducing, booleans, "ReduceMin", to_ir::reduction, from_ir::reduction},
     {"ARG_MAX", "ArgMaxOptions", finding, "T=float32|byte|int32", "ArgMax",
-     meaning::position_of_extreme, spelling::position_of_extreme},
+     to_ir::position_of_extreme, from_ir::position_of_extreme},
     {"ARG_MIN", "ArgMinOptions", finding, "T=float32|byte|int32", "ArgMin",
-     meaning::position_of_extreme, spelling::position_of_extreme},
+     to_ir::position_of_extreme, from_ir::position_of_extreme},
+    {"CUMSUM", "CumsumOptions", "input:T axis:int32 -> output:T", plain_numbers, "", to_ir::cumulative_sum},
+    {"TOPK_V2", "", "input:T k:int32 -> values:T indices:int32", numbers, "", to_ir::top_k},
 
-    {"QUANTIZE", "", "input:float32|byte|int16 -> output:byte|int16", "", "", meaning::quantize},
-    {"DEQUANTIZE", "", "input:float16|byte|int16 -> output:float32", "", "", meaning::dequantize},
+    {"QUANTIZE", "", "input:float32|byte|int16 -> output:byte|int16", "", "", to_ir::quantize},
+    {"DEQUANTIZE", "", "input:float16|byte|int16 -> output:float32", "", "", to_ir::dequantize},
     {"CAST", "", "input:T -> output:U", "T=float32|byte|int16|index|bool U=float32|byte|int16|index|bool", "Cast",
-     meaning::cast},
+     to_ir::cast},
 
-    {"SHAPE", "ShapeOptions", "input:T -> output:index", anything, "", meaning::shape},
+    {"SHAPE", "ShapeOptions", "input:T -> output:index", anything, "", to_ir::shape},
     {"RESHAPE", "ReshapeOptions", "input:T shape?:int32 -> output:T", anything, "Reshape Flatten Squeeze Unsqueeze",
-     meaning::reshape, spelling::reshape},
-    {"SQUEEZE", "SqueezeOptions", unary, anything, "", meaning::squeeze},
-    {"EXPAND_DIMS", "", "input:T axis:index -> output:T", anything, "", meaning::expand_dims},
-    {"TILE", "", "input:T multiples:index -> output:T", anything, "Tile", meaning::tile},
-    {"BROADCAST_TO", "", "input:T shape:index -> output:T", anything, "", meaning::broadcast},
-    {"FILL", "", "shape:index value:T -> output:T", anything, "", meaning::fill},
+     to_ir::reshape, from_ir::reshape},
+    {"SQUEEZE", "SqueezeOptions", unary, anything, "", to_ir::squeeze},
+    {"EXPAND_DIMS", "", "input:T axis:index -> output:T", anything, "", to_ir::expand_dims},
+    {"TILE", "", "input:T multiples:index -> output:T", anything, "Tile", to_ir::tile},
+    {"BROADCAST_TO", "", "input:T shape:index -> output:T", anything, "", to_ir::broadcast},
+    {"FILL", "", "shape:index value:T -> output:T", anything, "", to_ir::fill},
+    {"ZEROS_LIKE", "", unary, plain_numbers, "", to_ir::zeros_like},
+    {"RANGE", "", "start:T limit:T delta:T -> output:T", plain_numbers, "", to_ir::range},
+    {"ONE_HOT", "OneHotOptions", "indices:index depth:int32 on:T off:T -> output:T", anything, "", to_ir::one_hot},
     {"TRANSPOSE", "", "input:T order:int32 -> output:T", anything, "Transpose",
-     meaning::transpose, spelling::transpose},
-    {"REVERSE_V2", "", "input:T axes:int32 -> output:T", anything, "", meaning::reverse},
+     to_ir::transpose, from_ir::transpose},
+    {"REVERSE_V2", "", "input:T axes:int32 -> output:T", anything, "", to_ir::reverse},
     {"CONCATENATION", "ConcatenationOptions", "inputs+:T -> output:T", anything, "Concat",
-     meaning::concatenation, spelling::concatenation},
-    {"PACK", "PackOptions", "inputs+:T -> output:T", anything, "", meaning::pack},
-    {"UNPACK", "UnpackOptions", "input:T -> outputs+:T", anything, "", meaning::unpack},
-    {"SPLIT", "SplitOptions", "axis:int32 input:T -> outputs+:T", anything, "", meaning::split},
-    {"SPLIT_V", "SplitVOptions", "input:T sizes:index axis:int32 -> outputs+:T", anything, "", meaning::split_by_sizes},
-    {"PAD", "", "input:T paddings:index value?:T -> output:T", numbers, "", meaning::pad},
-    {"PADV2", "", "input:T paddings:index value?:T -> output:T", numbers, "Pad", meaning::pad, spelling::pad},
-    {"MIRROR_PAD", "MirrorPadOptions", "input:T paddings:index -> output:T", numbers, "", meaning::mirror_pad},
-    {"SLICE", "", "input:T begin:I size:I -> output:T", "T=float32|byte|int16|index|bool I=index", "", meaning::slice},
+     to_ir::concatenation, from_ir::concatenation},
+    {"PACK", "PackOptions", "inputs+:T -> output:T", anything, "", to_ir::pack},
+    {"UNPACK", "UnpackOptions", "input:T -> outputs+:T", anything, "", to_ir::unpack},
+    {"SPLIT", "SplitOptions", "axis:int32 input:T -> outputs+:T", anything, "", to_ir::split},
+    {"SPLIT_V", "SplitVOptions", "input:T sizes:index axis:int32 -> outputs+:T", anything, "", to_ir::split_by_sizes},
+    {"PAD", "", "input:T paddings:index value?:T -> output:T", numbers, "", to_ir::pad},
+    {"PADV2", "", "input:T paddings:index value?:T -> output:T", numbers, "Pad", to_ir::pad, from_ir::pad},
+    {"MIRROR_PAD", "MirrorPadOptions", "input:T paddings:index -> output:T", numbers, "", to_ir::mirror_pad},
+    {"SLICE", "", "input:T begin:I size:I -> output:T", "T=float32|byte|int16|index|bool I=index", "", to_ir::slice},
     {"STRIDED_SLICE", "StridedSliceOptions", "input:T begin:int32 end:int32 strides:int32 -> output:T", anything,
-     "Slice", meaning::strided_slice, spelling::slice},
+     "Slice", to_ir::strided_slice, from_ir::slice},
     {"GATHER", "GatherOptions", "input:T indices:index -> output:T", anything, "Gather",
-     meaning::gather, spelling::gather},
-    {"GATHER_ND", "", "input:T indices:index -> output:T", anything, "", meaning::gather_by_coordinates},
+     to_ir::gather, from_ir::gather},
+    {"GATHER_ND", "", "input:T indices:index -> output:T", anything, "", to_ir::gather_by_coordinates},
+    {"EMBEDDING_LOOKUP", "", "indices:int32 table:T -> output:float32|byte", reals, "", to_ir::embedding},
 
     {"RESIZE_BILINEAR", "ResizeBilinearOptions", resizing, reals, "Resize",
-     meaning::resize_bilinear, spelling::resize, varies},
+     to_ir::resize_bilinear, from_ir::resize, varies},
     {"RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighborOptions", resizing, reals, "Resize",
-     meaning::resize_nearest, spelling::resize},
-    {"DEPTH_TO_SPACE", "DepthToSpaceOptions", unary, numbers, "", meaning::depth_to_space},
-    {"SPACE_TO_DEPTH", "SpaceToDepthOptions", unary, numbers, "", meaning::space_to_depth},
-    {"SPACE_TO_BATCH_ND", "", "input:T block:int32 paddings:int32 -> output:T", numbers, "", meaning::space_to_batch},
-    {"BATCH_TO_SPACE_ND", "", "input:T block:int32 crops:int32 -> output:T", numbers, "", meaning::batch_to_space},
+     to_ir::resize_nearest, from_ir::resize},
+    {"DEPTH_TO_SPACE", "DepthToSpaceOptions", unary, numbers, "", to_ir::depth_to_space},
+    {"SPACE_TO_DEPTH", "SpaceToDepthOptions", unary, numbers, "", to_ir::space_to_depth},
+    {"SPACE_TO_BATCH_ND", "", "input:T block:int32 paddings:int32 -> output:T", numbers, "", to_ir::space_to_batch},
+    {"BATCH_TO_SPACE_ND", "", "input:T block:int32 crops:int32 -> output:T", numbers, "", to_ir::batch_to_space},
 });
 // clang-format on
 
@@ -158,7 +182,8 @@ const dialect::Dialect& operators() {
   static const dialect::Dialect all{.title = "TFLite",
                                     .domain = "tflite",
                                     .rows = rows,
-                                    .wire = {stored::ModelBinarySchema::data(), "nir.tflite.stored."}};
+                                    .types = types,
+                                    .schema = {stored::ModelBinarySchema::data(), "nir.tflite.stored."}};
   return all;
 }
 

@@ -9,6 +9,8 @@
 namespace nir::tflite {
 
 inline constexpr std::string_view identifier = "TFL3";
+// The only version that TFLite's interpreter takes.
+inline constexpr unsigned schema_version = 3;
 
 const dialect::Dialect& operators();
 

@@ -7,7 +7,6 @@
 
 #include "nir/fault.hpp"
 #include "src/tflite/tflite.hpp"
-#include "src/tflite/types.hpp"
 
 namespace nir::tflite {
 namespace {
@@ -18,14 +17,14 @@ constexpr std::size_t largest_file = (std::size_t{1} << 31) - (1 << 26);
 constexpr std::size_t weight_alignment = 16;
 
 stored::TensorType tensor_type(const dialect::StoredTensor& tensor) {
-  const auto* found = std::ranges::find(std::views::values(element_types), tensor.type.element).base();
+  const auto found = std::ranges::find(operators().types, tensor.type.element, &dialect::NamedType::type);
   const auto fits = [](const Dim& dim) { return std::in_range<std::int32_t>(dim.number().value_or(1)); };
-  if (found == element_types.end() || !tensor.type.is_tensor() || !tensor.type.shape ||
+  if (found == operators().types.end() || !tensor.type.is_tensor() || !tensor.type.shape ||
       !std::ranges::all_of(*tensor.type.shape, fits)) {
     throw Error(Failure::unsupported, "cannot-express",
                 fmt::format("TFLite cannot express \"{}\", which is {}", tensor.name, tensor.type));
   }
-  return static_cast<stored::TensorType>(operators().wire.value_of("TensorType", found->first));
+  return static_cast<stored::TensorType>(operators().schema.value_of("TensorType", found->name));
 }
 
 class Writer {
@@ -64,21 +63,22 @@ class Writer {
       shape.push_back(static_cast<std::int32_t>(dim.number().value_or(1)));
       signature.push_back(static_cast<std::int32_t>(dim.number().value_or(-1)));
     }
-    flatbuffers::Offset<stored::QuantizationParameters> codes;
-    if (!tensor.codes.empty()) {
-      codes = stored::CreateQuantizationParametersDirect(out_, nullptr, nullptr, &tensor.codes.scales,
-                                                         &tensor.codes.zero_points, stored::QuantizationDetails::NONE,
-                                                         0, static_cast<std::int32_t>(tensor.codes.axis));
+    flatbuffers::Offset<stored::QuantizationParameters> quantization;
+    if (!tensor.quantization.empty()) {
+      quantization = stored::CreateQuantizationParametersDirect(
+          out_, nullptr, nullptr, &tensor.quantization.scales, &tensor.quantization.zero_points,
+          stored::QuantizationDetails::NONE, 0, static_cast<std::int32_t>(tensor.quantization.axis));
     }
     const std::uint32_t buffer = tensor.data ? write_buffer(*tensor.data) : 0;
-    return stored::CreateTensorDirect(out_, &shape, type, buffer, tensor.name.c_str(), codes, /*is_variable=*/false,
+    return stored::CreateTensorDirect(out_, &shape, type, buffer, tensor.name.c_str(), quantization,
+                                      /*is_variable=*/false,
                                       /*sparsity=*/0, signature == shape ? nullptr : &signature, /*has_rank=*/true);
   }
 
   std::uint32_t code_index(const dialect::Operation& operation) {
     const auto [entry, is_new] = code_indices_.try_emplace({operation.name, operation.version}, codes_.size());
     if (is_new) {
-      const std::int64_t code = operators().wire.value_of("BuiltinOperator", operation.name);
+      const std::int64_t code = operators().schema.value_of("BuiltinOperator", operation.name);
       const auto short_code =
           std::min<std::int64_t>(code, std::to_underlying(stored::BuiltinOperator::PLACEHOLDER_FOR_GREATER_OP_CODES));
       codes_.push_back(stored::CreateOperatorCode(out_, static_cast<std::int8_t>(short_code), /*custom_code=*/0,
@@ -97,10 +97,10 @@ class Writer {
     const std::uint32_t code = code_index(operation);
     const std::string_view table = operation.row->options;
     if (table.empty()) return stored::CreateOperatorDirect(out_, code, &operands, &results);
-    const dialect::Wire& wire = operators().wire;
+    const dialect::FlatSchema& schema = operators().schema;
     return stored::CreateOperatorDirect(out_, code, &operands, &results,
-                                        static_cast<stored::BuiltinOptions>(wire.value_of("BuiltinOptions", table)),
-                                        wire.write(out_, table, operation.options));
+                                        static_cast<stored::BuiltinOptions>(schema.value_of("BuiltinOptions", table)),
+                                        schema.write(out_, table, operation.options));
   }
 
   flatbuffers::FlatBufferBuilder out_;

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <functional>
 #include <queue>
-#include <ranges>
 #include <unordered_map>
 #include <utility>
 
@@ -19,14 +18,6 @@ using dialect::StoredTensor;
 
 // Writers round a tensor's bytes up to a multiple of 8.
 constexpr std::size_t most_padding = 7;
-
-ElementType element_type(stored::DType type) {
-  const std::optional<std::string_view> name = operators().wire.name_of("DType", std::to_underlying(type));
-  const auto* found = std::ranges::find(std::views::keys(element_types), name).base();
-  require(found != element_types.end(), Fault::unsupported, "nir cannot read its type, {}",
-          name ? std::string(*name) : fmt::to_string(std::to_underlying(type)));
-  return found->second;
-}
 
 // Before anything else, since the layout of the rest depends on it.
 std::string checked_version(const dialect::File& file, const std::string& title) {
@@ -120,7 +111,7 @@ class Parser {
   }
 
   void read_tensor(const stored::TosaTensor& from, StoredTensor& tensor) {
-    tensor.type = Type::tensor(element_type(from.type()));
+    tensor.type = Type::tensor(file_.element_type("DType", std::to_underlying(from.type())));
     if (!from.is_unranked()) tensor.type.shape = dialect::declared_dims(file_.list(from.shape()));
     require(!from.variable(), Fault::unsupported, "it keeps its value from one run to the next");
     const std::span<const std::byte> data = file_.data(from.data(), from.offset(), from.size());
@@ -147,7 +138,7 @@ class Parser {
   void read_operator(const stored::TosaOperator& from) {
     file_.charge(sizeof(Operation));
     const std::uint32_t code = std::to_underlying(from.op());
-    const std::optional<std::string_view> name = operators().wire.name_of("Op", code);
+    const std::optional<std::string_view> name = operators().schema.name_of("Op", code);
     Operation operation{.name = name ? std::string(*name) : fmt::format("OP_{}", code)};
     operation.row = operators().find(operation.name);
     if (const stored::CustomAttribute* custom = from.attribute_as_CustomAttribute(); custom && name == "CUSTOM") {

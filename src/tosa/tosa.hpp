@@ -1,9 +1,7 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include <nir/load.hpp>
 
@@ -12,18 +10,6 @@
 namespace nir::tosa {
 
 inline constexpr std::string_view identifier = "TOSA";
-
-// By their names in the schema's DType. A shape is a list of int64.
-inline constexpr auto element_types = std::to_array<std::pair<std::string_view, ElementType>>({
-    {"BOOL", ElementType::boolean},
-    {"INT8", ElementType::int8},
-    {"INT16", ElementType::int16},
-    {"INT32", ElementType::int32},
-    {"INT64", ElementType::int64},
-    {"FP32", ElementType::float32},
-    {"FP16", ElementType::float16},
-    {"BF16", ElementType::bfloat16},
-});
 
 const dialect::Dialect& operators();
 

@@ -1,5 +1,6 @@
 """TFLite and TOSA files as files: how they are recognised, and what becomes of bad ones."""
 
+import dataclasses
 import gzip
 import json
 import random
@@ -12,6 +13,7 @@ import pytest
 import nir_onnx
 from support import flat_files, small_models, tflite_cases, tosa_cases
 from support.flat_files import Case, Tensor
+from support.replay import run
 
 X = Tensor(np.float32([[1, -2, 3]]), is_input=True)
 SUM = Tensor(X.value + 1)
@@ -159,6 +161,29 @@ def test_open_sizes_are_fixed_before_reading(nir, tmp_path):
     assert "--dim or --shape" in nir("run", model, "--random", 1, status=2).stderr
     assert nir.json("inspect", model, "--dim", "N=5")["inputs"][0]["shape"] == [1, 5, 2]
     nir("run", model, "--random", 1, "--dim", "N=5")
+
+
+def test_a_transposed_convolution_takes_an_open_batch_from_its_input(nir, tmp_path):
+    image = Tensor(np.zeros((1, 2, 2, 1), np.float32), is_input=True)
+    shape, batch, wanted = (Tensor(np.zeros(count, np.int32)) for count in (4, 1, 4))
+    operands, options = [wanted, np.ones((1, 2, 2, 1), np.float32), image], {"stride_h": 2, "stride_w": 2}
+    cases = [
+        Case("SHAPE", [image], shape, "Shape", {"out_type": "INT32"}),
+        Case("SLICE", [shape, np.int32([0]), np.int32([1])], batch),
+        Case("CONCATENATION", [batch, np.int32([4, 4, 1])], wanted),
+        Case("TRANSPOSE_CONV", operands, np.zeros((1, 4, 4, 1), np.float32), "TransposeConv", options),
+    ]
+    model = edited(tmp_path, "tflite", {"G.tensors.0.shape_signature": [-1, 2, 2, 1]}, cases)
+    images = np.arange(12, dtype=np.float32).reshape(3, 2, 2, 1)
+    *_, result = run(nir, model, [images])
+    assert np.array_equal(result, images.repeat(2, 1).repeat(2, 2))
+
+
+def test_inexact_rounding_is_refused(nir, tmp_path):
+    rescale = tosa_cases.GROUPS["rescaling"][1]
+    inexact = dataclasses.replace(rescale, options=rescale.options | {"rounding_mode": "INEXACT_ROUND"})
+    model = flat_files.save_cases(tmp_path / "m.tosa", [inexact])
+    assert findings(nir, model) == ("unsupported", ["unsupported-feature"])
 
 
 def test_an_empty_input_with_an_open_size_is_no_constant(nir, tmp_path):

@@ -38,7 +38,7 @@ def test_results(nir, name, tmp_path):
 
 @pytest.mark.parametrize("kind", ["tflite", "tosa"])
 def test_every_row_has_a_case(root, kind):
-    rows = set(re.findall(r'^    \{"(\w+)"', (root / "src" / kind / "table.cpp").read_text(), re.MULTILINE))
+    rows = set(re.findall(r'^    \{"(\w+)", "', (root / "src" / kind / "table.cpp").read_text(), re.MULTILINE))
     assert rows == {case.name for name, cases in GROUPS.items() if name.endswith(kind) for case in cases}
 
 
@@ -61,7 +61,7 @@ def test_written_back_as_it_came(nir, name, tmp_path):
 
 
 # TOSA has no unsigned tensors, and no such operators.
-BEYOND_TOSA = ("SIGN", "ARG_MIN", "GATHER_ND")
+BEYOND_TOSA = ("SIGN", "ARG_MIN", "GATHER_ND", "CUMSUM", "TOPK_V2", "FLOOR_DIV", "FLOOR_MOD")
 
 
 @needs_mlir

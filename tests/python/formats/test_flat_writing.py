@@ -1,5 +1,7 @@
 """ONNX models written as TFLite and as MLIR, held against what onnxruntime makes of the original."""
 
+import re
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -75,7 +77,8 @@ GROUPS = {
         *(step(op, "x", axis=1) for op in ("Softmax", "LogSoftmax", "ArgMax")),
         *(step(op, "x", [0, -1], keepdims=0) for op in ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin")),
         step("Softplus", "x"),
-        step("Sqrt", step("Abs", "x")),
+        step("Sqrt", "x"),
+        *(step("Pow", "x", np.float32(exponent)) for exponent in (2, 3, -1, [0, 1, 0.5, 4, 5, -0.5])),
         step("Clip", "x", number(0), number(6)),
         step("Clip", "x", "", number(0.5)),
         step("Mean", "x", weights(6), weights(7, 1)),
@@ -147,6 +150,24 @@ def test_as_tflite(nir, group, tmp_path):
 def test_as_mlir(nir, group, tmp_path):
     nir("convert", save(tmp_path / "m.onnx", GROUPS[group]), tmp_path / "m.mlir")
     assert_as_onnxruntime(mlir_tools.run(tmp_path / "m.mlir", INPUTS.values()), tmp_path / "m.onnx")
+
+
+@needs_mlir
+def test_powers_where_tosa_leaves_them_undefined(nir, tmp_path):
+    numbers = np.float32([-np.inf, -3, -2, -1, -0.5, -0.0, 0, 0.5, 1, 2, np.inf, np.nan])
+    text = "g (float[12,1] x, float[12] y) => (float[12,12] z) { z = Pow(x, y) }"
+    nir("convert", zoo.save(zoo.model(text), tmp_path / "m.onnx"), tmp_path / "m.mlir")
+    with np.errstate(all="ignore"):
+        wanted = numbers[:, None] ** numbers
+    np.testing.assert_allclose(mlir_tools.run(tmp_path / "m.mlir", [numbers[:, None], numbers])[0], wanted, 1e-6)
+
+    # MLIR's runner calls C's pow, so what tosa.pow is given has to be looked at as well.
+    module = (tmp_path / "m.mlir").read_text()
+    operands = re.search(r"tosa.pow (%\d+), (%\d+)", module).groups()
+    for name, lowest in zip(operands, (0, -np.inf), strict=True):
+        (tmp_path / "m.mlir").write_text(re.sub(r"return %\d+", f"return {name}", module))
+        (given,) = mlir_tools.run(tmp_path / "m.mlir", [numbers[:, None], numbers])
+        assert ((lowest < given) & (given < np.inf)).all()
 
 
 def test_transposes_between_layers_cancel(nir, tmp_path):

@@ -71,6 +71,7 @@ def float_products():
         Case("BATCH_MATMUL", [rows, rows], rows.value.mT @ rows.value, "BatchMatMul", {"adj_x": True}),
         Case("BATCH_MATMUL", [rows, dense], rows.value @ dense.T, "BatchMatMul", {"adj_y": True}),
         Case("AVERAGE_POOL_2D", [x], np.nanmean(taps, (3, 4)), "Pool2D", POOL),
+        Case("L2_POOL_2D", [x], np.nanmean(taps**2, (3, 4)) ** 0.5, "Pool2D", POOL),
         Case("MAX_POOL_2D", [x], np.nanmax(taps, (3, 4)).clip(0, 6), "Pool2D", POOL | RELU6),
     ]
 
@@ -81,7 +82,8 @@ def float_arithmetic():
     a, b = x.value, y.value
     positive, truth = Tensor(abs(a) + 1, is_input=True), make.input(np.bool_, 2, 3, 4)
     p, t, half = positive.value, truth.value, make.array(np.float16, 5)
-    binary = {"ADD": a + b, "SUB": a - b, "MUL": a * b, "DIV": a / b, "SQUARED_DIFFERENCE": (a - b) ** 2}
+    binary = {"ADD": a + b, "SUB": a - b, "MUL": a * b, "DIV": a / b, "FLOOR_DIV": np.floor(a / b)}
+    binary |= {"SQUARED_DIFFERENCE": (a - b) ** 2}
     binary |= {"MAXIMUM": np.maximum(a, b), "MINIMUM": np.minimum(a, b), "PRELU": np.where(a < 0, a * b, a)}
     binary |= {"EQUAL": a == b, "NOT_EQUAL": a != b, "LESS": a < b, "LESS_EQUAL": a <= b}
     binary |= {"GREATER": a > b, "GREATER_EQUAL": a >= b}
@@ -92,6 +94,8 @@ def float_arithmetic():
     unary |= {"HARD_SWISH": a * (a + 3).clip(0, 6) / 6, "LOG_SOFTMAX": np.log(softmax(a))}
     unary |= {"L2_NORMALIZATION": a / np.linalg.norm(a, axis=-1, keepdims=True)}
     unary |= {"GELU": float32(a * (1 + np.vectorize(math.erf)(a / 2**0.5)) / 2)}
+    whole, divisors = make.input(int32, 2, 3, 4), int32([7, -7, 1, -300])
+    order, backwards = np.argsort(-a)[..., :2], {"exclusive": True, "reverse": True}
     reducers = {"MEAN": np.mean, "SUM": np.sum, "REDUCE_PROD": np.prod, "REDUCE_MAX": np.max, "REDUCE_MIN": np.min}
     return [
         *(Case(name, [x, y], result) for name, result in binary.items()),
@@ -107,7 +111,14 @@ def float_arithmetic():
         Case("SOFTMAX", [x], softmax(a / 2), "Softmax", {"beta": 0.5}),
         Case("ARG_MAX", [x, int32([1])], a.argmax(1), "ArgMax", {"output_type": "INT64"}),
         Case("ARG_MIN", [x, int32([-1])], int32(a.argmin(-1)), "ArgMin", {"output_type": "INT32"}),
+        Case("FLOOR_DIV", [whole, divisors], whole.value // divisors),
+        Case("FLOOR_MOD", [whole, divisors], whole.value % divisors),
+        Case("CUMSUM", [x, int32(1)], a.cumsum(1), "Cumsum"),
+        Case("CUMSUM", [x, int32(-1)], a[..., ::-1].cumsum(-1)[..., ::-1] - a, "Cumsum", backwards),
+        Case("TOPK_V2", [x, int32(2)], [np.take_along_axis(a, order, -1), int32(order)]),
         Case("CAST", [x], int32(a)),
+        Case("SELECT", [truth, x, positive], np.where(t, a, p)),
+        Case("SELECT", [np.array([False, True]), x, positive], np.stack([p[0], a[1]])),
         Case("DEQUANTIZE", [half], float32(half)),
         Case("SELECT_V2", [truth, x, y], np.where(t, a, b)),
         Case("LOGICAL_AND", [truth, t[::-1]], t & t[::-1]),
@@ -132,6 +143,7 @@ def movement():
         "half_pixel_centers": [c - 0.5 for c in centres],
         "align_corners": [np.linspace(0, 3, 7), np.linspace(0, 5, 4)],
     }
+    labels, marks = Tensor(int32([2, -1, 0, 3]), is_input=True), float32([[1, 1, 5], [1] * 3, [5, 1, 1], [1] * 3])
     nearest = a[:, int32(centres[0])][:, :, int32(centres[1])]
     return [
         Case("SHAPE", [x], int32(a.shape), "Shape", {"out_type": "INT32"}),
@@ -142,6 +154,11 @@ def movement():
         Case("TILE", [x, int32([1, 2, 1, 1])], np.tile(a, (1, 2, 1, 1))),
         Case("BROADCAST_TO", [x, int32([2, 2, 4, 6, 4])], np.stack([a, a])),
         Case("FILL", [int32([2, 3]), float32(1.5)], np.full((2, 3), 1.5, float32)),
+        Case("ZEROS_LIKE", [x], np.zeros_like(a)),
+        Case("RANGE", [int32(7), int32(0), int32(-3)], int32([7, 4, 1])),
+        Case("ONE_HOT", [labels, int32(3), float32(5), float32(1)], marks, "OneHot", {"axis": -1}),
+        Case("ONE_HOT", [labels, int32(3), float32(5), float32(1)], marks.T, "OneHot", {"axis": 0}),
+        Case("EMBEDDING_LOOKUP", [int32([1, 1, 0]), x], a[[1, 1, 0]]),
         Case("TRANSPOSE", [x, int32([2, 0, 3, 1])], a.transpose(2, 0, 3, 1)),
         Case("REVERSE_V2", [x, int32([2])], a[:, :, ::-1]),
         Case("CONCATENATION", [x, a[:, :1]], np.concatenate([a, a[:, :1]], 1), "Concatenation", {"axis": -3}),
@@ -225,6 +242,8 @@ def integer_arithmetic(dtype):
         Case("ADD", [x, y], result(times(first + second, unit / 2**20 / float(out)))),
         Case("SUB", [x, y], result(times(first - second, unit / 2**20 / float(out)))),
         Case("MUL", [x, y], result(times(a * b, x.scale * y.scale / out))),
+        Case("GREATER", [x, y], times(a << 8, x.scale) > times(b << 8, y.scale)),
+        Case("NOT_EQUAL", [x, y], times(a << 8, x.scale) != times(b << 8, y.scale)),
         Case("RELU6", [x], codes(times(a, x.scale / out), dtype, out, middle + 3, (0, 6))),
         Case("LEAKY_RELU", [x], leaking(a, float32(0.3)), "LeakyRelu", {"alpha": 0.3}),
         Case("PRELU", [x, y], leaking(a * b, y.scale)),
@@ -246,10 +265,12 @@ def integer_arithmetic(dtype):
     ]
     if middle:
         return cases
+    fine = codes(round_away(softmax(x.real) * 2**16), np.int16, 2**-16, -(2**15))
     squares = np.subtract(*aligned(7)) ** 2
     products = result(times(a @ b.T, float(x.scale * y.scale) / float(out)))
     return [
         *cases,
+        Case("SOFTMAX", [x], fine, "Softmax", {"beta": 1}, slack=1),
         Case("ABS", [x], result(times(abs(a), x.scale / out))),
         Case("SQUARED_DIFFERENCE", [x, y], result(times(squares, unit**2 / 2**14 / float(out)))),
         Case("BATCH_MATMUL", [x, y], products, "BatchMatMul", {"adj_y": True}),
@@ -268,10 +289,13 @@ def hybrid():
     scale = (x.value.max((1, 2, 3), keepdims=True) - low) / 255
     zero_point = round_away(-128 - low / scale)
     image = (round_away(zero_point + x.value / scale).clip(-128, 127) - zero_point) * scale
-    sums = convolve(image, w.value * w.scale.reshape(8, 1, 1, 1), STRIDES, PADS)
+    filters = w.value * w.scale.reshape(8, 1, 1, 1)
+    sums, spread = convolve(image, filters, STRIDES, PADS), convolve_transposed(image, filters, STRIDES)[:, :12, :5]
     return [
         Case("FULLY_CONNECTED", [x, dense, b], float32(round_away(rows / step) * step @ dense.real.T + b)),
         Case("CONV_2D", [x, w, b], float32(sums + b), "Conv2D", WINDOW),
+        Case("TRANSPOSE_CONV", [int32([2, 12, 5, 8]), w, x, b], float32(spread + b), "TransposeConv", WINDOW),
+        Case("EMBEDDING_LOOKUP", [int32([7, 0]), dense], float32(dense.real[[7, 0]])),
     ]
 
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "src/dialect/write/ir_node.hpp"
+
+// Ways to write an operator in simpler ones, for a dialect that lacks it. None leads back to where it began.
+namespace nir::dialect {
+
+// The same node in simpler ones, if there is a way.
+std::optional<Values> decomposed(const IrNode& whole);
+
+struct Decomposition {
+  std::string_view operators;
+  // Gives no value if it does not apply.
+  Values (*apply)(const IrNode&);
+};
+
+std::span<const Decomposition> layout_decompositions();
+
+// Each is exact to the bit, and made of ONNX's operators.
+Value spelled_out_rescale(const Op& op, const Values& operands);
+Value spelled_out_quantize(const Values& operands);
+
+}  // namespace nir::dialect

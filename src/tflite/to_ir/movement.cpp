@@ -1,0 +1,231 @@
+#include <algorithm>
+#include <limits>
+#include <ranges>
+
+#include <nir/ops.hpp>
+
+#include "nir/fault.hpp"
+#include "nir/shapes/axes.hpp"
+#include "src/tflite/quantization.hpp"
+#include "src/tflite/to_ir.hpp"
+
+namespace nir::tflite::to_ir {
+namespace {
+
+constexpr std::int64_t beyond = std::numeric_limits<std::int64_t>::max();
+
+Value as_list(Value integers) {
+  const Value wide = dialect::converted(integers, ElementType::int64);
+  return dialect::rank_of(wide) == 1 ? wide : nir::reshape(wide, {-1});
+}
+
+Values parts_of(const Use& use, Value whole, std::int64_t axis, const std::optional<Extents>& sizes,
+                const std::string& count_option) {
+  const std::size_t count = use.call.result_types.size();
+  require(std::cmp_equal(use.options.integer(count_option), count), Fault::attribute, "{} is {}, but it has {} results",
+          count_option, use.options.integer(count_option), count);
+  Values operands{whole};
+  if (sizes) operands.push_back(whole.builder->constant(Tensor::list(*sizes)));
+  return whole.builder->add_node(op::Split{.axis = axis}, operands, {.outputs = count});
+}
+
+Extents paddings_of(const Use& use) { return dialect::checked_pads(use.integers(1, 2 * dialect::rank_of(use[0]))); }
+
+// NumPy's indexing, as STRIDED_SLICE's masks spell it.
+class Subscript {
+ public:
+  explicit Subscript(const Use& use)
+      : options_(use.options),
+        begins_(use.integers(1)),
+        stops_(use.integers(2, begins_.size())),
+        strides_(use.integers(3, begins_.size())) {
+    require(begins_.size() < 32, Fault::shape, "its masks cannot cover {} entries", begins_.size());
+    std::int64_t spare = dialect::rank_of(use[0]);
+    for (std::size_t i = 0; i < begins_.size(); ++i) spare -= is("ellipsis", i) || is("new_axis", i) ? 0 : 1;
+    require(spare >= 0, Fault::shape, "it has more entries than {} has axes", use[0].type());
+    for (std::size_t i = 0; i < begins_.size(); ++i) {
+      if (is("ellipsis", i)) {
+        axis_ += std::exchange(spare, 0);
+      } else if (is("new_axis", i)) {
+        added_.push_back(axis_ - std::ssize(dropped_) + std::ssize(added_));
+      } else {
+        add_range(i);
+      }
+    }
+  }
+
+  Value of(Value x) const {
+    if (!axes_.empty()) {
+      x = node(op::Slice{}, {x, Tensor::list(starts_), Tensor::list(ends_), Tensor::list(axes_), Tensor::list(steps_)});
+    }
+    if (!dropped_.empty()) x = node(op::Squeeze{}, {x, Tensor::list(dropped_)});
+    return added_.empty() ? x : dialect::unsqueezed(x, added_);
+  }
+
+ private:
+  bool is(const std::string& mask, std::size_t entry) const {
+    return (options_.integer(mask + "_mask") >> entry & 1) != 0;
+  }
+
+  void add_range(std::size_t entry) {
+    const std::int64_t step = strides_[entry];
+    const std::int64_t far_end = step > 0 ? beyond : -beyond;
+    const std::int64_t near_end = step > 0 ? 0 : -1;
+    const std::int64_t start = is("begin", entry) ? near_end : begins_[entry];
+    const std::int64_t stop = stops_[entry] + (options_.flag("offset") ? start : 0);
+    starts_.push_back(start);
+    axes_.push_back(axis_++);
+    if (is("shrink_axis", entry)) {
+      ends_.push_back(start == -1 ? beyond : start + 1);
+      steps_.push_back(1);
+      dropped_.push_back(axes_.back());
+    } else {
+      ends_.push_back(is("end", entry) ? far_end : stop);
+      steps_.push_back(step);
+    }
+  }
+
+  const dialect::Options& options_;
+  Extents begins_, stops_, strides_;
+  std::int64_t axis_ = 0;
+  Extents starts_, ends_, axes_, steps_, dropped_, added_;
+};
+
+}  // namespace
+
+Values shape(const Use& use) { return {dialect::converted(node(op::Shape{}, {use[0]}), use.result_type())}; }
+
+Values reshape(const Use& use) {
+  const bool has_list = use.has(1) && dialect::rank_of(use[1]) == 1;
+  if (has_list && !use[1].info().constant) return {node(op::Reshape{}, {use[0], as_list(use[1])})};
+  Extents target = has_list ? use.integers(1) : use.options.list("new_shape");
+  // The first converters wrote a scalar's shape so.
+  if (!has_list && target == Extents{0}) target.clear();
+  return {node(op::Reshape{.allowzero = std::ranges::contains(target, 0)}, {use[0], Tensor::list(target)})};
+}
+
+Values squeeze(const Use& use) {
+  const Extents& axes = use.options.list("squeeze_dims");
+  return {axes.empty() ? node(op::Squeeze{}, {use[0]}) : node(op::Squeeze{}, {use[0], Tensor::list(axes)})};
+}
+
+Values expand_dims(const Use& use) { return {dialect::unsqueezed(use[0], use.integers(1, 1))}; }
+
+Values tile(const Use& use) { return {node(op::Tile{}, {use[0], as_list(use[1])})}; }
+
+Values broadcast(const Use& use) { return {node(op::Expand{}, {use[0], as_list(use[1])})}; }
+
+Values fill(const Use& use) { return {node(op::Expand{}, {use[1], as_list(use[0])})}; }
+
+Values zeros_like(const Use& use) {
+  return {node(op::Expand{}, {dialect::scalar_of(use.result_type(), 0), node(op::Shape{}, {use[0]})})};
+}
+
+Values range(const Use& use) { return {use[0].builder->add(op::Range{}, use.operands)}; }
+
+// A negative index matches no position, where ONNX's OneHot would count it from the end.
+Values one_hot(const Use& use) {
+  const std::int64_t rank = dialect::rank_of(use[0]) + 1;
+  const auto axis = static_cast<std::int64_t>(resolve_axis(use.options.integer("axis"), rank));
+  const Value depth = nir::reshape(dialect::converted(use[1], dialect::element_of(use[0])), {});
+  const Value positions = dialect::along_channels(node(op::Range{}, {0, depth, 1}), rank + 1 - axis);
+  return {where(equal(dialect::unsqueezed(use[0], {axis}), positions), use[2], use[3])};
+}
+
+Values transpose(const Use& use) {
+  const std::size_t rank = dialect::rank_of(use[0]);
+  return {nir::transpose(use[0], Extents(std::from_range, resolve_axes(use.integers(1, rank), rank)))};
+}
+
+Values reverse(const Use& use) { return {dialect::reversed(use[0], use.integers(1))}; }
+
+Values concatenation(const Use& use) {
+  std::vector<Argument> parts;
+  for (std::size_t i = 0; use.has(i); ++i) {
+    const bool has_other_scale =
+        holds_codes(use[i]) && use.call.operand_quantization[i] != use.call.result_quantization[0];
+    parts.emplace_back(has_other_scale ? from_real(use, real_value(use, i)) : use[i]);
+  }
+  require(use.options.text("fused_activation_function") == "NONE", Fault::unsupported,
+          "TFLite's own kernels do not agree on a fused activation here");
+  return {concat(parts, use.options.integer("axis"))};
+}
+
+Values pack(const Use& use) {
+  const std::int64_t axis = use.options.integer("axis");
+  std::vector<Argument> parts;
+  for (std::size_t i = 0; use.has(i); ++i) parts.emplace_back(dialect::unsqueezed(use[i], {axis}));
+  return {concat(parts, axis)};
+}
+
+Values unpack(const Use& use) {
+  const std::int64_t axis = use.options.integer("axis");
+  Values parts = parts_of(use, use[0], axis, std::nullopt, "num");
+  for (Value& part : parts) part = node(op::Squeeze{}, {part, Tensor::list(Extents{axis})});
+  return parts;
+}
+
+Values split(const Use& use) { return parts_of(use, use[1], use.integers(0, 1).front(), std::nullopt, "num_splits"); }
+
+Values split_by_sizes(const Use& use) {
+  const std::int64_t axis = use.integers(2, 1).front();
+  Extents sizes = use.integers(1);
+  if (const auto rest = std::ranges::find(sizes, -1); rest != sizes.end()) {
+    const Dims dims = dialect::dims_of(use[0]);
+    *rest = 0;
+    *rest = dialect::known_size(std::ranges::fold_left(sizes, dims[resolve_axis(axis, dims.size())], std::minus()));
+  }
+  return parts_of(use, use[0], axis, sizes, "num_splits");
+}
+
+Values pad(const Use& use) {
+  const Tensor pads = Tensor::list(paddings_of(use));
+  if (use.has(2)) return {node(op::Pad{}, {use[0], pads, nir::reshape(use[2], {})})};
+  const bool has_zero_point = holds_codes(use[0]) && !use.call.result_quantization[0].empty();
+  return {has_zero_point ? node(op::Pad{}, {use[0], pads, result_zero_point(use)}) : node(op::Pad{}, {use[0], pads})};
+}
+
+Values mirror_pad(const Use& use) {
+  const Extents pads = paddings_of(use);
+  if (use.options.text("mode") == "REFLECT") {
+    return {node(op::Pad{.mode = op::PadMode::reflect}, {use[0], Tensor::list(pads)})};
+  }
+  // SYMMETRIC repeats the edge, which no mode of Pad does.
+  Value x = use[0];
+  for (const auto& [axis, dim] : std::views::enumerate(dialect::dims_of(use[0]))) {
+    const std::int64_t before = pads[axis];
+    const std::int64_t after = pads[axis + (pads.size() / 2)];
+    if (before == 0 && after == 0) continue;
+    const std::int64_t size = dialect::listed_size(dim);
+    require(std::max(before, after) <= size, Fault::value, "an axis of {} cannot be mirrored by {}", size,
+            std::max(before, after));
+    Extents sources;
+    for (std::int64_t i = -before; i < size + after; ++i) {
+      sources.push_back(i < 0 ? -i - 1 : std::min(i, (2 * size) - i - 1));
+    }
+    x = nir::gather(x, Tensor::list(sources), axis);
+  }
+  return {x};
+}
+
+Values slice(const Use& use) {
+  const std::size_t rank = dialect::dims_of(use[0]).size();
+  return {dialect::sliced(use[0], use.integers(1, rank), use.integers(2, rank))};
+}
+
+Values strided_slice(const Use& use) { return {Subscript(use).of(use[0])}; }
+
+Values gather(const Use& use) {
+  require(use.options.integer("batch_dims") == 0, Fault::unsupported, "nir cannot gather with batch_dims");
+  return {nir::gather(use[0], use[1], use.options.integer("axis"))};
+}
+
+Values gather_by_coordinates(const Use& use) {
+  return {node(op::GatherND{}, {use[0], dialect::converted(use[1], ElementType::int64)})};
+}
+
+Values embedding(const Use& use) {
+  return {nir::gather(is_float(use.result_type()) ? real_value(use, 1) : use[1], use[0])};
+}
+
+}  // namespace nir::tflite::to_ir
