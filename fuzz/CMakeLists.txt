@@ -6,23 +6,26 @@ target_link_libraries(nir_fuzzing_dialects PUBLIC nir_options
 # The tests share this library, and so run the same code as the fuzzers.
 add_library(nir_fuzzing STATIC exercise.cpp mutate.cpp)
 target_link_libraries(nir_fuzzing PUBLIC nir_options
-  PRIVATE nir_fuzzing_dialects nir_passes nir_model nir_vnnlib nir_eval nir_io nir_ir ONNX::onnx_proto protobuf::libprotobuf)
+  PRIVATE nir_fuzzing_dialects nir_passes nir_model nir_onnx nir_vnnlib nir_eval nir_io nir_ir ONNX::onnx_proto protobuf::libprotobuf)
 # Coverage of the mutations themselves would only mislead the fuzzer.
 set_source_files_properties(mutate.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
 
-if(NIR_SANITIZERS MATCHES "fuzzer")
-  foreach(reader IN ITEMS model query npy)
-    add_executable(fuzz_${reader} ${reader}.cpp)
-    target_link_libraries(fuzz_${reader} PRIVATE nir_fuzzing)
+# Makes the program `fuzz_READER`. Further arguments are the source of its own mutations, if it has any.
+function(nir_fuzzer reader library)
+  if(NIR_SANITIZERS MATCHES "fuzzer")
+    add_executable(fuzz_${reader} entry.cpp ${ARGN})
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
-  endforeach()
-  foreach(reader IN ITEMS tflite tosa)
-    add_executable(fuzz_${reader} ${reader}.cpp)
-    target_link_libraries(fuzz_${reader} PRIVATE nir_fuzzing_dialects)
-    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
-  endforeach()
-else()
-  # Without libFuzzer they cannot be linked, but they are still kept compiling.
-  add_library(nir_fuzzer_entries OBJECT model.cpp query.cpp npy.cpp tflite.cpp tosa.cpp)
-  target_link_libraries(nir_fuzzer_entries PRIVATE nir_options)
-endif()
+  else()
+    # Without libFuzzer it cannot be linked, but it is still kept compiling.
+    add_library(fuzz_${reader} OBJECT entry.cpp ${ARGN})
+  endif()
+  target_compile_definitions(fuzz_${reader} PRIVATE NIR_EXERCISE=exercise_${reader})
+  target_link_libraries(fuzz_${reader} PRIVATE ${library})
+endfunction()
+
+nir_fuzzer(model nir_fuzzing onnx_mutator.cpp)
+nir_fuzzer(text nir_fuzzing)
+nir_fuzzer(query nir_fuzzing)
+nir_fuzzer(npy nir_fuzzing)
+nir_fuzzer(tflite nir_fuzzing_dialects flatbuffers_mutator.cpp)
+nir_fuzzer(tosa nir_fuzzing_dialects flatbuffers_mutator.cpp)

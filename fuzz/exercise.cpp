@@ -1,9 +1,11 @@
 #include "fuzz/exercise.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <stdexcept>
 #include <string>
 
+#include <nir/evaluator.hpp>
 #include <nir/load.hpp>
 #include <nir/npy.hpp>
 #include <nir/passes.hpp>
@@ -11,13 +13,14 @@
 #include <nir/vnnlib.hpp>
 
 #include "fuzz/running.hpp"
+#include "src/onnx/read.hpp"
 
 namespace nir::fuzz {
+namespace {
 
-bool exercise_model(std::string_view bytes) {
+bool exercise(const std::function<Model()>& load) {
   Model model;
-  const auto read = [&] { model = load_from_memory(Buffer::of(std::string(bytes)), {.keep_faulty = true}); };
-  if (!is_accepted(read) || model.failure == Failure::invalid) return false;
+  if (!is_accepted([&] { model = load(); }) || model.failure == Failure::invalid) return false;
   const Graph graph = model.graph;
   const bool has_small_inputs =
       std::ranges::all_of(graph.inputs(), [&](ValueId input) { return is_small(graph.type(input)); });
@@ -29,6 +32,17 @@ bool exercise_model(std::string_view bytes) {
            to_onnx(model);
          }) &&
          runs;
+}
+
+}  // namespace
+
+bool exercise_model(std::string_view bytes) {
+  return exercise([&] { return load_from_memory(Buffer::of(std::string(bytes)), {.keep_faulty = true}); });
+}
+
+bool exercise_text(std::string_view text) {
+  const onnx::Source source{.bytes = Buffer::of(std::string(text)), .encoding = onnx::Encoding::text};
+  return exercise([&] { return onnx::read_model(source, fold_constants, {}); });
 }
 
 bool exercise_query(std::string_view text) {

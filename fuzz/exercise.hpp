@@ -8,6 +8,8 @@ namespace nir::fuzz {
 
 // Reads, runs, simplifies and writes. Also holds each computed value against its inferred type.
 bool exercise_model(std::string_view bytes);
+// The same for ONNX's text form.
+bool exercise_text(std::string_view text);
 bool exercise_query(std::string_view text);
 // Also writes the array, and expects to read the same back.
 bool exercise_npy(std::string_view bytes);

@@ -48,6 +48,12 @@ def write_models(folder: Path) -> None:
             onnx.save(model, folder / f"{path.parent.name}.onnx")
 
 
+def write_texts(folder: Path, models: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for path in models.glob("*.onnx"):
+        (folder / f"{path.stem}.onnxtxt").write_text(onnx.printer.to_text(onnx.load(path)))
+
+
 def write_arrays(folder: Path) -> None:
     for number, dtype in enumerate(["?", "i1", ">u2", "<i8", "<f2", ">f4", "<f8", ">c8", "S3", "<U2", ">U1"]):
         array = np.arange(12).reshape(2, 3, 2).astype(dtype, order="F" if number % 2 else "C")
@@ -71,6 +77,7 @@ def main(folder: Path) -> None:
         for path in ROOT.glob(f"models/{pattern}"):
             shutil.copy(path, folder / reader)
     write_models(folder / "model")
+    write_texts(folder / "text", folder / "model")
     write_arrays(folder / "npy")
     for kind in ("tflite", "tosa"):
         write_operator_cases(folder / kind, kind)

@@ -17,7 +17,7 @@ nir_test(check USES nir_check nir_io nir_ir)
 nir_test(report USES nir_report nir_ir)
 nir_test(api USES nir::nir)
 nir_test(threads USES nir::nir)
-nir_test(fuzz USES nir_fuzzing nir_io)
+nir_test(fuzz USES nir_fuzzing nir_fuzzing_dialects nir_model nir_tflite nir_io)
 
 # Two types of one name would link without complaint and corrupt memory. In one file they fail to compile.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ../include/*.hpp ../nir/*.hpp ../src/*.hpp)

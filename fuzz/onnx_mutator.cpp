@@ -1,14 +1,8 @@
 #include <cstddef>
 
-#include "fuzz/exercise.hpp"
 #include "fuzz/mutate.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t capacity);
-
-extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-  nir::fuzz::exercise_model({data, size});
-  return 0;
-}
 
 // Three times in four it changes the model's structure, and otherwise libFuzzer changes its bytes.
 extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t capacity, unsigned seed) {
