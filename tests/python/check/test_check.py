@@ -227,7 +227,8 @@ def test_the_manual_has_a_line_for_every_code(root):
     sources = [*(root / "src/check").rglob("*.cpp"), *(root / "src/onnx").glob("*read*.cpp"), root / "nir/fault.cpp"]
     used = {code for source in sources for code in re.findall(r'"([a-z0-9]+(?:-[a-z]+)+)"', source.read_text())}
     page = (root / "docs/reference/diagnostics.md").read_text()
-    documented = set(re.findall(r"^\| `([a-z0-9-]+)` \|", page, re.MULTILINE))
+    first_cells = re.findall(r"^\|([^|]*)\|", page, re.MULTILINE)
+    documented = set(re.findall(r"`([a-z0-9-]+)`", " ".join(first_cells)))
     assert "unused-input" in used
     assert used - documented == set()
 
