@@ -127,8 +127,8 @@ void try_halves(Solver& solver, const Subnetwork& subnetwork, std::span<const Br
     }
   }
   for (std::size_t lane = 0; lane < branches.size(); ++lane) {
-    if (splits[lane])
-      solver.set_range(lane, splits[lane]->slot, branches[lane].range_of(subnetwork, splits[lane]->slot));
+    if (!splits[lane]) continue;
+    solver.set_range(lane, splits[lane]->slot, branches[lane].range_of(subnetwork, splits[lane]->slot));
   }
 }
 
