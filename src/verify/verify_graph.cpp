@@ -56,8 +56,9 @@ VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic cover
     const Network network = lower(*scoring);
     const FusedNetwork fused = fuse(network);
     // Scores that a mask makes infinite can be bounded only through the Softmax.
-    if (fused.finite)
+    if (fused.finite) {
       return search({.query = problem.query, .network = network, .fused = fused}, model, deadline.rest());
+    }
   }
   if (const std::optional<Query> query = about_scores(graph, problem.query)) {
     const Graph scoring = *without_final_argmax(graph);
@@ -76,8 +77,9 @@ VerifyResult clear_of_rounding(VerifyResult found, const Graph& graph, const Pro
   const Query narrowed = narrowed_by_rounding(problem.query, *found.witness);
   VerifyResult other = decide(graph, {.query = narrowed, .network = problem.network, .fused = problem.fused},
                               problem.network.arithmetic(), deadline);
-  if (other.witness ? holds_with_rounding(problem.query, *other.witness) : other.verdict != Verdict::unsat)
+  if (other.witness ? holds_with_rounding(problem.query, *other.witness) : other.verdict != Verdict::unsat) {
     return other;
+  }
   other.verdict = Verdict::unknown;
   other.witness.reset();
   other.reason = "it has counterexamples, but none was found that holds once the query's literals and sums are rounded";

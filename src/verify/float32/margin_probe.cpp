@@ -9,11 +9,6 @@ namespace {
 constexpr std::size_t boxes_per_probe = 64;
 constexpr std::int64_t exact_operations = 100'000;
 
-struct Unobserved final : PassObserver {
-  void narrowed(const BackSubstitution&, std::size_t, std::span<const Neuron>) override {}
-  void implied(const BackSubstitution&, std::span<const std::size_t>) override {}
-};
-
 class MarginProbe final : public Tactic {
  public:
   MarginProbe(const TacticContext& context, std::atomic<bool>& hopeless)
@@ -45,7 +40,7 @@ class MarginProbe final : public Tactic {
 
   void try_point(const Domain& domain, const std::vector<double>& point, Findings& findings) {
     Domain single{.region = domain.region, .cases = domain.cases, .inputs = {.lower = point, .upper = point}};
-    Unobserved unobserved;
+    PassObserver unobserved;
     certifier_.examine(single, unobserved);
     WorkBudget budget{.operations = exact_operations, .stop = stop_};
     if (!single.proved()) decide_exactly(problem_, single, budget);
