@@ -100,8 +100,9 @@ std::optional<std::vector<double>> errors_of_bounds(const Query& query, const Fl
     auto [error, is_linear] = source.steps.empty() ? RoundingError() : rounding_error(source.steps, *type, {sizes});
     if (source.inputs.size() > 1) {  // The others' own bounds move too, if only as literals that round.
       const double epsilon = epsilon_of(*type);
-      for (const Term& term : source.inputs)
-        error += weight(term) * (errors.at(term.index) + epsilon * sizes[term.index]);
+      for (const Term& term : source.inputs) {
+        error += weight(term) * (errors.at(term.index) + (epsilon * sizes[term.index]));
+      }
     }
     for (const Term& term : source.inputs) {
       if (!std::ranges::binary_search(inputs, term.index)) continue;

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support.small_models import from_text
 
 UNIT = "(>= x[0,0] 0.0) (<= x[0,0] 1.0)"
