@@ -59,8 +59,12 @@ def measure(*command: str | Path, runs: int = 1, exit_code: int = 0) -> Cost:
 
 def start_up(programs: Path, _: Path) -> Iterator[Figure]:
     model = Path(__file__).parent.parent / "models/convnet.onnx"
-    ours = measure(programs / "nir-inspect", model, runs=31).seconds
-    theirs = measure(sys.executable, "-c", ONNX_PROCESS, model, runs=7).seconds
+    # They take turns, since the machine's speed drifts.
+    rounds = [
+        (measure(programs / "nir-inspect", model, runs=5), measure(sys.executable, "-c", ONNX_PROCESS, model))
+        for _ in range(9)
+    ]
+    ours, theirs = (statistics.median(cost.seconds for cost in costs) for costs in zip(*rounds, strict=True))
     detail = f"{ours * 1000:.1f} ms against {theirs * 1000:.0f} ms"
     yield Figure("nir-inspect's share of the time of Python with onnx", ours / theirs, 0.1, detail)
 
@@ -86,10 +90,10 @@ def growth(programs: Path, folder: Path, kind: str, command: str, *options: str)
     model = folder / "graph.onnx"
     arguments = [model, folder / "copy.onnx", *options] if command == "convert" else [model]
     costs = []
-    for nodes, runs in ((FEW_NODES, 3), (MANY_NODES, 1)):
+    for nodes in (FEW_NODES, MANY_NODES):
         models.write_graph(model, nodes, models.GRAPHS[kind])
         exit_code = int(models.GRAPHS[kind].is_faulty)
-        costs.append(measure(programs / "nir", command, *arguments, runs=runs, exit_code=exit_code))
+        costs.append(measure(programs / "nir", command, *arguments, runs=3, exit_code=exit_code))
     few, many = costs
     label = f"{' '.join([command, *options])}, {kind}: growth of"
     yield Figure(f"{label} time", many.processor_seconds / few.processor_seconds, 12, f"{many.processor_seconds:.1f} s")

@@ -76,8 +76,7 @@ void GraphWriter::write_main(const std::map<std::string, Tensor>& input_defaults
     const std::string& name = names_[input.index] = graph_->name(input);
     expose(name, input);
     declare(*message_->add_input(), name, graph_->type(input));
-    if (const auto found = input_defaults.find(name); found != input_defaults.end())
-      add_initializer(found->second, name);
+    if (input_defaults.contains(name)) add_initializer(input_defaults.at(name), name);
   }
   Names outputs;
   for (const Output& output : graph_->outputs()) {
