@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "nir/rules/inference.hpp"
+#include "src/eval/compute/conversion.hpp"
 #include "src/eval/plan.hpp"
 
 namespace nir {
@@ -82,7 +83,7 @@ void Step::run(std::span<const Data* const> inputs, std::span<Data> outputs) {
     if (holds_strings(result.type)) outputs[i] = owning_its_strings(outputs[i]);
     if (!result.type.is_tensor()) continue;
     const ElementType stored = stored_type(result.type.element, options_->precision);
-    if (outputs[i].tensor().element_type() != stored) outputs[i] = outputs[i].tensor().as(stored);
+    if (outputs[i].tensor().element_type() != stored) outputs[i] = converted(outputs[i].tensor(), stored, *buffers_);
   }
 }
 
@@ -150,13 +151,13 @@ void Step::choose_types(Inferred& inferred) const {
 }
 
 void Step::run_converted(std::span<const Data* const> inputs, std::span<Data> outputs) {
-  std::vector<Data> converted(inputs.size());
+  std::vector<Data> copies(inputs.size());
   std::vector<const Data*> operands(inputs.begin(), inputs.end());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Inferred::Seen& seen = inferred_->operands[i];
     if (seen.computed_as == ElementType::unknown) continue;
-    Data& copy = operands_[i].is_constant ? seen.converted : converted[i];
-    if (copy.is_nothing()) copy = inputs[i]->tensor().as(seen.computed_as);
+    Data& copy = operands_[i].is_constant ? seen.converted : copies[i];
+    if (copy.is_nothing()) copy = converted(inputs[i]->tensor(), seen.computed_as, *buffers_);
     operands[i] = &copy;
   }
   Invocation call(*this, operands, outputs);

@@ -3,13 +3,17 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <random>
 #include <vector>
 
 #include <nir/expressions.hpp>
+#include <nir/ops/cast.hpp>
 #include <nir/ops/linear.hpp>
+#include <nir/ops/movement.hpp>
 #include <nir/ops/pooling.hpp>
 #include <nir/ops/quantized.hpp>
+#include <nir/ops/reduction.hpp>
 
 #include "tests/support/convolution_terms.hpp"
 #include "tests/support/operators.hpp"
@@ -157,6 +161,55 @@ TEST_P(TunedKernels, MaxPool) {
                     maxima[to] = std::isnan(inputs[from]) ? inputs[from] : std::max(maxima[to], inputs[from]);
                   });
     ASSERT_THAT(y.to_reals(), testing::Pointwise(testing::NanSensitiveDoubleEq(), maxima)) << to_string(pool);
+  }
+}
+
+TEST_P(TunedKernels, Transpose) {
+  for (const ElementType element : {int8, int16, int32}) {
+    for (const Extents& extents : {Extents{16, 16}, {17, 47}, {15, 40}, {530, 131}}) {
+      const Tensor x = bytes(int8, extents).as(element);
+      const std::vector<std::int64_t> inputs = x.to_integers();
+      std::vector<std::int64_t> expected;
+      for (std::int64_t i = 0; i < x.size(); ++i) {
+        expected.push_back(inputs[(i % extents[0] * extents[1]) + (i / extents[0])]);
+      }
+      ASSERT_EQ(evaluator_of(op::Transpose(), element, {}).run({x})[0].tensor().to_integers(), expected);
+    }
+  }
+}
+
+TEST_P(TunedKernels, ArgMax) {
+  constexpr std::int64_t classes = 21;
+  for (const std::int64_t width : {1, 37, 1601}) {
+    const Tensor x = whole_numbers({2, classes, width}, random);
+    const std::span<const float> inputs = x.values<float>();
+    for (const bool last : {false, true}) {
+      std::vector<std::int64_t> expected(2 * width);
+      for (std::int64_t i = 0; i < 2 * width; ++i) {
+        const auto at = [&](std::int64_t k) { return inputs[(((i / width * classes) + k) * width) + (i % width)]; };
+        for (std::int64_t k = 0; k < classes; ++k) {
+          if (last ? at(k) >= at(expected[i]) : at(k) > at(expected[i])) expected[i] = k;
+        }
+      }
+      const op::ArgMax search{.axis = 1, .select_last_index = last};
+      ASSERT_EQ(evaluator_of(search, float32, {}).run({x})[0].tensor().to_integers(), expected);
+    }
+  }
+}
+
+// Every 16-bit pattern, and float32 of every exponent on and beside every kind of tie.
+TEST_P(TunedKernels, CastOfNarrowFloats) {
+  for (const ElementType narrow : {float16, bfloat16}) {
+    Tensor patterns = Tensor::uninitialized(narrow, {1 << 16});
+    std::ranges::iota(patterns.writable<std::uint16_t>(), 0);
+    EXPECT_TRUE(evaluator_of(op::Cast{.to = float32}, narrow, {}).run({patterns})[0].tensor() == patterns.as(float32));
+
+    Tensor reals = Tensor::uninitialized(float32, {3 << 20});
+    for (std::uint32_t i = 0; std::uint32_t& bits : reals.writable<std::uint32_t>()) {
+      bits = (i / 3 << 12) + (i % 3) - 1;
+      ++i;
+    }
+    EXPECT_TRUE(evaluator_of(op::Cast{.to = narrow}, float32, {}).run({reals})[0].tensor() == reals.as(narrow));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <mutex>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -27,10 +28,10 @@ class BufferPool::Idle {
   // The latest is the likeliest to be in the cache. It may be up to twice as large as needed.
   std::optional<Tensor> take(std::int64_t bytes) {
     const std::scoped_lock lock(mutex_);
-    const auto found = std::find_if(buffers_.rbegin(), buffers_.rend(), [bytes](const Tensor& buffer) {
+    const auto found = std::ranges::find_if(std::views::reverse(buffers_), [bytes](const Tensor& buffer) {
       return buffer.size() >= bytes && buffer.size() <= 2 * bytes;
     });
-    if (found == buffers_.rend()) return std::nullopt;
+    if (found.base() == buffers_.begin()) return std::nullopt;
     return remove(std::prev(found.base()));
   }
 
@@ -45,7 +46,7 @@ class BufferPool::Idle {
   // Destructors call `put`, so it must not allocate.
   using Buffers = boost::container::static_vector<Tensor, most_idle_buffers + 1>;
 
-  Tensor remove(Buffers::iterator place) {
+  Tensor remove(const Buffers::iterator& place) {
     Tensor buffer = std::move(*place);
     buffers_.erase(place);
     bytes_ -= buffer.size();

@@ -135,12 +135,12 @@ void Pooler::pool(const Join& join, const Tensor& input, Tensor& result) const {
 }
 
 void Pooler::sum(const Tensor& input, Tensor& result) const {
-  dispatch_floats(input.element_type(), [&]<class T>() { pool(Sum<T>(), input, result); });
+  dispatch_floats(input.element_type(), [&]<class T>() { this->pool(Sum<T>(), input, result); });
 }
 
 void Pooler::maximum(const Tensor& input, Tensor& result) const {
   dispatch<float, double, std::int8_t, std::uint8_t>(input.element_type(),
-                                                     [&]<class T>() { pool(Maximum<T>(), input, result); });
+                                                     [&]<class T>() { this->pool(Maximum<T>(), input, result); });
 }
 
 void Pooler::position_of_maximum(const Tensor& input, Tensor& result) const {

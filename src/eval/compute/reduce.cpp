@@ -11,6 +11,9 @@
 namespace nir {
 namespace {
 
+// So many lines along an outer axis are reduced side by side.
+constexpr std::int64_t most_neighbouring_lines = 512;
+
 // How elements of type `T` become a total: each is turned into a `term`, and `combine`d in any order.
 template <class T, Reduction reduction>
 struct Fold {
@@ -60,9 +63,9 @@ struct Fold {
       for (std::int64_t row = begin; row < end; ++row) out[row] = along_row(data + (row * split.size), split.size);
       return;
     }
-    std::array<Total, 512> totals;
+    std::array<Total, most_neighbouring_lines> totals;
     while (begin < end) {
-      const std::int64_t width = std::min({end - begin, split.inner - (begin % split.inner), std::ssize(totals)});
+      const std::int64_t width = std::min({end - begin, split.inner - (begin % split.inner), most_neighbouring_lines});
       std::fill_n(totals.begin(), width, start());
       const T* const columns = data + line_start(split, begin);
       for (std::int64_t step = 0; step < split.size; ++step) {
@@ -106,21 +109,34 @@ Tensor reduce_split(Reduction reduction, const Tensor& data, const AroundAxis& s
   return result;
 }
 
-template <class T>
-std::int64_t find_in_line(const T* line, const AroundAxis& split, bool greatest, bool last) {
-  const auto beats = [greatest](T a, T b) {
-    return (greatest ? b < a : a < b) || (scalar::is_nan(a) && !scalar::is_nan(b));
-  };
-  std::int64_t position = 0;
-  T best = line[0];
-  for (std::int64_t i = 1; i < split.size; ++i) {
-    const T candidate = line[i * split.inner];
-    if (last ? !beats(best, candidate) : beats(candidate, best)) {
-      best = candidate;
-      position = i;
+template <bool greatest, class T>
+bool beats(T a, T b) {
+  return (greatest ? b < a : a < b) || (scalar::is_nan(a) && !scalar::is_nan(b));
+}
+
+// The positions for the lines from `begin` to `end`. Neighbouring lines advance together, as the lanes of vectors.
+template <class T, bool greatest>
+void find_in_lines(const T* data, std::int64_t* out, const AroundAxis& split, bool last, std::int64_t begin,
+                   std::int64_t end) {
+  std::array<T, most_neighbouring_lines> best;
+  while (begin < end) {
+    const std::int64_t width = std::min({end - begin, split.inner - (begin % split.inner), most_neighbouring_lines});
+    const T* const columns = data + line_start(split, begin);
+    // Of equal elements, the one that is met first stays.
+    const std::int64_t start = last ? split.size - 1 : 0;
+    std::copy_n(columns + (start * split.inner), width, best.begin());
+    std::fill_n(out + begin, width, start);
+    for (std::int64_t step = 1; step < split.size; ++step) {
+      const std::int64_t position = last ? start - step : step;
+      const T* const row = columns + (position * split.inner);
+      for (std::int64_t i = 0; i < width; ++i) {
+        if (!beats<greatest>(row[i], best[i])) continue;
+        best[i] = row[i];
+        out[begin + i] = position;
+      }
     }
+    begin += width;
   }
-  return position;
 }
 
 }  // namespace
@@ -153,9 +169,9 @@ Tensor find_extreme(const Tensor& data, std::size_t axis, bool greatest, bool la
   std::int64_t* const out = result.writable<std::int64_t>().data();
   dispatch_numbers(data.element_type(), [&]<class T>() {
     const T* const in = data.values<T>().data();
-    for (std::int64_t line = 0; line < result.size(); ++line) {
-      out[line] = find_in_line(in + line_start(split, line), split, greatest, last);
-    }
+    const auto find = greatest ? find_in_lines<T, true> : find_in_lines<T, false>;
+    const auto work = [&](std::int64_t begin, std::int64_t end) { find(in, out, split, last, begin, end); };
+    parallel_for(result.size(), split.size, std::cref(work));
   });
   return result;
 }

@@ -25,13 +25,32 @@ constexpr int tile_vectors(int rows) {
 // The source's part that a block of tiles reads stays in the second cache for all of the rows.
 constexpr std::int64_t block_bytes = std::int64_t{1} << 18;
 constexpr std::int64_t most_panels_in_block = 8;
+constexpr std::int64_t rows_ahead = 16;
 
-// A part of a product that one thread computes at a time.
+// A part of a product that one thread computes at a time. It prefetches the operand that comes from main memory.
 template <class T>
 struct Block : RowCombination<T> {
-  // Weights come from main memory. Each step along the depth prefetches a little more of the next block's.
+  // With many rows those are the weights: each step along the depth asks for a little more of the next block's.
   const T* next_weights = this->weights;
   std::int64_t next_rows = 0;
+  // With few it is a large source: so many steps ask for the row that is `rows_ahead` further on.
+  std::int64_t steps_that_look_ahead = 0;
+
+  const T* source_row(std::int64_t k) const {
+    return this->source + (this->source_starts ? this->source_starts[k] : k * this->source_stride);
+  }
+
+  template <int rows, int vectors>
+  [[gnu::always_inline]] void prefetch(std::int64_t k, const T* source) const {
+    if constexpr (rows == most_rows) {
+      __builtin_prefetch(next_weights + (k * next_rows), 0, 2);
+    } else if (k < steps_that_look_ahead) {
+#pragma GCC unroll 8
+      for (int i = 0; i < vectors; ++i) {
+        __builtin_prefetch(source + (rows_ahead * this->source_stride) + (i * most_lanes<T>));
+      }
+    }
+  }
 };
 
 template <class T>
@@ -55,6 +74,18 @@ struct OnQuads {
   }
 };
 
+template <class T, class Values, std::size_t count>
+[[gnu::always_inline]] inline void clamp_all(std::array<Values, count>& sums, Clamp clamp) {
+  // Unlike a sum with zero, this keeps the sign of a bound of -0.
+  const Values low = T{clamp.low} - Values{};
+  const Values high = T{clamp.high} - Values{};
+#pragma GCC unroll 32
+  for (Values& sum : sums) {
+    sum = sum < low ? low : sum;
+    sum = high < sum ? high : sum;
+  }
+}
+
 // Where the columns end within the tile, its last vector moves back, and computes some of them again.
 template <class On, int lanes, int rows, int vectors>
 [[gnu::noinline]] void compute_tile(const typename On::Job& job, std::int64_t row, std::int64_t column) {
@@ -68,8 +99,8 @@ template <class On, int lanes, int rows, int vectors>
   for (int i = 0; i < rows * vectors; ++i) sums[i] = Values{} + (job.bias ? job.bias[row + (i / vectors)] : T{});
   const T* weights = job.weights + (row * job.weight_row_stride);
   for (std::int64_t k = 0; k < job.depth; ++k) {
-    const T* source = job.source + column + (job.source_starts ? job.source_starts[k] : k * job.source_stride);
-    if constexpr (rows == most_rows) __builtin_prefetch(job.next_weights + (k * job.next_rows), 0, 2);
+    const T* source = job.source_row(k) + column;
+    job.template prefetch<rows, vectors>(k, source);
     std::array<Values, vectors> values;
 #pragma GCC unroll 8
     for (int i = 0; i < vectors; ++i) values[i] = load_vector<lanes>(source + place(i));
@@ -80,16 +111,7 @@ template <class On, int lanes, int rows, int vectors>
     }
   }
   if constexpr (std::floating_point<T>) {
-    if (job.clamp) {
-      // Unlike a sum with zero, this keeps the sign of a bound of -0.
-      const Values low = T{job.clamp->low} - Values{};
-      const Values high = T{job.clamp->high} - Values{};
-#pragma GCC unroll 32
-      for (Values& sum : sums) {
-        sum = sum < low ? low : sum;
-        sum = high < sum ? high : sum;
-      }
-    }
+    if (job.clamp) clamp_all<T>(sums, *job.clamp);
   }
   T* const result = job.result + (row * job.result_stride) + column;
   const std::int64_t stride = job.result_stride;
@@ -101,8 +123,9 @@ template <class On, int lanes, int rows, int vectors>
 template <class On, int lanes, int rows, int vectors>
 void compute_strip(const typename On::Job& job, std::int64_t row, std::int64_t column) {
   constexpr std::int64_t width = std::int64_t{vectors} * lanes;
-  for (; column + width - lanes < job.columns; column += width)
+  for (; column + width - lanes < job.columns; column += width) {
     compute_tile<On, lanes, rows, vectors>(job, row, column);
+  }
   if constexpr (vectors > 1) compute_strip<On, lanes, rows, std::min(vectors - 1, 4)>(job, row, column);
 }
 
@@ -136,6 +159,9 @@ Block<T> block_of(const RowCombination<T>& job, std::int64_t row, std::int64_t c
   if (job.bias) block.bias += row;
   block.source += job.is_in_panels ? column * job.depth : column;
   block.result += (row * job.result_stride) + column;
+  if (job.rows < most_rows && !job.source_starts && job.depth * job.columns > block_bytes / std::int64_t{sizeof(T)}) {
+    block.steps_that_look_ahead = job.depth - rows_ahead;
+  }
   if (job.is_in_panels) {
     block.source_stride = columns;
   } else if (job.weight_row_stride == job.depth && job.weight_depth_stride == 1) {

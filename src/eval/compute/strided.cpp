@@ -6,6 +6,7 @@
 
 #include "src/eval/compute/dispatch.hpp"
 #include "src/eval/compute/parallel.hpp"
+#include "src/eval/compute/vectors.hpp"
 
 namespace nir {
 namespace {
@@ -30,8 +31,52 @@ void copy_row(const T* from, T* to, Axis row) {
   }
 }
 
+// The lanes of two vectors in turn, from the lane `first` of each.
+template <int first, class Values, int... lane>
+Values interleaved(Values a, Values b, std::integer_sequence<int, lane...>) {
+  return __builtin_shufflevector(a, b, first + (lane / 2) + (lane % 2 * sizeof...(lane))...);
+}
+
+// In registers: interleaving the upper rows with the lower ones, once for each bit of `size`, transposes a square.
+template <int size, class T>
+void transpose_square(const T* from, std::int64_t from_stride, T* to, std::int64_t to_stride) {
+  std::array<Vector<T, size>, size> rows;
+#pragma GCC unroll 16
+  for (int i = 0; i < size; ++i) rows[i] = load_vector<size>(from + (i * from_stride));
+#pragma GCC unroll 4
+  for (int bit = 1; bit < size; bit *= 2) {
+    const auto before = rows;
+#pragma GCC unroll 16
+    for (int i = 0; i < size; i += 2) {
+      constexpr auto lanes = std::make_integer_sequence<int, size>();
+      rows[i] = interleaved<0>(before[i / 2], before[(i + size) / 2], lanes);
+      rows[i + 1] = interleaved<size / 2>(before[i / 2], before[(i + size) / 2], lanes);
+    }
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < size; ++i) store_vector(rows[i], to + (i * to_stride));
+}
+
+// The last square of a row or a column moves back to end with the plane.
+template <int size, class T>
+void transpose_plane(const T* from, T* to, Axis rows, Axis row) {
+  for (std::int64_t top = 0; top < rows.size; top += size) {
+    for (std::int64_t left = 0; left < row.size; left += size) {
+      const std::int64_t i = std::min(top, rows.size - size);
+      const std::int64_t j = std::min(left, row.size - size);
+      transpose_square<size>(from + i + (j * row.from), row.from, to + (i * rows.to) + j, rows.to);
+    }
+  }
+}
+
 template <class T>
 void copy_plane(const T* from, T* to, Axis rows, Axis row) {
+  if constexpr (sizeof(T) <= sizeof(float)) {
+    constexpr int size = std::min(most_lanes<T>, 16);
+    if (rows.from == 1 && row.to == 1 && std::min(rows.size, row.size) >= size) {
+      return transpose_plane<size>(from, to, rows, row);
+    }
+  }
   const bool is_contiguous = row.to == 1 && (row.from == 1 || row.from == 0);
   const std::int64_t band = is_contiguous ? row.size : band_width;
   for (std::int64_t first = 0; first < row.size; first += band) {
@@ -129,11 +174,15 @@ void StridedCopy::operator()(const Tensor& source, Tensor& target) const {
   const Axis outer = axes_.front();
   std::int64_t cost = 1;
   for (const Axis& axis : std::span(axes_).subspan(1)) cost *= axis.size;
-  parallel_for(outer.size, cost, [&](std::int64_t begin, std::int64_t end) {
-    std::vector<Axis> part = axes_;
-    part.front().size = end - begin;
-    copy_axes(source, from_offset_ + (begin * outer.from), target, to_offset_ + (begin * outer.to), part);
-  });
+  // The rows of a single plane are shared out in bands, which leaves squares to transpose.
+  const std::int64_t band = axes_.size() == 2 && axes_.back().from != 1 ? band_width : 1;
+  parallel_for((outer.size + band - 1) / band, cost * std::min(band, outer.size),
+               [&](std::int64_t first, std::int64_t last) {
+                 const std::int64_t begin = first * band;
+                 std::vector<Axis> part = axes_;
+                 part.front().size = std::min(last * band, outer.size) - begin;
+                 copy_axes(source, from_offset_ + (begin * outer.from), target, to_offset_ + (begin * outer.to), part);
+               });
 }
 
 Tensor transposed(const Tensor& tensor, std::span<const std::size_t> permutation) {

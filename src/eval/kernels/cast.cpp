@@ -8,6 +8,7 @@
 
 #include "nir/minifloat.hpp"
 #include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/conversion.hpp"
 #include "src/eval/kernel_table.hpp"
 
 namespace nir {
@@ -94,33 +95,18 @@ Tensor to_float8(const Tensor& numbers, const op::Cast& cast) {
   return result;
 }
 
-Tensor convert(Tensor input, const op::Cast& cast) {
+Tensor convert(Tensor input, const op::Cast& cast, BufferPool& buffers) {
   using enum ElementType;
   const ElementType from = input.element_type();
   if (from == cast.to) return input;
   if (cast.to == string) return to_strings(input);
   if (from == string) input = is_integer(cast.to) ? parse_all(input, parse_integer) : parse_all(input, parse_real);
-  return is_float(cast.to) && bit_width(cast.to) == 8 ? to_float8(input, cast) : input.as(cast.to);
-}
-
-// Masks, pixels and integer products are the large tensors that networks cast, and get a direct loop.
-template <class T>
-void to_float32(Invocation& call) {
-  Tensor result = call.allocate();
-  map_elements<float, T>(result, [](T x) { return x; }, call.input(0));
+  return is_float(cast.to) && bit_width(cast.to) == 8 ? to_float8(input, cast) : converted(input, cast.to, buffers);
 }
 
 constexpr auto run_cast = [](const auto& op, Invocation& call) {
-  using enum ElementType;
-  const ElementType from = call.input(0).element_type();
-  const ElementType to = call.output_type();
-  if (to == float32 && (from == boolean || from == uint8)) {
-    to_float32<std::uint8_t>(call);
-  } else if (to == float32 && from == int32) {
-    to_float32<std::int32_t>(call);
-  } else {
-    call.set(0, convert(call.input(0), {.to = to, .saturate = op.saturate, .round_mode = op.round_mode}));
-  }
+  const op::Cast cast{.to = call.output_type(), .saturate = op.saturate, .round_mode = op.round_mode};
+  call.set(0, convert(call.input(0), cast, call.buffers()));
 };
 
 void run_bit_cast(Invocation& call) {

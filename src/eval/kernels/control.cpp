@@ -43,16 +43,16 @@ Tensor stack(const Invocation& call, const std::vector<Tensor>& slices, std::int
   if (slices.empty() && type.shape) {
     for (const Dim& dim : *type.shape) extents.push_back(dim.number().value_or(0));
   }
-  const std::size_t position = resolve_axis(axis, extents.size() + 1);
-  extents.insert(extents.begin() + static_cast<std::ptrdiff_t>(position), std::ssize(slices));
+  const std::size_t new_axis = resolve_axis(axis, extents.size() + 1);
+  extents.insert(extents.begin() + static_cast<std::ptrdiff_t>(new_axis), std::ssize(slices));
   Tensor whole = call.scratch(type.element, extents);
-  extents[position] = 1;
+  extents[new_axis] = 1;
   for (std::int64_t index = 0; const Tensor& slice : slices) {
     if (slice.extents() != slices.front().extents()) {
       reject(Fault::shape, "the iterations give different shapes to stack: {} and {}", slices.front().type(),
              slice.type());
     }
-    index = append_slices(slice.reshaped(extents), position, whole, index);
+    index = append_slices(slice.reshaped(extents), new_axis, whole, index);
   }
   return with_own_strings(whole);
 }

@@ -64,8 +64,9 @@ struct Scatter {
     const std::int64_t step = window.back().stride;
     for (const Run& run : runs) {
       T* const sums = image + run.in_image;
-      for (std::int64_t i = 0; i < run.length; ++i)
+      for (std::int64_t i = 0; i < run.length; ++i) {
         sums[i * step] = scalar::add(sums[i * step], terms[run.in_grid + i]);
+      }
     }
   }
 };
