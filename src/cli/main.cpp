@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include <malloc.h>
 #include <nir/diagnostic.hpp>
 
 #include "src/cli/command.hpp"
@@ -55,8 +54,5 @@ int main(int count, char** words) {
   // A closed pipe and a file past its quota then fail the write, rather than ending the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  // By default freed tensors go straight back to the system, and the next node faults the same pages in again.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
   return std::to_underlying(nir::cli::dispatch_and_explain({words, words + count}));
 }
