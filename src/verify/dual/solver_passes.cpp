@@ -89,7 +89,8 @@ inline void Solver::cross_backward(const Subnetwork::Level& level) {
 }
 
 void Solver::backward() {
-  bounds_ = objective_.reference();
+  const Block reference = objective_.reference();  // GCC would not align a temporary in a portable build.
+  bounds_ = reference;
   vectorised([&] {
     for (std::size_t stage = subnetwork_->levels.size(); stage-- > 0;) {
       const Subnetwork::Level& level = subnetwork_->levels[stage];
