@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <nir/tensor.hpp>
 
 namespace nir::vnnlib {
 namespace {
@@ -67,10 +68,26 @@ class PartialBox {
   bool changed_ = true;
 };
 
+/// The declared type of each input. Empty if none is a float.
+std::vector<ElementType> types_if_floats(const Query& query) {
+  std::vector<ElementType> types;
+  for (const QueryTensor& tensor : query.inputs) {
+    types.insert(types.end(), tensor.size(), element_type_named(tensor.element_type).value_or(ElementType::unknown));
+  }
+  return std::ranges::any_of(types, is_float) ? types : std::vector<ElementType>();
+}
+
+/// Whether `low` is below `high`, and yet the type may round them to one value.
+bool differ_only_exactly(const Number& low, const Number& high, ElementType type) {
+  const auto rounded = [&](double value) { return Tensor::scalar(value).as(type).to_reals().front(); };
+  return is_float(type) && low < high && rounded(low.rounded_up()) >= rounded(high.rounded_down());
+}
+
 /// Visits every way to pick one operand of each `any`, by backtracking: what cases have in common is done once.
 class Expansion {
  public:
-  Expansion(const Formula& formula, Query& query) : formula_(formula), query_(query), box_(query.input_size()) {}
+  Expansion(const Formula& formula, Query& query)
+      : formula_(formula), query_(query), box_(query.input_size()), types_(types_if_floats(query)) {}
 
   void run() {
     bool possible = enter(0);
@@ -119,12 +136,31 @@ class Expansion {
     for (std::size_t position = root; position < end;) {
       budget_.spend(1);
       const Formula::Node node = formula_.nodes()[position];
-      if (node.kind == Formula::Kind::bound && !box_.tighten(formula_.bound(node.index))) return drop_case();
+      if (node.kind == Formula::Kind::bound && !tighten(formula_.bound(node.index))) return drop_case();
       if (node.kind == Formula::Kind::constraint) constraints_.push_back(node.index);
       if (node.kind == Formula::Kind::any) open_.push_back(position);
       position = node.kind == Formula::Kind::any ? node.index : position + 1;
     }
     return true;
+  }
+
+  /// False if the box becomes empty.
+  bool tighten(const Bound& bound) {
+    if (!types_.empty() && rounding_matters(bound)) query_.simplified_exactly = true;
+    return box_.tighten(bound);
+  }
+
+  /// Two literals can be one float. Then ends that cross still meet, and a strict bound is the tighter of two.
+  bool rounding_matters(const Bound& bound) const {
+    const auto is_barely_looser = [&](const Bound& one, const Bound& other) {
+      const auto [low, high] = bound.upper ? std::pair(&other, &one) : std::pair(&one, &other);
+      return differ_only_exactly(low->value, high->value, types_[bound.input]);
+    };
+    if (const Bound* held = box_.end(bound.input, bound.upper); held != nullptr && held->strict != bound.strict) {
+      if (bound.strict ? is_barely_looser(bound, *held) : is_barely_looser(*held, bound)) return true;
+    }
+    const Bound* opposite = box_.end(bound.input, !bound.upper);
+    return opposite != nullptr && !opposite->strict && !bound.strict && is_barely_looser(*opposite, bound);
   }
 
   /// For a case whose box is empty, which with rounded bounds it might not be. Returns false.
@@ -189,7 +225,7 @@ class Expansion {
       if (box_.end(term.index, upper) != nullptr || endless > (least_end(term) == nullptr ? 1 : 0)) return true;
       bounded.push_back(term.index);
       derived_.push_back({.value = (slack + least(term)) / term.coefficient, .input = term.index, .upper = upper});
-      return box_.tighten(derived_.back());
+      return tighten(derived_.back());
     });
     if (!bounded.empty() && !(constraint.steps.empty() && query_.computed_bounds.empty())) {
       budget_.spend(constraint.steps.size());
@@ -210,6 +246,7 @@ class Expansion {
   const Formula& formula_;
   Query& query_;
   PartialBox box_;
+  std::vector<ElementType> types_;
   std::deque<Bound> derived_;
   Case constraints_;
   std::vector<std::size_t> open_;  // The disjunctions assumed; `choices_[i]` decides `open_[i]`.

@@ -9,6 +9,7 @@
 #include <gmock/gmock.h>
 #include <nir/builder.hpp>
 #include <nir/diagnostic.hpp>
+#include <nir/expressions.hpp>
 #include <nir/lower.hpp>
 #include <nir/verify.hpp>
 
@@ -183,6 +184,19 @@ TEST(Verify, ChecksAQueryBeforeItMergesEqualInputs) {
   const Query query = on_the_square("(assert (== X_0 X_1)) (assert (<= Y_0 0))");
   EXPECT_THAT([&] { verify(graph, lower(graph), query); },
               ::testing::ThrowsMessage<Error>(HasSubstr("the query has 2 inputs, but the model has 1")));
+}
+
+TEST(Verify, AQueryInFloat32NeedNotDeclareItsTensors) {
+  Builder builder;
+  const Value large = builder.constant(Tensor::scalar(1e8F));
+  builder.output("y", builder.input("x", Type::tensor(ElementType::float32, Dims{1})) + large - large);
+  const Graph graph = builder.finish();
+  const Constraint loses_a_half{
+      .inputs = {{.coefficient = Number(-1)}}, .outputs = {{.coefficient = Number(1)}}, .bound = Number(-0.5)};
+  VerifyOptions options = patient();
+  options.arithmetic = Arithmetic::float32;
+  const Query query = conjunction_over({.lower = {0.75}, .upper = {1}}, {loses_a_half});
+  EXPECT_EQ(verify(graph, lower(graph), query, options).verdict, Verdict::sat);
 }
 
 }  // namespace

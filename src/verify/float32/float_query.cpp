@@ -37,15 +37,17 @@ struct FloatTypes {
     for (const QueryTensor& tensor : query.outputs) outputs.insert(outputs.end(), tensor.size(), float_type_of(tensor));
   }
 
-  /// The variables of one comparison have one type.
+  /// The variables of one comparison have one type. A query that is built in code need not declare them.
   FloatType of(const Constraint& constraint) const {
+    const auto type_at = [](const std::vector<FloatType>& types, std::size_t index) {
+      return index < types.size() ? types[index] : std::nullopt;
+    };
     for (const QueryStep& step : constraint.steps) {
-      if (step.kind == QueryStep::Kind::input) return inputs.at(step.index);
-      if (step.kind == QueryStep::Kind::output) return outputs.at(step.index);
+      if (step.kind == QueryStep::Kind::input) return type_at(inputs, step.index);
+      if (step.kind == QueryStep::Kind::output) return type_at(outputs, step.index);
     }
-    if (!constraint.inputs.empty()) return inputs.at(constraint.inputs.front().index);
-    const bool has_output = !constraint.outputs.empty() && constraint.outputs.front().index < outputs.size();
-    return has_output ? outputs[constraint.outputs.front().index] : std::nullopt;
+    if (!constraint.inputs.empty()) return type_at(inputs, constraint.inputs.front().index);
+    return constraint.outputs.empty() ? std::nullopt : type_at(outputs, constraint.outputs.front().index);
   }
 };
 

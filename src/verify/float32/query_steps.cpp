@@ -52,7 +52,7 @@ double nearest_double(const Number& number) {
 
 /// What is known of a part of a term.
 struct Estimate {
-  double least = 0;  ///< Of the exact value's magnitude. Known only of a literal.
+  double least = 0;  ///< Of the exact value's magnitude.
   double most = 0;
   double error = 0;
   int degree = 0;  ///< In the variables, up to 2.
@@ -61,16 +61,20 @@ struct Estimate {
 /// Before the result is rounded.
 Estimate propagated(Kind kind, const Estimate& a, const Estimate& b) {
   if (kind == Kind::multiply) {
-    return {.most = a.most * b.most,
+    return {.least = a.least * b.least,
+            .most = a.most * b.most,
             .error = (a.most * b.error) + (a.error * b.most) + (a.error * b.error),
             .degree = std::min(a.degree + b.degree, 2)};
   }
   if (kind == Kind::divide) {
     const double most = a.most / b.least;
     const double error = b.least > 2 * b.error ? (a.error + (most * b.error)) / (b.least - b.error) : unlimited;
-    return {.most = most, .error = error, .degree = a.degree};
+    return {.least = a.least / b.most, .most = most, .error = error, .degree = a.degree};
   }
-  return {.most = a.most + b.most, .error = a.error + b.error, .degree = std::max(a.degree, b.degree)};
+  return {.least = std::max({0.0, a.least - b.most, b.least - a.most}),
+          .most = a.most + b.most,
+          .error = a.error + b.error,
+          .degree = std::max(a.degree, b.degree)};
 }
 
 }  // namespace
