@@ -70,8 +70,9 @@ class Convert final : public Command {
     options_.on_warning = [&](const Diagnostic& warning) { warnings.push_back(warning); };
     // Unknown operators are written as they came.
     LoadOptions loading = shapes_.load_options(/*keep_faulty=*/true);
-    // A rewritten graph has the default values of its inputs built in.
-    if (writes_onnx && !simplify_ && extract_.empty()) loading.overridable = [](const std::string&) { return true; };
+    // A rewritten graph has the default values of its inputs built in. They might not fit the shapes that are chosen.
+    const bool is_rewritten = !writes_onnx || simplify_ || !extract_.empty() || !loading.shapes.empty();
+    if (!is_rewritten) loading.overridable = [](const std::string&) { return true; };
     Model model = load(source_, loading);
     if (model.failure == Failure::invalid) throw Error(Failure::invalid, model.diagnostics);
     protect_source(model);

@@ -52,6 +52,14 @@ def test_defaults_are_weights_in_old_and_in_simplified_models(converted, ir_vers
     assert first_output(copy, x=np.float32([2])) == 3 * 3
 
 
+def test_a_default_that_does_not_fit_the_chosen_shapes_is_a_weight(converted):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 13]>
+        g (float[N] x, float[N] w) => (float[N] y) <float[1] w = {2}> { y = Mul(x, w) }""")
+    copy = converted(model, "--dim", "N=3")
+    assert [value.name for value in copy.graph.input] == ["x"]
+    assert first_output(copy, x=np.float32([1, 2, 3])).tolist() == [2, 4, 6]
+
+
 def test_doc_strings_and_properties_stay_with_their_nodes_and_values(converted):
     def parts(model):
         return [*model.graph.input, *model.graph.output, *model.graph.initializer, *model.graph.node]
