@@ -10,6 +10,7 @@
 #include <nir/ops/structure.hpp>
 
 #include "nir/fault.hpp"
+#include "nir/qualified_name.hpp"
 #include "nir/rules/definition.hpp"
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/draft.hpp"
@@ -182,13 +183,15 @@ class NodeReader {
     return draft.finish();
   }
 
-  // For a domain that the function does not import, the version of its caller holds.
+  // For a domain that the function does not import, the version of its caller holds. So it does for all domains where
+  // the standard pastes the node's graph into its function, since that graph is written in the caller's.
   Frame enter(const proto::FunctionProto& function, bool is_standard) const {
     for (const Frame* frame = &graph_->frame(); frame != nullptr; frame = frame->caller) {
       if (frame->function != &function) continue;
       throw Error(Failure::invalid, "recursive-function", fmt::format("the function {} calls itself", function.name()));
     }
-    Frame frame{.opsets = read_opsets(function.opset_import()),
+    const bool holds_graph = is_standard && has_graphs(*node_);
+    Frame frame{.opsets = holds_graph ? Opsets() : read_opsets(function.opset_import()),
                 .caller = &graph_->frame(),
                 .function = &function,
                 .arguments = arguments_,

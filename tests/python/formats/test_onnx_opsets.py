@@ -187,3 +187,20 @@ def test_the_zoo_is_written_the_same_each_time_and_agrees_in_onnxruntime(nir, sh
         for copy in copies:
             for actual, expected in zip(copy.run(None, inputs), original.run(None, inputs), strict=True):
                 assert_same(actual, expected)
+
+
+def test_the_body_of_a_sequence_map_is_in_the_opset_of_its_model(nir, tmp_path):
+    # SequenceMap's own function is in opset 17, where the default axis of DFT is 1. Since 20 it is -2.
+    model = parse(
+        20,
+        """(float[1,2,4,1] x) => (float[1,2,4,2] y) {
+            items = SequenceConstruct(x)
+            spectra = SequenceMap<body = each (float[1,2,4,1] a) => (float[1,2,4,2] b) { b = DFT(a) }>(items)
+            y = ConcatFromSequence<axis = 0>(spectra) }""",
+    )
+    inputs = inputs_of(model)
+    spectrum = np.fft.fft(inputs["x"][..., 0])
+    onnx.save(model, tmp_path / "model.onnx")
+    nir("convert", tmp_path / "model.onnx", tmp_path / "copy.onnx")
+    for name in "model.onnx", "copy.onnx":
+        assert_same(run_nir(nir, tmp_path / name, inputs), np.stack([spectrum.real, spectrum.imag], axis=-1))
