@@ -3,10 +3,11 @@
 #include <set>
 #include <vector>
 
-#include <fmt/format.h>
 #include <nir/ops/generator.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/traversal.hpp>
+
+#include "nir/qualified_name.hpp"
 
 namespace nir {
 namespace {
@@ -53,8 +54,7 @@ bool draws_random_numbers(const Graph& graph, const Node& node) {
 }
 
 std::string qualified_name(const Op& op) {
-  const bool bare = op.domain().empty() || op.domain() == structural_domain;
-  return bare ? std::string(op.name()) : fmt::format("{}.{}", op.domain(), op.name());
+  return qualified_name(op.domain() == structural_domain ? "" : op.domain(), op.name());
 }
 
 std::map<std::string, std::int64_t> unknown_operators(const Graph& graph) {

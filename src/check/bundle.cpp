@@ -58,8 +58,7 @@ class Bundle final : public Store {
   }
 
   Model load(const fs::path& model) const override {
-    const Buffer bytes = read(model);
-    return load_from_memory({bytes.data, bytes.owner}, {.keep_faulty = true}, [&](const fs::path& location) {
+    return load_from_memory(read(model), {.keep_faulty = true}, [&](const fs::path& location) {
       return Buffer{stored(model.parent_path() / location), tar_.owner};
     });
   }
@@ -78,8 +77,7 @@ class Bundle final : public Store {
   Buffer read(const fs::path& file) const override {
     Buffer bytes{stored(file), tar_.owner};
     if (!io::is_gzip(bytes.text())) return bytes;
-    const Buffer inflated = Buffer::of(io::inflate_gzip(bytes.text(), file.native(), limits::streamed_bytes));
-    return {inflated.data, inflated.owner};
+    return Buffer::of(io::inflate_gzip(bytes.text(), file.native(), limits::streamed_bytes));
   }
 
  private:

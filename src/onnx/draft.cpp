@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "src/onnx/opsets.hpp"
+#include "nir/qualified_name.hpp"
 
 namespace nir::onnx {
 namespace {

@@ -26,11 +26,6 @@ inline std::optional<std::int64_t> newest_version(std::string_view domain) {
   return std::nullopt;
 }
 
-// Such as "Gemm" or "com.microsoft.QGemm".
-inline std::string qualified_name(std::string_view domain, std::string_view name) {
-  return domain.empty() ? std::string(name) : std::string(domain).append(".").append(name);
-}
-
 inline std::string_view domain_title(std::string_view domain) { return domain.empty() ? "ai.onnx" : domain; }
 
 }  // namespace nir::onnx

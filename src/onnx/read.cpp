@@ -9,6 +9,7 @@
 #include <nir/limits.hpp>
 
 #include "nir/fault.hpp"
+#include "nir/qualified_name.hpp"
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/graph_reader.hpp"
 #include "src/onnx/metadata.hpp"

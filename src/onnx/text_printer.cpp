@@ -11,6 +11,7 @@
 #include <onnx/defs/parser.h>
 
 #include "nir/fault.hpp"
+#include "nir/qualified_name.hpp"
 #include "src/onnx/opsets.hpp"
 #include "src/onnx/tensors.hpp"
 #include "src/onnx/text.hpp"

@@ -10,6 +10,7 @@
 
 #include "src/onnx/draft.hpp"
 #include "src/onnx/operator_rows.hpp"
+#include "src/onnx/standard.hpp"
 
 namespace nir::onnx {
 namespace {
@@ -311,7 +312,8 @@ std::string_view successor(std::string_view op_type) {
 }
 
 void upgrade(Draft& node) {
-  if (node.domain == "com.microsoft") return;  // It has one version, and some names of the default domain.
+  // Other domains have versions of their own, and may reuse the standard's names.
+  if (!is_standard_domain(node.domain)) return;
   if (node.domain.empty() && node.version < 6) node.take("consumed_inputs");
   if (node.op_type == "Constant") unify_constant(node);
   for (const Upgrade& row : rows_for<upgrades>(node.op_type)) {
