@@ -7,13 +7,10 @@
 #include <nir/ops/shape.hpp>
 
 #include "src/passes/site.hpp"
+#include "src/passes/survey.hpp"
 
 namespace nir::passes {
 namespace {
-
-bool only_reshapes(const Op& op) {
-  return op.is<op::Reshape>() || op.is<op::Flatten>() || op.is<op::Squeeze>() || op.is<op::Unsqueeze>();
-}
 
 // A constant target for Reshape, where 0 copies a dimension and -1 takes the rest.
 std::optional<Extents> constant_target(const Shape& from, const Dims& to) {

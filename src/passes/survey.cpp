@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <nir/ops/shape.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/passes.hpp>
 #include <nir/traversal.hpp>
@@ -21,6 +22,11 @@ bool passes::is_quantized(const Graph& graph) {
     found = found || is_quantized(node.op) || std::ranges::any_of(node.outputs, is_minifloat);
   });
   return found;
+}
+
+bool passes::only_reshapes(const Op& op) {
+  return op.is<op::Identity>() || op.is<op::Reshape>() || op.is<op::Flatten>() || op.is<op::Squeeze>() ||
+         op.is<op::Unsqueeze>();
 }
 
 std::map<std::string, std::int64_t> count_operators(const Graph& graph) {

@@ -8,4 +8,7 @@ namespace nir::passes {
 bool is_quantized(const Op& op);
 bool is_quantized(const Graph& graph);
 
+// Whether the result has the first operand's elements, in their order.
+bool only_reshapes(const Op& op);
+
 }  // namespace nir::passes

@@ -13,13 +13,13 @@
 #include <nir/ops/quantized.hpp>
 #include <nir/ops/structure.hpp>
 
+#include "src/passes/survey.hpp"
 #include "src/verify/certify/exact.hpp"
 #include "src/verify/certify/runnable.hpp"
 #include "src/verify/quantized/code_problem.hpp"
 #include "src/verify/quantized/code_splitter.hpp"
 #include "src/verify/quantized/fused_kernels.hpp"
 #include "src/verify/resources/deadline.hpp"
-#include "src/verify/restate/subgraph.hpp"
 #include "src/verify/search/search.hpp"
 
 namespace nir::verifier {
@@ -31,12 +31,11 @@ constexpr std::int64_t operations_for_a_point = 1'000'000;
 bool computes_in_floats(const Graph& graph) {
   return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
     return is_float(graph.type(node.outputs.front()).element) && !graph[node.outputs.front()].constant &&
-           !node.op.is<op::DequantizeLinear>() && !node.op.is<op::Input>() && !only_reshapes(node.op);
+           !node.op.is<op::DequantizeLinear>() && !node.op.is<op::Input>() && !passes::only_reshapes(node.op);
   });
 }
 
-/// Runs the one search on the core of a model, with a tactic that splits between codes, and judges single points for
-/// it.
+/// Runs the search on the core of a model, with a tactic that splits between codes, and judges single points for it.
 class CodeSearch {
  public:
   CodeSearch(const Graph& graph, const Problem& original, Arithmetic covered, const VerifyOptions& options)

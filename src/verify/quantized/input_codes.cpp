@@ -14,9 +14,9 @@
 #include <nir/ops/quantized.hpp>
 #include <nir/ops/shape.hpp>
 
+#include "src/passes/survey.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/network/rounding.hpp"
-#include "src/verify/restate/subgraph.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -62,7 +62,7 @@ bool is_monotone(const Graph& graph, const Node& node, ValueId operand) {
       return !other || other == operand || is_safe_constant(graph, other, scales);
     });
   }
-  return first && (only_reshapes(node.op) || node.op.is<op::Transpose>() || node.op.is<op::Relu>());
+  return first && (passes::only_reshapes(node.op) || node.op.is<op::Transpose>() || node.op.is<op::Relu>());
 }
 
 /// An input's codes, and for each code which of the input's elements it is made from.

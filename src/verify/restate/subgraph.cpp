@@ -5,10 +5,10 @@
 
 #include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
-#include <nir/ops/shape.hpp>
 #include <nir/ops/structure.hpp>
 
 #include "nir/splice.hpp"
+#include "src/passes/survey.hpp"
 
 namespace nir::verifier {
 
@@ -32,14 +32,9 @@ Graph subgraph(const Graph& graph, std::span<const ValueId> inputs, std::span<co
   return builder.finish();
 }
 
-bool only_reshapes(const Op& op) {
-  return op.is<op::Identity>() || op.is<op::Reshape>() || op.is<op::Flatten>() || op.is<op::Squeeze>() ||
-         op.is<op::Unsqueeze>();
-}
-
 const Node& origin_of(const Graph& graph, ValueId value) {
   const Node* node = &graph.producer(value);
-  while (only_reshapes(node->op)) node = &graph.producer(node->inputs.front());
+  while (passes::only_reshapes(node->op)) node = &graph.producer(node->inputs.front());
   return *node;
 }
 

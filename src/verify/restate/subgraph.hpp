@@ -3,7 +3,6 @@
 #include <span>
 
 #include <nir/graph.hpp>
-#include <nir/op.hpp>
 
 namespace nir::verifier {
 
@@ -11,10 +10,7 @@ namespace nir::verifier {
 /// that input itself. One that is cut off must have a fixed shape, and can still be asked for it.
 Graph subgraph(const Graph& graph, std::span<const ValueId> inputs, std::span<const Output> outputs);
 
-/// Whether the result has the first operand's elements, in their order.
-bool only_reshapes(const Op& op);
-
-/// The node that computes a value's elements, before any such operators.
+/// The node that computes a value's elements, before those that only reshape them.
 const Node& origin_of(const Graph& graph, ValueId value);
 
 }  // namespace nir::verifier
