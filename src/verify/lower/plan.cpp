@@ -213,7 +213,7 @@ class Planner {
 
 Plan make_plan(const Graph& graph, Arithmetic arithmetic) {
   Graph flat = inline_bodies(graph);
-  if (arithmetic == Arithmetic::real && is_quantized(flat)) arithmetic = Arithmetic::quantized;
+  if (arithmetic == Arithmetic::real && has_quantized_activations(flat)) arithmetic = Arithmetic::quantized;
   return Planner(std::move(flat), arithmetic).run();
 }
 

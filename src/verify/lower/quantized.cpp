@@ -105,7 +105,7 @@ bool has_plain_settings(const Op& op) {
 
 std::span<const Rule> quantized_rules() { return rules; }
 
-bool is_quantized(const Graph& graph) {
+bool has_quantized_activations(const Graph& graph) {
   std::vector<bool> varies(graph.values().size());
   for (const auto& [node, needed] : std::views::zip(graph.nodes(), graph.needed_for(graph.output_values()))) {
     const bool reads_input = std::ranges::any_of(node.uses(), [&](ValueId used) { return varies[used.index]; });

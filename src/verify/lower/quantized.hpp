@@ -8,7 +8,7 @@
 namespace nir::lowering {
 
 /// Whether an output depends on the codes of something that an input affects. Quantized weights alone do not count.
-bool is_quantized(const Graph& graph);
+bool has_quantized_activations(const Graph& graph);
 
 /// Why a node whose rule has `Needs::stored_parameters` cannot take it, or nothing.
 std::string objection_to_quantized(const Graph& graph, const Node& node, const std::function<bool(ValueId)>& is_stored);
