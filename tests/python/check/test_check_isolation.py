@@ -58,7 +58,8 @@ def stuck_on_the_fourth(nir, folder, results):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGSEGV])
-def test_a_killed_worker_costs_one_entry(nir, tmp_path, ending):
+def test_a_killed_worker_costs_one_entry(nir, tmp_path, monkeypatch, ending):
+    monkeypatch.setenv("ASAN_OPTIONS", "handle_segv=0")  # A sanitized worker would catch the signal.
     with stuck_on_the_fourth(nir, tmp_path, tmp_path / "results.jsonl") as (run, worker):
         os.kill(worker, ending)
         report = json.loads(run.communicate(timeout=120)[0])
@@ -79,12 +80,16 @@ def test_exhausted_memory_costs_one_entry(nir, tmp_path):
     assert codes(report["models"][3]) == ["out-of-memory"]
 
 
-@pytest.mark.parametrize(("fourth", "status"), [(ENDLESS, "timeout"), (GREEDY, "crashed")], ids=["hang", "memory"])
-def test_the_rest_of_a_bundle_is_still_checked(nir, tmp_path, fourth, status):
+@pytest.mark.parametrize(
+    ("fourth", "limit", "status"),
+    [(ENDLESS, "--timeout=2", "timeout"), (GREEDY, "--memory=0.2G", "crashed")],
+    ids=["hang", "memory"],
+)
+def test_the_rest_of_a_bundle_is_still_checked(nir, tmp_path, fourth, limit, status):
     bundle = tmp_path / "zoo.tar"
     with tarfile.open(bundle, "w") as archive:
         archive.add(fill(tmp_path / "zoo", fourth), ".")
-    report = nir.json("check", bundle, "--run", "--timeout", 2, "--memory", "0.2G", status=1)
+    report = nir.json("check", bundle, "--run", limit, status=1)
     assert statuses(report, bundle) == all_ok_but_the_fourth(status)
 
 
