@@ -2,10 +2,11 @@
 #include <cstddef>
 #include <new>
 
-// Protobuf and libonnx come prebuilt, and do not keep the marks that the sanitizer puts on containers.
+// Protobuf and libonnx come prebuilt, and do not keep the marks that the sanitizer puts on containers. Freed memory
+// in quarantine counts against the limits that tests give to workers.
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
-  return "detect_container_overflow=0:allocator_may_return_null=1";
+  return "detect_container_overflow=0:allocator_may_return_null=1:quarantine_size_mb=32";
 }
 
 // nir reports that memory has run out, and is tested for it. The sanitizer's own `new` would end the process instead.
