@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <stop_token>
+#include <string>
 #include <vector>
 
 #include <nir/network.hpp>
 #include <nir/query.hpp>
+#include <nir/runtime.hpp>
 
 namespace nir {
 
@@ -26,15 +29,26 @@ struct BoundsOptions {
   bool all_layers = false;  ///< Bound every layer, not only the output.
   unsigned threads = 0;     ///< Zero for all cores.
   std::stop_token stop;     ///< After a stop the bounds are still true, but looser.
+  /// These two are as in `VerifyOptions`, and need the model's graph.
+  std::optional<Arithmetic> arithmetic;
+  std::optional<Runtime> runtime;
 };
 
 struct Bounds {
   Box output;
   std::vector<Box> layers;  ///< By `LayerId`. Empty unless `all_layers` was set.
+  Arithmetic arithmetic = Arithmetic::real;
+  std::vector<Runtime> runtimes;  ///< Those that the ranges hold for.
+  std::string reason;             ///< Why they are wider than those of the network alone, if there is more to say.
 };
 
-/// Ranges that hold, in real arithmetic, for every input in the box. Where nothing can be proved, such as after a
-/// weight that is not finite, they are infinite. Throws `Error` if the box is empty or does not fit.
+/// Ranges that hold for the model in each of its runtimes, over all of a query's boxes. Its constraints play no part.
+/// `network` must be `lower(graph)`. Where nothing can be proved, they are infinite.
+Bounds compute_bounds(const Graph& graph, const Network& network, const Query& query,
+                      const BoundsOptions& options = {});
+
+/// Ranges of a network alone, as a real function, for every input in the box. Where nothing can be proved, such as
+/// after a weight that is not finite, they are infinite. Throws `Error` if the box is empty or does not fit.
 Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOptions& options = {});
 
 /// The same over all of a query's boxes. Its constraints play no part.

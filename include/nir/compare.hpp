@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -25,6 +26,8 @@ struct Observation {
   std::vector<double> second;
   double difference = 0;    ///< Infinite where only one of the two is NaN.
   std::size_t element = 0;  ///< Of the outputs: where they differ that much.
+  /// Where they were run.
+  std::array<Runtime, 2> runtimes{Runtime::reference, Runtime::reference};
 };
 
 struct Comparison {
@@ -33,6 +36,7 @@ struct Comparison {
   /// No input in the region makes them differ by more. Never below what was observed. Nothing if there is no bound.
   std::optional<double> proved;
   Arithmetic arithmetic = Arithmetic::real;  ///< What `proved` and `unsat` cover.
+  std::vector<Runtime> runtimes;             ///< Those of either model that they cover.
   /// A smaller bound than `proved`, if the observed difference comes from rounding that `arithmetic` leaves out.
   std::optional<double> without_rounding;
   bool identical = false;  ///< They are the same operations on the same weights.
@@ -45,7 +49,7 @@ struct CompareOptions {
   /// With either claim, the work is spent on deciding it, and not on bringing `proved` and `observed` together.
   std::optional<Number> at_most;
   bool same_class = false;  ///< Both give the same top class. Of equal scores, the first is on top.
-  VerifyOptions search;     ///< Its timeout, threads, memory and stop are for the whole comparison.
+  VerifyOptions search;     ///< Its limits are for the whole comparison, and its runtime for both models.
   /// Called now and then by the thread that called `compare`, with what holds so far.
   std::function<void(const Comparison&)> on_progress;
 };

@@ -100,7 +100,7 @@ class Curve {
 enum class Arithmetic : std::uint8_t {
   real,
   float32,    ///< In its own float types, with each sum in any order, with or without fused multiply-adds.
-  quantized,  ///< As the evaluator runs a quantized model, and with any of its groups fused into integer kernels.
+  quantized,  ///< In its codes, with the float kernels between them as under `float32`.
 };
 
 /// A layer's place in its Network.

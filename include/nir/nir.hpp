@@ -33,6 +33,7 @@
 #include <nir/query.hpp>
 #include <nir/random_inputs.hpp>
 #include <nir/robustness.hpp>
+#include <nir/runtime.hpp>
 #include <nir/save.hpp>
 #include <nir/support.hpp>
 #include <nir/tensor.hpp>

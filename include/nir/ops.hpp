@@ -6,6 +6,7 @@
 #include <nir/ops/cast.hpp>
 #include <nir/ops/control.hpp>
 #include <nir/ops/convolution.hpp>
+#include <nir/ops/enclosure.hpp>
 #include <nir/ops/fixed_point.hpp>
 #include <nir/ops/fourier.hpp>
 #include <nir/ops/generator.hpp>

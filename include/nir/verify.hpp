@@ -12,10 +12,9 @@
 
 #include <nir/network.hpp>
 #include <nir/query.hpp>
+#include <nir/runtime.hpp>
 
 namespace nir {
-
-class Graph;
 
 enum class Verdict : std::uint8_t {
   sat,        ///< The model, as it runs, has a counterexample.
@@ -45,9 +44,13 @@ struct VerifyOptions {
   unsigned threads = 0;  ///< Zero for all cores.
   /// About how many bytes the search may hold, besides the model. It takes fewer threads and goes depth first to fit.
   std::size_t memory = default_memory();
-  /// What a proof must cover: by default float32 if the query declares a float type, else real. For a quantized model
-  /// it covers `Arithmetic::quantized` at the least.
+  /// What a proof must cover. By default that is float32 if the query declares a float type, and else the reals, but
+  /// only for a model whose rounding stays ordinary noise. For a quantized model it is `Arithmetic::quantized` at
+  /// least.
   std::optional<Arithmetic> arithmetic;
+  /// The one runtime that the verdict is about. By default a proof covers all of the model's, and a counterexample is
+  /// one for the reference.
+  std::optional<Runtime> runtime;
   /// Accept no counterexample that holds only through the rounding of the model's own types.
   bool require_float64 = false;
   std::stop_token stop;
@@ -64,19 +67,29 @@ struct Witness {
   std::vector<std::size_t> nearest_inputs;
 };
 
+/// An input that breaks the property in another runtime than the reference. Its outputs are the reference's.
+struct Suspect : Witness {
+  Runtime runtime = Runtime::reference;
+};
+
 struct VerifyResult {
   Verdict verdict = Verdict::unknown;
   std::optional<Witness> witness;            ///< Present exactly for `sat`.
-  std::optional<Witness> suspect;            ///< With `unknown`: an input at which only fused kernels fail.
+  std::optional<Suspect> suspect;            ///< Only with `unknown`.
   Arithmetic arithmetic = Arithmetic::real;  ///< What the verdict covers.
+  std::vector<Runtime> runtimes;             ///< Those that it covers, or that the witness was run in.
   std::string reason;                        ///< Why the verdict is `unknown`, as a clause without a full stop.
   Progress progress;                         ///< At the end.
+  std::uint64_t points = 0;                  ///< Single inputs that were decided by running the model.
   double operations = 0;                     ///< Floating-point operations in the matrix products of the proof.
   double bounding_seconds = 0;               ///< Spent on bounding and clipping boxes, summed over the threads.
+
+  /// Counts the work of another search as its own.
+  void add_work_of(const VerifyResult& other);
 };
 
-/// Decides whether a model has the bad behaviour that a query describes. `network` must be `lower(graph)`: proofs are
-/// about it, and counterexamples are replayed on `graph`. Throws `Error` if the query does not fit.
+/// Decides whether a model has the bad behaviour that a query describes. `network` must be `lower(graph)`.
+/// Throws `Error` if the query does not fit.
 VerifyResult verify(const Graph& graph, const Network& network, const Query& query, const VerifyOptions& options = {});
 
 /// The same for a network that has no model behind it. Counterexamples are replayed by `Network::evaluate`.

@@ -86,7 +86,7 @@ std::string bounds_as_json(const Problem& problem, const std::string& method, bo
                            const Control& control) {
   const BoundsOptions options{
       .method = method_named(method), .all_layers = all_values, .threads = threads, .stop = control.token()};
-  const Bounds bounds = compute_bounds(problem.network, problem.query, options);
+  const Bounds bounds = compute_bounds(problem.graph, problem.network, problem.query, options);
   return to_string(describe(report::name_ranges(problem.network, bounds, 0)));
 }
 

@@ -50,9 +50,10 @@ std::string input_text(const Compared& compared) {
 std::string what_is_proved(const Comparison& comparison) {
   if (comparison.identical) return "the two are the same operations on the same weights";
   if (!comparison.proved) return comparison.reason;
-  return comparison.arithmetic == Arithmetic::real
-             ? "throughout the region, in real arithmetic"
-             : "throughout the region, with quantized models as they run and float ones in real arithmetic";
+  if (comparison.arithmetic != Arithmetic::quantized) {
+    return "throughout the region, " + coverage(comparison.arithmetic, comparison.runtimes);
+  }
+  return "throughout the region, in the models' own arithmetic" + coverage(comparison.runtimes);
 }
 
 std::string what_it_means(const Compared& compared) {
@@ -161,6 +162,8 @@ Json describe(const Compared& compared) {
                         {"observed", seen.difference},
                         {"proved", comparison.proved},
                         {"arithmetic", comparison.proved ? Json(to_string(comparison.arithmetic)) : Json()},
+                        {"runtimes", describe(comparison.runtimes)},
+                        {"observed_in", describe(seen.runtimes)},
                         {"without_rounding", comparison.without_rounding},
                         {"identical", comparison.identical},
                         {"finished", comparison.finished},

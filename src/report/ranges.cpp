@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "src/report/activity.hpp"
+#include "src/report/describe.hpp"
 #include "src/report/digits.hpp"
 #include "src/report/verdict.hpp"
 
@@ -57,7 +58,8 @@ Json describe_range(const NamedBox& named) {
 }  // namespace
 
 Ranges name_ranges(const Network& network, const Bounds& bounds, double seconds) {
-  Ranges ranges{.arithmetic = network.arithmetic(), .seconds = seconds};
+  Ranges ranges{
+      .arithmetic = bounds.arithmetic, .runtimes = bounds.runtimes, .reason = bounds.reason, .seconds = seconds};
   for (const Layer::Value& value : network.output_values()) ranges.outputs.push_back(cut(value, bounds.output));
   for (const auto& [layer, box] : std::views::zip(network.layers(), bounds.layers)) {
     for (const Layer::Value& value : layer.values) {
@@ -79,7 +81,8 @@ std::string summary(const Ranges& ranges, const Style& style) {
   if (ranges.activity) text += summary(*ranges.activity, style);
   std::vector<Row> rows{heading("output")};
   for (const NamedBox& output : ranges.outputs) add_output_rows(rows, output);
-  const std::string footer = fmt::format("Proved {} ({})", coverage(ranges.arithmetic), duration(ranges.seconds));
+  const std::string footer =
+      fmt::format("Proved {} ({})", coverage(ranges.arithmetic, ranges.runtimes), duration(ranges.seconds));
   return text + table(rows, style) + style.paint(Tone::faint, footer) + '\n';
 }
 
@@ -87,6 +90,8 @@ Json describe(const Ranges& ranges) {
   Json::Object document{{"version", 1},
                         {"outputs", Json::array_of(ranges.outputs, describe_range)},
                         {"arithmetic", to_string(ranges.arithmetic)},
+                        {"runtimes", describe(ranges.runtimes)},
+                        {"reason", text_or_null(ranges.reason)},
                         {"seconds", ranges.seconds}};
   if (!ranges.values.empty()) document.emplace_back("values", Json::array_of(ranges.values, describe_range));
   if (ranges.activity) document.append_range(describe(*ranges.activity));
@@ -97,7 +102,7 @@ LayerPlot plot_of(const Ranges& ranges, const std::string& model_path) {
   LayerPlot plot{.title = "Bounds of " + model_path,
                  .paragraphs = {fmt::format("The width of each element's range over the region, proved {}. A sudden "
                                             "growth shows where the bounds, or the model, come apart.",
-                                            coverage(ranges.arithmetic))},
+                                            coverage(ranges.arithmetic, ranges.runtimes))},
                  .series = {"widest", "median"}};
   for (const auto& [name, shape, box] : ranges.values) {
     std::vector<double> widths(std::from_range, std::views::zip_transform(std::minus(), box.upper, box.lower));

@@ -26,6 +26,8 @@ struct Ranges {
   std::vector<NamedBox> values;  ///< Empty unless all layers were bounded.
   std::optional<Activity> activity;
   Arithmetic arithmetic = Arithmetic::real;
+  std::vector<Runtime> runtimes;
+  std::string reason;
   double seconds = 0;
 };
 

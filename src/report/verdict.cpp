@@ -1,8 +1,10 @@
 #include "src/report/verdict.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
+#include <ranges>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -24,16 +26,22 @@ std::string percentage(double share) { return fmt::format("{:.1f}%", std::floor(
 std::string meaning(const Answer& answer) {
   const VerifyResult& result = answer.result;
   if (result.verdict == Verdict::unsat && result.reason.empty()) {
-    return fmt::format("no input in the region has the queried behaviour, {}", coverage(result.arithmetic));
+    return fmt::format("no input in the region has the queried behaviour, {}",
+                       coverage(result.arithmetic, result.runtimes));
   }
+  if (result.verdict == Verdict::unsat) return result.reason + coverage(result.runtimes);
   if (!result.reason.empty()) return result.reason;
   if (result.verdict == Verdict::timed_out) {
     return fmt::format("no counterexample so far, and {} of the region proved",
                        percentage(result.progress.proved_share));
   }
-  if (result.arithmetic == Arithmetic::quantized) return "the quantized model has the queried behaviour at this input";
+  const std::string runtime =
+      std::ranges::contains(result.runtimes, Runtime::reference) ? "" : coverage(result.runtimes);
+  if (result.arithmetic == Arithmetic::quantized) {
+    return "the quantized model has the queried behaviour at this input" + runtime;
+  }
   return fmt::format(
-      "the model has the queried behaviour at this input, run in {}{}", arithmetic_of(result, answer.graph),
+      "the model has the queried behaviour at this input{}, run in {}{}", runtime, arithmetic_of(result, answer.graph),
       result.witness && result.witness->holds_in_float64 ? " and in float64"
                                                          : ", but only through rounding: in float64 it has not");
 }
@@ -44,19 +52,39 @@ std::string_view headline(Verdict verdict) {
   return verdict == Verdict::unknown ? "Undecided" : "Out of time";
 }
 
-Json describe_witness(const Graph& graph, const Witness& witness) {
-  return Json::Object{{"inputs", by_name(graph, named_inputs(graph), witness.inputs)},
-                      {"outputs", by_name(graph, graph.outputs(), witness.outputs)},
-                      {"holds_in_float64", witness.holds_in_float64},
-                      {"nearest_inputs", witness.nearest_inputs}};
+Json::Object describe_witness(const Graph& graph, const Witness& witness) {
+  return {{"inputs", by_name(graph, named_inputs(graph), witness.inputs)},
+          {"outputs", by_name(graph, graph.outputs(), witness.outputs)},
+          {"holds_in_float64", witness.holds_in_float64},
+          {"nearest_inputs", witness.nearest_inputs}};
+}
+
+Json describe_suspect(const Graph& graph, const Suspect& suspect) {
+  Json::Object described = describe_witness(graph, suspect);
+  described.emplace_back("runtime", to_string(suspect.runtime));
+  return described;
 }
 
 }  // namespace
 
-std::string_view coverage(Arithmetic arithmetic) {
-  if (arithmetic == Arithmetic::real) return "in real arithmetic";
-  return arithmetic == Arithmetic::float32 ? "in floating point, whatever the order of summation"
-                                           : "in the model's quantized arithmetic, fused or not";
+std::string coverage(Arithmetic arithmetic, std::span<const Runtime> runtimes) {
+  constexpr std::array arithmetics{"in real arithmetic", "in floating point, whatever the order of summation",
+                                   "in the model's quantized arithmetic"};
+  return arithmetics.at(std::to_underlying(arithmetic)) + coverage(runtimes);
+}
+
+std::string coverage(std::span<const Runtime> runtimes) {
+  constexpr std::array places{"as written", "in onnxruntime 1.26", "on TFLite's optimized kernels", "on XNNPACK"};
+  std::string text;
+  for (const auto [index, runtime] : std::views::enumerate(runtimes)) {
+    text += index > 0 && index + 1 == std::ssize(runtimes) ? " and " : ", ";
+    text += places.at(std::to_underlying(runtime));
+  }
+  return text;
+}
+
+Json describe(std::span<const Runtime> runtimes) {
+  return Json::array_of(runtimes, [](Runtime runtime) { return Json(to_string(runtime)); });
 }
 
 std::string explanation(const Answer& answer, const Style& style) {
@@ -88,13 +116,14 @@ Json describe(const Answer& answer) {
   return Json::Object{{"version", 1},
                       {"verdict", to_string(result.verdict)},
                       {"arithmetic", arithmetic_of(result, answer.graph)},
+                      {"runtimes", describe(result.runtimes)},
                       {"seconds", answer.seconds},
                       {"domains", result.progress.domains},
                       {"proved_share", result.progress.proved_share},
                       {"operations", result.operations},
                       {"reason", text_or_null(result.reason)},
-                      {"witness", result.witness ? describe_witness(answer.graph, *result.witness) : Json()},
-                      {"suspect", result.suspect ? describe_witness(answer.graph, *result.suspect) : Json()}};
+                      {"witness", result.witness ? Json(describe_witness(answer.graph, *result.witness)) : Json()},
+                      {"suspect", result.suspect ? describe_suspect(answer.graph, *result.suspect) : Json()}};
 }
 
 std::string progress_line(const Progress& progress, const Style& style) {

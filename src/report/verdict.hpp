@@ -1,7 +1,7 @@
 #pragma once
 
+#include <span>
 #include <string>
-#include <string_view>
 
 #include <nir/graph.hpp>
 #include <nir/verify.hpp>
@@ -18,8 +18,11 @@ struct Answer {
   double seconds = 0;  ///< Loading included.
 };
 
-/// Such as "in real arithmetic".
-std::string_view coverage(Arithmetic arithmetic);
+/// Such as "in real arithmetic, as written and in onnxruntime 1.26".
+std::string coverage(Arithmetic arithmetic, std::span<const Runtime> runtimes);
+/// The part about the runtimes, from its comma on.
+std::string coverage(std::span<const Runtime> runtimes);
+Json describe(std::span<const Runtime> runtimes);
 
 /// What the verdict means, and which arithmetic it covers.
 std::string explanation(const Answer& answer, const Style& style);

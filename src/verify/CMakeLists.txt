@@ -1,1 +1,1 @@
-nir_library(verify USES nir_vnnlib nir_passes nir_eval nir_ir highs::highs)
+nir_library(verify USES nir_runtime nir_vnnlib nir_passes nir_eval nir_ir highs::highs)

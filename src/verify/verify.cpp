@@ -18,6 +18,14 @@ std::string_view to_string(Arithmetic arithmetic) {
   return names.at(std::to_underlying(arithmetic));
 }
 
+void VerifyResult::add_work_of(const VerifyResult& other) {
+  progress.domains += other.progress.domains;
+  progress.seconds += other.progress.seconds;
+  points += other.points;
+  operations += other.operations;
+  bounding_seconds += other.bounding_seconds;
+}
+
 VerifyResult verify(const Network& network, const Query& query, const VerifyOptions& options) {
   const verifier::Runnable model{
       .input_types = std::vector(network.input_size(), ElementType::float64),

@@ -121,7 +121,7 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
   }
   if (!wants_float32 || usual == Arithmetic::float32) return first;
 
-  const std::string where = usual == Arithmetic::real ? "over the reals" : "for the evaluator and for fused kernels";
+  const std::string where = usual == Arithmetic::real ? "over the reals" : "in the model's quantized arithmetic";
   if (first.verdict == Verdict::unknown) {
     first.reason = "the property is proved neither " + where + " nor for float32: " + first.reason;
   }
@@ -130,10 +130,7 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
 
   VerifyResult result = decide_in_float32(graph, problem, deadline);
   result.arithmetic = result.witness ? usual : Arithmetic::float32;
-  result.progress.domains += first.progress.domains;
-  result.progress.seconds += first.progress.seconds;
-  result.operations += first.operations;
-  result.bounding_seconds += first.bounding_seconds;
+  result.add_work_of(first);
   if (result.verdict == Verdict::timed_out) result.reason = "time ran out";
   if (result.verdict == Verdict::unknown || result.verdict == Verdict::timed_out) {
     result.reason = "the property holds " + where + ", but is not proved for float32: " + result.reason;
@@ -142,13 +139,3 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
 }
 
 }  // namespace nir::verifier
-
-namespace nir {
-
-VerifyResult verify(const Graph& graph, const Network& network, const Query& query, const VerifyOptions& options) {
-  const verifier::Deadline deadline(options);
-  const verifier::FusedNetwork fused = verifier::fuse(network);
-  return verifier::verify_graph(graph, {.query = query, .network = network, .fused = fused}, deadline.rest());
-}
-
-}  // namespace nir

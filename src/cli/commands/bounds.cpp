@@ -8,6 +8,7 @@
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/options/region.hpp"
+#include "src/cli/options/search.hpp"
 #include "src/cli/options/shapes.hpp"
 #include "src/cli/watchdog.hpp"
 #include "src/report/ranges.hpp"
@@ -30,6 +31,8 @@ class BoundsCommand final : public Command {
                  .target = &method_,
                  .help = "interval, crown (the default) or alpha: each is slower than the one before, and never looser",
                  .choices = {"interval", "crown", "alpha"}},
+                search_.arithmetic_option(),
+                search_.runtime_option(),
                 {"--all", &all_,
                  "Also bound every intermediate value, and say which neurons are idle and which codes saturate"},
                 {"--html FILE", &html_, "Plot the width of the bounds by layer, as a self-contained page"},
@@ -50,15 +53,22 @@ class BoundsCommand final : public Command {
 
     const Stopwatch stopwatch;
     const Watchdog watchdog;
-    const Bounds bounds = compute_bounds(problem.network, problem.query,
+    const VerifyOptions covered = search_.for_library(stopwatch);
+    const Bounds bounds = compute_bounds(problem.graph, problem.network, problem.query,
                                          {.method = method(),
                                           .all_layers = every_layer,
                                           .threads = static_cast<unsigned>(threads),
-                                          .stop = watchdog.stop()});
+                                          .stop = watchdog.stop(),
+                                          .arithmetic = covered.arithmetic,
+                                          .runtime = covered.runtime});
     report::Ranges ranges = report::name_ranges(problem.network, bounds, stopwatch.elapsed().count());
     if (every_layer) ranges.activity = find_activity(problem.network, problem.query, bounds, watchdog.stop());
     if (html_.is_given()) html_.write(page_of(plot_of(ranges, model_path_)));
-    if (!all_) ranges = {.outputs = ranges.outputs, .arithmetic = ranges.arithmetic, .seconds = ranges.seconds};
+    if (!all_) {
+      ranges.values.clear();
+      ranges.activity.reset();
+    }
+    if (!bounds.reason.empty()) tell(Severity::note, bounds.reason);
     if (json) {
       print_json(describe(ranges));
     } else {
@@ -81,6 +91,7 @@ class BoundsCommand final : public Command {
   std::string method_;
   OutputFile html_ = OutputFile::html();
   bool all_ = false;
+  SearchOptions search_;
   RegionOptions region_;
   ShapeOptions shapes_;
 };

@@ -53,6 +53,8 @@ class Compare final : public Command {
             {"--same-class", &same_class_, "Decide whether their top classes agree; exit with 1 unless proved"},
             {"--timeout SECONDS", &search_.timeout, "Give up after this long (default: 30, or none for a claim)"},
             search_.memory_option(),
+            search_.arithmetic_option(),
+            search_.runtime_option(),
             {"--html FILE", &html_, "Plot where they drift apart, as a self-contained page"},
             {.synopsis = "--samples N", .target = &samples_, .help = "How many to draw (default: 32)", .minimum = 1},
             {"--input NAME=FILE", &inputs_.files,

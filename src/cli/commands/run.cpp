@@ -11,10 +11,12 @@
 #include <fmt/format.h>
 #include <nir/data_file.hpp>
 #include <nir/evaluator.hpp>
+#include <nir/runtime.hpp>
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/options/inputs.hpp"
+#include "src/cli/options/search.hpp"
 #include "src/cli/options/shapes.hpp"
 #include "src/report/results.hpp"
 
@@ -53,6 +55,7 @@ class Run final : public Command {
              .target = &precision_,
              .help = "float64 computes in doubles, and shows how far the model's own types stray",
              .choices = {"float32", "float64"}},
+            runtime_option(runtime_, "Compute what this runtime does (default: reference)"),
             {.synopsis = "--repeat N", .target = &repeat_, .help = "Time N runs, after a warm-up", .minimum = 1},
         }),
         .examples = {"nir run model.onnx --input x=image.npy",
@@ -100,7 +103,7 @@ class Run final : public Command {
     };
     const Model model = load(path_, options);
     tell(model.diagnostics);
-    return model.graph;
+    return as_run_by(model.graph, runtime_named(runtime_).value_or(Runtime::reference));
   }
 
   std::vector<Output> wanted_values(const Graph& graph) const {
@@ -136,6 +139,7 @@ class Run final : public Command {
   std::string output_folder_;
   std::string format_;
   std::string precision_;
+  std::string runtime_;
   std::optional<std::int64_t> repeat_;
   ShapeOptions shapes_;
 };

@@ -13,9 +13,30 @@ Option SearchOptions::memory_option() {
           "About the most that the search may hold (default: 3G, or a third of the machine's if less)"};
 }
 
+Option SearchOptions::arithmetic_option() {
+  return {
+      .synopsis = "--arithmetic",
+      .target = &arithmetic,
+      .help = "What a proof must cover (default: the reals while rounding is ordinary noise, or as a query declares)",
+      .choices = {"real", "float32"}};
+}
+
+Option SearchOptions::runtime_option() {
+  return cli::runtime_option(runtime, "Cover this runtime alone (default: all that run the model's format)");
+}
+
+Option runtime_option(std::string& name, std::string_view help) {
+  return {.synopsis = "--runtime",
+          .target = &name,
+          .help = help,
+          .choices = {"reference", "onnxruntime", "tflite-optimized", "xnnpack"}};
+}
+
 VerifyOptions SearchOptions::for_library(const Stopwatch& stopwatch) const {
-  VerifyOptions options{
-      .threads = static_cast<unsigned>(threads), .require_float64 = arithmetic == "real", .stop = stop};
+  VerifyOptions options{.threads = static_cast<unsigned>(threads),
+                        .runtime = runtime_named(runtime),
+                        .require_float64 = arithmetic == "real",
+                        .stop = stop};
   if (!arithmetic.empty()) options.arithmetic = arithmetic == "real" ? Arithmetic::real : Arithmetic::float32;
   if (memory.bytes > 0) options.memory = memory.bytes;
   if (timeout) options.timeout = std::max(Seconds(*timeout) - stopwatch.elapsed(), Seconds::zero());

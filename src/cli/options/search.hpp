@@ -16,14 +16,20 @@ namespace nir::cli {
 struct SearchOptions {
   std::optional<double> timeout;
   std::string arithmetic;  ///< Empty for what the query declares.
+  std::string runtime;     ///< Empty for all.
   MemorySize memory;
   int threads = 0;
   std::stop_token stop;
 
   Option memory_option();
+  Option arithmetic_option();
+  Option runtime_option();
   /// The timeout counts from when `stopwatch` was started.
   VerifyOptions for_library(const Stopwatch& stopwatch) const;
 };
+
+/// The choices of `--runtime`.
+Option runtime_option(std::string& name, std::string_view help);
 
 /// Says so on stderr if `--expect` was given, and names another verdict.
 bool meets_expectation(Verdict verdict, std::string_view expected);

@@ -63,7 +63,7 @@ Bounds bounds_over(const Network& network, const FusedNetwork& fused, const Box&
   const auto ranges = [&](LayerId id) {
     return id == Network::input ? inputs : ranges_of(fused, fused.stages[fused.stage_of[id]], z);
   };
-  Bounds bounds{.output = ranges(network.output())};
+  Bounds bounds{.output = ranges(network.output()), .arithmetic = network.arithmetic()};
   for (LayerId id = 0; options.all_layers && id < network.layers().size(); ++id) bounds.layers.push_back(ranges(id));
   return bounds;
 }

@@ -50,6 +50,12 @@ bool advance(std::vector<double>& point, const Box& box) {
 
 }  // namespace
 
+bool rules_out(const Query& query, const Case& conjunction, std::span<const double> point,
+               std::span<const double> lower, std::span<const double> upper) {
+  return std::ranges::any_of(conjunction,
+                             [&](std::uint32_t i) { return must_fail(query.constraints[i], point, lower, upper); });
+}
+
 void Lattice::round_inwards(Domain& domain) const {
   Box& box = domain.inputs;
   for (std::size_t i = 0; i < box.lower.size(); ++i) {
@@ -68,7 +74,12 @@ double Lattice::count_points(const Box& box) const {
   return count;
 }
 
-std::optional<Candidate> Lattice::enumerate(Domain& domain, const Referee& referee) {
+Judgement Lattice::enumerate(Domain& domain, const Referee& referee) {
+  if (domain.inputs.lower == domain.inputs.upper) {
+    Judgement found = referee(domain.region, domain.cases, domain.inputs.lower);
+    if (found.kind == Judgement::Kind::safe && !stop_.stop_requested()) domain.cases.clear();
+    return found;
+  }
   if (!envelope_) envelope_.emplace(problem_->fused);
   const Query& query = problem_->query;
   const std::size_t batch =
@@ -78,9 +89,9 @@ std::optional<Candidate> Lattice::enumerate(Domain& domain, const Referee& refer
   const auto point_at = [&](std::size_t index) { return std::span(points).subspan(index * next.size(), next.size()); };
   std::map<std::size_t, std::vector<std::uint32_t>> open;  // By point.
   const auto sift = [&](std::size_t point, std::span<const double> lower, std::span<const double> upper) {
-    const auto fails = [&](std::uint32_t i) { return must_fail(query.constraints[i], point_at(point), lower, upper); };
     for (const std::uint32_t index : domain.cases) {
-      if (std::ranges::none_of(query.regions[domain.region].cases[index], fails)) open[point].push_back(index);
+      const Case& conjunction = query.regions[domain.region].cases[index];
+      if (!rules_out(query, conjunction, point_at(point), lower, upper)) open[point].push_back(index);
     }
   };
 
@@ -92,9 +103,8 @@ std::optional<Candidate> Lattice::enumerate(Domain& domain, const Referee& refer
       if (stop_.stop_requested()) return {};
       std::ranges::sort(cases);
       cases.erase(std::ranges::unique(cases).begin(), cases.end());
-      if (const std::optional<std::uint32_t> met = referee(domain.region, cases, point_at(point))) {
-        return Candidate{.region = domain.region, .case_index = *met, .inputs = {std::from_range, point_at(point)}};
-      }
+      Judgement found = referee(domain.region, cases, point_at(point));
+      if (found.kind != Judgement::Kind::safe) return found;
     }
     if (stop_.stop_requested()) return {};
   }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <stop_token>
+#include <string_view>
 #include <vector>
 
 #include "src/verify/certify/domain.hpp"
@@ -13,9 +14,22 @@
 
 namespace nir::verifier {
 
-/// Decides a point of a region at which the Envelope cannot rule these cases out. Returns one that it meets.
-using Referee = std::function<std::optional<std::uint32_t>(std::size_t region, std::span<const std::uint32_t> cases,
-                                                           std::span<const double> point)>;
+/// What is found at single points.
+struct Judgement {
+  enum class Kind : std::uint8_t { safe, doubtful, counterexample };
+
+  Kind kind = Kind::safe;
+  Candidate candidate;      ///< Of a counterexample.
+  std::string_view reason;  ///< Of a doubt. It is a literal.
+};
+
+/// Decides a point of a region at which the Envelope cannot rule these cases out.
+using Referee =
+    std::function<Judgement(std::size_t region, std::span<const std::uint32_t> cases, std::span<const double> point)>;
+
+/// Whether no outputs within these ranges meet a case at this input.
+bool rules_out(const Query& query, const Case& conjunction, std::span<const double> point,
+               std::span<const double> lower, std::span<const double> upper);
 
 /// Proofs that rest on some inputs being integers. Each thread needs its own.
 class Lattice {
@@ -28,8 +42,8 @@ class Lattice {
   /// How many points a rounded box has. Infinity if an input that is no integer varies.
   double count_points(const Box& box) const;
 
-  /// Runs every point of a rounded domain. It is then proved, unless there is a counterexample or a stop.
-  std::optional<Candidate> enumerate(Domain& domain, const Referee& referee);
+  /// Runs every point of a rounded domain. It is then proved, unless one is not safe or there is a stop.
+  Judgement enumerate(Domain& domain, const Referee& referee);
 
  private:
   const Problem* problem_;

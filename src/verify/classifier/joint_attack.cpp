@@ -29,7 +29,7 @@ Query joined(std::span<const AttackTarget> targets) {
 
 }  // namespace
 
-std::vector<std::optional<Witness>> attack_jointly(const PreparedModel& prepared, const Runnable& model,
+std::vector<std::optional<Witness>> attack_jointly(const PreparedGraph& prepared, const Runnable& model,
                                                    std::span<const AttackTarget> targets, const std::stop_token& stop) {
   const Query query = joined(targets);
   const Problem problem{.query = query, .network = prepared.network(), .fused = prepared.fused()};

@@ -18,7 +18,7 @@ struct AttackTarget {
 
 /// Runs PGD on several queries at once, with one start for each of their likely cases, so that they share the lanes of
 /// the matrix products. Returns each one's counterexample, if one was found and replayed.
-std::vector<std::optional<Witness>> attack_jointly(const PreparedModel& prepared, const Runnable& model,
+std::vector<std::optional<Witness>> attack_jointly(const PreparedGraph& prepared, const Runnable& model,
                                                    std::span<const AttackTarget> targets, const std::stop_token& stop);
 
 }  // namespace nir::verifier

@@ -61,7 +61,8 @@ class PointVerifier {
                 const RobustnessOptions& options)
       : options_(options),
         deadline_(options.search),
-        prepared_(graph, network),
+        model_(graph, network),
+        prepared_(model_.replayed(options.search)),
         points_(points),
         results_(points.size()),
         likely_cases_(points.size()),
@@ -214,7 +215,7 @@ class PointVerifier {
     VerifyOptions options = deadline_.slice(patience);
     options.threads = slice.threads;
     options.memory = options.memory / threads_ * slice.threads;
-    VerifyResult answer = prepared_.verify(query, options);
+    VerifyResult answer = model_.verify(query, options);
     if (answer.witness) record(index, *answer.witness);
     if (answer.verdict == Verdict::unsat) results_[index].proved_radius = radius.rounded_down();
     return answer;
@@ -245,7 +246,8 @@ class PointVerifier {
 
   const RobustnessOptions& options_;
   Deadline deadline_;
-  PreparedModel prepared_;
+  PreparedModel model_;
+  const PreparedGraph& prepared_;
   std::span<const LabelledPoint> points_;
   std::vector<PointRobustness> results_;
   std::vector<std::vector<std::uint32_t>> likely_cases_;

@@ -7,6 +7,7 @@
 
 #include <nir/robustness.hpp>
 
+#include "src/verify/certify/domain.hpp"
 #include "src/verify/compare/best_first.hpp"
 #include "src/verify/compare/claims.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
@@ -18,7 +19,7 @@ namespace {
 
 constexpr std::size_t most_table_entries = std::size_t{1} << 24;
 constexpr std::size_t blocks_per_run = 16;  // Running both models costs more than bounding one.
-constexpr std::string_view only_fused = "a runtime that fuses operators into integer kernels gives other outputs";
+constexpr std::string_view only_by_rounding = "a float kernel that rounds differently may give other outputs";
 
 /// Rounded up, and infinite for NaN.
 double gap(double high, double low) {
@@ -103,14 +104,13 @@ CellSearch::OpenBlock CellSearch::assess(CodeCells::Block block, double known_bo
 }
 
 CellSearch::Settled CellSearch::search_cell(const OpenBlock& open, const Outcomes& outcomes) {
-  Box constants{.lower = outcomes.front(), .upper = outcomes.front()};
-  for (const std::vector<double>& outcome : outcomes) {
-    for (auto [lower, upper, value] : std::views::zip(constants.lower, constants.upper, outcome)) {
-      if (!std::isfinite(value)) return {.bound = open.bound};
-      lower = std::min(lower, value);
-      upper = std::max(upper, value);
-    }
+  Box constants = outcomes.front();
+  for (const Box& outcome : outcomes) {
+    if (!std::isfinite(largest_difference(outcome.lower, outcome.upper))) return {.bound = open.bound};
+    widen(constants, outcome);
   }
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  if (!std::ranges::all_of(constants.lower, is_finite)) return {.bound = open.bound};
   while (true) {
     const Number limit = study_.target();
     const VerifyResult answer = searched_model()->prepared().verify(
@@ -119,24 +119,23 @@ CellSearch::Settled CellSearch::search_cell(const OpenBlock& open, const Outcome
     if (answer.verdict == Verdict::unknown) study_.reason = answer.reason;
     if (!answer.witness) return {.bound = open.bound};
     study_.observer.run(answer.witness->inputs);
-    for (const std::vector<double>& outcome : outcomes) {
-      study_.reached = std::max(study_.reached, largest_difference(outcome, answer.witness->outputs));
-    }
+    study_.reached = std::max({study_.reached, largest_difference(constants.lower, answer.witness->outputs),
+                               largest_difference(constants.upper, answer.witness->outputs)});
     if (study_.target() <= limit) return {.bound = open.bound};
   }
 }
 
 CellSearch::Settled CellSearch::settle(const OpenBlock& open) {
   const std::vector<double> point = cells_->middle_of(open.worst_cell);
-  const std::stop_token stop = study_.deadline.token();
-  const Outcomes outcomes = tabled_model().outcomes(point, stop);
-  if (searched_model() != nullptr && !stop.stop_requested()) return search_cell(open, outcomes);
-  if (stop.stop_requested()) return {.bound = open.bound};
+  const Outcomes outcomes = tabled_model().outcomes(point);
+  if (searched_model() != nullptr) return search_cell(open, outcomes);
   double bound = 0;
-  for (const std::vector<double>& other : models_[1].outcomes(point, stop)) {
-    for (const std::vector<double>& outcome : outcomes) bound = std::max(bound, exact_bound(outcome, other));
+  for (const Box& other : models_[1].outcomes(point)) {
+    for (const Box& outcome : outcomes) {
+      bound = std::max({bound, exact_bound(outcome.lower, other.upper), exact_bound(outcome.upper, other.lower)});
+    }
   }
-  if (stop.stop_requested()) return {.bound = open.bound};
+  bound = std::min(bound, open.bound);
   study_.reached = std::max(study_.reached, bound);
   return {.bound = bound, .on_target = bound <= study_.target().rounded_down()};
 }
@@ -162,10 +161,10 @@ Verdict CellSearch::bound() {
     return true;
   });
   if (verdict != Verdict::unsat) return verdict;
-  const bool fusing_matters = study_.reached > study_.observed() * (1 + Study::tolerance);
-  if (all_on_target && (study_.options.at_most || !fusing_matters)) return Verdict::unsat;
+  const bool rounding_matters = study_.reached > study_.observed() * (1 + Study::tolerance);
+  if (all_on_target && (study_.options.at_most || !rounding_matters)) return Verdict::unsat;
   if (study_.deadline.expired()) return Verdict::timed_out;
-  if (study_.reached > study_.observed()) study_.reason = only_fused;
+  if (study_.reached > study_.observed()) study_.reason = only_by_rounding;
   return Verdict::unknown;
 }
 
@@ -173,9 +172,13 @@ std::optional<std::size_t> CellSearch::class_in(ComparedModel& model, std::size_
   const std::size_t top = top_class(model.lower(cell));
   const double least = model.lower(cell)[top];
   if (std::ranges::count_if(model.upper(cell), [&](double upper) { return upper >= least; }) == 1) return top;
-  const Outcomes outcomes = model.outcomes(cells_->middle_of(cell), study_.deadline.token());
-  const std::size_t own = top_class(outcomes.front());
-  const bool agree = std::ranges::all_of(outcomes, [&](const auto& outcome) { return top_class(outcome) == own; });
+  const Outcomes outcomes = model.outcomes(cells_->middle_of(cell));
+  const std::size_t own = top_class(outcomes.front().lower);
+  const bool agree = std::ranges::all_of(outcomes, [&](const Box& outcome) {
+    std::vector<double> worst = outcome.upper;
+    worst[own] = outcome.lower[own];
+    return top_class(worst) == own;
+  });
   return agree ? std::optional(own) : std::nullopt;
 }
 
@@ -205,7 +208,7 @@ std::optional<Verdict> CellSearch::decide_classes() {
   }
   if (study_.observer.class_change()) return Verdict::sat;
   if (!certain) {
-    study_.reason = only_fused;
+    study_.reason = only_by_rounding;
     return Verdict::unknown;
   }
   if (searched_model() == nullptr) return Verdict::unsat;

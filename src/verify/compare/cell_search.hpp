@@ -39,7 +39,7 @@ class CellSearch {
     bool on_target = false;
   };
 
-  using Outcomes = std::vector<std::vector<double>>;
+  using Outcomes = std::vector<Box>;
 
   /// Null if both have tables.
   ComparedModel* searched_model();

@@ -1,3 +1,5 @@
+#include "src/verify/compare/compare.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -149,7 +151,7 @@ class Comparer {
 
   Study& study_;
   const Network& network_;
-  PreparedModel prepared_;
+  PreparedGraph prepared_;
   Box differences_;  // Proved ranges of the first model's outputs less the second's.
   bool looked_for_cells_ = false;
   std::unique_ptr<CellSearch> cells_;
@@ -189,23 +191,20 @@ Verdict work_on(Study& study) {
 }
 
 }  // namespace
-}  // namespace nir::verifier
 
-namespace nir {
-
-Comparison compare(const Graph& first, const Graph& second, const Query& region, const CompareOptions& options) {
-  verifier::require_region(first, region);
-  verifier::Study study(first, second, region, options);
-  verifier::require_fixed_outputs(study.pair);
-  verifier::check_claims(study);
-  const Verdict outcome = verifier::work_on(study);
+Comparison compare_graphs(const Graph& first, const Graph& second, const Query& region, const CompareOptions& options) {
+  require_region(first, region);
+  Study study(first, second, region, options);
+  require_fixed_outputs(study.pair);
+  check_claims(study);
+  const Verdict outcome = work_on(study);
   if (outcome != Verdict::unknown) study.reason.clear();
   if (std::isinf(study.proved()) && std::isfinite(study.observed())) {
     const std::vector<Diagnostic> opaque = opaque_nodes(study.pair);
     if (!opaque.empty()) study.reason = "a model cannot be bounded: " + to_string(opaque.front());
   }
   Comparison comparison = study.result();
-  comparison.identical = verifier::halves_are_one(study.pair);
+  comparison.identical = halves_are_one(study.pair);
   const bool cut_short = outcome == Verdict::timed_out || (outcome == Verdict::unknown && study.deadline.stopped());
   comparison.finished = !cut_short || comparison.verdict == Verdict::sat;
   if (comparison.verdict && comparison.verdict != Verdict::sat && !cut_short) {
@@ -217,4 +216,4 @@ Comparison compare(const Graph& first, const Graph& second, const Query& region,
   return comparison;
 }
 
-}  // namespace nir
+}  // namespace nir::verifier

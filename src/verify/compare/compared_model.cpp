@@ -17,9 +17,9 @@ ComparedModel::ComparedModel(const Graph& graph, const Box& inputs)
     : graph_(lowering::inline_bodies(graph)),
       network_(nir::lower(graph_)),
       prepared_(graph_, network_),
-      runnable_(prepared_.runnable()),
       codes_(graph_),
-      has_table_(network_.arithmetic() == Arithmetic::quantized) {
+      has_table_(network_.arithmetic() == Arithmetic::quantized),
+      runner_(graph_) {
   for (std::size_t i = 0; i < inputs.lower.size(); ++i) {
     has_table_ = has_table_ && (codes_.is_quantized(i) || inputs.lower[i] == inputs.upper[i]);
   }
@@ -65,15 +65,11 @@ Box ComparedModel::bound(const Box& inputs, const std::stop_token& stop) {
   return ranges;
 }
 
-std::vector<std::vector<double>> ComparedModel::outcomes(std::span<const double> inputs, const std::stop_token& stop) {
-  std::vector<std::vector<double>> found{runnable_.run(inputs)};
-  if (!kernels_) kernels_.emplace(graph_);
-  const auto collect = [&](std::span<const double> outputs) {
-    std::vector<double> outcome(std::from_range, outputs);
-    if (!std::ranges::contains(found, outcome)) found.push_back(std::move(outcome));
-    return false;
-  };
-  kernels_->find(inputs, collect, stop);
+std::vector<Box> ComparedModel::outcomes(std::span<const double> inputs) {
+  std::vector<Box> found;
+  runner_.run(inputs, [&](std::span<const double> least, std::span<const double> most) {
+    found.push_back({.lower = {std::from_range, least}, .upper = {std::from_range, most}});
+  });
   return found;
 }
 

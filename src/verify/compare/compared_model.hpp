@@ -8,7 +8,7 @@
 #include "src/verify/bounds/sweep.hpp"
 #include "src/verify/compare/code_cells.hpp"
 #include "src/verify/prepared_model.hpp"
-#include "src/verify/quantized/fused_kernels.hpp"
+#include "src/verify/quantized/point_runner.hpp"
 #include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {
@@ -22,7 +22,7 @@ class ComparedModel {
   /// Null unless the model quantizes every input that varies.
   InputCodes* codes() { return has_table_ ? &codes_ : nullptr; }
   bool has_table() const { return has_table_; }
-  const PreparedModel& prepared() const { return prepared_; }
+  const PreparedGraph& prepared() const { return prepared_; }
   std::size_t output_size() const { return network_.output_size(); }
 
   /// Runs every cell. The table is of no use if the deadline has expired.
@@ -35,8 +35,8 @@ class ComparedModel {
   /// Proved ranges of the outputs over a box.
   Box bound(const Box& inputs, const std::stop_token& stop);
 
-  /// The outputs as the evaluator computes them, and then as fused integer kernels may. Incomplete after a stop.
-  std::vector<std::vector<double>> outcomes(std::span<const double> inputs, const std::stop_token& stop);
+  /// Ranges of the outputs at one input. Whatever the model can give there is within one of them.
+  std::vector<Box> outcomes(std::span<const double> inputs);
 
  private:
   std::span<const double> row(std::span<const double> ends, std::size_t cell) const {
@@ -45,12 +45,11 @@ class ComparedModel {
 
   Graph graph_;  // Without functions.
   Network network_;
-  PreparedModel prepared_;
-  Runnable runnable_;
+  PreparedGraph prepared_;
   InputCodes codes_;
   bool has_table_ = true;
   Box table_;
-  std::optional<FusedKernels> kernels_;
+  PointRunner runner_;
   std::optional<Sweep> sweep_;
 };
 

@@ -12,7 +12,9 @@
 #include <nir/ops/binary.hpp>
 #include <nir/ops/cast.hpp>
 #include <nir/ops/convolution.hpp>
+#include <nir/ops/enclosure.hpp>
 #include <nir/ops/generator.hpp>
+#include <nir/ops/indexing.hpp>
 #include <nir/ops/linear.hpp>
 #include <nir/ops/normalization.hpp>
 #include <nir/ops/pooling.hpp>
@@ -65,6 +67,8 @@ constexpr auto error_rules = std::to_array<ErrorRule>({
     {&op::Round::schema},
     {&op::Where::schema},
     {&op::Dropout::schema},
+    {&op::Noise::schema},
+    {&op::Enclosed::schema},
     {&op::Cast::schema, Rounds::result},
     {&op::CastLike::schema, Rounds::result},
     {&op::LeakyRelu::schema, Rounds::result},
@@ -155,6 +159,22 @@ bool is_integer_arithmetic(const Graph& graph, const Node& node) {
   }
   const ErrorRule* rule = error_rule_of(node.op);
   return rule != nullptr && rule->takes_integers && (rule->rounds == Rounds::never || !is_unsigned(type));
+}
+
+bool is_reproducible(const Graph& graph, const Node& node, Arithmetic arithmetic) {
+  namespace microsoft = op::microsoft;
+  const Op& op = node.op;
+  if (!node.bodies.empty() || op.is<microsoft::QLinearSigmoid>() || op.is<microsoft::QLinearSoftmax>()) return false;
+  const auto is_real = [&](ValueId value) { return is_float(graph.type(value).element); };
+  if (std::ranges::none_of(node.outputs, is_real) || op.moves(0) || op.is<op::TopK>() ||
+      op.schema().quantization == QuantizationStyle::qdq || op.schema().quantization == QuantizationStyle::integer) {
+    return true;
+  }
+  const ErrorRule* rule = error_rule_of(op);
+  if (rule == nullptr || rule->rounds == Rounds::never) return rule != nullptr;
+  // IEEE 754 fixes one operation, unless it is fused with the next.
+  const bool is_one_operation = rule->rounds == Rounds::result || op.is<op::Add>() || op.is<op::Sub>();
+  return is_one_operation && arithmetic != Arithmetic::float32;
 }
 
 std::string objection_to_rounding(const Graph& graph, const Node& node, Arithmetic arithmetic) {

@@ -16,6 +16,9 @@ constexpr double softmax_error(std::size_t size) { return squashing_error * (2 +
 /// Whether a node with an integer result follows the rule of its operator, as long as nothing wraps.
 bool is_integer_arithmetic(const Graph& graph, const Node& node);
 
+/// Whether every kernel of a node gives the evaluator's results to the bit.
+bool is_reproducible(const Graph& graph, const Node& node, Arithmetic arithmetic);
+
 /// Why the rounding of a node that has a rule cannot be bounded, or nothing.
 std::string objection_to_rounding(const Graph& graph, const Node& node, Arithmetic arithmetic);
 

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <nir/evaluator.hpp>
 #include <nir/ops/binary.hpp>
+#include <nir/ops/enclosure.hpp>
 #include <nir/ops/generator.hpp>
 #include <nir/ops/shape.hpp>
 #include <nir/ops/structure.hpp>
@@ -26,6 +27,9 @@ bool only_moves(const Node& node) {
   return std::ranges::any_of(std::views::iota(0UZ, node.inputs.size()),
                              [&](std::size_t i) { return node.op.moves(i); });
 }
+
+/// So many of a node's first operands play no part in bounds.
+std::size_t ignored_operands(const Node& node) { return node.op.is<op::Enclosed>() ? 1 : 0; }
 
 /// How well a value is known before any run. Each is less so than the one before.
 enum class Knowledge : std::uint8_t { exact, rounded, variable, opaque };
@@ -96,7 +100,7 @@ class Planner {
     used_ = is_output_;
     for (const Node& node : graph_.nodes() | std::views::reverse) {
       if (!is_used(node) || is_known(node)) continue;
-      for (const ValueId operand : node.uses()) used_[operand.index] = true;
+      for (const ValueId operand : node.uses() | std::views::drop(ignored_operands(node))) used_[operand.index] = true;
     }
   }
 
@@ -112,8 +116,9 @@ class Planner {
   Treatment treatment_of(const Node& node) const {
     if (!is_used(node) || node.op.is<op::Input>()) return Treatment::skip;
     if (is_known(node)) return Treatment::known;
-    const Knowledge operands = knowledge_of(node);
+    const Knowledge operands = knowledge_of(node, ignored_operands(node));
     if (operands == Knowledge::opaque) return Treatment::opaque;
+    if (node.op.is<op::Enclosed>()) return Treatment::apply_rule;
     // A shape that is still open is known by the time that the graph is lowered.
     if (node.op.is<op::Shape>() || node.op.is<op::Size>()) return Treatment::known;
     const bool moves = only_moves(node) && (!node.op.is<op::Where>() || objection_to_movement(node).empty());

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <nir/ops/enclosure.hpp>
 #include <nir/ops/fixed_point.hpp>
 #include <nir/ops/quantized.hpp>
 #include <nir/ops/quantized_microsoft.hpp>
@@ -91,7 +92,7 @@ bool may_vary(const Op& op, std::size_t operand) {
 bool quantizes(const Op& op) {
   const Rule* rule = find_rule(op.schema());
   return (rule != nullptr && rule->needs == Needs::stored_parameters) || op.is<op::DynamicQuantizeLinear>() ||
-         op.is<microsoft::DynamicQuantizeMatMul>() || op.is<microsoft::MatMulIntegerToFloat>();
+         op.is<microsoft::DynamicQuantizeMatMul>() || op.is<microsoft::MatMulIntegerToFloat>() || op.is<op::Noise>();
 }
 
 bool has_plain_settings(const Op& op) {

@@ -41,6 +41,7 @@ std::span<const Rule> reduction_rules();
 std::span<const Rule> quantized_rules();
 std::span<const Rule> quantized_product_rules();
 std::span<const Rule> quantized_microsoft_rules();
+std::span<const Rule> enclosure_rules();
 
 /// Null if there is none.
 const Rule* find_rule(const Schema& schema);

@@ -4,21 +4,16 @@
 #include <limits>
 #include <mutex>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <utility>
 
-#include <fmt/format.h>
 #include <nir/lower.hpp>
-#include <nir/ops/quantized.hpp>
-#include <nir/ops/structure.hpp>
 
-#include "src/passes/survey.hpp"
 #include "src/verify/certify/exact.hpp"
 #include "src/verify/certify/runnable.hpp"
 #include "src/verify/quantized/code_problem.hpp"
 #include "src/verify/quantized/code_splitter.hpp"
-#include "src/verify/quantized/fused_kernels.hpp"
+#include "src/verify/quantized/point_runner.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/search/search.hpp"
 
@@ -27,13 +22,7 @@ namespace {
 
 constexpr std::int64_t operations_for_a_point = 1'000'000;
 
-/// Whether a runtime has any choice in how it rounds.
-bool computes_in_floats(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
-    return is_float(graph.type(node.outputs.front()).element) && !graph[node.outputs.front()].constant &&
-           !node.op.is<op::DequantizeLinear>() && !node.op.is<op::Input>() && !passes::only_reshapes(node.op);
-  });
-}
+Judgement doubt(std::string_view reason) { return {.kind = Judgement::Kind::doubtful, .reason = reason}; }
 
 /// Runs the search on the core of a model, with a tactic that splits between codes, and judges single points for it.
 class CodeSearch {
@@ -62,15 +51,12 @@ class CodeSearch {
     };
     VerifyResult result = search(problem_, model, deadline_.rest(), make_tactic);
     result.arithmetic = covered_;
-    if (result.witness) {
-      result.witness = original_witness(result.witness->inputs);
-      if (result.witness) return result;
-      doubt_ = "the codes of a counterexample were found, but no input in the region that has them";
-    }
-    if (!doubt_.empty()) {
+    result.points = points_;
+    if (!result.witness) return result;
+    result.witness = original_witness(result.witness->inputs);
+    if (!result.witness) {
       result.verdict = Verdict::unknown;
-      result.reason = doubt_;
-      result.suspect = suspect_;
+      result.reason = "the codes of a counterexample were found, but no input in the region that has them";
     }
     return result;
   }
@@ -116,58 +102,43 @@ class CodeSearch {
     return {};
   }
 
-  /// One of the cases, and an input of the model, at which these outputs of the core are a counterexample.
-  std::optional<Candidate> first_met(Candidate point, std::span<const std::uint32_t> cases,
-                                     std::span<const double> outputs) {
-    for (const std::uint32_t index : cases) {
-      point.case_index = index;
-      Realisation found = codes_.realise(point, outputs);
-      if (found.inputs) {
-        return Candidate{.region = point.region, .case_index = index, .inputs = *std::move(found.inputs)};
-      }
-      if (found.is_doubtful) doubt("the constraints on the inputs leave a sliver in which no float32 value was found");
-    }
-    return {};
-  }
-
-  void doubt(std::string_view reason) {
-    if (doubt_.empty()) doubt_ = reason;
-  }
-
-  /// The `Referee`: the case that the point meets, if any. What keeps a point from being safe without making it a
-  /// counterexample becomes the search's doubt.
-  std::optional<std::uint32_t> judge(Candidate point, std::span<const std::uint32_t> cases,
-                                     const std::stop_token& stop) {
+  /// The `Referee`.
+  Judgement judge(Candidate point, std::span<const std::uint32_t> cases, const std::stop_token& stop) {
     const std::scoped_lock lock(mutex_);
-    const std::optional<Candidate> met = first_met(point, cases, core_.run(point.inputs));
-    if (met && (quantized_ || !require_float64_)) return met->case_index;
-    if (quantized_ && !suspect_) try_fused_kernels(point, cases, stop);
-    if (covered_ == Arithmetic::float32 && computes_in_floats(codes_.core())) {
-      doubt("at some input its margin is smaller than what another order of summation may change");
-    }
-    if (covered_ != Arithmetic::real) return {};
+    ++points_;
+    const std::vector<double> outputs = core_.run(point.inputs);
+    Judgement found;
     for (const std::uint32_t index : cases) {
       point.case_index = index;
+      const Realisation met = codes_.realise(point, outputs);
+      if (met.inputs && (quantized_ || !require_float64_)) return {Judgement::Kind::counterexample, point};
+      if (met.is_doubtful) {
+        found = doubt("the constraints on the inputs leave a sliver in which no float32 value was found");
+      }
+      if (covered_ != Arithmetic::real) continue;
       WorkBudget budget{.operations = operations_for_a_point, .stop = stop};
-      if (fails_in_reals(problem_, point, budget) || stop.stop_requested()) continue;
-      if (met && met->case_index == index) return index;
-      doubt("there may be a counterexample in real arithmetic, but none was found for the model as it runs");
+      if (fails_in_reals(problem_, point, budget)) continue;
+      if (met.inputs) return {Judgement::Kind::counterexample, point};
+      found = doubt("there may be a counterexample in real arithmetic, but none was found for the model as it runs");
     }
-    return {};
+    if (covered_ == Arithmetic::real || found.kind != Judgement::Kind::safe || is_safe_however_rounded(point, cases)) {
+      return found;
+    }
+    return doubt("at some input its margin is smaller than what the rounding of a float kernel may change");
   }
 
-  void try_fused_kernels(const Candidate& point, std::span<const std::uint32_t> cases, const std::stop_token& stop) {
-    if (!kernels_) kernels_.emplace(codes_.core());
-    std::optional<Candidate> met;
-    const auto is_met = [&](std::span<const double> outputs) {
-      met = first_met(point, cases, outputs);
-      return met.has_value();
-    };
-    const std::optional<std::string> kernels = kernels_->find(point.inputs, is_met, stop);
-    if (!kernels) return;
-    suspect_ = Witness{.inputs = met->inputs, .outputs = runnable(graph_, original_.network).run(met->inputs)};
-    doubt_ = fmt::format(
-        "there is a counterexample for a runtime that uses {}, but none was found for the graph as written", *kernels);
+  /// For a point at which the evaluator's outputs meet none of the cases.
+  bool is_safe_however_rounded(const Candidate& point, std::span<const std::uint32_t> cases) {
+    if (!runner_) runner_.emplace(codes_.core(), covered_);
+    if (runner_->is_exact()) return true;
+    bool safe = true;
+    runner_->run(point.inputs, [&](std::span<const double> lower, std::span<const double> upper) {
+      safe = safe && std::ranges::all_of(cases, [&](std::uint32_t index) {
+               const Case& conjunction = problem_.query.regions[point.region].cases[index];
+               return rules_out(problem_.query, conjunction, point.inputs, lower, upper);
+             });
+    });
+    return safe;
   }
 
   Deadline deadline_;
@@ -183,9 +154,8 @@ class CodeSearch {
   Problem problem_;
 
   std::mutex mutex_;  // Guards the evaluators, and all below.
-  std::optional<FusedKernels> kernels_;
-  std::string doubt_;
-  std::optional<Witness> suspect_;
+  std::optional<PointRunner> runner_;
+  std::uint64_t points_ = 0;
 };
 
 }  // namespace

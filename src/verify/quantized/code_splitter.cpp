@@ -20,8 +20,12 @@ class CodeSplitter final : public Tactic {
     enumerate_if_small(domain, points_per_neuron_unbounded, findings);
   }
 
+  // A doubt ends the work on a box only once it is one point, which the bounds have had their try at.
   void after_box(Domain& domain, Findings& findings) override {
-    enumerate_if_small(domain, points_per_neuron_after_bounds, findings);
+    const Judgement found = enumerate_if_small(domain, points_per_neuron_after_bounds, findings);
+    if (found.kind == Judgement::Kind::doubtful && domain.inputs.lower == domain.inputs.upper) {
+      findings.give_up = found.reason;
+    }
   }
 
   std::optional<InputSplit> split_input(const Domain& domain, std::size_t proposed) override {
@@ -38,14 +42,16 @@ class CodeSplitter final : public Tactic {
   }
 
  private:
-  void enumerate_if_small(Domain& domain, double points_per_neuron, Findings& findings) {
+  Judgement enumerate_if_small(Domain& domain, double points_per_neuron, Findings& findings) {
     lattice_.round_inwards(domain);
     const double limit = points_per_neuron * static_cast<double>(problem_.fused.neuron_count);
-    if (domain.proved() || lattice_.count_points(domain.inputs) > limit) return;
-    if (std::optional<Candidate> found = lattice_.enumerate(domain, referee_)) {
-      findings.candidates.push_back(*std::move(found));
+    if (domain.proved() || lattice_.count_points(domain.inputs) > limit) return {};
+    Judgement found = lattice_.enumerate(domain, referee_);
+    if (found.kind == Judgement::Kind::counterexample) {
+      findings.candidates.push_back(found.candidate);
       findings.give_up = "the model as it runs has a counterexample, but only through rounding";
     }
+    return found;
   }
 
   const Problem& problem_;

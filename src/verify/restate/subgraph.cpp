@@ -1,5 +1,6 @@
 #include "src/verify/restate/subgraph.hpp"
 
+#include <algorithm>
 #include <ranges>
 #include <vector>
 
@@ -15,15 +16,22 @@ namespace nir::verifier {
 Graph subgraph(const Graph& graph, std::span<const ValueId> inputs, std::span<const Output> outputs) {
   Builder builder({.fold = fold_constants, .bodies_may_fail = true});
   Values copies(graph.values().size());
-  for (const auto& [original, input] : std::views::zip(graph.inputs(), inputs)) {
-    const Type& type = graph.type(original);
-    if (input != original) copies[original.index] = builder.constant(Tensor::zeros(type.element, *type.extents()));
-    copies[input.index] = builder.input(graph.name(original), graph.type(input));
+  for (const ValueId input : inputs) copies[input.index] = builder.input(graph.name(input), graph.type(input));
+  std::vector<bool> needed(copies.size());
+  for (const Output& output : outputs) needed[output.value.index] = true;
+  const auto is_missing = [&](ValueId value) { return needed[value.index] && !copies[value.index]; };
+  for (const Node& node : graph.nodes() | std::views::reverse) {
+    if (std::ranges::none_of(node.outputs, is_missing)) continue;
+    for (const ValueId used : node.uses()) needed[used.index] = true;
   }
-  const std::vector<ValueId> wanted(std::from_range, outputs | std::views::transform(&Output::value));
-  for (const auto& [node, needed] : std::views::zip(graph.nodes(), graph.needed_for(wanted))) {
-    if (!needed || node.op.is<op::Input>() || copies[node.outputs.front().index]) continue;
-    for (const auto& [result, copy] : std::views::zip(node.outputs, copy_node(builder, node, copies, {}))) {
+  for (const Node& node : graph.nodes()) {
+    if (std::ranges::none_of(node.outputs, is_missing)) continue;
+    const Type& type = graph.type(node.outputs.front());
+    const Values results = node.op.is<op::Input>()
+                               ? Values{builder.constant(Tensor::zeros(type.element, *type.extents()))}
+                               : copy_node(builder, node, copies, {});
+    for (const auto& [result, copy] : std::views::zip(node.outputs, results)) {
+      if (copies[result.index]) continue;
       copies[result.index] = copy;
       builder.name(copy, graph.name(result));
     }

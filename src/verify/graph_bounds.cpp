@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <string>
+#include <utility>
+
+#include <nir/bounds.hpp>
+#include <nir/lower.hpp>
+
+#include "src/verify/certify/domain.hpp"
+#include "src/verify/certify/grid.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
+#include "src/verify/lower/inlining.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/prepared_model.hpp"
+#include "src/verify/quantized/point_runner.hpp"
+
+namespace nir::verifier {
+namespace {
+
+/// The one input of the query, if that is all that its boxes hold.
+std::optional<std::vector<double>> single_point(const Graph& graph, const Query& query) {
+  if (query.regions.size() != 1) return {};
+  std::vector<double> point;
+  for (const auto& [range, type] : std::views::zip(query.regions.front().box, input_types(graph))) {
+    const std::optional<Grid::Run> inside = Grid(type).inside(range);
+    if (!inside || inside->first != inside->last) return {};
+    point.push_back(inside->first);
+  }
+  return point;
+}
+
+/// Widens the ranges of each named value by those that it has in another network, unless that has no such value.
+void widen_by_name(const Network& network, Bounds& bounds, const Network& other, const Bounds& others) {
+  std::map<std::string, std::pair<const Layer::Value*, const Box*>> by_name;
+  for (const auto& [layer, box] : std::views::zip(other.layers(), others.layers)) {
+    for (const Layer::Value& value : layer.values) by_name[value.name] = {&value, &box};
+  }
+  for (auto [layer, box] : std::views::zip(network.layers(), bounds.layers)) {
+    for (const Layer::Value& value : layer.values) {
+      const auto found = by_name.find(value.name);
+      if (found == by_name.end() || found->second.first->shape != value.shape) continue;
+      const auto [twin, twins] = found->second;
+      for (std::size_t i = 0; i < value.size(); ++i) {
+        box.lower[value.offset + i] = std::min(box.lower[value.offset + i], twins->lower[twin->offset + i]);
+        box.upper[value.offset + i] = std::max(box.upper[value.offset + i], twins->upper[twin->offset + i]);
+      }
+    }
+  }
+}
+
+void forget(Box& box) {
+  std::ranges::fill(box.lower, -infinity);
+  std::ranges::fill(box.upper, infinity);
+}
+
+class GraphBounder {
+ public:
+  GraphBounder(const Graph& graph, const Network& network, const Query& query, const BoundsOptions& options)
+      : graph_(graph), network_(network), query_(query), options_(options), point_(single_point(graph, query)) {}
+
+  Bounds run() && {
+    result_.runtimes = runtimes_to_cover(graph_, options_.runtime);
+    result_.arithmetic = network_.arithmetic();
+    result_.output = nothing(network_.output_size());
+    for (const Layer& layer : network_.layers()) {
+      if (options_.all_layers) result_.layers.push_back(nothing(layer.size));
+    }
+    bool has_written = false;
+    bool has_reference_bounds = false;
+    for (const Runtime runtime : result_.runtimes) {
+      const runtime::Execution execution = runtime::execution_of(graph_, runtime);
+      if (!execution.unknown.empty()) {
+        result_.reason = to_string(execution.unknown.front());
+        forget(result_.output);
+        std::ranges::for_each(result_.layers, forget);
+        break;
+      }
+      if ((execution.is_as_written && has_written) || (execution.within_reference && has_reference_bounds)) continue;
+      has_written = has_written || execution.is_as_written;
+      has_reference_bounds = has_reference_bounds || (runtime == Runtime::reference && !point_);
+      add(options_.runtime ? execution.graph : execution.enclosure.value_or(execution.graph), execution.is_as_written);
+    }
+    for (Box& box : result_.layers) {
+      for (auto [lower, upper] : std::views::zip(box.lower, box.upper)) {
+        if (lower > upper) std::swap(lower, upper);  // No runtime has this value.
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  static Box nothing(std::size_t size) {
+    return {.lower = std::vector(size, infinity), .upper = std::vector(size, -infinity)};
+  }
+
+  void add(const Graph& graph, bool is_as_written) {
+    const Network network =
+        is_as_written ? network_
+                      : lower(graph, {.name_every_value = options_.all_layers, .arithmetic = network_.arithmetic()});
+    const bool is_run = point_ && network.arithmetic() == Arithmetic::quantized;
+    if (network.arithmetic() == Arithmetic::quantized) result_.arithmetic = Arithmetic::quantized;
+    std::optional<Box> at_point;
+    if (is_run) at_point = PointRunner(lowering::inline_bodies(graph)).hull(*point_);
+    if (at_point && at_point->lower == at_point->upper && !options_.all_layers) {
+      widen(result_.output, *at_point);
+      return;
+    }
+    Bounds bounds = compute_bounds(network, query_, options_);
+    for (std::size_t i = 0; at_point && i < at_point->lower.size(); ++i) {
+      bounds.output.lower[i] = std::max(bounds.output.lower[i], at_point->lower[i]);
+      bounds.output.upper[i] = std::min(bounds.output.upper[i], at_point->upper[i]);
+    }
+    widen(result_.output, bounds.output);
+    if (!is_as_written) {
+      widen_by_name(network_, result_, network, bounds);
+      return;
+    }
+    for (auto [kept, box] : std::views::zip(result_.layers, bounds.layers)) widen(kept, box);
+  }
+
+  const Graph& graph_;
+  const Network& network_;
+  const Query& query_;
+  const BoundsOptions& options_;
+  std::optional<std::vector<double>> point_;
+  Bounds result_;
+};
+
+}  // namespace
+}  // namespace nir::verifier
+
+namespace nir {
+
+Bounds compute_bounds(const Graph& graph, const Network& network, const Query& query, const BoundsOptions& options) {
+  return verifier::GraphBounder(graph, network, query, options).run();
+}
+
+}  // namespace nir

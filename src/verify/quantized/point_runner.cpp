@@ -1,0 +1,102 @@
+#include "src/verify/quantized/point_runner.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include <nir/lower.hpp>
+#include <nir/ops/enclosure.hpp>
+#include <nir/ops/quantized.hpp>
+#include <nir/ops/structure.hpp>
+
+#include "src/verify/certify/domain.hpp"
+#include "src/verify/certify/envelope.hpp"
+#include "src/verify/lower/execution.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/restate/subgraph.hpp"
+
+namespace nir::verifier {
+namespace {
+
+/// How well a value is known at a single input. Each is less so than the one before.
+enum class Knowledge : std::uint8_t { constant, exact, enclosed };
+
+std::vector<Knowledge> knowledge_of(const Graph& graph, Arithmetic arithmetic) {
+  std::vector knowledge(graph.values().size(), Knowledge::constant);
+  for (const Node& node : graph.nodes()) {
+    Knowledge least = node.op.is<op::Input>() ? Knowledge::exact : Knowledge::constant;
+    for (const ValueId used : node.op.is<op::Enclosed>() ? std::vector{node.inputs.front()} : node.uses()) {
+      least = std::max(least, knowledge[used.index]);
+    }
+    if (node.op.is<op::Noise>() || (least == Knowledge::exact && !node.op.is<op::Input>() &&
+                                    !lowering::is_reproducible(graph, node, arithmetic))) {
+      least = Knowledge::enclosed;
+    }
+    for (const ValueId result : node.outputs) knowledge[result.index] = least;
+  }
+  return knowledge;
+}
+
+}  // namespace
+
+struct PointRunner::Rest {
+  explicit Rest(const Network& network) : fused(fuse(network)) {}
+
+  FusedNetwork fused;
+  Envelope envelope{fused};
+};
+
+PointRunner::PointRunner(const Graph& graph, Arithmetic arithmetic) : graph_(graph), arithmetic_(arithmetic) {
+  const std::vector<Knowledge> knowledge = knowledge_of(graph, arithmetic);
+  const auto is_enclosed = [&](ValueId value) { return knowledge[value.index] == Knowledge::enclosed; };
+  known_ = graph.output_values();
+  has_rest_ = std::ranges::any_of(known_, is_enclosed);
+  for (const auto& [node, needed] : std::views::zip(graph.nodes(), graph.needed_for(known_))) {
+    const Knowledge result = knowledge[node.outputs.front().index];
+    if (needed && has_rest_ && result == Knowledge::enclosed) known_.append_range(node.uses());
+    if (!needed || result != Knowledge::exact || node.op.is<op::Input>()) continue;
+    const auto is_input = [&](ValueId value) { return graph.producer(value).op.is<op::Input>(); };
+    const bool converts =
+        node.op.is<op::DequantizeLinear>() || (node.op.is<op::QuantizeLinear>() && is_input(node.inputs.front()));
+    runs_kernels_ = runs_kernels_ || !(converts || node.op.moves(0));
+  }
+  if (!has_rest_) return;
+  std::erase_if(known_, [&](ValueId value) {
+    return knowledge[value.index] != Knowledge::exact || graph[value].constant.has_value();
+  });
+  std::ranges::sort(known_);
+  known_.erase(std::ranges::unique(known_).begin(), known_.end());
+}
+
+PointRunner::~PointRunner() = default;
+PointRunner::PointRunner(PointRunner&&) noexcept = default;
+
+void PointRunner::run(std::span<const double> point, const Visit& visit) {
+  if (!evaluator_) evaluator_.emplace(graph_, EvaluatorOptions{.results = known_, .threads = 1});
+  const std::vector<double> values =
+      known_.empty() ? std::vector<double>() : flatten(evaluator_->run(to_tensors(graph_, point)));
+  if (!has_rest_) {
+    visit(values, values);
+    return;
+  }
+  if (!rest_) {
+    rest_ = std::make_unique<Rest>(lower(subgraph(graph_, known_, graph_.outputs()), {.arithmetic = arithmetic_}));
+  }
+  rest_->envelope.run(1, values, [&](std::size_t /*point*/, auto least, auto most) { visit(least, most); });
+}
+
+Box PointRunner::hull(std::span<const double> point) {
+  std::optional<Box> hull;
+  run(point, [&](std::span<const double> lower, std::span<const double> upper) {
+    const Box box{.lower = {std::from_range, lower}, .upper = {std::from_range, upper}};
+    if (hull) {
+      widen(*hull, box);
+    } else {
+      hull = box;
+    }
+  });
+  return *std::move(hull);
+}
+
+}  // namespace nir::verifier
