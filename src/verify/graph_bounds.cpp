@@ -10,27 +10,14 @@
 #include <nir/lower.hpp>
 
 #include "src/verify/certify/domain.hpp"
-#include "src/verify/certify/grid.hpp"
-#include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/lower/inlining.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/prepared_model.hpp"
 #include "src/verify/quantized/point_runner.hpp"
+#include "src/verify/quantized/single_point.hpp"
 
 namespace nir::verifier {
 namespace {
-
-/// The one input of the query, if that is all that its boxes hold.
-std::optional<std::vector<double>> single_point(const Graph& graph, const Query& query) {
-  if (query.regions.size() != 1) return {};
-  std::vector<double> point;
-  for (const auto& [range, type] : std::views::zip(query.regions.front().box, input_types(graph))) {
-    const std::optional<Grid::Run> inside = Grid(type).inside(range);
-    if (!inside || inside->first != inside->last) return {};
-    point.push_back(inside->first);
-  }
-  return point;
-}
 
 /// Widens the ranges of each named value by those that it has in another network, unless that has no such value.
 void widen_by_name(const Network& network, Bounds& bounds, const Network& other, const Bounds& others) {
@@ -97,17 +84,17 @@ class GraphBounder {
   }
 
   void add(const Graph& graph, bool is_as_written) {
-    const Network network =
-        is_as_written ? network_
-                      : lower(graph, {.name_every_value = options_.all_layers, .arithmetic = network_.arithmetic()});
-    const bool is_run = point_ && network.arithmetic() == Arithmetic::quantized;
-    if (network.arithmetic() == Arithmetic::quantized) result_.arithmetic = Arithmetic::quantized;
+    const bool is_quantized = network_.arithmetic() == Arithmetic::quantized;
     std::optional<Box> at_point;
-    if (is_run) at_point = PointRunner(lowering::inline_bodies(graph)).hull(*point_);
+    if (point_ && is_quantized) at_point = PointRunner(lowering::inline_bodies(graph)).hull(*point_);
     if (at_point && at_point->lower == at_point->upper && !options_.all_layers) {
       widen(result_.output, *at_point);
       return;
     }
+    const Network network =
+        is_as_written ? network_
+                      : lower(graph, {.name_every_value = options_.all_layers, .arithmetic = network_.arithmetic()});
+    if (network.arithmetic() == Arithmetic::quantized) result_.arithmetic = Arithmetic::quantized;
     Bounds bounds = compute_bounds(network, query_, options_);
     for (std::size_t i = 0; at_point && i < at_point->lower.size(); ++i) {
       bounds.output.lower[i] = std::max(bounds.output.lower[i], at_point->lower[i]);

@@ -6,7 +6,9 @@
 #include <nir/lower.hpp>
 
 #include "src/verify/certify/runnable.hpp"
+#include "src/verify/quantized/single_point.hpp"
 #include "src/verify/resources/deadline.hpp"
+#include "src/verify/search/search.hpp"
 #include "src/verify/verify_graph.hpp"
 
 namespace nir::verifier {
@@ -15,10 +17,15 @@ std::vector<Runtime> runtimes_to_cover(const Graph& graph, std::optional<Runtime
   return asked ? std::vector{*asked} : runtimes_for(graph);
 }
 
+const FusedNetwork& PreparedGraph::fused() const {
+  std::call_once(is_fused_, [this] { fused_ = fuse(network_); });
+  return fused_;
+}
+
 Runnable PreparedGraph::runnable() const { return verifier::runnable(graph_, network_); }
 
 VerifyResult PreparedGraph::verify(const Query& query, const VerifyOptions& options) const {
-  return verify_graph(graph_, {.query = query, .network = network_, .fused = fused_}, options);
+  return verify_graph(graph_, {.query = query, .network = network_, .fused = fused()}, options);
 }
 
 const runtime::Execution& PreparedModel::execution_of(Runtime runtime) const {
@@ -53,7 +60,11 @@ VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const
     result.reason = to_string(execution.unknown.front());
     return result;
   }
-  if (is_replayed || !execution.enclosure) return prepared(execution).verify(query, options);
+  const bool is_exact = is_replayed || !execution.enclosure;
+  if (is_exact && written_.network().arithmetic() == Arithmetic::quantized && !wants_float32(query, options)) {
+    if (std::optional<VerifyResult> result = decide_single_point(execution.graph, query)) return *std::move(result);
+  }
+  if (is_exact) return prepared(execution).verify(query, options);
 
   const Deadline deadline(options);
   VerifyResult enclosed = prepared(*execution.enclosure).verify(query, options);
@@ -69,6 +80,7 @@ VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const
 
 VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& options) const {
   const Deadline deadline(options);
+  check_fit(query, written_.network());
   const std::vector<Runtime> runtimes = runtimes_to_cover(written_.graph(), options.runtime);
   const runtime::Execution& first = execution_of(runtimes.front());
   VerifyResult result = verify_in(first, query, options);
@@ -87,7 +99,7 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
     if (other.witness) {
       const std::vector<double>& inputs = other.witness->inputs;
       result.verdict = Verdict::unknown;
-      result.suspect = {{.inputs = inputs, .outputs = prepared(first).runnable().run(inputs)}, runtime};
+      result.suspect = {{.inputs = inputs, .outputs = runnable(first.graph, written_.network()).run(inputs)}, runtime};
       result.reason = fmt::format("there is a counterexample for the runtime {}, but none was found for the reference",
                                   to_string(runtime));
     } else if (other.verdict != Verdict::unsat && result.verdict == Verdict::unsat) {

@@ -20,12 +20,11 @@ std::vector<Runtime> runtimes_to_cover(const Graph& graph, std::optional<Runtime
 class PreparedGraph {
  public:
   /// `network` must be `lower(graph)`.
-  PreparedGraph(Graph graph, Network network)
-      : graph_(std::move(graph)), network_(std::move(network)), fused_(fuse(network_)) {}
+  PreparedGraph(Graph graph, Network network) : graph_(std::move(graph)), network_(std::move(network)) {}
 
   const Graph& graph() const { return graph_; }
   const Network& network() const { return network_; }
-  const FusedNetwork& fused() const { return fused_; }
+  const FusedNetwork& fused() const;
 
   /// Each thread needs its own.
   Runnable runnable() const;
@@ -36,7 +35,8 @@ class PreparedGraph {
  private:
   Graph graph_;
   Network network_;
-  FusedNetwork fused_;
+  mutable std::once_flag is_fused_;
+  mutable FusedNetwork fused_;
 };
 
 /// The same for a model and what each runtime makes of it.

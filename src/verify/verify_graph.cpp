@@ -105,13 +105,16 @@ VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const
 
 }  // namespace
 
+bool wants_float32(const Query& query, const VerifyOptions& options) {
+  return options.arithmetic ? options.arithmetic == Arithmetic::float32 : declares_floats(query);
+}
+
 VerifyResult verify_graph(const Graph& graph, const Problem& problem, const VerifyOptions& options) {
   const Deadline deadline(options);
   check_fit(problem.query, problem.network);
   const Arithmetic usual = problem.network.arithmetic();
   VerifyResult first = decide(graph, problem, usual, deadline);
-  const bool wants_float32 =
-      options.arithmetic ? options.arithmetic == Arithmetic::float32 : declares_floats(problem.query);
+  const bool wants_float32 = verifier::wants_float32(problem.query, options);
   if (wants_float32 && first.witness) first = clear_of_rounding(std::move(first), graph, problem, deadline);
   first.arithmetic = usual;
   if (first.verdict == Verdict::unsat && usual == Arithmetic::real && problem.fused.has_opaque_stage()) {

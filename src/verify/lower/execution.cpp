@@ -148,6 +148,15 @@ void charge_products(const Step& step, const ErrorRule& rule, LayerId first) {
   }
 }
 
+/// Such sums are exact in any order, which leaves one division.
+bool averages_bytes(const Graph& graph, const Node& node) {
+  const auto* pool = node.op.as<op::AveragePool>();
+  if (pool == nullptr || element_count(pool->kernel_shape) > 1 << 16) return false;
+  const Node& source = graph.producer(node.inputs.front());
+  const ElementType type = source.op.is<op::Cast>() ? graph.type(source.inputs.front()).element : ElementType::unknown;
+  return type == ElementType::int8 || type == ElementType::uint8;
+}
+
 }  // namespace
 
 bool is_integer_arithmetic(const Graph& graph, const Node& node) {
@@ -173,7 +182,8 @@ bool is_reproducible(const Graph& graph, const Node& node, Arithmetic arithmetic
   const ErrorRule* rule = error_rule_of(op);
   if (rule == nullptr || rule->rounds == Rounds::never) return rule != nullptr;
   // IEEE 754 fixes one operation, unless it is fused with the next.
-  const bool is_one_operation = rule->rounds == Rounds::result || op.is<op::Add>() || op.is<op::Sub>();
+  const bool is_one_operation =
+      rule->rounds == Rounds::result || op.is<op::Add>() || op.is<op::Sub>() || averages_bytes(graph, node);
   return is_one_operation && arithmetic != Arithmetic::float32;
 }
 

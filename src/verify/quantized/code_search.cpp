@@ -128,12 +128,17 @@ class CodeSearch {
   }
 
   /// For a point at which the evaluator's outputs meet none of the cases.
-  bool is_safe_however_rounded(const Candidate& point, std::span<const std::uint32_t> cases) {
+  bool is_safe_however_rounded(Candidate point, std::span<const std::uint32_t> cases) {
     if (!runner_) runner_.emplace(codes_.core(), covered_);
     if (runner_->is_exact()) return true;
     bool safe = true;
     runner_->run(point.inputs, [&](std::span<const double> lower, std::span<const double> upper) {
       safe = safe && std::ranges::all_of(cases, [&](std::uint32_t index) {
+               point.case_index = index;
+               if (std::ranges::equal(lower, upper)) {
+                 const Realisation met = codes_.realise(point, lower);
+                 return !met.inputs && !met.is_doubtful;
+               }
                const Case& conjunction = problem_.query.regions[point.region].cases[index];
                return rules_out(problem_.query, conjunction, point.inputs, lower, upper);
              });

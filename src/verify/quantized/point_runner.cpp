@@ -1,9 +1,11 @@
 #include "src/verify/quantized/point_runner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <utility>
 
+#include <fmt/format.h>
 #include <nir/lower.hpp>
 #include <nir/ops/enclosure.hpp>
 #include <nir/ops/quantized.hpp>
@@ -38,13 +40,71 @@ std::vector<Knowledge> knowledge_of(const Graph& graph, Arithmetic arithmetic) {
   return knowledge;
 }
 
+/// The last codes, if the outputs follow from them to the bit, as through a dequantizer.
+std::optional<std::vector<ValueId>> last_codes(const Graph& graph, Arithmetic arithmetic) {
+  const std::vector<Knowledge> knowledge = knowledge_of(graph, arithmetic);
+  std::vector<bool> needed(knowledge.size());
+  for (const ValueId output : graph.output_values()) needed[output.index] = true;
+  std::vector<ValueId> codes;
+  for (const Node& node : graph.nodes() | std::views::reverse) {
+    for (const ValueId result : node.outputs) {
+      if (!needed[result.index] || knowledge[result.index] == Knowledge::constant) continue;
+      if (is_integer(graph.type(result).element) && graph.type(result).extents()) {
+        codes.push_back(result);
+      } else if (node.op.is<op::Input>() || node.op.is<op::Noise>() || node.op.is<op::Enclosed>() ||
+                 !lowering::is_reproducible(graph, node, arithmetic)) {
+        return {};
+      } else {
+        for (const ValueId used : node.uses()) needed[used.index] = true;
+      }
+    }
+  }
+  return codes;
+}
+
+Graph with_further_outputs(const Graph& graph, std::span<const ValueId> inputs, std::span<const ValueId> further) {
+  std::vector<Output> outputs(std::from_range, graph.outputs());
+  for (const ValueId value : further) outputs.push_back({.name = fmt::format("code {}", value.index), .value = value});
+  return subgraph(graph, inputs, outputs);
+}
+
 }  // namespace
 
-struct PointRunner::Rest {
-  explicit Rest(const Network& network) : fused(fuse(network)) {}
+/// What follows the values that are known to the bit. Its outputs are the model's, and then its last codes.
+class PointRunner::Rest {
+ public:
+  Rest(const Graph& graph, std::span<const ValueId> known, Arithmetic arithmetic) {
+    const std::optional<std::vector<ValueId>> codes = last_codes(graph, arithmetic);
+    const Graph rest = with_further_outputs(graph, known, codes.value_or(std::vector<ValueId>()));
+    fused_ = fuse(lower(rest, {.arithmetic = arithmetic}));
+    envelope_.emplace(fused_);
+    if (!codes) return;
+    tail_ = subgraph(graph, *codes, graph.outputs());
+    evaluator_.emplace(tail_, EvaluatorOptions{.threads = 1});
+    code_count_ = input_types(tail_).size();
+  }
 
-  FusedNetwork fused;
-  Envelope envelope{fused};
+  void run(std::span<const double> known, const Visit& visit) {
+    envelope_->run(1, known, [&](std::size_t /*point*/, std::span<const double> lower, std::span<const double> upper) {
+      std::vector<double> codes;
+      for (const auto [least, most] : std::views::zip(lower.last(code_count_), upper.last(code_count_))) {
+        if (std::ceil(least) == std::floor(most)) codes.push_back(std::ceil(least));
+      }
+      if (evaluator_ && codes.size() == code_count_) {
+        const std::vector<double> outputs = flatten(evaluator_->run(to_tensors(tail_, codes)));
+        visit(outputs, outputs);
+      } else {
+        visit(lower.first(lower.size() - code_count_), upper.first(upper.size() - code_count_));
+      }
+    });
+  }
+
+ private:
+  FusedNetwork fused_;
+  std::optional<Envelope> envelope_;
+  Graph tail_;
+  std::optional<Evaluator> evaluator_;
+  std::size_t code_count_ = 0;
 };
 
 PointRunner::PointRunner(const Graph& graph, Arithmetic arithmetic) : graph_(graph), arithmetic_(arithmetic) {
@@ -80,10 +140,8 @@ void PointRunner::run(std::span<const double> point, const Visit& visit) {
     visit(values, values);
     return;
   }
-  if (!rest_) {
-    rest_ = std::make_unique<Rest>(lower(subgraph(graph_, known_, graph_.outputs()), {.arithmetic = arithmetic_}));
-  }
-  rest_->envelope.run(1, values, [&](std::size_t /*point*/, auto least, auto most) { visit(least, most); });
+  if (!rest_) rest_ = std::make_unique<Rest>(graph_, known_, arithmetic_);
+  rest_->run(values, visit);
 }
 
 Box PointRunner::hull(std::span<const double> point) {

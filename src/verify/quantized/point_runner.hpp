@@ -16,7 +16,7 @@ namespace nir::verifier {
 /// them. From the first float kernel or noise on, it follows each value in intervals. Each thread needs its own.
 class PointRunner {
  public:
-  /// Sees ranges of the outputs. Whatever the model can give is within those of one call.
+  /// Sees ranges of the outputs. Whatever the model can give is within those of one call. Equal ends are exact.
   using Visit = std::function<void(std::span<const double> lower, std::span<const double> upper)>;
 
   /// The graph has fixed shapes and no functions.
@@ -36,7 +36,7 @@ class PointRunner {
   Box hull(std::span<const double> point);
 
  private:
-  struct Rest;
+  class Rest;
 
   Graph graph_;
   Arithmetic arithmetic_;

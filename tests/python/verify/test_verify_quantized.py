@@ -95,6 +95,8 @@ def test_verdicts_and_bounds_agree_with_every_code(nir, tmp_path, name, form, se
     points = every_code(model, shape, random)
     outputs = run(model, {"x": points.reshape(-1, *shape)}).astype(np.float64)
 
+    step = next(numpy_helper.to_array(t) for t in onnx.load(model).graph.initializer if t.name == "y_scale")
+
     def query(behaviour):
         return write_query(tmp_path / "q.vnnlib", points.min(axis=0), points.max(axis=0), 2, behaviour)
 
@@ -105,8 +107,11 @@ def test_verdicts_and_bounds_agree_with_every_code(nir, tmp_path, name, form, se
             run(model, {"x": np.float32(witness["inputs"]["x"]).reshape(1, *shape)})[0].astype(float) @ weights == top
         )
         above = nir.json("verify", model, query(f"(> {term} {literal(top)})"))
-        only_fused = form == QuantFormat.QDQ and above["verdict"] == "unknown" and above["suspect"]
-        assert (above["verdict"], above["arithmetic"]) == ("unsat", "quantized") or only_fused, above
+        near_a_tie = form == QuantFormat.QDQ and above["verdict"] == "unknown"
+        assert (above["verdict"], above["arithmetic"]) == ("unsat", "quantized") or near_a_tie, above
+        if near_a_tie:
+            assert above["suspect"] or "rounding of a float kernel" in above["reason"]
+            assert nir.json("verify", model, query(f"(> {term} {literal(top + 8 * step)})"))["verdict"] == "unsat"
 
     order = nir.json("verify", model, query("(> Y_0 Y_1)"))["verdict"]
     assert order == ("sat" if (outputs[:, 0] > outputs[:, 1]).any() else "unsat")
