@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,12 +24,6 @@ struct LabelledPoint {
   std::optional<std::size_t> label;  ///< By default, the class that the model gives it.
 };
 
-struct RobustnessOptions {
-  std::optional<InputRange> clip;  ///< Only inputs with every element in this range count.
-  /// Its timeout is for all the points together, and the easy ones go first. `proved_share` is that of the points done.
-  VerifyOptions search;
-};
-
 /// What is known about the surroundings of one point.
 struct PointRobustness {
   std::size_t label = 0;
@@ -43,6 +38,15 @@ struct PointRobustness {
   Verdict verdict = Verdict::timed_out;
   bool finished = false;  ///< Whether more time would change nothing.
   std::string reason;     ///< Why the verdict is `unknown`.
+};
+
+struct RobustnessOptions {
+  std::optional<InputRange> clip;  ///< Only inputs with every element in this range count.
+  /// Its timeout is for all the points together, and the easy ones go first. `proved_share` is that of the points done.
+  VerifyOptions search;
+  /// Sees a point, with its position, whenever more is known of it, and from any thread. One step on a large model may
+  /// run well past the timeout, and a caller that cannot wait for it has these.
+  std::function<void(std::size_t, const PointRobustness&)> on_point;
 };
 
 /// Decides for each point whether an input within `radius` of it is misclassified. `network` must be `lower(graph)`,

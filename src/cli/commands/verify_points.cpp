@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <ranges>
 #include <span>
+#include <utility>
 
 #include <fmt/format.h>
 #include <nir/data_file.hpp>
@@ -91,16 +93,34 @@ void VerifyPoints::check_usage(const Context& context) const {
 Exit VerifyPoints::run(Context context) const {
   check_usage(context);
   const Stopwatch stopwatch;
-  std::optional<Watchdog> watchdog(std::in_place, context.search.timeout, [] {
+  std::mutex mutex;  // The watchdog may announce what has been found so far.
+  report::PointReport found{.largest_radius = largest_radius_};
+  const auto keep = [&](const auto& change) {
+    const std::scoped_lock lock(mutex);
+    change();
+  };
+  const auto announce = [&] {
+    const std::scoped_lock lock(mutex);
     clear_progress();
-    tell(Severity::error, "stopped before there was anything to report");
-    return Exit::failed;
-  });
+    if (found.points.empty()) {
+      tell(Severity::error, "stopped before there was anything to report");
+      return Exit::failed;
+    }
+    found.seconds = stopwatch.elapsed().count();
+    print(context.json ? to_string(describe(found)) + '\n' : summary(found, stdout_style()));
+    return meets_expectation(found.verdict(), context.expected) ? Exit::done : Exit::failed;
+  };
+  std::optional<Watchdog> watchdog(std::in_place, context.search.timeout, announce);
   context.search.stop = watchdog->stop();
   const Graph graph = context.shapes.load_as_function(context.model_path).graph;
   const Neighbourhood around = context.region.neighbourhood();
   const std::vector<LabelledPoint> points = labelled_points(around, graph, labels_path_, context.label);
   const std::int64_t count = std::ssize(points);
+  const std::optional<Number> limit = context.region.has_radius() ? std::optional(around.radius) : std::nullopt;
+  keep([&] {
+    found.points.resize(points.size());
+    found.radius = limit.transform(&Number::rounded_down);
+  });
   const Problem problem =
       pose_robustness(graph, {.centre = blank_point(around.centre, count), .name = around.name}).problem;
 
@@ -109,19 +129,19 @@ Exit VerifyPoints::run(Context context) const {
     show_progress(fmt::format("{:.0f} of {} points done, {} so far", progress.proved_share * static_cast<double>(count),
                               count, report::duration(progress.seconds)));
   };
-  const std::optional<Number> limit = context.region.has_radius() ? std::optional(around.radius) : std::nullopt;
-  const report::PointReport found{
-      .points = largest_radius_ ? largest_radii(problem.graph, problem.network, points, limit, options)
-                                : verify_points(problem.graph, problem.network, points, around.radius, options),
-      .largest_radius = largest_radius_,
-      .radius = limit.transform(&Number::rounded_down),
-      .arithmetic = std::string(to_string(
-          options.search.arithmetic == Arithmetic::float32 ? Arithmetic::float32 : problem.network.arithmetic())),
-      .seconds = stopwatch.elapsed().count()};
+  options.on_point = [&](std::size_t index, const PointRobustness& point) {
+    keep([&] { found.points[index] = point; });
+  };
+  keep([&] {
+    found.arithmetic = to_string(options.search.arithmetic == Arithmetic::float32 ? Arithmetic::float32
+                                                                                  : problem.network.arithmetic());
+  });
+  std::vector<PointRobustness> results =
+      largest_radius_ ? largest_radii(problem.graph, problem.network, points, limit, options)
+                      : verify_points(problem.graph, problem.network, points, around.radius, options);
   watchdog.reset();
-  clear_progress();
-  print(context.json ? to_string(describe(found)) + '\n' : summary(found, stdout_style()));
-  return meets_expectation(found.verdict(), context.expected) ? Exit::done : Exit::failed;
+  found.points = std::move(results);
+  return announce();
 }
 
 }  // namespace nir::cli

@@ -161,6 +161,7 @@ class PointVerifier {
         likely_cases_[slice.job] = strongest_rivals(scores, result.label);
       }
       result.finished = !result.correct;
+      publish(slice.job);
       return true;
     });
   }
@@ -169,6 +170,11 @@ class PointVerifier {
     if (!witness || (options_.search.require_float64 && !witness->holds_in_float64)) return;
     record(index, *witness);
     results_[index].finished = true;
+    publish(index);
+  }
+
+  void publish(std::size_t index) const {
+    if (options_.on_point) options_.on_point(index, results_[index]);
   }
 
   void record(std::size_t index, const Witness& witness) {
@@ -201,6 +207,7 @@ class PointVerifier {
     const std::vector<std::size_t> open = open_points();
     const auto take = [&](const TimeSlice& slice) {
       work(open[slice.job], slice);
+      publish(open[slice.job]);
       return results_[open[slice.job]].finished;
     };
     run_in_slices(open.size(), threads_, deadline_, take, [&](std::size_t done) {

@@ -8,6 +8,8 @@ import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
 
+from support import zoo
+
 RANDOM = np.random.default_rng(5)
 WEIGHTS = RANDOM.normal(size=(6, 4)).astype(np.float32)
 POINTS = RANDOM.uniform(-1, 1, size=(70, 6)).astype(np.float32)
@@ -92,6 +94,25 @@ def test_without_labels_each_point_has_its_own_class(nir, batch):
 def test_without_time_nothing_is_claimed(nir, batch):
     done = nir(*batch, "--radius", "0.1", "--timeout", "0", status=None)
     assert "undecided  70 of 70" in done.stdout or "stopped before" in done.stderr
+
+
+@pytest.mark.parametrize("question", [["--radius", "1e-9"], ["--largest-radius"]])
+def test_a_step_that_overruns_the_timeout_costs_no_report(nir, tmp_path, question):
+    """Class 0 wins only where the input is zero. Preparing it takes longer than the command waits for it."""
+    size, depth = 96, 8
+    weights = {f"w{layer}": np.full((64, 64 if layer else 1, 3, 3), 0.01, np.float32) for layer in range(depth)}
+    layers = " ".join(f"c{i} = Conv<pads=[1,1,1,1]>(r{i}, w{i}) r{i + 1} = Relu(c{i})" for i in range(depth))
+    text = f"""g (float[N,1,{size},{size}] r0) => (float[N,2] y) {{
+        {layers} p = GlobalAveragePool(r{depth}) f = Flatten(p) y = Gemm(f, w, b) }}"""
+    model = zoo.model(text, **weights, w=np.float32([[0, 1]] * 64), b=np.float32([1e-3, 0]))
+    np.save(tmp_path / "points.npy", np.ones((30, 1, size, size), np.float32))
+    np.save(tmp_path / "labels.npy", [0] + [1] * 29)
+    points = "--around", tmp_path / "points.npy", "--labels", tmp_path / "labels.npy"
+    found = nir.json("verify", zoo.save(model, tmp_path / "m.onnx"), *points, *question, "--timeout", 1)["points"]
+    assert len(found) == 30
+    # How far it gets depends on the machine.
+    assert (found[0]["predicted"], found[0]["verdict"]) in [(1, "sat"), (None, "timed-out")]
+    assert {point["verdict"] for point in found[1:]} <= {"unsat", "timed-out"}
 
 
 @pytest.mark.parametrize(
