@@ -12,7 +12,7 @@ dependencies:
   - libonnx=1.22
   - libprotobuf
   - eigen=5
-  - libboost-headers
+  - libboost-headers>=1.88
   - tbb-devel
   - zlib
   - libarchive

@@ -39,7 +39,7 @@ requirements:
     - highs
     - libabseil
     - libarchive
-    - libboost-headers
+    - libboost-headers >=1.88
     - libonnx 1.22.*
     - libprotobuf
     - libutf8proc

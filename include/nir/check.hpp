@@ -12,6 +12,7 @@
 
 #include <nir/diagnostic.hpp>
 #include <nir/model.hpp>
+#include <nir/sources.hpp>
 
 /// Checking one file, in the calling thread. <nir/zoo.hpp> checks many.
 namespace nir {
@@ -48,7 +49,7 @@ struct CheckOptions {
   std::stop_token stop;
 };
 
-/// What is known of one model. It holds no times, so two checks of a model give equal results.
+/// What is known of one model. Two checks of a model give equal results.
 struct CheckResult {
   /// The file's, or "BUNDLE/MEMBER" for one of several models in a bundle.
   std::string path;
@@ -63,6 +64,7 @@ struct CheckResult {
   /// The operators that keep it from running, and those that keep it from being verified. Sorted.
   std::vector<std::string> blocks_running;
   std::vector<std::string> blocks_verifying;
+  Sources sources;  ///< With its external weights and its test data.
 
   /// Whether a limit or a crash ended its check, which then says nothing of the model.
   bool was_stopped() const { return status == Status::timeout || status == Status::crashed; }
@@ -74,7 +76,7 @@ struct CheckResult {
 };
 
 /// Reads, lints and replays a model, or each model of a bundle (.tar.gz, .tgz or .tar), which may have none.
-/// Whatever is wrong with the file is in the result, and is not thrown.
+/// Whatever is wrong with the file is in the result, and is not thrown. It copies files into memory, as `load` does.
 std::vector<CheckResult> check(const std::filesystem::path& file, const CheckOptions& options = {});
 
 /// Warnings and notes on what is allowed, but is seldom meant or does not carry over between runtimes.
@@ -82,7 +84,7 @@ std::vector<Diagnostic> lint(const Model& model);
 /// The part of `lint` that reads no weights.
 std::vector<Diagnostic> lint_structure(const Model& model);
 
-/// One line of JSON, in ASCII, with the members of the result under their own names.
+/// One line of JSON, in ASCII, with the members of the result, but for `sources`, under their own names.
 std::string to_json(const CheckResult& result);
 
 }  // namespace nir

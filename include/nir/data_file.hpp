@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 #include <nir/data.hpp>
@@ -15,5 +16,8 @@ Data read_data(const std::filesystem::path& path, const Type& type = {});
 
 /// Writes the whole file or nothing. Throws `Error`, as when NumPy's format is asked to hold what is no tensor.
 void write_data(const std::filesystem::path& path, const Data& data, const Type& type = {}, std::string_view name = {});
+/// What `write_data` writes to a file of this name.
+std::string encode_data(const std::filesystem::path& path, const Data& data, const Type& type = {},
+                        std::string_view name = {});
 
 }  // namespace nir

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -9,10 +10,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <nir/diagnostic.hpp>
 #include <nir/load.hpp>
+#include <nir/sources.hpp>
 #include <nir/verify.hpp>
 
 /// Verifying a list of instances, as VNN-COMP writes them.
@@ -47,6 +50,7 @@ struct InstanceResult {
   std::string arithmetic;          ///< What the verdict covers.
   double seconds = 0;
   std::uint64_t domains = 0;
+  Sources sources;  ///< With the external weights.
 
   /// The verdict, or "error".
   std::string_view outcome() const { return verdict ? to_string(*verdict) : "error"; }
@@ -56,31 +60,31 @@ struct InstanceResult {
 /// are in the result. The worker is forked, so this throws `Error` in a process that has other threads.
 InstanceResult verify_instance(const Instance& instance, const InstanceOptions& options = {});
 
-/// One line of JSON, in ASCII, with the members of the result under their own names.
+/// One line of JSON, in ASCII, with the members of the result, but for `sources`, under their own names.
 std::string to_json(const InstanceResult& result);
 
-/// A JSON Lines file, with a line for each instance, that survives the death of its writer.
+/// A JSON Lines file, with a line for each instance, that survives the death of its writer. It is locked while this
+/// lives.
 class InstanceResultsFile {
  public:
-  /// Opens it for a run over `instances`. Throws `Error`, and leaves the file alone, if it holds anything and is not to
-  /// be resumed, is no results file, or was made with other shapes or another arithmetic.
+  /// Opens it for a run over `instances`. Throws `Error`, and leaves the file alone, if another run has it, or it holds
+  /// anything and is not to be resumed, is no results file, or was made with other shapes or another arithmetic.
   InstanceResultsFile(std::span<const Instance> instances, const InstanceOptions& options,
                       const std::filesystem::path& path, bool resume);
 
-  /// What an earlier run found, unless a file has changed since, or the instance stayed open under another timeout.
+  /// What an earlier run found, unless another build of nir did, one of its `sources` has changed, or the instance
+  /// stayed open under other limits.
   std::optional<InstanceResult> earlier(const Instance& instance) const;
   /// For one of the run's instances. Throws `Error`.
   void append(const Instance& instance, const InstanceResult& result);
 
  private:
-  struct Entry {
-    InstanceResult result;
-    std::optional<double> timeout;
-  };
+  std::string limits_of(const Instance& instance) const;
 
-  /// Both by model and query.
-  std::map<std::string, std::string> stamps_;
-  std::multimap<std::string, Entry> earlier_;
+  std::size_t memory_;
+  /// Both by model and query. A result comes with the limits that it had.
+  std::map<std::string, std::vector<Stamp>> stamps_;
+  std::multimap<std::string, std::pair<InstanceResult, std::string>> earlier_;
   std::shared_ptr<checking::Journal> journal_;
 };
 

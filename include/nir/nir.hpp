@@ -35,6 +35,7 @@
 #include <nir/robustness.hpp>
 #include <nir/runtime.hpp>
 #include <nir/save.hpp>
+#include <nir/sources.hpp>
 #include <nir/support.hpp>
 #include <nir/tensor.hpp>
 #include <nir/test_data.hpp>

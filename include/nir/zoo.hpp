@@ -25,7 +25,8 @@ class Journal;
 std::vector<std::filesystem::path> find_models(std::span<const std::filesystem::path> paths);
 
 struct ZooOptions {
-  /// Its `threads` is the number of cores for the whole run.
+  /// Its `threads` is the number of cores for the whole run. After a stop, `check_zoo` throws as `check` does, and what
+  /// was done is in the results file and has been shown to `on_checked`.
   CheckOptions check;
   /// Seconds for each model.
   double timeout = 300;
@@ -44,22 +45,22 @@ struct ZooOptions {
 /// threads; there, use `check` and `ResultsFile` with a pool of processes.
 std::vector<CheckResult> check_zoo(std::span<const std::filesystem::path> files, const ZooOptions& options = {});
 
-/// A JSON Lines file, with a line for each model, that survives the death of its writer.
+/// A JSON Lines file, with a line for each model, that survives the death of its writer. It is locked while this lives.
 class ResultsFile {
  public:
-  /// Opens `options.results` for a run over `files`. On resuming it drops a line that was cut short, the entries of
-  /// files that have changed since, and those that were stopped under other limits. Throws `Error`, and leaves the file
-  /// alone, if it holds anything and is not to be resumed, is no results file, or was made with other `CheckOptions`.
+  /// Opens `options.results` for a run over `files`. Throws `Error`, and leaves the file alone, if another run has it,
+  /// or it holds anything and is not to be resumed, is no results file, or was made with other `CheckOptions`.
   ResultsFile(std::span<const std::filesystem::path> files, const ZooOptions& options);
 
-  /// The results that an earlier run left for this file, if any.
+  /// The results that an earlier run left for this file, unless another build of nir made them, one of their
+  /// `sources` has changed, or they were stopped under other limits.
   std::optional<std::vector<CheckResult>> earlier(const std::filesystem::path& file) const;
   /// Writes all the results for one of the run's files at once. Throws `Error`.
   void append(const std::filesystem::path& file, std::span<const CheckResult> results);
 
  private:
   std::string limits_;
-  std::map<std::string, std::string> stamps_;
+  std::map<std::string, Stamp> stamps_;
   std::map<std::string, std::vector<CheckResult>> earlier_;
   std::shared_ptr<checking::Journal> journal_;
 };

@@ -23,7 +23,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 class KilledError(Exception):
-    """The program was ended by a signal."""
+    """The program was ended or interrupted by a signal."""
 
 
 def program() -> str:
@@ -36,12 +36,12 @@ def program() -> str:
 
 
 def result_lines(arguments: Sequence[str], folder: Path, is_cancelled: Callable[[], bool] = lambda: False) -> bytes:
-    """What a command adds to a results file of its own."""
+    """What a command adds to a results file of its own. That has no name, so a worker that is killed leaves none."""
     prctl = ctypes.CDLL(None).prctl
-    with tempfile.TemporaryDirectory() as scratch:
-        results = Path(scratch, "results.jsonl")
+    with tempfile.TemporaryFile() as results:
         with subprocess.Popen(
-            [program(), arguments[0], f"--results={results}", *arguments[1:]],
+            [program(), arguments[0], f"--results=/dev/fd/{results.fileno()}", *arguments[1:]],
+            pass_fds=[results.fileno()],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -52,9 +52,12 @@ def result_lines(arguments: Sequence[str], folder: Path, is_cancelled: Callable[
             complaint = _wait_for(process, is_cancelled)
         if process.returncode < 0:
             raise KilledError(f"the process working on it was ended: {signal.strsignal(-process.returncode)}")
-        if not results.exists():
-            raise UsageError(f"a worker, which must see the same files under the same paths, says: {complaint}")
-        return results.read_bytes()
+        lines = results.read()
+    if not lines and complaint.endswith("[interrupted]"):
+        raise KilledError("the process working on it was interrupted")
+    if not lines and not complaint.endswith("[no-models]"):
+        raise UsageError(f"a worker, which must see the same files under the same paths, says: {complaint}")
+    return lines
 
 
 def task(arguments: Sequence[str], folder: Path) -> bytes:

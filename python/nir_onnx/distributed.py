@@ -5,17 +5,19 @@ reports. As a command, this is `nir-dask` or `python -m nir_onnx.distributed`.
 """
 
 import argparse
+import fcntl
 import json
 import logging
 import os
 import pathlib
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 import dask.config
 from dask.system import CPU_COUNT
@@ -23,7 +25,7 @@ from distributed import Client, KilledWorker, LocalCluster, as_completed
 
 from ._tasks import KilledError, program, result_lines, task
 from .checking import CheckResult
-from .errors import Error, UsageError
+from .errors import Diagnostic, Error, UsageError
 from .model import Path
 from .verification import Arithmetic, Verdict
 
@@ -123,56 +125,83 @@ class _Job:
         return _Job("check", [item], self.options, self.threads).whole(*more)
 
     def as_json(self, scheduler: Scheduler, results: Path | None, resume: bool, on_progress: OnProgress | None) -> Any:
-        with self.finished(scheduler, results, resume, ["--json"], on_progress) as report:
-            done = subprocess.run(report, capture_output=True, errors="replace")
-        if not done.stdout:
+        with _results_file(results, resume) as file:
+            self.complete(self.pending(file, resume, []), scheduler, file, on_progress)
+            done = subprocess.run(self.report(file, "--json"), capture_output=True, errors="replace")
+        document = json.loads(done.stdout) if done.stdout else None
+        if not document or not document["finished"]:
             raise UsageError(done.stderr.strip().removeprefix("error: "))
-        return json.loads(done.stdout)
+        return document
 
-    @contextmanager
-    def finished(
-        self,
-        scheduler: Scheduler,
-        results: Path | None,
-        resume: bool,
-        reports: list[str],
-        on_progress: OnProgress | None,
-    ) -> Iterator[list[str]]:
-        """Completes the results file, and gives the command that reports on it."""
-        if resume and results is None:
-            raise UsageError("resuming needs a results file")
-        with tempfile.TemporaryDirectory() as scratch:
-            file = pathlib.Path(results or pathlib.Path(scratch, "results.jsonl"))
-            # The report's options are given too, so that a fault in them shows before the work.
-            words = [word for word in reports if word != "--json"] + _words({"results": file, "resume": resume})
-            listed = subprocess.run([program(), *self.whole(*words, "--pending")], capture_output=True)
-            if listed.returncode:
-                raise UsageError(listed.stderr.decode(errors="replace").strip().removeprefix("error: "))
-            if pending := os.fsdecode(listed.stdout).split("\0")[:-1]:
-                with _client_for(scheduler, self.threads) as client:
-                    self._share_out(client, pending, file, on_progress)
-            yield [program(), *self.whole(*reports, f"--results={file}", "--resume")]
+    def pending(self, file: pathlib.Path, resume: bool, reports: list[str]) -> list[str]:
+        """The report's options are given too, so that a fault in them shows before the work."""
+        words = [word for word in reports if word != "--json"] + _words({"results": file, "resume": resume})
+        listed = subprocess.run([program(), *self.whole(*words, "--pending")], capture_output=True)
+        if listed.returncode:
+            raise UsageError(listed.stderr.decode(errors="replace").strip().removeprefix("error: "))
+        return os.fsdecode(listed.stdout).split("\0")[:-1]
 
-    def _share_out(
-        self, client: Client, pending: list[str], file: pathlib.Path, on_progress: OnProgress | None
+    def report(self, file: pathlib.Path, *reports: str) -> list[str]:
+        return [program(), *self.whole(*reports, f"--results={file}", "--resume")]
+
+    def complete(
+        self, pending: list[str], scheduler: Scheduler, file: pathlib.Path, on_progress: OnProgress | None
     ) -> None:
-        folder = pathlib.Path.cwd()
+        if not pending:
+            return
+        with _locked(file) as stream, _client_for(scheduler, self.threads) as client:
+            self._share_out(client, pending, stream, on_progress)
+
+    def _share_out(self, client: Client, pending: list[str], stream: BinaryIO, on_progress: OnProgress | None) -> None:
+        folder, build = pathlib.Path.cwd(), _build_id()
         futures = client.map(task, [self.part(item) for item in pending], folder=folder, pure=False)
         items = dict(zip(futures, pending, strict=True))
         try:
-            with file.open("ab") as stream:
-                for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
-                    try:
-                        lines = future.result()
-                    except (KilledError, KilledWorker) as lost:
-                        cause = lost if isinstance(lost, KilledError) else "each worker that took it up died"
-                        lines = result_lines(self.part(items[future], f"--give-up={cause}"), folder)
-                    stream.write(lines)
-                    stream.flush()
-                    if on_progress:
-                        on_progress(done, len(futures))
+            for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
+                try:
+                    lines = future.result()
+                except (KilledError, KilledWorker) as lost:
+                    cause = lost if isinstance(lost, KilledError) else "each worker that took it up died"
+                    lines = result_lines(self.part(items[future], f"--give-up={cause}"), folder)
+                if any(json.loads(line)["origin"].get("build") != build for line in lines.splitlines()):
+                    raise UsageError(f"a worker has another build of nir than this one, whose --build-id is {build}")
+                stream.write(lines)
+                stream.flush()
+                if on_progress:
+                    on_progress(done, len(futures))
         finally:
             client.cancel(futures)
+
+
+def _build_id() -> str:
+    return subprocess.run([program(), "--build-id"], capture_output=True, text=True).stdout.strip()
+
+
+@contextmanager
+def _results_file(results: Path | None, resume: bool) -> Iterator[pathlib.Path]:
+    if results:
+        yield pathlib.Path(results)
+    elif resume:
+        raise UsageError("resuming needs a results file")
+    else:
+        # Without a name, so that a run that is killed leaves nothing behind.
+        with tempfile.TemporaryFile() as scratch:
+            yield pathlib.Path(f"/proc/{os.getpid()}/fd/{scratch.fileno()}")
+
+
+@contextmanager
+def _locked(file: pathlib.Path) -> Iterator[BinaryIO]:
+    """Opens a results file for appending, with the lock that `nir` takes."""
+    with file.open("ab") as stream:
+        try:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_ours = os.path.samestat(os.fstat(stream.fileno()), file.stat())
+        except OSError as error:
+            is_ours = not isinstance(error, BlockingIOError)  # Some network file systems have no locks.
+        if not is_ours:
+            message = f'"{file}" is in use by another run'
+            raise UsageError(message, [Diagnostic("error", "results-in-use", message)])
+        yield stream
 
 
 @contextmanager
@@ -245,6 +274,16 @@ def _show_progress(done: int, total: int) -> None:
         print("\r\x1b[K" + (f"{done:,} of {total:,}" if done < total else ""), end="", file=sys.stderr, flush=True)
 
 
+def _run_to_its_end(command: list[str]) -> int:
+    """An interrupt is passed on, since `nir` still has its reports to write."""
+    with subprocess.Popen(command) as process:
+        while True:
+            try:
+                return process.wait()
+            except KeyboardInterrupt:
+                process.terminate()
+
+
 def main() -> int:
     given = vars(_parser().parse_args())
     options, reports = (
@@ -252,11 +291,19 @@ def main() -> int:
         for group in _FORWARDED[given["command"]]
     )
     job = _Job(given["command"], given["targets"], options, given["threads"])
+    for request in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(request) == signal.SIG_DFL:
+            signal.signal(request, signal.default_int_handler)
     try:
-        with job.finished(given["scheduler"], given["results"], given["resume"], reports, _show_progress) as report:
-            return subprocess.run(report).returncode
+        with _results_file(given["results"], given["resume"]) as file:
+            pending = job.pending(file, given["resume"], reports)
+            try:
+                job.complete(pending, given["scheduler"], file, _show_progress)
+            except KeyboardInterrupt:
+                reports.append("--report-only")
+            return _run_to_its_end(job.report(file, *reports))
     except KeyboardInterrupt:
-        print("interrupted" + ("; --resume goes on from here" if given["results"] else ""), file=sys.stderr)
+        print("error: the run was interrupted, and is unfinished [interrupted]", file=sys.stderr)
     except (Error, ImportError, OSError, ValueError) as error:
         print(f"error: {error}", file=sys.stderr)
     return 2

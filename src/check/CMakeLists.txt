@@ -4,3 +4,16 @@ set_target_properties(nir_check PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE
 # Checking spends its time in the reader and the evaluator. Only the scan of the weights gains from more.
 target_compile_options(nir_check PRIVATE -O1)
 set_source_files_properties(non_finite.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+# Only this one short file is compiled anew when any source changes.
+file(GLOB_RECURSE code CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  ../../include/*.hpp ../../nir/*.[ch]pp ../*.[ch]pp ../*.fbs ../CMakeLists.txt ../../cmake/targets.cmake)
+list(JOIN code "\n" listing)
+file(CONFIGURE OUTPUT code.txt CONTENT "${listing}\n")
+list(TRANSFORM code PREPEND ${PROJECT_SOURCE_DIR}/)
+set(script ${PROJECT_SOURCE_DIR}/cmake/build_id.cmake)
+add_custom_command(OUTPUT build_id.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=code.txt -DOUTPUT=build_id.cpp -P ${script}
+  DEPENDS ${script} ${CMAKE_CURRENT_BINARY_DIR}/code.txt ${code} VERBATIM)
+target_sources(nir_check PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -36,7 +36,7 @@ struct Member {
 
 class Bundle final : public Store {
  public:
-  explicit Bundle(const fs::path& path) : name_(path.string()), tar_(io::read_file(path)) {
+  Bundle(const fs::path& path, io::Access access) : name_(path.string()), tar_(io::read_file(path, access)) {
     const std::unique_ptr<archive, decltype(&archive_read_free)> reader(archive_read_new(), archive_read_free);
     if (!reader) throw std::bad_alloc();
     archive_read_support_format_tar(reader.get());
@@ -135,6 +135,8 @@ class Bundle final : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> open_bundle(const fs::path& bundle) { return std::make_unique<Bundle>(bundle); }
+std::unique_ptr<Store> open_bundle(const fs::path& bundle, io::Access access) {
+  return std::make_unique<Bundle>(bundle, access);
+}
 
 }  // namespace nir::checking

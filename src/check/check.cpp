@@ -98,10 +98,14 @@ void examine(const Store& store, const std::filesystem::path& path, const CheckO
 
 }  // namespace
 
-ModelFile::ModelFile(const std::filesystem::path& path) : path_(path.string()) {
+ModelFile::ModelFile(const std::filesystem::path& path, io::Access access, const Stamping::Listener& on_stamp)
+    : path_(path.string()), stamping_([this, on_stamp](const Stamp& stamp) {
+        sources_.stamps.push_back(stamp);
+        if (on_stamp) on_stamp(stamp);
+      }) {
   CheckResult opening{.path = path_};
   record_failure(opening, [&] {
-    store_ = is_bundle(path_) ? open_bundle(path) : open_on_disk(path);
+    store_ = is_bundle(path_) ? open_bundle(path, access) : open_on_disk(path, access);
     models_ = store_->models();
   });
   if (opening.status != Status::ok) failure_ = std::move(opening);
@@ -111,10 +115,13 @@ std::string ModelFile::title(std::size_t model) const {
   return size() == 1 ? path_ : path_ + '/' + models_.at(model).string();
 }
 
-CheckResult ModelFile::check(std::size_t model, const CheckOptions& options) const {
-  if (failure_) return *failure_;
-  CheckResult result{.path = title(model)};
-  record_failure(result, [&] { examine(*store_, models_.at(model), options, result); });
+CheckResult ModelFile::check(std::size_t model, const CheckOptions& options) {
+  CheckResult result = failure_.value_or(CheckResult{.path = title(model)});
+  if (!failure_) record_failure(result, [&] { examine(*store_, models_.at(model), options, result); });
+  CheckResult spoiled{.path = result.path};
+  record_failure(spoiled, [&] { stamping_.require_unchanged(); });
+  if (spoiled.status != Status::ok) result = std::move(spoiled);
+  result.sources = sources_;
   std::ranges::stable_sort(result.diagnostics, std::greater(), &Diagnostic::severity);
   return result;
 }
@@ -138,7 +145,7 @@ std::size_t CheckResult::ignore(std::string_view code) {
 }
 
 std::vector<CheckResult> check(const std::filesystem::path& file, const CheckOptions& options) {
-  const checking::ModelFile models(file);
+  checking::ModelFile models(file, io::Access::copy);
   std::vector<CheckResult> results;
   for (std::size_t model = 0; model < models.size(); ++model) {
     results.push_back(models.check(model, options));

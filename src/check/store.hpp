@@ -25,8 +25,8 @@ class Store {
   virtual Buffer read(const std::filesystem::path& file) const = 0;
 };
 
-std::unique_ptr<Store> open_on_disk(const std::filesystem::path& model);
+std::unique_ptr<Store> open_on_disk(const std::filesystem::path& model, io::Access access);
 /// A tar archive, which may be gzipped. Nothing is unpacked to disk.
-std::unique_ptr<Store> open_bundle(const std::filesystem::path& bundle);
+std::unique_ptr<Store> open_bundle(const std::filesystem::path& bundle, io::Access access);
 
 }  // namespace nir::checking

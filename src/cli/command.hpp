@@ -16,7 +16,7 @@ namespace nir::cli {
 enum class Exit : std::uint8_t {
   done = 0,
   failed = 1,   ///< The model has faults, or an expectation failed.
-  refused = 2,  ///< Bad usage, an unreadable file, or something unsupported.
+  refused = 2,  ///< Bad usage, an unreadable file, something unsupported, or an interrupted run.
 };
 
 /// Such as "512M" or "1.5GiB". A bare number is in megabytes.

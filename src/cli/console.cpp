@@ -10,6 +10,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "src/cli/interruption.hpp"
+#include "src/io/read_log.hpp"
+
 namespace nir::cli {
 namespace {
 
@@ -37,7 +40,9 @@ bool write_all(std::FILE* stream, std::string_view text) {
 }  // namespace
 
 void print(std::string_view text) {
-  if (write_all(stdout, text) || errno == EPIPE) return;
+  if (const io::ReadLog* files = io::ReadLog::current()) files->require_unchanged();
+  // A terminal that has hung up gives EIO.
+  if (write_all(stdout, text) || errno == EPIPE || (errno == EIO && was_interrupted())) return;
   const std::string cause = std::generic_category().message(errno);
   throw Error(Failure::unreadable, "cannot-write", "cannot write to standard output: " + cause);
 }

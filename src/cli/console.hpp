@@ -12,7 +12,7 @@
 namespace nir::cli {
 
 /// Writes to stdout at once. Throws `Error` if that fails, unless the reader has merely stopped reading, as `head`
-/// does.
+/// does. It also throws if a file has changed while the command was reading it.
 void print(std::string_view text);
 void print_json(const report::Json& document);
 

@@ -13,12 +13,16 @@
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
+#include "src/cli/interruption.hpp"
 #include "src/cli/parser.hpp"
+#include "src/io/read_log.hpp"
 
 namespace nir::cli {
 namespace {
 
 Exit dispatch(std::span<char*> words) {
+  // With it, no output replaces an input, and none comes of a file that changed while it was read.
+  const io::ReadLog files;
   // In the order in which the help lists them.
   const std::array commands{
       inspect_command(), run_command(),     check_command(), convert_command(),  verify_command(),
@@ -54,5 +58,6 @@ int main(int count, char** words) {
   // A closed pipe and a file past its quota then fail the write, rather than ending the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  nir::cli::exit_on_interrupts();
   return std::to_underlying(nir::cli::dispatch_and_explain({words, words + count}));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +25,17 @@ struct OutputFile {
   void write(std::string_view contents) const;
 };
 
+/// A report, and how to make it if it is asked for.
+struct Report {
+  const OutputFile& file;
+  std::function<std::string()> contents;
+};
+
+/// Prints `text` and writes the reports. One that fails does not cost the others, and its `Error` is thrown at the end.
+void deliver(std::string_view text, const std::vector<Report>& reports);
+
+/// Throws `Error` unless a file could be written in this folder, once it has been created.
+void check_folder(const std::string& path);
 /// Also creates the folders above it. One that exists is fine. Throws `Error`.
 void create_folder(const std::string& path);
 

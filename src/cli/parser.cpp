@@ -15,8 +15,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nir/diagnostic.hpp>
+#include <nir/sources.hpp>
 
 #include "src/cli/console.hpp"
+#include "src/io/write.hpp"
 
 namespace nir::cli {
 namespace {
@@ -99,7 +101,7 @@ void check_output_files(const std::vector<Option>& options) {
     const auto* output = std::get_if<OutputFile*>(&option.target);
     if (output == nullptr || !(*output)->is_given()) continue;
     (*output)->check(option.name(), inputs);
-    if (!taken.insert(std::filesystem::absolute((*output)->path).lexically_normal()).second) {
+    if (!taken.insert(io::target_of((*output)->path)).second) {
       reject_usage(fmt::format("two reports cannot both go to \"{}\"", (*output)->path));
     }
   }
@@ -122,6 +124,9 @@ void describe_program(CLI::App& app) {
   app.set_version_flag("--version", NIR_VERSION, "Show the version");
   // The VNN-LIB standard asks this of every verifier.
   app.add_flag_callback("--name", [] { throw CLI::CallForVersion("nir", 0); }, "Show the program's name");
+  app.add_flag_callback(
+      "--build-id", [] { throw CLI::CallForVersion(std::string(build_id()), 0); },
+      "Show the digest by which results files know this build");
   app.footer(examples_text({"nir inspect model.onnx", "nir run model.onnx --random 1", "nir COMMAND --help"}));
 }
 

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "src/cli/command.hpp"
+#include "src/cli/interruption.hpp"
 
 namespace nir::cli {
 
@@ -20,12 +21,9 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// From now on, Ctrl-C does no more than make `was_interrupted` true.
-void catch_interrupts();
-bool was_interrupted();
-
-/// While it lives, Ctrl-C is a request to stop. Work that cannot be stopped, such as reading a huge file, is given half
-/// a second past that request or past `seconds`; then `last_words` is called, and the process ends with its status.
+/// While it lives, an interrupt is a request to stop. Work that cannot be stopped, such as reading a huge file, is
+/// given half a second past that request or past `seconds`; then `last_words` is called, and the process ends with its
+/// status.
 class Watchdog {
  public:
   using LastWords = std::function<Exit()>;

@@ -13,6 +13,7 @@
 
 #include "src/io/file.hpp"
 #include "src/io/npy_header.hpp"
+#include "src/io/write.hpp"
 
 namespace nir {
 namespace {

@@ -8,6 +8,7 @@
 #include <nir/test_data.hpp>
 
 #include "src/io/file.hpp"
+#include "src/io/write.hpp"
 
 namespace nir {
 namespace {
@@ -24,15 +25,15 @@ Data read_data(const std::filesystem::path& path, const Type& type) {
 }
 
 void write_data(const std::filesystem::path& path, const Data& data, const Type& type, std::string_view name) {
-  if (is_test_data(path)) {
-    io::write_file(path, encode_test_data(data, type, name));
-  } else if (data.is_tensor()) {
-    write_npy(path, data.tensor());
-  } else {
-    throw Error(Failure::usage, "not-a-tensor",
-                fmt::format("{}: a .npy file holds a tensor, and \"{}\" is {}; a .pb file can hold that", path.string(),
-                            name, to_string(type)));
-  }
+  io::write_file(path, encode_data(path, data, type, name));
+}
+
+std::string encode_data(const std::filesystem::path& path, const Data& data, const Type& type, std::string_view name) {
+  if (is_test_data(path)) return encode_test_data(data, type, name);
+  if (data.is_tensor()) return encode_npy(data.tensor());
+  throw Error(Failure::usage, "not-a-tensor",
+              fmt::format("{}: a .npy file holds a tensor, and \"{}\" is {}; a .pb file can hold that", path.string(),
+                          name, to_string(type)));
 }
 
 }  // namespace nir

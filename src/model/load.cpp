@@ -8,6 +8,7 @@
 #include <nir/load.hpp>
 
 #include "src/io/file.hpp"
+#include "src/io/read_log.hpp"
 #include "src/model/extension.hpp"
 #include "src/onnx/read.hpp"
 #include "src/tflite/tflite.hpp"
@@ -29,6 +30,8 @@ Buffer open_beside(const fs::path& model, const fs::path& location, io::Access a
     return Error(Failure::unreadable, "cannot-read",
                  fmt::format("cannot read the external data \"{}\": {}", location.string(), cause));
   };
+  const fs::path named = model.parent_path() / location;
+  io::ReadLog::announce(named);
   std::error_code error;
   const fs::path folder = fs::canonical(fs::absolute(model, error).parent_path(), error);
   const fs::path target_folder = fs::canonical(model, error).parent_path();
@@ -38,7 +41,7 @@ Buffer open_beside(const fs::path& model, const fs::path& location, io::Access a
     throw refusal("it is a link that leads out of the model's folder");
   }
   if (!fs::is_regular_file(file, error)) throw refusal("it is not a regular file");
-  return io::read_raw_file(file, access);
+  return io::read_raw_file(named, access);
 }
 
 void fix_shapes_of(Model& model, const ShapeChoices& shapes) {

@@ -1,12 +1,16 @@
+#include <optional>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
 #include <fmt/format.h>
+#include <nir/load.hpp>
 #include <nir/save.hpp>
 
 #include "src/dialect/write/to_onnx.hpp"
-#include "src/io/file.hpp"
+#include "src/io/read_log.hpp"
+#include "src/io/write.hpp"
 #include "src/mlir/write.hpp"
 #include "src/model/extension.hpp"
 #include "src/onnx/write.hpp"
@@ -14,6 +18,8 @@
 
 namespace nir {
 namespace {
+
+namespace fs = std::filesystem;
 
 void warn(const std::vector<Diagnostic>& warnings, const SaveOptions& options) {
   if (!options.on_warning) return;
@@ -29,14 +35,52 @@ std::string joined(const std::vector<Buffer>& pieces) {
   return bytes;
 }
 
-std::int64_t save_onnx(const Model& model, const std::filesystem::path& path, bool as_text,
-                       const SaveOptions& options) {
-  const std::filesystem::path weights = std::filesystem::path(path).concat(".data");
+bool has_weights_in(const fs::path& model, const fs::path& weights) {
+  if (std::error_code missing; !fs::is_regular_file(model, missing)) return false;
+  const io::ReadLog log;
+  try {
+    load(model, {.keep_faulty = true, .map_files = true});
+  } catch (const Error&) {
+    return false;
+  }
+  return log.has_read(weights);
+}
+
+// A copy of a model, or one that was renamed, still names the weights of the original.
+std::optional<fs::path> other_user_of(const fs::path& weights, const fs::path& model) {
+  std::error_code error;
+  if (!fs::exists(weights, error)) return std::nullopt;
+  const fs::path replaced = io::target_of(model);
+  for (const fs::directory_entry& entry : fs::directory_iterator(fs::absolute(weights).parent_path(), error)) {
+    const fs::path& other = entry.path();
+    const std::string extension = extension_of(extension_of(other) == ".gz" ? other.stem() : other);
+    if (extension.starts_with(".onnx") && io::target_of(other) != replaced && has_weights_in(other, weights)) {
+      return other.filename();
+    }
+  }
+  return std::nullopt;
+}
+
+std::int64_t save_onnx(const Model& model, const fs::path& path, bool as_text, const SaveOptions& options) {
+  const fs::path weights = fs::path(path).concat(".data");
   const Model standard = in_onnx_operators(model, options);
   const onnx::Written written = as_text ? onnx::write_text(standard, options)
                                         : onnx::write_binary(standard, options, weights.filename().string());
-  if (!written.weights.empty()) io::write_pieces(weights, written.weights);
-  io::write_pieces(path, written.contents);
+  std::vector<io::NewFile> files;
+  std::vector<fs::path> outdated;
+  if (!written.weights.empty()) {
+    if (const std::optional<fs::path> other = other_user_of(weights, path)) {
+      throw Error(Failure::usage, "usage",
+                  fmt::format(R"(the weights would replace "{}", which holds those of "{}")", weights.string(),
+                              other->string()));
+    }
+    files.push_back({weights, written.weights});
+  } else if (std::error_code missing;
+             fs::exists(weights, missing) && has_weights_in(path, weights) && !other_user_of(weights, path)) {
+    outdated.push_back(weights);
+  }
+  files.push_back({path, written.contents});
+  io::write_files(files, outdated);
   return written.opset;
 }
 

@@ -13,7 +13,7 @@
 #include <nir/diagnostic.hpp>
 #include <nir/limits.hpp>
 
-#include "src/io/file.hpp"
+#include "src/io/mapping.hpp"
 #include "src/onnx/identify.hpp"
 #include "src/onnx/tensors.hpp"
 

@@ -15,6 +15,8 @@
 namespace nir::report {
 namespace {
 
+constexpr const char* interrupted_comparison = "Unfinished: the run was interrupted. What is shown holds.";
+
 // What keeps the text short. `--json` has everything.
 constexpr std::size_t shown_inputs = 8;
 constexpr std::size_t longest_value_name = 36;
@@ -145,13 +147,14 @@ Json describe_drift(const Drift& drift) {
 }  // namespace
 
 std::string summary(const Compared& compared, const Style& style) {
-  const std::string time = style.paint(Tone::faint, fmt::format("({})", duration(compared.seconds)));
+  std::string ending = style.paint(Tone::faint, fmt::format("({})", duration(compared.seconds)));
+  if (compared.interrupted) ending += '\n' + style.paint(Tone::warning, interrupted_comparison);
   if (!compared.comparison) {
     return drift_table(*compared.drift, style) +
-           fmt::format("{} {}\n", style.paint(Tone::faint, sampling(compared)), time);
+           fmt::format("{} {}\n", style.paint(Tone::faint, sampling(compared)), ending);
   }
   const Tone tone = compared.comparison->verdict.transform(tone_of).value_or(Tone::faint);
-  return comparison_table(compared, style) + fmt::format("{} {}\n", style.paint(tone, what_it_means(compared)), time);
+  return comparison_table(compared, style) + fmt::format("{} {}\n", style.paint(tone, what_it_means(compared)), ending);
 }
 
 Json describe(const Compared& compared) {
@@ -167,6 +170,7 @@ Json describe(const Compared& compared) {
                         {"without_rounding", comparison.without_rounding},
                         {"identical", comparison.identical},
                         {"finished", comparison.finished},
+                        {"interrupted", compared.interrupted},
                         {"verdict", comparison.verdict ? Json(to_string(*comparison.verdict)) : Json()},
                         {"reason", text_or_null(comparison.reason)},
                         {"seconds", compared.seconds},
@@ -190,6 +194,7 @@ LayerPlot plot_of(const Compared& compared) {
   plot.paragraphs.push_back(sampling(compared) +
                             ": how far each value is from its counterpart. The nearer the differences come to the "
                             "value's own size, the further the two have drifted.");
+  if (compared.interrupted) plot.paragraphs.emplace_back(interrupted_comparison);
   const Drift* marked = steepest(*compared.drift);
   for (const Drift& drift : compared.drift->values) {
     plot.layers.push_back(

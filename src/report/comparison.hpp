@@ -22,6 +22,7 @@ struct Compared {
   std::string claim;       ///< What a verdict is about, as a clause.
   std::string sampled_on;  ///< Such as "from the region". Empty for the user's own data.
   double seconds = 0;      ///< Loading included.
+  bool interrupted = false;
 };
 
 std::string summary(const Compared& compared, const Style& style);

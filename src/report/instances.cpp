@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "src/report/json.hpp"
 #include "src/report/verdict.hpp"
 
 namespace nir::report {
@@ -32,11 +33,16 @@ std::string InstanceTable::row(const InstanceResult& result) const {
       result.seconds, printable(result.model), model_columns_, printable(result.query));
 }
 
-std::string totals(std::span<const InstanceResult> results) {
+std::string totals(std::span<const ListRow> rows) {
   std::map<std::string_view, int> counts;
   std::set<std::string_view> covered;
   double seconds = 0;
-  for (const InstanceResult& result : results) {
+  for (const ListRow& row : rows) {
+    if (!row.is_finished) {
+      ++counts["unfinished"];
+      continue;
+    }
+    const InstanceResult& result = *row.result;
     ++counts[result.outcome()];
     if (result.verdict == Verdict::unsat) covered.insert(result.arithmetic);
     seconds += result.seconds;
@@ -46,21 +52,28 @@ std::string totals(std::span<const InstanceResult> results) {
   for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
   const std::string proofs =
       covered.empty() ? "" : fmt::format(" Proofs cover {} arithmetic.", fmt::join(covered, " or "));
-  return fmt::format("{} in {}: {}.{}\n", counted(std::ssize(results), "instance"), duration(seconds),
-                     fmt::join(parts, ", "), proofs);
+  return fmt::format("{} in {}: {}.{}{}\n", counted(std::ssize(rows), "instance"), duration(seconds),
+                     fmt::join(parts, ", "), proofs, counts.contains("unfinished") ? " The run was interrupted." : "");
 }
 
-std::string instances_json(std::span<const InstanceResult> results) {
-  std::vector<std::string> rows;
-  for (const InstanceResult& result : results) rows.push_back(to_json(result));
-  return fmt::format("{{\"version\":1,\"instances\":[\n{}\n]}}\n", fmt::join(rows, ",\n"));
+std::string instances_json(std::span<const ListRow> rows) {
+  std::vector<std::string> results;
+  Json::Array unfinished;
+  for (const auto& [instance, result, is_finished] : rows) {
+    if (result) results.push_back(to_json(*result));
+    if (!is_finished) unfinished.emplace_back(Json::Object{{"model", instance.model}, {"query", instance.query}});
+  }
+  return fmt::format("{{\"version\":1,\"finished\":{},\"instances\":[\n{}\n],\"unfinished\":{}}}\n", unfinished.empty(),
+                     fmt::join(results, ",\n"), to_string(Json(unfinished)));
 }
 
-std::string instances_csv(std::span<const InstanceResult> results) {
+std::string instances_csv(std::span<const ListRow> rows) {
   std::string text = "model,query,verdict,seconds,domains,reason\n";
-  for (const InstanceResult& result : results) {
-    text += fmt::format("{},{},{},{:.4f},{},{}\n", csv_field(result.model), csv_field(result.query), result.outcome(),
-                        result.seconds, result.domains, csv_field(result.reason));
+  for (const auto& [instance, result, is_finished] : rows) {
+    text += fmt::format("{},{},", csv_field(instance.model), csv_field(instance.query));
+    text += is_finished ? fmt::format("{},{:.4f},{},{}\n", result->outcome(), result->seconds, result->domains,
+                                      csv_field(result->reason))
+                        : "unfinished,,,the run was interrupted\n";
   }
   return text;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -24,9 +25,16 @@ class InstanceTable {
   std::size_t model_columns_ = 0;
 };
 
+/// A row of a list, with its result unless the run was interrupted first.
+struct ListRow {
+  Instance instance;
+  std::optional<InstanceResult> result;
+  bool is_finished = false;  ///< The row that was interrupted has a result, `unknown`, but is not.
+};
+
 /// Such as "3 instances in 1.2 s: 1 sat, 2 unsat", and the arithmetic.
-std::string totals(std::span<const InstanceResult> results);
-std::string instances_json(std::span<const InstanceResult> results);
-std::string instances_csv(std::span<const InstanceResult> results);
+std::string totals(std::span<const ListRow> rows);
+std::string instances_json(std::span<const ListRow> rows);
+std::string instances_csv(std::span<const ListRow> rows);
 
 }  // namespace nir::report

@@ -16,6 +16,9 @@
 namespace nir::report {
 namespace {
 
+constexpr const char* interrupted_ranges =
+    "Unfinished: the run was interrupted. The ranges hold, but are looser than they could be.";
+
 // What keeps the text short. `--json` has everything.
 constexpr std::size_t shown_elements = 40;
 
@@ -83,7 +86,9 @@ std::string summary(const Ranges& ranges, const Style& style) {
   for (const NamedBox& output : ranges.outputs) add_output_rows(rows, output);
   const std::string footer =
       fmt::format("Proved {} ({})", coverage(ranges.arithmetic, ranges.runtimes), duration(ranges.seconds));
-  return text + table(rows, style) + style.paint(Tone::faint, footer) + '\n';
+  text += table(rows, style);
+  if (ranges.interrupted) text += style.paint(Tone::warning, interrupted_ranges) + '\n';
+  return text + style.paint(Tone::faint, footer) + '\n';
 }
 
 Json describe(const Ranges& ranges) {
@@ -92,7 +97,8 @@ Json describe(const Ranges& ranges) {
                         {"arithmetic", to_string(ranges.arithmetic)},
                         {"runtimes", describe(ranges.runtimes)},
                         {"reason", text_or_null(ranges.reason)},
-                        {"seconds", ranges.seconds}};
+                        {"seconds", ranges.seconds},
+                        {"finished", !ranges.interrupted}};
   if (!ranges.values.empty()) document.emplace_back("values", Json::array_of(ranges.values, describe_range));
   if (ranges.activity) document.append_range(describe(*ranges.activity));
   return document;
@@ -104,6 +110,7 @@ LayerPlot plot_of(const Ranges& ranges, const std::string& model_path) {
                                             "growth shows where the bounds, or the model, come apart.",
                                             coverage(ranges.arithmetic, ranges.runtimes))},
                  .series = {"widest", "median"}};
+  if (ranges.interrupted) plot.paragraphs.emplace_back(interrupted_ranges);
   for (const auto& [name, shape, box] : ranges.values) {
     std::vector<double> widths(std::from_range, std::views::zip_transform(std::minus(), box.upper, box.lower));
     std::ranges::replace_if(widths, [](double width) { return std::isnan(width); }, HUGE_VAL);

@@ -29,6 +29,7 @@ struct Ranges {
   std::vector<Runtime> runtimes;
   std::string reason;
   double seconds = 0;
+  bool interrupted = false;
 };
 
 /// Cuts the bounds of layers into those of the model's own values.

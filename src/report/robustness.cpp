@@ -150,6 +150,7 @@ Json describe(const PointReport& report) {
                         {"arithmetic", report.arithmetic},
                         {"radius", report.radius},
                         {"seconds", report.seconds},
+                        {"finished", counts.unfinished == 0},
                         {"clean", counts.share(counts.clean)}};
   if (!report.largest_radius) {
     document.append_range(Json::Object{{"proved", counts.share(counts.proved)},

@@ -12,6 +12,8 @@
 namespace nir::report {
 namespace {
 
+constexpr std::string_view not_checked = "the run was interrupted before it was checked";
+
 std::string first_finding(const CheckResult& model) {
   return model.diagnostics.empty() ? "" : to_string(model.diagnostics.front());
 }
@@ -28,6 +30,11 @@ std::string xml_text(std::string_view text) {
   return escaped;
 }
 
+std::string test_case(std::string_view path, std::string_view inside) {
+  return fmt::format("    <testcase classname=\"nir.check\" name=\"{}\">{}</testcase>\n", xml_text(printable(path)),
+                     inside);
+}
+
 // JUnit tells a test that failed from one that could not be carried out, which is an error.
 std::string test_case(const Zoo& zoo, const CheckResult& model) {
   std::string findings;
@@ -40,8 +47,7 @@ std::string test_case(const Zoo& zoo, const CheckResult& model) {
   } else if (!findings.empty()) {
     inside = fmt::format("<system-out>{}</system-out>", findings);
   }
-  return fmt::format("    <testcase classname=\"nir.check\" name=\"{}\">{}</testcase>\n",
-                     xml_text(printable(model.path)), inside);
+  return test_case(model.path, inside);
 }
 
 }  // namespace
@@ -51,8 +57,9 @@ std::string zoo_json(const Zoo& zoo) {
   for (const Status status : all_statuses) counts.emplace_back(to_string(status), zoo.count(status));
   std::vector<std::string> models;
   for (const CheckResult& model : zoo.models) models.push_back(to_json(model));
-  return fmt::format("{{\"version\":1,\"counts\":{},\"models\":[\n{}\n]}}\n", to_string(Json(counts)),
-                     fmt::join(models, ",\n"));
+  return fmt::format("{{\"version\":1,\"finished\":{},\"counts\":{},\"models\":[\n{}\n],\"unfinished\":{}}}\n",
+                     zoo.unfinished.empty(), to_string(Json(counts)), fmt::join(models, ",\n"),
+                     to_string(Json(zoo.unfinished)));
 }
 
 std::string zoo_csv(const Zoo& zoo) {
@@ -65,18 +72,24 @@ std::string zoo_csv(const Zoo& zoo) {
                         csv_field(fmt::to_string(fmt::join(codes, " "))), csv_field(opsets_text(model)),
                         model.parameters, model.replayed, model.verifiable, csv_field(first_finding(model)));
   }
+  for (const std::string& file : zoo.unfinished)
+    text += fmt::format("{},unfinished,,,,,,,,{}\n", csv_field(file), not_checked);
   return text;
 }
 
 std::string zoo_junit(const Zoo& zoo) {
   const auto errors = std::ranges::count_if(zoo.models, &CheckResult::was_stopped);
   const auto failed = std::ranges::count_if(zoo.models, [&](const CheckResult& model) { return zoo.fails(model); });
-  std::string text = fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+  std::string text =
+      fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>
   <testsuite name="nir check" tests="{}" failures="{}" errors="{}">
 )",
-                                 zoo.models.size(), failed - errors, errors);
+                  zoo.models.size() + zoo.unfinished.size(), failed - errors, errors + std::ssize(zoo.unfinished));
   for (const CheckResult& model : zoo.models) text += test_case(zoo, model);
+  for (const std::string& file : zoo.unfinished) {
+    text += test_case(file, fmt::format(R"(<error type="unfinished" message="{}"/>)", not_checked));
+  }
   return text + "  </testsuite>\n</testsuites>\n";
 }
 

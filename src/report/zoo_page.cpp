@@ -42,6 +42,8 @@ std::string zoo_page(const Zoo& zoo) {
   const Json data =
       Json::Object{{"statuses", Json::array_of(all_statuses, [](Status status) { return to_string(status); })},
                    {"models", Json::array_of(zoo.models, describe_model)},
+                   {"notice", unfinished_text(zoo)},
+                   {"unfinished", Json::array_of(zoo.unfinished, printable)},
                    {"running", Json::array_of(rank_blockers(zoo, &CheckResult::blocks_running), describe_blocker)},
                    {"verifying", Json::array_of(rank_blockers(zoo, &CheckResult::blocks_verifying), describe_blocker)}};
   return html_page({embedded::zoo_css, embedded::zoo_html, embedded::zoo_js}, data);

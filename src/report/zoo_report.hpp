@@ -16,6 +16,8 @@ struct Zoo {
   std::vector<CheckResult> models;
   /// Whether a warning fails a model.
   bool strict = false;
+  /// The files that an interrupted run did not get through.
+  std::vector<std::string> unfinished;
 
   bool fails(const CheckResult& model) const;
   std::int64_t count(Status status) const;
@@ -33,6 +35,9 @@ std::vector<Blocker> rank_blockers(const Zoo& zoo, std::vector<std::string> Chec
 
 /// Such as "17" or "17, com.microsoft 1".
 std::string opsets_text(const CheckResult& model);
+
+/// Such as "Unfinished: the run was interrupted with 3 files left to check." Empty if it was not.
+std::string unfinished_text(const Zoo& zoo);
 
 /// The findings model by model, and then the totals. In a large zoo, a model without findings is only counted.
 std::string summary(const Zoo& zoo, const Style& style);

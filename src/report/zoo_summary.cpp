@@ -89,7 +89,15 @@ std::string opsets_text(const CheckResult& model) {
   return fmt::to_string(fmt::join(opsets, ", "));
 }
 
+std::string unfinished_text(const Zoo& zoo) {
+  if (zoo.unfinished.empty()) return {};
+  return fmt::format("Unfinished: the run was interrupted with {} left to check.",
+                     counted(std::ssize(zoo.unfinished), "file"));
+}
+
 std::string summary(const Zoo& zoo, const Style& style) {
+  const std::string unfinished = zoo.unfinished.empty() ? "" : style.paint(Tone::bad, unfinished_text(zoo)) + '\n';
+  if (zoo.models.empty()) return unfinished;
   std::string text;
   for (const CheckResult& model : zoo.models) {
     const bool stands_out = model.status != Status::ok || model.count(Severity::warning) > 0;
@@ -97,7 +105,7 @@ std::string summary(const Zoo& zoo, const Style& style) {
   }
   if (!text.empty()) text += '\n';
   return text + totals(zoo, style) + blockers_line("running", rank_blockers(zoo, &CheckResult::blocks_running)) +
-         blockers_line("being verified", rank_blockers(zoo, &CheckResult::blocks_verifying));
+         blockers_line("being verified", rank_blockers(zoo, &CheckResult::blocks_verifying)) + unfinished;
 }
 
 std::string progress_bar(std::int64_t done, std::int64_t total, std::int64_t faulty, const Style& style) {

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 #include <nir/check.hpp>
 #include <nir/zoo.hpp>
+#include <sys/stat.h>
 
 #include "src/io/file.hpp"
 #include "tests/support/scratch.hpp"
@@ -66,6 +67,34 @@ TEST_F(Check, ResumingKeepsTheEntriesOfOtherFiles) {
   ResultsFile(files, options).append(files[0], check(files[0]));
   EXPECT_EQ(check_zoo({&files[1], 1}, options).size(), 1);
   EXPECT_EQ(ResultsFile(files, options).earlier(files[0]), check(files[0]));
+}
+
+TEST_F(Check, AResultsFileHasOneRunAtATime) {
+  const ResultsFile first(files, options);
+  EXPECT_THAT([&] { check_zoo(files, options); }, ThrowsMessage<Error>(HasSubstr("in use by another run")));
+}
+
+TEST_F(Check, AResultFromTheCallersOwnPoolLapsesWithItsTestData) {
+  files = {scratch.write("model.onnx", io::read_file(files[1]).text())};
+  ResultsFile(files, options).append(files[0], check(files[0]));
+  EXPECT_TRUE(ResultsFile(files, options).earlier(files[0]));
+  fs::create_directory(scratch.folder() / "test_data_set_0");
+  EXPECT_FALSE(ResultsFile(files, options).earlier(files[0]));
+}
+
+TEST_F(Check, AStopEndsAZooAndKeepsWhatIsDone) {
+  // Nobody writes to it, so its check never ends.
+  files.push_back(scratch.folder() / "pipe.onnx");
+  ASSERT_EQ(mkfifo(files.back().c_str(), 0600), 0);
+  const std::stop_source stop;
+  options.check.stop = stop.get_token();
+  options.on_checked = [&, done = 0](const fs::path&, std::span<const CheckResult>) mutable {
+    if (++done == 2) stop.request_stop();
+  };
+  EXPECT_THAT([&] { check_zoo(files, options); }, ThrowsMessage<Error>(HasSubstr("stopped")));
+  const ResultsFile results(files, options);
+  EXPECT_TRUE(results.earlier(files[0]) && results.earlier(files[1]));
+  EXPECT_FALSE(results.earlier(files[2]));
 }
 
 TEST_F(Check, NeverForksBesideAnotherThread) {

@@ -4,12 +4,15 @@
 #include <csignal>
 #include <string>
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <nir/diagnostic.hpp>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "src/io/gzip.hpp"
+#include "src/io/read_log.hpp"
+#include "src/io/write.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace nir::io {
@@ -89,6 +92,59 @@ TEST(WriteFile, LeavesTheOldFileWhenWritingFails) {
   setrlimit(RLIMIT_FSIZE, &usual);
   EXPECT_EQ(read_file(target).text(), "old");
   EXPECT_EQ(std::distance(fs::directory_iterator(scratch.folder()), {}), 1);
+}
+
+TEST(WriteFile, ReplacesFilesThatBelongTogetherOrNone) {
+  const test::Scratch scratch;
+  const fs::path first = scratch.write("first", "old");
+  const std::array files{NewFile{first, {Buffer::of("new")}}, NewFile{scratch.folder() / "missing/second", {}}};
+  EXPECT_THAT([&] { write_files(files); }, fails_with("No such file"));
+  EXPECT_EQ(read_file(first).text(), "old");
+  EXPECT_EQ(std::distance(fs::directory_iterator(scratch.folder()), {}), 1);
+}
+
+// Past the limit on a file's size, the system ends the process in the middle of writing.
+[[noreturn]] void die_writing(const fs::path& path) {
+  const rlimit tight{.rlim_cur = 8, .rlim_max = 8};
+  const rlimit none{};
+  static_cast<void>(std::signal(SIGXFSZ, SIG_DFL));
+  setrlimit(RLIMIT_CORE, &none);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  write_file(path, "more than eight bytes");
+  _exit(0);
+}
+
+TEST(WriteFile, LeavesNothingBehindWhenItsProcessIsKilled) {
+  const test::Scratch scratch;
+  const int unnamed = open(scratch.folder().c_str(), O_TMPFILE | O_WRONLY, 0600);
+  if (unnamed < 0) GTEST_SKIP() << "this file system has no files without a name";
+  close(unnamed);
+  EXPECT_EXIT(die_writing(scratch.folder() / "target"), testing::KilledBySignal(SIGXFSZ), "");
+  EXPECT_TRUE(fs::is_empty(scratch.folder()));
+}
+
+TEST(MappedFile, SaysWhenItIsCutShort) {
+  const test::Scratch scratch;
+  const fs::path path = scratch.write("weights", std::string(1 << 20, 'x'));
+  const auto read_past_the_cut = [&] {
+    static_cast<void>(std::signal(SIGBUS, SIG_DFL));  // A sanitizer has a handler.
+    const Buffer mapped = read_file(path, Access::map);
+    fs::resize_file(path, 10);
+    _exit(mapped.text().back());
+  };
+  EXPECT_EXIT(read_past_the_cut(), testing::ExitedWithCode(2), "weights\" was cut short");
+}
+
+TEST(MappedFile, MayBeReplacedButNotWrittenTo) {
+  const test::Scratch scratch;
+  const fs::path replaced = scratch.write("replaced", std::string(1 << 20, 'x'));
+  const fs::path cut = scratch.write("cut", std::string(1 << 20, 'x'));
+  const ReadLog log;
+  const std::array mapped{read_file(replaced, Access::map), read_file(cut, Access::map)};
+  fs::rename(scratch.write("newer", "y"), replaced);
+  log.require_unchanged();
+  fs::resize_file(cut, (1 << 20) - 1);  // Within its last page, which raises no signal.
+  EXPECT_THAT([&] { scratch.write("result", "z"); }, fails_with("cut\" was cut short"));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <nir/save.hpp>
 #include <nir/test_data.hpp>
 
+#include "src/io/file.hpp"
 #include "tests/onnx/text_models.hpp"
 
 namespace nir::test {
@@ -116,6 +117,23 @@ TEST(Writing, MovesWeightsToASecondFile) {
   const Buffer bytes = io::read_file(scratch.folder() / "big.onnx");
   EXPECT_THAT(error_of([&] { load_from_memory(bytes); }), HasSubstr("big.onnx.data"));
   EXPECT_THAT(error_of([&] { to_onnx(model, {.largest_file = 2000}); }), HasSubstr("second file"));
+}
+
+TEST(Writing, NeitherLeavesOldWeightsNorTakesThoseOfAnotherModel) {
+  const Tensor weights = Tensor::list(std::vector<float>(1000, 1));
+  const Model other = returning(Tensor::list(std::vector<float>(1000, 2)));
+  const Scratch scratch;
+  const std::filesystem::path path = scratch.folder() / "big.onnx";
+  const std::filesystem::path renamed = scratch.folder() / "renamed.onnx";
+  save(returning(weights), path, {.largest_file = 2000});
+  std::filesystem::rename(path, renamed);
+  EXPECT_THAT(error_of([&] { save(other, path, {.largest_file = 2000}); }), HasSubstr("those of \"renamed.onnx\""));
+  EXPECT_EQ(first_output(load(renamed)), weights);
+
+  std::filesystem::rename(renamed, path);
+  save(other, path, {.largest_file = 2000});
+  save(other, path);
+  EXPECT_FALSE(std::filesystem::exists(scratch.folder() / "big.onnx.data"));
 }
 
 TEST(Writing, RefusesFaultsAndUnknownExtensions) {

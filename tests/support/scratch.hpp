@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "src/io/file.hpp"
+#include "src/io/write.hpp"
 
 namespace nir::test {
 

@@ -33,20 +33,23 @@ InstanceResult instance_result_of(const Document& line) {
   return result;
 }
 
+// Whatever can change a verdict belongs here. A file that was made with another text is not resumed.
 std::string options_text(const InstanceOptions& options) {
   const std::optional<Arithmetic> arithmetic = options.search.arithmetic;
   std::string text = fmt::format("{} arithmetic", arithmetic ? to_string(*arithmetic) : "declared");
+  if (options.search.runtime) text += fmt::format(", runtime {}", to_string(*options.search.runtime));
+  if (options.search.require_float64) text += ", witnesses in float64";
   for (const auto& [name, size] : options.shapes.dims) text += fmt::format(", {}={}", name, size);
   for (const auto& [name, extents] : options.shapes.inputs) text += fmt::format(", {}={}", name, to_string(extents));
   return text;
 }
 
-std::string stamp_of_files(const Instance& instance) {
+std::vector<Stamp> stamps_of_files(const Instance& instance) {
   std::vector<NamedModel> models = parse_model_list(instance.model);
   if (models.empty()) models.push_back({.path = instance.model});
-  std::string stamp;
-  for (const NamedModel& model : models) stamp += checking::stamp_of(checking::locate(instance, model.path)) + "; ";
-  return stamp + checking::stamp_of(checking::locate(instance, instance.query));
+  std::vector<Stamp> stamps{checking::stamp_of(checking::locate(instance, instance.query))};
+  for (const NamedModel& model : models) stamps.push_back(checking::stamp_of(checking::locate(instance, model.path)));
+  return stamps;
 }
 
 // JSON cannot hold every name as it is, so the file has them `printable`.
@@ -57,40 +60,59 @@ std::string names_of(const auto& instance) { return printable(instance.model) + 
 std::string to_json(const InstanceResult& result) { return checking::dump(instance_document(result)); }
 
 InstanceResultsFile::InstanceResultsFile(std::span<const Instance> instances, const InstanceOptions& options,
-                                         const std::filesystem::path& path, bool resume) {
-  // Stamped before they are verified, so that a file that changes meanwhile is verified again.
-  for (const Instance& instance : instances) stamps_.emplace(names_of(instance), stamp_of_files(instance));
-  const auto take = [this](const Document& line) {
-    const Document& origin = line.at("origin");
-    Entry entry{.result = instance_result_of(line)};
-    if (!origin.at("timeout").is_null()) entry.timeout = origin.at("timeout").get<double>();
-    const auto stamp = stamps_.find(names_of(entry.result));
-    if (stamp != stamps_.end() && origin.at("stamp") == stamp->second) earlier_.emplace(stamp->first, entry);
+                                         const std::filesystem::path& path, bool resume)
+    // The default differs among the machines of a cluster.
+    : memory_(options.search.memory == default_memory() ? 0 : options.search.memory) {
+  std::map<std::string, std::filesystem::path> folders;
+  for (const Instance& instance : instances) {
+    if (folders.emplace(names_of(instance), instance.folder).second) {
+      stamps_.emplace(names_of(instance), stamps_of_files(instance));
+    }
+  }
+  const auto identify = [](const Document& line) {
+    return std::pair(names_of(Instance{.model = line.at("model"), .query = line.at("query")}), 1UZ);
   };
-  journal_ = std::make_shared<checking::Journal>(path, resume, options_text(options), checking::Journal::Reader{take});
+  const auto take = [&](checking::Journal& journal, const std::string& names, std::span<const Document> lines) {
+    InstanceResult result = instance_result_of(lines.front());
+    const std::optional<Sources> sources =
+        folders.contains(names) ? journal.confirm(lines.front(), stamps_.at(names), folders.at(names)) : std::nullopt;
+    if (!sources) return false;
+    result.sources = *sources;
+    earlier_.emplace(names, std::pair(result, lines.front().at("origin").at("limits").get<std::string>()));
+    return true;
+  };
+  journal_ = std::make_shared<checking::Journal>(path, resume, options_text(options),
+                                                 checking::Journal::Reader{identify, take});
+}
+
+std::string InstanceResultsFile::limits_of(const Instance& instance) const {
+  return fmt::format("timeout {}, memory {}", instance.timeout ? fmt::to_string(*instance.timeout) : "none", memory_);
 }
 
 std::optional<InstanceResult> InstanceResultsFile::earlier(const Instance& instance) const {
+  std::optional<InstanceResult> found;
   const auto [first, last] = earlier_.equal_range(names_of(instance));
-  for (auto [result, timeout] : std::ranges::subrange(first, last) | std::views::values) {
-    if (result.verdict != Verdict::sat && result.verdict != Verdict::unsat && timeout != instance.timeout) continue;
-    result.model = instance.model;
-    result.query = instance.query;
-    return result;
+  for (const auto& [result, limits] : std::ranges::subrange(first, last) | std::views::values) {
+    const bool is_decided = result.verdict == Verdict::sat || result.verdict == Verdict::unsat;
+    if (is_decided || limits == limits_of(instance)) found = result;
+    if (is_decided) break;
   }
-  return std::nullopt;
+  if (!found) return std::nullopt;
+  found->model = instance.model;
+  found->query = instance.query;
+  return found;
 }
 
 void InstanceResultsFile::append(const Instance& instance, const InstanceResult& result) {
-  const auto stamp = stamps_.find(names_of(instance));
-  if (stamp == stamps_.end()) {
+  const auto stamps = stamps_.find(names_of(instance));
+  if (stamps == stamps_.end()) {
     throw Error(Failure::usage, "usage", fmt::format("\"{}\" is no query of this run", instance.query));
   }
   Document line = instance_document(result);
   line["model"] = printable(instance.model);
   line["query"] = printable(instance.query);
-  const Document timeout = instance.timeout ? Document(*instance.timeout) : Document();
-  journal_->append(journal_->line(line, {{"stamp", stamp->second}, {"timeout", timeout}}));
+  journal_->append(stamps->first, journal_->line(line, {{"limits", limits_of(instance)}}, result.sources,
+                                                 stamps->second, instance.folder));
 }
 
 }  // namespace nir

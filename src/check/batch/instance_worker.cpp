@@ -12,6 +12,8 @@
 #include "src/check/batch/instance_files.hpp"
 #include "src/check/batch/process.hpp"
 #include "src/check/batch/wire.hpp"
+#include "src/check/stamps.hpp"
+#include "src/io/mapping.hpp"
 
 namespace nir {
 namespace checking {
@@ -25,9 +27,12 @@ constexpr int polling_milliseconds = 100;
 struct Update {
   Progress progress;
   std::vector<Diagnostic> warnings;
+  std::vector<Stamp> stamps;
   bool is_last = false;
   InstanceResult result;
 };
+
+InstanceResult failed(const Error& error) { return {.reason = to_string(error.diagnostics().front())}; }
 
 class Attempt {
  public:
@@ -35,9 +40,12 @@ class Attempt {
 
   InstanceResult run() const {
     ChildProcess worker(physical_memory(), [this](const ChildProcess::Send& send) {
+      io::on_file_cut_short([&](const Error& error) { send(pack(Update{.is_last = true, .result = failed(error)})); });
       send(pack(Update{.is_last = true, .result = verify_or_explain(send)}));
     });
-    InstanceResult result = wait_for(worker);
+    Sources sources;
+    InstanceResult result = wait_for(worker, sources);
+    result.sources = std::move(sources);
     result.model = instance_.model;
     result.query = instance_.query;
     result.seconds = elapsed();
@@ -47,7 +55,7 @@ class Attempt {
  private:
   double elapsed() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
 
-  InstanceResult wait_for(ChildProcess& worker) const {
+  InstanceResult wait_for(ChildProcess& worker, Sources& sources) const {
     std::string received;
     Progress progress;
     while (!options_.search.stop.stop_requested()) {
@@ -57,6 +65,7 @@ class Attempt {
       }
       for (const Update& update : unpack_all<Update>(received)) {
         if (options_.on_warning) std::ranges::for_each(update.warnings, options_.on_warning);
+        sources.stamps.append_range(update.stamps);
         if (update.is_last) return update.result;
         progress = update.progress;
       }
@@ -73,7 +82,7 @@ class Attempt {
     try {
       return load_and_verify(send);
     } catch (const Error& error) {
-      return {.reason = to_string(error.diagnostics().front())};
+      return failed(error);
     } catch (const std::bad_alloc&) {
       return {.reason = "out of memory"};
     }
@@ -81,6 +90,7 @@ class Attempt {
 
   InstanceResult load_and_verify(const ChildProcess::Send& send) const {
     const auto warn = [&](const Diagnostic& warning) { send(pack(Update{.warnings = {warning}})); };
+    const Stamping stamping([&](const Stamp& stamp) { send(pack(Update{.stamps = {stamp}})); });
     Query query = read_query(locate(instance_, instance_.query));
     if (query.regions.empty()) {
       warn({.severity = Severity::warning,
@@ -96,6 +106,7 @@ class Attempt {
         [this](double seconds) { return std::chrono::duration<double>(std::max(seconds - elapsed(), 0.0)); });
     search.on_progress = [&](const Progress& progress) { send(pack(Update{.progress = progress})); };
     const VerifyResult found = verify(problem.graph, problem.network, problem.query, search);
+    stamping.require_unchanged();
     return {.verdict = found.verdict,
             .reason = found.reason,
             .arithmetic = std::string(arithmetic_of(found, problem.graph)),

@@ -1,45 +1,66 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdio>
 #include <filesystem>
 #include <functional>
-#include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "src/check/json.hpp"
+#include "src/check/stamps.hpp"
+#include "src/io/stream.hpp"
 
 namespace nir::checking {
 
-/// A text that changes when the file does.
-std::string stamp_of(const std::filesystem::path& file);
-
 /// What all results files share. Each line is a result, with a "version" and an "origin" that says when it still holds.
+/// An entry is the lines for one piece of work. One that no longer holds stays until another has taken its place.
 class Journal {
  public:
-  /// How an earlier run's results are taken up.
+  /// How an earlier run's results are taken up. Both throw as nlohmann/json does at what they do not expect.
   struct Reader {
-    /// Sees each line, and throws as nlohmann/json does if it is not what it expects.
-    std::function<void(const Document&)> take;
-    /// Then says of each, by its position among them, whether it is to be removed.
-    std::function<bool(std::size_t)> is_stale = [](std::size_t) { return false; };
+    /// What a line is about, and the number of lines in its entry. It sees the lines of every build of nir.
+    std::function<std::pair<std::string, std::size_t>(const Document&)> identify;
+    /// Sees each entry that this build made, and says whether it holds.
+    std::function<bool(Journal&, const std::string& key, std::span<const Document>)> take;
   };
 
-  /// `options` names what would change a result. A last line that was cut short is removed. Throws `Error`, and leaves
-  /// the file alone, if it holds anything and is not to be resumed, or holds anything but results with these options.
+  /// `options` names what would change a result. An entry that was cut short is removed. Throws `Error`, and leaves the
+  /// file alone, if another run has it, if it holds anything and is not to be resumed, or if it holds anything but
+  /// results with these options.
   Journal(std::filesystem::path path, bool resume, std::string_view options, const Reader& reader);
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
 
-  std::string line(const Document& result, Document origin) const;
-  /// In one write, so that the lines of runs that share the file do not mix. Throws `Error`.
-  void append(std::string_view lines);
+  /// The sources of a line, if none has changed and `required` are among them. Their paths are relative to `folder`.
+  std::optional<Sources> confirm(const Document& line, std::span<const Stamp> required,
+                                 const std::filesystem::path& folder = {});
+  /// Those of `required` that the sources lack are added.
+  std::string line(const Document& result, Document origin, Sources sources, std::span<const Stamp> required,
+                   const std::filesystem::path& folder = {});
+  /// A whole entry. Throws `Error`.
+  void append(const std::string& key, std::string lines);
 
  private:
-  std::string lines_that_stay(std::string_view text, const Reader& reader) const;
+  struct Entry {
+    std::string key;
+    std::string lines;
+    bool holds = false;
+  };
+
+  void open_and_lock();
+  void read_entries(std::string_view text, const Reader& reader);
+  std::string contents() const;
 
   std::filesystem::path path_;
   std::string options_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_{nullptr, std::fclose};
+  io::Stream stream_;
+  StampBook stamps_;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace nir::checking

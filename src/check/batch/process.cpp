@@ -44,9 +44,8 @@ void lower_limit(int resource, rlim_t most) {
 void confine(pid_t parent, std::uint64_t data_bytes) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(EXIT_FAILURE);
-  // A terminal sends these to the parent too, which must not live to blame a model.
-  std::signal(SIGINT, SIG_IGN);
-  std::signal(SIGHUP, SIG_IGN);
+  // A terminal or a scheduler sends these to the parent too, which must not live to blame a model.
+  for (const int request : {SIGINT, SIGTERM, SIGHUP}) std::signal(request, SIG_IGN);
   lower_limit(RLIMIT_CORE, 0);
   lower_limit(RLIMIT_DATA, data_bytes);
 }

@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -24,31 +22,29 @@ std::string options_text(const CheckOptions& options) {
 
 ResultsFile::ResultsFile(std::span<const fs::path> files, const ZooOptions& options)
     : limits_(fmt::format("timeout {}, memory {}", options.timeout, options.memory)) {
-  // Stamped before they are checked, so that a file that changes meanwhile is checked again.
+  // For results that come without their sources.
   for (const fs::path& file : files) stamps_.emplace(key_of(file), checking::stamp_of(file));
 
-  // For each line: its file, and how many results that should have.
-  std::vector<std::pair<std::string, std::size_t>> lines;
-  std::set<std::string> outdated;
-  const auto take = [&](const checking::Document& line) {
+  const auto identify = [](const checking::Document& line) {
     const checking::Document& origin = line.at("origin");
-    const std::string& file =
-        lines.emplace_back(checking::text_of(origin.at("file")), origin.at("models").get<std::size_t>()).first;
-    const CheckResult& result = earlier_[file].emplace_back(checking::check_result_of(line));
-    const auto stamp = stamps_.find(file);
-    if (stamp == stamps_.end()) return;
-    if (origin.at("stamp") != stamp->second || (result.was_stopped() && origin.at("limits") != limits_)) {
-      outdated.insert(file);
-    }
+    return std::pair(origin.at("file").get<std::string>(), origin.at("models").get<std::size_t>());
   };
-  const auto is_stale = [&](std::size_t line) {
-    const auto& [file, models] = lines[line];
-    if (earlier_.at(file).size() != models) outdated.insert(file);
-    return outdated.contains(file);
+  const auto take = [this](checking::Journal& journal, const std::string& file,
+                           std::span<const checking::Document> lines) {
+    const auto stamp = stamps_.find(file);
+    if (stamp == stamps_.end()) return false;
+    std::vector<CheckResult> results;
+    for (const checking::Document& line : lines) {
+      CheckResult& result = results.emplace_back(checking::check_result_of(line));
+      const std::optional<Sources> sources = journal.confirm(line, {&stamp->second, 1});
+      if (!sources || (result.was_stopped() && line.at("origin").at("limits") != limits_)) return false;
+      result.sources = *sources;
+    }
+    earlier_[file] = std::move(results);
+    return true;
   };
   journal_ = std::make_shared<checking::Journal>(options.results, options.resume, options_text(options.check),
-                                                 checking::Journal::Reader{take, is_stale});
-  for (const std::string& file : outdated) earlier_.erase(file);
+                                                 checking::Journal::Reader{identify, take});
 }
 
 std::optional<std::vector<CheckResult>> ResultsFile::earlier(const fs::path& file) const {
@@ -61,11 +57,12 @@ void ResultsFile::append(const fs::path& file, std::span<const CheckResult> resu
   if (stamp == stamps_.end()) {
     throw Error(Failure::usage, "usage", fmt::format("\"{}\" is no file of this run", file.string()));
   }
-  const checking::Document origin{
-      {"file", stamp->first}, {"stamp", stamp->second}, {"models", results.size()}, {"limits", limits_}};
+  const checking::Document origin{{"file", stamp->first}, {"models", results.size()}, {"limits", limits_}};
   std::string lines;
-  for (const CheckResult& result : results) lines += journal_->line(checking::document_of(result), origin);
-  journal_->append(lines);
+  for (const CheckResult& result : results) {
+    lines += journal_->line(checking::document_of(result), origin, result.sources, {&stamp->second, 1});
+  }
+  if (!lines.empty()) journal_->append(stamp->first, std::move(lines));
 }
 
 }  // namespace nir

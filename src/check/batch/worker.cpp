@@ -7,6 +7,7 @@
 
 #include "src/check/batch/wire.hpp"
 #include "src/check/model_file.hpp"
+#include "src/io/mapping.hpp"
 
 namespace nir::checking {
 namespace {
@@ -28,7 +29,14 @@ class Outbox {
 bool check_file(const Job& job, std::size_t position, const CheckOptions& options, Outbox& outbox) {
   outbox.add({Message::Kind::began_file, position});
   outbox.flush();
-  const ModelFile file(job.file);
+  io::on_file_cut_short([&outbox, position](const Error& error) {
+    outbox.add({Message::Kind::cut_short, position, {.diagnostics = error.diagnostics()}});
+    outbox.flush();
+  });
+  ModelFile file(job.file, io::Access::map, [&](const Stamp& stamp) {
+    outbox.add({Message::Kind::began_reading, position, {.sources = {{stamp}}}});
+    outbox.flush();
+  });
   bool is_fit = true;
   std::size_t model = job.results.size();
   for (; is_fit && model < file.size(); ++model) {

@@ -37,10 +37,12 @@ class JobQueue {
 
 struct Message {
   enum class Kind : std::uint8_t {
-    began_file,    ///< Also stands for its model, if it has only one.
-    began_member,  ///< One of several models of a bundle. `model` has only its path.
+    began_file,     ///< Also stands for its model, if it has only one.
+    began_member,   ///< One of several models of a bundle. `model` has only its path.
+    began_reading,  ///< `model` has only the stamp of that file.
     result,
     finished_file,
+    cut_short,  ///< The worker's last, if a mapped file was. `model` has only the diagnostic.
   };
 
   Kind kind = Kind::began_file;

@@ -24,6 +24,7 @@ struct Activity {
   std::size_t job = 0;
   std::string title;
   bool is_whole_file = true;
+  Sources sources;
   Clock::time_point start = Clock::now();
 
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start).count(); }
@@ -85,6 +86,8 @@ class Supervisor {
       // Waking for each small model would take a core from the workers. Their pipes hold what they say meanwhile.
       if (!queue.is_empty()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
       const std::vector<pollfd> polled = wait_for(workers);
+      // Before anything is heard, since a worker that was forked after the stop has seen it too.
+      if (options_.check.stop.stop_requested()) throw Error(Failure::unsupported, "stopped", "the check was stopped");
       auto events = polled.begin();
       for (auto worker = workers.begin(); worker != workers.end(); ++events) {
         const bool lives = events->revents != 0 ? listen_to(*worker) : is_in_time(*worker);
@@ -96,7 +99,7 @@ class Supervisor {
   // Until a worker has something to say, or runs out of time.
   std::vector<pollfd> wait_for(const std::list<Worker>& workers) const {
     std::vector<pollfd> polled;
-    double seconds = 60;
+    double seconds = options_.check.stop.stop_possible() ? 0.1 : 60;
     for (const Worker& worker : workers) {
       polled.push_back({.fd = worker.process.descriptor(), .events = POLLIN, .revents = 0});
       if (worker.activity) seconds = std::clamp(options_.timeout - worker.activity->seconds(), 0.0, seconds);
@@ -143,6 +146,13 @@ class Supervisor {
       case Message::Kind::began_member:
         worker.activity = {.job = message.job, .title = message.model.path, .is_whole_file = false};
         break;
+      case Message::Kind::began_reading:
+        if (worker.activity) worker.activity->sources.stamps.append_range(message.model.sources.stamps);
+        break;
+      case Message::Kind::cut_short:
+        if (worker.activity) charge(*worker.activity, Status::unreadable, message.model.diagnostics.front());
+        worker.activity.reset();
+        break;
       case Message::Kind::result:
         job.results.push_back(std::move(message.model));
         worker.activity.reset();
@@ -156,7 +166,8 @@ class Supervisor {
 
   void charge(const Activity& activity, Status status, Diagnostic cause) {
     Job& job = jobs_[activity.job];
-    job.results.push_back({.path = activity.title, .status = status, .diagnostics = {std::move(cause)}});
+    job.results.push_back(
+        {.path = activity.title, .status = status, .diagnostics = {std::move(cause)}, .sources = activity.sources});
     if (activity.is_whole_file) finish(job);
   }
 

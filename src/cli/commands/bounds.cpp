@@ -63,21 +63,16 @@ class BoundsCommand final : public Command {
                                           .runtime = covered.runtime});
     report::Ranges ranges = report::name_ranges(problem.network, bounds, stopwatch.elapsed().count());
     if (every_layer) ranges.activity = find_activity(problem.network, problem.query, bounds, watchdog.stop());
-    if (html_.is_given()) html_.write(page_of(plot_of(ranges, model_path_)));
+    ranges.interrupted = was_interrupted();
+    const std::string page = html_.is_given() ? page_of(plot_of(ranges, model_path_)) : "";
     if (!all_) {
       ranges.values.clear();
       ranges.activity.reset();
     }
     if (!bounds.reason.empty()) tell(Severity::note, bounds.reason);
-    if (json) {
-      print_json(describe(ranges));
-    } else {
-      print(summary(ranges, stdout_style()));
-    }
-    if (was_interrupted()) {
-      tell(Severity::warning, "interrupted: the ranges hold, but are looser than they could be");
-    }
-    return Exit::done;
+    deliver(json ? to_string(describe(ranges)) + '\n' : summary(ranges, stdout_style()),
+            {{html_, [&] { return page; }}});
+    return ranges.interrupted ? end_unfinished() : Exit::done;
   }
 
  private:

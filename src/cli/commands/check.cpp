@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <iterator>
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,6 +14,7 @@
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
+#include "src/cli/interruption.hpp"
 #include "src/cli/options/results.hpp"
 #include "src/cli/progress_bar.hpp"
 #include "src/report/zoo_report.hpp"
@@ -51,28 +55,31 @@ class Check final : public Command {
     if (results_.list_pending) return list_pending(files);
     if (!results_.give_up_cause.empty()) give_up(files);
 
-    report::Zoo zoo{.models = files.empty() ? std::vector<CheckResult>() : check_all(files), .strict = strict_};
-    if (zoo.models.empty()) {
+    report::Zoo zoo = zoo_of(files, results_.report_only ? read_results(files) : check_all(files));
+    if (zoo.models.empty() && zoo.unfinished.empty()) {
       throw Error(Failure::unreadable, "no-models",
                   "found no model; folders are searched for .onnx, .onnxtxt, .tflite and .tosa files, gzipped or not, "
                   "and for .tar.gz, .tgz and .tar");
     }
     drop_ignored(zoo);
 
-    print(json ? zoo_json(zoo) : summary(zoo, stdout_style()));
-    if (html_.is_given()) html_.write(zoo_page(zoo));
-    if (junit_.is_given()) junit_.write(zoo_junit(zoo));
-    if (csv_.is_given()) csv_.write(zoo_csv(zoo));
+    deliver(json ? zoo_json(zoo) : summary(zoo, stdout_style()), {{html_, [&] { return zoo_page(zoo); }},
+                                                                  {junit_, [&] { return zoo_junit(zoo); }},
+                                                                  {csv_, [&] { return zoo_csv(zoo); }}});
+    if (!zoo.unfinished.empty()) return end_unfinished();
     const bool fails = std::ranges::any_of(zoo.models, [&](const CheckResult& model) { return zoo.fails(model); });
     return fails ? Exit::failed : Exit::done;
   }
 
  private:
+  using Checked = std::map<std::string, std::vector<CheckResult>>;  // By file.
+
   ZooOptions zoo_options() const {
     ZooOptions options{.check = {.replay = !no_replay_,
                                  .run = run_,
                                  .seed = static_cast<std::uint64_t>(seed_.value_or(0)),
-                                 .threads = threads},
+                                 .threads = threads,
+                                 .stop = interruption()},
                        .memory = memory_.bytes,
                        .results = results_.file.path,
                        .resume = results_.resume};
@@ -101,20 +108,46 @@ class Check final : public Command {
     results_.resume = true;
   }
 
-  std::vector<CheckResult> check_all(const std::vector<fs::path>& files) const {
-    ZooOptions options = zoo_options();
-    std::vector<fs::path> empty_bundles;
-    std::optional<ProgressBar> progress(std::ssize(files));
-    options.on_checked = [&](const fs::path& file, std::span<const CheckResult> models) {
-      if (models.empty()) empty_bundles.push_back(file);
-      progress->advance(std::ssize(models) - std::ranges::count(models, Status::ok, &CheckResult::status));
-    };
-    std::vector<CheckResult> results = check_zoo(files, options);
-    progress.reset();
-    for (const fs::path& file : empty_bundles) {
-      tell(Severity::note, fmt::format("\"{}\" holds no model", file.string()));
+  Checked read_results(const std::vector<fs::path>& files) const {
+    const ResultsFile results(files, zoo_options());
+    Checked checked;
+    for (const fs::path& file : files) {
+      if (const auto earlier = results.earlier(file)) checked.emplace(file, *earlier);
     }
-    return results;
+    return checked;
+  }
+
+  Checked check_all(const std::vector<fs::path>& files) const {
+    if (files.empty()) return {};
+    Checked checked;
+    ZooOptions options = zoo_options();
+    ProgressBar progress(std::ssize(files));
+    options.on_checked = [&](const fs::path& file, std::span<const CheckResult> models) {
+      checked[file].assign_range(models);
+      progress.advance(std::ssize(models) - std::ranges::count(models, Status::ok, &CheckResult::status));
+    };
+    catch_interrupts();
+    try {
+      check_zoo(files, options);
+    } catch (const Error& error) {
+      if (error.diagnostics().front().code != "stopped") throw;
+    }
+    return checked;
+  }
+
+  report::Zoo zoo_of(const std::vector<fs::path>& files, Checked checked) const {
+    report::Zoo zoo{.strict = strict_};
+    for (const fs::path& file : files) {
+      const auto found = checked.find(file);
+      if (found == checked.end()) {
+        zoo.unfinished.push_back(file);
+      } else if (found->second.empty()) {
+        tell(Severity::note, fmt::format("\"{}\" holds no model", file.string()));
+      } else {
+        std::ranges::move(found->second, std::back_inserter(zoo.models));
+      }
+    }
+    return zoo;
   }
 
   void drop_ignored(report::Zoo& zoo) const {

@@ -171,14 +171,16 @@ class Compare final : public Command {
     clear_progress();
     if (has_region() ? !found_.comparison : !found_.drift) {
       tell(Severity::error, "stopped before there was anything to report");
-      return Exit::failed;
+      return was_interrupted() ? end_unfinished() : Exit::failed;
     }
+    found_.interrupted = was_interrupted() && !(found_.comparison && found_.comparison->finished);
     found_.first_path = first_path_;
     found_.second_path = second_path_;
     found_.claim = claim();
     found_.seconds = stopwatch_.elapsed().count();
-    if (html_.is_given()) html_.write(page_of(plot_of(found_)));
-    print(json ? to_string(describe(found_)) + '\n' : summary(found_, stdout_style()));
+    deliver(json ? to_string(describe(found_)) + '\n' : summary(found_, stdout_style()),
+            {{html_, [&] { return page_of(plot_of(found_)); }}});
+    if (found_.interrupted) return end_unfinished();
     return !has_claim() || found_.comparison->verdict == Verdict::unsat ? Exit::done : Exit::failed;
   }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <system_error>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 #include <nir/load.hpp>
 #include <nir/passes.hpp>
@@ -14,6 +15,8 @@
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/options/shapes.hpp"
+#include "src/io/read_log.hpp"
+#include "src/io/write.hpp"
 #include "src/report/describe.hpp"
 #include "src/report/simplification.hpp"
 
@@ -66,8 +69,12 @@ class Convert final : public Command {
 
   Exit execute() override {
     const bool writes_onnx = is_onnx(format_for(target_));
+    io::require_writable(target_);
     std::vector<Diagnostic> warnings;
-    options_.on_warning = [&](const Diagnostic& warning) { warnings.push_back(warning); };
+    options_.on_warning = [&](const Diagnostic& warning) {
+      if (is_in_place()) refuse_in_place(to_string(warning));
+      warnings.push_back(warning);
+    };
     // Unknown operators are written as they came.
     LoadOptions loading = shapes_.load_options(/*keep_faulty=*/true);
     // A rewritten graph has the default values of its inputs built in. They might not fit the shapes that are chosen.
@@ -75,7 +82,8 @@ class Convert final : public Command {
     if (!is_rewritten) loading.overridable = [](const std::string&) { return true; };
     Model model = load(source_, loading);
     if (model.failure == Failure::invalid) throw Error(Failure::invalid, model.diagnostics);
-    protect_source(model);
+    if (is_in_place()) allow_in_place(model, loading);
+    io::require_writable(target_);  // Now that the files of weights are known too.
     if (!extract_.empty()) model.graph = extracted(model.graph, extract_);
     if (writes_onnx) model = in_onnx_operators(std::move(model), options_);
     std::optional<report::Simplification> simplification;
@@ -104,15 +112,30 @@ class Convert final : public Command {
   }
 
  private:
-  void protect_source(const Model& model) const {
-    if (std::error_code missing; !std::filesystem::equivalent(source_, target_, missing)) return;
-    if (!extract_.empty()) {
-      reject_usage("--extract keeps only a part of the model, so OUT must be another file than IN");
-    }
+  bool is_in_place() const {
+    std::error_code missing;
+    return std::filesystem::equivalent(source_, target_, missing);
+  }
+
+  [[noreturn]] static void refuse_in_place(std::string_view cause) {
+    reject_usage(fmt::format("{}, so OUT must be another file than IN", cause));
+  }
+
+  // Only the same model may take the place of its file.
+  void allow_in_place(const Model& model, const LoadOptions& loading) const {
+    if (!extract_.empty()) refuse_in_place("--extract keeps only a part of the model");
+    if (simplify_) refuse_in_place("--simplify changes the model");
+    if (options_.opset) refuse_in_place("--opset changes the model");
+    if (!loading.shapes.empty()) refuse_in_place("--dim and --shape narrow the model");
     if (model.metadata.format != "ONNX") {
-      reject_usage(fmt::format("nir does not keep all that a {} file can hold, so OUT must be another file than IN",
-                               model.metadata.format));
+      refuse_in_place(fmt::format("nir does not keep all that a {} file can hold", model.metadata.format));
     }
+    if (!is_onnx(format_for(target_)) || !boost::iequals(std::filesystem::path(source_).extension().native(),
+                                                         std::filesystem::path(target_).extension().native())) {
+      refuse_in_place("the format would change");
+    }
+    io::ReadLog::current()->allow_replacing(target_);
+    io::ReadLog::current()->allow_replacing(target_ + ".data");
   }
 
   std::string source_;

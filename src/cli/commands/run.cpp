@@ -16,6 +16,7 @@
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/options/inputs.hpp"
+#include "src/cli/options/outputs.hpp"
 #include "src/cli/options/search.hpp"
 #include "src/cli/options/shapes.hpp"
 #include "src/report/results.hpp"
@@ -37,38 +38,40 @@ std::vector<double> time_runs(Evaluator& evaluator, const std::vector<Data>& inp
 class Run final : public Command {
  public:
   Usage usage() override {
-    return {
-        .name = "run",
-        .purpose = "Evaluate a model",
-        .options = shapes_.after({
-            {.synopsis = "MODEL",
-             .target = &path_,
-             .help = "An ONNX, TFLite or TOSA file, which may be gzipped",
-             .required = true},
-            {"--input NAME=FILE", &inputs_.files, "Read an input from a .npy or .pb file"},
-            {"--inputs DIR", &inputs_.folder, "Read input_0.pb, input_1.pb, ... from this folder"},
-            {"--random SEED", &inputs_.seed, "Make up the inputs that are not given"},
-            {"--output NAME", &output_names_, "Return this value of the graph instead of its outputs"},
-            {"--outputs DIR", &output_folder_, "Write output_0.pb, output_1.pb, ... to this folder"},
-            {.synopsis = "--format", .target = &format_, .help = "The format of those files", .choices = {"pb", "npy"}},
-            {.synopsis = "--precision",
-             .target = &precision_,
-             .help = "float64 computes in doubles, and shows how far the model's own types stray",
-             .choices = {"float32", "float64"}},
-            runtime_option(runtime_, "Compute what this runtime does (default: reference)"),
-            {.synopsis = "--repeat N", .target = &repeat_, .help = "Time N runs, after a warm-up", .minimum = 1},
-        }),
-        .examples = {"nir run model.onnx --input x=image.npy",
-                     "nir run model.onnx --inputs test_data_set_0 --outputs results",
-                     "nir run model.onnx --random 1 --precision float64"}};
+    return {.name = "run",
+            .purpose = "Evaluate a model",
+            .options = shapes_.after({
+                {.synopsis = "MODEL",
+                 .target = &path_,
+                 .help = "An ONNX, TFLite or TOSA file, which may be gzipped",
+                 .required = true},
+                {"--input NAME=FILE", &inputs_.files, "Read an input from a .npy or .pb file"},
+                {"--inputs DIR", &inputs_.folder, "Read input_0.pb, input_1.pb, ... from this folder"},
+                {"--random SEED", &inputs_.seed, "Make up the inputs that are not given"},
+                {"--output NAME", &output_names_, "Return this value of the graph instead of its outputs"},
+                {"--outputs DIR", &outputs_.folder, "Write output_0.pb, output_1.pb, ... to this folder"},
+                {.synopsis = "--format",
+                 .target = &outputs_.format,
+                 .help = "The format of those files",
+                 .choices = {"pb", "npy"}},
+                {.synopsis = "--precision",
+                 .target = &precision_,
+                 .help = "float64 computes in doubles, and shows how far the model's own types stray",
+                 .choices = {"float32", "float64"}},
+                runtime_option(runtime_, "Compute what this runtime does (default: reference)"),
+                {.synopsis = "--repeat N", .target = &repeat_, .help = "Time N runs, after a warm-up", .minimum = 1},
+            }),
+            .examples = {"nir run model.onnx --input x=image.npy",
+                         "nir run model.onnx --inputs test_data_set_0 --outputs results",
+                         "nir run model.onnx --random 1 --precision float64"}};
   }
 
   Exit execute() override {
-    if (!format_.empty() && output_folder_.empty()) reject_usage("--format needs --outputs DIR");
+    if (!outputs_.format.empty() && outputs_.folder.empty()) reject_usage("--format needs --outputs DIR");
     const Graph graph = read_graph();
     const std::vector<Output> wanted = wanted_values(graph);
     const std::vector<Data> inputs = inputs_.gather(graph);
-    const std::vector<std::string> files = output_files(graph, wanted.size());
+    const std::vector<std::filesystem::path> paths = outputs_.paths(wanted.size());
     const bool in_doubles = precision_ == "float64";
 
     Evaluator evaluator = plan(graph, wanted, in_doubles ? Precision::float64 : Precision::declared);
@@ -77,14 +80,16 @@ class Run final : public Command {
         in_doubles ? plan(graph, wanted, Precision::declared).run(inputs) : std::vector<Data>();
 
     report::Results results{.milliseconds = time_runs(evaluator, inputs, repeat_.value_or(0))};
-    if (!output_folder_.empty()) create_folder(output_folder_);
+    std::vector<io::NewFile> files;
     for (std::size_t position = 0; position < wanted.size(); ++position) {
       report::Result& result = results.outputs.emplace_back(wanted[position].name, outputs[position]);
       if (in_doubles) result.rounded = rounded[position];
-      if (files.empty()) continue;
-      result.file = files[position];
-      write_data(result.file, result.data, graph.type(wanted[position].value), result.name);
+      if (paths.empty()) continue;
+      result.file = paths[position];
+      const Type& type = graph.type(wanted[position].value);
+      files.push_back({result.file, {Buffer::of(encode_data(result.file, result.data, type, result.name))}});
     }
+    outputs_.write(files);
     if (json) {
       print_json(describe(results));
     } else {
@@ -117,15 +122,6 @@ class Run final : public Command {
     return wanted;
   }
 
-  std::vector<std::string> output_files(const Graph& graph, std::size_t count) const {
-    std::vector<std::string> files;
-    while (!output_folder_.empty() && files.size() < count) {
-      const std::string name = fmt::format("output_{}.{}", files.size(), format_.empty() ? "pb" : format_);
-      inputs_.protect_from(files.emplace_back(std::filesystem::path(output_folder_) / name), graph);
-    }
-    return files;
-  }
-
   Evaluator plan(const Graph& graph, const std::vector<Output>& wanted, Precision precision) const {
     EvaluatorOptions options{
         .precision = precision, .seed = static_cast<std::uint64_t>(inputs_.seed.value_or(0)), .threads = threads};
@@ -136,8 +132,7 @@ class Run final : public Command {
   std::string path_;
   InputOptions inputs_;
   std::vector<std::string> output_names_;
-  std::string output_folder_;
-  std::string format_;
+  OutputOptions outputs_;
   std::string precision_;
   std::string runtime_;
   std::optional<std::int64_t> repeat_;

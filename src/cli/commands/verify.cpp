@@ -15,6 +15,7 @@
 #include "src/cli/commands/verify_list.hpp"
 #include "src/cli/commands/verify_points.hpp"
 #include "src/cli/console.hpp"
+#include "src/io/write.hpp"
 #include "src/report/verdict.hpp"
 
 namespace nir::cli {
@@ -85,12 +86,10 @@ class Verify final : public Command {
 
   Problem load_problem() const {
     Query query = query_path().empty() ? Query() : read_query(query_path());
-    if (!assignment_folder_.empty()) {
-      if (query.version == 1) reject_usage("--serialise-assignments needs a VNN-LIB 2.0 query, which declares tensors");
-      create_folder(assignment_folder_);
-    }
-    const std::vector<Graph> models = shapes_.load_as_functions(networks_.empty() ? model_paths(query, first_path_)
-                                                                                  : model_paths(query, named_models()));
+    const std::vector<std::string> paths =
+        networks_.empty() ? model_paths(query, first_path_) : model_paths(query, named_models());
+    if (!assignment_folder_.empty()) prepare_assignments(query, paths);
+    const std::vector<Graph> models = shapes_.load_as_functions(paths);
     return query_path().empty() ? region_.pose_robustness(models.front(), label_) : pose(models, std::move(query));
   }
 
@@ -138,18 +137,37 @@ class Verify final : public Command {
     return result;
   }
 
+  std::filesystem::path assignment_file(const QueryTensor& tensor) const {
+    return std::filesystem::path(assignment_folder_) / (tensor.name + ".pb");
+  }
+
+  // However this run ends, an earlier counterexample must not pass for its own.
+  void prepare_assignments(const Query& query, const std::vector<std::string>& models) const {
+    if (query.version == 1) reject_usage("--serialise-assignments needs a VNN-LIB 2.0 query, which declares tensors");
+    check_folder(assignment_folder_);
+    create_folder(assignment_folder_);
+    std::vector<std::filesystem::path> files;
+    for (const QueryTensor& tensor : query.inputs) files.push_back(assignment_file(tensor));
+    for (const QueryTensor& tensor : query.outputs) files.push_back(assignment_file(tensor));
+    for (const std::filesystem::path& file : files) OutputFile{{".pb"}, file}.check("--serialise-assignments", models);
+    io::write_files({}, files);
+  }
+
   void write_assignments(const Problem& problem, const Witness& witness) const {
+    std::vector<io::NewFile> files;
     const auto write = [&](const std::vector<QueryTensor>& tensors, std::span<const ValueId> values,
                            std::span<const double> flat) {
       for (const auto& [tensor, value] : std::views::zip(tensors, values)) {
         const Tensor reals = Tensor::of<double>(tensor.shape, {std::from_range, flat.first(tensor.size())});
         flat = flat.subspan(tensor.size());
-        write_data(std::filesystem::path(assignment_folder_) / (tensor.name + ".pb"),
-                   reals.as(problem.graph.type(value).element), {}, tensor.name);
+        const std::filesystem::path file = assignment_file(tensor);
+        files.push_back(
+            {file, {Buffer::of(encode_data(file, reals.as(problem.graph.type(value).element), {}, tensor.name))}});
       }
     };
     write(problem.query.inputs, problem.graph.inputs(), witness.inputs);
     write(problem.query.outputs, problem.graph.output_values(), witness.outputs);
+    io::write_files(files);
   }
 
   Exit announce(const report::Answer& answer, const std::string& witness = {}) const {
@@ -159,7 +177,9 @@ class Verify final : public Command {
       print(fmt::format("{}\n{}", to_string(answer.result.verdict), witness));
     }
     tell(explanation(answer, stderr_style()));
-    return meets_expectation(answer.result.verdict, expected_) ? Exit::done : Exit::failed;
+    const Verdict verdict = answer.result.verdict;
+    if (was_interrupted() && verdict != Verdict::sat && verdict != Verdict::unsat) return end_unfinished();
+    return meets_expectation(verdict, expected_) ? Exit::done : Exit::failed;
   }
 
   std::string first_path_;

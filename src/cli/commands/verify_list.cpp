@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "src/cli/console.hpp"
-#include "src/report/instances.hpp"
 #include "src/report/verdict.hpp"
 
 namespace nir::cli {
@@ -15,12 +14,9 @@ namespace {
 
 // With no `Watchdog`, whose thread would keep the workers from being forked.
 InstanceOptions interruptible_options(const ShapeChoices& shapes, const SearchOptions& search) {
-  catch_interrupts();
-  const std::stop_source stop;
   InstanceOptions options{.shapes = shapes, .search = search.for_library({})};
-  options.search.stop = stop.get_token();
-  options.search.on_progress = [stop](const Progress& progress) {
-    if (was_interrupted()) stop.request_stop();
+  options.search.stop = interruption();
+  options.search.on_progress = [](const Progress& progress) {
     show_progress(report::progress_line(progress, stderr_style()));
   };
   options.on_warning = [](const Diagnostic& warning) {
@@ -69,14 +65,18 @@ std::vector<Instance> VerifyList::chosen_rows(std::optional<double> timeout) con
   return {instances[*row_ - 1]};
 }
 
-InstanceResult VerifyList::result_of(const Instance& instance, const InstanceOptions& options,
-                                     std::optional<InstanceResultsFile>& file) const {
-  if (std::optional<InstanceResult> earlier = file ? file->earlier(instance) : std::nullopt) return *earlier;
+report::ListRow VerifyList::row_for(const Instance& instance, const InstanceOptions& options,
+                                    std::optional<InstanceResultsFile>& file) const {
+  if (std::optional<InstanceResult> earlier = file ? file->earlier(instance) : std::nullopt) {
+    return {.instance = instance, .result = std::move(earlier), .is_finished = true};
+  }
+  if (results_.report_only || was_interrupted()) return {.instance = instance};
   InstanceResult result{.model = instance.model, .query = instance.query, .reason = results_.give_up_cause};
   if (results_.give_up_cause.empty()) result = verify_instance(instance, options);
   clear_progress();
-  if (file && !options.search.stop.stop_requested()) file->append(instance, result);
-  return result;
+  const bool is_finished = !was_interrupted() || result.verdict == Verdict::sat || result.verdict == Verdict::unsat;
+  if (file && is_finished) file->append(instance, result);
+  return {.instance = instance, .result = std::move(result), .is_finished = is_finished};
 }
 
 Exit VerifyList::run(const ShapeChoices& shapes, const SearchOptions& search, bool json,
@@ -93,9 +93,11 @@ Exit VerifyList::run(const ShapeChoices& shapes, const SearchOptions& search, bo
   const report::InstanceTable table(instances, stdout_style());
   if (!json) print(table.heading());
   Exit status = Exit::done;
-  std::vector<InstanceResult> results;
-  while (results.size() < instances.size() && !was_interrupted()) {
-    const InstanceResult& result = results.emplace_back(result_of(instances[results.size()], options, file));
+  std::vector<report::ListRow> rows;
+  catch_interrupts();
+  for (const Instance& instance : instances) {
+    if (!rows.emplace_back(row_for(instance, options, file)).is_finished) continue;
+    const InstanceResult& result = *rows.back().result;
     if (!json) print(table.row(result));
     if (!result.verdict) {
       status = Exit::refused;
@@ -104,13 +106,9 @@ Exit VerifyList::run(const ShapeChoices& shapes, const SearchOptions& search, bo
       status = std::max(status, Exit::failed);
     }
   }
-  if (results.size() < instances.size()) {
-    tell(Severity::warning, fmt::format("interrupted after {} of {} instances", results.size(), instances.size()));
-    if (!expected.empty()) status = std::max(status, Exit::failed);
-  }
-  print(json ? report::instances_json(results) : '\n' + report::totals(results));
-  if (csv_.is_given()) csv_.write(report::instances_csv(results));
-  return status;
+  deliver(json ? report::instances_json(rows) : '\n' + report::totals(rows),
+          {{csv_, [&] { return report::instances_csv(rows); }}});
+  return std::ranges::all_of(rows, &report::ListRow::is_finished) ? status : end_unfinished();
 }
 
 }  // namespace nir::cli

@@ -11,6 +11,7 @@
 #include "src/cli/command.hpp"
 #include "src/cli/options/results.hpp"
 #include "src/cli/options/search.hpp"
+#include "src/report/instances.hpp"
 
 namespace nir::cli {
 
@@ -28,8 +29,8 @@ class VerifyList {
 
  private:
   std::vector<Instance> chosen_rows(std::optional<double> timeout) const;
-  InstanceResult result_of(const Instance& instance, const InstanceOptions& options,
-                           std::optional<InstanceResultsFile>& file) const;
+  report::ListRow row_for(const Instance& instance, const InstanceOptions& options,
+                          std::optional<InstanceResultsFile>& file) const;
 
   std::string list_path_;
   std::optional<std::int64_t> row_;

@@ -104,10 +104,11 @@ Exit VerifyPoints::run(Context context) const {
     clear_progress();
     if (found.points.empty()) {
       tell(Severity::error, "stopped before there was anything to report");
-      return Exit::failed;
+      return was_interrupted() ? end_unfinished() : Exit::failed;
     }
     found.seconds = stopwatch.elapsed().count();
     print(context.json ? to_string(describe(found)) + '\n' : summary(found, stdout_style()));
+    if (was_interrupted() && !std::ranges::all_of(found.points, &PointRobustness::finished)) return end_unfinished();
     return meets_expectation(found.verdict(), context.expected) ? Exit::done : Exit::failed;
   };
   std::optional<Watchdog> watchdog(std::in_place, context.search.timeout, announce);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
-#include <system_error>
 #include <utility>
 
 #include <fmt/format.h>
@@ -34,14 +33,6 @@ std::pair<std::size_t, fs::path> assignment(const Graph& graph, const std::strin
   reject_usage(fmt::format("--input {} names no input of the model, which has {}", text, quoted_names(graph)));
 }
 
-std::optional<fs::path> numbered_file(const fs::path& folder, std::size_t position) {
-  for (const char* extension : {"pb", "npy", "pb.gz", "npy.gz"}) {
-    fs::path path = folder / fmt::format("input_{}.{}", position, extension);
-    if (fs::exists(path)) return path;
-  }
-  return std::nullopt;
-}
-
 std::vector<std::optional<fs::path>> paths_of(const InputOptions& options, const Graph& graph) {
   std::vector<std::optional<fs::path>> paths(graph.inputs().size());
   for (const std::string& text : options.files) {
@@ -51,11 +42,11 @@ std::vector<std::optional<fs::path>> paths_of(const InputOptions& options, const
   }
   if (options.folder.empty()) return paths;
   if (!fs::is_directory(options.folder)) reject_usage(fmt::format("--inputs {} is no folder", options.folder));
-  if (const std::optional<fs::path> surplus = numbered_file(options.folder, paths.size())) {
+  if (const std::optional<fs::path> surplus = numbered_input(options.folder, paths.size())) {
     reject_usage(fmt::format("{} is one input too many: the model has {}", surplus->string(), quoted_names(graph)));
   }
   for (std::size_t position = 0; position < paths.size(); ++position) {
-    if (!paths[position]) paths[position] = numbered_file(options.folder, position);
+    if (!paths[position]) paths[position] = numbered_input(options.folder, position);
   }
   return paths;
 }
@@ -82,16 +73,12 @@ std::vector<Data> InputOptions::gather(const Graph& graph) const {
   return random_inputs(graph, static_cast<std::uint64_t>(seed.value_or(0)), given);
 }
 
-void InputOptions::protect_from(const fs::path& result, const Graph& graph) const {
-  if (!fs::exists(result)) return;
-  if (numbered_file(result.parent_path(), 0)) {
-    reject_usage(fmt::format("--outputs would replace \"{}\", which is part of a set of test data", result.string()));
+std::optional<fs::path> numbered_input(const fs::path& folder, std::size_t position) {
+  for (const char* extension : {"pb", "npy", "pb.gz", "npy.gz"}) {
+    fs::path path = folder / fmt::format("input_{}.{}", position, extension);
+    if (fs::exists(path)) return path;
   }
-  for (const std::optional<fs::path>& input : paths_of(*this, graph)) {
-    if (std::error_code missing; input && fs::equivalent(*input, result, missing)) {
-      reject_usage(fmt::format("--outputs would replace \"{}\", which this command reads", result.string()));
-    }
-  }
+  return std::nullopt;
 }
 
 }  // namespace nir::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -19,8 +20,9 @@ struct InputOptions {
 
   /// The graph's inputs, in order. Throws `Error`, naming all that are missing.
   std::vector<Data> gather(const Graph& graph) const;
-  /// Throws `Error` if a result that is written there would replace an input, or the expected output of a test.
-  void protect_from(const std::filesystem::path& result, const Graph& graph) const;
 };
+
+/// Such as input_0.pb or input_0.npy.gz, if the folder has one.
+std::optional<std::filesystem::path> numbered_input(const std::filesystem::path& folder, std::size_t position);
 
 }  // namespace nir::cli

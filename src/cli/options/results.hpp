@@ -13,6 +13,7 @@ struct ResultsOptions {
   bool resume = false;
   bool list_pending = false;
   std::string give_up_cause;
+  bool report_only = false;
 
   /// A command's own options, followed by these.
   std::vector<Option> after(std::vector<Option> options);

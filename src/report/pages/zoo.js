@@ -1,6 +1,6 @@
 "use strict";
 
-const { statuses, models, ...blockers } = JSON.parse(document.getElementById("data").textContent);
+const { statuses, models, notice, unfinished, ...blockers } = JSON.parse(document.getElementById("data").textContent);
 const ROWS_AT_A_TIME = 300;
 const view = { filter: null, column: 0, descending: true, rows: ROWS_AT_A_TIME };
 
@@ -25,7 +25,7 @@ const wasRead = (model) => model.opsets.length > 0;
 const folder = models.reduce((common, { path }) => {
   while (!path.startsWith(common)) common = common.replace(/[^/]*\/$/, "");
   return common;
-}, models[0].path.replace(/[^/]*$/, "")).replace(/^\/$/, "");
+}, models[0]?.path.replace(/[^/]*$/, "") ?? "").replace(/^\/$/, "");
 
 // A line may break after each slash.
 function pathText({ path }) {
@@ -150,6 +150,10 @@ const codesOf = (model) => [...new Set(model.findings.map((finding) => finding.c
 const eachOnce = (namesOf) => (model) => namesOf(model).map((name) => [name, 1]);
 
 byId("total").textContent = counted(models.length, "model") + (folder && ` in ${folder}`);
+if (notice) {
+  const files = element("pre", {}, unfinished.join("\n"));
+  byId("counts").before(element("details", { id: "notice" }, element("summary", { className: "error" }, notice), files));
+}
 for (const status of statuses) addCount(status, status, (model) => model.status === status);
 addCount("with warnings", "warning", hasWarnings);
 addCount("verifiable", "note", (model) => model.verifiable);

@@ -7,11 +7,11 @@ import pty
 import signal
 import subprocess
 import tarfile
-import time
 from pathlib import Path
 
 import pytest
 
+from support.processes import wait_until
 from support.zoo import ENDLESS, GREEDY, HEALTHY, INVALID, codes, save, statuses
 
 NAMES = [f"{number}.onnx" for number in range(7)]
@@ -29,13 +29,6 @@ def all_ok_but_the_fourth(status):
 
 def recorded(results):
     return [json.loads(line) for line in results.read_text().splitlines()]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_running(process_id):

@@ -17,6 +17,7 @@ import nir_onnx
 import nir_onnx.distributed
 from nir_onnx import _tasks
 from support import zoo
+from support.processes import running, wait_until
 from support.project import Program
 
 nir_dask = Program(sys.executable)
@@ -141,6 +142,40 @@ def test_a_task_that_is_killed_costs_one_entry(folder, monkeypatch):
     rows = nir_onnx.distributed.verify("list.csv", results="results.jsonl")
     assert {(row.verdict, "Killed" in row.reason) for row in rows} == {("error", True)}
     assert json.loads(lines(folder / "results.jsonl")[0])["verdict"] == "error"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_command_reports_what_it_has(nir, folder, client, number):
+    zoo.save(zoo.ENDLESS, folder / "endless.onnx")
+    results, scratch = folder / "results.jsonl", folder / "scratch"
+    scratch.mkdir()
+    words = "check", "classifier.onnx", "endless.onnx", "--run", "--results", results, "--resume"
+    options = "--scheduler", client.scheduler.address, "--csv", "table.csv"
+    with running(nir_dask, *COMMAND, *words, *options, env=os.environ | {"TMPDIR": str(scratch)}) as process:
+        wait_until(lambda: results.exists() and lines(results))
+        assert "in use by another run" in nir(*words, status=2).stderr
+        process.send_signal(number)
+        assert "interrupted with 1 file left" in process.communicate(timeout=120)[0]
+    assert process.returncode == 2
+    assert '"endless.onnx",unfinished' in (folder / "table.csv").read_text()
+    assert list(scratch.iterdir()) == []
+
+
+def test_changed_test_data_is_noticed(folder, client):
+    def status():
+        return nir_onnx.distributed.check("zoo/healthy0", scheduler=client, results="r.jsonl", resume=True)[0].status
+
+    assert status() == "ok"
+    data = folder / "zoo/healthy0/test_data_set_0"
+    shutil.copy(data / "input_0.pb", data / "output_0.pb")
+    assert status() == "mismatch"
+    assert len(lines(folder / "r.jsonl")) == 1
+
+
+def test_a_worker_with_another_build_is_refused(folder, client, monkeypatch):
+    monkeypatch.setattr(nir_onnx.distributed, "_build_id", lambda: "0123")
+    with pytest.raises(nir_onnx.UsageError, match="another build"):
+        nir_onnx.distributed.check("classifier.onnx", scheduler=client)
 
 
 def test_bad_usage_is_refused_before_any_work(folder):

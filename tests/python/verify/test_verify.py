@@ -293,7 +293,7 @@ def test_a_terminal_sees_progress_and_ctrl_c_ends_cleanly(nir, model, query):
         assert b"boxes/s" in os.read(screen, 1000)
         process.send_signal(signal.SIGINT)
         assert process.communicate()[0] == b"unknown\n"
-    assert process.returncode == 0
+    assert process.returncode == 2
     os.close(screen)
 
 

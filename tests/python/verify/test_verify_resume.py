@@ -49,6 +49,7 @@ def test_an_answer_lapses_with_its_files_and_an_open_one_with_its_timeout(nir, f
     nir(*RUN, cwd=folder, status=2)
     assert pending(nir, folder) == []
     assert pending(nir, folder, "--timeout", 30) == ["3"]
+    assert pending(nir, folder, "--memory", "1G") == ["3"]
     shutil.copy(folder / "stops_at_the_limit.vnnlib", folder / "stops_when_hot.vnnlib")
     assert pending(nir, folder) == ["1"]
     assert nir.json(*RUN, "--resume", cwd=folder, status=2)["instances"][0]["verdict"] == "sat"
@@ -66,6 +67,7 @@ def test_another_file_is_not_resumed(nir, folder, text):
 def test_other_options_are_refused(nir, folder):
     nir(*RUN, "--row", 1, cwd=folder)
     assert "N=1" in nir(*RUN, "--resume", "--dim", "N=1", cwd=folder, status=2).stderr
+    assert "runtime reference" in nir(*RUN, "--resume", "--runtime", "reference", cwd=folder, status=2).stderr
     assert "which has 3" in nir(*RUN, "--row", 4, cwd=folder, status=2).stderr
 
 
@@ -91,11 +93,11 @@ def test_results_that_an_editor_saved_are_resumed(nir, folder):
     assert nir.json(*RUN, "--resume", cwd=folder, status=2) == first
 
 
-def test_runs_can_share_a_results_file(nir, folder):
-    nir(*RUN, "--row", 1, cwd=folder)
-    with (folder / "results.jsonl").open() as held_by_another_run:
-        nir(*RUN, "--resume", "--row", 2, cwd=folder)
-        assert len(held_by_another_run.readlines()) == 2
+def test_the_results_files_of_several_runs_can_be_joined(nir, folder):
+    for row in "123":
+        nir(*RUN[:3], "--row", row, "--results", f"{row}.jsonl", cwd=folder, status=None)
+    (folder / "results.jsonl").write_text("".join((folder / f"{row}.jsonl").read_text() for row in "312"))
+    assert pending(nir, folder) == []
 
 
 @contextlib.contextmanager
@@ -125,6 +127,18 @@ def test_an_interrupted_row_is_not_recorded(nir, folder):
         run.send_signal(signal.SIGINT)
         assert verdicts(run) == ["unknown"]
     assert pending(nir, folder) == ["1", "2"]
+
+
+@pytest.mark.parametrize("name", ["results.jsonl", "symbolic.jsonl", "hard.jsonl"])
+def test_two_runs_cannot_share_a_results_file(nir, folder, name):
+    with stuck_in_loading(nir, folder) as (run, _):
+        (folder / "symbolic.jsonl").symlink_to("results.jsonl")
+        (folder / "hard.jsonl").hardlink_to(folder / "results.jsonl")
+        refused = nir(*RUN[:3], "--row", 2, "--results", name, "--resume", cwd=folder, status=2)
+        run.kill()
+    assert "in use by another run" in refused.stderr
+    assert (folder / "results.jsonl").read_text() == ""
+    nir(*RUN[:3], "--row", 2, "--results", name, "--resume", cwd=folder)
 
 
 def test_a_timeout_interrupts_loading(nir, folder):

@@ -1,0 +1,10 @@
+# A script, which writes OUTPUT: the definition of `nir::build_id`, a digest of the FILES listed, relative to ROOT.
+file(STRINGS ${FILES} files)
+set(digests "")
+foreach(file IN LISTS files)
+  file(SHA256 ${ROOT}/${file} digest)
+  string(APPEND digests "${digest} ${file}\n")
+endforeach()
+string(SHA256 id "${digests}")
+string(SUBSTRING ${id} 0 16 id)
+file(WRITE ${OUTPUT} "#include <nir/sources.hpp>\nstd::string_view nir::build_id() { return \"${id}\"; }\n")

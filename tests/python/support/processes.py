@@ -1,0 +1,23 @@
+"""Holding a running command at a known point."""
+
+import contextlib
+import subprocess
+import time
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@contextlib.contextmanager
+def running(program, *arguments, **options):
+    """In a process group of its own, with both streams piped."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "process_group": 0} | options
+    with subprocess.Popen([program.path, *map(str, arguments)], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
