@@ -8,6 +8,7 @@
 #include <nir/tensor.hpp>
 
 #include "nir/fault.hpp"
+#include "nir/strict_math.hpp"
 
 namespace nir {
 namespace {

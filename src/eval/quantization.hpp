@@ -5,6 +5,7 @@
 
 #include <nir/tensor.hpp>
 
+#include "nir/strict_math.hpp"
 #include "src/eval/compute/dispatch.hpp"
 #include "src/eval/invocation.hpp"
 

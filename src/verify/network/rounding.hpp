@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <limits>
 
+#include "nir/strict_math.hpp"
+
 // The facts about float64 on which every proof rests. docs/internals/soundness.md shows how they are used.
 namespace nir::verifier {
 
