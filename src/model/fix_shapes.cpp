@@ -60,30 +60,38 @@ void check_names(const Graph& graph, const ShapeChoices& shapes) {
   }
 }
 
-// Adds the sizes that a whole shape gives to the symbols of its input.
-void bind_symbols(const std::string& input, const Type& type, const Extents& extents, Sizes& sizes) {
-  const Type chosen = Type::tensor(type.element, to_dims(extents));
-  if (contradicts(type, chosen) || std::ranges::any_of(extents, [](std::int64_t size) { return size < 0; })) {
-    throw misfit(fmt::format("the input \"{}\" is {}, and cannot be {}", input, type, chosen));
+// Adds the sizes that a whole shape gives to the symbols of its input. Only those that were `chosen` bind it.
+void bind_symbols(const std::string& input, const Type& type, const Extents& extents, const Sizes& chosen,
+                  std::map<std::string, std::set<std::int64_t>>& implied) {
+  const Type whole = Type::tensor(type.element, to_dims(extents));
+  if (contradicts(type, whole) || std::ranges::any_of(extents, [](std::int64_t size) { return size < 0; })) {
+    throw misfit(fmt::format("the input \"{}\" is {}, and cannot be {}", input, type, whole));
   }
   for (std::size_t i = 0; const Dim& dim : type.shape.value_or(Dims())) {
     const std::int64_t size = extents[i++];
     const auto name = dim.symbol_name();
-    if (const std::int64_t bound = name ? sizes.emplace(*name, size).first->second : size; bound != size) {
-      throw misfit(
-          fmt::format("the input \"{}\" is {}, and cannot be {} where {} is {}", input, type, chosen, dim, bound));
+    if (!name) continue;
+    if (const auto bound = chosen.find(std::string(*name)); bound != chosen.end() && bound->second != size) {
+      throw misfit(fmt::format("the input \"{}\" is {}, and cannot be {} where {} is {}", input, type, whole, dim,
+                               bound->second));
     }
+    implied[std::string(*name)].insert(size);
   }
 }
 
+// Whole shapes may give one name several sizes, as runtimes allow. It then stays open elsewhere.
 std::vector<Type> input_types(const Graph& graph, const ShapeChoices& shapes, Sizes& sizes) {
   std::vector<Type> types;
+  std::map<std::string, std::set<std::int64_t>> implied;
   for (const ValueId input : graph.inputs()) {
     Type& type = types.emplace_back(graph.type(input));
     const auto chosen = shapes.inputs.find(graph.name(input));
     if (chosen == shapes.inputs.end()) continue;
-    bind_symbols(chosen->first, type, chosen->second, sizes);
+    bind_symbols(chosen->first, type, chosen->second, shapes.dims, implied);
     type = Type::tensor(type.element, to_dims(chosen->second));
+  }
+  for (const auto& [name, given] : implied) {
+    if (given.size() == 1) sizes.emplace(name, *given.begin());
   }
   return types;
 }

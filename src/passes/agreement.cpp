@@ -18,21 +18,34 @@ namespace nir {
 namespace {
 
 constexpr std::size_t wanted_samples = 3;
-// Sizes to try for the open dimensions. Most models take any, but a deep stack of pools needs a large image.
-constexpr auto open_sizes = std::to_array<std::int64_t>({2, 3, 1, 32, 64, 96, 256, 512, 576});
+/// Sizes for the open dimensions.
+struct OpenSizes {
+  std::int64_t size = 1;
+  std::int64_t by_axis = 0;   ///< What each further open dimension of an input adds.
+  std::int64_t by_input = 0;  ///< What each further input adds, but to a batch.
+};
+
+// Dimensions of one name may differ in size, so unequal sizes are tried too. Most models take any size, but a deep
+// stack of pools needs a large image.
+constexpr auto open_sizes =
+    std::to_array<OpenSizes>({{2, 2, 1}, {3, 2}, {2}, {3}, {1}, {32, 32}, {32}, {64}, {96}, {256}, {512}, {576}});
 constexpr double tolerance = 1e-3;
 constexpr std::chrono::seconds patience{30};
 constexpr double unlike = std::numeric_limits<double>::infinity();
 
-std::vector<Data> sample_inputs(const Graph& graph, std::uint64_t seed, std::int64_t open_size) {
+std::vector<Data> sample_inputs(const Graph& graph, std::uint64_t seed, const OpenSizes& sizes) {
   Builder fixed;
-  for (const ValueId input : graph.inputs()) {
+  for (std::int64_t first = sizes.size; const ValueId input : graph.inputs()) {
     Type type = graph.type(input);
+    std::int64_t next = first;
     for (std::size_t axis = 0; type.shape && axis < type.shape->size(); ++axis) {
       Dim& dim = (*type.shape)[axis];
+      if (dim.is_number()) continue;
       // A large batch would only take long.
-      if (!dim.is_number()) dim = axis == 0 ? std::min<std::int64_t>(open_size, 3) : open_size;
+      dim = axis == 0 && type.shape->size() > 1 ? std::min<std::int64_t>(sizes.size, 3) : next;
+      next += sizes.by_axis;
     }
+    first += sizes.by_input;
     fixed.input(graph.name(input), type);
   }
   return random_inputs(fixed.finish(), seed);

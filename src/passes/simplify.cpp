@@ -7,6 +7,7 @@
 #include "nir/splice.hpp"
 #include "src/passes/site.hpp"
 #include "src/passes/survey.hpp"
+#include "src/passes/symbols.hpp"
 
 namespace nir {
 namespace {
@@ -75,11 +76,11 @@ class Simplifier {
 
 Graph simplify(const Graph& graph) {
   Simplifier simplifier(graph);
-  Graph simplified = graph;
+  Graph simplified = passes::with_symbols_apart(graph);
   for (int round = 0; round < most_rounds; ++round) {
-    if (!simplifier.run_round(simplified)) return simplified;
+    if (!simplifier.run_round(simplified)) return passes::with_symbols_of(graph, simplified);
   }
-  return copy_needed(simplified, {});
+  return passes::with_symbols_of(graph, copy_needed(simplified, {}));
 }
 
 }  // namespace nir

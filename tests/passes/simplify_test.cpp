@@ -137,6 +137,12 @@ TEST(Agreement, CatchesAChangedResult) {
   EXPECT_THAT(error_of([&] { check_agreement(original, changed); }), HasSubstr("output \"y\" differs by 0.01"));
 }
 
+TEST(Agreement, TriesOtherSizesForDimensionsOfOneName) {
+  const Graph original = graph_of("float32[n,n]", [](Value x) { return node(op::Shape{}, {x}); });
+  const Graph changed = graph_of("float32[n,n]", [](Value x) { return node(op::Shape{}, {transpose(x)}); });
+  EXPECT_THAT(error_of([&] { check_agreement(original, changed); }), HasSubstr("differs"));
+}
+
 TEST(Agreement, SaysWhenNothingCouldBeCompared) {
   const Graph graph = graph_of("float32[4]", [](Value x) { return node(op::RandomNormalLike{}, {x}); });
   EXPECT_EQ(check_agreement(graph, graph).obstacle, "the model draws random numbers");

@@ -81,3 +81,23 @@ def test_the_graphs_own_metadata_is_kept(nir, dense, tmp_path):
     nir("convert", dense, tmp_path / "out.onnx", "--simplify")
     written = onnx.load(tmp_path / "out.onnx").graph
     assert (written.doc_string, written.metadata_props) == (model.graph.doc_string, model.graph.metadata_props)
+
+
+@pytest.mark.parametrize(
+    ("signature", "body", "shapes"),
+    [
+        ("(float[n,n] a) => (float[?,?] y)", "t = Transpose(a) s = Shape(a) y = Reshape(t, s)", [(2, 3)]),
+        ("(float[n] a, float[n] b) => (float[?] y)", "s = Shape(b) y = Expand(a, s)", [(1,), (4,)]),
+        ("(float[n] a, float[n] b) => (int64[1] y)", "s = Shape(a) t = Shape(b) y = Sub(s, t)", [(5,), (2,)]),
+        ("(float[n,2] a, float[n,2] b) => (float[?,?] y)", "s = Shape(a) y = Expand(b, s)", [(3, 2), (1, 2)]),
+    ],
+)
+def test_dimensions_of_one_name_may_differ_in_size(nir, tmp_path, signature, body, shapes):
+    model, out = tmp_path / "in.onnx", tmp_path / "out.onnx"
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 15]> g {signature} {{ {body} }}'), model)
+    inputs = {name: np.arange(np.prod(shape)).reshape(shape) for name, shape in zip("ab", shapes, strict=False)}
+    fixed = [word for name, x in inputs.items() for word in ("--shape", f"{name}={','.join(map(str, x.shape))}")]
+    for options in (fixed, []):
+        nir("convert", model, out, "--simplify", *options)
+        np.testing.assert_array_equal(run(out, **inputs)[0], run(model, **inputs)[0], strict=True)
+    assert onnx.load(out).graph.input == onnx.load(model).graph.input
