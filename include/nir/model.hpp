@@ -20,10 +20,27 @@ struct CodeScale {
   bool operator==(const CodeScale&) const = default;
 };
 
+/// By the name of an input or an output.
+using CodeScales = std::map<std::string, CodeScale>;
+
 /// What a file says about one node or value.
 struct Annotation {
   std::string description;
   std::vector<std::pair<std::string, std::string>> properties;
+  std::string denotation;                          ///< What a value stands for, such as "IMAGE".
+  std::vector<std::string> dimension_denotations;  ///< Such as "DATA_BATCH": one for each dimension, or none.
+};
+
+/// ONNX's note of how a value is quantized, which has no effect on what the model computes.
+struct QuantizationAnnotation {
+  struct Parameter {
+    std::string role;  ///< Such as "SCALE_TENSOR".
+    std::string name;
+    std::optional<Tensor> value;  ///< If that is the name of a weight.
+  };
+
+  std::string value;
+  std::vector<Parameter> parameters;
 };
 
 /// What a file says of itself, kept because people look for what they exported.
@@ -41,10 +58,13 @@ struct Metadata {
   std::string graph_description;
   std::vector<std::pair<std::string, std::string>> graph_properties;
   /// Of the quantized inputs and outputs, by name, where the file states them, as TFLite does.
-  std::map<std::string, CodeScale> code_scales;
-  /// Of the nodes, and of the inputs, outputs and weights, of the main graph, by name.
+  CodeScales code_scales;
+  /// Of the nodes and the values of the main graph, by name.
   std::map<std::string, Annotation> node_annotations;
   std::map<std::string, Annotation> value_annotations;
+  std::vector<QuantizationAnnotation> quantization_annotations;
+  /// What else the file has, such as "training information". `save` warns that it leaves these out.
+  std::vector<std::string> not_kept;
   /// What an input holds if a caller gives nothing. See `LoadOptions::overridable`.
   std::map<std::string, Tensor> input_defaults;
 };

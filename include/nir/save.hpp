@@ -18,7 +18,8 @@ struct SaveOptions {
   /// If the file would be larger, the weights go to a second one, whose name has ".data" appended.
   /// The default is what protobuf can read.
   std::int64_t largest_file = (std::int64_t{1} << 31) - (1 << 20);
-  /// Told of each place where the written model may compute something else, as where ONNX rounds another way.
+  /// Told of each place where the written model may compute something else, as where ONNX rounds another way,
+  /// and of what it leaves out of the file that the model was read from.
   std::function<void(const Diagnostic&)> on_warning;
 };
 

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <optional>
+#include <ranges>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -13,6 +15,7 @@
 #include "src/io/write.hpp"
 #include "src/mlir/write.hpp"
 #include "src/model/extension.hpp"
+#include "src/model/omissions.hpp"
 #include "src/onnx/write.hpp"
 #include "src/tflite/tflite.hpp"
 
@@ -93,6 +96,7 @@ Model in_onnx_operators(Model model, const SaveOptions& options) {
   model.graph = std::move(standard.graph);
   // ONNX has no place of its own for these.
   for (const auto& [name, codes] : std::exchange(model.metadata.code_scales, {})) {
+    if (std::ranges::contains(model.metadata.properties | std::views::keys, name + ".scale")) continue;
     model.metadata.properties.emplace_back(name + ".scale", fmt::to_string(codes.scale));
     model.metadata.properties.emplace_back(name + ".zero_point", fmt::to_string(codes.zero_point));
   }
@@ -112,6 +116,7 @@ Format format_for(const std::filesystem::path& path) {
 
 std::int64_t save(const Model& model, const std::filesystem::path& path, const SaveOptions& options) {
   const Format format = format_for(path);
+  warn(omissions(model.metadata, format), options);
   if (is_onnx(format)) return save_onnx(model, path, format == Format::onnx_text, options);
   if (options.opset) throw Error(Failure::usage, "bad-opset", "only an ONNX file has an opset");
   io::write_file(path, format == Format::tflite ? tflite::write(model) : mlir::write(model));
@@ -124,10 +129,12 @@ std::int64_t save(const Graph& graph, const std::filesystem::path& path, const S
 }
 
 std::string to_onnx(const Model& model, const SaveOptions& options) {
+  warn(omissions(model.metadata, Format::onnx), options);
   return joined(onnx::write_binary(in_onnx_operators(model, options), options, std::nullopt).contents);
 }
 
 std::string to_onnx_text(const Model& model, const SaveOptions& options) {
+  warn(omissions(model.metadata, Format::onnx_text), options);
   return joined(onnx::write_text(in_onnx_operators(model, options), options).contents);
 }
 

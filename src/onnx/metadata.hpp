@@ -16,8 +16,9 @@ const std::string& node_name(const proto::NodeProto& node);
 Opsets read_opsets(const Repeated<proto::OperatorSetIdProto>& imports);
 void write_opsets(const Opsets& opsets, Repeated<proto::OperatorSetIdProto>& imports);
 
+// These two leave out the annotations.
 Metadata read_metadata(const proto::ModelProto& file);
-// All but the versions, which depend on what the graph needs. The graph must have been written.
+// All but the versions, which depend on what the graph needs.
 void write_metadata(const Metadata& metadata, proto::ModelProto& file);
 
 }  // namespace nir::onnx

@@ -10,6 +10,7 @@
 
 #include "nir/fault.hpp"
 #include "nir/qualified_name.hpp"
+#include "src/onnx/annotations.hpp"
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/graph_reader.hpp"
 #include "src/onnx/metadata.hpp"
@@ -134,6 +135,7 @@ Model read_model(const Source& source, const Folder& fold, const Overridable& ov
   } catch (const Error& error) {
     reading.findings.fault(error);
   }
+  read_annotations(file, model.graph, model.metadata);
   model.metadata.input_defaults = std::move(reading.input_defaults);
   model.diagnostics = reading.findings.diagnostics();
   model.failure = reading.findings.failure();

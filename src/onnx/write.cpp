@@ -9,6 +9,7 @@
 #include <nir/ops/structure.hpp>
 
 #include "nir/fault.hpp"
+#include "src/onnx/annotations.hpp"
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/graph_writer.hpp"
 #include "src/onnx/metadata.hpp"
@@ -118,6 +119,9 @@ Writing write_structure(const Model& model, const SaveOptions& options, proto::M
     GraphWriter(writing, names, model.graph, *file.mutable_graph()).write_main(model.metadata.input_defaults);
     if (writing.misfits.empty()) {
       write_header(model.metadata, writing, file);
+      for (const Diagnostic& warning : write_annotations(model.metadata, model.graph, *file.mutable_graph())) {
+        if (options.on_warning) options.on_warning(warning);
+      }
       return writing;
     }
     std::erase_if(writing.needed, [&](const auto& need) { return fixed.contains(need.first); });
