@@ -12,8 +12,8 @@
 #include <nir/model.hpp>
 #include <nir/verify.hpp>
 
-/// How far two models differ. Their inputs and outputs correspond by position, and have fixed shapes. A difference is
-/// the largest absolute one between two corresponding elements.
+/// How far two models differ. Their inputs have fixed shapes. Inputs, and outputs, correspond by name if both have the
+/// same names, and otherwise by position. A difference is the largest absolute one between two corresponding elements.
 namespace nir {
 
 /// The graph with float inputs and outputs where the file has codes and states their scales, as TFLite does.
@@ -73,6 +73,9 @@ struct DriftReport {
   std::vector<Drift> values;  ///< In the first model's order, the outputs last.
   Observation observed;       ///< The sample at which the outputs differ most.
   std::size_t samples = 0;    ///< Fewer than were asked for after a stop, but never none.
+  /// The number of elements of each input and output in `observed`, which may depend on the sample.
+  std::vector<std::size_t> input_sizes;
+  std::vector<std::size_t> output_sizes;
 };
 
 /// The first model's inputs for a sample.

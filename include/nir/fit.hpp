@@ -8,7 +8,9 @@
 
 namespace nir {
 
-/// The graph with its open dimensions fixed as the query needs them.
+/// The graph with its open dimensions fixed as the query needs them. If the query declares the model's own names, the
+/// graph's inputs or outputs take the query's order. An output whose shape depends on the data is held to one shape:
+/// the graph fails where it has another.
 /// Throws `Error`, naming both sides, if the query's inputs or outputs are not the model's.
 Graph fit_to_query(const Graph& model, const Query& query);
 
@@ -21,7 +23,8 @@ Graph fit_to_query(std::span<const Graph> models, const Query& query);
 /// `owner` says in messages whose tensors these are.
 Graph fit_to_inputs(const Graph& model, std::span<const QueryTensor> inputs, std::string_view owner);
 
-/// The same for the inputs of another graph, whose shapes are fixed, as `compare` needs it.
+/// The same for the inputs of another graph, whose shapes are fixed, as `compare` needs it. Outputs take that one's
+/// order too, if they have the same names.
 Graph fit_to_inputs_of(const Graph& model, const Graph& other, std::string_view owner);
 
 }  // namespace nir

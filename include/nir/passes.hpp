@@ -14,15 +14,17 @@ namespace nir {
 /// It folds constants and shapes, unless that would make the model much larger. It removes dead and duplicate nodes,
 /// identities and constant branches, and joins chains of reshapes and of transposes. It folds BatchNormalization into
 /// Conv or Gemm, and MatMul with Add into Gemm; these two round differently, so a quantized graph is spared them.
+/// It does not take two dimensions to be equal because they have one name.
 Graph simplify(const Graph& graph);
 
 /// The part that computes the values `to` from the values `from`, which become its inputs. The graph's own inputs stay
 /// where they are still needed. An empty `to` stands for the graph's outputs. Throws `Error` for an unknown name.
 Graph extract(const Graph& graph, const std::vector<std::string>& from, const std::vector<std::string>& to);
 
-/// One graph that feeds the first one's inputs to both, by position, and has the outputs of both. Equal weights are
-/// stored once, and so whatever the two compute alike is one value. The inputs may differ in their float types. They,
-/// and the outputs, may differ in dimensions of 1 or by being flat. Throws `Error` if they differ in more.
+/// One graph that feeds the first one's inputs to both, and has the outputs of both. They correspond by name if both
+/// have the same names, and otherwise by position. Equal weights are stored once, and so whatever the two compute alike
+/// is one value. The inputs may differ in their float types. They, and the outputs, may differ in dimensions of 1 or by
+/// being flat. Throws `Error` if they differ in more.
 Graph side_by_side(const Graph& first, const Graph& second);
 
 /// The nodes by operator, those in bodies included, and without inputs and constants.

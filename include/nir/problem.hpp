@@ -44,10 +44,17 @@ Problem pose(const Graph& graph, Query query, const LowerOptions& options = {});
 /// With a model for each of the query's networks.
 Problem pose(std::span<const Graph> models, Query query, const LowerOptions& options = {});
 
-/// With a query that holds wherever every input is in `range`. Open dimensions become 1.
-Problem pose_within(const Graph& graph, const InputRange& range, const LowerOptions& options = {});
+/// The scales of the integer inputs: those that the file states, and those that the graph dequantizes them by.
+CodeScales input_scales(const Model& model);
 
-/// The inputs that differ from `centre` by at most `radius` in each element, and lie within `clip`.
+/// A range for each element of the inputs.
+struct ShapedBox {
+  Extents shape;  ///< That of the model's input, or flat.
+  std::vector<InputRange> ranges;
+};
+
+/// The inputs that differ from `centre` by at most `radius` in each element, and lie within `clip`. For a quantized
+/// input, all three are in real units if the centre holds floats, and otherwise in codes.
 struct Neighbourhood {
   Tensor centre;  ///< Shaped as the model's input, or flat.
   Number radius;
@@ -55,16 +62,43 @@ struct Neighbourhood {
   std::string_view name = "the point";  ///< For messages.
 };
 
+// The regions below must hold an input. A `Graph` lacks the scales that a file states beside it, as TFLite does.
+
+/// With a query that holds wherever every input is in `range`. Open dimensions become 1. Integers stand for themselves.
+Problem pose_within(const Model& model, const InputRange& range, const LowerOptions& options = {});
+Problem pose_within(const Graph& graph, const InputRange& range, const LowerOptions& options = {});
+Problem pose_box(const Model& model, const ShapedBox& box, const LowerOptions& options = {});
+
 /// With a query that holds throughout the neighbourhood.
+Problem pose_around(const Model& model, const Neighbourhood& around, const LowerOptions& options = {});
 Problem pose_around(const Graph& graph, const Neighbourhood& around, const LowerOptions& options = {});
 
 struct Robustness {
   Problem problem;
   std::size_t top_class = 0;  ///< At the centre.
+  CodeScales scales;          ///< Of the inputs that the centre gives in real units, as `RobustnessOptions` takes them.
 };
 
 /// Asks whether another class can reach the score of `label`, which by default is the top class at the centre.
+Robustness pose_robustness(const Model& model, const Neighbourhood& around, std::optional<std::size_t> label = {});
 Robustness pose_robustness(const Graph& graph, const Neighbourhood& around, std::optional<std::size_t> label = {});
+
+/// What `compare` takes: two models `at_real_values`, with fixed shapes, and a region of the first one's inputs.
+struct ModelPair {
+  Graph first;
+  Graph second;
+  Query region;
+};
+
+/// A neighbourhood has the units that it has for the first model alone. The other regions are at real values.
+ModelPair pose_comparison(const Model& first, const Model& second, const Neighbourhood& around);
+ModelPair pose_comparison(const Model& first, const Model& second, const InputRange& range);
+ModelPair pose_comparison(const Model& first, const Model& second, const ShapedBox& box);
+ModelPair pose_comparison(const Model& first, const Model& second, Query region);
+
+/// Data for the model's input at this position, in the units of a neighbourhood's centre, as `at_real_values(model)`
+/// takes it. `name` is for messages.
+Tensor at_real_values(const Model& model, std::size_t position, const Tensor& data, std::string_view name);
 
 /// What a verdict holds in: the arithmetic of its proof, or the type in which its witness was run on `graph`.
 std::string_view arithmetic_of(const VerifyResult& result, const Graph& graph);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <nir/model.hpp>
 #include <nir/verify.hpp>
 
 /// What people ask of a classifier, about many points at once. Distances are the largest change of any element.
@@ -34,6 +35,7 @@ struct PointRobustness {
   std::optional<double> proved_radius;
   std::optional<Witness> witness;  ///< The nearest misclassified input that was found.
   double refuted_radius = 0;       ///< The witness's distance, rounded up.
+  std::optional<double> step;      ///< If the inputs are integers: the distance from one to the next.
   /// `unsat` if the whole radius is proved, and else `sat` if there is a witness.
   Verdict verdict = Verdict::timed_out;
   bool finished = false;  ///< Whether more time would change nothing.
@@ -47,6 +49,8 @@ struct RobustnessOptions {
   /// Sees a point, with its position, whenever more is known of it, and from any thread. One step on a large model may
   /// run well past the timeout, and a caller that cannot wait for it has these.
   std::function<void(std::size_t, const PointRobustness&)> on_point;
+  /// The quantized inputs that the points, the radius and the clip give in real units. Witnesses have their codes.
+  CodeScales scales;
 };
 
 /// Decides for each point whether an input within `radius` of it is misclassified. `network` must be `lower(graph)`,
@@ -56,7 +60,8 @@ std::vector<PointRobustness> verify_points(const Graph& graph, const Network& ne
                                            const RobustnessOptions& options = {});
 
 /// Brackets each point's distance to the nearest misclassified input, to within 1% if time allows. It looks no further
-/// than `limit`: by default the width of `clip`, or else 1,000 times the point's largest element, or 1,000.
+/// than `limit`: by default the width of `clip`, or else 1,000 times the point's largest element, or 1,000. For
+/// integer inputs it asks about whole steps, and by default about all that their type has.
 std::vector<PointRobustness> largest_radii(const Graph& graph, const Network& network,
                                            std::span<const LabelledPoint> points, const std::optional<Number>& limit,
                                            const RobustnessOptions& options = {});

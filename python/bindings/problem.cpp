@@ -1,4 +1,3 @@
-#include <array>
 #include <chrono>
 #include <cstddef>
 #include <optional>
@@ -16,7 +15,6 @@
 #include <nanobind/stl/vector.h>
 #include <nir/bounds.hpp>
 #include <nir/data.hpp>
-#include <nir/fit.hpp>
 #include <nir/problem.hpp>
 #include <nir/vnnlib.hpp>
 
@@ -33,13 +31,9 @@ using Reals = std::vector<double>;
 /// The coefficients of the inputs, which may be left out, and of the outputs; the bound; and whether it is strict.
 using Row = std::tuple<Reals, Reals, double, bool>;
 
-Problem pose_box(const Graph& graph, const Extents& shape, const Reals& lows, const Reals& highs, bool all_values) {
-  const Graph fitted = fit_to_inputs(graph, std::array{QueryTensor{.name = "its array", .shape = shape}}, "the box");
-  Problem problem{.graph = fitted, .network = lower(fitted, {.name_every_value = all_values})};
-  std::vector<InputRange> box;
-  for (const auto& [low, high] : std::views::zip(lows, highs)) box.push_back({Number(low), Number(high)});
-  problem.query = box_query(std::move(box), problem.network.output_size());
-  return problem;
+template <class Region, Problem (*pose_region)(const Model&, const Region&, const LowerOptions&)>
+Problem pose_in(const Model& model, const Region& region, bool all_values) {
+  return pose_region(model, region, {.name_every_value = all_values});
 }
 
 std::vector<Term> terms_of(const Reals& coefficients, std::size_t size, std::string_view role) {
@@ -99,13 +93,14 @@ std::pair<std::string, std::string> answer(const Problem& problem, const VerifyO
   return {to_string(describe(answer)), explanation(answer, {})};
 }
 
-/// The problem is that of one point. Of `around`, only the radius and the clip count.
-std::string points_as_json(const Problem& problem,
-                           const std::vector<std::pair<Reals, std::optional<std::size_t>>>& given,
+/// The centre of `around` is the first point.
+std::string points_as_json(const Model& model, const std::vector<std::pair<Reals, std::optional<std::size_t>>>& given,
                            const Neighbourhood& around, bool largest, bool has_limit, const VerifyOptions& search) {
   std::vector<LabelledPoint> points;
   for (const auto& [inputs, label] : given) points.push_back({.inputs = inputs, .label = label});
-  const RobustnessOptions options{.clip = around.clip, .search = search};
+  const Robustness posed = pose_robustness(model, {.centre = around.centre, .radius = around.radius});
+  const Problem& problem = posed.problem;
+  const RobustnessOptions options{.clip = around.clip, .search = search, .scales = posed.scales};
   const std::optional<Number> limit = has_limit ? std::optional(around.radius) : std::nullopt;
   return to_string(describe(report::PointReport{
       .points = largest ? largest_radii(problem.graph, problem.network, points, limit, options)
@@ -143,6 +138,17 @@ void bind_problem(nb::module_& module) {
           },
           nb::arg("centre"), nb::arg("radius"), nb::arg("clip").none());
 
+  nb::class_<InputRange>(module, "InputRange").def("__init__", [](InputRange* range, double lower, double upper) {
+    new (range) InputRange{.lower = Number(lower), .upper = Number(upper)};
+  });
+
+  nb::class_<ShapedBox>(module, "ShapedBox")
+      .def("__init__", [](ShapedBox* box, const Extents& shape, const Reals& lows, const Reals& highs) {
+        std::vector<InputRange> ranges;
+        for (const auto& [low, high] : std::views::zip(lows, highs)) ranges.push_back({Number(low), Number(high)});
+        new (box) ShapedBox{.shape = shape, .ranges = std::move(ranges)};
+      });
+
   nb::class_<Problem>(module, "Problem")
       .def_static(
           "of_query",
@@ -150,32 +156,23 @@ void bind_problem(nb::module_& module) {
             return pose(models, query, {.name_every_value = all_values});
           },
           WithoutGil())
-      .def_static("of_box", pose_box, WithoutGil())
-      .def_static(
-          "within",
-          [](const Graph& graph, double lower, double upper, bool all_values) {
-            return pose_within(graph, {Number(lower), Number(upper)}, {.name_every_value = all_values});
-          },
-          WithoutGil())
-      .def_static(
-          "around",
-          [](const Graph& graph, const Neighbourhood& around, bool all_values) {
-            return pose_around(graph, around, {.name_every_value = all_values});
-          },
-          WithoutGil())
+      .def_static("within", pose_in<ShapedBox, pose_box>, WithoutGil())
+      .def_static("within", pose_in<InputRange, pose_within>, WithoutGil())
+      .def_static("within", pose_in<Neighbourhood, pose_around>, WithoutGil())
       .def_static(
           "of_robustness",
-          [](const Graph& graph, const Neighbourhood& around, std::optional<std::size_t> label) {
-            return pose_robustness(graph, around, label).problem;
+          [](const Model& model, const Neighbourhood& around, std::optional<std::size_t> label) {
+            return pose_robustness(model, around, label).problem;
           },
-          nb::arg("graph"), nb::arg("around"), nb::arg("label").none(), WithoutGil())
+          nb::arg("model"), nb::arg("around"), nb::arg("label").none(), WithoutGil())
       .def("graph", [](const Problem& problem) { return problem.graph; })
       .def("network", [](const Problem& problem) { return problem.network; })
       .def("is_vacuous", [](const Problem& problem) { return problem.query.regions.empty(); })
       .def("set_cases", set_cases)
       .def("bounds", bounds_as_json, WithoutGil())
-      .def("verify_points", points_as_json, WithoutGil())
       .def("verify", answer, WithoutGil());
+
+  module.def("verify_points", points_as_json, WithoutGil());
 }
 
 }  // namespace nir::python

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from . import _core
 from ._calls import interruptible
 from .graph import Graph
-from .model import Model, ModelLike, as_function
-from .queries import exact
-from .verification import Limits, Question, Verdict, pose, typed_arrays
+from .model import ModelLike, as_function
+from .queries import Around, Box, as_query, exact
+from .verification import Limits, Question, Verdict, typed_arrays
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,20 +45,20 @@ def compare(
 ) -> Comparison:
     """Brings an observed and a proved difference together, or decides the claims `at_most` and `same_class`.
 
-    Where a file states the scales of its input and output codes, as TFLite does, their real values count.
+    Where a file states the scales of its input and output codes, as TFLite does, their real values count. Only an
+    `Around` with an integer centre is then in codes.
     """
     limits = Limits(timeout, None, memory, threads)
-    one, other = _core.at_real_values(as_function(first)), _core.at_real_values(as_function(second))
-    problem = pose(Model(one, "the first model"), region)
+    one, other = as_function(first), as_function(second)
+    inputs = region._core(one) if isinstance(region, Around | Box) else as_query(region)._core
+    pair = interruptible(lambda _: _core.ModelPair.within(one, other, inputs))
     bound = None if at_most is None else exact(at_most)
-    found = json.loads(
-        interruptible(lambda control: _core.compare(problem, other.graph(), bound, same_class, limits.options(control)))
-    )
+    found = json.loads(interruptible(lambda control: pair.compare(bound, same_class, limits.options(control))))
     return Comparison(
         observed=float(found["observed"]),
         proved=None if found["proved"] is None else float(found["proved"]),
         arithmetic=found["arithmetic"],
         verdict=found["verdict"],
         reason=found["reason"],
-        inputs=typed_arrays(Graph(problem.graph()).inputs, found["input"]),
+        inputs=typed_arrays(Graph(pair.first()).inputs, found["input"]),
     )

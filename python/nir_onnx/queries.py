@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,7 @@ from . import _core
 from ._calls import interruptible
 from ._data import to_data
 from .errors import UsageError
+from .graph import Graph
 from .model import Path
 
 Reals = NDArray[np.float64]
@@ -23,6 +24,7 @@ class Box:
     """The values from `lower` to `upper`, ends included, which are broadcast to each other.
 
     As a region it has the shape of the model's input, or is flat and covers all inputs. Two numbers bound them all.
+    For a quantized input, `verify` and `bounds` take it in codes.
     """
 
     def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
@@ -33,21 +35,26 @@ class Box:
     def __repr__(self) -> str:
         return f"Box(lower={self.lower!r}, upper={self.upper!r})"
 
+    def _core(self, _: _core.Model) -> _core.InputRange | _core.ShapedBox:
+        lower, upper = self.lower.ravel().tolist(), self.upper.ravel().tolist()
+        return _core.ShapedBox(self.lower.shape, lower, upper) if self.lower.shape else _core.InputRange(*lower, *upper)
+
 
 @dataclass(frozen=True, eq=False)
 class Around:
     """The inputs that differ from `centre` by at most `radius` in each element, and lie within `clip`.
 
-    A `Fraction` is taken exactly, as in `Fraction(8, 255)`.
+    A `Fraction` is taken exactly, as in `Fraction(8, 255)`. For a quantized input, all three are in real units if the
+    centre holds floats, and otherwise in codes. An array of integers is refused for a float input.
     """
 
     centre: ArrayLike
     radius: float | Fraction
     clip: tuple[float | Fraction, float | Fraction] | None = None
 
-    def _core(self) -> _core.Neighbourhood:
+    def _core(self, model: _core.Model) -> _core.Neighbourhood:
         clip = None if self.clip is None else (exact(self.clip[0]), exact(self.clip[1]))
-        return _core.Neighbourhood(to_data(np.asarray(self.centre, np.float64)), exact(self.radius), clip)
+        return _core.Neighbourhood(to_data(as_points(self.centre, model)), exact(self.radius), clip)
 
 
 class Constraints:
@@ -120,6 +127,17 @@ def parse_query(text: str) -> Query:
 
 def as_query(query: Query | Path) -> Query:
     return query if isinstance(query, Query) else read_query(query)
+
+
+def as_points(points: ArrayLike, model: _core.Model) -> NDArray[Any]:
+    """An array keeps its type. Python's own integers also stand for floats, if the model takes any."""
+    takes_floats = any("float" in value.type for value in Graph(model.graph()).inputs.values())
+    array = np.asarray(points)
+    return array.astype(np.float64) if array.dtype == object or (takes_floats and not _has_type(points)) else array
+
+
+def _has_type(points: object) -> bool:
+    return _has_type(points[0]) if isinstance(points, list | tuple) and points else hasattr(points, "dtype")
 
 
 def exact(number: float | Fraction) -> _core.Number:

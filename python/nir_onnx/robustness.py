@@ -11,7 +11,7 @@ from . import _core
 from ._calls import interruptible
 from .errors import UsageError
 from .model import ModelLike, as_function
-from .queries import Around, Reals
+from .queries import Around, Reals, as_points
 from .verification import Arithmetic, Limits, Verdict
 
 Distance = float | Fraction
@@ -31,6 +31,10 @@ class PointResult:
     refuted_radius: float | None
     """The distance of `witness`, the nearest misclassified input that was found."""
     witness: Reals | None = field(repr=False)
+    """For a quantized input, it holds codes."""
+    proved_codes: int | None = None
+    """For integer inputs, the two radii in whole codes."""
+    refuted_codes: int | None = None
 
 
 def verify_points(
@@ -49,10 +53,12 @@ def verify_points(
     """Decides for each point whether an input within `radius` of it is misclassified. The first axis counts the points.
 
     The labels are by default the classes that the model gives. With `largest_radius` it brackets each point's distance
-    to a misclassified input, up to `radius` unless that is None. The timeout is for all the points together.
+    to a misclassified input, up to `radius` unless that is None. The timeout is for all the points together. The
+    units are those of `Around`.
     """
     limits = Limits(timeout, arithmetic, memory, threads)
-    batch = np.asarray(points, np.float64)
+    core = as_function(model)
+    batch = as_points(points, core)
     if batch.ndim < 2 or not batch.size:
         raise UsageError(f"the first axis counts the points, which cannot have the shape {batch.shape}")
     if radius is None and not largest_radius:
@@ -60,17 +66,16 @@ def verify_points(
     classes = np.full(len(batch), None) if labels is None else np.asarray(labels)
     if labels is not None and (classes.shape != (len(batch),) or classes.dtype.kind not in "iu" or classes.min() < 0):
         raise UsageError(f"the labels must be {len(batch)} class numbers")
-    given = list(zip(batch.reshape(len(batch), -1).tolist(), classes.tolist(), strict=True))
-    graph = as_function(model).graph()
-    blank, around = Around(np.zeros_like(batch[:1]), 0)._core(), Around(batch[:1], radius or 0, clip)._core()
+    given = list(zip(batch.reshape(len(batch), -1).astype(np.float64).tolist(), classes.tolist(), strict=True))
+    around = Around(batch[:1], radius or 0, clip)._core(core)
 
     def search(control: _core.Control) -> str:
-        problem = _core.Problem.of_robustness(graph, blank, None)
-        return problem.verify_points(given, around, largest_radius, radius is not None, limits.options(control))
+        return _core.verify_points(core, given, around, largest_radius, radius is not None, limits.options(control))
 
     return [
         PointResult(
             **{name: entry[name] for name in ("label", "correct", "verdict", "proved_radius", "refuted_radius")},
+            **{name: entry[name] for name in ("proved_codes", "refuted_codes")},
             witness=entry["witness"] and np.reshape(entry["witness"]["inputs"], batch.shape[1:]),
         )
         for entry in json.loads(interruptible(search))["points"]

@@ -102,8 +102,9 @@ def verify(
     limits = Limits(timeout, arithmetic, memory, threads)
     require_not_negative(label=label)
     if isinstance(query, Around) and unsafe is None:
-        graph, around = _one_graph(model), query._core()
-        problem = interruptible(lambda _: _core.Problem.of_robustness(graph, around, label))
+        core = _one_model(model)
+        around = query._core(core)
+        problem = interruptible(lambda _: _core.Problem.of_robustness(core, around, label))
     elif label is not None:
         raise UsageError("a label goes with Around, and without `unsafe`")
     elif isinstance(query, Box | Around) == (unsafe is None):
@@ -153,28 +154,23 @@ def bounds(
 
 
 def pose(model: Models, question: Question, all_values: bool = False) -> _core.Problem:
-    if isinstance(question, Around):
-        graph, around = _one_graph(model), question._core()
-        return interruptible(lambda _: _core.Problem.around(graph, around, all_values))
-    if isinstance(question, Box):
-        graph, shape = _one_graph(model), question.lower.shape
-        lower, upper = question.lower.ravel().tolist(), question.upper.ravel().tolist()
-        if not shape:
-            return interruptible(lambda _: _core.Problem.within(graph, lower[0], upper[0], all_values))
-        return interruptible(lambda _: _core.Problem.of_box(graph, shape, lower, upper, all_values))
+    if isinstance(question, Around | Box):
+        core = _one_model(model)
+        region = question._core(core)
+        return interruptible(lambda _: _core.Problem.within(core, region, all_values))
     query = as_query(question)._core
     if isinstance(model, Mapping):
         by_name = {name: as_function(source).graph() for name, source in model.items()}
         graphs = [by_name[name] for name in query.model_order(list(by_name))]
     else:
-        graphs = [_one_graph(model)] * query.sole_model_uses()
+        graphs = [_one_model(model).graph()] * query.sole_model_uses()
     return interruptible(lambda _: _core.Problem.of_query(graphs, query, all_values))
 
 
-def _one_graph(model: Models) -> _core.Graph:
+def _one_model(model: Models) -> _core.Model:
     if isinstance(model, Mapping):
         raise UsageError("models by name go with a VNN-LIB query that declares those networks")
-    return as_function(model).graph()
+    return as_function(model)
 
 
 def _witness(graph: Graph, found: dict[str, Any]) -> Witness:

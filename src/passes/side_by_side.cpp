@@ -9,6 +9,7 @@
 #include <nir/passes.hpp>
 
 #include "src/passes/equal_weights.hpp"
+#include "src/passes/names.hpp"
 #include "src/passes/same_layout.hpp"
 
 namespace nir {
@@ -54,12 +55,13 @@ Graph side_by_side(const Graph& first, const Graph& second) {
     refuse(fmt::format("the models must take the same inputs, but the first has {} and the second {}",
                        first.inputs().size(), second.inputs().size()));
   }
-  check_outputs(first, second);
+  const Graph matched = passes::in_order_of(second, first);
+  check_outputs(first, matched);
   Builder builder({.fold = fold_constants, .bodies_may_fail = true});
   Values shared;
   for (const ValueId input : first.inputs()) shared.push_back(builder.input(first.name(input), first.type(input)));
   const Rewrite pool_weights = share_equal_weights();
-  for (const Graph& graph : {first, second}) {
+  for (const Graph& graph : {first, matched}) {
     Values arguments;
     for (const auto& [value, input] : std::views::zip(shared, graph.inputs())) {
       arguments.push_back(adapted(builder, value, graph, input));

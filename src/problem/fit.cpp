@@ -9,11 +9,16 @@
 #include <nir/fit.hpp>
 #include <nir/load.hpp>
 
+#include "src/passes/names.hpp"
 #include "src/passes/same_layout.hpp"
+#include "src/problem/open_outputs.hpp"
 #include "src/verify/restate/subgraph.hpp"
 
 namespace nir {
 namespace {
+
+using passes::Order;
+using passes::Side;
 
 [[noreturn]] void reject(std::string message) { throw Error(Failure::usage, "query-mismatch", std::move(message)); }
 
@@ -94,18 +99,71 @@ std::vector<QueryTensor> tensors_of(std::span<const QueryTensor> tensors, std::s
   return {std::from_range, tensors | std::views::filter([&](const auto& tensor) { return tensor.network == network; })};
 }
 
-Graph fit_network(const Graph& model, const Query& query, std::size_t network) {
-  const std::string owner = query.networks.size() > 1 ? "network " + query.networks[network].name : "the query";
+std::string owner_of(const Query& query, std::size_t network) {
+  return query.networks.size() > 1 ? "network " + query.networks[network].name : "the query";
+}
+
+std::size_t original_of(const Query& query, std::size_t network) {
+  while (network < query.networks.size() && query.networks[network].equal_to.value_or(network) < network) {
+    network = *query.networks[network].equal_to;
+  }
+  return network;
+}
+
+/// No two variables of a query have one name, so of the networks whose models have the same names, only one can use
+/// them. One that is equal to it declares the same tensors in the same order. Of any other, the order is anybody's
+/// guess.
+std::optional<Order> order_of(std::span<const Graph> models, const Query& query, std::size_t network, Side side) {
+  const auto order_as = [&](std::size_t other) {
+    return passes::order_by_names(tensors_of(side == Side::inputs ? query.inputs : query.outputs, other),
+                                  models[network], side, owner_of(query, other));
+  };
+  if (std::optional<Order> own = order_as(network)) return own;
+  for (std::size_t other = 0; other < models.size(); ++other) {
+    std::optional<Order> order = order_as(other);
+    if (!order || std::ranges::is_sorted(*order)) continue;
+    if (original_of(query, other) == original_of(query, network)) return order;
+    reject(
+        fmt::format("{} has the {} of {}'s model in another order than that model, and {} could mean either; "
+                    "declare both in their models' order",
+                    owner_of(query, other), side == Side::inputs ? "inputs" : "outputs", owner_of(query, network),
+                    owner_of(query, network)));
+  }
+  return {};
+}
+
+/// The network's part of the query's first box, if there is one.
+std::span<const InputRange> box_of(const Query& query, std::size_t network) {
+  if (query.regions.empty()) return {};
+  std::size_t first = 0;
+  for (const QueryTensor& tensor : query.inputs) first += tensor.network < network ? tensor.size() : 0;
+  const std::span<const InputRange> box = query.regions.front().box;
+  return box.subspan(std::min(first, box.size()));
+}
+
+Graph fit_network(std::span<const Graph> models, const Query& query, std::size_t network) {
+  const std::string owner = owner_of(query, network);
   const std::vector<QueryTensor> inputs = tensors_of(query.inputs, network);
   std::vector<QueryTensor> outputs = tensors_of(query.outputs, network);
   std::erase_if(outputs, [](const QueryTensor& tensor) { return !tensor.hidden.empty(); });
+  Graph graph = models[network];
   if (query.version > 1) {
-    check_count(inputs.size(), model.inputs().size(), owner, "input");
-    check_count(outputs.size(), model.outputs().size(), owner, "output");
+    check_count(inputs.size(), graph.inputs().size(), owner, "input");
+    check_count(outputs.size(), graph.outputs().size(), owner, "output");
+    for (const Side side : {Side::inputs, Side::outputs}) {
+      graph = passes::reordered(graph, side, order_of(models, query, network, side));
+    }
   }
-  Graph fixed = fit_to_inputs(model, inputs, owner);
-  check_side(fixed, fixed.output_values(), outputs, owner, "output");
-  return fixed;
+  graph = fit_to_inputs(graph, inputs, owner);
+  std::vector<std::optional<Extents>> declared;
+  for (const auto& [tensor, output] : std::views::zip(outputs, graph.outputs())) {
+    const Shape& shape = graph.type(output.value).shape;
+    const bool is_declared = shape && outputs.size() == graph.outputs().size();
+    declared.push_back(is_declared ? std::optional(choose_extents(shape, tensor.shape)) : std::nullopt);
+  }
+  graph = with_open_outputs_fixed(graph, box_of(query, network), declared);
+  check_side(graph, graph.output_values(), outputs, owner, "output");
+  return graph;
 }
 
 ValueId find_hidden(const Graph& graph, const QueryTensor& tensor) {
@@ -134,7 +192,8 @@ Graph with_hidden_outputs(const Graph& graph, std::span<const QueryTensor> tenso
 }  // namespace
 
 Graph fit_to_inputs(const Graph& model, std::span<const QueryTensor> inputs, std::string_view owner) {
-  const Graph graph = with_empty_batches_open(model);
+  const Graph graph = with_empty_batches_open(
+      passes::reordered(model, Side::inputs, passes::order_by_names(inputs, model, Side::inputs, owner)));
   if (inputs.size() > 1) check_count(inputs.size(), graph.inputs().size(), owner, "input");
   ShapeChoices choices;
   for (const auto& [position, input] : std::views::enumerate(graph.inputs())) {
@@ -152,12 +211,19 @@ Graph fit_to_inputs(const Graph& model, std::span<const QueryTensor> inputs, std
 }
 
 Graph fit_to_inputs_of(const Graph& model, const Graph& other, std::string_view owner) {
-  check_count(other.inputs().size(), model.inputs().size(), owner, "input");
   std::vector<QueryTensor> inputs;
   for (const ValueId input : other.inputs()) {
     inputs.push_back({.name = other.name(input), .shape = other.type(input).extents().value_or(Extents())});
   }
-  return fit_to_inputs(model, inputs, owner);
+  const Graph matched = passes::in_order_of(model, other);
+  try {
+    check_count(other.inputs().size(), model.inputs().size(), owner, "input");
+    return fit_to_inputs(matched, inputs, owner);
+  } catch (const Error& error) {
+    if (error.failure() != Failure::usage) throw;
+    throw Error(Failure::usage, "models-mismatch",
+                "the models must take the same inputs: " + error.diagnostics().front().message);
+  }
 }
 
 Graph fit_to_query(std::span<const Graph> models, const Query& query) {
@@ -166,12 +232,12 @@ Graph fit_to_query(std::span<const Graph> models, const Query& query) {
         fmt::format("the query declares {} networks, but there are {} models", query.networks.size(), models.size()));
   }
   if (models.size() == 1 && std::ranges::all_of(query.outputs, &std::string::empty, &QueryTensor::hidden)) {
-    return fit_network(models.front(), query, 0);
+    return fit_network(models, query, 0);
   }
   Builder builder;
   for (std::size_t network = 0; network < models.size(); ++network) {
     const std::vector<QueryTensor> outputs = tensors_of(query.outputs, network);
-    const Graph graph = with_hidden_outputs(fit_network(models[network], query, network), outputs);
+    const Graph graph = with_hidden_outputs(fit_network(models, query, network), outputs);
     Values inputs;
     for (const auto& [tensor, input] : std::views::zip(tensors_of(query.inputs, network), graph.inputs())) {
       inputs.push_back(builder.input(tensor.name, graph.type(input)));

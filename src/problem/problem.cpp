@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include <fmt/format.h>
@@ -8,6 +7,9 @@
 #include <nir/robustness.hpp>
 #include <nir/vnnlib.hpp>
 
+#include "src/problem/open_outputs.hpp"
+#include "src/problem/regions.hpp"
+#include "src/verify/classifier/units.hpp"
 #include "src/verify/restate/final_layer.hpp"
 
 namespace nir {
@@ -26,6 +28,23 @@ void require_one_list_of_scores(const Graph& graph) {
                             "points, or write a query",
                             to_string(type)));
   }
+}
+
+/// What keeps a model from being verified at all comes before what is wrong with a region.
+Problem pose_in(const Model& model, const auto& region, const LowerOptions& options) {
+  FittedBox fitted;
+  try {
+    fitted = fit_box(model, region);
+  } catch (const Error&) {
+    if (std::vector<Diagnostic> found = obstacles(model.graph); !found.empty()) {
+      throw Error(Failure::unsupported, std::move(found));
+    }
+    throw;
+  }
+  const Graph graph = with_open_outputs_fixed(fitted.graph, fitted.box);
+  Problem problem{.graph = graph, .network = lower(graph, options)};
+  problem.query = box_query(std::move(fitted.box), problem.network.output_size());
+  return problem;
 }
 
 }  // namespace
@@ -78,32 +97,43 @@ Problem pose(std::span<const Graph> models, Query query, const LowerOptions& opt
   return {.graph = fitted, .network = lower(fitted, options), .query = std::move(query)};
 }
 
+Problem pose_within(const Model& model, const InputRange& range, const LowerOptions& options) {
+  return pose_in(model, range, options);
+}
+
 Problem pose_within(const Graph& graph, const InputRange& range, const LowerOptions& options) {
-  const Graph fitted = fit_to_inputs(graph, {}, "the range");
-  Problem problem{.graph = fitted, .network = lower(fitted, options)};
-  problem.query = box_query(std::vector(problem.network.input_size(), range), problem.network.output_size());
-  return problem;
+  return pose_in({.graph = graph}, range, options);
+}
+
+Problem pose_box(const Model& model, const ShapedBox& box, const LowerOptions& options) {
+  return pose_in(model, box, options);
+}
+
+Problem pose_around(const Model& model, const Neighbourhood& around, const LowerOptions& options) {
+  return pose_in(model, around, options);
 }
 
 Problem pose_around(const Graph& graph, const Neighbourhood& around, const LowerOptions& options) {
-  const Graph fitted =
-      fit_to_inputs(graph, std::array{QueryTensor{.name = "its array", .shape = around.centre.extents()}}, around.name);
-  Problem problem{.graph = fitted, .network = lower(fitted, options)};
-  problem.query =
-      box_query(box_around(around.centre.to_reals(), around.radius, around.clip), problem.network.output_size());
-  return problem;
+  return pose_in({.graph = graph}, around, options);
+}
+
+Robustness pose_robustness(const Model& model, const Neighbourhood& around, std::optional<std::size_t> label) {
+  Problem problem = pose_around(model, around);
+  if (const std::optional<Graph> scoring = verifier::without_final_argmax(problem.graph)) {
+    problem.graph = *scoring;
+    problem.network = lower(*scoring);
+  }
+  require_one_list_of_scores(problem.graph);
+  CodeScales scales = is_float(around.centre.element_type()) ? input_scales(model) : CodeScales();
+  const std::vector<double> centre = verifier::Units(problem.graph, scales, true).encode(around.centre.to_reals());
+  const std::vector<double> scores = problem.network.evaluate(centre)[problem.network.output()];
+  const std::size_t top = top_class(scores);
+  problem.query = robustness_query(std::move(problem.query.regions.front().box), scores.size(), label.value_or(top));
+  return {.problem = std::move(problem), .top_class = top, .scales = std::move(scales)};
 }
 
 Robustness pose_robustness(const Graph& graph, const Neighbourhood& around, std::optional<std::size_t> label) {
-  Problem problem = pose_around(graph, around);
-  if (const std::optional<Graph> scoring = verifier::without_final_argmax(problem.graph)) {
-    problem = pose_around(*scoring, around);
-  }
-  require_one_list_of_scores(problem.graph);
-  const std::vector<double> scores = problem.network.evaluate(around.centre.to_reals())[problem.network.output()];
-  const std::size_t top = top_class(scores);
-  problem.query = robustness_query(std::move(problem.query.regions.front().box), scores.size(), label.value_or(top));
-  return {.problem = std::move(problem), .top_class = top};
+  return pose_robustness(Model{.graph = graph}, around, label);
 }
 
 }  // namespace nir

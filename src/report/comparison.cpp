@@ -26,9 +26,16 @@ const Observation& observation(const Compared& compared) {
   return compared.comparison ? compared.comparison->observed : compared.drift->observed;
 }
 
-std::string element_name(const Graph& graph, std::size_t element) {
-  for (const Output& output : graph.outputs()) {
-    const std::size_t size = flat_size(graph, output.value, element + 1);
+std::vector<std::size_t> input_sizes(const Compared& compared) {
+  return compared.comparison ? sizes_of(compared.graph, named_inputs(compared.graph)) : compared.drift->input_sizes;
+}
+
+std::vector<std::size_t> output_sizes(const Compared& compared) {
+  return compared.comparison ? sizes_of(compared.graph, compared.graph.outputs()) : compared.drift->output_sizes;
+}
+
+std::string element_name(const Compared& compared, std::size_t element) {
+  for (const auto& [output, size] : std::views::zip(compared.graph.outputs(), output_sizes(compared))) {
     if (element < size) return fmt::format("{}[{}]", output.name, element);
     element -= size;
   }
@@ -38,8 +45,8 @@ std::string element_name(const Graph& graph, std::size_t element) {
 std::string where_observed(const Compared& compared) {
   const Observation& seen = observation(compared);
   if (seen.difference == 0) return "";
-  return fmt::format("{} is {:.7g} in the first model and {:.7g} in the second",
-                     element_name(compared.graph, seen.element), seen.first[seen.element], seen.second[seen.element]);
+  return fmt::format("{} is {:.7g} in the first model and {:.7g} in the second", element_name(compared, seen.element),
+                     seen.first[seen.element], seen.second[seen.element]);
 }
 
 std::string input_text(const Compared& compared) {
@@ -174,9 +181,9 @@ Json describe(const Compared& compared) {
                         {"verdict", comparison.verdict ? Json(to_string(*comparison.verdict)) : Json()},
                         {"reason", text_or_null(comparison.reason)},
                         {"seconds", compared.seconds},
-                        {"input", by_name(graph, named_inputs(graph), seen.inputs)},
-                        {"first", by_name(graph, graph.outputs(), seen.first)},
-                        {"second", by_name(graph, graph.outputs(), seen.second)}};
+                        {"input", by_name(named_inputs(graph), input_sizes(compared), seen.inputs)},
+                        {"first", by_name(graph.outputs(), output_sizes(compared), seen.first)},
+                        {"second", by_name(graph.outputs(), output_sizes(compared), seen.second)}};
   if (compared.drift) {
     document.emplace_back("samples", compared.drift->samples);
     document.emplace_back("values", Json::array_of(compared.drift->values, describe_drift));

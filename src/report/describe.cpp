@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <ranges>
 #include <string>
 
 namespace nir::report {
@@ -82,19 +83,24 @@ std::vector<Output> named_inputs(const Graph& graph) {
   return inputs;
 }
 
-std::size_t flat_size(const Graph& graph, ValueId value, std::size_t left) {
-  const std::optional<std::int64_t> size = graph.type(value).size().number();
-  return size ? std::min(static_cast<std::size_t>(*size), left) : left;
+std::vector<std::size_t> sizes_of(const Graph& graph, std::span<const Output> tensors) {
+  std::vector<std::size_t> sizes;
+  for (const Output& tensor : tensors) sizes.push_back(graph.type(tensor.value).size().number().value_or(0));
+  return sizes;
+}
+
+Json by_name(std::span<const Output> tensors, std::span<const std::size_t> sizes, std::span<const double> values) {
+  Json::Object members;
+  for (const auto& [tensor, size] : std::views::zip(tensors, sizes)) {
+    const std::span<const double> own = values.first(std::min(size, values.size()));
+    members.emplace_back(tensor.name, std::vector(std::from_range, own));
+    values = values.subspan(own.size());
+  }
+  return members;
 }
 
 Json by_name(const Graph& graph, std::span<const Output> tensors, std::span<const double> values) {
-  Json::Object members;
-  for (const Output& tensor : tensors) {
-    const std::size_t size = flat_size(graph, tensor.value, values.size());
-    members.emplace_back(tensor.name, std::vector(std::from_range, values.first(size)));
-    values = values.subspan(size);
-  }
-  return members;
+  return by_name(tensors, sizes_of(graph, tensors), values);
 }
 
 }  // namespace nir::report

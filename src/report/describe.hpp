@@ -26,9 +26,10 @@ Json contents(const Data& data);
 
 /// In the form of its outputs.
 std::vector<Output> named_inputs(const Graph& graph);
-/// How many of the elements that are `left` in a flat vector are this tensor's. One whose size is open takes them all.
-std::size_t flat_size(const Graph& graph, ValueId value, std::size_t left);
+/// The number of elements of each. Their shapes are fixed.
+std::vector<std::size_t> sizes_of(const Graph& graph, std::span<const Output> tensors);
 /// A flat vector, cut into these tensors.
+Json by_name(std::span<const Output> tensors, std::span<const std::size_t> sizes, std::span<const double> values);
 Json by_name(const Graph& graph, std::span<const Output> tensors, std::span<const double> values);
 
 }  // namespace nir::report

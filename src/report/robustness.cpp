@@ -74,12 +74,27 @@ double proved_radius(const PointRobustness& point) {
   return point.verdict == Verdict::unsat && radius > 0 ? std::nextafter(radius, HUGE_VAL) : radius;
 }
 
+/// How many whole codes a distance is. A scale in float32 may be a little more than the fraction that it stands for.
+std::optional<std::int64_t> codes_in(std::optional<double> distance, const PointRobustness& point) {
+  if (!distance || !point.step) return {};
+  return static_cast<std::int64_t>(std::min(*distance / *point.step * (1 + 0x1p-22), 0x1p53));
+}
+
+std::optional<double> refuted_radius(const PointRobustness& point) {
+  return point.witness ? std::optional(point.refuted_radius) : std::nullopt;
+}
+
+std::string distance_text(std::optional<double> distance, std::string digits, const PointRobustness& point) {
+  if (!distance) return "-";
+  const std::optional<std::int64_t> codes = codes_in(distance, point);
+  if (!codes) return digits;
+  return point.step == 1 ? std::to_string(*codes) : fmt::format("{} ({})", digits, counted(*codes, "code"));
+}
+
 std::string median_line(std::span<const PointRobustness> points) {
-  const auto refuted_radius = [](const PointRobustness& point) {
-    return point.witness ? point.refuted_radius : HUGE_VAL;
-  };
+  const auto at_most = [](const PointRobustness& point) { return refuted_radius(point).value_or(HUGE_VAL); };
   const double least = median({std::from_range, points | std::views::transform(proved_radius)});
-  const double most = median({std::from_range, points | std::views::transform(refuted_radius)});
+  const double most = median({std::from_range, points | std::views::transform(at_most)});
   const auto line = [](std::string_view distance) {
     return fmt::format("The median distance to a misclassified input is {}.\n", distance);
   };
@@ -96,8 +111,8 @@ std::string radius_table(const PointReport& report, const Style& style) {
   for (const auto& [index, point] : report.points | std::views::take(shown_points) | std::views::enumerate) {
     rows.push_back({right(std::to_string(index)),
                     right(point.predicted ? std::to_string(point.label) : "-"),
-                    right(point.proved_radius ? digits_below(proved_radius(point), 4) : "-"),
-                    right(point.witness ? digits_above(point.refuted_radius, 4) : "-"),
+                    right(distance_text(point.proved_radius, digits_below(proved_radius(point), 4), point)),
+                    right(distance_text(refuted_radius(point), digits_above(point.refuted_radius, 4), point)),
                     {remark(point), Tone::faint}});
   }
   std::string text = table(rows, style);
@@ -114,7 +129,9 @@ Json describe_point(const PointRobustness& point) {
                       {"verdict", to_string(point.verdict)},
                       {"finished", point.finished},
                       {"proved_radius", point.proved_radius},
-                      {"refuted_radius", point.witness ? Json(point.refuted_radius) : Json()},
+                      {"refuted_radius", refuted_radius(point)},
+                      {"proved_codes", codes_in(point.proved_radius, point)},
+                      {"refuted_codes", codes_in(refuted_radius(point), point)},
                       {"reason", text_or_null(point.reason)},
                       {"witness", point.witness ? Json(Json::Object{{"inputs", point.witness->inputs},
                                                                     {"outputs", point.witness->outputs}})

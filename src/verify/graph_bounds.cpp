@@ -9,6 +9,9 @@
 #include <nir/bounds.hpp>
 #include <nir/lower.hpp>
 
+#include "src/passes/names.hpp"
+#include "src/verify/bounds/undefined.hpp"
+#include "src/verify/certify/cross_check.hpp"
 #include "src/verify/certify/domain.hpp"
 #include "src/verify/lower/inlining.hpp"
 #include "src/verify/network/rounding.hpp"
@@ -95,7 +98,9 @@ class GraphBounder {
         is_as_written ? network_
                       : lower(graph, {.name_every_value = options_.all_layers, .arithmetic = network_.arithmetic()});
     if (network.arithmetic() == Arithmetic::quantized) result_.arithmetic = Arithmetic::quantized;
+    cross_check(graph, network, query_, options_.stop);
     Bounds bounds = compute_bounds(network, query_, options_);
+    if (result_.reason.empty()) result_.reason = bounds.reason;
     for (std::size_t i = 0; at_point && i < at_point->lower.size(); ++i) {
       bounds.output.lower[i] = std::max(bounds.output.lower[i], at_point->lower[i]);
       bounds.output.upper[i] = std::min(bounds.output.upper[i], at_point->upper[i]);
@@ -122,7 +127,10 @@ class GraphBounder {
 namespace nir {
 
 Bounds compute_bounds(const Graph& graph, const Network& network, const Query& query, const BoundsOptions& options) {
-  return verifier::GraphBounder(graph, network, query, options).run();
+  passes::require_same_order({.inputs = query.inputs}, graph);
+  Bounds bounds = verifier::GraphBounder(graph, network, query, options).run();
+  if (options.arithmetic != Arithmetic::real) verifier::forget_what_runs_to_nan(graph, network, query, bounds);
+  return bounds;
 }
 
 }  // namespace nir

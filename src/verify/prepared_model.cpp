@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 #include <nir/lower.hpp>
 
+#include "src/passes/names.hpp"
+#include "src/verify/certify/cross_check.hpp"
 #include "src/verify/certify/runnable.hpp"
 #include "src/verify/quantized/single_point.hpp"
 #include "src/verify/resources/deadline.hpp"
@@ -24,8 +26,14 @@ const FusedNetwork& PreparedGraph::fused() const {
 
 Runnable PreparedGraph::runnable() const { return verifier::runnable(graph_, network_); }
 
+void PreparedGraph::check_lowering(const Query& query, const std::stop_token& stop) const {
+  std::call_once(is_checked_, [&] { cross_check(graph_, network_, query, stop); });
+}
+
 VerifyResult PreparedGraph::verify(const Query& query, const VerifyOptions& options) const {
-  return verify_graph(graph_, {.query = query, .network = network_, .fused = fused()}, options);
+  const Deadline deadline(options);
+  check_lowering(query, options.stop);
+  return verify_graph(graph_, {.query = query, .network = network_, .fused = fused()}, deadline.rest());
 }
 
 const runtime::Execution& PreparedModel::execution_of(Runtime runtime) const {
@@ -119,6 +127,7 @@ namespace nir {
 
 VerifyResult verify(const Graph& graph, const Network& network, const Query& query, const VerifyOptions& options) {
   const verifier::Deadline deadline(options);
+  passes::require_same_order(query, graph);
   const verifier::PreparedModel model(graph, network);
   return model.verify(query, deadline.rest());
 }

@@ -29,12 +29,16 @@ class PreparedGraph {
   /// Each thread needs its own.
   Runnable runnable() const;
 
+  /// `cross_check`, the first time. `verify` calls it.
+  void check_lowering(const Query& query, const std::stop_token& stop) const;
+
   /// About this graph alone, whatever a runtime would make of it.
   VerifyResult verify(const Query& query, const VerifyOptions& options) const;
 
  private:
   Graph graph_;
   Network network_;
+  mutable std::once_flag is_checked_;
   mutable std::once_flag is_fused_;
   mutable FusedNetwork fused_;
 };

@@ -34,7 +34,9 @@ VerifyResult search_in_float32(const Graph& graph, const Query& query, const Run
 
 /// One search, whose proof covers this arithmetic.
 VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic covered, const Deadline& deadline) {
-  if (std::optional<Restatement> restated = restate(graph, problem.query)) {
+  const bool trusts_runs = covered != Arithmetic::real || problem.fused.has_opaque_stage();
+  if (std::optional<Restatement> restated =
+          restate(graph, problem.query, trusts_runs ? Proof::also_by_runs : Proof::by_bounds)) {
     const Network network = lower(restated->graph);
     if (problem.query.networks.size() > 1 && network.arithmetic() == covered) {
       drop_cases_refuted_by_twins(restated->query, network, deadline.rest());

@@ -46,10 +46,10 @@ class BoundsCommand final : public Command {
       reject_usage("give the inputs in one way: QUERY, --around FILE --radius R, or --range LOW:HIGH");
     }
     const bool every_layer = all_ || html_.is_given();
-    const Graph graph = shapes_.load_as_function(model_path_).graph;
+    const Model model = shapes_.load_as_function(model_path_);
     const LowerOptions lowering{.name_every_value = every_layer};
     const Problem problem =
-        query_path_.empty() ? region_.pose_box(graph, lowering) : pose(graph, read_query(query_path_), lowering);
+        query_path_.empty() ? region_.pose_box(model, lowering) : pose(model.graph, read_query(query_path_), lowering);
 
     const Stopwatch stopwatch;
     const Watchdog watchdog;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -28,15 +29,6 @@ constexpr std::int64_t default_samples = 32;
 bool may_quantize(const Graph& graph) {
   return std::ranges::any_of(graph.nodes(),
                              [](const Node& node) { return node.op.schema().quantization != QuantizationStyle::none; });
-}
-
-Graph fitted_like(const Graph& first, const Graph& second) {
-  try {
-    return fit_to_inputs_of(second, first, "A");
-  } catch (const Error& error) {
-    if (error.failure() != Failure::usage) throw;
-    reject_usage("B must take the same inputs as A: " + error.diagnostics().front().message);
-  }
 }
 
 class Compare final : public Command {
@@ -72,12 +64,12 @@ class Compare final : public Command {
     search_.threads = threads;
     std::optional<Watchdog> watchdog(std::in_place, search_.timeout, [this] { return announce(); });
     search_.stop = watchdog->stop();
-    const Graph first = at_real_values(shapes_.load_as_function(first_path_));
-    const Graph second = at_real_values(shapes_.load_as_function(second_path_));
+    const Model first = shapes_.load_as_function(first_path_);
+    const Model second = shapes_.load_as_function(second_path_);
     if (has_region()) {
       compare_over_region(first, second);
     } else {
-      compare_on_samples(first, second);
+      compare_on_samples(first, at_real_values(second));
     }
     watchdog.reset();
     return announce();
@@ -115,7 +107,7 @@ class Compare final : public Command {
   bool sample_calibrated_range(const Graph& model, const Graph& other) {
     if (!may_quantize(model) && !may_quantize(other)) return false;
     const Graph first = fit_to_inputs(model, {}, "the samples");
-    const Graph second = fitted_like(first, other);
+    const Graph second = fit_to_inputs_of(other, first, "the first model");
     std::optional<Query> region = calibrated_region(second);
     if (!region) region = calibrated_region(first);
     if (!region) return false;
@@ -124,23 +116,25 @@ class Compare final : public Command {
     return true;
   }
 
-  void compare_on_samples(const Graph& first, const Graph& second) {
+  void compare_on_samples(const Model& model, const Graph& second) {
+    const Graph first = at_real_values(model);
     const bool given = !inputs_.files.empty();
     if (!given && sample_calibrated_range(first, second)) return;
     const Sampler sampler = [&](std::size_t sample) {
       InputOptions inputs = inputs_;
       inputs.seed = sample;
-      return inputs.gather(first);
+      return inputs.gather(first, [&](std::size_t position, const Tensor& data, const std::filesystem::path& path) {
+        return at_real_values(model, position, data, path.string());
+      });
     };
     const bool all_given = inputs_.files.size() == first.inputs().size();
     measure(first, second, sampler, all_given ? 1 : samples_.value_or(default_samples),
             all_given ? "" : "of random inputs from -1 to 1");
   }
 
-  void compare_over_region(const Graph& model, const Graph& other) {
-    const Query region = query_path_.empty() ? region_.box_for(model) : read_query(query_path_);
-    const Graph first = fit_to_inputs(model, region.inputs, "the region");
-    const Graph second = fitted_like(first, other);
+  void compare_over_region(const Model& model, const Model& other) {
+    const auto [first, second, region] = query_path_.empty() ? region_.pose_comparison(model, other)
+                                                             : pose_comparison(model, other, read_query(query_path_));
     if (html_.is_given()) {
       measure(first, second, sample_region(first, region), samples_.value_or(default_samples), "from the region");
     }

@@ -85,12 +85,12 @@ class Verify final : public Command {
   }
 
   Problem load_problem() const {
-    Query query = query_path().empty() ? Query() : read_query(query_path());
+    if (query_path().empty()) return region_.pose_robustness(shapes_.load_as_function(first_path_), label_);
+    Query query = read_query(query_path());
     const std::vector<std::string> paths =
         networks_.empty() ? model_paths(query, first_path_) : model_paths(query, named_models());
     if (!assignment_folder_.empty()) prepare_assignments(query, paths);
-    const std::vector<Graph> models = shapes_.load_as_functions(paths);
-    return query_path().empty() ? region_.pose_robustness(models.front(), label_) : pose(models, std::move(query));
+    return pose(shapes_.load_as_functions(paths), std::move(query));
   }
 
   Exit verify_points() const {

@@ -44,11 +44,13 @@ std::int64_t count_points(const Tensor& array, const Graph& graph) {
   return array.rank() < 2 || array.size() == size ? 1 : array.extents().front();
 }
 
-/// Zeros in the shape of one point.
-Tensor blank_point(const Tensor& array, std::int64_t count) {
-  Extents extents = array.extents();
-  if (count > 1) extents.front() = 1;
-  return Tensor::zeros(ElementType::float32, extents);
+/// The first point, in the array's type. The others are checked when their turn comes.
+Neighbourhood first_of(Neighbourhood around, std::span<const LabelledPoint> points) {
+  Extents extents = around.centre.extents();
+  if (points.size() > 1) extents.front() = 1;
+  around.centre = Tensor::of(extents, points.front().inputs).as(around.centre.element_type());
+  around.clip.reset();
+  return around;
 }
 
 /// With the labels in a file if one is named, and else all with `label`.
@@ -113,19 +115,21 @@ Exit VerifyPoints::run(Context context) const {
   };
   std::optional<Watchdog> watchdog(std::in_place, context.search.timeout, announce);
   context.search.stop = watchdog->stop();
-  const Graph graph = context.shapes.load_as_function(context.model_path).graph;
+  const Model model = context.shapes.load_as_function(context.model_path);
   const Neighbourhood around = context.region.neighbourhood();
-  const std::vector<LabelledPoint> points = labelled_points(around, graph, labels_path_, context.label);
+  const std::vector<LabelledPoint> points = labelled_points(around, model.graph, labels_path_, context.label);
   const std::int64_t count = std::ssize(points);
   const std::optional<Number> limit = context.region.has_radius() ? std::optional(around.radius) : std::nullopt;
   keep([&] {
     found.points.resize(points.size());
     found.radius = limit.transform(&Number::rounded_down);
   });
-  const Problem problem =
-      pose_robustness(graph, {.centre = blank_point(around.centre, count), .name = around.name}).problem;
+  const Robustness posed = pose_robustness(model, first_of(around, points));
+  const Problem& problem = posed.problem;
+  tell_units(model, around);
 
-  RobustnessOptions options{.clip = around.clip, .search = context.search.for_library(stopwatch)};
+  RobustnessOptions options{
+      .clip = around.clip, .search = context.search.for_library(stopwatch), .scales = posed.scales};
   options.search.on_progress = [&](const Progress& progress) {
     show_progress(fmt::format("{:.0f} of {} points done, {} so far", progress.proved_share * static_cast<double>(count),
                               count, report::duration(progress.seconds)));

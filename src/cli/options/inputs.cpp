@@ -53,7 +53,7 @@ std::vector<std::optional<fs::path>> paths_of(const InputOptions& options, const
 
 }  // namespace
 
-std::vector<Data> InputOptions::gather(const Graph& graph) const {
+std::vector<Data> InputOptions::gather(const Graph& graph, const Convert& convert) const {
   std::vector<std::optional<Data>> given;
   std::vector<Diagnostic> missing;
   for (const std::optional<fs::path>& path : paths_of(*this, graph)) {
@@ -67,7 +67,9 @@ std::vector<Data> InputOptions::gather(const Graph& graph) const {
           {.code = "input-missing",
            .message = fmt::format("input \"{}\" ({}) has no data: {}", graph.name(input), to_string(type), remedy)});
     }
-    given.push_back(path ? std::optional(read_data(*path, type)) : std::nullopt);
+    std::optional<Data> data = path ? std::optional(read_data(*path, type)) : std::nullopt;
+    if (convert && data && data->is_tensor()) data = convert(given.size(), data->tensor(), *path);
+    given.push_back(std::move(data));
   }
   if (!missing.empty()) throw Error(Failure::usage, std::move(missing));
   return random_inputs(graph, static_cast<std::uint64_t>(seed.value_or(0)), given);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,8 +19,11 @@ struct InputOptions {
   std::string folder;              ///< With input_0.pb, input_1.pb, ...
   std::optional<std::int64_t> seed;
 
+  /// Turns the tensor in a file into the input at this position.
+  using Convert = std::function<Tensor(std::size_t, const Tensor&, const std::filesystem::path&)>;
+
   /// The graph's inputs, in order. Throws `Error`, naming all that are missing.
-  std::vector<Data> gather(const Graph& graph) const;
+  std::vector<Data> gather(const Graph& graph, const Convert& convert = {}) const;
 };
 
 /// Such as input_0.pb or input_0.npy.gz, if the folder has one.

@@ -1,11 +1,10 @@
 #include "src/cli/options/region.hpp"
 
 #include <string_view>
+#include <utility>
 
 #include <fmt/format.h>
 #include <nir/data_file.hpp>
-#include <nir/fit.hpp>
-#include <nir/vnnlib.hpp>
 
 #include "src/cli/console.hpp"
 
@@ -22,8 +21,6 @@ Number parse_number(std::string_view text, std::string_view option) {
 
 namespace {
 
-constexpr std::int64_t most_inputs = 1 << 24;
-
 InputRange parse_range(std::string_view text, std::string_view option) {
   const std::size_t colon = text.find(':');
   if (colon == std::string_view::npos) reject_usage(fmt::format("{} takes LOW:HIGH, not \"{}\"", option, text));
@@ -35,9 +32,22 @@ InputRange parse_range(std::string_view text, std::string_view option) {
 
 }  // namespace
 
+void tell_units(const Model& model, const Neighbourhood& around) {
+  const double radius = around.radius.rounded_down();
+  if (radius <= 0) return;
+  for (const auto& [name, codes] : input_scales(model)) {
+    tell(Severity::note, is_float(around.centre.element_type())
+                             ? fmt::format(R"(the point is in real units; in codes of "{}", the radius is {:.4g})",
+                                           name, radius / codes.scale)
+                             : fmt::format(R"(the point is in codes of "{}"; in real units, the radius is {:.4g})",
+                                           name, radius * codes.scale));
+  }
+}
+
 std::vector<Option> RegionOptions::after(std::vector<Option> options) {
   options.push_back({"--around FILE", &around_, "Instead of a query: the inputs near this .npy or .pb point"});
-  options.push_back({"--radius R", &radius_, "How far each element may be from the point's, such as 0.01 or 8/255"});
+  options.push_back(
+      {"--radius R", &radius_, "How far each element may move, such as 8/255: in codes for an integer point"});
   options.push_back({"--clip LOW:HIGH", &clip_, "Keep those inputs within this range"});
   return options;
 }
@@ -59,34 +69,37 @@ Neighbourhood RegionOptions::neighbourhood() const {
           .name = around_};
 }
 
-Query RegionOptions::box_for(const Graph& graph) const {
+ModelPair RegionOptions::pose_comparison(const Model& first, const Model& second) const {
+  if (range_.empty()) return nir::pose_comparison(first, second, neighbourhood());
+  return nir::pose_comparison(first, second, parse_range(range_, "--range"));
+}
+
+Problem RegionOptions::pose_box(const Model& model, const LowerOptions& options) const {
   if (range_.empty()) {
     const Neighbourhood around = neighbourhood();
-    Query query = box_query(box_around(around.centre.to_reals(), around.radius, around.clip), 0);
-    query.inputs = {{.name = "its array", .shape = around.centre.extents()}};
-    return query;
+    Problem problem = pose_around(model, around, options);
+    tell_units(model, around);
+    return problem;
   }
-  const Graph fitted = fit_to_inputs(graph, {}, "the range");
-  Dim size = 0;
-  for (const ValueId input : fitted.inputs()) size = size + fitted.type(input).size();
-  if (size.number().value_or(INT64_MAX) > most_inputs) {
-    reject_usage(fmt::format("--range needs inputs of known shapes, and at most {} elements", most_inputs));
+  const InputRange range = parse_range(range_, "--range");
+  Problem problem = pose_within(model, range, options);
+  for (const auto& [name, codes] : input_scales(model)) {
+    const auto real = [&](const Number& code) {
+      return codes.scale * (code.rounded_down() - static_cast<double>(codes.zero_point));
+    };
+    tell(Severity::note, fmt::format(R"(the range is in codes of "{}"; in real units, it is {:.4g} to {:.4g})", name,
+                                     real(range.lower), real(range.upper)));
   }
-  Query query = box_query(std::vector(*size.number(), parse_range(range_, "--range")), 0);
-  query.inputs.clear();
-  return query;
-}
-
-Problem RegionOptions::pose_box(const Graph& graph, const LowerOptions& options) const {
-  if (range_.empty()) return pose_around(graph, neighbourhood(), options);
-  return pose_within(graph, parse_range(range_, "--range"), options);
-}
-
-Problem RegionOptions::pose_robustness(const Graph& graph, std::optional<std::int64_t> label) const {
-  auto [problem, top] = nir::pose_robustness(graph, neighbourhood(), label);
-  tell(Severity::note, fmt::format("the point's top class is {}; asking whether another can reach class {}'s score",
-                                   top, label.value_or(top)));
   return problem;
+}
+
+Problem RegionOptions::pose_robustness(const Model& model, std::optional<std::int64_t> label) const {
+  const Neighbourhood around = neighbourhood();
+  Robustness posed = nir::pose_robustness(model, around, label);
+  tell_units(model, around);
+  tell(Severity::note, fmt::format("the point's top class is {}; asking whether another can reach class {}'s score",
+                                   posed.top_class, label.value_or(posed.top_class)));
+  return std::move(posed.problem);
 }
 
 }  // namespace nir::cli

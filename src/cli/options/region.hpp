@@ -15,6 +15,9 @@ namespace nir::cli {
 /// A decimal, or a fraction such as 8/255, exactly. Throws `Error`, naming the option.
 Number parse_number(std::string_view text, std::string_view option);
 
+/// Notes how a neighbourhood is read, for each quantized input.
+void tell_units(const Model& model, const Neighbourhood& around);
+
 /// A box of inputs that is given on the command line instead of in a query.
 class RegionOptions {
  public:
@@ -30,14 +33,13 @@ class RegionOptions {
   /// Needs a centre. Without a radius it is zero.
   Neighbourhood neighbourhood() const;
 
-  /// The query of `pose_box`, for a model that need not be one that can be lowered.
-  Query box_for(const Graph& graph) const;
+  ModelPair pose_comparison(const Model& first, const Model& second) const;
 
   /// With a query that holds throughout the box.
-  Problem pose_box(const Graph& graph, const LowerOptions& options = {}) const;
+  Problem pose_box(const Model& model, const LowerOptions& options = {}) const;
 
   /// Asks whether the top class can change from `label`, which by default is the class of the point.
-  Problem pose_robustness(const Graph& graph, std::optional<std::int64_t> label) const;
+  Problem pose_robustness(const Model& model, std::optional<std::int64_t> label) const;
 
  private:
   std::string around_;

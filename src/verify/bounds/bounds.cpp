@@ -10,6 +10,7 @@
 #include <nir/diagnostic.hpp>
 
 #include "src/verify/bounds/sweep.hpp"
+#include "src/verify/bounds/undefined.hpp"
 #include "src/verify/certify/problem.hpp"
 #include "src/verify/network/rounding.hpp"
 
@@ -54,7 +55,8 @@ Box ranges_of(const FusedNetwork& network, const Stage& stage, const Box& z) {
 }
 
 FusedNetwork fuse_for(const Network& network, const BoundsOptions& options) {
-  return fuse(network, options.all_layers ? Fusion::keep_every_layer : Fusion::merge_layers);
+  FusedNetwork fused = fuse(network, options.all_layers ? Fusion::keep_every_layer : Fusion::merge_layers);
+  return keeps_all_that_may_fail(network, fused) ? std::move(fused) : fuse(network, Fusion::keep_every_layer);
 }
 
 Bounds bounds_over(const Network& network, const FusedNetwork& fused, const Box& inputs, const BoundsOptions& options) {
@@ -65,6 +67,7 @@ Bounds bounds_over(const Network& network, const FusedNetwork& fused, const Box&
   };
   Bounds bounds{.output = ranges(network.output()), .arithmetic = network.arithmetic()};
   for (LayerId id = 0; options.all_layers && id < network.layers().size(); ++id) bounds.layers.push_back(ranges(id));
+  forget_what_may_be_undefined(network, fused, z, bounds);
   return bounds;
 }
 
@@ -91,6 +94,7 @@ Bounds compute_bounds(const Network& network, const Query& query, const BoundsOp
   for (const Region& region : query.regions | std::views::drop(1)) {
     const Bounds bounds = over(region);
     verifier::widen(hull.output, bounds.output);
+    if (hull.reason.empty()) hull.reason = bounds.reason;
     for (auto [kept, box] : std::views::zip(hull.layers, bounds.layers)) verifier::widen(kept, box);
   }
   return hull;

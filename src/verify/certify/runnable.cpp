@@ -1,5 +1,6 @@
 #include "src/verify/certify/runnable.hpp"
 
+#include <limits>
 #include <memory>
 #include <optional>
 
@@ -8,6 +9,7 @@
 #include <nir/evaluator.hpp>
 
 #include "src/verify/lower/flat_vectors.hpp"
+#include "src/verify/lower/output_shapes.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -24,9 +26,14 @@ Runnable runnable(const Graph& graph, const Network& network) {
   const auto run = [graph, outputs = network.output_size(),
                     evaluator = std::make_shared<std::optional<Evaluator>>()](std::span<const double> inputs) {
     if (!*evaluator) evaluator->emplace(graph, EvaluatorOptions{.threads = 1});  // Most proofs never need one.
-    std::vector<double> flat = flatten((*evaluator)->run(to_tensors(graph, inputs)));
-    require_size("outputs", flat.size(), outputs);
-    return flat;
+    try {
+      std::vector<double> flat = flatten((*evaluator)->run(to_tensors(graph, inputs)));
+      require_size("outputs", flat.size(), outputs);
+      return flat;
+    } catch (const Error& error) {
+      if (!is_about_output_shape(error)) throw;
+      return std::vector(outputs, std::numeric_limits<double>::quiet_NaN());  // They meet no constraint.
+    }
   };
   Runnable model{
       .input_types = input_types(graph), .run = run, .quantized = network.arithmetic() == Arithmetic::quantized};

@@ -10,6 +10,7 @@
 #include <nir/vnnlib.hpp>
 
 #include "src/verify/classifier/joint_attack.hpp"
+#include "src/verify/classifier/units.hpp"
 #include "src/verify/prepared_model.hpp"
 #include "src/verify/resources/time_slices.hpp"
 #include "src/verify/search/bracket.hpp"
@@ -23,23 +24,10 @@ constexpr double default_reach = 1000;  // Times the largest element of a point.
 constexpr std::ptrdiff_t points_attacked_together = 32;
 constexpr std::size_t rivals_attacked = 2;
 
-void check_radius(const Number& radius) {
-  if (radius.sign() < 0) throw Error(Failure::usage, "bad-region", "the radius must not be negative");
-}
-
 double scale_of(const LabelledPoint& point) {
   double scale = 0;
   for (const double element : point.inputs) scale = std::max(scale, std::abs(element));
   return scale > 0 ? scale : 1;
-}
-
-double distance(std::span<const double> from, std::span<const double> to) {
-  Number farthest;
-  for (const auto [a, b] : std::views::zip(from, to)) {
-    if (std::abs(a - b) < farthest.rounded_down()) continue;
-    farthest = std::max(farthest, a < b ? Number(b) - Number(a) : Number(a) - Number(b));
-  }
-  return farthest.rounded_up();
 }
 
 bool is_misclassified(std::span<const double> scores, std::size_t label) {
@@ -63,14 +51,16 @@ class PointVerifier {
         deadline_(options.search),
         model_(graph, network),
         prepared_(model_.replayed(options.search)),
+        units_(graph, options.scales, true),
         points_(points),
-        results_(points.size()),
+        results_(points.size(), {.step = units_.step()}),
         likely_cases_(points.size()),
         threads_(search_threads(prepared_.fused(), options.search)) {
     for (std::size_t thread = 0; thread < threads_; ++thread) models_.push_back(prepared_.runnable());
   }
 
   std::vector<PointRobustness> decide(const Number& radius) && {
+    units_.check_radius(radius);
     classify(radius);
     refute_together(radius);
     std::vector patience(points_.size(), Seconds(0.1));
@@ -88,28 +78,35 @@ class PointVerifier {
   }
 
   std::vector<PointRobustness> bracket(const std::optional<Number>& limit) && {
+    if (limit) units_.check_radius(*limit);
     classify(Number());
     std::vector<Bracket> brackets;
     for (const LabelledPoint& point : points_) {
       const double scale = scale_of(point);
-      brackets.emplace_back(
-          Bracket::Settings{.tolerance = radius_tolerance, .resolution = 0x1p-30 * scale, .first_guess = scale / 64});
+      // With integers it counts steps.
+      brackets.emplace_back(Bracket::Settings{.tolerance = radius_tolerance,
+                                              .resolution = units_.step() ? 1 : 0x1p-30 * scale,
+                                              .first_guess = units_.step() ? 1 : scale / 64});
     }
     work_on_open_points([&](std::size_t index, const TimeSlice& slice) {
-      narrow(brackets[index], index, limit.value_or(default_limit(points_[index])), slice);
+      narrow(brackets[index], index, limit_for(points_[index], limit), slice);
     });
     return std::move(results_);
   }
 
  private:
-  Number default_limit(const LabelledPoint& point) const {
-    return options_.clip ? options_.clip->upper - options_.clip->lower
-                         : Number(default_reach) * Number(scale_of(point));
+  Number limit_for(const LabelledPoint& point, std::optional<Number> limit) const {
+    if (!limit && options_.clip) limit = options_.clip->upper - options_.clip->lower;
+    const std::optional<double> step = units_.step();
+    if (!step) return limit.value_or(Number(default_reach) * Number(scale_of(point)));
+    const Number most(std::min(units_.most_steps(), 0x1p32) * *step);
+    if (!limit) return most;
+    return options_.scales.empty() && *limit < most ? Number(std::floor(limit->rounded_down())) : *limit;
   }
 
   Query query_for(std::size_t index, const Number& radius) const {
-    return robustness_query(box_around(points_[index].inputs, radius, options_.clip), prepared_.network().output_size(),
-                            results_[index].label);
+    return robustness_query(units_.box_around(points_[index].inputs, radius, options_.clip),
+                            prepared_.network().output_size(), results_[index].label);
   }
 
   void check(std::size_t index, const Number& radius) const {
@@ -122,7 +119,8 @@ class PointVerifier {
     }
     try {
       // Exact boxes are slow to make, and only an element that is not plainly inside the clip can be at fault.
-      if (!is_within_clip(point) || index == 0) box_around(point.inputs, radius, options_.clip);
+      units_.encode(point.inputs);
+      if (!is_within_clip(point)) units_.box_around(point.inputs, radius, options_.clip);
       robustness_query({}, network.output_size(), point.label.value_or(0));
     } catch (const Error& error) {
       const Diagnostic& fault = error.diagnostics().front();
@@ -133,8 +131,7 @@ class PointVerifier {
   bool is_within_clip(const LabelledPoint& point) const {
     const std::optional<InputRange>& clip = options_.clip;
     return std::ranges::all_of(point.inputs, [&](double element) {
-      return std::isfinite(element) &&
-             (!clip || (clip->lower.rounded_up() <= element && element <= clip->upper.rounded_down()));
+      return !clip || (clip->lower.rounded_up() <= element && element <= clip->upper.rounded_down());
     });
   }
 
@@ -143,10 +140,12 @@ class PointVerifier {
       check(index, radius);
       results_[index].label = points_[index].label.value_or(0);
     }
+    if (!points_.empty()) prepared_.check_lowering(query_for(0, radius), deadline_.token());
     run_in_slices(points_.size(), threads_, deadline_, [&](const TimeSlice& slice) {
       const LabelledPoint& point = points_[slice.job];
       PointRobustness& result = results_[slice.job];
-      const std::vector<double> scores = models_[slice.thread].run(point.inputs);
+      const std::vector<double> inputs = units_.encode(point.inputs);
+      const std::vector<double> scores = models_[slice.thread].run(inputs);
       result.predicted = top_class(scores);
       result.label = point.label.value_or(*result.predicted);
       if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) {
@@ -154,8 +153,8 @@ class PointVerifier {
         result.reason = "a score of the point itself is NaN";
       } else if (is_misclassified(scores, result.label)) {
         const Network& network = prepared_.network();
-        const bool in_float64 = is_misclassified(network.evaluate(point.inputs)[network.output()], result.label);
-        record(slice.job, {.inputs = point.inputs, .outputs = scores, .holds_in_float64 = in_float64});
+        const bool in_float64 = is_misclassified(network.evaluate(inputs)[network.output()], result.label);
+        record(slice.job, {.inputs = inputs, .outputs = scores, .holds_in_float64 = in_float64});
       } else {
         result.correct = true;
         likely_cases_[slice.job] = strongest_rivals(scores, result.label);
@@ -180,7 +179,7 @@ class PointVerifier {
   void record(std::size_t index, const Witness& witness) {
     PointRobustness& result = results_[index];
     result.witness = witness;
-    result.refuted_radius = distance(points_[index].inputs, witness.inputs);
+    result.refuted_radius = units_.distance(units_.encode(points_[index].inputs), witness.inputs);
     result.verdict = Verdict::sat;
   }
 
@@ -228,25 +227,38 @@ class PointVerifier {
     return answer;
   }
 
+  /// For integers, a whole number of steps strictly between the ends.
+  std::optional<double> threshold_for(Bracket& bracket) const {
+    const std::optional<double> proposed = bracket.next();
+    if (!proposed || !units_.step()) return proposed;
+    return std::min(std::max(std::round(*proposed), bracket.low() + 1), bracket.high() - 1);
+  }
+
   void narrow(Bracket& bracket, std::size_t index, const Number& limit, const TimeSlice& slice) {
     PointRobustness& result = results_[index];
-    const std::optional<double> proposed = bracket.next();
-    if (!proposed) {
+    const std::optional<double> step = units_.step();
+    // The next integer may be misclassified already, and then the point alone is all that can be proved.
+    const bool is_first = step && !result.proved_radius;
+    const std::optional<double> threshold = is_first ? 0 : threshold_for(bracket);
+    if (!threshold) {
       result.finished = true;
       if (!result.witness) result.verdict = Verdict::unknown;
       return;
     }
-    const Number radius = std::min(Number(*proposed), limit);
-    const VerifyResult answer = ask(index, radius, slice, bracket.patience());
+    const Number radius = std::min(Number(*threshold) * Number(step.value_or(1)), limit);
+    const VerifyResult answer = ask(index, radius, slice, is_first ? std::nullopt : std::optional(bracket.patience()));
     if (answer.verdict == Verdict::sat) {
-      bracket.lower(std::min(result.refuted_radius, radius.rounded_up()));
+      bracket.lower(step ? std::min(std::round(result.refuted_radius / *step), *threshold)
+                         : std::min(result.refuted_radius, radius.rounded_up()));
     } else if (answer.verdict == Verdict::unsat) {
-      bracket.raise(radius.rounded_down());
+      bracket.raise(*threshold);
       result.finished = radius == limit;
       if (result.finished) result.verdict = Verdict::unsat;
     } else {
-      bracket.leave_open(*proposed, answer.verdict);
+      bracket.leave_open(*threshold, answer.verdict);
       if (answer.verdict == Verdict::unknown) result.reason = answer.reason;
+      result.finished = is_first && !deadline_.expired();
+      if (result.finished) result.verdict = Verdict::unknown;
     }
     result.finished = result.finished || bracket.met();
   }
@@ -255,6 +267,7 @@ class PointVerifier {
   Deadline deadline_;
   PreparedModel model_;
   const PreparedGraph& prepared_;
+  Units units_;
   std::span<const LabelledPoint> points_;
   std::vector<PointRobustness> results_;
   std::vector<std::vector<std::uint32_t>> likely_cases_;
@@ -270,14 +283,12 @@ namespace nir {
 std::vector<PointRobustness> verify_points(const Graph& graph, const Network& network,
                                            std::span<const LabelledPoint> points, const Number& radius,
                                            const RobustnessOptions& options) {
-  verifier::check_radius(radius);
   return verifier::PointVerifier(graph, network, points, options).decide(radius);
 }
 
 std::vector<PointRobustness> largest_radii(const Graph& graph, const Network& network,
                                            std::span<const LabelledPoint> points, const std::optional<Number>& limit,
                                            const RobustnessOptions& options) {
-  if (limit) verifier::check_radius(*limit);
   return verifier::PointVerifier(graph, network, points, options).bracket(limit);
 }
 

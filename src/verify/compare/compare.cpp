@@ -49,6 +49,7 @@ class Comparer {
 
   /// Returns `unsat` if the claims hold or, without any, if the bounds have met.
   Verdict run() {
+    prepared_.check_lowering(study_.region, study_.deadline.token());
     bound_at_once();
     if (is_refuted()) return Verdict::sat;
     if (!study_.options.at_most && !study_.options.same_class) return measure();

@@ -10,6 +10,8 @@
 #include <nir/evaluator.hpp>
 #include <nir/passes.hpp>
 
+#include "src/passes/names.hpp"
+#include "src/passes/same_layout.hpp"
 #include "src/verify/compare/counterparts.hpp"
 #include "src/verify/compare/observer.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
@@ -31,9 +33,12 @@ class ObservedModel {
   void run(std::vector<Data> inputs) {
     for (auto [data, input] : std::views::zip(inputs, graph_.inputs())) {
       const Type& type = graph_.type(input);
-      if (!type.is_tensor() || type == data.type()) continue;
-      const Tensor tensor = data.tensor().reshaped(type.extents().value_or(data.tensor().extents()));
-      data = tensor.element_type() == type.element ? tensor : tensor.as(type.element);
+      if (!type.is_tensor() || !data.is_tensor() || type == data.type()) continue;
+      // The evaluator refuses whatever differs in more.
+      const Tensor given = data.tensor();
+      const Extents extents = type.extents().value_or(given.extents());
+      if (is_float(type.element) && is_float(given.element_type())) data = given.as(type.element);
+      if (same_layout(given.extents(), extents)) data = data.tensor().reshaped(extents);
     }
     results_ = evaluator_.run(inputs);
   }
@@ -115,6 +120,12 @@ std::vector<Tracked> values_to_track(const Graph& first, const ObservedModel& le
   return tracked;
 }
 
+std::vector<std::size_t> sizes_of(std::span<const Data> tensors) {
+  std::vector<std::size_t> sizes;
+  for (const Data& data : tensors) sizes.push_back(static_cast<std::size_t>(data.tensor().size()));
+  return sizes;
+}
+
 /// For each input, about where its code first changes on the way in from `outside`.
 std::vector<double> ends_of_saturation(InputCodes& codes, std::size_t size, double outside) {
   constexpr int halvings = 56;
@@ -141,9 +152,10 @@ DriftReport measure_drift(const Graph& first, const Graph& second, const Sampler
                           const VerifyOptions& options) {
   const verifier::Deadline deadline(options);
   const std::stop_token stop = deadline.token();
-  side_by_side(first, second);  // For its checks.
+  const Graph matched = passes::in_order_of(second, first);
+  side_by_side(first, matched);  // For its checks.
   verifier::ObservedModel left(first);
-  verifier::ObservedModel right(second);
+  verifier::ObservedModel right(matched);
   const auto goes_on = [&](std::size_t sample, std::size_t count) {
     return sample == 0 || (sample < count && !stop.stop_requested());
   };
@@ -154,7 +166,7 @@ DriftReport measure_drift(const Graph& first, const Graph& second, const Sampler
       model->sketch();
     }
   }
-  std::vector<verifier::Tracked> tracked = verifier::values_to_track(first, left, second, right, stop);
+  std::vector<verifier::Tracked> tracked = verifier::values_to_track(first, left, matched, right, stop);
 
   DriftReport report;
   for (; goes_on(report.samples, samples); ++report.samples) {
@@ -165,7 +177,10 @@ DriftReport measure_drift(const Graph& first, const Graph& second, const Sampler
     std::vector<double> outputs = verifier::flatten(left.outputs());
     outputs.append_range(verifier::flatten(right.outputs()));
     Observation seen = verifier::observation_of(verifier::flatten(inputs), outputs);
-    if (report.samples == 0 || seen.difference > report.observed.difference) report.observed = std::move(seen);
+    if (report.samples > 0 && seen.difference <= report.observed.difference) continue;
+    report.observed = std::move(seen);
+    report.input_sizes = verifier::sizes_of(inputs);
+    report.output_sizes = verifier::sizes_of(left.outputs());
   }
   report.values.assign_range(tracked | std::views::transform(&verifier::Tracked::result));
   return report;

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <nir/robustness.hpp>
 
+#include "src/passes/names.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/network/rounding.hpp"
 
@@ -36,6 +37,7 @@ void require_region(const Graph& graph, const Query& region) {
   if (region.regions.empty()) {
     throw Error(Failure::usage, "vacuous-query", "the query's bounds contradict each other, so its region is empty");
   }
+  passes::require_same_order({.inputs = region.inputs}, graph);
   const std::size_t size = input_types(graph).size();
   for (const Region& part : region.regions) {
     if (part.box.size() == size) continue;

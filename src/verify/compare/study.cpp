@@ -7,14 +7,16 @@
 
 #include <nir/passes.hpp>
 
+#include "src/passes/names.hpp"
+
 namespace nir::verifier {
 
-Study::Study(Graph first_model, Graph second_model, const Query& asked_region, const CompareOptions& asked)
+Study::Study(Graph first_model, const Graph& second_model, const Query& asked_region, const CompareOptions& asked)
     : options(asked),
       deadline(asked.search),
       region(asked_region),
       first(std::move(first_model)),
-      second(std::move(second_model)),
+      second(passes::in_order_of(second_model, first)),
       pair(side_by_side(first, second)),
       observer(pair) {}
 

@@ -16,7 +16,7 @@ class Study {
   /// `observed` and `proved` have met when they differ by this share.
   static constexpr double tolerance = 1e-3;
 
-  Study(Graph first_model, Graph second_model, const Query& asked_region, const CompareOptions& asked);
+  Study(Graph first_model, const Graph& second_model, const Query& asked_region, const CompareOptions& asked);
 
   const CompareOptions& options;
   const Deadline deadline;

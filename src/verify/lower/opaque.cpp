@@ -86,26 +86,11 @@ class Runner {
       if (lower.data() != upper.data() && verifier::flatten(arguments) != verifier::flatten(nearest_tensors(upper))) {
         return {};
       }
-      std::vector<double> results = verifier::flatten(evaluate(arguments));
-      return results.size() == size_ ? std::optional(std::move(results)) : std::nullopt;
+      return verifier::flatten(evaluate(arguments));
     } catch (const Error&) {
       return {};
     }
   }
-
-  /// A shape that depends on the data is taken from a run on zeros. A run that gives another size has failed.
-  std::vector<Extents> settle_extents() {
-    std::vector<Extents> all;
-    std::vector<Data> sample;
-    for (const ValueId result : graph_.output_values()) {
-      const std::optional<Extents> fixed = graph_.type(result).extents();
-      if (!fixed && sample.empty()) sample = evaluate(nearest_tensors(std::vector(types_.size(), 0.0)));
-      size_ += size_of(all.emplace_back(fixed ? *fixed : sample[all.size()].tensor().extents()));
-    }
-    return all;
-  }
-
-  std::size_t size() const { return size_; }
 
  private:
   std::vector<Data> nearest_tensors(std::span<const double> flat) const {
@@ -130,7 +115,6 @@ class Runner {
 
   Graph graph_;
   std::vector<ElementType> types_;
-  std::size_t size_ = 0;
   std::mutex mutex_;
   std::vector<Evaluator> idle_;
 };
@@ -162,14 +146,23 @@ void widen_opaque_part(Plan& plan) {
 std::map<ValueId, OpaqueResult> lower_opaque_part(const Plan& plan, std::span<const Lowered> values,
                                                   Assembler& assembler) {
   std::map<ValueId, OpaqueResult> results;
+  std::size_t size = 0;
   for (const Output& output : plan.graph.outputs()) {
-    if (treatment_of(plan, output.value) == Treatment::opaque) results[output.value];
+    if (treatment_of(plan, output.value) != Treatment::opaque || results.contains(output.value)) continue;
+    const std::optional<Extents> extents = plan.graph.type(output.value).extents();
+    if (!extents) {
+      throw Error(Failure::unsupported, "open-shape",
+                  fmt::format(R"(the shape of the output "{}" depends on the data, so it takes a query or a region to )"
+                              "fix it",
+                              output.name));
+    }
+    results[output.value].extents = *extents;
+    assembler.spend(size_of(*extents));
+    size += size_of(*extents);
   }
   if (results.empty()) return results;
   const Part part = cut_out(plan, std::vector(std::from_range, results | std::views::keys));
   const auto runner = std::make_shared<Runner>(part.graph);
-  const std::vector<Extents> extents = runner->settle_extents();
-  assembler.spend(runner->size());
 
   layer::Opaque opaque{.run = [runner](auto lower, auto upper) { return runner->run(lower, upper); }};
   for (const ValueId argument : part.arguments) {
@@ -181,7 +174,7 @@ std::map<ValueId, OpaqueResult> lower_opaque_part(const Plan& plan, std::span<co
       opaque.arguments.push_back({.layer = element.layer, .index = element.index});
     }
   }
-  Elements all = assembler.elements_of(assembler.network().add(runner->size(), std::move(opaque)));
+  Elements all = assembler.elements_of(assembler.network().add(size, std::move(opaque)));
   if (plan.arithmetic != Arithmetic::real) {
     // One run says nothing of other orders of summation, or of fused kernels.
     const LayerId unknown = assembler.copy(all);
@@ -189,9 +182,9 @@ std::map<ValueId, OpaqueResult> lower_opaque_part(const Plan& plan, std::span<co
     all = assembler.elements_of(unknown);
   }
   std::span<const Element> rest(all);
-  for (const auto& [result, shape] : std::views::zip(results | std::views::values, extents)) {
-    result = {.extents = shape, .elements = Elements(std::from_range, rest.first(size_of(shape)))};
-    rest = rest.subspan(size_of(shape));
+  for (OpaqueResult& result : results | std::views::values) {
+    result.elements.assign_range(rest.first(size_of(result.extents)));
+    rest = rest.subspan(result.elements.size());
   }
   return results;
 }

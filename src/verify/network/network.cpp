@@ -10,8 +10,8 @@
 #include <nir/diagnostic.hpp>
 #include <nir/network.hpp>
 
+#include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/curves.hpp"
-#include "src/verify/network/entries.hpp"
 
 namespace nir {
 namespace {
@@ -68,11 +68,11 @@ using Values = std::vector<std::vector<double>>;
 std::vector<double> compute(const layer::Affine& affine, std::size_t size, const Values& values) {
   std::vector<double> result = affine.bias;
   result.resize(size);
+  std::vector<double> unused(size);
   for (const auto& term : affine.terms) {
-    for (std::size_t row = 0; row < size; ++row) {
-      for_each_entry(term.map, row,
-                     [&](std::size_t column, double weight) { result[row] += weight * values[term.source][column]; });
-    }
+    const double* from = values[term.source].data();
+    verifier::add_ball_product(
+        term.map, {.from_centre = from, .from_radius = from, .to_centre = result.data(), .to_radius = unused.data()});
   }
   return result;
 }

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "src/verify/certify/replay.hpp"
-#include "src/verify/restate/restated_graph.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -53,6 +52,22 @@ std::vector<Term> renumbered(std::span<const Term> terms, std::span<const std::u
     if (coefficient.sign() != 0) result.push_back({.index = index, .coefficient = coefficient});
   }
   return result;
+}
+
+/// A run rounds the products, so each moves its constraints by the most that this can come to. Products that cannot
+/// overflow have no more than 1,021 factors.
+std::vector<Term> charged(std::vector<Term> terms, const RestatedGraph& restated) {
+  const Number share(0x1p-42);
+  std::vector<Term> charges;
+  for (const auto& [index, coefficient] : terms) {
+    const auto magnitude = restated.magnitude_of.find(index);
+    if (magnitude == restated.magnitude_of.end()) continue;
+    charges.push_back(
+        {.index = magnitude->second, .coefficient = coefficient * (coefficient.sign() > 0 ? -share : share)});
+  }
+  terms.append_range(charges);
+  std::ranges::sort(terms, {}, &Term::index);
+  return terms;
 }
 
 /// False if nothing is left.
@@ -110,17 +125,17 @@ void carry_back(Witness& witness, const Restatement& restatement, const Query& o
 
 }  // namespace
 
-std::optional<Restatement> restate(const Graph& graph, const Query& query) {
+std::optional<Restatement> restate(const Graph& graph, const Query& query, Proof proof) {
   const std::vector<IndexPair> equal = equal_inputs(query);
   if (equal.empty() && query.products.empty()) return {};
-  const RestatedGraph restated = restate_graph(graph, equal, query.products);
+  const RestatedGraph restated = restate_graph(graph, equal, query.products, proof);
   Query result{.version = query.version,
                .inputs = tensors_for(restated.graph, restated.graph.inputs()),
                .outputs = tensors_for(restated.graph, restated.graph.output_values())};
   if (result.input_size() == restated.input_of.size() && query.products.empty()) return {};  // Their types differ.
   for (const Constraint& constraint : query.constraints) {
     result.constraints.push_back({.inputs = renumbered(constraint.inputs, restated.input_of),
-                                  .outputs = renumbered(constraint.outputs, restated.output_of),
+                                  .outputs = charged(renumbered(constraint.outputs, restated.output_of), restated),
                                   .bound = constraint.bound,
                                   .strict = constraint.strict});
   }
@@ -129,7 +144,10 @@ std::optional<Restatement> restate(const Graph& graph, const Query& query) {
       result.regions.push_back(*std::move(kept));
     }
   }
-  return Restatement{.graph = restated.graph, .query = std::move(result), .input_of = restated.input_of};
+  return Restatement{.graph = restated.graph,
+                     .query = std::move(result),
+                     .input_of = restated.input_of,
+                     .may_overflow = restated.may_overflow};
 }
 
 bool holds_exactly(const Query& query, const Witness& witness) {
@@ -147,6 +165,10 @@ bool holds_exactly(const Query& query, const Witness& witness) {
 // The graph multiplies in float64, which rounds. A witness must also hold with the exact products.
 VerifyResult carry_back(VerifyResult result, const Restatement& restatement, const Query& original) {
   if (result.suspect) carry_back(*result.suspect, restatement, original);
+  if (result.verdict == Verdict::unsat && restatement.may_overflow) {
+    result.verdict = Verdict::unknown;
+    result.reason = "a product in the query may leave the range of float64, in which the model's runs were judged";
+  }
   if (!result.witness) return result;
   carry_back(*result.witness, restatement, original);
   if (!original.products.empty() && !holds_exactly(original, *result.witness)) {

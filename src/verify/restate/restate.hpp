@@ -8,6 +8,8 @@
 #include <nir/query.hpp>
 #include <nir/verify.hpp>
 
+#include "src/verify/restate/restated_graph.hpp"
+
 namespace nir::verifier {
 
 /// The same question in the terms that the search knows. Inputs that the query holds equal are one input, so that no
@@ -16,10 +18,11 @@ struct Restatement {
   Graph graph;
   Query query;
   std::vector<std::uint32_t> input_of;  ///< For each input of the original, the one that stands for it.
+  bool may_overflow = false;            ///< If so, `unsat` of it says nothing of the original.
 };
 
 /// Nothing if the query is in those terms already.
-std::optional<Restatement> restate(const Graph& graph, const Query& query);
+std::optional<Restatement> restate(const Graph& graph, const Query& query, Proof proof);
 
 /// Whether a witness is in a region and meets one of its cases, in exact arithmetic.
 bool holds_exactly(const Query& query, const Witness& witness);

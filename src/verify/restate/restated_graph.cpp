@@ -1,6 +1,8 @@
 #include "src/verify/restate/restated_graph.hpp"
 
+#include <algorithm>
 #include <cstddef>
+#include <limits>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -51,8 +53,22 @@ std::map<std::vector<std::uint32_t>, Form> by_form(std::span<const Monomial> pro
   return forms;
 }
 
+/// How many binary digits a product needs, and how far from zero its exponent can be.
+struct Demand {
+  std::int64_t digits = 0;
+  std::int64_t exponent = 0;
+};
+
+Demand demand_of(ElementType type) {
+  if (type == ElementType::float64) return {.digits = 53, .exponent = 1074};
+  if (is_float(type)) return {.digits = std::min(bit_width(type), 24), .exponent = 149};
+  return {.digits = bit_width(type), .exponent = bit_width(type)};
+}
+
 class Restater {
  public:
+  explicit Restater(Proof proof) : proof_(proof) {}
+
   RestatedGraph run(const Graph& graph, std::span<const IndexPair> equal_inputs, std::span<const Monomial> products) {
     Values variables = gather_inputs(graph, place_inputs(graph, equal_inputs));
     for (const Value result :
@@ -126,7 +142,11 @@ class Restater {
 
   void add_products(const Values& variables, std::span<const Monomial> products) {
     std::vector<Argument> parts;
-    for (const Value value : variables) parts.emplace_back(cast(reshape(value, {-1}), ElementType::float64));
+    std::vector<ElementType> types;
+    for (const Value value : variables) {
+      types.insert(types.end(), size_of(value.type()), value.type().element);
+      parts.emplace_back(cast(reshape(value, {-1}), ElementType::float64));
+    }
     const Value all = concat(parts);
     const std::size_t first = result_.output_of.size();
     result_.output_of.resize(first + products.size());
@@ -136,12 +156,32 @@ class Restater {
         const Value factor = power(gather(all, Tensor::list(factors)), exponent);
         product = product ? product * factor : factor;
       }
-      for (const auto& [position, index] : std::views::zip(form.products, add_output(product))) {
+      const std::vector<std::uint32_t> indices = add_output(product);
+      for (const auto& [position, index] : std::views::zip(form.products, indices)) {
         result_.output_of[first + position] = index;
       }
+      if (proof_ == Proof::also_by_runs) note_rounding(product, indices, exponents, form, types);
     }
   }
 
+  void note_rounding(Value product, std::span<const std::uint32_t> indices, std::span<const std::uint32_t> exponents,
+                     const Form& form, std::span<const ElementType> types) {
+    std::vector<std::uint32_t> magnitudes;
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      Demand total;
+      for (const auto& [exponent, factors] : std::views::zip(exponents, form.factors)) {
+        const Demand own = demand_of(types[factors[i]]);
+        total.digits += exponent * own.digits;
+        total.exponent += exponent * own.exponent;
+      }
+      result_.may_overflow = result_.may_overflow || total.exponent > -std::numeric_limits<double>::min_exponent;
+      if (total.digits <= std::numeric_limits<double>::digits) continue;
+      if (magnitudes.empty()) magnitudes = add_output(abs(product));
+      result_.magnitude_of[indices[i]] = magnitudes[i];
+    }
+  }
+
+  Proof proof_;
   Builder builder_;
   std::map<ElementType, Pool> pools_;
   std::map<ValueId, std::uint32_t> first_index_;
@@ -152,8 +192,8 @@ class Restater {
 }  // namespace
 
 RestatedGraph restate_graph(const Graph& graph, std::span<const IndexPair> equal_inputs,
-                            std::span<const Monomial> products) {
-  return Restater().run(graph, equal_inputs, products);
+                            std::span<const Monomial> products, Proof proof) {
+  return Restater(proof).run(graph, equal_inputs, products);
 }
 
 }  // namespace nir::verifier

@@ -80,11 +80,13 @@ def test_a_witness_has_the_models_own_outputs(nir, files):
         ("s = Constant<value = float {0.01}>()  q = QuantizeLinear(x, s)  d = DequantizeLinear(q, s)", "(>= Y_0 0.7)"),
     ],
 )
-def test_an_output_whose_shape_depends_on_the_data_is_refused_by_name(nir, files, start, assertion):
+def test_an_output_whose_shape_depends_on_the_data_has_the_declared_one_in_a_witness(nir, files, start, assertion):
     nodes = f"""{start}  zero = Constant<value = int64[1] {{0}}>()  one = Constant<value = int64[1] {{1}}>()
         top = ArgMax<axis = 1, keepdims = 0>(d)  end = Add(top, one)
         part = Slice(d, zero, end, one)  y = Transpose(part)"""
-    assert "[open-shape]" in nir("verify", *files("float[N,1]", nodes, assertion), status=2).stderr
+    witness = nir.json("verify", *files("float[N,1]", nodes, assertion))["witness"]
+    (first, second), (y,) = witness["inputs"]["x"], witness["outputs"]["y"]
+    assert first >= second - 0.01 and y == pytest.approx(first, abs=0.01) and y >= 0.7
 
 
 def test_what_is_only_run_is_named(nir, files):
