@@ -210,7 +210,12 @@ def _client_for(scheduler: Scheduler, threads: int) -> Iterator[Client]:
         yield scheduler
         return
     with ExitStack() as stack:
-        cluster = scheduler or stack.enter_context(_local_cluster(threads))
+        cluster: str | LocalCluster | None = scheduler
+        if not cluster:
+            # Dask would leave its scratch folder behind.
+            scratch = stack.enter_context(tempfile.TemporaryDirectory())
+            with dask.config.set({"temporary-directory": scratch}):
+                cluster = stack.enter_context(_local_cluster(threads))
         yield stack.enter_context(Client(cluster, set_as_default=False))
 
 

@@ -105,7 +105,7 @@ ModelFile::ModelFile(const std::filesystem::path& path, io::Access access, const
       }) {
   CheckResult opening{.path = path_};
   record_failure(opening, [&] {
-    store_ = is_bundle(path_) ? open_bundle(path, access) : open_on_disk(path, access);
+    store_ = is_bundle(path_) ? open_bundle(path, access) : open_on_disk(path, access, stamping_);
     models_ = store_->models();
   });
   if (opening.status != Status::ok) failure_ = std::move(opening);

@@ -1,9 +1,11 @@
 #include "src/check/stamps.hpp"
 
 #include <algorithm>
+#include <cerrno>
+#include <expected>
 #include <memory>
 #include <string_view>
-#include <vector>
+#include <system_error>
 
 #include <dirent.h>
 #include <fmt/format.h>
@@ -18,19 +20,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string test_data_in(const fs::path& folder) {
+using Names = std::vector<std::string>;
+
+// With the system's own calls, since a folder of many models is listed for each.
+std::expected<Names, std::error_code> test_data_in(const fs::path& folder) {
   const std::unique_ptr<DIR, decltype([](DIR* open) { closedir(open); })> stream(opendir(folder.c_str()));
-  if (!stream) return "a folder that cannot be listed";
+  if (!stream) return std::unexpected(std::error_code(errno, std::generic_category()));
   const bool is_set = is_test_data_set(folder.filename().native());
-  std::vector<std::string> names;
-  while (const dirent* entry = readdir(stream.get())) {
+  Names names;
+  for (errno = 0; const dirent* entry = readdir(stream.get()); errno = 0) {
     const std::string_view name = entry->d_name;
-    if (is_set ? name != "." && name != ".." : is_test_data_set(name) || name == "data.json") {
-      names.push_back(printable(name));
-    }
+    if (is_set ? name != "." && name != ".." : is_test_data_set(name) || name == "data.json") names.emplace_back(name);
   }
+  if (errno != 0) return std::unexpected(std::error_code(errno, std::generic_category()));
   std::ranges::sort(names);
-  return fmt::format("a folder with [{}]", fmt::join(names, " "));
+  return names;
+}
+
+Stamp stamp_of_folder(const fs::path& folder, const std::expected<Names, std::error_code>& names) {
+  if (!names) return {.path = folder, .state = "a folder that cannot be listed"};
+  return {.path = folder, .state = printable(fmt::format("a folder with [{}]", fmt::join(*names, " ")))};
 }
 
 // JSON has no text for a name that is not UTF-8.
@@ -48,7 +57,7 @@ std::string path_of(const Document& path) {
 Stamp stamp_of(const fs::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return {.path = path, .state = "missing"};
-  if (S_ISDIR(status.st_mode)) return {.path = path, .state = test_data_in(path)};
+  if (S_ISDIR(status.st_mode)) return stamp_of_folder(path, test_data_in(path));
   return {
       .path = path,
       .state = fmt::format("{} bytes at {}.{:09}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec),
@@ -59,6 +68,14 @@ Stamping::Stamping(Listener listener)
     : listener_(std::move(listener)), log_([this](const fs::path& path) {
         if (seen_.insert(path).second) listener_(stamp_of(path));
       }) {}
+
+std::vector<std::string> Stamping::list_test_data(const fs::path& folder) {
+  const auto names = test_data_in(folder);
+  if (seen_.insert(folder).second) listener_(names ? stamp_of_folder(folder, names) : stamp_of(folder));
+  if (names || names.error() == std::errc::not_a_directory) return names.value_or(Names());
+  throw Error(Failure::unreadable, "cannot-read",
+              fmt::format("cannot list \"{}\": {}", folder.string(), names.error().message()));
+}
 
 Document StampBook::describe(std::span<const Stamp> stamps, const fs::path& folder) {
   const std::string prefix = folder / "";

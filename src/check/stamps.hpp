@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <nir/sources.hpp>
 
@@ -27,6 +28,8 @@ class Stamping {
 
   explicit Stamping(Listener listener);
 
+  /// The names in a folder that concern test data, which are also its stamp. Throws `Error` if it cannot be listed.
+  std::vector<std::string> list_test_data(const std::filesystem::path& folder);
   void require_unchanged() const { log_.require_unchanged(); }
 
  private:

@@ -24,7 +24,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool was_read(const fs::path& path) { return ReadLog::current() && ReadLog::current()->has_read(path); }
+bool was_read(const fs::path& path) { return ReadLog::current() != nullptr && ReadLog::current()->has_read(path); }
 
 void require_sources_unchanged() {
   if (const ReadLog* log = ReadLog::current()) log->require_unchanged();
@@ -80,8 +80,9 @@ class Replacements {
                             ? open(target.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
                             : -1;
     const Stream stream(unnamed >= 0 ? fdopen(unnamed, "wb") : std::fopen(new_name(target).c_str(), "wbxe"));
-    if (!stream || (before && fchmod(fileno(stream.get()), before->st_mode & ALLPERMS) != 0))
+    if (!stream || (before && fchmod(fileno(stream.get()), before->st_mode & ALLPERMS) != 0)) {
       fail_to("write", file.path);
+    }
     write_all(stream, file);
     if (!file.pieces.empty() && fsync(fileno(stream.get())) != 0) fail_to("write", file.path);
     if (unnamed < 0) return;

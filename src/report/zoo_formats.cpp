@@ -72,8 +72,9 @@ std::string zoo_csv(const Zoo& zoo) {
                         csv_field(fmt::to_string(fmt::join(codes, " "))), csv_field(opsets_text(model)),
                         model.parameters, model.replayed, model.verifiable, csv_field(first_finding(model)));
   }
-  for (const std::string& file : zoo.unfinished)
+  for (const std::string& file : zoo.unfinished) {
     text += fmt::format("{},unfinished,,,,,,,,{}\n", csv_field(file), not_checked);
+  }
   return text;
 }
 

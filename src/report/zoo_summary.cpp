@@ -96,7 +96,7 @@ std::string unfinished_text(const Zoo& zoo) {
 }
 
 std::string summary(const Zoo& zoo, const Style& style) {
-  const std::string unfinished = zoo.unfinished.empty() ? "" : style.paint(Tone::bad, unfinished_text(zoo)) + '\n';
+  std::string unfinished = zoo.unfinished.empty() ? "" : style.paint(Tone::bad, unfinished_text(zoo)) + '\n';
   if (zoo.models.empty()) return unfinished;
   std::string text;
   for (const CheckResult& model : zoo.models) {

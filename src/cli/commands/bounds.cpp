@@ -64,14 +64,14 @@ class BoundsCommand final : public Command {
     report::Ranges ranges = report::name_ranges(problem.network, bounds, stopwatch.elapsed().count());
     if (every_layer) ranges.activity = find_activity(problem.network, problem.query, bounds, watchdog.stop());
     ranges.interrupted = was_interrupted();
-    const std::string page = html_.is_given() ? page_of(plot_of(ranges, model_path_)) : "";
+    std::string page = html_.is_given() ? page_of(plot_of(ranges, model_path_)) : "";
     if (!all_) {
       ranges.values.clear();
       ranges.activity.reset();
     }
     if (!bounds.reason.empty()) tell(Severity::note, bounds.reason);
     deliver(json ? to_string(describe(ranges)) + '\n' : summary(ranges, stdout_style()),
-            {{html_, [&] { return page; }}});
+            {{html_, [&] { return std::move(page); }}});
     return ranges.interrupted ? end_unfinished() : Exit::done;
   }
 

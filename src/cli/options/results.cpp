@@ -16,8 +16,9 @@ void ResultsOptions::check_usage(bool json) const {
   if (list_pending && !file.is_given()) reject_usage("--pending needs --results FILE");
   if (!give_up_cause.empty() && !file.is_given()) reject_usage("--give-up needs --results FILE");
   if (report_only && !resume) reject_usage("--report-only needs --results FILE --resume");
-  if (report_only && (list_pending || !give_up_cause.empty()))
+  if (report_only && (list_pending || !give_up_cause.empty())) {
     reject_usage("--report-only cannot go with --pending or --give-up");
+  }
   if (list_pending && json) reject_usage("--pending cannot go with --json");
 }
 

@@ -161,6 +161,12 @@ def test_an_interrupted_command_reports_what_it_has(nir, folder, client, number)
     assert list(scratch.iterdir()) == []
 
 
+def test_a_local_cluster_leaves_no_temporary_file(folder):
+    (folder / "scratch").mkdir()
+    nir_dask(*COMMAND, "check", "classifier.onnx", env=os.environ | {"TMPDIR": str(folder / "scratch")})
+    assert list((folder / "scratch").iterdir()) == []
+
+
 def test_changed_test_data_is_noticed(folder, client):
     def status():
         return nir_onnx.distributed.check("zoo/healthy0", scheduler=client, results="r.jsonl", resume=True)[0].status
