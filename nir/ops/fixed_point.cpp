@@ -36,11 +36,18 @@ void infer_quantize(Inference& node) {
   expect_one_element(node, 2, "the zero point");
 }
 
+void infer_high_product(Inference& node) {
+  const Shape shape = broadcast(node.dims(0), node.dims(1));
+  require(shape.has_value(), Fault::shape, "shapes do not broadcast: {} and {}", node.type(0), node.type(1));
+  node.set_shape(0, shape);
+}
+
 }  // namespace
 
 void add_fixed_point_rules(RuleTable& table) {
   table.add<infer_rescale, op::Rescale>();
   table.add<infer_quantize, op::Quantize>();
+  table.add<infer_high_product, op::DoublingHighMul>();
 }
 
 }  // namespace nir

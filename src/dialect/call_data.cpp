@@ -72,6 +72,7 @@ std::string encode(const CallData& data) {
     put(out, data.result_quantization);
     put(out, data.result_types);
     put(out, data.version);
+    put(out, data.declared_ranks);
   });
   out.Finish();
   return std::string(marker).append(out.GetBuffer().begin(), out.GetBuffer().end());
@@ -86,7 +87,8 @@ std::optional<CallData> decode(std::string_view encoded) {
   CallData data{.operand_quantization = take_each(parts[2], take_quantization),
                 .result_quantization = take_each(parts[3], take_quantization),
                 .result_types = take_each(parts[4], [](auto type) { return static_cast<ElementType>(type.AsInt64()); }),
-                .version = parts[5].AsInt64()};
+                .version = parts[5].AsInt64(),
+                .declared_ranks = take_integers(parts[6])};
   const flexbuffers::Vector names = parts[0].AsVector();
   for (std::size_t i = 0; i < names.size(); ++i) {
     data.options.entries.emplace(names[i].AsString().str(), take_entry(parts[1].AsVector()[i]));

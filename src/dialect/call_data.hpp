@@ -35,7 +35,9 @@ struct Quantization {
   std::int64_t axis = 0;
 
   bool empty() const { return scales.empty(); }
-  bool operator==(const Quantization&) const = default;
+  bool operator==(const Quantization& other) const {
+    return scales == other.scales && zero_points == other.zero_points && (scales.size() <= 1 || axis == other.axis);
+  }
 };
 
 // What a file says of one use of an operator, apart from which tensors it reads. Its `op::Call` carries this.
@@ -45,6 +47,7 @@ struct CallData {
   std::vector<Quantization> result_quantization;   // one for each result
   std::vector<ElementType> result_types;
   std::int64_t version = 1;  // of the operator
+  Extents declared_ranks;    // of the operands and then the results, with 0 where the file gives no shape
 };
 
 // For `op::Call::encoded`. `decode` gives nothing for what an ONNX file has put there.

@@ -6,13 +6,16 @@
 #include <vector>
 
 #include <fmt/ranges.h>
+#include <nir/evaluator.hpp>
 #include <nir/limits.hpp>
+#include <nir/ops/enclosure.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/traversal.hpp>
 
 #include "nir/rules/definition.hpp"
 #include "nir/rules/inference.hpp"
 #include "nir/rules/signature.hpp"
+#include "nir/splice.hpp"
 #include "src/dialect/formulas.hpp"
 
 namespace nir::dialect {
@@ -59,6 +62,15 @@ void check_results(const CallData& data, const Values& results) {
     require(result.type().element == declared, Fault::type, "its result is {}, but is declared {}", result.type(),
             declared);
   }
+}
+
+bool is_enclosure(const Graph& /*graph*/, const Node& node) {
+  return node.op.is<op::Noise>() || node.op.is<op::Enclosed>();
+}
+
+std::optional<Values> as_evaluated(Builder& /*builder*/, const Graph& graph, const Node& node, const Values& copies) {
+  if (!is_enclosure(graph, node)) return {};
+  return Values{copies[node.inputs.front().index]};
 }
 
 }  // namespace
@@ -128,6 +140,17 @@ bool holds_within(const Graph& graph, const Node& node, bool (*test)(const Graph
     visit_nodes(*body.graph, [&](const Graph& owner, const Node& inner) { holds = holds || test(owner, inner); });
   }
   return holds;
+}
+
+Graph without_enclosures(const Graph& graph) {
+  const auto has_one = [&](const Node& node) { return holds_within(graph, node, is_enclosure); };
+  if (std::ranges::none_of(graph.nodes(), has_one)) return graph;
+  const Graph bypassed = rewritten(graph, fold_constants, {.rewrite = as_evaluated});
+  // Only bodies lose their unused nodes: the graph's own have names that a user may ask for.
+  const auto pruned = [](Builder& builder, const Graph&, const Node& node, const Values& copies) {
+    return node.bodies.empty() ? std::nullopt : std::optional(copy_node(builder, node, copies, {.drop_unused = true}));
+  };
+  return rewritten(bypassed, fold_constants, {.rewrite = pruned});
 }
 
 }  // namespace nir::dialect

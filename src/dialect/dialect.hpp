@@ -63,8 +63,8 @@ struct Row {
   std::string_view ir;  // the IR operators that are written with it
   ToIr to_ir = one_to_one;
   FromIr from_ir = one_to_one;
-  // On quantized operands nir computes it from their real values, and devices each in a way of their own.
-  bool varies_by_device = false;
+  // What the format's own reference kernel gets wrong on this use, and the body does not, or nothing.
+  std::string (*reference_defect)(const Use&) = nullptr;
 };
 
 struct NamedType {
@@ -94,5 +94,8 @@ bool is_dialect_call(const Op& op);
 std::optional<CallData> call_data_of(const Op& op, const Dialect& dialect);
 // Whether the test holds of the node, or of one in its bodies.
 bool holds_within(const Graph& graph, const Node& node, bool (*test)(const Graph&, const Node&));
+
+// The graph as it is evaluated, without what only bounds and proofs read.
+Graph without_enclosures(const Graph& graph);
 
 }  // namespace nir::dialect

@@ -125,25 +125,35 @@ class ModelMaker {
     for (const auto& [index, result] : std::views::zip(operation.results, results)) {
       compare_with_declared(operation, program_.tensors[index], result.type());
     }
-    const bool is_quantized = std::ranges::any_of(
-        operation.results, [&](std::size_t index) { return !program_.tensors[index].quantization.empty(); });
-    if (operation.row->varies_by_device && is_quantized) {
-      remark(Severity::note, "varies-by-device", operation,
-             "nir computes it on the real values and rounds once; a device's own kernel may be a code away");
+    if (const auto defect_in = operation.row->reference_defect) {
+      const CallData data = call_data(operation);
+      if (std::string defect = defect_in({{operands}, *operation.row, data, data.options}); !defect.empty()) {
+        remark(Severity::warning, "reference-kernel-defect", operation,
+               defect + "; nir computes what the operator stands for, and proves nothing of that kernel");
+      }
     }
     return results;
   }
 
-  Values call(Builder& builder, const Operation& operation, const Values& operands) const {
+  CallData call_data(const Operation& operation) const {
     CallData data{.options = operation.options, .version = operation.version};
+    const auto rank_at = [&](std::size_t index) {
+      return std::ssize(program_.tensors[index].type.shape.value_or(Dims()));
+    };
     for (const TensorIndex index : operation.operands) {
       data.operand_quantization.push_back(index ? program_.tensors[*index].quantization : Quantization());
+      data.declared_ranks.push_back(index ? rank_at(*index) : 0);
     }
     for (const std::size_t index : operation.results) {
       data.result_quantization.push_back(program_.tensors[index].quantization);
       data.result_types.push_back(program_.tensors[index].type.element);
+      data.declared_ranks.push_back(rank_at(index));
     }
-    return add_operator(builder, dialect_, *operation.row, data, operands);
+    return data;
+  }
+
+  Values call(Builder& builder, const Operation& operation, const Values& operands) const {
+    return add_operator(builder, dialect_, *operation.row, call_data(operation), operands);
   }
 
   void compare_with_declared(const Operation& operation, const StoredTensor& tensor, const Type& inferred) {

@@ -29,9 +29,7 @@ bool rounds_to_integer(const Graph& graph, const Node& node) {
   return quantizes(node) || node.op.is<op::Floor>() || node.op.is<op::Ceil>() || node.op.is<op::Round>();
 }
 
-}  // namespace
-
-std::vector<Diagnostic> rounding_warnings(const Graph& graph) {
+std::vector<Diagnostic> first_inexact_rounding(const Graph& graph) {
   std::vector<bool> is_inexact(graph.values().size());
   for (const Node& node : graph.nodes()) {
     // Constants are evaluated before they are written.
@@ -46,6 +44,12 @@ std::vector<Diagnostic> rounding_warnings(const Graph& graph) {
              "side"}};
   }
   return {};
+}
+
+}  // namespace
+
+std::vector<Diagnostic> rounding_warnings(const Graph& graph) {
+  return first_inexact_rounding(dialect::without_enclosures(graph));
 }
 
 }  // namespace nir::mlir

@@ -29,15 +29,9 @@ class Parser {
     require(model_.version() == schema_version, Fault::unsupported, "nir reads version {} of TFLite's schema, not {}",
             schema_version, model_.version());
     if (file_.list(model_.subgraphs()).empty()) throw file_.damaged("it has no graph");
-    const stored::SubGraph& graph = *model_.subgraphs()->Get(0);
+    const stored::SubGraph& graph = default_graph();
     program_.metadata = {
         .format = "TFLite", .graph_name = file_.text(graph.name()), .description = file_.text(model_.description())};
-    if (const std::size_t count = model_.subgraphs()->size(); count > 1) {
-      program_.warnings.push_back(
-          {.severity = Severity::warning,
-           .code = "further-subgraphs",
-           .message = fmt::format("the file has {} subgraphs, and nir reads only the first", count)});
-    }
     for (const stored::Tensor* tensor : file_.list(graph.tensors())) program_.tensors.push_back(read_tensor(*tensor));
     for (const std::int32_t input : file_.list(graph.inputs())) program_.inputs.push_back(tensor_index(input));
     for (const std::int32_t output : file_.list(graph.outputs())) program_.outputs.push_back(tensor_index(output));
@@ -55,6 +49,32 @@ class Parser {
   }
 
  private:
+  // The one that runs when no signature is named.
+  const stored::SignatureDef* default_signature() {
+    const auto& signatures = file_.list(model_.signature_defs());
+    for (const stored::SignatureDef* signature : signatures) {
+      if (signatures.size() == 1 || file_.text(signature->signature_key()) == "serving_default") return signature;
+    }
+    return nullptr;
+  }
+
+  const stored::SubGraph& default_graph() {
+    const stored::SignatureDef* signature = default_signature();
+    const std::size_t index = signature != nullptr ? signature->subgraph_index() : 0;
+    const std::size_t count = model_.subgraphs()->size();
+    if (index >= count) throw bad_index("subgraph", index, count);
+    if (count > 1) {
+      const std::string which =
+          signature != nullptr ? fmt::format("that of the signature \"{}\"", file_.text(signature->signature_key()))
+                               : "the first";
+      program_.warnings.push_back(
+          {.severity = Severity::warning,
+           .code = "further-subgraphs",
+           .message = fmt::format("the file has {} subgraphs, and nir reads only {}", count, which)});
+    }
+    return *model_.subgraphs()->Get(index);
+  }
+
   std::size_t tensor_index(std::int32_t index) const {
     const std::size_t count = program_.tensors.size();
     if (index < 0 || std::cmp_greater_equal(index, count)) throw bad_index("tensor", index, count);
@@ -95,8 +115,7 @@ class Parser {
             "it is quantized in blocks, or in a way of its own");
     const auto& scales = file_.list(from.scale());
     if (!is_integer(type.element) || scales.empty()) return {};
-    Quantization quantization{.scales = {scales.begin(), scales.end()},
-                              .axis = scales.size() > 1 ? from.quantized_dimension() : 0};
+    Quantization quantization{.scales = {scales.begin(), scales.end()}, .axis = from.quantized_dimension()};
     // The file need not have aligned these.
     const auto& zero_points = file_.list(from.zero_point());
     quantization.zero_points.resize(zero_points.size());

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <ranges>
 
 #include <nir/ops.hpp>
 
@@ -24,8 +25,11 @@ struct Limits {
 };
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
-constexpr auto activations =
-    std::to_array<Limits>({{"RELU", 0, infinity}, {"RELU6", 0, 6}, {"RELU_N1_TO_1", -1, 1}, {"RELU_0_TO_1", 0, 1}});
+constexpr auto activations = std::to_array<Limits>({{"NONE", -infinity, infinity},
+                                                    {"RELU", 0, infinity},
+                                                    {"RELU6", 0, 6},
+                                                    {"RELU_N1_TO_1", -1, 1},
+                                                    {"RELU_0_TO_1", 0, 1}});
 
 CodeScale single(const Quantization& quantization, ElementType type, std::string_view role) {
   require(quantization.scales.size() == 1, Fault::unsupported, "{} is {}, and so must have one scale, but has {}", role,
@@ -36,9 +40,9 @@ CodeScale single(const Quantization& quantization, ElementType type, std::string
   return found;
 }
 
+// Each set of kernels gets to `x`, which is within 256, through a few roundings of its own.
 Value nearest_whole(Value x) {
-  const Value whole = node(op::Quantize{}, {x, Tensor::scalar(1.0F), Tensor::scalar<std::int16_t>(0)});
-  return cast(whole, ElementType::float32);
+  return cast(codes_near(x, 0x1p-12, {.scale = 1}, ElementType::int16), ElementType::float32);
 }
 
 }  // namespace
@@ -82,6 +86,31 @@ Value from_real(const Use& use, Value real) {
   return node(op::Quantize{}, {real, Tensor::scalar(result_scale(use).scale), result_zero_point(use)});
 }
 
+Value enclosed(Value exact, Value enclosure) { return node(op::Enclosed{}, {exact, enclosure}); }
+
+Value codes_near(Value real, double radius, const CodeScale& scale, ElementType type) {
+  const Value noisy = node(op::Noise{}, {real, std::nextafter(static_cast<float>(radius), infinity)});
+  return node(op::Quantize{}, {noisy, Tensor::scalar(scale.scale), Tensor::scalar(scale.zero_point).as(type)});
+}
+
+Value result_near(const Use& use, Value real, double radius) {
+  return codes_near(real, radius, result_scale(use), use.result_type());
+}
+
+Value uncertain(Value codes) {
+  return codes_near(cast(codes, ElementType::float32), 1, {.scale = 1}, element_of(codes));
+}
+
+Value multiply_add(Value a, const Argument& b, const Argument& c) {
+  const auto wide = [&](const Argument& x) {
+    const auto* tensor = std::get_if<Tensor>(&x.held);
+    return tensor != nullptr ? a.builder->constant(tensor->as(ElementType::float64)) : cast(x, ElementType::float64);
+  };
+  const Value first = wide(a);
+  const Value product = first * wide(b);
+  return cast(product + wide(c), ElementType::float32);
+}
+
 Multiplier::Multiplier(double factor) {
   require(factor >= 0 && factor < 0x1p29, Fault::unsupported,
           "its scales give the factor {}, which fixed-point arithmetic cannot hold", factor);
@@ -96,46 +125,66 @@ Multiplier::Multiplier(double factor) {
   shift = 31 - exponent;
 }
 
-Value rescaled(Value x, const std::vector<Multiplier>& factors, const Tensor& zero_point, std::size_t trailing) {
-  std::vector<std::int32_t> mantissas;
-  std::vector<std::int32_t> shifts;
-  for (const Multiplier& factor : factors) {
-    mantissas.push_back(factor.mantissa);
-    shifts.push_back(factor.shift);
-  }
+Rescaling::Rescaling(Value x, const std::vector<Multiplier>& factors, std::size_t trailing) : x(x) {
   Extents shape;
   if (factors.size() != 1) {
     shape.resize(trailing + 1, 1);
     shape.front() = std::ssize(factors);
   }
-  return node(op::Rescale{.double_round = true},
-              {x, Tensor::of(shape, mantissas), Tensor::of(shape, shifts), zero_point});
+  const auto of_each = [&](const auto& part) {
+    return Tensor::of(shape, std::vector<std::int32_t>(std::from_range, std::views::transform(factors, part)));
+  };
+  mantissas = of_each(&Multiplier::mantissa);
+  shifts = of_each([](const Multiplier& factor) { return std::max(factor.shift, 31); });
+  if (std::ranges::any_of(factors, [](const Multiplier& factor) { return factor.shift < 31; })) {
+    this->x = x * of_each([](const Multiplier& factor) { return 1 << std::max(31 - factor.shift, 0); });
+  }
+}
+
+Value rescaled(Value x, const std::vector<Multiplier>& factors, const Tensor& zero_point, std::size_t trailing) {
+  const Rescaling by(x, factors, trailing);
+  return node(op::Rescale{.double_round = true}, {by.x, by.mantissas, by.shifts, zero_point});
 }
 
 Value rescaled(Value x, double factor) { return rescaled(x, {Multiplier(factor)}, Tensor::scalar(0)); }
 
-Value clamped(const Use& use, Value result, std::string_view name) {
+std::pair<float, float> limits_of(std::string_view name) {
   const auto* limits = std::ranges::find(activations, name, &Limits::name);
   require(limits != activations.end(), Fault::unsupported, "nir cannot compute the fused activation {}", name);
-  const ElementType type = element_of(result);
-  if (!holds_codes(result)) {
-    if (limits->high == infinity) return relu(result);
-    return node(op::Clip{}, {result, scalar_of(type, limits->low), scalar_of(type, limits->high)});
-  }
+  return {limits->low, limits->high};
+}
+
+std::pair<double, double> code_limits_of(const Use& use, std::string_view name) {
   const auto [scale, zero_point] = result_scale(use);
-  const auto lowest = static_cast<double>(range_of(type).first);
-  const auto highest = static_cast<double>(range_of(type).second);
+  const std::pair<double, double> range = range_of(use.result_type());
   const auto code = [&](float real) {
-    return std::clamp(static_cast<double>(zero_point) + std::round(real / scale), lowest, highest);
+    return std::clamp(static_cast<double>(zero_point) + std::round(real / scale), range.first, range.second);
   };
-  if (code(limits->low) == lowest && code(limits->high) == highest) return result;
-  return node(op::Clip{}, {result, scalar_of(type, code(limits->low)), scalar_of(type, code(limits->high))});
+  const auto [low, high] = limits_of(name);
+  return {code(low), code(high)};
+}
+
+std::string fused_activation(const Use& use) {
+  constexpr std::string_view option = "fused_activation_function";
+  return use.options.has(option) ? use.options.text(option) : "NONE";
+}
+
+Value clipped_codes(Value codes, std::pair<double, double> limits) {
+  const ElementType type = element_of(codes);
+  if (limits == std::pair<double, double>(range_of(type))) return codes;
+  return node(op::Clip{}, {codes, scalar_of(type, limits.first), scalar_of(type, limits.second)});
+}
+
+Value clamped(const Use& use, Value result, std::string_view name) {
+  if (holds_codes(result)) return clipped_codes(result, code_limits_of(use, name));
+  const auto [low, high] = limits_of(name);
+  if (high == infinity) return relu(result);
+  return node(op::Clip{}, {result, scalar_of(element_of(result), low), scalar_of(element_of(result), high)});
 }
 
 Value activated(const Use& use, Value result) {
-  const std::string option = "fused_activation_function";
-  if (!use.options.has(option) || use.options.text(option) == "NONE") return result;
-  return clamped(use, result, use.options.text(option));
+  const std::string name = fused_activation(use);
+  return name == "NONE" ? result : clamped(use, result, name);
 }
 
 Value rounded_on_the_fly(Value x, const Extents& axes, bool is_asymmetric) {

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <nir/model.hpp>
@@ -32,6 +34,16 @@ Value real_value(const Use& use, std::size_t operand);
 // The result from its real value.
 Value from_real(const Use& use, Value real);
 
+// What a kernel gives, for which bounds and proofs take the enclosure.
+Value enclosed(Value exact, Value enclosure);
+// The codes of any real value within `radius` of this one.
+Value codes_near(Value real, double radius, const CodeScale& scale, ElementType type);
+Value result_near(const Use& use, Value real, double radius);
+// The same codes, marked as those of only some builds of a kernel. Within `enclosed`, no proof relies on them.
+Value uncertain(Value codes);
+// `a * b + c` in float32, rounded once. A compiler may or may not fuse the two steps so.
+Value multiply_add(Value a, const Argument& b, const Argument& c);
+
 // A factor as `mantissa / 2^shift`, with a mantissa of 31 bits.
 struct Multiplier {
   explicit Multiplier(double factor);
@@ -40,12 +52,27 @@ struct Multiplier {
   std::int32_t shift = 31;
 };
 
+// The operands of `op::Rescale`, with no shift below 31. A kernel first shifts `x` to the left, where it may wrap.
+struct Rescaling {
+  Rescaling(Value x, const std::vector<Multiplier>& factors, std::size_t trailing);
+
+  Value x;
+  Tensor mantissas;
+  Tensor shifts;
+};
+
 // `x` times one factor, or one for each index of the axis that has `trailing` others after it.
 Value rescaled(Value x, const std::vector<Multiplier>& factors, const Tensor& zero_point, std::size_t trailing = 0);
 // To int32.
 Value rescaled(Value x, double factor);
 
-// `name` is that of an activation or of the operator that does the same.
+// The real values that an activation lets through. `name` is its own, or that of the operator that does the same.
+std::pair<float, float> limits_of(std::string_view name);
+// The same in codes of the result.
+std::pair<double, double> code_limits_of(const Use& use, std::string_view name);
+// "NONE" if the operator has none.
+std::string fused_activation(const Use& use);
+Value clipped_codes(Value codes, std::pair<double, double> limits);
 Value clamped(const Use& use, Value result, std::string_view name);
 // Under the operator's fused activation, if it has one.
 Value activated(const Use& use, Value result);

@@ -2,6 +2,7 @@
 
 #include <tflite_bfbs_generated.h>
 
+#include "src/tflite/defects.hpp"
 #include "src/tflite/from_ir.hpp"
 #include "src/tflite/tflite.hpp"
 #include "src/tflite/to_ir.hpp"
@@ -44,20 +45,18 @@ constexpr std::string_view booleans = "T=bool";
 constexpr std::string_view anything = "T=float32|byte|int16|index|bool";
 constexpr std::string_view filters = "T=float32|byte W=float32|byte B=float32|int32";
 
-constexpr bool varies = true;
-
 // Where several rows name an IR operator, the first that can write a node does.
 // clang-format off
 constexpr auto rows = std::to_array<Row>({
     {"DEPTHWISE_CONV_2D", "DepthwiseConv2DOptions", filtering, filters, "Conv",
-     to_ir::depthwise_convolution, from_ir::depthwise_convolution},
-    {"CONV_2D", "Conv2DOptions", filtering, filters, "Conv", to_ir::convolution, from_ir::convolution},
+     to_ir::weighted_sums, from_ir::depthwise_convolution, defects::depthwise_convolution},
+    {"CONV_2D", "Conv2DOptions", filtering, filters, "Conv", to_ir::weighted_sums, from_ir::convolution},
     {"TRANSPOSE_CONV", "TransposeConvOptions", "shape:int32 filter:W input:T bias?:B -> output:T", filters,
-     "ConvTranspose", to_ir::transposed_convolution, from_ir::transposed_convolution},
+     "ConvTranspose", to_ir::weighted_sums, from_ir::transposed_convolution},
     {"FULLY_CONNECTED", "FullyConnectedOptions", filtering, filters, "Gemm MatMul",
-     to_ir::fully_connected, from_ir::fully_connected},
+     to_ir::weighted_sums, from_ir::fully_connected},
     {"BATCH_MATMUL", "BatchMatMulOptions", "a:T b:W -> output:T", "T=float32|int8 W=float32|int8", "MatMul",
-     to_ir::batch_matmul},
+     to_ir::weighted_sums, one_to_one, defects::batch_matmul},
     {"AVERAGE_POOL_2D", "Pool2DOptions", unary, reals, "AveragePool", to_ir::average_pool, from_ir::pool},
     {"L2_POOL_2D", "Pool2DOptions", unary, floats, "", to_ir::l2_pool},
     {"MAX_POOL_2D", "Pool2DOptions", unary, reals, "MaxPool", to_ir::max_pool, from_ir::pool},
@@ -65,7 +64,7 @@ constexpr auto rows = std::to_array<Row>({
     {"ADD", "AddOptions", binary, numbers, "Add", to_ir::sum_or_difference},
     {"SUB", "SubOptions", binary, numbers, "Sub", to_ir::sum_or_difference},
     {"MUL", "MulOptions", binary, numbers, "Mul", to_ir::product},
-    {"DIV", "DivOptions", binary, "T=float32|int32", "Div Reciprocal", to_ir::on_real_values, from_ir::division},
+    {"DIV", "DivOptions", binary, "T=float32|int32", "Div Reciprocal", to_ir::plain_arithmetic, from_ir::division},
     {"FLOOR_DIV", "", binary, "T=float32|int32", "", to_ir::floor_division},
     {"FLOOR_MOD", "", binary, "T=index", "", to_ir::remainder},
     {"SQUARED_DIFFERENCE", "", binary, "T=float32|int8|int32", "", to_ir::squared_difference},
@@ -90,9 +89,9 @@ constexpr auto rows = std::to_array<Row>({
     {"SIGN", "", unary, floats, "Sign"},
     {"SQUARE", "", unary, floats, "", to_ir::square},
     {"SQRT", "", unary, floats, "Sqrt"},
-    {"RSQRT", "", unary, "T=float32|int8", "", to_ir::reciprocal_root, one_to_one, varies},
-    {"EXP", "", unary, "T=float32|int8", "Exp", to_ir::on_real_values},
-    {"LOG", "", unary, "T=float32|int8", "Log", to_ir::on_real_values},
+    {"RSQRT", "", unary, "T=float32|int8", "", to_ir::reciprocal_root},
+    {"EXP", "", unary, "T=float32|int8", "Exp", to_ir::curve},
+    {"LOG", "", unary, "T=float32|int8", "Log", to_ir::curve},
     {"SIN", "", unary, floats, "Sin"},
     {"COS", "", unary, floats, "Cos"},
     {"FLOOR", "", unary, floats, "Floor"},
@@ -105,18 +104,18 @@ constexpr auto rows = std::to_array<Row>({
     {"RELU_0_TO_1", "", unary, reals, "", to_ir::clamp},
     {"LEAKY_RELU", "LeakyReluOptions", unary, reals, "LeakyRelu", to_ir::leaky_relu, from_ir::leaky_relu},
     {"PRELU", "", "input:T alpha:T -> output:T", reals, "PRelu", to_ir::prelu},
-    {"ELU", "", unary, "T=float32|int8", "Elu", to_ir::on_real_values, from_ir::elu},
+    {"ELU", "", unary, "T=float32|int8", "Elu", to_ir::curve, from_ir::elu},
     {"GELU", "GeluOptions", unary, reals, "Gelu", to_ir::gelu, from_ir::gelu},
-    {"LOGISTIC", "", unary, reals, "Sigmoid", to_ir::on_real_values, one_to_one, varies},
-    {"TANH", "", unary, reals, "Tanh", to_ir::on_real_values, one_to_one, varies},
-    {"HARD_SWISH", "", unary, reals, "HardSwish", to_ir::on_real_values, one_to_one, varies},
+    {"LOGISTIC", "", unary, reals, "Sigmoid", to_ir::curve},
+    {"TANH", "", unary, reals, "Tanh", to_ir::curve},
+    {"HARD_SWISH", "", unary, reals, "HardSwish", to_ir::hard_swish},
     {"SOFTMAX", "SoftmaxOptions", "input:T -> output:float32|byte|int16", reals, "Softmax",
-     to_ir::softmax, from_ir::softmax, varies},
-    {"LOG_SOFTMAX", "", unary, reals, "LogSoftmax", to_ir::on_real_values, from_ir::softmax, varies},
-    {"L2_NORMALIZATION", "L2NormOptions", unary, reals, "", to_ir::l2_normalization, one_to_one, varies},
+     to_ir::softmax, from_ir::softmax, defects::softmax},
+    {"LOG_SOFTMAX", "", unary, reals, "LogSoftmax", to_ir::log_softmax, from_ir::softmax, defects::softmax},
+    {"L2_NORMALIZATION", "L2NormOptions", unary, reals, "", to_ir::l2_normalization},
 
     {"MEAN", "ReducerOptions", reducing, numbers, "ReduceMean", to_ir::reduction, from_ir::reduction},
-    {"SUM", "ReducerOptions", reducing, numbers, "ReduceSum", to_ir::reduction, from_ir::reduction},
+    {"SUM", "ReducerOptions", reducing, numbers, "ReduceSum", to_ir::reduction, from_ir::reduction, defects::sum},
     {"REDUCE_PROD", "ReducerOptions", reducing, plain_numbers, "ReduceProd", to_ir::reduction, from_ir::reduction},
     {"REDUCE_MAX", "ReducerOptions", reducing, numbers, "ReduceMax", to_ir::reduction, from_ir::reduction},
     {"REDUCE_MIN", "ReducerOptions", reducing, numbers, "ReduceMin", to_ir::reduction, from_ir::reduction},
@@ -166,7 +165,7 @@ constexpr auto rows = std::to_array<Row>({
     {"EMBEDDING_LOOKUP", "", "indices:int32 table:T -> output:float32|byte", reals, "", to_ir::embedding},
 
     {"RESIZE_BILINEAR", "ResizeBilinearOptions", resizing, reals, "Resize",
-     to_ir::resize_bilinear, from_ir::resize, varies},
+     to_ir::resize_bilinear, from_ir::resize},
     {"RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighborOptions", resizing, reals, "Resize",
      to_ir::resize_nearest, from_ir::resize},
     {"DEPTH_TO_SPACE", "DepthToSpaceOptions", unary, numbers, "", to_ir::depth_to_space},

@@ -2,17 +2,14 @@
 
 #include "src/dialect/dialect.hpp"
 
-// TFLite's operators, built in the IR. Integers follow its reference kernels, which microcontrollers run.
+// TFLite's operators, built in the IR. Integers follow its reference kernels, to the bit.
 namespace nir::tflite::to_ir {
 
 using dialect::Use;
 
 // to_ir/products.cpp
-Values convolution(const Use& use);
-Values depthwise_convolution(const Use& use);
-Values transposed_convolution(const Use& use);
-Values fully_connected(const Use& use);
-Values batch_matmul(const Use& use);
+// The convolutions and the matrix products.
+Values weighted_sums(const Use& use);
 Values average_pool(const Use& use);
 Values l2_pool(const Use& use);
 Values max_pool(const Use& use);
@@ -25,19 +22,15 @@ Values remainder(const Use& use);
 Values sum_of_all(const Use& use);
 Values squared_difference(const Use& use);
 Values comparison(const Use& use);
-// The row's IR operator on the operands' real values.
-Values on_real_values(const Use& use);
+// The row's IR operator on floats or on plain integers, under a fused activation.
+Values plain_arithmetic(const Use& use);
 Values not_equal(const Use& use);
 Values select(const Use& use);
 Values square(const Use& use);
-Values reciprocal_root(const Use& use);
 Values absolute(const Use& use);
 Values clamp(const Use& use);
 Values leaky_relu(const Use& use);
 Values prelu(const Use& use);
-Values gelu(const Use& use);
-Values softmax(const Use& use);
-Values l2_normalization(const Use& use);
 Values reduction(const Use& use);
 Values position_of_extreme(const Use& use);
 Values cumulative_sum(const Use& use);
@@ -45,6 +38,17 @@ Values top_k(const Use& use);
 Values quantize(const Use& use);
 Values dequantize(const Use& use);
 Values cast(const Use& use);
+
+// to_ir/curves.cpp
+Values curve(const Use& use);
+Values gelu(const Use& use);
+Values hard_swish(const Use& use);
+Values reciprocal_root(const Use& use);
+
+// to_ir/normalization.cpp
+Values softmax(const Use& use);
+Values log_softmax(const Use& use);
+Values l2_normalization(const Use& use);
 
 // to_ir/movement.cpp
 Values shape(const Use& use);

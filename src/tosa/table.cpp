@@ -63,7 +63,7 @@ constexpr auto rows = std::to_array<Row>({
     {"ADD", "", binary, wide, "Add", to_ir::broadcasting, from_ir::broadcasting},
     {"SUB", "", binary, wide, "Sub", to_ir::broadcasting, from_ir::broadcasting},
     {"MUL", "", "input1:T input2:T shift:int8 -> output:R",
-     "T=int8|int16|int32|float32|float16|bfloat16 R=int32|float32|float16|bfloat16", "Mul",
+     "T=int8|int16|int32|float32|float16|bfloat16 R=int32|float32|float16|bfloat16", "Mul DoublingHighMul",
      to_ir::product, from_ir::product},
     {"INTDIV", "", binary, "T=int32", "Div", to_ir::broadcasting, from_ir::broadcasting},
     {"POW", "", binary, floats, "Pow", to_ir::broadcasting, from_ir::power},

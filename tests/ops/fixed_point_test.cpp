@@ -49,5 +49,18 @@ TEST(Quantize, RoundsHalvesAwayFromZero) {
   EXPECT_THAT(infer(op::Quantize{}, {"float32[2]", "float32[2]", "int8[]"}), HasSubstr("the scale"));
 }
 
+TEST(Quantize, RoundsHalvesToEvenInWholeVectors) {
+  EXPECT_EQ(run(op::Quantize{.lanes = 2},
+                {test::floats({5}, {1, -1, 5, 3, 5}), Tensor::scalar(2.0F), Tensor::scalar<std::int8_t>(0)}),
+            Tensor::list<std::int8_t>({0, 0, 2, 2, 3}));
+}
+
+TEST(DoublingHighMul, RoundsHalvesUpAndSaturates) {
+  constexpr std::int32_t least = std::numeric_limits<std::int32_t>::min();
+  EXPECT_EQ(run(op::DoublingHighMul{}, {words({-3, -1, 1, 3}), words({1 << 30})}), words({-1, 0, 1, 2}));
+  EXPECT_EQ(run(op::DoublingHighMul{}, {words({least}), words({least, 5})}), words({-(least + 1), -5}));
+  EXPECT_THAT(infer(op::DoublingHighMul{}, {"int32[2]", "int32[3]"}), HasSubstr("do not broadcast"));
+}
+
 }  // namespace
 }  // namespace nir

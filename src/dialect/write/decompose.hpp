@@ -22,6 +22,7 @@ std::span<const Decomposition> layout_decompositions();
 
 // Each is exact to the bit, and made of ONNX's operators.
 Value spelled_out_rescale(const Op& op, const Values& operands);
-Value spelled_out_quantize(const Values& operands);
+Value spelled_out_quantize(const Op& op, const Values& operands);
+Value spelled_out_high_product(const Values& operands);
 
 }  // namespace nir::dialect

@@ -201,7 +201,7 @@ constexpr auto arithmetic = std::to_array<Decomposition>({
     {"Gemm", gemm},
     {"QuantizeLinear", quantize_linear},
     {"DequantizeLinear", dequantize_linear},
-    {"Quantize", [](const IrNode& w) { return Values{spelled_out_quantize(w.operands)}; }},
+    {"Quantize", [](const IrNode& w) { return Values{spelled_out_quantize(w.op, w.operands)}; }},
 });
 
 }  // namespace
@@ -222,7 +222,8 @@ Value spelled_out_rescale(const Op& op, const Values& operands) {
   return cast(clipped(scaled + reshape(wide(3), {}), lowest, highest), element_of(operands[3]));
 }
 
-Value spelled_out_quantize(const Values& operands) {
+Value spelled_out_quantize(const Op& op, const Values& operands) {
+  require(op.as<op::Quantize>()->lanes <= 0, Fault::unsupported, "nir cannot write the rounding of a vector kernel");
   const std::optional<Tensor> scale = operands[1].info().constant;
   const bool is_unscaled = scale && scale->to_reals().front() == 1;
   const Value quotient = is_unscaled ? operands[0] : operands[0] / reshape(operands[1], {});
@@ -230,6 +231,13 @@ Value spelled_out_quantize(const Values& operands) {
   const Value magnitude = node(op::Floor{}, {abs(quotient) + std::nextafter(0.5F, 0.0F)});
   const Value negated = -magnitude;
   return to_codes(where(quotient < 0, negated, magnitude), reshape(operands[2], {}));
+}
+
+Value spelled_out_high_product(const Values& operands) {
+  const Value first = cast(operands[0], ElementType::int64);
+  const Value whole = first * cast(operands[1], ElementType::int64);
+  const Value high = floor_divided(whole + (1 << 30), std::int64_t{1} << 31);
+  return cast(node(op::Min{}, {high, range_of(ElementType::int32).second}), ElementType::int32);
 }
 
 std::optional<Values> decomposed(const IrNode& whole) {

@@ -19,7 +19,8 @@ namespace {
 std::optional<Values> onnx_form(Builder& builder, const Graph& /*graph*/, const Node& node, const Values& copies) {
   Values operands = copies_of(node.inputs, copies);
   if (node.op.is<op::Rescale>()) return Values{spelled_out_rescale(node.op, operands)};
-  if (node.op.is<op::Quantize>()) return Values{spelled_out_quantize(operands)};
+  if (node.op.is<op::Quantize>()) return Values{spelled_out_quantize(node.op, operands)};
+  if (node.op.is<op::DoublingHighMul>()) return Values{spelled_out_high_product(operands)};
   if (!is_dialect_call(node.op)) return std::nullopt;
   std::erase(operands, Value{});
   return builder.splice(*node.bodies.front().graph, operands,
@@ -35,7 +36,8 @@ bool is(const Graph& /*graph*/, const Node& node) {
 std::vector<Diagnostic> rounding_warnings(const Graph& graph) {
   std::map<bool, std::vector<const Node*>> by_way;
   for (const Node& node : graph.nodes()) {
-    const bool rescales = holds_within(graph, node, is<op::Rescale>);
+    const bool rescales =
+        holds_within(graph, node, is<op::Rescale>) || holds_within(graph, node, is<op::DoublingHighMul>);
     if (rescales || holds_within(graph, node, is<op::Quantize>)) by_way[rescales].push_back(&node);
   }
   std::vector<Diagnostic> warnings;
@@ -65,7 +67,8 @@ OnnxGraph in_onnx_operators(const Graph& graph) {
   });
   if (!unknown.empty()) throw Error(Failure::unsupported, std::move(unknown));
   if (is_onnx) return {graph};
-  return {rewritten(graph, fold_constants, {.drop_unused = true, .rewrite = onnx_form}), rounding_warnings(graph)};
+  const Graph exact = without_enclosures(graph);
+  return {rewritten(exact, fold_constants, {.drop_unused = true, .rewrite = onnx_form}), rounding_warnings(exact)};
 }
 
 }  // namespace nir::dialect

@@ -122,7 +122,7 @@ Program to_program(const Model& model, const Dialect& dialect) {
   if (std::ranges::any_of(model.diagnostics, is_error)) {
     throw Error(model.failure.value_or(Failure::unsupported), model.diagnostics);
   }
-  return ProgramMaker(Translator::translate(model.graph, dialect), model.metadata, dialect).make();
+  return ProgramMaker(Translator::translate(without_enclosures(model.graph), dialect), model.metadata, dialect).make();
 }
 
 }  // namespace nir::dialect

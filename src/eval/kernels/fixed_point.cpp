@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <span>
 
 #include <nir/ops/fixed_point.hpp>
 
@@ -31,20 +32,34 @@ void rescale(const op::Rescale& op, Invocation& call) {
   });
 }
 
-void quantize(Invocation& call) {
+void quantize(const op::Quantize& op, Invocation& call) {
   Tensor result = call.allocate();
+  const std::span<const float> reals = call.input(0).values<float>();
   const float scale = call.input(1).values<float>().front();
   const std::int64_t zero_point = call.input(2).to_integers().front();
   dispatch<std::int8_t, std::uint8_t, std::int16_t>(result.element_type(), [&]<class T>() {
-    const auto apply = [scale, zero_point](float x) {
+    const auto code = [zero_point](auto whole) {
       // Past every code, and where NaN ends up: it gives the lowest, as in QuantizeLinear.
-      constexpr float far = 0x1p20F;
-      const float quotient = x / scale;
-      const float near = quotient > -far ? std::min(quotient, far) : -far;
-      return saturated<T>(static_cast<std::int64_t>(std::round(near)) + zero_point);
+      constexpr decltype(whole) far = 0x1p20;
+      return saturated<T>(static_cast<std::int64_t>(whole > -far ? std::min(whole, far) : -far) + zero_point);
     };
-    map_elements<T, float>(result, apply, call.input(0));
+    T* const codes = result.writable<T>().data();
+    if (op.lanes <= 0) {
+      std::ranges::transform(reals, codes, [&](float x) { return code(std::round(x / scale)); });
+      return;
+    }
+    const std::size_t in_vectors = reals.size() - (reals.size() % op.lanes);
+    const float reciprocal = 1 / scale;
+    std::ranges::transform(reals.first(in_vectors), codes, [&](float x) { return code(std::rint(x * reciprocal)); });
+    std::ranges::transform(reals.subspan(in_vectors), codes + in_vectors,
+                           [&](double x) { return code(std::round(x / scale)); });
   });
+}
+
+void high_product(Invocation& call) {
+  Tensor result = call.allocate();
+  const auto apply = [](std::int64_t a, std::int64_t b) { return saturated<std::int32_t>((a * b + (1 << 30)) >> 31); };
+  map_elements<std::int32_t, std::int32_t, std::int32_t>(result, apply, call.input(0), call.input(1));
 }
 
 }  // namespace
@@ -52,6 +67,7 @@ void quantize(Invocation& call) {
 void add_fixed_point_kernels(KernelTable& table) {
   table.add<rescale, op::Rescale>(Operands::declared);
   table.add<quantize, op::Quantize>(Operands::declared);
+  table.add<high_product, op::DoublingHighMul>(Operands::declared);
 }
 
 }  // namespace nir

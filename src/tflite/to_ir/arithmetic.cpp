@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <ranges>
 #include <set>
 
 #include <nir/ops.hpp>
@@ -8,6 +10,7 @@
 #include "nir/shapes/axes.hpp"
 #include "src/tflite/quantization.hpp"
 #include "src/tflite/to_ir.hpp"
+#include "src/tflite/to_ir/kernel_parts.hpp"
 
 namespace nir::tflite::to_ir {
 namespace {
@@ -15,20 +18,6 @@ namespace {
 Value to_result(const Use& use, Value wide, double factor) {
   return rescaled(wide, {Multiplier(factor)}, result_zero_point(use));
 }
-
-// Two operands on one scale, `unit`, which is finer than their own by about `headroom` bits.
-struct Aligned {
-  Aligned(const Use& use, int headroom) {
-    const double twice_larger = 2 * std::max(scale_of(use, 0).scale, scale_of(use, 1).scale);
-    first = rescaled(centred(use, 0) * (1 << headroom), scale_of(use, 0).scale / twice_larger);
-    second = rescaled(centred(use, 1) * (1 << headroom), scale_of(use, 1).scale / twice_larger);
-    unit = twice_larger / (1 << headroom);
-  }
-
-  Value first;
-  Value second;
-  double unit;
-};
 
 // A quantized leaky ReLU, whose negative part is `negative` times `slope`.
 Values leaking(const Use& use, Value negative, float slope) {
@@ -49,13 +38,6 @@ Value compared(const Use& use, const Op& relation) {
   return use[0].builder->add(relation, sides);
 }
 
-// TFLite lets an axis be listed twice.
-Extents distinct_axes(const Use& use) {
-  std::set<std::int64_t> axes;
-  for (const std::int64_t axis : use.integers(1)) axes.insert(resolve_axis(axis, dialect::rank_of(use[0])));
-  return {axes.begin(), axes.end()};
-}
-
 // The division by the count goes into the multiplier, with as many further bits as its shift has room for.
 Multiplier divided(Multiplier factor, std::int64_t count) {
   require(count > 0 && count < 1 << 23, Fault::unsupported, "32 bits cannot hold the mean of {} codes", count);
@@ -65,26 +47,94 @@ Multiplier divided(Multiplier factor, std::int64_t count) {
   return factor;
 }
 
-}  // namespace
-
-Values on_real_values(const Use& use) {
-  Values reals;
-  for (std::size_t operand = 0; use.has(operand); ++operand) reals.push_back(real_value(use, operand));
-  return {activated(use, from_real(use, use[0].builder->add(use.ir_operator(), reals)))};
+// TFLite lets an axis be listed twice.
+Extents distinct_axes(const Use& use) {
+  std::set<std::int64_t> axes;
+  for (const std::int64_t axis : use.integers(1)) axes.insert(resolve_axis(axis, dialect::rank_of(use[0])));
+  return {axes.begin(), axes.end()};
 }
 
+// Whether some whole number gets another code if the multiply-add is fused. Both ways rise with the number, so it is
+// enough to compare where they step.
+bool fusing_matters(float factor, float offset) {
+  constexpr std::int64_t far = std::int64_t{1} << 31;
+  return std::ranges::any_of(std::views::iota(-255, 256), [&](int code) {
+    const auto first_to_reach = [&](const auto& value_at) {
+      const auto is_below = [&](std::int64_t x) {
+        return std::lround(std::clamp(value_at(static_cast<float>(x)), -1e3F, 1e3F)) < code;
+      };
+      const auto numbers = std::views::iota(-far, far);
+      return std::ranges::partition_point(numbers, is_below) - numbers.begin();
+    };
+    return first_to_reach([&](float x) { return std::fma(x, factor, offset); }) !=
+           first_to_reach([&](float x) { return (x * factor) + offset; });
+  });
+}
+
+}  // namespace
+
+Aligned::Aligned(const Use& use, int headroom) : headroom(headroom) {
+  const double twice_larger = 2 * std::max(scale_of(use, 0).scale, scale_of(use, 1).scale);
+  factors = {scale_of(use, 0).scale / twice_larger, scale_of(use, 1).scale / twice_larger};
+  unit = twice_larger / (1 << headroom);
+}
+
+Value Aligned::operand(const Use& use, std::size_t index) const {
+  return rescaled(centred(use, index) * (1 << headroom), factors.at(index));
+}
+
+Value Aligned::combined(const Use& use, Value first, Value second) const {
+  return to_result(use, node(use.ir_operator(), {first, second}), unit / result_scale(use).scale);
+}
+
+// XNNPACK errs the most. It rounds both multipliers at 2^-20 of the larger, and each meets up to 255 codes.
+Value enclosed_sum(const Use& use, Value exact) {
+  const Value first = real_value(use, 0);
+  const Value real = node(use.ir_operator(), {first, real_value(use, 1)});
+  return enclosed(exact, result_near(use, real, 0x1p-11 * std::max(scale_of(use, 0).scale, scale_of(use, 1).scale)));
+}
+
+float product_factor(const Use& use) {
+  return scale_of(use, 0).scale * scale_of(use, 1).scale / result_scale(use).scale;
+}
+
+Value reduced(const Use& use, const Schema& schema, Value x) {
+  const std::vector<Attribute> attributes{{"keepdims", std::int64_t{use.options.flag("keep_dims") ? 1 : 0}},
+                                          {"noop_with_empty_axes", std::int64_t{1}}};
+  return node(Op::make(schema, attributes), {x, Tensor::list(distinct_axes(use))});
+}
+
+std::int64_t reduced_count(const Use& use) {
+  Dim count = 1;
+  for (const std::int64_t axis : distinct_axes(use)) count = count * dialect::dims_of(use[0])[axis];
+  return dialect::known_size(count);
+}
+
+Value total_in_floats(const Use& use, float factor, float offset, std::int64_t zero_point) {
+  const auto sums_of = [&](Value x) { return nir::cast(reduced(use, op::ReduceSum::schema, x), ElementType::float32); };
+  const Value steps =
+      multiply_add(sums_of(nir::cast(use[0], ElementType::int32)), Tensor::scalar(factor), Tensor::scalar(offset));
+  Value exact = node(op::Quantize{}, {steps, Tensor::scalar(1.0F), Tensor::scalar(zero_point).as(use.result_type())});
+  if (fusing_matters(factor, offset)) exact = uncertain(exact);
+  // There are at most seven roundings, each of a number within the range of the product and the offset.
+  const double range = 256 * ((static_cast<double>(reduced_count(use)) * factor) + 1);
+  const CodeScale result{.scale = 1, .zero_point = result_scale(use).zero_point};
+  return enclosed(exact, codes_near(sums_of(centred(use, 0)) * factor, 0x1p-21 * range, result, use.result_type()));
+}
+
+Values plain_arithmetic(const Use& use) { return {activated(use, node(use.ir_operator(), {use[0], use[1]}))}; }
+
 Values sum_or_difference(const Use& use) {
-  if (!holds_codes(use[0])) return on_real_values(use);
-  const Aligned aligned(use, 20);
-  const Value wide = node(use.ir_operator(), {aligned.first, aligned.second});
-  return {activated(use, to_result(use, wide, aligned.unit / result_scale(use).scale))};
+  if (!holds_codes(use[0])) return plain_arithmetic(use);
+  const Aligned aligned(use, sum_headroom);
+  const Value first = aligned.operand(use, 0);
+  return {activated(use, enclosed_sum(use, aligned.combined(use, first, aligned.operand(use, 1))))};
 }
 
 Values product(const Use& use) {
-  if (!holds_codes(use[0])) return on_real_values(use);
-  const float factor = scale_of(use, 0).scale * scale_of(use, 1).scale / result_scale(use).scale;
+  if (!holds_codes(use[0])) return plain_arithmetic(use);
   const Value first = centred(use, 0);
-  return {activated(use, to_result(use, first * centred(use, 1), factor))};
+  return {activated(use, to_result(use, first * centred(use, 1), product_factor(use)))};
 }
 
 Values floor_division(const Use& use) {
@@ -98,7 +148,8 @@ Values sum_of_all(const Use& use) { return {use[0].builder->add(op::Sum{}, use.o
 Values squared_difference(const Use& use) {
   if (!holds_codes(use[0])) return {(use[0] - use[1]) * (use[0] - use[1])};
   const Aligned aligned(use, 7);
-  const Value difference = aligned.first - aligned.second;
+  const Value first = aligned.operand(use, 0);
+  const Value difference = first - aligned.operand(use, 1);
   return {to_result(use, difference * difference, aligned.unit * aligned.unit / result_scale(use).scale)};
 }
 
@@ -114,8 +165,6 @@ Values select(const Use& use) {
 }
 
 Values square(const Use& use) { return {use[0] * use[0]}; }
-
-Values reciprocal_root(const Use& use) { return {from_real(use, node(op::Reciprocal{}, {sqrt(real_value(use, 0))}))}; }
 
 Values absolute(const Use& use) {
   if (!holds_codes(use[0])) return {abs(use[0])};
@@ -140,41 +189,14 @@ Values prelu(const Use& use) {
   return leaking(use, negative * centred(use, 1), scale_of(use, 1).scale);
 }
 
-Values gelu(const Use& use) {
-  const auto form = use.options.flag("approximate") ? op::GeluApproximation::tanh : op::GeluApproximation::none;
-  return {from_real(use, node(op::Gelu{.approximate = form}, {real_value(use, 0)}))};
-}
-
-Values softmax(const Use& use) {
-  const float beta = use.options.real("beta");
-  const Value logits = real_value(use, 0);
-  return {from_real(use, nir::softmax(beta == 1 ? logits : logits * beta))};
-}
-
-Values l2_normalization(const Use& use) {
-  const Value x = real_value(use, 0);
-  const Value norms = sqrt(node(op::ReduceSum{}, {x * x, Tensor::list(Extents{-1})}));
-  return {activated(use, from_real(use, x / node(op::Max{}, {norms, 1e-6})))};
-}
-
 Values reduction(const Use& use) {
-  const Extents axes = distinct_axes(use);
-  const std::vector<Attribute> attributes{{"keepdims", std::int64_t{use.options.flag("keep_dims") ? 1 : 0}},
-                                          {"noop_with_empty_axes", std::int64_t{1}}};
-  const auto reduced = [&](const Schema& schema, Value x) {
-    return node(Op::make(schema, attributes), {x, Tensor::list(axes)});
-  };
   const Op plain = use.ir_operator();
   if (!holds_codes(use[0]) || plain.is<op::ReduceMax>() || plain.is<op::ReduceMin>()) {
-    return {reduced(plain.schema(), use[0])};
+    return {reduced(use, plain.schema(), use[0])};
   }
   Multiplier factor(double{scale_of(use, 0).scale} / result_scale(use).scale);
-  if (plain.is<op::ReduceMean>()) {
-    Dim count = 1;
-    for (const std::int64_t axis : axes) count = count * dialect::dims_of(use[0])[axis];
-    factor = divided(factor, dialect::known_size(count));
-  }
-  return {rescaled(reduced(op::ReduceSum::schema, centred(use, 0)), {factor}, result_zero_point(use))};
+  if (plain.is<op::ReduceMean>()) factor = divided(factor, reduced_count(use));
+  return {rescaled(reduced(use, op::ReduceSum::schema, centred(use, 0)), {factor}, result_zero_point(use))};
 }
 
 Values position_of_extreme(const Use& use) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <ranges>
 
@@ -8,6 +9,7 @@
 #include "nir/shapes/axes.hpp"
 #include "src/tflite/quantization.hpp"
 #include "src/tflite/to_ir.hpp"
+#include "src/tflite/to_ir/kernel_parts.hpp"
 
 namespace nir::tflite::to_ir {
 namespace {
@@ -31,11 +33,23 @@ Values parts_of(const Use& use, Value whole, std::int64_t axis, const std::optio
 
 Extents paddings_of(const Use& use) { return dialect::checked_pads(use.integers(1, 2 * dialect::rank_of(use[0]))); }
 
+Value in_result_scale(const Use& use, std::size_t operand) {
+  const CodeScale from = scale_of(use, operand);
+  const CodeScale to = result_scale(use);
+  const float factor = from.scale * (1 / to.scale);
+  const float bias = static_cast<float>(-from.zero_point) * factor;
+  const auto zero_point = static_cast<double>(to.zero_point);
+  const Table fused = table_of(use, [&](float code) { return std::round(std::fma(code, factor, bias)) + zero_point; });
+  const Table plain = table_of(use, [&](float code) { return std::round((code * factor) + bias) + zero_point; });
+  return looked_up(use, operand, {fused, plain}, std::identity());
+}
+
 // NumPy's indexing, as STRIDED_SLICE's masks spell it.
 class Subscript {
  public:
   explicit Subscript(const Use& use)
       : options_(use.options),
+        dims_(dialect::dims_of(use[0])),
         begins_(use.integers(1)),
         stops_(use.integers(2, begins_.size())),
         strides_(use.integers(3, begins_.size())) {
@@ -45,6 +59,8 @@ class Subscript {
     require(spare >= 0, Fault::shape, "it has more entries than {} has axes", use[0].type());
     for (std::size_t i = 0; i < begins_.size(); ++i) {
       if (is("ellipsis", i)) {
+        require(spare > 0 || i + 1 == begins_.size(), Fault::unsupported,
+                "its ellipsis stands for no axis, but TFLite's kernel takes it for one");
         axis_ += std::exchange(spare, 0);
       } else if (is("new_axis", i)) {
         added_.push_back(axis_ - std::ssize(dropped_) + std::ssize(added_));
@@ -52,12 +68,15 @@ class Subscript {
         add_range(i);
       }
     }
+    require(!options_.flag("offset") || (axes_.size() == dims_.size() && added_.empty()), Fault::unsupported,
+            "with offsets, TFLite's kernel needs one range for each axis, and no new axis");
   }
 
   Value of(Value x) const {
     if (!axes_.empty()) {
       x = node(op::Slice{}, {x, Tensor::list(starts_), Tensor::list(ends_), Tensor::list(axes_), Tensor::list(steps_)});
     }
+    if (options_.flag("offset")) expect_sizes_of_offsets(x);
     if (!dropped_.empty()) x = node(op::Squeeze{}, {x, Tensor::list(dropped_)});
     return added_.empty() ? x : dialect::unsqueezed(x, added_);
   }
@@ -67,25 +86,49 @@ class Subscript {
     return (options_.integer(mask + "_mask") >> entry & 1) != 0;
   }
 
-  void add_range(std::size_t entry) {
-    const std::int64_t step = strides_[entry];
-    const std::int64_t far_end = step > 0 ? beyond : -beyond;
-    const std::int64_t near_end = step > 0 ? 0 : -1;
-    const std::int64_t start = is("begin", entry) ? near_end : begins_[entry];
-    const std::int64_t stop = stops_[entry] + (options_.flag("offset") ? start : 0);
-    starts_.push_back(start);
-    axes_.push_back(axis_++);
-    if (is("shrink_axis", entry)) {
-      ends_.push_back(start == -1 ? beyond : start + 1);
-      steps_.push_back(1);
-      dropped_.push_back(axes_.back());
-    } else {
-      ends_.push_back(is("end", entry) ? far_end : stop);
-      steps_.push_back(step);
+  // The kernel takes the result's shape from the offsets alone, and leaves unwritten what the ranges do not fill.
+  void expect_sizes_of_offsets(Value sliced) const {
+    for (const auto& [axis, size] : std::views::enumerate(dialect::dims_of(sliced))) {
+      if (is("shrink_axis", axis)) continue;
+      const double steps = static_cast<double>(stops_[axis]) / static_cast<double>(strides_[axis]);
+      const std::int64_t wanted = std::max<std::int64_t>(std::llround(std::ceil(steps)), 0);
+      require(!certainly_different(size, wanted), Fault::value,
+              "the offset of axis {} asks for {} elements, but its range has {}", axis, wanted, size);
     }
   }
 
+  // The start and the stop, as Slice takes them.
+  std::pair<std::int64_t, std::int64_t> range_of(std::size_t entry) const {
+    const bool is_forward = strides_[entry] > 0;
+    const std::int64_t first = is_forward ? 0 : -1;
+    std::int64_t start = is("begin", entry) ? first : begins_[entry];
+    if (is("shrink_axis", entry)) return {start, start == -1 ? beyond : start + 1};
+    const bool is_offset = options_.flag("offset") && !is("end", entry);
+    const bool needs_size = is_forward ? is_offset && std::min(start, stops_[entry]) < 0 : is_offset || start < -1;
+    if (needs_size) {
+      // An offset is added to the start once that lies within the axis, and a start before the axis takes nothing.
+      const std::int64_t size = dialect::known_size(dims_[axis_]);
+      start = std::clamp(start < 0 ? start + size : start, first, first + size);
+      if (start < 0) return {0, 0};
+    }
+    if (is("end", entry)) return {start, is_forward ? beyond : -beyond};
+    return {start, stops_[entry] + (is_offset ? start : 0)};
+  }
+
+  void add_range(std::size_t entry) {
+    const std::int64_t step = strides_[entry];
+    const bool shrinks = is("shrink_axis", entry);
+    require(step > 0 || (step < 0 && !shrinks), Fault::value, "entry {} cannot have the stride {}", entry, step);
+    const auto [start, stop] = range_of(entry);
+    starts_.push_back(start);
+    ends_.push_back(stop);
+    steps_.push_back(shrinks ? 1 : step);
+    axes_.push_back(axis_++);
+    if (shrinks) dropped_.push_back(axes_.back());
+  }
+
   const dialect::Options& options_;
+  Dims dims_;
   Extents begins_, stops_, strides_;
   std::int64_t axis_ = 0;
   Extents starts_, ends_, axes_, steps_, dropped_, added_;
@@ -144,7 +187,7 @@ Values concatenation(const Use& use) {
   for (std::size_t i = 0; use.has(i); ++i) {
     const bool has_other_scale =
         holds_codes(use[i]) && use.call.operand_quantization[i] != use.call.result_quantization[0];
-    parts.emplace_back(has_other_scale ? from_real(use, real_value(use, i)) : use[i]);
+    parts.emplace_back(has_other_scale ? in_result_scale(use, i) : use[i]);
   }
   require(use.options.text("fused_activation_function") == "NONE", Fault::unsupported,
           "TFLite's own kernels do not agree on a fused activation here");

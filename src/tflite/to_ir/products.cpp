@@ -7,6 +7,7 @@
 #include "nir/shapes/window.hpp"
 #include "src/tflite/quantization.hpp"
 #include "src/tflite/to_ir.hpp"
+#include "src/tflite/to_ir/kernel_parts.hpp"
 
 namespace nir::tflite::to_ir {
 namespace {
@@ -52,8 +53,9 @@ Struct with_window(Struct op, const Use& use, const Dims& kernel) {
 void check_weights(const Use& use, const Roles& roles, const Dim& channels) {
   const Value input = use[roles.input];
   const Value weights = use[roles.weights];
-  require(element_of(weights) == element_of(input) || element_of(weights) == ElementType::int8, Fault::unsupported,
-          "nir cannot multiply {} by {}", input.type(), weights.type());
+  const bool is_hybrid = !holds_codes(input) && element_of(weights) == ElementType::int8;
+  require(element_of(weights) == element_of(input) || is_hybrid, Fault::unsupported, "nir cannot multiply {} by {}",
+          input.type(), weights.type());
   if (use.has(roles.bias)) {
     const ElementType type = holds_codes(input) ? ElementType::int32 : ElementType::float32;
     const Type bias = use[roles.bias].type();
@@ -62,9 +64,15 @@ void check_weights(const Use& use, const Roles& roles, const Dim& channels) {
             channels, bias);
   }
   const dialect::Quantization& quantization = use.call.operand_quantization[roles.weights];
+  const bool is_symmetric = std::ranges::count(quantization.zero_points, 0) == std::ssize(quantization.scales);
+  // Every kernel heeds the zero points in a product of two activations.
+  const bool is_activation =
+      use.row.name == "BATCH_MATMUL" || (use.row.name == "FULLY_CONNECTED" && !weights.info().constant);
+  require(is_symmetric || element_of(weights) != ElementType::int8 || (is_activation && !is_hybrid), Fault::value,
+          "int8 weights must have the zero point 0, since some of TFLite's kernels ignore any other");
   if (quantization.scales.size() <= 1) return;
   require(certainly_equal(channels, std::ssize(quantization.scales)) && quantization.axis == roles.channel_axis &&
-              std::ranges::count(quantization.zero_points, 0) == std::ssize(quantization.scales),
+              is_symmetric,
           Fault::unsupported, "weights with several scales must have one for each index of axis {}, and no zero point",
           roles.channel_axis);
 }
@@ -74,35 +82,28 @@ Value weight_zero_point(const Use& use, const Roles& roles) {
 }
 
 // From the sums of products to the result. The channels have `trailing` axes after them.
-Value finished(const Use& use, const Roles& roles, Value sums, std::size_t trailing) {
+Value finished(const Use& use, const ProductKernel& kernel, const Roles& roles, Value sums, std::size_t trailing) {
   if (use.has(roles.bias)) sums = sums + along_channels(use[roles.bias], static_cast<std::int64_t>(trailing) + 2);
   if (!holds_codes(use[roles.input])) return activated(use, sums);
-  const float input = scale_of(use, roles.input).scale;
-  const double result = result_scale(use).scale;
-  const std::vector<float>& scales = use.call.operand_quantization[roles.weights].scales;
-  const bool is_per_channel = scales.size() > 1 || (trailing > 0 && use.result_type() == ElementType::int8);
-  std::vector<Multiplier> factors;
-  for (const float scale : scales) {
-    factors.emplace_back((is_per_channel ? double{input} * scale : double{input * scale}) / result);
-  }
-  return activated(use, rescaled(sums, factors, result_zero_point(use), trailing));
+  return kernel.to_codes(use, {.value = sums, .input_scale = scale_of(use, roles.input).scale, .trailing = trailing});
 }
 
 // `order` takes the filters to [out, in, height, width].
-Values convolve(const Use& use, const Roles& roles, const Extents& order, std::int64_t groups, bool is_asymmetric) {
+Values convolve(const Use& use, const ProductKernel& kernel, const Roles& roles, const Extents& order,
+                std::int64_t groups, bool is_asymmetric) {
   const Dims filters = dims_of(use[1], 4);
-  const Dims kernel{filters[1], filters[2]};
+  const Dims taps{filters[1], filters[2]};
   check_weights(use, roles, filters[roles.channel_axis]);
   if (holds_codes(use[0])) {
     const Value image = channels_first(use[0]);
     const Value sums =
-        node(with_window(op::ConvInteger{.group = groups}, use, kernel),
+        node(with_window(op::ConvInteger{.group = groups}, use, taps),
              {image, nir::transpose(use[1], order), zero_point_of(use, 0), weight_zero_point(use, roles)});
-    return {channels_last(finished(use, roles, sums, 2))};
+    return {channels_last(finished(use, kernel, roles, sums, 2))};
   }
-  const Value image =
-      channels_first(holds_codes(use[1]) ? rounded_on_the_fly(use[0], {1, 2, 3}, is_asymmetric) : use[0]);
-  const Value result = node(with_window(op::Conv{.group = groups}, use, kernel),
+  const Value image = channels_first(
+      holds_codes(use[1]) ? rounded_on_the_fly(use[0], {1, 2, 3}, is_asymmetric || kernel.is_asymmetric) : use[0]);
+  const Value result = node(with_window(op::Conv{.group = groups}, use, taps),
                             {image, nir::transpose(real_value(use, 1), order), use[2]});
   return {channels_last(activated(use, result))};
 }
@@ -115,12 +116,13 @@ Value swapped(Value matrices) {
 }
 
 // `left` is the first operand, reshaped or transposed.
-Value multiplied(const Use& use, Value left, bool swaps_right, const Roles& roles) {
+Value multiplied(const Use& use, const ProductKernel& kernel, Value left, bool swaps_right, const Roles& roles) {
   const auto right = [&](Value weights) { return swaps_right ? swapped(weights) : weights; };
   if (holds_codes(left)) {
     return node(op::MatMulInteger{}, {left, right(use[1]), zero_point_of(use, 0), weight_zero_point(use, roles)});
   }
-  if (holds_codes(use[1])) left = rounded_on_the_fly(left, {-1}, use.options.flag("asymmetric_quantize_inputs"));
+  const bool is_asymmetric = kernel.is_asymmetric || use.options.flag("asymmetric_quantize_inputs");
+  if (holds_codes(use[1])) left = rounded_on_the_fly(left, {-1}, is_asymmetric);
   return matmul(left, right(real_value(use, 1)));
 }
 
@@ -131,22 +133,20 @@ Struct pool_of(const Use& use) {
   return with_window(Struct{.kernel_shape = kernel}, use, to_dims(kernel));
 }
 
-}  // namespace
-
-Values convolution(const Use& use) {
+Values convolution(const Use& use, const ProductKernel& kernel) {
   const Dim channels = dims_of(use[0], 4)[3];
   const std::int64_t in_a_group = known_size(dims_of(use[1], 4)[3]);
   const std::int64_t groups = in_a_group > 0 ? channels.number().value_or(0) / in_a_group : 1;
   const std::vector<float>& scales = use.call.operand_quantization[1].scales;
   const bool scales_differ = std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
-  return convolve(use, {}, {0, 3, 1, 2}, std::max<std::int64_t>(groups, 1), scales_differ);
+  return convolve(use, kernel, {}, {0, 3, 1, 2}, std::max<std::int64_t>(groups, 1), scales_differ);
 }
 
-Values depthwise_convolution(const Use& use) {
-  return convolve(use, {.channel_axis = 3}, {3, 0, 1, 2}, known_size(dims_of(use[0], 4)[3]), true);
+Values depthwise_convolution(const Use& use, const ProductKernel& kernel) {
+  return convolve(use, kernel, {.channel_axis = 3}, {3, 0, 1, 2}, known_size(dims_of(use[0], 4)[3]), true);
 }
 
-Values transposed_convolution(const Use& use) {
+Values transposed_convolution(const Use& use, const ProductKernel& kernel) {
   const Roles roles{.input = 2, .bias = 3};
   // With an open batch, converters compute this from the shape of the input.
   const Dims wanted = use.sizes(0, 4);
@@ -159,11 +159,11 @@ Values transposed_convolution(const Use& use) {
   for (std::size_t axis = 0; axis < 2; ++axis) {
     // The padding is that of the convolution which would take the result back.
     const Dim& size = wanted[axis + 1];
-    const Dim& kernel = filters[axis + 1];
+    const Dim& taps = filters[axis + 1];
     const Dim stride = strides[axis];
-    const Dim windows = (size + stride - (use.options.text("padding") == "SAME" ? 1 : kernel)) / stride;
-    pads[axis] = -known_size(max(((windows - 1) * stride) + kernel - size, 0) / 2);
-    pads[axis + 2] = known_size(size - ((image[axis + 1] - 1) * stride) - kernel - pads[axis]);
+    const Dim windows = (size + stride - (use.options.text("padding") == "SAME" ? 1 : taps)) / stride;
+    pads[axis] = -known_size(max(((windows - 1) * stride) + taps - size, 0) / 2);
+    pads[axis + 2] = known_size(size - ((image[axis + 1] - 1) * stride) - taps - pads[axis]);
   }
   Value sums;
   if (holds_codes(use[2])) {
@@ -173,10 +173,10 @@ Values transposed_convolution(const Use& use) {
     const Value input = holds_codes(use[1]) ? rounded_on_the_fly(use[2], {1, 2, 3}, true) : use[2];
     sums = dialect::transposed_convolution(input, real_value(use, 1), strides, pads, {}, {});
   }
-  return {channels_last(finished(use, roles, sums, 2))};
+  return {channels_last(finished(use, kernel, roles, sums, 2))};
 }
 
-Values fully_connected(const Use& use) {
+Values fully_connected(const Use& use, const ProductKernel& kernel) {
   require(use.options.text("weights_format") == "DEFAULT", Fault::unsupported, "nir cannot read shuffled weights");
   const Dims weights = dims_of(use[1], 2);
   check_weights(use, {}, weights[0]);
@@ -187,16 +187,45 @@ Values fully_connected(const Use& use) {
   if (!holds_codes(use[1]) && rank_of(rows) == 2 && use.has(2)) {
     return {activated(use, node(op::Gemm{.trans_b = true}, {rows, use[1], use[2]}))};
   }
-  return {finished(use, {}, multiplied(use, rows, true, {}), 0)};
+  return {finished(use, kernel, {}, multiplied(use, kernel, rows, true, {}), 0)};
 }
 
-Values batch_matmul(const Use& use) {
+Values batch_matmul(const Use& use, const ProductKernel& kernel) {
   require(rank_of(use[0]) >= 2 && rank_of(use[1]) >= 2, Fault::shape, "both operands must be matrices: {} and {}",
           use[0].type(), use[1].type());
   if (holds_codes(use[1])) scale_of(use, 1);
   check_weights(use, {}, {});
   const Value left = use.options.flag("adj_x") ? swapped(use[0]) : use[0];
-  return {finished(use, {}, multiplied(use, left, use.options.flag("adj_y"), {}), 0)};
+  return {finished(use, kernel, {}, multiplied(use, kernel, left, use.options.flag("adj_y"), {}), 0)};
+}
+
+}  // namespace
+
+std::vector<Multiplier> Sums::factors(const Use& use) const {
+  const double result = result_scale(use).scale;
+  const std::vector<float>& scales = use.call.operand_quantization[1].scales;
+  const bool is_per_channel = scales.size() > 1 || (trailing > 0 && use.result_type() == ElementType::int8);
+  std::vector<Multiplier> all;
+  for (const float scale : scales) {
+    all.emplace_back((is_per_channel ? double{input_scale} * scale : double{input_scale * scale}) / result);
+  }
+  return all;
+}
+
+Value Sums::rounded_twice(const Use& use) const {
+  return rescaled(value, factors(use), result_zero_point(use), trailing);
+}
+
+Values weighted_sums_by(const Use& use, const ProductKernel& kernel) {
+  if (use.row.name == "CONV_2D") return convolution(use, kernel);
+  if (use.row.name == "DEPTHWISE_CONV_2D") return depthwise_convolution(use, kernel);
+  if (use.row.name == "TRANSPOSE_CONV") return transposed_convolution(use, kernel);
+  return use.row.name == "FULLY_CONNECTED" ? fully_connected(use, kernel) : batch_matmul(use, kernel);
+}
+
+Values weighted_sums(const Use& use) {
+  return weighted_sums_by(use,
+                          {[](const Use& own, const Sums& sums) { return activated(own, sums.rounded_twice(own)); }});
 }
 
 Values average_pool(const Use& use) {

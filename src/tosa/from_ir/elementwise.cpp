@@ -74,7 +74,8 @@ Values broadcasting(const Match& match) { return match.emit(at_one_rank(match));
 
 Values product(const Match& match) {
   Values inputs = at_one_rank(match);
-  inputs.push_back(no_zero_point(match, ElementType::int8));
+  const std::int8_t shift = match.op.is<op::DoublingHighMul>() ? 31 : 0;
+  inputs.push_back(match.out.constant(Tensor::list<std::int8_t>({shift})));
   return match.emit(inputs);
 }
 

@@ -66,11 +66,12 @@ Elements lower_rescale(const Step& step) {
   const std::vector<double> multipliers = spread_parameter(step, 1, extents);
   std::vector<Real> factors;
   std::vector<double> errors;
+  const double least_error = bit_width(step.result_type()) == 8 ? 0x1p-13 : 0;  // as `op::Rescale` promises
   for (const auto [multiplier, shift] : std::views::zip(multipliers, spread_parameter(step, 2, extents))) {
     constexpr double enough_to_break_a_tie = 0x1p-40;
     factors.push_back({.value = multiplier * std::exp2(-shift)});
     const bool is_nudged = step.op<op::Rescale>().double_round && shift > 31;
-    errors.push_back(enough_to_break_a_tie + (is_nudged ? std::exp2(30 - shift) : 0));
+    errors.push_back(std::max(least_error, enough_to_break_a_tie + (is_nudged ? std::exp2(30 - shift) : 0)));
   }
   return to_codes(step, scaled(step, operand_at(step, 0), factors), spread_parameter(step, 3, extents), errors);
 }

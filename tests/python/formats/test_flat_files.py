@@ -66,6 +66,59 @@ def test_further_subgraphs_are_named_and_never_overwritten(nir, tmp_path):
     assert model.read_bytes() == original
 
 
+@pytest.mark.parametrize(
+    ("keys", "sign"), [({"other": 0, "serving_default": 1}, -1), ({"only": 1}, -1), ({"b": 1, "a": 0}, 1), ({}, 1)]
+)
+def test_the_default_signature_runs(nir, keys, sign, tmp_path):
+    document = flat_files.tflite_document([Case("ABS", [X], X.value)])
+    document["operator_codes"].append({"builtin_code": "NEG"})
+    (graph,) = document["subgraphs"]
+    document["subgraphs"].append(graph | {"operators": [graph["operators"][0] | {"opcode_index": 1}]})
+    document["signature_defs"] = [{"signature_key": key, "subgraph_index": index} for key, index in keys.items()]
+    (result,) = run(nir, flat_files.save(tmp_path / "m.tflite", document), [np.float32([[1, 2, 3]])])
+    assert result.tolist() == [[sign, 2 * sign, 3 * sign]]
+
+
+def sliced(begin, end, strides, **options):
+    return Case("STRIDED_SLICE", [X, *map(np.int32, (begin, end, strides))], np.float32(0), "StridedSlice", options)
+
+
+def test_a_slice_backwards_from_before_the_start_is_empty(nir, tmp_path):
+    model = flat_files.save_cases(tmp_path / "m.tflite", [sliced([0, -4], [1, 0], [1, -1], end_mask=2)])
+    assert run(nir, model, [X.value])[0].shape == (1, 0)
+
+
+def weighted(name, *options, input_type=np.int8):
+    x = Tensor(np.zeros((1, 1, 1, 1), input_type), 0.5, is_input=True)
+    weights = Tensor(np.ones((1, 1) if "FULLY" in name else (1, 1, 1, 1), np.int8), 0.5, 3)
+    operands = [np.int32([1, 1, 1, 1]), weights, x] if "TRANSPOSE" in name else [x, weights]
+    return Case(name, operands, Tensor(input_type(0), 0.5), *options)
+
+
+STEP = {"stride_h": 1, "stride_w": 1}
+PIXELS = Tensor(np.zeros((1, 1, 33, 1), np.int8), 1, is_input=True)
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        (weighted("FULLY_CONNECTED"), "zero point 0"),
+        (weighted("FULLY_CONNECTED", input_type=np.float32), "zero point 0"),
+        (weighted("CONV_2D", "Conv2D", STEP), "zero point 0"),
+        (weighted("DEPTHWISE_CONV_2D", "DepthwiseConv2D", STEP), "zero point 0"),
+        (weighted("TRANSPOSE_CONV", "TransposeConv", STEP), "zero point 0"),
+        (Case("RESIZE_BILINEAR", [PIXELS, np.int32([1, 513])], Tensor(np.int8(0), 1)), "past the end of the image"),
+        (sliced([0, 2], [1, 2], [1, 1], offset=True), "asks for 2 elements"),
+        (sliced([0], [1], [1], offset=True), "one range for each axis"),
+        (sliced([0, 0, 0], [1, 1, 1], [1, 1, 1], ellipsis_mask=1), "stands for no axis"),
+        (sliced([0, 0], [1, 1], [1, -1], shrink_axis_mask=2), "stride -1"),
+    ],
+)
+def test_what_tflites_kernels_leave_undefined_is_refused(nir, case, message, tmp_path):
+    done = nir("run", flat_files.save_cases(tmp_path / "m.tflite", [case]), "--random", 1, status=None)
+    assert done.returncode != 0 and message in done.stderr
+
+
 def test_an_onnx_producer_is_no_identifier(nir, tmp_path):
     path = small_models.save(
         tmp_path / "m.onnx", [onnx.helper.make_node("Relu", ["x"], ["y"])], [small_models.tensor("x", [1])], ["y"]
@@ -112,6 +165,7 @@ def test_check_finds_them_and_replays_their_data(nir, tmp_path):
         ("tflite", {"G.operators.0.inputs": [0], "G.operators.1.inputs": [2, 2]}, "invalid", ["operand-count"] * 2),
         ("tflite", {"G.tensors.1.is_variable": True}, "unsupported", ["unsupported-feature"]),
         ("tflite", {"operator_codes.0": {"builtin_code": "LSTM"}}, "unsupported", ["unsupported-operator"]),
+        ("tflite", {"signature_defs": [{"subgraph_index": 1}]}, "invalid", ["bad-index"]),
         ("tflite", {"subgraphs": []}, "unreadable", ["not-a-model"]),
         ("tosa", {"G.tensors.1.data": [0] * 11}, "invalid", ["bad-tensor"]),
         ("tosa", {"G.operators.1.inputs.1": "nobody"}, "invalid", ["undefined-value"]),

@@ -7,11 +7,12 @@ import onnx
 import onnxruntime
 import pytest
 
-from support import flat_files, mlir_tools, tflite_cases, tosa_cases
+from support import flat_files, mlir_tools, tflite_cases, tflite_kernels, tosa_cases
 from support.mlir_tools import needs_mlir
 from support.replay import run
 
 GROUPS = {f"{name}.tflite": cases for name, cases in tflite_cases.GROUPS.items()}
+GROUPS |= {f"{name}.tflite": cases for name, cases in tflite_kernels.recorded("reference").items()}
 GROUPS |= {f"{name}.tosa": cases for name, cases in tosa_cases.GROUPS.items()}
 
 
@@ -64,10 +65,16 @@ def test_written_back_as_it_came(nir, name, tmp_path):
 BEYOND_TOSA = ("SIGN", "ARG_MIN", "GATHER_ND", "CUMSUM", "TOPK_V2", "FLOOR_DIV", "FLOOR_MOD")
 
 
+def divides_at_ties(name, case):
+    """TOSA has only reciprocals, of which nir warns."""
+    return "kernels" in name and case.name == "QUANTIZE" and case.operands[0].scale is None
+
+
 @needs_mlir
 @pytest.mark.parametrize("name", [name for name in GROUPS if not name.startswith("uint8")])
 def test_as_mlir_in_its_runner(nir, name, tmp_path):
-    cases, written = [case for case in GROUPS[name] if case.name not in BEYOND_TOSA], tmp_path / "m.mlir"
+    cases = [case for case in GROUPS[name] if case.name not in BEYOND_TOSA and not divides_at_ties(name, case)]
+    written = tmp_path / "m.mlir"
     nir("convert", flat_files.save_cases(tmp_path / name, cases), written)
     mlir_tools.verify(written)
     assert_expected(mlir_tools.run(written, inputs_of(cases)), cases)

@@ -47,12 +47,12 @@ def replay(nir, case, scratch, compare=assert_matches):
             compare(*[read_value(file, output.type) for file in files], **tolerance)
 
 
-def run(nir, model, inputs):
+def run(nir, model, inputs, *options):
     """The outputs of `nir run` on these arrays."""
     folder = model.with_name(f"{model.name}.data")
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     for position, value in enumerate(inputs):
         onnx.save_tensor(numpy_helper.from_array(value), folder / f"input_{position}.pb")
-    nir("run", model, "--inputs", folder, "--outputs", folder)
+    nir("run", model, "--inputs", folder, "--outputs", folder, *options)
     count = len(list(folder.glob("output_*")))
     return [numpy_helper.to_array(onnx.load_tensor(folder / f"output_{i}.pb")) for i in range(count)]

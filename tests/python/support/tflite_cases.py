@@ -133,6 +133,7 @@ def movement():
     x = Samples(3).input(float32, 2, 4, 6, 4)
     a, pads = x.value, int32([[0, 0], [1, 2], [2, 0], [0, 1]])
     subscript = [int32([1, 0, 0, -2]), int32([0, 0, 0, 0]), int32([1, 1, 1, -2])]
+    line, by_offset = Tensor(a[0, 0, :, 0], is_input=True), {"offset": True}
     masks = {"shrink_axis_mask": 1, "new_axis_mask": 2, "ellipsis_mask": 4, "end_mask": 8}
     blocks = np.pad(a, [(0, 0), (1, 1), (0, 0), (0, 0)]).reshape(2, 3, 2, 2, 3, 4).transpose(2, 4, 0, 1, 3, 5)
     batches = Tensor(blocks.reshape(12, 3, 2, 4), is_input=True)
@@ -172,6 +173,14 @@ def movement():
         Case("MIRROR_PAD", [x, pads], np.pad(a, pads, "symmetric"), "MirrorPad", {"mode": "SYMMETRIC"}),
         Case("SLICE", [x, int32([1, 0, 2, 1]), int32([1, -1, 3, -1])], a[1:2, :, 2:5, 1:]),
         Case("STRIDED_SLICE", [x, *subscript], a[1, None, ..., -2::-2], "StridedSlice", masks),
+        Case("STRIDED_SLICE", [line, int32([-3]), int32([3]), int32([1])], line.value[3:], "StridedSlice", by_offset),
+        Case(
+            "STRIDED_SLICE",
+            [line, int32([-2]), int32([-4]), int32([-2])],
+            line.value[4:0:-2],
+            "StridedSlice",
+            by_offset,
+        ),
         Case("GATHER", [x, int32([[5, 0], [1, 1]])], a[:, :, [[5, 0], [1, 1]]], "Gather", {"axis": 2}),
         Case("GATHER_ND", [x, int32([[1, 3], [0, 2]])], a[[1, 0], [3, 2]]),
         Case("SPACE_TO_DEPTH", [x], deeper, "SpaceToDepth", {"block_size": 2}),
@@ -237,6 +246,7 @@ def integer_arithmetic(dtype):
     first, second = aligned(20)
     pads = int32([[0, 0], [1, 0], [0, 2], [0, 0]])
     wider = like(x, dtype(round_away(blend(float32(x.value), 1, np.arange(18) / 2))))
+    wide = Tensor(dtype(np.array([1, 31, 32, 64]) + middle), 1, middle, is_input=True)
     swish = x.real * (x.real + 3).clip(0, 6) / 6
     cases = [
         Case("ADD", [x, y], result(times(first + second, unit / 2**20 / float(out)))),
@@ -258,10 +268,12 @@ def integer_arithmetic(dtype):
         Case("PAD", [x, pads], like(x, np.pad(x.value, pads, constant_values=x.zero_point))),
         Case("CONCATENATION", [x, x], like(x, np.concatenate([x.value] * 2)), "Concatenation"),
         Case("SOFTMAX", [x], probabilities(softmax(x.real)), "Softmax", {"beta": 1}, slack=1),
-        Case("LOGISTIC", [x], probabilities(1 / (1 + np.exp(-x.real))), slack=1),
-        Case("TANH", [x], codes(round_away(np.tanh(x.real) * 128), dtype, 1 / 128, middle), slack=1),
+        Case("LOGISTIC", [x], probabilities(1 / (1 + np.exp(-x.real)))),
+        Case("TANH", [x], codes(round_away(np.tanh(x.real) * 128), dtype, 1 / 128, middle)),
         Case("HARD_SWISH", [x], result(round_away(swish / out)), slack=1),
-        Case("RESIZE_BILINEAR", [x, int32([18, 7])], wider, "ResizeBilinear", slack=1),
+        Case("RESIZE_BILINEAR", [x, int32([18, 7])], wider, "ResizeBilinear"),
+        # A factor of 2^25 is a shift by 26 bits, which may wrap, and then a half.
+        Case("QUANTIZE", [wide], codes(np.int64(int32(centred(wide) << 26)), dtype, 2.0**-25, middle)),
     ]
     if middle:
         return cases
