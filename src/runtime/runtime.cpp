@@ -5,26 +5,18 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <nir/evaluator.hpp>
-#include <nir/ops/enclosure.hpp>
 #include <nir/ops/fixed_point.hpp>
 #include <nir/runtime.hpp>
 
-#include "nir/splice.hpp"
 #include "src/dialect/dialect.hpp"
 #include "src/runtime/execution.hpp"
+#include "src/runtime/tflite.hpp"
 #include "src/tflite/tflite.hpp"
 
 namespace nir {
 namespace {
 
 constexpr std::array<std::string_view, 4> names{"reference", "onnxruntime", "tflite-optimized", "xnnpack"};
-
-std::optional<Values> without_enclosures(Builder& /*builder*/, const Graph& /*graph*/, const Node& node,
-                                         const Values& copies) {
-  if (!node.op.is<op::Noise>() && !node.op.is<op::Enclosed>()) return {};
-  return Values{copies[node.inputs.front().index]};
-}
 
 }  // namespace
 
@@ -39,7 +31,9 @@ std::optional<Runtime> runtime_named(std::string_view name) {
 
 std::vector<Runtime> runtimes_for(const Graph& graph) {
   for (const Node& node : graph.nodes()) {
-    if (dialect::call_data_of(node.op, tflite::operators())) return {Runtime::reference};
+    if (dialect::call_data_of(node.op, tflite::operators())) {
+      return {Runtime::reference, Runtime::tflite_optimized, Runtime::xnnpack};
+    }
     if (dialect::is_dialect_call(node.op) || node.op.domain() == op::fixed_point_domain) return {Runtime::reference};
   }
   return {Runtime::reference};
@@ -52,14 +46,15 @@ runtime::Execution runtime::execution_of(const Graph& graph, Runtime runtime) {
         Failure::usage, "usage",
         fmt::format("{} does not run this format; its runtimes are {}", to_string(runtime), fmt::join(listed, ", ")));
   }
+  if (std::ranges::contains(runtimes_for(graph), Runtime::xnnpack)) return in_tflite(graph, runtime);
   return {.runtime = runtime, .graph = graph, .is_as_written = true};
 }
 
 Graph as_run_by(const Graph& graph, Runtime runtime) {
   const runtime::Execution execution = runtime::execution_of(graph, runtime);
-  if (!execution.unknown.empty()) throw Error(Failure::unsupported, execution.unknown);
-  if (execution.is_as_written) return graph;
-  return rewritten(execution.graph, fold_constants, {.rewrite = without_enclosures});
+  // Where a reference kernel has a defect, the reader has warned of it.
+  if (!execution.unknown.empty() && runtime != Runtime::reference) throw Error(Failure::unsupported, execution.unknown);
+  return dialect::without_enclosures(execution.graph);
 }
 
 }  // namespace nir

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 #include <nir/diagnostic.hpp>
+#include <nir/ops/enclosure.hpp>
 #include <nir/ops/quantized.hpp>
 
 #include "src/verify/certify/grid.hpp"
@@ -22,6 +23,7 @@ struct Dequantized {
   ElementType type = ElementType::unknown;
   float scale = 1;
   float zero_point = 0;
+  double noise = 0;  ///< How far a kernel may be from these values.
 
   Number at(double code) const { return Number(scale * (static_cast<float>(code) - zero_point)); }
 };
@@ -29,6 +31,14 @@ struct Dequantized {
 std::optional<Dequantized> dequantized(const Graph& graph, ValueId value) {
   if (graph.type(value).element != ElementType::float32) return {};
   const Node& node = origin_of(graph, value);
+  if (node.op.is<op::Enclosed>()) return dequantized(graph, node.inputs[1]);
+  if (node.op.is<op::Noise>()) {
+    const std::optional<Tensor>& radius = graph[node.inputs[1]].constant;
+    std::optional<Dequantized> found = dequantized(graph, node.inputs[0]);
+    if (!found || !radius || radius->size() != 1) return {};
+    found->noise += std::abs(radius->to_reals().front());
+    return found;
+  }
   if (!node.op.is<op::DequantizeLinear>()) return {};
   const auto number = [&](std::size_t operand) {
     if (operand >= node.inputs.size()) return 0.0F;
@@ -81,6 +91,22 @@ void restate_threshold(Constraint& constraint, const Dequantized& output) {
   coefficient = Number(sign);
 }
 
+/// Whether the same codes meet a threshold wherever their noise takes them.
+bool is_clear_of_noise(const Constraint& threshold, const Dequantized& output) {
+  const auto restated_bound = [&](double shift) {
+    Constraint moved = threshold;
+    moved.bound = moved.bound + (moved.outputs.front().coefficient * Number(shift));
+    restate_threshold(moved, output);
+    return moved.bound;
+  };
+  return output.noise == 0 || restated_bound(-output.noise) == restated_bound(output.noise);
+}
+
+bool have_order_of_codes(const std::optional<Dequantized>& left, const std::optional<Dequantized>& right) {
+  return left && right && left->scale == right->scale && left->zero_point == right->zero_point &&
+         left->noise + right->noise == 0;
+}
+
 bool is_whole(const Number& number) { return number.is_double() && std::fmod(number.rounded_down(), 1) == 0; }
 
 }  // namespace
@@ -92,10 +118,11 @@ std::vector<Output> restate_on_output_codes(const Graph& graph, std::vector<Cons
   const auto output_of = [&](const Term& term) -> auto& { return outputs[tensors.at(term.index)]; };
 
   const auto carries_over = [&](const Constraint& constraint) {
-    if (!is_order(constraint)) return is_threshold(constraint);
-    const std::optional<Dequantized>& left = output_of(constraint.outputs[0]);
-    const std::optional<Dequantized>& right = output_of(constraint.outputs[1]);
-    return left && right && left->scale == right->scale && left->zero_point == right->zero_point;
+    if (is_order(constraint))
+      return have_order_of_codes(output_of(constraint.outputs[0]), output_of(constraint.outputs[1]));
+    if (!is_threshold(constraint)) return false;
+    const std::optional<Dequantized>& output = output_of(constraint.outputs.front());
+    return !output || is_clear_of_noise(constraint, *output);
   };
   // An output that one constraint needs as a float stays one, and so do those that it is compared with.
   for (bool changed = true; std::exchange(changed, false);) {

@@ -7,7 +7,10 @@
 
 #include <fmt/format.h>
 #include <nir/lower.hpp>
+#include <nir/ops/cast.hpp>
 #include <nir/ops/enclosure.hpp>
+#include <nir/ops/fixed_point.hpp>
+#include <nir/ops/pooling.hpp>
 #include <nir/ops/quantized.hpp>
 #include <nir/ops/structure.hpp>
 
@@ -24,11 +27,22 @@ namespace {
 /// How well a value is known at a single input. Each is less so than the one before.
 enum class Knowledge : std::uint8_t { constant, exact, enclosed };
 
+/// The values on which it depends how well a node's results are known.
+std::vector<ValueId> sources_of(const Graph& graph, const Node& node) {
+  if (node.op.is<op::Enclosed>()) return {node.inputs.front()};
+  // TFLite and TOSA average integers exactly, and their readers write that as a rounded average of floats.
+  if (node.op.is<op::Quantize>() && graph.producer(node.inputs.front()).op.is<op::AveragePool>()) {
+    const Node& source = graph.producer(graph.producer(node.inputs.front()).inputs.front());
+    if (source.op.is<op::Cast>() && is_integer(graph.type(source.inputs.front()).element)) return source.inputs;
+  }
+  return node.uses();
+}
+
 std::vector<Knowledge> knowledge_of(const Graph& graph, Arithmetic arithmetic) {
   std::vector knowledge(graph.values().size(), Knowledge::constant);
   for (const Node& node : graph.nodes()) {
     Knowledge least = node.op.is<op::Input>() ? Knowledge::exact : Knowledge::constant;
-    for (const ValueId used : node.op.is<op::Enclosed>() ? std::vector{node.inputs.front()} : node.uses()) {
+    for (const ValueId used : sources_of(graph, node)) {
       least = std::max(least, knowledge[used.index]);
     }
     if (node.op.is<op::Noise>() || (least == Knowledge::exact && !node.op.is<op::Input>() &&
