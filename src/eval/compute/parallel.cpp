@@ -1,7 +1,9 @@
 #include "src/eval/compute/parallel.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include <boost/scope/scope_exit.hpp>
 #include <tbb/blocked_range.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
@@ -12,12 +14,18 @@ namespace {
 // Less work than this is done before another thread has woken.
 constexpr std::int64_t operations_per_task = 32'768;
 
+// Starting TBB takes a millisecond, which work on one thread need not wait for.
+bool& is_on_one_thread() {
+  static thread_local bool flag = false;
+  return flag;
+}
+
 }  // namespace
 
 void parallel_for(std::int64_t count, std::int64_t cost, const std::function<void(std::int64_t, std::int64_t)>& work) {
   if (count <= 0) return;
   const std::int64_t grain = std::max<std::int64_t>(operations_per_task / std::max<std::int64_t>(cost, 1), 1);
-  if (count / 2 < grain || tbb::this_task_arena::max_concurrency() == 1) {
+  if (count / 2 < grain || is_on_one_thread() || tbb::this_task_arena::max_concurrency() == 1) {
     work(0, count);
     return;
   }
@@ -38,7 +46,9 @@ ThreadLimit::ThreadLimit(int threads) : threads_(threads) {}
 ThreadLimit::~ThreadLimit() = default;
 
 void ThreadLimit::run(const std::function<void()>& work) {
-  if (threads_ <= 0 || threads_ >= tbb::this_task_arena::max_concurrency()) {
+  const boost::scope::scope_exit restore(
+      [before = std::exchange(is_on_one_thread(), threads_ == 1)] { is_on_one_thread() = before; });
+  if (threads_ <= 1 || threads_ >= tbb::this_task_arena::max_concurrency()) {
     work();
     return;
   }

@@ -1,7 +1,7 @@
-// The outputs nearly always agree, and that ends the test. Where they do not, a rounding may have been amplified, or
-// have crossed a jump. So the second look goes layer by layer: it encloses what each layer may give, holds the
-// evaluator's value against that, and carries on from the evaluator's value. No error then grows for more than one
-// operator.
+// The first look runs the model in its own types, which needs no copy of its weights. The outputs nearly always agree,
+// and that ends the test. Where they do not, a rounding may have been amplified, or have crossed a jump. So the second
+// look goes layer by layer, in float64: it encloses what each layer may give, holds the evaluator's value against that,
+// and carries on from the evaluator's value. No error then grows for more than one operator.
 #include "src/verify/certify/cross_check.hpp"
 
 #include <algorithm>
@@ -32,6 +32,9 @@ namespace {
 
 /// What one layer may err by, as a share of its terms. The evaluator has other formulas, some with float32 constants.
 constexpr double tolerance = 0x1p-18;
+/// What the first look allows: shares of an element, and of the largest one in its output.
+constexpr double own_share = 0x1p-14;
+constexpr double common_share = 0x1p-20;
 /// More than underflow takes from a sum in float32.
 constexpr double least_error = 0x1p-100;
 
@@ -67,8 +70,14 @@ std::vector<double> reals_of(std::span<const Data> tensors) {
 }
 
 bool outputs_agree(const Network& network, std::span<const double> point, std::span<const Data> outputs) {
-  return std::ranges::equal(network.evaluate(point)[network.output()], reals_of(outputs), [](double own, double other) {
-    return own == other || std::abs(own - other) <= tolerance * std::abs(other);
+  const std::vector<double> all = std::move(network.evaluate(point)[network.output()]);
+  return std::ranges::equal(network.output_values(), outputs, [&](const Layer::Value& value, const Data& data) {
+    const std::vector<double> evaluated = data.tensor().to_reals();
+    double largest = 0;
+    for (const double element : evaluated) largest = std::max(largest, std::isfinite(element) ? std::abs(element) : 0);
+    return std::ranges::equal(std::span(all).subspan(value.offset, value.size()), evaluated, [&](double a, double b) {
+      return a == b || std::abs(a - b) <= (own_share * std::min(std::abs(b), largest)) + (common_share * largest);
+    });
   });
 }
 
@@ -272,7 +281,7 @@ std::size_t count_points(const Graph& graph) {
 
 void cross_check(const Graph& graph, const Network& network, const Query& query, const std::stop_token& stop) {
   if (query.regions.empty() || stop.stop_requested()) return;
-  Evaluator evaluator(graph, {.precision = precision_for(network), .threads = 1, .stop = stop});
+  Evaluator evaluator(graph, {.threads = 1, .stop = stop});
   std::minstd_rand random;  // NOLINT(cert-msc51-cpp, bugprone-random-generator-seed): the same points each time
   for (std::size_t count = count_points(graph); count > 0; --count) {
     std::vector<double> point;
