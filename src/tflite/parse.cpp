@@ -36,6 +36,8 @@ class Parser {
     for (const std::int32_t input : file_.list(graph.inputs())) program_.inputs.push_back(tensor_index(input));
     for (const std::int32_t output : file_.list(graph.outputs())) program_.outputs.push_back(tensor_index(output));
     for (const stored::Operator* op : file_.list(graph.operators())) program_.operations.push_back(read_operator(*op));
+    if (!file_.list(model_.signature_defs()).empty()) program_.metadata.not_kept.emplace_back("TFLite's signatures");
+    if (!file_.list(model_.metadata()).empty()) program_.metadata.not_kept.emplace_back("TFLite's metadata");
     // The shape of a result is only a hint, and an empty one is none.
     for (const Operation& operation : program_.operations) {
       for (const std::size_t result : operation.results) {

@@ -6,7 +6,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 import nir_onnx
-from support import zoo
+from support import flat_files, zoo
 
 
 def annotated():
@@ -84,3 +84,11 @@ def test_an_input_that_becomes_a_weight_is_reported(convert):
     model = zoo.model("g (float[1] x, float[1] gain) => (float[1] y) { y = Mul(x, gain) }", gain=np.float32([2]))
     assert not convert(model)[1]
     assert "default values" in convert(model, "--simplify")[1]
+
+
+def test_so_are_the_signatures_and_metadata_of_tflite(nir, tmp_path):
+    x = flat_files.Tensor(np.float32([1]), is_input=True)
+    document = flat_files.tflite_document([flat_files.Case("RELU", [x], np.float32([1]))])
+    source = flat_files.save(tmp_path / "in.tflite", document | {"metadata": [{}], "signature_defs": [{}]})
+    for name in ("out.tflite", "out.onnx"):
+        assert "TFLite's signatures; TFLite's metadata" in nir("convert", source, tmp_path / name).stderr
