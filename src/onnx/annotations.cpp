@@ -157,8 +157,8 @@ void write_notes(const Annotation& annotation, auto& message) {
 
 void write_denotations(const Annotation& annotation, proto::ValueInfoProto& value) {
   if (!annotation.denotation.empty()) value.mutable_type()->set_denotation(annotation.denotation);
-  if (std::cmp_not_equal(value.type().tensor_type().shape().dim_size(), annotation.dimension_denotations.size()))
-    return;
+  const int rank = value.type().tensor_type().shape().dim_size();
+  if (std::cmp_not_equal(rank, annotation.dimension_denotations.size())) return;
   for (int axis = 0; const std::string& denotation : annotation.dimension_denotations) {
     auto& dim = *value.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim(axis++);
     if (!denotation.empty()) dim.set_denotation(denotation);

@@ -104,10 +104,10 @@ class Compare final : public Command {
   }
 
   // Outside that range, saturation of the inputs would hide all else.
-  bool sample_calibrated_range(const Graph& model, const Graph& other) {
-    if (!may_quantize(model) && !may_quantize(other)) return false;
-    const Graph first = fit_to_inputs(model, {}, "the samples");
-    const Graph second = fit_to_inputs_of(other, first, "the first model");
+  bool sample_calibrated_range(const Graph& open_first, const Graph& open_second) {
+    if (!may_quantize(open_first) && !may_quantize(open_second)) return false;
+    const Graph first = fit_to_inputs(open_first, {}, "the samples");
+    const Graph second = fit_to_inputs_of(open_second, first, "the first model");
     std::optional<Query> region = calibrated_region(second);
     if (!region) region = calibrated_region(first);
     if (!region) return false;

@@ -30,6 +30,10 @@ InputRange parse_range(std::string_view text, std::string_view option) {
   return range;
 }
 
+double real_value(const Number& code, const CodeScale& codes) {
+  return codes.scale * (code.rounded_down() - static_cast<double>(codes.zero_point));
+}
+
 }  // namespace
 
 void tell_units(const Model& model, const Neighbourhood& around) {
@@ -84,11 +88,8 @@ Problem RegionOptions::pose_box(const Model& model, const LowerOptions& options)
   const InputRange range = parse_range(range_, "--range");
   Problem problem = pose_within(model, range, options);
   for (const auto& [name, codes] : input_scales(model)) {
-    const auto real = [&](const Number& code) {
-      return codes.scale * (code.rounded_down() - static_cast<double>(codes.zero_point));
-    };
     tell(Severity::note, fmt::format(R"(the range is in codes of "{}"; in real units, it is {:.4g} to {:.4g})", name,
-                                     real(range.lower), real(range.upper)));
+                                     real_value(range.lower, codes), real_value(range.upper, codes)));
   }
   return problem;
 }

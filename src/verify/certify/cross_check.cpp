@@ -133,8 +133,8 @@ class Encloser {
   }
 
   void adopt(LayerId id, const Layer::Value& value, const Tensor& tensor) {
-    for (std::size_t place = value.offset; const double element : tensor.to_reals())
-      layers_[id].set(place++, element, 0);
+    std::size_t place = value.offset;
+    for (const double element : tensor.to_reals()) layers_[id].set(place++, element, 0);
   }
 
  private:

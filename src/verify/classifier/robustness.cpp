@@ -99,7 +99,7 @@ class PointVerifier {
     if (!limit && options_.clip) limit = options_.clip->upper - options_.clip->lower;
     const std::optional<double> step = units_.step();
     if (!step) return limit.value_or(Number(default_reach) * Number(scale_of(point)));
-    const Number most(std::min(units_.most_steps(), 0x1p32) * *step);
+    Number most(std::min(units_.most_steps(), 0x1p32) * *step);
     if (!limit) return most;
     return options_.scales.empty() && *limit < most ? Number(std::floor(limit->rounded_down())) : *limit;
   }

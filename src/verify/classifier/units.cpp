@@ -126,8 +126,11 @@ void Units::keep_to_type(const Input& input, std::span<InputRange> ranges) {
     double lower = std::max(range.lower.rounded_down(), input.lowest);
     double upper = std::min(range.upper.rounded_up(), input.highest);
     if (is_integer(input.type)) {
-      lower = std::max(std::ceil(range.lower.rounded_up()), input.lowest);
-      upper = std::min(std::floor(range.upper.rounded_down()), input.highest);
+      const auto above = [](const Number& end, bool strict) {
+        return strict ? std::floor(end.rounded_down()) + 1 : std::ceil(end.rounded_up());
+      };
+      lower = std::max(above(range.lower, range.lower_strict), input.lowest) + 0.0;
+      upper = std::min(-above(-range.upper, range.upper_strict), input.highest) + 0.0;
     }
     if (lower > upper) {
       refuse(fmt::format(R"(the region holds no input: element {} of "{}" has no value of its type, {}, from {:.9g} )"

@@ -66,7 +66,8 @@ def test_other_formats_say_what_they_lack(convert, name):
 
 def test_what_nir_has_no_place_for_is_reported(convert, tmp_path):
     model = zoo.model("""g (bool c, float[1] x) => (float[1] y) {
-      y = If<then_branch = a () => (float[1] p) { p = Neg(x) }, else_branch = b () => (float[1] q) { q = Abs(x) }>(c) }""")
+      y = If<then_branch = a () => (float[1] p) { p = Neg(x) },
+             else_branch = b () => (float[1] q) { q = Abs(x) }>(c) }""")
     assert not convert(model)[1]
     model.training_info.add()
     model.configuration.add(name="two", num_devices=2)

@@ -1,4 +1,4 @@
-"""Outputs of no fixed size, products in queries, and NaN: where a proof could be about something else than was asked."""
+"""Outputs of no fixed size, products in queries, and NaN: where a proof could miss what was asked."""
 
 from fractions import Fraction
 
@@ -113,7 +113,8 @@ def test_a_product_that_underflows_is_no_proof():
 )
 @pytest.mark.parametrize("after", ["Sigmoid(t)", "Tanh(t)", "Abs(t)", "Mul(t, zero)", "Sub(t, t)", "Cos(t)"])
 def test_no_range_is_given_for_nan(source, after):
-    text = f"g (float[1] x) => (float[1] y) {{ nought = Relu(x) big = Mul(x, x) huge = Exp(big) t = {source} y = {after} }}"
+    text = f"""g (float[1] x) => (float[1] y) {{
+      nought = Relu(x) big = Mul(x, x) huge = Exp(big) t = {source} y = {after} }}"""
     model = zoo.model(text, half=np.float32(0.5), zero=np.float32(0))
     assert np.isnan(nir_onnx.run(model, np.float32([-11.5]))["y"])
     for all_values in (False, True):
