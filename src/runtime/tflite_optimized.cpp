@@ -37,11 +37,10 @@ Value by_position(std::int64_t lanes, Value in_a_vector, Value alone) {
 // The channels have `trailing` axes after them.
 Value by_channel(std::int64_t lanes, std::size_t trailing, Value in_a_vector, Value alone) {
   const Dims dims = dims_of(alone);
-  Extents shape(trailing + 1, 1);
-  shape.front() = dialect::known_size(dims[dims.size() - 1 - trailing]);
-  Extents marks(shape.front() - (shape.front() % lanes), 1);
-  marks.resize(shape.front());
-  return where(Tensor::of(shape, marks).as(ElementType::boolean), in_a_vector, alone);
+  const Tensor count = Tensor::scalar(dialect::known_size(dims[dims.size() - 1 - trailing]));
+  const Value channels = node(op::Range{}, {0, alone.builder->constant(count), 1});
+  const auto rank = static_cast<std::int64_t>(trailing) + 2;
+  return where(dialect::along_channels(in_vectors(channels, lanes), rank), in_a_vector, alone);
 }
 
 // It rounds twice, as the reference does, but the second tie also goes up.
