@@ -79,8 +79,18 @@ Value product_codes(const Use& use, const Sums& sums) {
   return scaled_in_floats(use, sums.value, Tensor::of(shape, factors), sums.rounded_twice(use));
 }
 
+// Floats that meet int8 weights always get a zero point, which is added after the rounding.
+Value rounded_floats(Value x, const Extents& axes, bool /*is_asymmetric*/) {
+  const auto [low, width] = span_with_zero(x, axes);
+  const Value factor = 255 / width;
+  const Value zero_point = nearest_whole(-128 - (low * factor), true);
+  const Value codes = node(op::Clip{}, {nearest_whole(x * factor, true) + zero_point, -128, 127});
+  const Value steps = codes - zero_point;
+  return steps * (1 / factor);
+}
+
 Values products_body(const Use& use) {
-  return to_ir::weighted_sums_by(use, {.to_codes = product_codes, .is_asymmetric = true});
+  return to_ir::weighted_sums_by(use, {.to_codes = product_codes, .rounded = rounded_floats});
 }
 
 bool is_hybrid(const Use& use, std::size_t input) { return !holds_codes(use[input]) && holds_codes(use[1]); }

@@ -40,9 +40,11 @@ CodeScale single(const Quantization& quantization, ElementType type, std::string
   return found;
 }
 
-// Each set of kernels gets to `x`, which is within 256, through a few roundings of its own.
-Value nearest_whole(Value x) {
-  return cast(codes_near(x, 0x1p-12, {.scale = 1}, ElementType::int16), ElementType::float32);
+Value over_axes(const Op& reduction, Value x, const Extents& axes) { return node(reduction, {x, Tensor::list(axes)}); }
+
+Value unless_zero(Value range) {
+  const Value is_zero = equal(range, 0);
+  return where(is_zero, Tensor::scalar(1.0F), range);
 }
 
 }  // namespace
@@ -187,20 +189,27 @@ Value activated(const Use& use, Value result) {
   return name == "NONE" ? result : clamped(use, result, name);
 }
 
+// Each kernel gets to `x` through a few roundings of its own.
+Value nearest_whole(Value x, bool ties_to_even) {
+  const Value noisy = node(op::Noise{}, {x, 0x1p-12});
+  const op::Quantize rounding{.lanes = ties_to_even ? 1 : 0};
+  return cast(node(rounding, {noisy, Tensor::scalar(1.0F), Tensor::scalar<std::int16_t>(0)}), ElementType::float32);
+}
+
+Span span_with_zero(Value x, const Extents& axes) {
+  const Value low = node(op::Min{}, {over_axes(op::ReduceMin{}, x, axes), 0});
+  return {.low = low, .width = unless_zero(relu(over_axes(op::ReduceMax{}, x, axes)) - low)};
+}
+
 Value rounded_on_the_fly(Value x, const Extents& axes, bool is_asymmetric) {
-  const auto over_axes = [&](const Op& reduction, Value of) { return node(reduction, {of, Tensor::list(axes)}); };
-  const auto unless_zero = [](Value range) {
-    const Value is_zero = equal(range, 0);
-    return where(is_zero, Tensor::scalar(1.0F), range);
-  };
   if (!is_asymmetric) {
-    const Value range = unless_zero(over_axes(op::ReduceMax{}, abs(x)));
+    const Value range = unless_zero(over_axes(op::ReduceMax{}, abs(x), axes));
     const Value codes = nearest_whole(x * (127 / range));
     return codes * (range / 127);
   }
-  const Value low = node(op::Min{}, {over_axes(op::ReduceMin{}, x), 0});
-  const Value scale = unless_zero(relu(over_axes(op::ReduceMax{}, x)) - low) / 255;
-  const Value zero_point = nearest_whole(-128 - (low / scale));
+  const auto [low, width] = span_with_zero(x, axes);
+  const Value scale = width / 255;
+  const Value zero_point = nearest_whole(-128 - (low * (255 / width)));
   const Value codes = node(op::Clip{}, {nearest_whole(zero_point + (x * (1 / scale))), -128, 127});
   return (codes - zero_point) * scale;
 }

@@ -77,6 +77,16 @@ Value clamped(const Use& use, Value result, std::string_view name);
 // Under the operator's fused activation, if it has one.
 Value activated(const Use& use, Value result);
 
+// For a float that is within 256. Bounds allow for either neighbour near a tie.
+Value nearest_whole(Value x, bool ties_to_even = false);
+
+// The range of `x` and zero along the axes. An empty one has the width 1.
+struct Span {
+  Value low;
+  Value width;
+};
+Span span_with_zero(Value x, const Extents& axes);
+
 // Dynamic-range quantization: floats as a kernel with int8 weights sees them, rounded to 8 bits, with a scale of their
 // own along all but `axes`.
 Value rounded_on_the_fly(Value x, const Extents& axes, bool is_asymmetric);

@@ -26,7 +26,7 @@ struct Sums {
 
 struct ProductKernel {
   Value (*to_codes)(const Use&, const Sums&) = nullptr;
-  bool is_asymmetric = false;  // Whether floats that meet int8 weights always get a zero point.
+  Value (*rounded)(Value x, const Extents& axes, bool is_asymmetric) = rounded_on_the_fly;
 };
 
 Values weighted_sums_by(const Use& use, const ProductKernel& kernel);

@@ -101,8 +101,7 @@ Values convolve(const Use& use, const ProductKernel& kernel, const Roles& roles,
              {image, nir::transpose(use[1], order), zero_point_of(use, 0), weight_zero_point(use, roles)});
     return {channels_last(finished(use, kernel, roles, sums, 2))};
   }
-  const Value image = channels_first(
-      holds_codes(use[1]) ? rounded_on_the_fly(use[0], {1, 2, 3}, is_asymmetric || kernel.is_asymmetric) : use[0]);
+  const Value image = channels_first(holds_codes(use[1]) ? kernel.rounded(use[0], {1, 2, 3}, is_asymmetric) : use[0]);
   const Value result = node(with_window(op::Conv{.group = groups}, use, taps),
                             {image, nir::transpose(real_value(use, 1), order), use[2]});
   return {channels_last(activated(use, result))};
@@ -121,8 +120,7 @@ Value multiplied(const Use& use, const ProductKernel& kernel, Value left, bool s
   if (holds_codes(left)) {
     return node(op::MatMulInteger{}, {left, right(use[1]), zero_point_of(use, 0), weight_zero_point(use, roles)});
   }
-  const bool is_asymmetric = kernel.is_asymmetric || use.options.flag("asymmetric_quantize_inputs");
-  if (holds_codes(use[1])) left = rounded_on_the_fly(left, {-1}, is_asymmetric);
+  if (holds_codes(use[1])) left = kernel.rounded(left, {-1}, use.options.flag("asymmetric_quantize_inputs"));
   return matmul(left, right(real_value(use, 1)));
 }
 
@@ -170,7 +168,7 @@ Values transposed_convolution(const Use& use, const ProductKernel& kernel) {
     const Value zero_point = zero_point_of(use, 2);
     sums = dialect::transposed_convolution(use[2], use[1], strides, pads, zero_point, weight_zero_point(use, roles));
   } else {
-    const Value input = holds_codes(use[1]) ? rounded_on_the_fly(use[2], {1, 2, 3}, true) : use[2];
+    const Value input = holds_codes(use[1]) ? kernel.rounded(use[2], {1, 2, 3}, true) : use[2];
     sums = dialect::transposed_convolution(input, real_value(use, 1), strides, pads, {}, {});
   }
   return {channels_last(finished(use, kernel, roles, sums, 2))};

@@ -113,8 +113,12 @@ def hybrid():
     dense, right, filters = (
         Tensor(make.array(int8, *shape).clip(-127), 0.01) for shape in [(4, 4), (4, 4), (4, 2, 2, 4)]
     )
+    # From -1 to 1, the zero point and both ends are ties.
+    clipped = Tensor(np.hstack([np.tile(float32([-1, 1]), (9, 1)), np.tanh(make.array(float32, 9, 2))]), is_input=True)
+    again, with_zero_point = Tensor(dense.value, 0.01), {"asymmetric_quantize_inputs": True}
     return [
         Case("FULLY_CONNECTED", [x, dense, bias], np.zeros((9, 4), float32)),
+        Case("FULLY_CONNECTED", [clipped, again, bias], np.zeros((9, 4), float32), "FullyConnected", with_zero_point),
         Case("CONV_2D", [x, filters, bias], np.zeros_like(x.value), "Conv2D", STEP),
         Case("BATCH_MATMUL", [make.input(float32, 2, 3, 4), right], np.zeros((2, 3, 4), float32), "BatchMatMul"),
     ]
