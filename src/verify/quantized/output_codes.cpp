@@ -118,8 +118,9 @@ std::vector<Output> restate_on_output_codes(const Graph& graph, std::vector<Cons
   const auto output_of = [&](const Term& term) -> auto& { return outputs[tensors.at(term.index)]; };
 
   const auto carries_over = [&](const Constraint& constraint) {
-    if (is_order(constraint))
+    if (is_order(constraint)) {
       return have_order_of_codes(output_of(constraint.outputs[0]), output_of(constraint.outputs[1]));
+    }
     if (!is_threshold(constraint)) return false;
     const std::optional<Dequantized>& output = output_of(constraint.outputs.front());
     return !output || is_clear_of_noise(constraint, *output);
