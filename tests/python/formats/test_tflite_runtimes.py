@@ -38,7 +38,7 @@ def ranges(nir, model, region, *options):
     return [np.array([x for output in outputs for x in output[end]], float) for end in ("lower", "upper")]
 
 
-@pytest.mark.parametrize(("runtime", "name"), itertools.product(RECORDED, GROUPS))
+@pytest.mark.parametrize(("runtime", "name"), list(itertools.product(RECORDED, GROUPS)))
 def test_results_are_tensorflows(nir, runtime, name, tmp_path):
     cases = RECORDED[runtime][name]
     model = flat_files.save_cases(tmp_path / "m.tflite", cases)
