@@ -6,4 +6,6 @@ if [[ $# != 6 || $1 != v1 ]]; then
   exit 2
 fi
 nir=${NIR_BIN:-$(dirname "${BASH_SOURCE[0]}")/../build/bin}/nir
-"$nir" verify --timeout "$6" -- "$3" "$4" | sed '1s/^timed-out$/timeout/' >"$5" || echo error >"$5"
+# The rules ask about the network over the reals, and replay a counterexample in float32.
+"$nir" verify --arithmetic real --runtime reference --float32-witness --timeout "$6" -- "$3" "$4" |
+  sed '1s/^timed-out$/timeout/' >"$5" || echo error >"$5"

@@ -37,6 +37,8 @@ struct Comparison {
   std::optional<double> proved;
   Arithmetic arithmetic = Arithmetic::real;  ///< What `proved` and `unsat` cover.
   std::vector<Runtime> runtimes;             ///< Those of either model that they cover.
+  /// The node whose rounding is more than ordinary noise, so that the bound had to allow for it.
+  std::optional<Diagnostic> lost_precision;
   /// A smaller bound than `proved`, if the observed difference comes from rounding that `arithmetic` leaves out.
   std::optional<double> without_rounding;
   bool identical = false;  ///< They are the same operations on the same weights.

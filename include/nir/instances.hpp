@@ -48,6 +48,7 @@ struct InstanceResult {
   std::optional<Verdict> verdict;  ///< Nothing after an error.
   std::string reason;              ///< For the error, or for `unknown`.
   std::string arithmetic;          ///< What the verdict covers.
+  std::vector<Runtime> runtimes;
   double seconds = 0;
   std::uint64_t domains = 0;
   Sources sources;  ///< With the external weights.

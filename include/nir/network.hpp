@@ -185,9 +185,24 @@ struct Layer {
     std::size_t size() const;
   };
 
+  /// The node that rounds this layer when the model runs, and by how much. Only a real network has these notes, from
+  /// which the verifier tells whether rounding is ordinary noise. Its bounds and proofs leave them out.
+  struct Origin {
+    std::string node;
+    std::string op;
+    double of_terms = 0;  ///< Each addition errs by this share of the terms' magnitudes.
+    double of_value = 0;
+    double absolute = 0;
+    double ceiling = std::numeric_limits<double>::infinity();  ///< Past this, it overflows.
+    /// If not zero, the node began at this layer and is a Softmax or its logarithm, whose parts are far more
+    /// sensitive than the whole.
+    LayerId softmax_from = 0;
+  };
+
   std::size_t size = 0;
   std::variant<layer::Input, layer::Affine, layer::Activation, layer::Product, layer::Opaque> operation;
   std::vector<Value> values;
+  Origin origin;
 };
 
 /// The layers that it reads, each once and in order.
@@ -209,6 +224,8 @@ class Network {
   /// Both are for affine layers.
   void add_noise(LayerId id, std::span<const double> noise);
   void set_rounding(LayerId id, layer::Affine::Rounding rounding);
+
+  void set_origin(LayerId id, Layer::Origin origin);
 
   /// Records that a layer stands for a value of the Graph.
   void name(LayerId id, Layer::Value value);

@@ -53,6 +53,8 @@ struct VerifyOptions {
   std::optional<Runtime> runtime;
   /// Accept no counterexample that holds only through the rounding of the model's own types.
   bool require_float64 = false;
+  /// Accept none that fails when the query's own literals and sums are rounded to float32, as a scorer may do.
+  bool require_float32_query = false;
   std::stop_token stop;
   /// Called about ten times a second, by the thread that called `verify`.
   std::function<void(const Progress&)> on_progress;
@@ -78,11 +80,13 @@ struct VerifyResult {
   std::optional<Suspect> suspect;            ///< Only with `unknown`.
   Arithmetic arithmetic = Arithmetic::real;  ///< What the verdict covers.
   std::vector<Runtime> runtimes;             ///< Those that it covers, or that the witness was run in.
-  std::string reason;                        ///< Why the verdict is `unknown`, as a clause without a full stop.
-  Progress progress;                         ///< At the end.
-  std::uint64_t points = 0;                  ///< Single inputs that were decided by running the model.
-  double operations = 0;                     ///< Floating-point operations in the matrix products of the proof.
-  double bounding_seconds = 0;               ///< Spent on bounding and clipping boxes, summed over the threads.
+  /// The node at which rounding is more than ordinary noise, so that a proof over the reals was not enough.
+  std::optional<Diagnostic> lost_precision;
+  std::string reason;           ///< Why the verdict is `unknown`, as a clause without a full stop.
+  Progress progress;            ///< At the end.
+  std::uint64_t points = 0;     ///< Single inputs that were decided by running the model.
+  double operations = 0;        ///< Floating-point operations in the matrix products of the proof.
+  double bounding_seconds = 0;  ///< Spent on bounding and clipping boxes, summed over the threads.
 
   /// Counts the work of another search as its own.
   void add_work_of(const VerifyResult& other);

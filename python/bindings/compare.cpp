@@ -27,6 +27,9 @@ std::string comparison_as_json(const ModelPair& pair, const std::optional<Number
 }  // namespace
 
 void bind_compare(nb::module_& module) {
+  module.def("as_run_by", [](const Graph& graph, const std::string& runtime) {
+    return as_run_by(graph, runtime_named(runtime).value_or(Runtime::reference));
+  });
   nb::class_<ModelPair>(module, "ModelPair")
       .def_static("within", pair_in<ShapedBox>, WithoutGil())
       .def_static("within", pair_in<InputRange>, WithoutGil())

@@ -76,10 +76,14 @@ BoundMethod method_named(const std::string& name) {
   throw Error(Failure::usage, "usage", fmt::format(R"(method is "interval", "crown" or "alpha", not "{}")", name));
 }
 
-std::string bounds_as_json(const Problem& problem, const std::string& method, bool all_values, unsigned threads,
-                           const Control& control) {
-  const BoundsOptions options{
-      .method = method_named(method), .all_layers = all_values, .threads = threads, .stop = control.token()};
+std::string bounds_as_json(const Problem& problem, const std::string& method, bool all_values,
+                           const VerifyOptions& limits) {
+  const BoundsOptions options{.method = method_named(method),
+                              .all_layers = all_values,
+                              .threads = limits.threads,
+                              .stop = limits.stop,
+                              .arithmetic = limits.arithmetic,
+                              .runtime = limits.runtime};
   const Bounds bounds = compute_bounds(problem.graph, problem.network, problem.query, options);
   return to_string(describe(report::name_ranges(problem.network, bounds, 0)));
 }
@@ -109,11 +113,14 @@ std::string points_as_json(const Model& model, const std::vector<std::pair<Reals
 }
 
 VerifyOptions verify_options(std::optional<double> timeout, unsigned threads, std::optional<std::size_t> memory,
-                             const std::string& arithmetic, Control& control) {
+                             const std::string& arithmetic, const std::string& runtime, bool float32_witness,
+                             Control& control) {
   VerifyOptions options{
       .timeout = timeout.transform([](double seconds) { return std::chrono::duration<double>(seconds); }),
       .threads = threads,
+      .runtime = runtime_named(runtime),
       .require_float64 = arithmetic == "real",
+      .require_float32_query = float32_witness,
       .stop = control.token(),
       .on_progress = [&control](const Progress& progress) { control.report(progress); }};
   if (!arithmetic.empty()) options.arithmetic = arithmetic == "real" ? Arithmetic::real : Arithmetic::float32;
@@ -126,7 +133,8 @@ VerifyOptions verify_options(std::optional<double> timeout, unsigned threads, st
 void bind_problem(nb::module_& module) {
   nb::class_<VerifyOptions>(module, "VerifyOptions")
       .def_static("of", verify_options, nb::arg("timeout").none(), nb::arg("threads"), nb::arg("memory").none(),
-                  nb::arg("arithmetic"), nb::arg("control"), nb::keep_alive<0, 5>());
+                  nb::arg("arithmetic"), nb::arg("runtime"), nb::arg("float32_witness"), nb::arg("control"),
+                  nb::keep_alive<0, 7>());
 
   nb::class_<Neighbourhood>(module, "Neighbourhood")
       .def(

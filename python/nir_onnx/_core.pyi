@@ -98,7 +98,13 @@ class Query:
 class VerifyOptions:
     @staticmethod
     def of(
-        timeout: float | None, threads: int, memory: int | None, arithmetic: str, control: Control
+        timeout: float | None,
+        threads: int,
+        memory: int | None,
+        arithmetic: str,
+        runtime: str,
+        float32_witness: bool,
+        control: Control,
     ) -> VerifyOptions: ...
 
 class Neighbourhood:
@@ -128,7 +134,7 @@ class Problem:
     def network(self) -> Network: ...
     def is_vacuous(self) -> bool: ...
     def set_cases(self, arg: Sequence[Sequence[tuple[Sequence[float], Sequence[float], float, bool]]], /) -> None: ...
-    def bounds(self, arg0: str, arg1: bool, arg2: int, arg3: Control, /) -> str: ...
+    def bounds(self, arg0: str, arg1: bool, arg2: VerifyOptions, /) -> str: ...
     def verify(self, arg0: VerifyOptions, arg1: float, /) -> tuple[str, str]: ...
 
 def verify_points(
@@ -140,6 +146,7 @@ def verify_points(
     arg5: VerifyOptions,
     /,
 ) -> str: ...
+def as_run_by(arg0: Graph, arg1: str, /) -> Graph: ...
 
 class ModelPair:
     @overload

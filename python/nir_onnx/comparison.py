@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._calls import interruptible
+from .evaluation import Runtime
 from .graph import Graph
 from .model import ModelLike, as_function
 from .queries import Around, Box, as_query, exact
-from .verification import Limits, Question, Verdict, typed_arrays
+from .verification import Arithmetic, Limits, Question, Verdict, typed_arrays
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Comparison:
     reason: str | None
     """Why there is no bound, or why the verdict is `unknown`."""
     inputs: dict[str, NDArray[Any]] = field(repr=False)
+    runtimes: list[Runtime] = field(repr=False)
 
 
 def compare(
@@ -40,6 +42,8 @@ def compare(
     at_most: float | Fraction | None = None,
     same_class: bool = False,
     timeout: float | None = 30,
+    arithmetic: Arithmetic | None = None,
+    runtime: Runtime | None = None,
     memory: int | None = None,
     threads: int = 0,
 ) -> Comparison:
@@ -48,7 +52,7 @@ def compare(
     Where a file states the scales of its input and output codes, as TFLite does, their real values count. Only an
     `Around` with an integer centre is then in codes.
     """
-    limits = Limits(timeout, None, memory, threads)
+    limits = Limits(timeout, arithmetic, memory, threads, runtime)
     one, other = as_function(first), as_function(second)
     inputs = region._core(one) if isinstance(region, Around | Box) else as_query(region)._core
     pair = interruptible(lambda _: _core.ModelPair.within(one, other, inputs))
@@ -58,6 +62,7 @@ def compare(
         observed=float(found["observed"]),
         proved=None if found["proved"] is None else float(found["proved"]),
         arithmetic=found["arithmetic"],
+        runtimes=found["runtimes"],
         verdict=found["verdict"],
         reason=found["reason"],
         inputs=typed_arrays(Graph(pair.first()).inputs, found["input"]),

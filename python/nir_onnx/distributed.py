@@ -26,6 +26,7 @@ from distributed import Client, KilledWorker, LocalCluster, as_completed
 from ._tasks import KilledError, program, result_lines, task
 from .checking import CheckResult
 from .errors import Diagnostic, Error, UsageError
+from .evaluation import Runtime
 from .model import Path
 from .verification import Arithmetic, Verdict
 
@@ -44,6 +45,7 @@ class InstanceResult:
     domains: int
     reason: str | None
     arithmetic: str
+    runtimes: list[Runtime]
 
 
 def check(
@@ -80,6 +82,7 @@ def verify(
     resume: bool = False,
     timeout: float | None = None,
     arithmetic: Arithmetic | None = None,
+    runtime: Runtime | None = None,
     memory: str | None = None,
     dims: Mapping[str, int] | None = None,
     shapes: Mapping[str, Sequence[int]] | None = None,
@@ -90,6 +93,7 @@ def verify(
     options = {
         "timeout": timeout,
         "arithmetic": arithmetic,
+        "runtime": runtime,
         "memory": memory,
         "dim": [f"{name}={size}" for name, size in (dims or {}).items()],
         "shape": [f"{name}={','.join(map(str, shape))}" for name, shape in (shapes or {}).items()],
@@ -244,7 +248,7 @@ _FORWARDED = {
         ["json", "strict", "ignore CODE", "html FILE", "junit FILE", "csv FILE"],
     ),
     "verify": (
-        ["timeout SECONDS", "arithmetic KIND", "memory SIZE", "dim NAME=SIZE", "shape INPUT=SIZES"],
+        ["timeout SECONDS", "arithmetic KIND", "runtime NAME", "memory SIZE", "dim NAME=SIZE", "shape INPUT=SIZES"],
         ["json", "expect VERDICT", "csv FILE"],
     ),
 }

@@ -7,16 +7,18 @@ from . import _core
 from ._calls import interruptible
 from ._data import from_data, to_data
 from .errors import UsageError, require_not_negative
+from .graph import Graph
 from .model import ModelLike, as_model
 
 Precision = Literal["declared", "float64"]
+Runtime = Literal["reference", "onnxruntime", "tflite-optimized", "xnnpack"]
 
 
 class Evaluator:
     """Plans a model once, for many runs. Threads that share one take turns.
 
     `outputs` names any values of the graph, in place of its outputs. With `precision="float64"` it computes in doubles.
-    `seed` is for random operators, and zero `threads` stand for every core.
+    `runtime` says whose results it gives. `seed` is for random operators, and zero `threads` stand for every core.
     """
 
     def __init__(
@@ -25,6 +27,7 @@ class Evaluator:
         *,
         outputs: Sequence[str] | None = None,
         precision: Precision = "declared",
+        runtime: Runtime = "reference",
         seed: int = 0,
         threads: int = 0,
     ) -> None:
@@ -33,7 +36,7 @@ class Evaluator:
         require_not_negative(seed=seed, threads=threads)
         loaded = as_model(model)
         loaded._core.require_runnable()
-        self._graph = graph = loaded.graph
+        self._graph = graph = Graph(_core.as_run_by(loaded.graph._core, runtime))
         chosen = [outputs] if isinstance(outputs, str) else list(outputs or [])
         self._names = chosen or [name for name, _ in graph._core.outputs()]
         indices = [graph._index_of(name) for name in chosen]
@@ -66,8 +69,9 @@ def run(
     *inputs: Any,
     outputs: Sequence[str] | None = None,
     precision: Precision = "declared",
+    runtime: Runtime = "reference",
     seed: int = 0,
     threads: int = 0,
 ) -> dict[str, Any]:
     """Runs a model once. `Evaluator` explains the arguments."""
-    return Evaluator(model, outputs=outputs, precision=precision, seed=seed, threads=threads)(*inputs)
+    return Evaluator(model, outputs=outputs, precision=precision, runtime=runtime, seed=seed, threads=threads)(*inputs)

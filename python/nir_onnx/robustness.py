@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._calls import interruptible
 from .errors import UsageError
+from .evaluation import Runtime
 from .model import ModelLike, as_function
 from .queries import Around, Reals, as_points
 from .verification import Arithmetic, Limits, Verdict
@@ -47,6 +48,7 @@ def verify_points(
     largest_radius: bool = False,
     timeout: float | None = None,
     arithmetic: Arithmetic | None = None,
+    runtime: Runtime | None = None,
     memory: int | None = None,
     threads: int = 0,
 ) -> list[PointResult]:
@@ -56,7 +58,7 @@ def verify_points(
     to a misclassified input, up to `radius` unless that is None. The timeout is for all the points together. The
     units are those of `Around`.
     """
-    limits = Limits(timeout, arithmetic, memory, threads)
+    limits = Limits(timeout, arithmetic, memory, threads, runtime)
     core = as_function(model)
     batch = as_points(points, core)
     if batch.ndim < 2 or not batch.size:

@@ -14,6 +14,7 @@ from . import _core
 from ._calls import interruptible
 from ._data import dtype_of
 from .errors import ModelWarning, UsageError, require_not_negative
+from .evaluation import Runtime
 from .graph import Graph, Value
 from .model import ModelLike, Path, as_function
 from .queries import Around, Box, Constraints, Query, as_query
@@ -51,6 +52,10 @@ class Result:
     witness: Witness | None = field(repr=False)
     arithmetic: str = field(repr=False)
     progress: Progress = field(repr=False)
+    runtimes: list[Runtime] = field(repr=False)
+    """Those that the verdict covers, or that the witness was run in."""
+    suspect: Witness | None = field(repr=False)
+    """With `unknown`: an input that breaks the property in the runtime that `explanation` names."""
 
     def __str__(self) -> str:
         return f"{self.verdict}\n{self.explanation}"
@@ -62,13 +67,21 @@ class Result:
 class Limits:
     """The options of a search, whose time runs from when this is made."""
 
-    def __init__(self, timeout: float | None, arithmetic: Arithmetic | None, memory: int | None, threads: int) -> None:
+    def __init__(
+        self,
+        timeout: float | None,
+        arithmetic: Arithmetic | None,
+        memory: int | None,
+        threads: int,
+        runtime: Runtime | None,
+        float32_witness: bool = False,
+    ) -> None:
         if arithmetic not in (None, "real", "float32"):
             raise UsageError(f'arithmetic is "real" or "float32", not {arithmetic!r}')
         require_not_negative(timeout=timeout, memory=memory, threads=threads)
         self._start = time.monotonic()
         self._timeout = timeout
-        self._others = (threads, memory, arithmetic or "")
+        self._others = (threads, memory, arithmetic or "", runtime or "", float32_witness)
 
     def spent(self) -> float:
         return time.monotonic() - self._start
@@ -86,6 +99,8 @@ def verify(
     label: int | None = None,
     timeout: float | None = None,
     arithmetic: Arithmetic | None = None,
+    runtime: Runtime | None = None,
+    float32_witness: bool = False,
     memory: int | None = None,
     threads: int = 0,
     on_progress: Callable[[Progress], None] | None = None,
@@ -96,10 +111,11 @@ def verify(
     the behaviour is bad where `unsafe` holds, or any of several. Without `unsafe`, an `Around` asks whether another
     class can reach the score of `label`, which by default is the centre's top class.
 
+    A proof covers every runtime of the model's format, unless `runtime` names one.
     `timeout` is in seconds, loading included, and `memory` in bytes. The calling thread calls `on_progress` about ten
     times a second.
     """
-    limits = Limits(timeout, arithmetic, memory, threads)
+    limits = Limits(timeout, arithmetic, memory, threads, runtime, float32_witness)
     require_not_negative(label=label)
     if isinstance(query, Around) and unsafe is None:
         core = _one_model(model)
@@ -129,6 +145,8 @@ def verify(
         witness=answer["witness"] and _witness(Graph(problem.graph()), answer["witness"]),
         arithmetic=answer["arithmetic"],
         progress=Progress(answer["proved_share"], answer["domains"], answer["seconds"]),
+        runtimes=answer["runtimes"],
+        suspect=answer["suspect"] and _witness(Graph(problem.graph()), answer["suspect"]),
     )
 
 
@@ -138,15 +156,19 @@ def bounds(
     *,
     method: Literal["interval", "crown", "alpha"] = "crown",
     all_values: bool = False,
+    arithmetic: Arithmetic | None = None,
+    runtime: Runtime | None = None,
     threads: int = 0,
 ) -> dict[str, Box]:
     """Ranges that the outputs provably stay in, by name. `all_values` adds those in between.
 
     Of a VNN-LIB query only the bounds on single inputs count.
     """
-    require_not_negative(threads=threads)
+    limits = Limits(None, arithmetic, None, threads, runtime)
     problem = pose(model, region, all_values)
-    ranges = json.loads(interruptible(lambda control: problem.bounds(method, all_values, threads, control)))
+    ranges = json.loads(interruptible(lambda control: problem.bounds(method, all_values, limits.options(control))))
+    if ranges["reason"]:
+        warnings.warn(ranges["reason"], ModelWarning, 2)
     return {
         entry["name"]: Box(*(np.array(entry[end], np.float64).reshape(entry["shape"]) for end in ("lower", "upper")))
         for entry in [*ranges.get("values", []), *ranges["outputs"]]

@@ -161,7 +161,12 @@ std::string summary(const Compared& compared, const Style& style) {
            fmt::format("{} {}\n", style.paint(Tone::faint, sampling(compared)), ending);
   }
   const Tone tone = compared.comparison->verdict.transform(tone_of).value_or(Tone::faint);
-  return comparison_table(compared, style) + fmt::format("{} {}\n", style.paint(tone, what_it_means(compared)), ending);
+  std::string text = comparison_table(compared, style);
+  if (std::optional<Diagnostic> lost = compared.comparison->lost_precision) {
+    lost->severity = Severity::note;
+    text += diagnostic_line(*lost, style);
+  }
+  return text + fmt::format("{} {}\n", style.paint(tone, what_it_means(compared)), ending);
 }
 
 Json describe(const Compared& compared) {
@@ -173,6 +178,7 @@ Json describe(const Compared& compared) {
                         {"proved", comparison.proved},
                         {"arithmetic", comparison.proved ? Json(to_string(comparison.arithmetic)) : Json()},
                         {"runtimes", describe(comparison.runtimes)},
+                        {"lost_precision", comparison.lost_precision ? describe(*comparison.lost_precision) : Json()},
                         {"observed_in", describe(seen.runtimes)},
                         {"without_rounding", comparison.without_rounding},
                         {"identical", comparison.identical},

@@ -50,14 +50,16 @@ Json elements(const Tensor& tensor) {
 
 }  // namespace
 
+Json describe(const Diagnostic& diagnostic) {
+  return Json::Object{{"severity", to_string(diagnostic.severity)},
+                      {"code", diagnostic.code},
+                      {"node", text_or_null(diagnostic.node)},
+                      {"op", text_or_null(diagnostic.op)},
+                      {"message", diagnostic.message}};
+}
+
 Json describe(const std::vector<Diagnostic>& diagnostics) {
-  return Json::array_of(diagnostics, [](const Diagnostic& diagnostic) {
-    return Json::Object{{"severity", to_string(diagnostic.severity)},
-                        {"code", diagnostic.code},
-                        {"node", text_or_null(diagnostic.node)},
-                        {"op", text_or_null(diagnostic.op)},
-                        {"message", diagnostic.message}};
-  });
+  return Json::array_of(diagnostics, [](const Diagnostic& diagnostic) { return describe(diagnostic); });
 }
 
 Json::Object describe(std::string_view name, const Type& type) {

@@ -16,6 +16,7 @@
 namespace nir::report {
 
 /// Objects of "severity", "code", "node", "op" and "message". A missing node or operator is null.
+Json describe(const Diagnostic& diagnostic);
 Json describe(const std::vector<Diagnostic>& diagnostics);
 
 /// "name", "dtype" and "shape". What is no tensor has its whole type as its "dtype".

@@ -36,6 +36,7 @@ std::string InstanceTable::row(const InstanceResult& result) const {
 std::string totals(std::span<const ListRow> rows) {
   std::map<std::string_view, int> counts;
   std::set<std::string_view> covered;
+  std::set<Runtime> runtimes;
   double seconds = 0;
   for (const ListRow& row : rows) {
     if (!row.is_finished) {
@@ -44,14 +45,18 @@ std::string totals(std::span<const ListRow> rows) {
     }
     const InstanceResult& result = *row.result;
     ++counts[result.outcome()];
-    if (result.verdict == Verdict::unsat) covered.insert(result.arithmetic);
+    if (result.verdict == Verdict::unsat) {
+      covered.insert(result.arithmetic);
+      runtimes.insert_range(result.runtimes);
+    }
     seconds += result.seconds;
   }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
-  const std::string proofs =
-      covered.empty() ? "" : fmt::format(" Proofs cover {} arithmetic.", fmt::join(covered, " or "));
+  const std::string proofs = covered.empty() ? ""
+                                             : fmt::format(" Proofs cover {} arithmetic{}.", fmt::join(covered, " or "),
+                                                           coverage(std::vector(std::from_range, runtimes)));
   return fmt::format("{} in {}: {}.{}{}\n", counted(std::ssize(rows), "instance"), duration(seconds),
                      fmt::join(parts, ", "), proofs, counts.contains("unfinished") ? " The run was interrupted." : "");
 }

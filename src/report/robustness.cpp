@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "src/report/digits.hpp"
+#include "src/report/verdict.hpp"
 
 namespace nir::report {
 namespace {
@@ -156,8 +157,8 @@ std::string summary(const PointReport& report, const Style& style) {
                                                    counted(counts.unfinished, "point"), not_run)) +
             '\n';
   }
-  const std::string footer =
-      fmt::format("Proofs cover {} arithmetic ({})", report.arithmetic, duration(report.seconds));
+  const std::string footer = fmt::format("Proofs cover {} arithmetic{} ({})", report.arithmetic,
+                                         coverage(report.runtimes), duration(report.seconds));
   return text + style.paint(Tone::faint, footer) + '\n';
 }
 
@@ -165,6 +166,7 @@ Json describe(const PointReport& report) {
   const Counts counts(report.points);
   Json::Object document{{"version", 1},
                         {"arithmetic", report.arithmetic},
+                        {"runtimes", describe(report.runtimes)},
                         {"radius", report.radius},
                         {"seconds", report.seconds},
                         {"finished", counts.unfinished == 0},

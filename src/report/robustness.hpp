@@ -17,7 +17,8 @@ struct PointReport {
   bool largest_radius = false;
   std::optional<double> radius;     ///< With `largest_radius`, the limit if one was given.
   std::string arithmetic = "real";  ///< What the proofs cover, as JSON names it.
-  double seconds = 0;               ///< Loading included.
+  std::vector<Runtime> runtimes;
+  double seconds = 0;  ///< Loading included.
 
   /// `sat` if any point is refuted, and `unsat` if all are proved.
   Verdict verdict() const;

@@ -121,6 +121,7 @@ Json describe(const Answer& answer) {
                       {"domains", result.progress.domains},
                       {"proved_share", result.progress.proved_share},
                       {"operations", result.operations},
+                      {"lost_precision", result.lost_precision ? describe(*result.lost_precision) : Json()},
                       {"reason", text_or_null(result.reason)},
                       {"witness", result.witness ? Json(describe_witness(answer.graph, *result.witness)) : Json()},
                       {"suspect", result.suspect ? describe_suspect(answer.graph, *result.suspect) : Json()}};

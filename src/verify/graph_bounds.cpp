@@ -10,10 +10,12 @@
 #include <nir/lower.hpp>
 
 #include "src/passes/names.hpp"
+#include "src/verify/bounds/bounds.hpp"
 #include "src/verify/bounds/undefined.hpp"
 #include "src/verify/certify/cross_check.hpp"
 #include "src/verify/certify/domain.hpp"
 #include "src/verify/lower/inlining.hpp"
+#include "src/verify/lower/plan.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/prepared_model.hpp"
 #include "src/verify/quantized/point_runner.hpp"
@@ -89,24 +91,38 @@ class GraphBounder {
   void add(const Graph& graph, bool is_as_written) {
     const bool is_quantized = network_.arithmetic() == Arithmetic::quantized;
     std::optional<Box> at_point;
-    if (point_ && is_quantized) at_point = PointRunner(lowering::inline_bodies(graph)).hull(*point_);
+    if (point_ && is_quantized && options_.arithmetic != Arithmetic::float32)
+      at_point = PointRunner(lowering::inline_bodies(graph)).hull(*point_);
     if (at_point && at_point->lower == at_point->upper && !options_.all_layers) {
       widen(result_.output, *at_point);
       return;
     }
-    const Network network =
-        is_as_written ? network_
-                      : lower(graph, {.name_every_value = options_.all_layers, .arithmetic = network_.arithmetic()});
-    if (network.arithmetic() == Arithmetic::quantized) result_.arithmetic = Arithmetic::quantized;
+    const bool in_float32 = options_.arithmetic == Arithmetic::float32;
+    const auto lowered = [&](Arithmetic arithmetic) {
+      return lower(graph, {.name_every_value = options_.all_layers, .arithmetic = arithmetic});
+    };
+    Network network =
+        is_as_written && !in_float32 ? network_ : lowered(in_float32 ? Arithmetic::float32 : network_.arithmetic());
     cross_check(graph, network, query_, options_.stop);
-    Bounds bounds = compute_bounds(network, query_, options_);
+    auto [bounds, lost] = options_.arithmetic ? CheckedBounds{compute_bounds(network, query_, options_)}
+                                              : compute_checked_bounds(network, query_, options_);
+    if (lost) {
+      result_.reason = to_string(*lost) + ", so the ranges allow for the worst rounding";
+      network = lowered(Arithmetic::float32);
+      bounds = compute_bounds(network, query_, options_);
+    }
+    if (network.arithmetic() == Arithmetic::float32) {
+      const std::vector<Diagnostic> unbounded = lowering::make_plan(graph, Arithmetic::float32).opaque_nodes;
+      if (!unbounded.empty() && !lost) result_.reason = to_string(unbounded.front());
+    }
     if (result_.reason.empty()) result_.reason = bounds.reason;
+    result_.arithmetic = std::max(result_.arithmetic, network.arithmetic());
     for (std::size_t i = 0; at_point && i < at_point->lower.size(); ++i) {
       bounds.output.lower[i] = std::max(bounds.output.lower[i], at_point->lower[i]);
       bounds.output.upper[i] = std::min(bounds.output.upper[i], at_point->upper[i]);
     }
     widen(result_.output, bounds.output);
-    if (!is_as_written) {
+    if (network.layers().data() != network_.layers().data()) {
       widen_by_name(network_, result_, network, bounds);
       return;
     }

@@ -69,7 +69,8 @@ VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const
     return result;
   }
   const bool is_exact = is_replayed || !execution.enclosure;
-  if (is_exact && written_.network().arithmetic() == Arithmetic::quantized && !wants_float32(query, options)) {
+  if (is_exact && written_.network().arithmetic() == Arithmetic::quantized && !wants_float32(query, options) &&
+      !options.require_float32_query) {
     if (std::optional<VerifyResult> result = decide_single_point(execution.graph, query)) return *std::move(result);
   }
   if (is_exact) return prepared(execution).verify(query, options);

@@ -34,7 +34,9 @@ VerifyResult verify(const Network& network, const Query& query, const VerifyOpti
     throw Error(Failure::usage, "unsupported-arithmetic",
                 "a proof for float32 needs the model, or a network that was lowered for float32");
   }
-  VerifyResult result = verifier::search(network, model, query, options);
+  VerifyOptions own = options;
+  own.arithmetic = network.arithmetic();
+  VerifyResult result = verifier::search(network, model, query, own);
   result.arithmetic = network.arithmetic();
   return result;
 }

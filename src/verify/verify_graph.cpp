@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include <fmt/format.h>
 #include <nir/lower.hpp>
 
+#include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/certify/runnable.hpp"
+#include "src/verify/float32/escalation.hpp"
 #include "src/verify/float32/float_query.hpp"
 #include "src/verify/float32/margin_probe.hpp"
 #include "src/verify/lower/plan.hpp"
@@ -24,12 +28,35 @@ namespace nir::verifier {
 namespace {
 
 VerifyResult search_in_float32(const Graph& graph, const Query& query, const Runnable& model,
-                               const Deadline& deadline) {
-  const Network network = lower(graph, {.arithmetic = Arithmetic::float32});
+                               const VerifyOptions& options) {
+  const Deadline deadline(options);
+  lowering::Plan plan = lowering::make_plan(graph, Arithmetic::float32);
+  // Unless float32 was asked for, the nodes that cannot be bounded are run, as they are for a proof over the reals.
+  plan.runs_opaque_part_exactly = plan.runs_opaque_part_exactly || !options.arithmetic;
+  const Network network = lowering::lower(plan);
   const FusedNetwork fused = fuse(network);
+  // At a jump no single point can be bounded, while the values on both sides can be run.
+  if (fused.has_opaque_stage())
+    return search({.query = query, .network = network, .fused = fused}, model, deadline.rest());
   std::atomic<bool> hopeless = false;
   return search({.query = query, .network = network, .fused = fused}, model, deadline.rest(),
                 [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
+}
+
+/// For a float graph, whose real network is the problem's.
+VerifyResult search_floats(const Graph& graph, const Problem& problem, const Runnable& model,
+                           const Deadline& deadline) {
+  const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
+    return arithmetic == Arithmetic::real ? search(problem, model, options)
+                                          : search_in_float32(graph, problem.query, model, options);
+  };
+  return search_with_escalation(search_in, deadline);
+}
+
+bool loses_precision(const Problem& problem, const VerifyOptions& options) {
+  return !options.arithmetic && !problem.query.regions.empty() && notes_rounding(problem.network) &&
+         find_lost_precision(problem.network, problem.fused, problem.query,
+                             std::bind_front(sizes_in, std::cref(problem.query), std::cref(problem.network)), options);
 }
 
 /// One search, whose proof covers this arithmetic.
@@ -38,10 +65,11 @@ VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic cover
   if (std::optional<Restatement> restated =
           restate(graph, problem.query, trusts_runs ? Proof::also_by_runs : Proof::by_bounds)) {
     const Network network = lower(restated->graph);
-    if (problem.query.networks.size() > 1 && network.arithmetic() == covered) {
+    const FusedNetwork fused = fuse(network);
+    if (problem.query.networks.size() > 1 && network.arithmetic() == covered &&
+        !loses_precision({.query = restated->query, .network = network, .fused = fused}, deadline.rest())) {
       drop_cases_refuted_by_twins(restated->query, network, deadline.rest());
     }
-    const FusedNetwork fused = fuse(network);
     return carry_back(
         decide(restated->graph, {.query = restated->query, .network = network, .fused = fused}, covered, deadline),
         *restated, problem.query);
@@ -51,25 +79,31 @@ VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic cover
     return attack_through(*floats, problem.query, model, deadline);
   }
   if (model.quantized || std::ranges::any_of(model.input_types, is_integer)) {
-    return search_codes(graph, problem, covered, deadline.rest());
+    const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
+      return search_codes(graph, problem, arithmetic, options);
+    };
+    return covered == Arithmetic::real ? search_with_escalation(search_in, deadline)
+                                       : search_in(covered, deadline.rest());
   }
-  if (covered == Arithmetic::float32) return search_in_float32(graph, problem.query, model, deadline);
+  if (covered == Arithmetic::float32) return search_in_float32(graph, problem.query, model, deadline.rest());
   if (const std::optional<Graph> scoring = without_final_softmax(graph, problem.query)) {
     const Network network = lower(*scoring);
     const FusedNetwork fused = fuse(network);
     // Scores that a mask makes infinite can be bounded only through the Softmax.
     if (fused.finite) {
-      return search({.query = problem.query, .network = network, .fused = fused}, model, deadline.rest());
+      return search_floats(*scoring, {.query = problem.query, .network = network, .fused = fused}, model, deadline);
     }
   }
   if (const std::optional<Query> query = about_scores(graph, problem.query)) {
     const Graph scoring = *without_final_argmax(graph);
     const Network network = lower(scoring);
-    VerifyResult result = search(network, runnable(scoring, network), *query, deadline.rest());
+    const FusedNetwork fused = fuse(network);
+    VerifyResult result = search_floats(scoring, {.query = *query, .network = network, .fused = fused},
+                                        runnable(scoring, network), deadline);
     if (result.witness) result.witness->outputs = model.run(result.witness->inputs);
     return result;
   }
-  return search(problem, model, deadline.rest());
+  return search_floats(graph, problem, model, deadline);
 }
 
 /// A witness may hold only while the query's own literals and sums are exact. Then another is needed.
@@ -90,8 +124,8 @@ VerifyResult clear_of_rounding(VerifyResult found, const Graph& graph, const Pro
 
 /// For a query that has been proved in the model's usual arithmetic.
 VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const Deadline& deadline) {
-  if (const auto unbounded = lowering::make_plan(graph, Arithmetic::float32).opaque_nodes; !unbounded.empty()) {
-    return {.reason = to_string(unbounded.front())};
+  if (const lowering::Plan plan = lowering::make_plan(graph, Arithmetic::float32); !plan.runs_opaque_part_exactly) {
+    return {.reason = to_string(plan.opaque_nodes.front())};
   }
   const std::optional<Query> rounded = widened_by_rounding(problem.query, graph, deadline.token());
   if (!rounded) return {.reason = "nir has no bound on how far the query's own arithmetic may move its region"};
@@ -112,17 +146,30 @@ bool wants_float32(const Query& query, const VerifyOptions& options) {
 }
 
 VerifyResult verify_graph(const Graph& graph, const Problem& problem, const VerifyOptions& options) {
-  const Deadline deadline(options);
+  const bool wants_float32 = verifier::wants_float32(problem.query, options);
+  VerifyOptions own = options;
+  if (wants_float32) own.arithmetic = Arithmetic::float32;
+  const Deadline deadline(own);
   check_fit(problem.query, problem.network);
   const Arithmetic usual = problem.network.arithmetic();
   VerifyResult first = decide(graph, problem, usual, deadline);
-  const bool wants_float32 = verifier::wants_float32(problem.query, options);
-  if (wants_float32 && first.witness) first = clear_of_rounding(std::move(first), graph, problem, deadline);
-  first.arithmetic = usual;
+  if (first.witness && options.require_float32_query) {
+    const Query query = read_in_float32(problem.query);
+    first = clear_of_rounding(std::move(first), graph, {query, problem.network, problem.fused}, deadline);
+  } else if (first.witness && wants_float32) {
+    first = clear_of_rounding(std::move(first), graph, problem, deadline);
+  } else if (first.witness && declares_floats(problem.query)) {
+    // Any witness answers the question, but one that the query's own types confirm is worth as long again.
+    const Deadline briefly(deadline.slice(std::max(deadline.elapsed(), Seconds(0.1))));
+    if (VerifyResult better = clear_of_rounding(first, graph, problem, briefly); better.witness)
+      first = std::move(better);
+  }
+  first.arithmetic = std::max(first.arithmetic, usual);
   if (first.verdict == Verdict::unsat && usual == Arithmetic::real && problem.fused.has_opaque_stage()) {
-    first.reason =
-        "no input in the region has the queried behaviour, in real arithmetic but for the nodes that cannot be "
-        "bounded, which were run on every value that reaches them";
+    first.reason = fmt::format(
+        "no input in the region has the queried behaviour, in {} arithmetic but for the nodes that cannot be "
+        "bounded, which were run on every value that reaches them",
+        to_string(first.arithmetic));
   }
   if (!wants_float32 || usual == Arithmetic::float32) return first;
 

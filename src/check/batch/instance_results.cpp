@@ -16,10 +16,12 @@ using checking::Document;
 constexpr std::array all_verdicts{Verdict::sat, Verdict::unsat, Verdict::unknown, Verdict::timed_out};
 
 Document instance_document(const InstanceResult& result) {
-  return {{"model", result.model},          {"query", result.query},
-          {"verdict", result.outcome()},    {"seconds", result.seconds},
-          {"domains", result.domains},      {"reason", checking::text_or_null(result.reason)},
-          {"arithmetic", result.arithmetic}};
+  std::vector<std::string> runtimes;
+  for (const Runtime runtime : result.runtimes) runtimes.emplace_back(to_string(runtime));
+  return {{"model", result.model},           {"query", result.query},
+          {"verdict", result.outcome()},     {"seconds", result.seconds},
+          {"domains", result.domains},       {"reason", checking::text_or_null(result.reason)},
+          {"arithmetic", result.arithmetic}, {"runtimes", runtimes}};
 }
 
 InstanceResult instance_result_of(const Document& line) {
@@ -29,6 +31,9 @@ InstanceResult instance_result_of(const Document& line) {
                         .arithmetic = line.at("arithmetic"),
                         .seconds = line.at("seconds"),
                         .domains = line.at("domains")};
+  for (const std::string& name : line.value("runtimes", std::vector<std::string>())) {
+    result.runtimes.push_back(runtime_named(name).value_or(Runtime::reference));
+  }
   if (line.at("verdict") != "error") result.verdict = checking::enumerator(all_verdicts, line.at("verdict"));
   return result;
 }
@@ -39,6 +44,7 @@ std::string options_text(const InstanceOptions& options) {
   std::string text = fmt::format("{} arithmetic", arithmetic ? to_string(*arithmetic) : "declared");
   if (options.search.runtime) text += fmt::format(", runtime {}", to_string(*options.search.runtime));
   if (options.search.require_float64) text += ", witnesses in float64";
+  if (options.search.require_float32_query) text += ", witnesses in float32";
   for (const auto& [name, size] : options.shapes.dims) text += fmt::format(", {}={}", name, size);
   for (const auto& [name, extents] : options.shapes.inputs) text += fmt::format(", {}={}", name, to_string(extents));
   return text;

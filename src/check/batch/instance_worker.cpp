@@ -110,6 +110,7 @@ class Attempt {
     return {.verdict = found.verdict,
             .reason = found.reason,
             .arithmetic = std::string(arithmetic_of(found, problem.graph)),
+            .runtimes = found.runtimes,
             .domains = found.progress.domains};
   }
 

@@ -37,6 +37,8 @@ class Verify final : public Command {
                  .choices = {"sat", "unsat", "unknown", "timed-out"}},
                 search_.arithmetic_option(),
                 search_.runtime_option(),
+                {"--float32-witness", &search_.float32_witness,
+                 "Accept only counterexamples that also meet the query when it is evaluated in float32"},
                 {"--network NAME=MODEL", &networks_,
                  "Instead of MODEL: the model of a network that QUERY declares; repeat it for each"},
                 {"--serialise-assignments DIR", &assignment_folder_,

@@ -138,6 +138,7 @@ Exit VerifyPoints::run(Context context) const {
     keep([&] { found.points[index] = point; });
   };
   keep([&] {
+    found.runtimes = options.search.runtime ? std::vector{*options.search.runtime} : runtimes_for(problem.graph);
     found.arithmetic = to_string(options.search.arithmetic == Arithmetic::float32 ? Arithmetic::float32
                                                                                   : problem.network.arithmetic());
   });

@@ -36,6 +36,7 @@ VerifyOptions SearchOptions::for_library(const Stopwatch& stopwatch) const {
   VerifyOptions options{.threads = static_cast<unsigned>(threads),
                         .runtime = runtime_named(runtime),
                         .require_float64 = arithmetic == "real",
+                        .require_float32_query = float32_witness,
                         .stop = stop};
   if (!arithmetic.empty()) options.arithmetic = arithmetic == "real" ? Arithmetic::real : Arithmetic::float32;
   if (memory.bytes > 0) options.memory = memory.bytes;

@@ -17,6 +17,7 @@ struct SearchOptions {
   std::optional<double> timeout;
   std::string arithmetic;  ///< Empty for what the query declares.
   std::string runtime;     ///< Empty for all.
+  bool float32_witness = false;
   MemorySize memory;
   int threads = 0;
   std::stop_token stop;

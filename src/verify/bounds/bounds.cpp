@@ -1,3 +1,7 @@
+#include "src/verify/bounds/bounds.hpp"
+
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <ranges>
 #include <span>
@@ -9,6 +13,7 @@
 #include <nir/bounds.hpp>
 #include <nir/diagnostic.hpp>
 
+#include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/bounds/sweep.hpp"
 #include "src/verify/bounds/undefined.hpp"
 #include "src/verify/certify/problem.hpp"
@@ -33,6 +38,7 @@ void check_fit(const Box& inputs, std::size_t size) {
 }
 
 Box bound_neurons(const FusedNetwork& network, const Box& inputs, const BoundsOptions& options) {
+  check_fit(inputs, network.input_size());
   const auto wanted = [&](std::size_t stage, std::span<const Neuron> unstable) {
     if (!options.all_layers && stage + 1 < network.stages.size()) return std::ranges::to<std::vector>(unstable);
     return std::ranges::to<std::vector>(std::views::iota(Neuron{0}, static_cast<Neuron>(network.stages[stage].size)));
@@ -59,9 +65,8 @@ FusedNetwork fuse_for(const Network& network, const BoundsOptions& options) {
   return keeps_all_that_may_fail(network, fused) ? std::move(fused) : fuse(network, Fusion::keep_every_layer);
 }
 
-Bounds bounds_over(const Network& network, const FusedNetwork& fused, const Box& inputs, const BoundsOptions& options) {
-  check_fit(inputs, network.input_size());
-  const Box z = bound_neurons(fused, inputs, options);
+Bounds bounds_of(const Network& network, const FusedNetwork& fused, const Box& inputs, const Box& z,
+                 const BoundsOptions& options) {
   const auto ranges = [&](LayerId id) {
     return id == Network::input ? inputs : ranges_of(fused, fused.stages[fused.stage_of[id]], z);
   };
@@ -71,33 +76,57 @@ Bounds bounds_over(const Network& network, const FusedNetwork& fused, const Box&
   return bounds;
 }
 
+CheckedBounds bounds_over(const Network& network, const Query& query, const BoundsOptions& options, bool checked) {
+  if (query.regions.empty()) {
+    throw Error(Failure::usage, "vacuous-query", "the query's bounds contradict each other, so its region is empty");
+  }
+  const FusedNetwork fused = fuse_for(network, options);
+  Box neurons;
+  CheckedBounds hull;
+  for (Box inputs; const Region& region : query.regions) {
+    enclose(region, inputs);
+    Box z = bound_neurons(fused, inputs, options);
+    Bounds bounds = bounds_of(network, fused, inputs, z, options);
+    if (neurons.lower.empty()) {
+      neurons = std::move(z);
+      hull.bounds = std::move(bounds);
+      continue;
+    }
+    widen(neurons, z);
+    if (hull.bounds.reason.empty()) hull.bounds.reason = bounds.reason;
+    widen(hull.bounds.output, bounds.output);
+    for (auto [kept, box] : std::views::zip(hull.bounds.layers, bounds.layers)) widen(kept, box);
+  }
+  if (!checked || !notes_rounding(network)) return hull;
+  // An error matters only beside the end of a range that it could cross.
+  const auto sizes = [&](std::size_t samples) {
+    std::vector<double> found = typical_sizes(query, network, samples);
+    for (auto [size, lower, upper] : std::views::zip(found, hull.bounds.output.lower, hull.bounds.output.upper)) {
+      size = std::max(size, std::min(std::abs(lower), std::abs(upper)));
+    }
+    return found;
+  };
+  hull.lost_precision = find_lost_precision({network, fused, hull_of(query), neurons}, sizes);
+  return hull;
+}
+
 }  // namespace
+
+CheckedBounds compute_checked_bounds(const Network& network, const Query& query, const BoundsOptions& options) {
+  return bounds_over(network, query, options, true);
+}
+
 }  // namespace nir::verifier
 
 namespace nir {
 
 Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOptions& options) {
-  return verifier::bounds_over(network, verifier::fuse_for(network, options), inputs, options);
+  const verifier::FusedNetwork fused = verifier::fuse_for(network, options);
+  return verifier::bounds_of(network, fused, inputs, verifier::bound_neurons(fused, inputs, options), options);
 }
 
 Bounds compute_bounds(const Network& network, const Query& query, const BoundsOptions& options) {
-  if (query.regions.empty()) {
-    throw Error(Failure::usage, "vacuous-query", "the query's bounds contradict each other, so its region is empty");
-  }
-  const verifier::FusedNetwork fused = verifier::fuse_for(network, options);
-  const auto over = [&](const Region& region) {
-    Box inputs;
-    verifier::enclose(region, inputs);
-    return verifier::bounds_over(network, fused, inputs, options);
-  };
-  Bounds hull = over(query.regions.front());
-  for (const Region& region : query.regions | std::views::drop(1)) {
-    const Bounds bounds = over(region);
-    verifier::widen(hull.output, bounds.output);
-    if (hull.reason.empty()) hull.reason = bounds.reason;
-    for (auto [kept, box] : std::views::zip(hull.layers, bounds.layers)) verifier::widen(kept, box);
-  }
-  return hull;
+  return verifier::bounds_over(network, query, options, false).bounds;
 }
 
 }  // namespace nir

@@ -67,7 +67,8 @@ bool Sweep::run(Domain& domain, const Plan& plan) {
     const Stage& at = network_.stages[stage];
     relaxation_.narrow_by_intervals(stage, relaxation_.all(stage), z);
     // Next to the input intervals are exact.
-    const bool passes_help = stage > 1 && at.kind != StageKind::product && at.kind != StageKind::opaque;
+    const bool passes_help =
+        (stage > 1 || at.terms.size() > 1) && at.kind != StageKind::product && at.kind != StageKind::opaque;
     if (passes_help && plan.by_lines) narrow_by_lines(stage, choose(plan.by_lines), z);
     if (has_empty_range(at, z)) return false;
     if (passes_help && plan.by_alpha_crown) narrow_by_alpha_crown(stage, choose(plan.by_alpha_crown), plan, domain);

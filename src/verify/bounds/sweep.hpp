@@ -22,6 +22,10 @@ class Sweep {
   /// Of a stage's unstable neurons, or of others, those to narrow.
   using Choice = std::function<std::vector<Neuron>(std::size_t stage, std::span<const Neuron> unstable)>;
 
+  static std::vector<Neuron> every_unstable(std::size_t /*stage*/, std::span<const Neuron> unstable) {
+    return {unstable.begin(), unstable.end()};
+  }
+
   struct Plan {
     Choice by_lines;        ///< By one pass along the neurons' bounding lines. Empty for none.
     Choice by_alpha_crown;  ///< Then with lines that are optimised for each end of each range. Empty for none.

@@ -68,7 +68,8 @@ bool Certifier::bound_neurons(Domain& domain, PassObserver& observer, std::size_
     const auto neurons = first_time ? relaxation_.all(stage) : relaxation_.find_unstable(stage, domain.neurons);
     relaxation_.narrow_by_intervals(stage, neurons, domain.neurons);
     // Next to the input they are exact, and a pass adds only what cuts say.
-    const bool intervals_suffice = stage == 1 && network.input_size() > few_inputs;
+    const bool intervals_suffice =
+        stage == 1 && network.stages[1].terms.size() == 1 && network.input_size() > few_inputs;
     if (!intervals_suffice && !narrow_unstable(stage, domain, observer, threads)) return false;
     relaxation_.relax(stage, domain.neurons);
   }

@@ -1,5 +1,7 @@
 #include "src/verify/certify/problem.hpp"
 
+#include "src/verify/certify/domain.hpp"
+
 namespace nir::verifier {
 
 void enclose(const Region& region, Box& box) {
@@ -9,6 +11,17 @@ void enclose(const Region& region, Box& box) {
     box.lower[i] = region.box[i].lower.rounded_down();
     box.upper[i] = region.box[i].upper.rounded_up();
   }
+}
+
+Box hull_of(const Query& query) {
+  Box hull;
+  Box box;
+  enclose(query.regions.front(), hull);
+  for (const Region& region : query.regions) {
+    enclose(region, box);
+    widen(hull, box);
+  }
+  return hull;
 }
 
 }  // namespace nir::verifier

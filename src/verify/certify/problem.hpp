@@ -34,4 +34,7 @@ struct Candidate {
 /// The smallest box of doubles around a region.
 void enclose(const Region& region, Box& box);
 
+/// The same around all of a query's regions, of which it must have one.
+Box hull_of(const Query& query);
+
 }  // namespace nir::verifier

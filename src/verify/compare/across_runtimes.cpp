@@ -59,6 +59,7 @@ void merge(Comparison& all, const Comparison& further) {
   all.proved = all.proved && further.proved ? std::optional(std::max(*all.proved, *further.proved)) : std::nullopt;
   all.without_rounding.reset();
   all.arithmetic = std::max(all.arithmetic, further.arithmetic);
+  if (!all.lost_precision) all.lost_precision = further.lost_precision;
   all.identical = all.identical && further.identical;
   all.finished = all.finished && further.finished;
   if (further.verdict == Verdict::sat) {

@@ -47,7 +47,8 @@ double exact_bound(std::span<const double> one, std::span<const double> other) {
 CellSearch::CellSearch(Study& study, const Box& inputs)
     : study_(study),
       inputs_(inputs),
-      models_{ComparedModel(study.first, inputs), ComparedModel(study.second, inputs)} {}
+      models_{ComparedModel(study.first, inputs, *study.options.search.arithmetic),
+              ComparedModel(study.second, inputs, *study.options.search.arithmetic)} {}
 
 std::unique_ptr<CellSearch> CellSearch::make(Study& study) {
   const auto takes_floats = [](const Graph& graph) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <ranges>
 #include <utility>
@@ -10,12 +11,16 @@
 #include <nir/compare.hpp>
 #include <nir/lower.hpp>
 
+#include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/certify/domain.hpp"
 #include "src/verify/certify/problem.hpp"
 #include "src/verify/compare/cell_search.hpp"
 #include "src/verify/compare/claims.hpp"
 #include "src/verify/compare/halving.hpp"
 #include "src/verify/compare/study.hpp"
+#include "src/verify/lower/inlining.hpp"
+#include "src/verify/lower/plan.hpp"
+#include "src/verify/lower/quantized.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/prepared_model.hpp"
 #include "src/verify/restate/twin.hpp"
@@ -173,6 +178,18 @@ void check_claims(const Study& study) {
   }
 }
 
+std::optional<Diagnostic> lost_precision(const Graph& graph, const Query& region, const VerifyOptions& options) {
+  const auto is_fixed = [&](ValueId output) { return graph.type(output).extents().has_value(); };
+  if (!obstacles(graph).empty() || !std::ranges::all_of(graph.output_values(), is_fixed) ||
+      lowering::has_quantized_activations(lowering::inline_bodies(graph))) {
+    return {};
+  }
+  const Network network = lower(graph);
+  if (!notes_rounding(network)) return {};
+  return find_lost_precision(network, fuse(network), region,
+                             std::bind_front(typical_sizes, std::cref(region), std::cref(network)), options);
+}
+
 Verdict work_on(Study& study) {
   if (halves_are_one(study.pair)) {
     study.observer.explore(study.region, 1, {}, study.deadline);
@@ -186,7 +203,7 @@ Verdict work_on(Study& study) {
     study.observer.explore(study.region, runs_without_a_proof, Seconds(5), study.deadline);
     return Verdict::unknown;
   }
-  const Network network = lower(study.pair);
+  const Network network = lower(study.pair, {.arithmetic = *study.options.search.arithmetic});
   study.arithmetic = network.arithmetic();
   return Comparer(study, network).run();
 }
@@ -195,13 +212,22 @@ Verdict work_on(Study& study) {
 
 Comparison compare_graphs(const Graph& first, const Graph& second, const Query& region, const CompareOptions& options) {
   require_region(first, region);
-  Study study(first, second, region, options);
+  const Deadline deadline(options.search);
+  std::optional<Diagnostic> lost;
+  for (const Graph* graph : {&first, &second}) {
+    if (!lost && !options.search.arithmetic) lost = lost_precision(*graph, region, deadline.rest());
+  }
+  CompareOptions own = options;
+  own.search = deadline.rest();
+  own.search.arithmetic = options.search.arithmetic.value_or(lost ? Arithmetic::float32 : Arithmetic::real);
+  Study study(first, second, region, own);
+  study.lost_precision = lost;
   require_fixed_outputs(study.pair);
   check_claims(study);
   const Verdict outcome = work_on(study);
   if (outcome != Verdict::unknown) study.reason.clear();
   if (std::isinf(study.proved()) && std::isfinite(study.observed())) {
-    const std::vector<Diagnostic> opaque = opaque_nodes(study.pair);
+    const std::vector<Diagnostic> opaque = lowering::make_plan(study.pair, *own.search.arithmetic).opaque_nodes;
     if (!opaque.empty()) study.reason = "a model cannot be bounded: " + to_string(opaque.front());
   }
   Comparison comparison = study.result();

@@ -8,14 +8,16 @@
 
 #include "src/verify/certify/envelope.hpp"
 #include "src/verify/lower/inlining.hpp"
+#include "src/verify/lower/quantized.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/resources/time_slices.hpp"
 
 namespace nir::verifier {
 
-ComparedModel::ComparedModel(const Graph& graph, const Box& inputs)
+ComparedModel::ComparedModel(const Graph& graph, const Box& inputs, Arithmetic arithmetic)
     : graph_(lowering::inline_bodies(graph)),
-      network_(nir::lower(graph_)),
+      network_(nir::lower(
+          graph_, {.arithmetic = lowering::has_quantized_activations(graph_) ? Arithmetic::quantized : arithmetic})),
       prepared_(graph_, network_),
       codes_(graph_),
       has_table_(network_.arithmetic() == Arithmetic::quantized),

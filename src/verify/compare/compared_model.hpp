@@ -17,7 +17,7 @@ namespace nir::verifier {
 /// a table of its outputs. Any other is bounded and searched.
 class ComparedModel {
  public:
-  ComparedModel(const Graph& graph, const Box& inputs);
+  ComparedModel(const Graph& graph, const Box& inputs, Arithmetic arithmetic);
 
   /// Null unless the model quantizes every input that varies.
   InputCodes* codes() { return has_table_ ? &codes_ : nullptr; }

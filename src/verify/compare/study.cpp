@@ -53,7 +53,8 @@ bool Study::limit_is_broken() const {
 bool Study::limit_holds() const { return !options.at_most || proved_ <= options.at_most->rounded_down(); }
 
 Comparison Study::result() const {
-  Comparison comparison{.observed = observer.worst(), .arithmetic = arithmetic, .reason = reason};
+  Comparison comparison{
+      .observed = observer.worst(), .arithmetic = arithmetic, .lost_precision = lost_precision, .reason = reason};
   if (const double bound = std::max(proved_, observed()); std::isfinite(bound)) comparison.proved = bound;
   if (proved_ < observed()) comparison.without_rounding = proved_;
   if (limit_is_broken()) {

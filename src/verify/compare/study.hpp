@@ -27,6 +27,7 @@ class Study {
   Observer observer;
 
   Arithmetic arithmetic = Arithmetic::real;
+  std::optional<Diagnostic> lost_precision;
   std::string reason;
   double reached = 0;  ///< A difference that some runtime gives, though perhaps not the evaluator.
 

@@ -67,16 +67,6 @@ void move_ends_out(InputRange& range, double distance) {
 }
 
 /// The query must have a region.
-Box hull_of(const Query& query) {
-  Box hull;
-  enclose(query.regions.front(), hull);
-  for (Box box; const Region& region : query.regions) {
-    enclose(region, box);
-    widen(hull, box);
-  }
-  return hull;
-}
-
 std::vector<double> magnitudes_in(const Box& box) {
   const auto magnitude = [](double lower, double upper) { return std::max(std::abs(lower), std::abs(upper)); };
   return {std::from_range, std::views::zip_transform(magnitude, box.lower, box.upper)};
@@ -180,6 +170,32 @@ std::optional<Query> widened_by_rounding(Query query, const Graph& graph, const 
     } else {
       constraint = {};  // It may overflow, and so hold anywhere.
     }
+  }
+  return query;
+}
+
+Query read_in_float32(Query query) {
+  if (declares_floats(query)) return query;
+  for (std::vector<QueryTensor>* tensors : {&query.inputs, &query.outputs}) {
+    for (QueryTensor& tensor : *tensors) {
+      if (tensor.element_type == "real") tensor.element_type = "float32";
+    }
+  }
+  using Kind = QueryStep::Kind;
+  for (Constraint& constraint : query.constraints) {
+    if (!constraint.outputs.empty() && constraint.outputs.back().index >= query.output_size()) continue;
+    constraint.steps = {{.kind = Kind::literal}};
+    for (const auto& [terms, kind] :
+         {std::pair(&constraint.inputs, Kind::input), {&constraint.outputs, Kind::output}}) {
+      for (const Term& term : *terms) {
+        constraint.steps.append_range(std::vector<QueryStep>{{.kind = Kind::literal, .literal = term.coefficient},
+                                                             {.kind = kind, .index = term.index},
+                                                             {.kind = Kind::multiply},
+                                                             {.kind = Kind::add}});
+      }
+    }
+    constraint.steps.push_back({.kind = Kind::literal, .literal = constraint.bound});
+    constraint.steps.push_back({.kind = Kind::subtract});
   }
   return query;
 }

@@ -14,6 +14,9 @@ namespace nir::verifier {
 /// Whether a query declares a tensor with a float type, and so asks about the model as it runs.
 bool declares_floats(const Query& query);
 
+/// The same query as a tool reads it that computes in float32, whatever the query declares.
+Query read_in_float32(Query query);
+
 /// A query that has all the counterexamples that this one has with rounding. Nothing if rounding may move the bounds on
 /// its inputs without a known limit. The graph must fit the query.
 std::optional<Query> widened_by_rounding(Query query, const Graph& graph, const std::stop_token& stop);

@@ -1,5 +1,11 @@
 #include "src/verify/float32/margin_probe.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <ranges>
+#include <utility>
+
 #include "src/verify/certify/certifier.hpp"
 #include "src/verify/certify/exact.hpp"
 
@@ -7,6 +13,7 @@ namespace nir::verifier {
 namespace {
 
 constexpr std::size_t boxes_per_probe = 64;
+constexpr std::size_t neurons_to_run = 1 << 20;
 constexpr std::int64_t exact_operations = 100'000;
 
 class MarginProbe final : public Tactic {
@@ -49,6 +56,23 @@ class MarginProbe final : public Tactic {
     for (const std::uint32_t index : single.cases) {
       findings.candidates.push_back({.region = domain.region, .case_index = index, .inputs = point});
     }
+    Box region;
+    enclose(problem_.query.regions[domain.region], region);
+    for (const Box& box : {domain.inputs, region}) sample(single, box, findings);
+  }
+
+  // No gradient leads to a counterexample that only rounding makes, so the model is run at random.
+  void sample(const Domain& open, const Box& box, Findings& findings) {
+    const std::size_t runs = std::clamp<std::size_t>(neurons_to_run / problem_.fused.neuron_count, 16, 1024);
+    for (std::size_t run = 0; run < runs; ++run) {
+      Candidate candidate{.region = open.region, .case_index = open.cases[run % open.cases.size()]};
+      for (const auto [lower, upper] : std::views::zip(box.lower, box.upper)) {
+        // A fifth of the inputs lie on each face.
+        const double share = std::clamp(std::uniform_real_distribution(-1.0 / 3, 4.0 / 3)(random_), 0.0, 1.0);
+        candidate.inputs.push_back(std::lerp(lower, upper, share));
+      }
+      findings.candidates.push_back(std::move(candidate));
+    }
   }
 
   const Problem& problem_;
@@ -56,6 +80,7 @@ class MarginProbe final : public Tactic {
   Certifier certifier_;
   std::atomic<bool>& hopeless_;
   std::size_t boxes_ = 0;
+  std::minstd_rand random_;
 };
 
 }  // namespace

@@ -65,6 +65,13 @@ Elements multiply(Assembler& assembler, std::span<const Element> left, std::span
   return std::move(sums).finish();
 }
 
+Elements with_error_of(Assembler& assembler, std::span<const Element> values, std::span<const Element> others,
+                       double share) {
+  const LayerId blurred = assembler.copy(others);
+  assembler.network().set_rounding(blurred, {.relative = std::min(share, 1.0), .ceiling = share > 1 ? 1 : 0x1p100});
+  return combine(assembler, {{values}, {assembler.elements_of(blurred)}, {others, -1}});
+}
+
 Elements select(Assembler& assembler, std::span<const Element> condition, std::span<const Element> yes,
                 std::span<const Element> no) {
   const Elements change = combine(assembler, {{yes}, {no, -1}});

@@ -26,6 +26,10 @@ Elements combine(Assembler& assembler, std::initializer_list<Summand> summands, 
 
 Elements multiply(Assembler& assembler, std::span<const Element> left, std::span<const Element> right);
 
+/// The values, give or take this share of the magnitudes of some others.
+Elements with_error_of(Assembler& assembler, std::span<const Element> values, std::span<const Element> others,
+                       double share);
+
 /// `yes` where the condition is one, and `no` where it is zero.
 Elements select(Assembler& assembler, std::span<const Element> condition, std::span<const Element> yes,
                 std::span<const Element> no);

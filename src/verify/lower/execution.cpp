@@ -1,133 +1,46 @@
 #include "src/verify/lower/execution.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include <fmt/format.h>
-#include <nir/ops/activation.hpp>
-#include <nir/ops/binary.hpp>
-#include <nir/ops/cast.hpp>
-#include <nir/ops/convolution.hpp>
-#include <nir/ops/enclosure.hpp>
-#include <nir/ops/generator.hpp>
-#include <nir/ops/indexing.hpp>
-#include <nir/ops/linear.hpp>
-#include <nir/ops/normalization.hpp>
-#include <nir/ops/pooling.hpp>
-#include <nir/ops/quantized.hpp>
-#include <nir/ops/quantized_microsoft.hpp>
-#include <nir/ops/reduction.hpp>
-#include <nir/ops/unary.hpp>
+#include <nir/ops.hpp>
 
+#include "nir/shapes/axes.hpp"
+#include "src/verify/lower/arithmetic.hpp"
 #include "src/verify/lower/codes.hpp"
+#include "src/verify/lower/error_rules.hpp"
 #include "src/verify/lower/fused_groups.hpp"
-#include "src/verify/network/entries.hpp"
+#include "src/verify/network/ball_product.hpp"
 
 namespace nir::lowering {
 namespace {
 
-enum class Rounds : std::uint8_t {
-  never,
-  result,    ///< It is the real one, rounded.
-  products,  ///< Each of the products in its sums, by the additions in any order.
-  /// By as much as the library that computes it. Only the evaluator's is known.
-  as_implemented,
+struct FloatFormat {
+  double roundoff = float32_roundoff;
+  double underflow = 0x1p-126;  ///< The most that one operation loses near zero, if it flushes to zero.
+  double largest = 0x1.fffp127;
 };
 
-/// Far enough below the largest float32 that no partial sum, in any order, comes near it.
-constexpr double usual_ceiling = 0x1p100;
-
-/// How an operator rounds in its own float type, and whether its rule also holds for integers.
-struct ErrorRule {
-  const Schema* schema = nullptr;
-  Rounds rounds = Rounds::never;
-  bool takes_integers = false;
-  int further_roundings = 0;
-  double ceiling = usual_ceiling;
-};
-
-constexpr auto error_rules = std::to_array<ErrorRule>({
-    {&op::Relu::schema, Rounds::never, true},
-    {&op::Clip::schema, Rounds::never, true},
-    {&op::Min::schema, Rounds::never, true},
-    {&op::Max::schema, Rounds::never, true},
-    {&op::ReduceMin::schema, Rounds::never, true},
-    {&op::ReduceMax::schema, Rounds::never, true},
-    {&op::MaxPool::schema, Rounds::never, true},
-    {&op::GlobalMaxPool::schema},
-    {&op::Abs::schema},
-    {&op::Neg::schema},
-    {&op::Sign::schema},
-    {&op::Floor::schema},
-    {&op::Ceil::schema},
-    {&op::Round::schema},
-    {&op::Where::schema},
-    {&op::Dropout::schema},
-    {&op::Noise::schema},
-    {&op::Enclosed::schema},
-    {&op::Cast::schema, Rounds::result},
-    {&op::CastLike::schema, Rounds::result},
-    {&op::LeakyRelu::schema, Rounds::result},
-    {&op::PRelu::schema, Rounds::result},
-    {&op::Sqrt::schema, Rounds::result},
-    {&op::Reciprocal::schema, Rounds::result},
-    {&op::Mul::schema, Rounds::result, true},
-    {&op::Div::schema, Rounds::result, false, 1},  // A runtime may multiply by the reciprocal.
-    {&op::DequantizeLinear::schema, Rounds::result, false, 1},
-    {&op::microsoft::QGemm::schema, Rounds::result, false, 1},
-    {&op::Add::schema, Rounds::products, true},
-    {&op::Sub::schema, Rounds::products, true},
-    {&op::ReduceSum::schema, Rounds::products, true},
-    {&op::Sum::schema, Rounds::products},
-    {&op::CumSum::schema, Rounds::products},
-    {&op::ReduceL1::schema, Rounds::products},
-    {&op::HardSigmoid::schema, Rounds::products},
-    {&op::MatMul::schema, Rounds::products},
-    {&op::Einsum::schema, Rounds::products},
-    {&op::Conv::schema, Rounds::products},
-    {&op::ConvTranspose::schema, Rounds::products},
-    {&op::Gemm::schema, Rounds::products, false, 1},
-    {&op::Mean::schema, Rounds::products, false, 2},
-    {&op::ReduceMean::schema, Rounds::products, false, 2},
-    {&op::AveragePool::schema, Rounds::products, false, 2},
-    {&op::GlobalAveragePool::schema, Rounds::products, false, 2},
-    // Also as `x * factor + shift`. With so low a ceiling, a factor that underflows costs no more than a sum that does.
-    {&op::BatchNormalization::schema, Rounds::products, false, 6, 0x1p40},
-    {&op::Sigmoid::schema, Rounds::as_implemented},
-    {&op::Tanh::schema, Rounds::as_implemented},
-    {&op::Softmax::schema, Rounds::as_implemented},
-});
-
-const ErrorRule* error_rule_of(const Op& op) {
-  const auto* rule = std::ranges::find(error_rules, &op.schema(), &ErrorRule::schema);
-  return rule == error_rules.end() ? nullptr : rule;
+FloatFormat format_of(ElementType type) {
+  if (type == ElementType::float64) return {.roundoff = 0x1p-53, .underflow = 0x1p-1022, .largest = 0x1p1023};
+  if (type == ElementType::float16) return {.roundoff = 0x1p-11, .underflow = 0x1p-24, .largest = 65000};
+  return type == ElementType::bfloat16 ? FloatFormat{.roundoff = 0x1p-8, .largest = 0x1p127} : FloatFormat{};
 }
 
-/// The most roundings that one term of a sum goes through in the layers from `first` on. Adding a zero is exact.
-std::size_t longest_sum(const Network& network, LayerId first) {
-  std::size_t longest = 0;
-  for (const Layer& layer : network.layers().subspan(first)) {
-    const auto* affine = std::get_if<layer::Affine>(&layer.operation);
-    for (std::size_t row = 0; affine != nullptr && row < layer.size; ++row) {
-      std::size_t terms = affine->bias.empty() ? 0 : 1;
-      for (const auto& term : affine->terms) {
-        for_each_entry(term.map, row, [&](std::size_t, double weight) { terms += weight != 0 ? 1 : 0; });
-      }
-      longest = std::max(longest, terms);
-    }
-  }
-  return longest;
-}
-
-layer::Affine::Rounding rounding_of(std::size_t roundings, ElementType type, double ceiling) {
-  const double total = static_cast<double>(roundings) * (type == ElementType::float64 ? 0x1p-53 : float32_roundoff);
+/// Charges a layer for so many roundings of each of its terms.
+void charge(Network& network, LayerId id, double roundings, ElementType type, double ceiling) {
+  const FloatFormat format = format_of(type);
+  const double total = roundings * format.roundoff;
   // The classic bound fails for very long sums, of which then nothing is known.
-  if (total > 0.25) return {.relative = 1, .ceiling = 1};
-  return {.relative = total / (1 - total) * (1 + 0x1p-20), .ceiling = ceiling};
+  network.set_rounding(
+      id, total > 0.25 ? layer::Affine::Rounding{.relative = 1, .ceiling = 1}
+                       : layer::Affine::Rounding{.relative = total / (1 - total) * (1 + 0x1p-20),
+                                                 .ceiling = std::min(ceiling, format.largest / (1 + (2 * total)))});
+  if (type == ElementType::float16) network.add_noise(id, std::vector(network[id].size, roundings * format.underflow));
 }
 
 void charge_products(const Step& step, const ErrorRule& rule, LayerId first) {
@@ -137,15 +50,85 @@ void charge_products(const Step& step, const ErrorRule& rule, LayerId first) {
   const Node& node = step.node();
   Network& network = step.assembler().network();
   const bool may_be_fused = is_dequantized(graph, node.inputs.front());
-  const std::size_t roundings =
-      longest_sum(network, first) + rule.further_roundings + (may_be_fused ? roundings_of_fusing : 0);
+  // A rule may spread one sum of the kernel over several layers.
+  std::size_t longest = 0;
+  for (const Layer& layer : network.layers().subspan(first)) {
+    const auto* affine = std::get_if<layer::Affine>(&layer.operation);
+    if (affine != nullptr) longest = std::max(longest, verifier::longest_sum(*affine));
+  }
+  const std::size_t further = rule.further_roundings + (may_be_fused ? roundings_of_fusing : 0);
   for (LayerId id = first; id < network.layers().size(); ++id) {
     if (!std::holds_alternative<layer::Affine>(network[id].operation)) continue;
-    network.set_rounding(id, rounding_of(roundings, step.result_type(), rule.ceiling));
+    charge(network, id, static_cast<double>(longest + further), step.result_type(), rule.ceiling);
     if (may_be_fused && node.op.is<op::Add>() && is_dequantized(graph, node.inputs[1])) {
       network.add_noise(id, std::vector(network[id].size, fused_sum_noise(graph, node)));
     }
   }
+}
+
+FunctionError function_error_of(const Step& step, const ErrorRule& rule) {
+  const Op& op = step.node().op;
+  const Extents extents = step.extents(0);
+  const auto along = [&](std::int64_t axis) {
+    return static_cast<double>(extents[resolve_axis(axis, extents.size())]);
+  };
+  const double length = op.match([&](const op::Softmax& softmax) { return along(softmax.axis); },
+                                 [&](const op::LogSoftmax& softmax) { return along(softmax.axis); },
+                                 [&](const Op&) { return static_cast<double>(size_of(extents) / step.result_size()); });
+  FunctionError error = function_error(rule, op, length);
+  const double coarser = std::max(1.0, format_of(step.result_type()).roundoff / float32_roundoff);
+  for (double* part : {&error.relative, &error.absolute, &error.of_operand}) *part *= coarser;
+  return error;
+}
+
+Elements charge_function(const Step& step, const ErrorRule& rule, Elements result) {
+  const FunctionError error = function_error_of(step, rule);
+  if (error.relative == 0 && error.absolute == 0) return result;
+  Assembler& assembler = step.assembler();
+  const LayerId last = assembler.copy(result);
+  const ElementType type = step.result_type() == ElementType::float64 ? ElementType::float32 : step.result_type();
+  charge(assembler.network(), last, error.relative / format_of(type).roundoff, type, rule.ceiling);
+  if (error.absolute > 0) assembler.network().add_noise(last, std::vector(result.size(), error.absolute));
+  result = assembler.elements_of(last);
+  for (std::size_t operand = 0; error.of_operand > 0 && step.has(operand); ++operand) {
+    result = with_error_of(assembler, result, step.spread(operand), error.of_operand);
+  }
+  return result;
+}
+
+/// For a real network, which only notes how the model rounds.
+Elements note_origin(const Step& step, const ErrorRule* rule, LayerId first, Elements result) {
+  Network& network = step.assembler().network();
+  const Node& node = step.node();
+  const FloatFormat format = format_of(step.result_type());
+  const Layer::Origin plain{.node = step.graph().label(node), .op = std::string(node.op.name())};
+  if (node.op.is<op::Cast>() || node.op.is<op::CastLike>()) {
+    const ElementType from = step.graph().type(node.inputs.front()).element;
+    const int bits = is_float(from) ? 0 : bit_width(from);
+    const bool is_exact =
+        from == step.result_type() ||
+        (is_float(from) ? bit_width(from) < bit_width(step.result_type()) : std::ldexp(format.roundoff, bits) <= 1);
+    if (is_exact) return result;
+    result = step.assembler().elements_of(step.assembler().copy(result));
+  }
+  for (LayerId id = first; id < network.layers().size(); ++id) {
+    Layer::Origin origin = plain;
+    const bool is_sum = std::holds_alternative<layer::Affine>(network[id].operation);
+    const bool is_last = id + 1 == network.layers().size();
+    const bool rounds_terms = rule == nullptr || rule->rounds == Rounds::products;
+    if (!rounds_terms && !is_last) continue;
+    FunctionError error = rule != nullptr && is_last ? function_error_of(step, *rule) : FunctionError{};
+    if (rule == nullptr && std::holds_alternative<layer::Activation>(network[id].operation)) {
+      error = {.relative = squashing_error, .absolute = squashing_error};
+    }
+    origin.of_terms = is_sum && rounds_terms ? format.roundoff : 0;
+    origin.of_value = format.roundoff + error.relative;
+    origin.absolute = format.underflow + error.absolute;
+    origin.ceiling = format.largest;
+    if (node.op.is<op::Softmax>() || node.op.is<op::LogSoftmax>()) origin.softmax_from = first;
+    network.set_origin(id, std::move(origin));
+  }
+  return result;
 }
 
 /// Such sums are exact in any order, which leaves one division.
@@ -192,14 +175,13 @@ std::string objection_to_rounding(const Graph& graph, const Node& node, Arithmet
   if (arithmetic == Arithmetic::real || !is_float(type)) return {};
   const ErrorRule* rule = error_rule_of(node.op);
   const auto* pool = node.op.as<op::AveragePool>();
-  if (rule == nullptr || (rule->rounds == Rounds::as_implemented && arithmetic == Arithmetic::float32) ||
-      (node.op.is<op::Einsum>() && node.inputs.size() > 2)) {
+  if (rule == nullptr || (node.op.is<op::Einsum>() && node.inputs.size() > 2)) {
     return "nir has no bound on the rounding of this operator";
   }
   if (pool != nullptr && pool->ceil_mode && pool->count_include_pad && is_dequantized(graph, node.inputs.front())) {
     return "its integer kernel divides the last windows by another count";
   }
-  if (rule->rounds == Rounds::never || bit_width(type) >= 32) return {};
+  if (rule->rounds == Rounds::never || bit_width(type) >= 16) return {};
   return fmt::format("nir has no bound on rounding to {}", to_string(type));
 }
 
@@ -219,23 +201,23 @@ Elements as_executed(const Step& step, LayerId first, Elements result) {
         (is_integer_arithmetic(step.graph(), step.node()) && rule->takes_integers && rule->rounds != Rounds::never);
     return may_wrap ? within_type(assembler, result, step.result_type()) : result;
   }
-  if (assembler.network().arithmetic() == Arithmetic::real || rule->rounds == Rounds::never) return result;
+  if (op.moves(0) || (rule != nullptr && rule->rounds == Rounds::never)) return result;
+  if (assembler.network().arithmetic() == Arithmetic::real) return note_origin(step, rule, first, std::move(result));
+  if (rule->rounds == Rounds::result) {
+    const LayerId last = assembler.copy(result);
+    charge(assembler.network(), last, 1 + rule->further_roundings, step.result_type(), rule->ceiling);
+    return assembler.elements_of(last);
+  }
   if (rule->rounds == Rounds::products) {
     charge_products(step, *rule, first);
-    const std::vector<double> noise = fused_bias_noise(step);
-    if (std::ranges::all_of(noise, [](double amount) { return amount == 0; })) return result;
-    const LayerId noisy = assembler.copy(result);
-    assembler.network().add_noise(noisy, noise);
-    return assembler.elements_of(noisy);
+    if (const std::vector<double> noise = fused_bias_noise(step);
+        std::ranges::any_of(noise, [](double amount) { return amount != 0; })) {
+      const LayerId noisy = assembler.copy(result);
+      assembler.network().add_noise(noisy, noise);
+      return assembler.elements_of(noisy);
+    }
   }
-  const LayerId last = assembler.copy(result);
-  if (rule->rounds == Rounds::result) {
-    assembler.network().set_rounding(last, rounding_of(1 + rule->further_roundings, step.result_type(), rule->ceiling));
-  } else {
-    const double error = op.is<op::Softmax>() ? softmax_error(result.size()) : squashing_error;
-    assembler.network().add_noise(last, std::vector(result.size(), error));
-  }
-  return assembler.elements_of(last);
+  return charge_function(step, *rule, std::move(result));
 }
 
 }  // namespace nir::lowering

@@ -7,6 +7,7 @@
 
 #include "src/verify/lower/constants.hpp"
 #include "src/verify/lower/execution.hpp"
+#include "src/verify/lower/imprecise_constants.hpp"
 #include "src/verify/lower/opaque.hpp"
 #include "src/verify/lower/plan.hpp"
 
@@ -39,6 +40,7 @@ class Lowering {
       }
     }
     bind_outputs();
+    if (plan_.arithmetic == Arithmetic::real) note_imprecise_constants(graph_, assembler_.network());
     return std::move(assembler_.network());
   }
 
@@ -79,7 +81,9 @@ class Lowering {
         results.emplace_back(to_constant(moved, extents_of(graph_, node.outputs[results.size()])));
       }
     } else if (const auto lower_all = find_rule(node.op.schema())->lower_all) {
+      const LayerId first = step.assembler().network().layers().size();
       results.append_range(lower_all(step) | std::views::as_rvalue);
+      as_executed(step, first, {});
     } else if (step.result_size() > 0) {
       const LayerId first = step.assembler().network().layers().size();
       results.emplace_back(as_executed(step, first, find_rule(node.op.schema())->lower(step)));
@@ -126,6 +130,12 @@ class Lowering {
 };
 
 }  // namespace
+
+Network lower(const Plan& plan, bool name_every_value) {
+  if (!plan.obstacles.empty()) throw Error(Failure::unsupported, plan.obstacles);
+  return Lowering(plan, {.name_every_value = name_every_value}).run();
+}
+
 }  // namespace lowering
 
 std::vector<Diagnostic> obstacles(const Graph& graph) { return lowering::make_plan(graph).obstacles; }
@@ -133,9 +143,7 @@ std::vector<Diagnostic> obstacles(const Graph& graph) { return lowering::make_pl
 std::vector<Diagnostic> opaque_nodes(const Graph& graph) { return lowering::make_plan(graph).opaque_nodes; }
 
 Network lower(const Graph& graph, const LowerOptions& options) {
-  const lowering::Plan plan = lowering::make_plan(graph, options.arithmetic);
-  if (!plan.obstacles.empty()) throw Error(Failure::unsupported, plan.obstacles);
-  return lowering::Lowering(plan, options).run();
+  return lowering::lower(lowering::make_plan(graph, options.arithmetic), options.name_every_value);
 }
 
 }  // namespace nir

@@ -9,6 +9,7 @@
 
 #include "nir/shapes/axes.hpp"
 #include "src/verify/lower/arithmetic.hpp"
+#include "src/verify/lower/codes.hpp"
 
 namespace nir::lowering {
 namespace {
@@ -109,16 +110,26 @@ Groups runs_of(std::span<const Element> elements, std::size_t count) {
                      1);
 }
 
-Elements divide_by_rms(Assembler& assembler, const Groups& groups, double epsilon) {
+/// A kernel may compute a variance as the mean square less the squared mean, which errs by a share of the latter.
+Elements as_in_one_pass(Assembler& assembler, const Elements& variances, const Elements& means, std::size_t length) {
+  if (means.empty() || assembler.network().arithmetic() == Arithmetic::real) return variances;
+  const double share = 4 * static_cast<double>(length + 4) * float32_roundoff;
+  return with_error_of(assembler, variances, assembler.activate(means, Curve("square")), share);
+}
+
+Elements divide_by_rms(Assembler& assembler, const Groups& groups, double epsilon, const Elements& means = {}) {
   const Elements elements = joined(groups);
-  const Elements squares = mean_each(assembler, regrouped(assembler.activate(elements, Curve("square")), groups));
+  const Elements squares =
+      as_in_one_pass(assembler, mean_each(assembler, regrouped(assembler.activate(elements, Curve("square")), groups)),
+                     means, groups.front().size());
   const Elements factors = activate_with(assembler, combine(assembler, {{squares}}, epsilon), Curve("power"), -0.5);
   return multiply(assembler, elements, repeated(factors, groups));
 }
 
 Elements standardize(Assembler& assembler, const Groups& groups, double epsilon) {
-  const Elements centred = combine(assembler, {{joined(groups)}, {repeated(mean_each(assembler, groups), groups), -1}});
-  return divide_by_rms(assembler, regrouped(centred, groups), epsilon);
+  const Elements means = mean_each(assembler, groups);
+  const Elements centred = combine(assembler, {{joined(groups)}, {repeated(means, groups), -1}});
+  return divide_by_rms(assembler, regrouped(centred, groups), epsilon, means);
 }
 
 Groups from_axis(const Step& step, std::span<const Element> elements, std::int64_t axis) {

@@ -175,7 +175,7 @@ std::map<ValueId, OpaqueResult> lower_opaque_part(const Plan& plan, std::span<co
     }
   }
   Elements all = assembler.elements_of(assembler.network().add(size, std::move(opaque)));
-  if (plan.arithmetic != Arithmetic::real) {
+  if (plan.arithmetic != Arithmetic::real && !plan.runs_opaque_part_exactly) {
     // One run says nothing of other orders of summation, or of fused kernels.
     const LayerId unknown = assembler.copy(all);
     assembler.network().set_rounding(unknown, {.relative = 1, .ceiling = 1});

@@ -67,6 +67,10 @@ class Planner {
       for (const ValueId result : node.outputs) knowledge_[result.index] = knowledge_after(treatment);
     }
     if (!plan.opaque_nodes.empty()) widen_opaque_part(plan);
+    for (const auto& [node, treatment] : std::views::zip(graph_.nodes(), plan.treatments)) {
+      if (treatment == Treatment::opaque && !is_reproducible(graph_, node, arithmetic_))
+        plan.runs_opaque_part_exactly = false;
+    }
     return plan;
   }
 

@@ -28,8 +28,12 @@ struct Plan {
   std::vector<Treatment> treatments;  ///< By node.
   std::vector<Diagnostic> obstacles;
   std::vector<Diagnostic> opaque_nodes;  ///< Those with which the opaque part begins.
+  bool runs_opaque_part_exactly = true;  ///< Whether every kernel gives the evaluator's results for it.
 };
 
 Plan make_plan(const Graph& graph, Arithmetic arithmetic = Arithmetic::real);
+
+/// Throws `Error` with the plan's obstacles.
+Network lower(const Plan& plan, bool name_every_value = false);
 
 }  // namespace nir::lowering

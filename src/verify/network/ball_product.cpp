@@ -7,6 +7,7 @@
 #include <cstring>
 #include <functional>
 #include <numeric>
+#include <ranges>
 #include <variant>
 #include <vector>
 
@@ -169,6 +170,30 @@ void add_gains(const LinearMap& map, std::span<double> to) {
                                               [](double weight) { return std::abs(weight); });
     for (double& sum : to.subspan(index * plane, plane)) sum += gain;
   }
+}
+
+std::size_t longest_sum(const layer::Affine& affine) {
+  std::vector<std::size_t> lengths;
+  std::size_t in_every_row = affine.bias.empty() ? 0 : 1;
+  const auto longest_run = [](std::span<const double> weights, std::size_t rows) {
+    std::ptrdiff_t longest = 0;
+    for (const auto row : weights | std::views::chunk(std::max(1UZ, weights.size() / std::max(1UZ, rows)))) {
+      longest = std::max(longest, std::ssize(row) - std::ranges::count(row, 0.0));
+    }
+    return static_cast<std::size_t>(longest);
+  };
+  for (const auto& [source, map] : affine.terms) {
+    if (const auto* dense = std::get_if<DenseMap>(&map)) {
+      in_every_row += longest_run(dense->weights, dense->rows);
+    } else if (const auto* convolution = std::get_if<ConvolutionMap>(&map)) {
+      in_every_row += longest_run(convolution->weights, convolution->output_channels);
+    } else {
+      const std::vector<std::size_t>& starts = std::get<SparseMap>(map).row_starts;
+      lengths.resize(starts.size() - 1);
+      for (std::size_t row = 0; row < lengths.size(); ++row) lengths[row] += starts[row + 1] - starts[row];
+    }
+  }
+  return in_every_row + (lengths.empty() ? 0 : std::ranges::max(lengths));
 }
 
 }  // namespace nir::verifier

@@ -30,4 +30,7 @@ void add_magnitudes(const LinearMap& map, std::span<const double> from, std::spa
 /// Adds to each element of `to` the sum of its row's magnitudes, or more: a kernel counts whole even on the padding.
 void add_gains(const LinearMap& map, std::span<double> to);
 
+/// No row of the layer has more terms other than zero, its bias included.
+std::size_t longest_sum(const layer::Affine& affine);
+
 }  // namespace nir::verifier

@@ -215,6 +215,8 @@ void Network::add_noise(LayerId id, std::span<const double> noise) {
   std::ranges::transform(total, noise, total.begin(), std::plus());
 }
 
+void Network::set_origin(LayerId id, Layer::Origin origin) { unshared_layers().at(id).origin = std::move(origin); }
+
 void Network::set_rounding(LayerId id, layer::Affine::Rounding rounding) {
   check(rounding);
   affine_at(id).rounding = rounding;

@@ -1,8 +1,10 @@
 #include "src/verify/search/coordinator.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
+#include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/certify/exact.hpp"
 
 namespace nir::verifier {
@@ -19,8 +21,10 @@ constexpr std::int64_t operations_to_confirm = 200'000;
 Coordinator::Coordinator(const Problem& problem, const Runnable& model, const VerifyOptions& options)
     : problem_(problem),
       model_(model),
-      require_float64_(options.require_float64),
-      pools_{TaskPool(problem.query), TaskPool(problem.query)} {
+      options_(options),
+      checks_precision_(!options.arithmetic && notes_rounding(problem.network)),
+      pools_{TaskPool(problem.query), TaskPool(problem.query)},
+      has_ranges_(problem.query.regions.size()) {
   if (problem.query.regions.empty()) stop();
   if (problem.fused.finite) return;
   for (TaskPool& pool : pools_) {
@@ -77,6 +81,20 @@ Prospect Coordinator::prospect(Method method) const {
   return pool.has_given_up() ? Prospect::counterexample : Prospect::proof;
 }
 
+void Coordinator::note_ranges(std::size_t region, const Box& neurons) {
+  std::unique_lock lock(mutex_);
+  if (!checks_precision_ || has_ranges_[region]) return;
+  has_ranges_[region] = true;
+  if (ranges_.lower.empty()) ranges_ = neurons;
+  widen(ranges_, neurons);
+  if (++regions_with_ranges_ < has_ranges_.size()) return;
+  lock.unlock();
+  lost_precision_ =
+      find_lost_precision({problem_.network, problem_.fused, hull_of(problem_.query), ranges_},
+                          std::bind_front(sizes_in, std::cref(problem_.query), std::cref(problem_.network)));
+  if (lost_precision_) stop();
+}
+
 bool Coordinator::rests_on_rounding(Candidate candidate, const Witness& witness) const {
   if (!witness.holds_in_float64) return true;
   candidate.inputs = witness.inputs;
@@ -88,8 +106,8 @@ void Coordinator::propose(const Candidate& candidate, Origin origin) {
   const std::scoped_lock one_at_a_time(replay_mutex_);
   if (stop_.stop_requested()) return;
   std::optional<Witness> witness = replay(problem_, model_, candidate, origin);
-  if (!witness || (require_float64_ && rests_on_rounding(candidate, *witness))) return;
-  const bool best_kind = witness->holds_in_float64;
+  if (!witness || (options_.require_float64 && rests_on_rounding(candidate, *witness))) return;
+  const bool best_kind = witness->holds_in_float64 || problem_.fused.rounds;
   {
     const std::scoped_lock lock(mutex_);
     witness_ = std::move(witness);
@@ -118,7 +136,15 @@ bool Coordinator::winding_down() const {
 VerifyResult Coordinator::result(bool out_of_time) const {
   if (error_) std::rethrow_exception(error_);
   if (witness_) return {.verdict = Verdict::sat, .witness = witness_};
-  if (std::ranges::any_of(pools_, &TaskPool::proved)) return {.verdict = Verdict::unsat};
+  const bool proved = std::ranges::any_of(pools_, &TaskPool::proved);
+  std::optional<Diagnostic> lost = lost_precision_;
+  if (proved && checks_precision_ && regions_with_ranges_ < has_ranges_.size()) {
+    lost = find_lost_precision(problem_.network, problem_.fused, problem_.query,
+                               std::bind_front(sizes_in, std::cref(problem_.query), std::cref(problem_.network)),
+                               options_);
+  }
+  if (lost) return {.verdict = Verdict::unknown, .lost_precision = lost, .reason = to_string(*lost)};
+  if (proved) return {.verdict = Verdict::unsat};
   if (out_of_time) return {.verdict = Verdict::timed_out};
   const auto* const given_up = std::ranges::find_if(pools_, [](const TaskPool& one) { return !one.reason().empty(); });
   return {.verdict = Verdict::unknown,

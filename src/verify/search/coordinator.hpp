@@ -45,6 +45,10 @@ class Coordinator {
   void rule_out(Method method);
   Prospect prospect(Method method) const;
 
+  /// Takes the ranges of a whole region, as they were first proved. With those of the last, it sees whether the
+  /// model's rounding is ordinary noise, and ends the search if not.
+  void note_ranges(std::size_t region, const Box& neurons);
+
   /// Replays a candidate, and ends the search if it is a counterexample.
   void propose(const Candidate& candidate, Origin origin);
 
@@ -65,7 +69,8 @@ class Coordinator {
 
   const Problem& problem_;
   const Runnable& model_;
-  bool require_float64_;
+  const VerifyOptions& options_;
+  bool checks_precision_;
   std::stop_source stop_;
   std::array<std::atomic<bool>, method_count> wanted_{};
   std::mutex replay_mutex_;
@@ -74,6 +79,10 @@ class Coordinator {
   std::condition_variable task_ready_;
   std::condition_variable ended_;
   std::array<TaskPool, method_count> pools_;
+  std::vector<bool> has_ranges_;  // By region.
+  std::size_t regions_with_ranges_ = 0;
+  Box ranges_;
+  std::optional<Diagnostic> lost_precision_;
   std::optional<Witness> witness_;
   std::exception_ptr error_;
 };

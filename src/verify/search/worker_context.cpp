@@ -40,8 +40,10 @@ void WorkerContext::examine(Domain& domain, PassObserver& observer) {
   const Clock::time_point start = Clock::now();
   const double operations = certifier.operations();
   // Until the only root has been examined, the other workers have nothing to prove.
-  const bool alone = domain.neurons.lower.empty() && problem.query.regions.size() == 1;
-  certifier.examine(domain, observer, alone ? threads : 1);
+  const bool is_root = domain.neurons.lower.empty();
+  const bool is_whole_region = is_root && problem.input_types.empty();
+  certifier.examine(domain, observer, is_root && problem.query.regions.size() == 1 ? threads : 1);
+  if (is_whole_region && !stop.stop_requested()) coordinator.note_ranges(domain.region, domain.neurons);
   statistics.add(1, certifier.operations() - operations, Clock::now() - start);
   exact_allowance_ += exact_allowance_per_box;
 }

@@ -121,7 +121,7 @@ def test_a_counterexample_through_rounding_is_none_over_the_reals(nir, model, qu
     arguments = "verify", model("cancels"), query("(>= Y_0 0.5)"), "--timeout", 5
     assert nir.json(*arguments, "--arithmetic", "real")["verdict"] == "unsat"
     answer = nir.json(*arguments)
-    assert answer["verdict"] == "unsat" or not answer["witness"]["holds_in_float64"]
+    assert (answer["verdict"], answer["witness"]["holds_in_float64"]) == ("sat", False)
 
 
 @pytest.mark.parametrize("weight", ["nan", "inf"])

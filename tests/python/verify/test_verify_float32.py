@@ -91,7 +91,7 @@ def test_no_order_of_summation_escapes_a_proof(nir, tmp_path, seed):
 
 
 def test_an_operator_without_an_error_bound_is_named(nir, tmp_path):
-    model = model_of(tmp_path, "float unused = {0}", "[wave] y = Sin(x)")
+    model = model_of(tmp_path, "float unused = {0}", "[wave] y = ReduceProd(x)")
     answer = nir.json("verify", model, write_query(tmp_path / "q.vnnlib", [0.5], [1], 1, "(>= Y_0 2)"), *FLOAT32)
     assert answer["verdict"] == "unknown"
     assert "holds over the reals" in answer["reason"]

@@ -95,7 +95,9 @@ def test_verdicts_and_bounds_agree_with_every_code(nir, tmp_path, name, form, se
     points = every_code(model, shape, random)
     outputs = run(model, {"x": points.reshape(-1, *shape)}).astype(np.float64)
 
-    step = next(numpy_helper.to_array(t) for t in onnx.load(model).graph.initializer if t.name == "y_scale")
+    graph = onnx.load(model).graph
+    last_scale = [node.input[1] for node in graph.node if node.op_type == "DequantizeLinear"][-1]
+    step = next(numpy_helper.to_array(t) for t in graph.initializer if t.name == last_scale)
 
     def query(behaviour):
         return write_query(tmp_path / "q.vnnlib", points.min(axis=0), points.max(axis=0), 2, behaviour)

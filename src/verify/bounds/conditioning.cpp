@@ -1,0 +1,368 @@
+#include "src/verify/bounds/conditioning.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <random>
+#include <ranges>
+#include <utility>
+
+#include "src/verify/bounds/sweep.hpp"
+#include "src/verify/certify/problem.hpp"
+#include "src/verify/certify/relaxation.hpp"
+#include "src/verify/network/ball_product.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/deadline.hpp"
+
+namespace nir::verifier {
+namespace {
+
+constexpr std::size_t probe_count = 3;
+
+/// The true error may be a few times the largest probe.
+constexpr double safety = 4;
+
+/// Stands for an error without a bound, and stays a number when it is multiplied by zero.
+constexpr double unbounded = 1e100;
+
+using Probes = std::array<double, probe_count>;
+
+/// A layer's ranges, and some ways in which the rounding so far may have moved it.
+struct State {
+  std::vector<double> centre;
+  std::vector<double> radius;
+  std::vector<double> size;
+  std::array<std::vector<double>, probe_count> probes;
+
+  explicit State(std::size_t count = 0) : centre(count), radius(count), size(count) {
+    probes.fill(std::vector<double>(count));
+  }
+
+  Interval range(std::size_t i) const { return {.lower = centre[i] - radius[i], .upper = centre[i] + radius[i]}; }
+
+  void set_range(std::size_t i, Interval range) {
+    const bool is_bounded = magnitude_of(range) < unbounded;
+    centre[i] = is_bounded ? (range.lower + range.upper) / 2 : 0;
+    radius[i] = is_bounded ? std::max(0.0, (range.upper - range.lower) / 2) : unbounded;
+    size[i] = std::abs(centre[i]) + radius[i];
+  }
+
+  double error(std::size_t i) const {
+    double largest = 0;
+    for (const std::vector<double>& probe : probes) largest = std::max(largest, std::abs(probe[i]));
+    return largest;
+  }
+};
+
+Interval intersection(Interval a, Interval b) {
+  return {.lower = std::max(a.lower, b.lower), .upper = std::min(a.upper, b.upper)};
+}
+
+/// The least and the greatest slope of a smooth curve over steps of this length that start in a range.
+Interval secant_slopes(const ElementCurve& curve, Interval z, double step) {
+  if (!curve.is_defined(z)) return {.lower = unbounded, .upper = unbounded};
+  Interval slopes{.lower = infinity, .upper = -infinity};
+  const auto look_at = [&](double at) {
+    const double length = std::max(step, 0x1p-30 * std::abs(at));
+    for (const double sign : {-1.0, 1.0}) {
+      const double slope = sign * (curve.value(at + (sign * length)) - curve.value(at)) / length;
+      if (std::isnan(slope)) continue;
+      slopes = {.lower = std::min(slopes.lower, slope), .upper = std::max(slopes.upper, slope)};
+    }
+  };
+  look_at(z.lower);
+  look_at(z.upper);
+  double at = z.lower;
+  for (int breaks = 0; breaks < 3 && curve.rule().next_break != nullptr; ++breaks) {
+    at = curve.rule().next_break(at);
+    if (at < z.upper) look_at(at);
+  }
+  return {.lower = std::clamp(slopes.lower, -unbounded, unbounded),
+          .upper = std::clamp(slopes.upper, -unbounded, unbounded)};
+}
+
+/// Carries probes forwards: each rounding adds its largest error in the region to them, with some sign, and each
+/// neuron passes them on with some slope that it has there. No input is sampled, so a narrow trigger cannot hide.
+class Prober {
+ public:
+  explicit Prober(const ProvedRanges& proved) : proved_(proved), layers_(proved.network.layers()) {}
+
+  /// After `errors`: how large each output may be.
+  std::span<const double> magnitudes() const { return states_[proved_.network.output()].size; }
+
+  /// The error of each output, from the rounding of the layers from `first` to before `end`.
+  std::vector<double> errors(LayerId first, LayerId end) {
+    random_.seed();
+    std::vector<LayerId> last_reader(layers_.size());
+    for (LayerId id = 1; id < layers_.size(); ++id) {
+      for (const LayerId source : read_by(id)) last_reader[source] = id;
+    }
+    states_.assign(layers_.size(), State());
+    for (LayerId id = 0; id <= proved_.network.output(); ++id) {
+      states_[id] = State(layers_[id].size);
+      const Layer::Origin exact;
+      const Layer::Origin& origin = id >= first && id < end ? layers_[id].origin : exact;
+      std::visit([&](const auto& operation) { carry(id, operation, origin); }, layers_[id].operation);
+      if (layers_[id].origin.softmax_from != 0) limit_softmax(id);
+      round_results(states_[id], origin);
+      for (const LayerId source : read_by(id)) {
+        if (last_reader[source] == id) states_[source] = State();
+      }
+    }
+    const State& output = states_[proved_.network.output()];
+    return {std::from_range, std::views::iota(0UZ, output.size.size()) |
+                                 std::views::transform([&](std::size_t i) { return output.error(i); })};
+  }
+
+ private:
+  /// The last layer of a Softmax also reads the scores.
+  std::vector<LayerId> read_by(LayerId id) const {
+    std::vector<LayerId> sources = sources_of(layers_[id]);
+    for (LayerId part = layers_[id].origin.softmax_from; part != 0 && part < id; ++part) {
+      sources.append_range(sources_of(layers_[part]));
+    }
+    return sources;
+  }
+
+  /// Neither a Softmax nor its logarithm moves by more than twice as much as its scores.
+  void limit_softmax(LayerId id) {
+    double limit = 0;
+    for (const LayerId source : read_by(id)) {
+      for (std::size_t i = 0; source < layers_[id].origin.softmax_from && i < layers_[source].size; ++i) {
+        limit = std::max(limit, 2 * states_[source].error(i));
+      }
+    }
+    State& state = states_[id];
+    for (std::size_t i = 0; i < layers_[id].size; ++i) {
+      if (layers_[id].origin.op == "Softmax")
+        state.set_range(i, intersection(state.range(i), {.lower = 0, .upper = 1}));
+      for (std::vector<double>& probe : state.probes)
+        probe[i] = std::copysign(std::min(limit, std::abs(probe[i])), probe[i]);
+    }
+  }
+
+  /// The proved range of a layer's own stage before its curve, if it has one.
+  Interval proved_range(LayerId id, std::size_t i) const {
+    const std::size_t stage = proved_.fused.stage_of[id];
+    return stage == 0 ? Interval{} : range_of(proved_.fused.stages[stage], i, proved_.neurons);
+  }
+
+  /// The first probe takes every error upwards, so that those of copies add up.
+  void add_error(State& state, std::size_t i, double error) {
+    const auto signs = random_();
+    for (std::size_t k = 0; k < probe_count; ++k)
+      state.probes[k][i] += k > 0 && (signs >> (8 + k) & 1) != 0 ? -error : error;
+  }
+
+  /// A slope from a range for each probe: the steepest, one of the steeper half, and any.
+  Probes draw(Interval slopes) {
+    if (slopes.lower == slopes.upper) return {slopes.lower, slopes.lower, slopes.lower};
+    const bool rises = std::abs(slopes.upper) >= std::abs(slopes.lower);
+    const double steep = rises ? slopes.upper : slopes.lower;
+    const double flat = rises ? slopes.lower : slopes.upper;
+    std::uniform_real_distribution<double> share;
+    return {std::lerp(steep, flat, share(random_) / 4), std::lerp(steep, flat, share(random_) / 2),
+            std::lerp(steep, flat, share(random_))};
+  }
+
+  void round_results(State& state, const Layer::Origin& origin) {
+    for (std::size_t i = 0; i < state.size.size(); ++i) {
+      if (origin.of_value > 0 || origin.absolute > 0) {
+        add_error(state, i, (origin.of_value * state.size[i]) + origin.absolute);
+      }
+      for (std::vector<double>& probe : state.probes) {
+        if (!(std::abs(probe[i]) < unbounded) || state.size[i] > origin.ceiling) probe[i] = unbounded;
+      }
+    }
+  }
+
+  void carry(LayerId id, const layer::Input& /*input*/, const Layer::Origin& /*origin*/) {
+    for (std::size_t i = 0; i < layers_[id].size; ++i) {
+      states_[id].set_range(i, {.lower = proved_.inputs.lower[i], .upper = proved_.inputs.upper[i]});
+    }
+  }
+
+  void carry(LayerId id, const layer::Affine& affine, const Layer::Origin& origin) {
+    State& state = states_[id];
+    std::vector<double> terms(layers_[id].size);
+    std::vector<double> unused(terms.size());
+    for (const auto& [source, map] : affine.terms) {
+      const State& from = states_[source];
+      add_ball_product(map, {from.centre.data(), from.radius.data(), state.centre.data(), state.radius.data()});
+      for (std::size_t k = 0; k < probe_count; ++k) {
+        add_ball_product(map, {from.probes[k].data(), from.size.data(), state.probes[k].data(),
+                               k == 0 ? terms.data() : unused.data()});
+      }
+    }
+    const auto count = static_cast<double>(origin.of_terms > 0 ? longest_sum(affine) : 0);
+    // The roundings of a sum mostly cancel. Where they all go one way, this falls short by a factor of 32 at most.
+    const double roundings = std::max(std::sqrt(count), count / 32);
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      const double bias = affine.bias.empty() ? 0 : affine.bias[i];
+      state.centre[i] += bias;
+      state.set_range(i, intersection(state.range(i), proved_range(id, i)));
+      const double one_rounding = origin.of_terms * (terms[i] + std::abs(bias));
+      if (terms[i] > origin.ceiling) add_error(state, i, unbounded);
+      if (one_rounding > 0) add_error(state, i, roundings * one_rounding);
+    }
+  }
+
+  void carry(LayerId id, const layer::Activation& activation, const Layer::Origin& /*origin*/) {
+    State& state = states_[id];
+    const State& from = states_[activation.source];
+    for (std::size_t i = 0; i < layers_[id].size; ++i) {
+      const ElementCurve curve = curve_of(activation, i);
+      const Interval z = intersection(from.range(i), proved_range(id, i));
+      const double error = safety * from.error(i);
+      Interval slopes{.lower = 0, .upper = 0};
+      if (curve.rule().kind == CurveKind::bend) {
+        const auto [least, most] = std::minmax(
+            {curve.value(z.lower), curve.value(z.upper), curve.value(std::min(std::max(0.0, z.lower), z.upper))});
+        state.set_range(i, {.lower = least, .upper = most});
+        std::tie(slopes.lower, slopes.upper) =
+            std::minmax({curve.derivative(z.lower - error), curve.derivative(z.upper + error)});
+      } else {
+        state.set_range(i, curve.is_defined(z) ? curve.range(z) : Interval{});
+        if (error > 0 && curve.rule().kind == CurveKind::smooth) {
+          slopes = secant_slopes(curve, z, error);
+        } else if (error > 0 && curve.value(z.lower - error) != curve.value(z.upper + error)) {
+          add_error(state, i, 1 + error);
+        }
+      }
+      const Probes slope = draw(slopes);
+      for (std::size_t k = 0; k < probe_count; ++k) state.probes[k][i] += slope[k] * from.probes[k][i];
+    }
+  }
+
+  void carry(LayerId id, const layer::Product& product, const Layer::Origin& /*origin*/) {
+    State& state = states_[id];
+    for (const auto& [i, factors] : std::views::zip(std::views::iota(0UZ), product.factors)) {
+      const State& left = states_[factors[0].layer];
+      const State& right = states_[factors[1].layer];
+      const std::size_t x = factors[0].index;
+      const std::size_t y = factors[1].index;
+      state.set_range(i, product_range(left.range(x), right.range(y)));
+      const Probes by_left = draw(right.range(y));
+      const Probes by_right = draw(left.range(x));
+      for (std::size_t k = 0; k < probe_count; ++k) {
+        const double dx = left.probes[k][x];
+        const double dy = right.probes[k][y];
+        state.probes[k][i] = (by_left[k] * dx) + (by_right[k] * dy) + (dx * dy);
+      }
+    }
+  }
+
+  // It is run in the model's own types, so it errs only if its arguments do.
+  void carry(LayerId id, const layer::Opaque& opaque, const Layer::Origin& /*origin*/) {
+    const bool errs = std::ranges::any_of(opaque.arguments, [&](const LayerElement& argument) {
+      return states_[argument.layer].error(argument.index) > 0;
+    });
+    for (std::size_t i = 0; i < layers_[id].size && errs; ++i) add_error(states_[id], i, unbounded);
+  }
+
+  const ProvedRanges& proved_;
+  std::span<const Layer> layers_;
+  std::vector<State> states_;
+  std::minstd_rand random_;
+};
+
+/// The largest share of its output's size that an error has.
+/// One that is proved to be small, as a probability is, counts as large as it may be, wherever it was sampled.
+double worst_share(std::span<const double> errors, std::span<const double> sizes, std::span<const double> magnitudes) {
+  double worst = 0;
+  for (const auto [error, size, magnitude] : std::views::zip(errors, sizes, magnitudes)) {
+    if (error > 0) worst = std::max(worst, error / std::max(size, magnitude < 2 ? magnitude : 0));
+  }
+  return worst;
+}
+
+/// Calls `see(inputs, outputs)` at some points. They are off the centre, where symmetry often makes an output zero.
+void sample(const Query& query, const Network& network, std::size_t samples, auto&& see) {
+  std::minstd_rand random;
+  for (std::size_t index = 0; index < samples; ++index) {
+    std::vector<double> point;
+    for (const InputRange& range : query.regions[index % query.regions.size()].box) {
+      const double share = std::uniform_real_distribution<double>()(random);
+      point.push_back(std::lerp(range.lower.rounded_down(), range.upper.rounded_up(), share));
+    }
+    see(point, network.evaluate(point)[network.output()]);
+  }
+}
+
+void raise_to_magnitudes(std::span<double> largest, std::span<const double> values) {
+  for (auto [kept, value] : std::views::zip(largest, values)) kept = std::max(kept, std::abs(value));
+}
+
+}  // namespace
+
+bool notes_rounding(const Network& network) {
+  return std::ranges::any_of(network.layers(), [](const Layer& layer) { return !layer.origin.node.empty(); });
+}
+
+std::vector<double> typical_sizes(const Query& query, const Network& network, std::size_t samples) {
+  std::vector<double> sizes(network.output_size());
+  sample(query, network, samples,
+         [&](const auto& /*inputs*/, const auto& outputs) { raise_to_magnitudes(sizes, outputs); });
+  for (const Layer::Value& output : network.output_values()) {
+    const std::span<double> own = std::span(sizes).subspan(output.offset, output.size());
+    std::vector<double> sorted(std::from_range, own);
+    std::ranges::sort(sorted);
+    for (double& size : own) size = std::max(size, sorted[(sorted.size() - 1) / 2]);
+  }
+  return sizes;
+}
+
+std::vector<double> sizes_in(const Query& query, const Network& network, std::size_t samples) {
+  std::vector sizes(network.output_size(), infinity);
+  std::vector<double> point(network.input_size());
+  std::vector<double> outputs(sizes.size());
+  sample(query, network, samples, [&](const auto& inputs, const auto& results) {
+    raise_to_magnitudes(point, inputs);
+    raise_to_magnitudes(outputs, results);
+  });
+  for (const Constraint& constraint : query.constraints) {
+    double size = std::abs(constraint.bound.rounded_up());
+    for (const Term& term : constraint.inputs) size += std::abs(term.coefficient.rounded_up() * point[term.index]);
+    for (const Term& term : constraint.outputs) size += std::abs(term.coefficient.rounded_up() * outputs[term.index]);
+    for (const Term& term : constraint.outputs) {
+      sizes[term.index] =
+          std::min(sizes[term.index], (std::isnan(size) ? 0 : size) / std::abs(term.coefficient.rounded_up()));
+    }
+  }
+  return sizes;
+}
+
+std::optional<Diagnostic> find_lost_precision(const ProvedRanges& proved, const Sizes& sizes_at) {
+  std::vector<double> sizes = sizes_at(1);
+  const std::span<const Layer> layers = proved.network.layers();
+  Prober prober(proved);
+  const auto share_of = [&](LayerId first, LayerId end) {
+    const std::vector<double> errors = prober.errors(first, end);
+    return worst_share(errors, sizes, prober.magnitudes());
+  };
+  LayerId first = 0;
+  LayerId end = layers.size();
+  if (share_of(first, end) <= ordinary_noise) return {};
+  sizes = sizes_at(16);
+  if (share_of(first, end) <= ordinary_noise) return {};
+  while (end - first > 1) {
+    const LayerId middle = first + ((end - first) / 2);
+    const double earlier = share_of(first, middle);
+    (earlier > 0 && earlier >= share_of(middle, end) ? end : first) = middle;
+  }
+  return Diagnostic{.severity = Severity::warning,
+                    .code = "precision-lost",
+                    .node = layers[first].origin.node,
+                    .op = layers[first].origin.op,
+                    .message = "precision is lost here: its rounding may move the outputs by more than ordinary noise"};
+}
+
+std::optional<Diagnostic> find_lost_precision(const Network& network, const FusedNetwork& fused, const Query& query,
+                                              const Sizes& sizes, const VerifyOptions& options) {
+  const Deadline deadline(options);
+  Domain whole{.inputs = hull_of(query)};
+  Sweep(fused, options.threads, deadline.token()).run(whole, {.by_lines = Sweep::every_unstable});
+  return find_lost_precision({network, fused, whole.inputs, whole.neurons}, sizes);
+}
+
+}  // namespace nir::verifier

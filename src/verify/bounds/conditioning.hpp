@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include <nir/bounds.hpp>
+#include <nir/diagnostic.hpp>
+#include <nir/verify.hpp>
+
+#include "src/verify/network/fused/fused_network.hpp"
+
+// A proof over the reals says something of the model as it runs only if rounding moves its outputs by little. This
+// estimates by how much it can, anywhere in a region. docs/internals/soundness.md has the method.
+namespace nir::verifier {
+
+/// Rounding is ordinary noise up to this share of a result's size.
+inline constexpr double ordinary_noise = 0x1p-9;
+
+/// What is proved of a network over a box.
+struct ProvedRanges {
+  const Network& network;
+  const FusedNetwork& fused;
+  const Box& inputs;
+  const Box& neurons;
+};
+
+/// Whether the network is a real one whose layers say how the model rounds them.
+bool notes_rounding(const Network& network);
+
+/// The size of each output at some inputs of a query, beside the other terms of the constraints that it is in. Infinite
+/// if it is in none.
+std::vector<double> sizes_in(const Query& query, const Network& network, std::size_t samples);
+
+/// The magnitude of each output at some inputs of a query's boxes, but at least the median of its tensor.
+std::vector<double> typical_sizes(const Query& query, const Network& network, std::size_t samples);
+
+/// The outputs' sizes, from so many samples.
+using Sizes = std::function<std::vector<double>(std::size_t samples)>;
+
+/// The node whose rounding is most to blame, if rounding can move an output by more than ordinary noise of its size.
+std::optional<Diagnostic> find_lost_precision(const ProvedRanges& proved, const Sizes& sizes);
+
+/// The same over a query's boxes, whose ranges it first proves.
+std::optional<Diagnostic> find_lost_precision(const Network& network, const FusedNetwork& fused, const Query& query,
+                                              const Sizes& sizes, const VerifyOptions& options);
+
+}  // namespace nir::verifier
