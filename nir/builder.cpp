@@ -62,6 +62,7 @@ Value Builder::add(const Op& op, const Values& inputs, std::string name, std::so
 
 Values Builder::add_node(const Op& op, const Values& inputs, NodeOptions options, std::source_location caller) {
   Node node = draft(*scope_, op, inputs, options.outputs, options.name);
+  node.provenance = options.provenance;
   try {
     return values_of(*this, scope_->add(std::move(node), options.bodies));
   } catch (const Error& error) {

@@ -107,7 +107,12 @@ std::vector<ValueId> Scope::add(Node node, const std::vector<BodyRecipe>& recipe
   if (!recipes.empty()) node.bodies = build_bodies(node, recipes);
 
   std::uint32_t* const entry = is_repeatable(node) ? &memo_entry(node) : nullptr;
-  if (entry != nullptr && *entry != no_node) return graph_.nodes()[*entry].outputs;
+  if (entry != nullptr && *entry != no_node) {
+    Node& equal = graph_.parts_->nodes[*entry];
+    equal.provenance.is_repeated |= node.provenance.opset != 0;
+    equal.provenance.is_overridable |= node.provenance.is_overridable;
+    return equal.outputs;
+  }
   std::vector<Facts> results = infer(node);
   std::vector<ValueId> outputs = append(std::move(node), std::move(results));
   if (entry != nullptr) *entry = static_cast<std::uint32_t>(graph_.nodes().size() - 1);

@@ -40,6 +40,7 @@ struct NodeOptions {
   std::string name;
   std::size_t outputs = 1;         ///< How many results the node has.
   std::vector<BodyRecipe> bodies;  ///< In the order of `Schema::bodies`.
+  Provenance provenance;
 };
 
 /// Computes one node's results from small constant operands; an omitted operand is empty.

@@ -52,6 +52,13 @@ struct Body {
   std::optional<Diagnostic> failure;
 };
 
+/// What an ONNX file said of a node, beyond what it computes. A runtime chooses its kernels and rewrites by it.
+struct Provenance {
+  std::uint16_t opset = 0;      ///< Of its domain, or 0 if it is no node of a file.
+  bool is_repeated = false;     ///< It stands for several equal nodes.
+  bool is_overridable = false;  ///< It is a weight that the file also lists as an input.
+};
+
 struct Node {
   Op op;
   std::vector<ValueId> inputs;  ///< An omitted operand is `ValueId{}`; none trails.
@@ -59,6 +66,7 @@ struct Node {
   std::vector<Body> bodies;  ///< In the order of `Schema::bodies`.
   std::string name;
   Dim multiply_adds = 0;
+  Provenance provenance;
 
   /// Every value that it reads: the operands that are there, and what its bodies capture.
   std::vector<ValueId> uses() const;

@@ -48,6 +48,8 @@ void GraphReader::read_main(const proto::GraphProto& graph) {
     } else if (reading_->overridable && reading_->overridable(input.name()) && !is_untyped(input.type())) {
       read_input(input);
       awaiting_default_.insert(input.name());
+    } else if (reading_->has_input_defaults) {
+      overridable_.insert(input.name());
     }
   }
   read_weights_and_nodes(graph);
@@ -158,7 +160,8 @@ void GraphReader::read_weight(const std::string& name, const Message& message) {
       reading_->input_defaults.emplace(name, std::move(tensor));
       return;
     }
-    value = builder_->constant(std::move(tensor));
+    const Provenance provenance{.is_overridable = overridable_.contains(name)};
+    value = builder_->add_node(op::Constant{std::move(tensor)}, {}, {.provenance = provenance}).front();
   } catch (const Error& error) {
     reading_->findings.fault(error.at(name, "initializer"));
     if (is_default) return;

@@ -36,6 +36,7 @@ struct Reading {
   ExternalData external;
   std::map<FunctionName, const proto::FunctionProto*> functions;
   std::size_t nodes_left = 0;
+  bool has_input_defaults = false;  // whether a weight that is listed as an input may be replaced in a run
   Overridable overridable;
   std::map<std::string, Tensor> input_defaults;
 
@@ -120,6 +121,7 @@ class GraphReader {
   boost::unordered::pmr::unordered_node_map<std::string_view, Slot> slots_{&slot_memory_};
   boost::unordered_flat_map<std::string_view, const proto::TypeProto*> declared_;
   NameSet awaiting_default_;  // inputs whose initializer is yet to be read
+  NameSet overridable_;       // inputs that are read as their initializers
 };
 
 }  // namespace nir::onnx

@@ -87,6 +87,7 @@ class NodeReader {
       return false;
     }
     version_ = import->second;
+    options_.provenance.opset = static_cast<std::uint16_t>(std::min<std::int64_t>(version_, UINT16_MAX));
     if (const std::int64_t newest = newest_version(domain_).value_or(version_); version_ > newest) {
       findings().unsupported({.code = "newer-opset",
                               .message = fmt::format("opset {} of {} is newer than {}, the last that nir knows, so the "

@@ -127,7 +127,8 @@ Model read_model(const Source& source, const Folder& fold, const Overridable& ov
   count(file.graph(), model.counts);
   Reading reading{.external = ExternalData(source.bytes, source.external_files)};
   // Before, every weight had to be listed as an input.
-  if (file.ir_version() >= first_ir_with_defaults) reading.overridable = overridable;
+  reading.has_input_defaults = file.ir_version() >= first_ir_with_defaults;
+  if (reading.has_input_defaults) reading.overridable = overridable;
   check_ir_version(file.ir_version(), reading.findings);
   list_functions(file, reading);
   try {

@@ -25,6 +25,18 @@ TEST(Reading, TakesAnInputWithAnInitializerForAWeight) {
   EXPECT_EQ(model.counts.parameters, 2);
 }
 
+TEST(Reading, ProvenanceOutlastsFixingTheShapes) {
+  const Model model = read_graph(R"(g (float[N] x, float w = {2}) => (float[N] y) <float v = {3}> {
+    a = Mul(x, w)  b = Mul(x, w)  y = Sum(a, b, v) })",
+                                 17, {.dims = {{"N", 4}}});
+  const auto of = [&](const char* name) { return model.graph.producer(*model.graph.find(name)).provenance; };
+  EXPECT_EQ(of("y").opset, 17);
+  EXPECT_TRUE(of("a").is_repeated);
+  EXPECT_FALSE(of("y").is_repeated);
+  EXPECT_TRUE(of("w").is_overridable);
+  EXPECT_FALSE(of("v").is_overridable);
+}
+
 TEST(Reading, PlaceholdersAreUnknownDimensions) {
   const Model model = read_graph(R"(g (float["?", "None", "-1", -1, N, 0] x) => (float[] y) { y = Relu(x) })");
   EXPECT_EQ(output_type(model.graph), "float32[?,?,?,?,N,0]");
