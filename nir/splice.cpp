@@ -33,7 +33,8 @@ Values copies_of(const std::vector<ValueId>& values, const Values& copies) {
 }
 
 Values copy_node(Builder& builder, const Node& node, const Values& copies, const SpliceOptions& options) {
-  NodeOptions copy{.name = options.keep_names ? node.name : "", .outputs = node.outputs.size(), .provenance = node.provenance};
+  NodeOptions copy{
+      .name = options.keep_names ? node.name : "", .outputs = node.outputs.size(), .provenance = node.provenance};
   for (const Body& body : node.bodies) {
     copy.bodies.emplace_back([&](Builder& scope, Values arguments) {
       arguments.append_range(copies_of(body.captured, copies));

@@ -173,6 +173,9 @@ void infer_qlinear_softmax(const microsoft::QLinearSoftmax& op, Inference& node)
   resolve_axis(op.axis, node.rank(0));
 }
 
+// It is made only from a node that its own rule has accepted.
+void infer_wrapping_softmax(Inference& node) { node.set_type(0, node.type(0)); }
+
 void infer_qlinear_concat(const microsoft::QLinearConcat& op, Inference& node) {
   require(node.input_count() % 3 == 2, Fault::operands,
           "each tensor comes with a scale and a zero point, but {} operands follow the result's",
@@ -231,6 +234,7 @@ void add_quantized_rules(RuleTable& table) {
   table.add<infer_qlinear_binary, microsoft::QLinearAdd, microsoft::QLinearMul>();
   table.add<infer_qlinear_unary, microsoft::QLinearSigmoid, microsoft::QLinearLeakyRelu>();
   table.add<infer_qlinear_softmax, microsoft::QLinearSoftmax>();
+  table.add<infer_wrapping_softmax, microsoft::WrappingSoftmax>();
   table.add<infer_qlinear_concat, microsoft::QLinearConcat>();
   table.add<infer_qlinear_pool<microsoft::QLinearAveragePool>, microsoft::QLinearAveragePool>();
   table.add<infer_qlinear_pool<microsoft::QLinearGlobalAveragePool>, microsoft::QLinearGlobalAveragePool>();

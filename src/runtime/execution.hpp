@@ -18,6 +18,8 @@ struct Execution {
   // kernel between them stays within the noise of the reference's. It then needs a proof of its own only where the
   // reference's was found by running single points.
   bool within_reference = false;
+  // Whether `graph` rests on a guess of what the runtime does, so that only a proof about `enclosure` counts.
+  bool is_guess = false;
   // A graph whose noise also covers the choices of the runtime that are hard to foresee. Default proofs are about it.
   std::optional<Graph> enclosure;
   std::vector<Diagnostic> unknown;  // The nodes of which nir cannot tell what the runtime does.

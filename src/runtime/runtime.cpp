@@ -11,6 +11,7 @@
 #include "src/dialect/dialect.hpp"
 #include "src/runtime/execution.hpp"
 #include "src/runtime/tflite.hpp"
+#include "src/runtime/onnxruntime/onnxruntime.hpp"
 #include "src/tflite/tflite.hpp"
 
 namespace nir {
@@ -36,7 +37,7 @@ std::vector<Runtime> runtimes_for(const Graph& graph) {
     }
     if (dialect::is_dialect_call(node.op) || node.op.domain() == op::fixed_point_domain) return {Runtime::reference};
   }
-  return {Runtime::reference};
+  return {Runtime::reference, Runtime::onnxruntime};
 }
 
 runtime::Execution runtime::execution_of(const Graph& graph, Runtime runtime) {
@@ -47,6 +48,7 @@ runtime::Execution runtime::execution_of(const Graph& graph, Runtime runtime) {
         fmt::format("{} does not run this format; its runtimes are {}", to_string(runtime), fmt::join(listed, ", ")));
   }
   if (std::ranges::contains(runtimes_for(graph), Runtime::xnnpack)) return in_tflite(graph, runtime);
+  if (runtime == Runtime::onnxruntime) return in_onnxruntime(graph);
   return {.runtime = runtime, .graph = graph, .is_as_written = true};
 }
 

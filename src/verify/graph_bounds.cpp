@@ -14,7 +14,7 @@
 #include "src/verify/bounds/undefined.hpp"
 #include "src/verify/certify/cross_check.hpp"
 #include "src/verify/certify/domain.hpp"
-#include "src/verify/lower/inlining.hpp"
+#include "src/passes/inlining.hpp"
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/prepared_model.hpp"
@@ -73,7 +73,8 @@ class GraphBounder {
       if ((execution.is_as_written && has_written) || (execution.within_reference && has_reference_bounds)) continue;
       has_written = has_written || execution.is_as_written;
       has_reference_bounds = has_reference_bounds || (runtime == Runtime::reference && !point_);
-      add(options_.runtime ? execution.graph : execution.enclosure.value_or(execution.graph), execution.is_as_written);
+      const bool is_exact = options_.runtime && !execution.is_guess;
+      add(is_exact ? execution.graph : execution.enclosure.value_or(execution.graph), execution.is_as_written);
     }
     for (Box& box : result_.layers) {
       for (auto [lower, upper] : std::views::zip(box.lower, box.upper)) {
@@ -92,7 +93,7 @@ class GraphBounder {
     const bool is_quantized = network_.arithmetic() == Arithmetic::quantized;
     std::optional<Box> at_point;
     if (point_ && is_quantized && options_.arithmetic != Arithmetic::float32)
-      at_point = PointRunner(lowering::inline_bodies(graph)).hull(*point_);
+      at_point = PointRunner(passes::inline_bodies(graph)).hull(*point_);
     if (at_point && at_point->lower == at_point->upper && !options_.all_layers) {
       widen(result_.output, *at_point);
       return;

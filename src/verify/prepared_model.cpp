@@ -68,10 +68,13 @@ VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const
     result.reason = to_string(execution.unknown.front());
     return result;
   }
-  const bool is_exact = is_replayed || !execution.enclosure;
-  if (is_exact && written_.network().arithmetic() == Arithmetic::quantized && !wants_float32(query, options) &&
+  const bool is_exact = (is_replayed && !execution.is_guess) || !execution.enclosure;
+  if (written_.network().arithmetic() == Arithmetic::quantized && !wants_float32(query, options) &&
       !options.require_float32_query) {
-    if (std::optional<VerifyResult> result = decide_single_point(execution.graph, query)) return *std::move(result);
+    std::optional<VerifyResult> result = decide_single_point(execution.graph, query);
+    if (result && (is_exact || result->witness)) return *std::move(result);
+    if (result) result = decide_single_point(*execution.enclosure, query);
+    if (result && !result->witness) return *std::move(result);
   }
   if (is_exact) return prepared(execution).verify(query, options);
 
@@ -111,6 +114,7 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
       result.suspect = {{.inputs = inputs, .outputs = runnable(first.graph, written_.network()).run(inputs)}, runtime};
       result.reason = fmt::format("there is a counterexample for the runtime {}, but none was found for the reference",
                                   to_string(runtime));
+      if (!execution.changes.empty()) result.reason += "; " + to_string(execution.changes.front());
     } else if (other.verdict != Verdict::unsat && result.verdict == Verdict::unsat) {
       result.verdict = other.verdict;
       result.progress.proved_share = other.progress.proved_share;

@@ -8,7 +8,7 @@ namespace nir::op {
 /// Evaluates to `x`. The runtime may give anything within `radius` of it, which broadcasts to `x`.
 struct Noise {
   static constexpr Schema schema{
-      .name = "Noise", .signature = "x:float32 radius:float32 -> y:float32", .domain = structural_domain};
+      .name = "Noise", .signature = "x:T radius:T -> y:T", .where = "T=float32|float64", .domain = structural_domain};
 };
 
 /// Evaluates to `value`. Bounds and proofs take `enclosure` in its place, whose noise must cover `value`.

@@ -104,6 +104,18 @@ struct QLinearSoftmax {
 };
 BOOST_DESCRIBE_STRUCT(QLinearSoftmax, (), (axis, opset))
 
+/// QLinearSoftmax as onnxruntime 1.26 computes it: an int8 result above 127 wraps around. No file has this operator.
+struct WrappingSoftmax {
+  static constexpr Schema schema{.name = "WrappingSoftmax",
+                                 .signature = QLinearSoftmax::schema.signature,
+                                 .where = QLinearSoftmax::schema.where,
+                                 .domain = structural_domain,
+                                 .quantization = QuantizationStyle::integer};
+  std::int64_t axis = -1;
+  std::int64_t opset = 13;
+};
+BOOST_DESCRIBE_STRUCT(WrappingSoftmax, (), (axis, opset))
+
 /// Concat of quantized tensors. `inputs` holds a tensor, its scale and its zero point for each.
 struct QLinearConcat {
   static constexpr Schema schema{.name = "QLinearConcat",

@@ -30,6 +30,7 @@ void add_numerical(const Model& model, Remarks& remarks) {
     lint_scales(graph, node, remarks);
     lint_integer_products(graph, node, remarks);
   });
+  if (!model.failure) lint_runtimes(model.graph, remarks);
 }
 
 }  // namespace

@@ -19,11 +19,11 @@ class Remarks {
   void warn(std::string_view code, const Graph& graph, const Node& node, std::string message);
   void note(std::string_view code, const Graph& graph, const Node& node, std::string message);
 
+  void add(Diagnostic diagnostic);
+
   std::vector<Diagnostic> finish();
 
  private:
-  void add(Diagnostic diagnostic);
-
   std::vector<Diagnostic> kept_;
   std::map<std::string, std::size_t> counts_;
 };
@@ -39,6 +39,7 @@ void lint_windows(const Graph& graph, const Node& node, Remarks& remarks);
 
 // These do.
 void lint_stored_tensors(const Graph& graph, Remarks& remarks);
+void lint_runtimes(const Graph& graph, Remarks& remarks);
 void lint_variance(const Graph& graph, const Node& node, Remarks& remarks);
 void lint_scales(const Graph& graph, const Node& node, Remarks& remarks);
 void lint_integer_products(const Graph& graph, const Node& node, Remarks& remarks);

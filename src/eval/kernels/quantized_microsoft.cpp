@@ -112,8 +112,8 @@ void qlinear_concat(const microsoft::QLinearConcat& op, Invocation& call) {
 
 // The exponential for each distance below a row's maximum, scaled so that the row's sum just fits float32.
 std::array<float, 256> exponentials(double scale, std::int64_t row_size) {
-  const double shift =
-      std::max(0.0, std::log(double{std::numeric_limits<float>::max()} / static_cast<double>(row_size)) - 5);
+  const double room = std::numeric_limits<float>::max() / static_cast<float>(row_size);
+  const double shift = std::max(0.0, std::log(room) - 5);
   std::array<float, 256> table{};
   for (int distance = 0; distance < 256; ++distance) {
     table[distance] = static_cast<float>(std::exp(((shift / scale) - distance) * scale));
@@ -121,14 +121,16 @@ std::array<float, 256> exponentials(double scale, std::int64_t row_size) {
   return table;
 }
 
-// Where onnxruntime 1.26 wraps an int8 result or overflows the product, this saturates: a certain class stays certain.
-void qlinear_softmax(const microsoft::QLinearSoftmax& op, Invocation& call) {
+// QLinearSoftmax saturates where onnxruntime 1.26 wraps an int8 result: a certain class stays certain.
+template <class Struct>
+void qlinear_softmax(const Struct& op, Invocation& call) {
   Tensor result = call.allocate();
   if (result.size() == 0) return;
   AroundAxis rows(result.extents(), resolve_axis(op.axis, result.rank()));
   if (op.opset < 13) rows.size *= std::exchange(rows.inner, 1);
   const Quantization y = quantization_at(call, 3);
-  const QuantizedRange range(result.element_type());
+  const bool wraps = std::same_as<Struct, microsoft::WrappingSoftmax> && !is_unsigned(result.element_type());
+  const QuantizedRange range(wraps ? ElementType::int16 : result.element_type());
   const float levels = std::floor(1 / y.scale);
   const std::array<float, 256> table = exponentials(quantization_at(call, 1).scale, rows.size);
   const std::vector<std::int64_t> x = call.input(0).to_integers();
@@ -142,7 +144,8 @@ void qlinear_softmax(const microsoft::QLinearSoftmax& op, Invocation& call) {
     for (std::int64_t i = first; i < end; i += rows.inner) {
       const float term = table[top - x[i]];
       const float share = std::isinf(term * levels) ? term / sum * levels : term * levels / sum;
-      result.writable<std::uint8_t>()[i] = static_cast<std::uint8_t>(range.quantize(share, y.zero_point));
+      result.writable<std::uint8_t>()[i] =
+          static_cast<std::uint8_t>(std::min(range.quantize(share, y.zero_point), 255));
     }
   }
 }
@@ -245,7 +248,8 @@ void add_quantized_microsoft_kernels(KernelTable& table) {
   table.add<qlinear_sigmoid, microsoft::QLinearSigmoid>(Operands::declared);
   table.add<qlinear_leaky_relu, microsoft::QLinearLeakyRelu>(Operands::declared);
   table.add<qlinear_concat, microsoft::QLinearConcat>(Operands::declared);
-  table.add<qlinear_softmax, microsoft::QLinearSoftmax>(Operands::declared);
+  table.add<qlinear_softmax<microsoft::QLinearSoftmax>, microsoft::QLinearSoftmax>(Operands::declared);
+  table.add<qlinear_softmax<microsoft::WrappingSoftmax>, microsoft::WrappingSoftmax>(Operands::declared);
   table.add<qlinear_average_pool, microsoft::QLinearAveragePool>(Operands::declared);
   table.add<qlinear_global_average_pool, microsoft::QLinearGlobalAveragePool>(Operands::declared);
 }

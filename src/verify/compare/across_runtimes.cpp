@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 #include <nir/compare.hpp>
 
+#include "src/passes/inlining.hpp"
 #include "src/verify/compare/compare.hpp"
-#include "src/verify/lower/inlining.hpp"
 #include "src/verify/prepared_model.hpp"
 #include "src/verify/quantized/point_runner.hpp"
 #include "src/verify/resources/deadline.hpp"
@@ -31,7 +31,7 @@ class Executions {
   /// Whether what is proved of the first holds for this one too.
   bool is_covered_by_first(const Execution& execution) const {
     if (&execution == all_.data() || (execution.is_as_written && all_.front().is_as_written)) return true;
-    return execution.within_reference && !PointRunner(lowering::inline_bodies(all_.front().graph)).runs_kernels();
+    return execution.within_reference && !PointRunner(passes::inline_bodies(all_.front().graph)).runs_kernels();
   }
 
  private:
@@ -49,6 +49,8 @@ std::vector<Pair> pairs_of(const Executions& first, const Executions& second) {
     const bool is_covered = !pairs.empty() && first.is_covered_by_first(one) && second.is_covered_by_first(other);
     if (!is_covered && (!share_runtimes || one.runtime == other.runtime)) pairs.push_back({&one, &other});
   }
+  // A guess gives counterexamples, but its proof is that of its enclosure.
+  if (std::ranges::any_of(pairs.front(), &Execution::is_guess)) pairs.push_back(pairs.front());
   return pairs;
 }
 

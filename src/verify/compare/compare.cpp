@@ -18,7 +18,7 @@
 #include "src/verify/compare/claims.hpp"
 #include "src/verify/compare/halving.hpp"
 #include "src/verify/compare/study.hpp"
-#include "src/verify/lower/inlining.hpp"
+#include "src/passes/inlining.hpp"
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/lower/quantized.hpp"
 #include "src/verify/network/rounding.hpp"
@@ -181,7 +181,7 @@ void check_claims(const Study& study) {
 std::optional<Diagnostic> lost_precision(const Graph& graph, const Query& region, const VerifyOptions& options) {
   const auto is_fixed = [&](ValueId output) { return graph.type(output).extents().has_value(); };
   if (!obstacles(graph).empty() || !std::ranges::all_of(graph.output_values(), is_fixed) ||
-      lowering::has_quantized_activations(lowering::inline_bodies(graph))) {
+      lowering::has_quantized_activations(passes::inline_bodies(graph))) {
     return {};
   }
   const Network network = lower(graph);

@@ -7,7 +7,7 @@
 #include <nir/lower.hpp>
 
 #include "src/verify/certify/envelope.hpp"
-#include "src/verify/lower/inlining.hpp"
+#include "src/passes/inlining.hpp"
 #include "src/verify/lower/quantized.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/resources/time_slices.hpp"
@@ -15,7 +15,7 @@
 namespace nir::verifier {
 
 ComparedModel::ComparedModel(const Graph& graph, const Box& inputs, Arithmetic arithmetic)
-    : graph_(lowering::inline_bodies(graph)),
+    : graph_(passes::inline_bodies(graph)),
       network_(nir::lower(
           graph_, {.arithmetic = lowering::has_quantized_activations(graph_) ? Arithmetic::quantized : arithmetic})),
       prepared_(graph_, network_),

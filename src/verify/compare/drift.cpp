@@ -10,12 +10,12 @@
 #include <nir/evaluator.hpp>
 #include <nir/passes.hpp>
 
+#include "src/passes/inlining.hpp"
 #include "src/passes/names.hpp"
 #include "src/passes/same_layout.hpp"
 #include "src/verify/compare/counterparts.hpp"
 #include "src/verify/compare/observer.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
-#include "src/verify/lower/inlining.hpp"
 #include "src/verify/quantized/input_codes.hpp"
 
 namespace nir::verifier {
@@ -189,7 +189,7 @@ DriftReport measure_drift(const Graph& first, const Graph& second, const Sampler
 std::optional<Query> calibrated_region(const Graph& graph) {
   const auto is_fixed = [&](ValueId input) { return graph.type(input).extents().has_value(); };
   if (graph.inputs().empty() || !std::ranges::all_of(graph.inputs(), is_fixed)) return {};
-  verifier::InputCodes codes(lowering::inline_bodies(graph));
+  verifier::InputCodes codes(passes::inline_bodies(graph));
   const std::size_t size = verifier::input_types(graph).size();
   if (!std::ranges::all_of(std::views::iota(0UZ, size), [&](std::size_t i) { return codes.is_quantized(i); })) {
     return {};

@@ -13,7 +13,7 @@
 #include "src/verify/lower/arithmetic.hpp"
 #include "src/verify/lower/codes.hpp"
 #include "src/verify/lower/error_rules.hpp"
-#include "src/verify/lower/fused_groups.hpp"
+#include "src/verify/lower/quantized.hpp"
 #include "src/verify/network/ball_product.hpp"
 
 namespace nir::lowering {
@@ -44,12 +44,12 @@ void charge(Network& network, LayerId id, double roundings, ElementType type, do
 }
 
 void charge_products(const Step& step, const ErrorRule& rule, LayerId first) {
-  // A fused kernel has a multiplier of its own, sums the weights unrounded, and trusts the scale of the bias.
+  // Room for a kernel that sums codes and scales the sum, or that has its neighbours' factors in its weights.
   constexpr std::size_t roundings_of_fusing = 8;
   const Graph& graph = step.graph();
   const Node& node = step.node();
   Network& network = step.assembler().network();
-  const bool may_be_fused = is_dequantized(graph, node.inputs.front());
+  const bool may_be_fused = network.arithmetic() == Arithmetic::quantized || has_quantized_operand(graph, node) || node.op.is<op::Conv>() || node.op.is<op::Gemm>() || node.op.is<op::MatMul>();
   // A rule may spread one sum of the kernel over several layers.
   std::size_t longest = 0;
   for (const Layer& layer : network.layers().subspan(first)) {
@@ -60,8 +60,8 @@ void charge_products(const Step& step, const ErrorRule& rule, LayerId first) {
   for (LayerId id = first; id < network.layers().size(); ++id) {
     if (!std::holds_alternative<layer::Affine>(network[id].operation)) continue;
     charge(network, id, static_cast<double>(longest + further), step.result_type(), rule.ceiling);
-    if (may_be_fused && node.op.is<op::Add>() && is_dequantized(graph, node.inputs[1])) {
-      network.add_noise(id, std::vector(network[id].size, fused_sum_noise(graph, node)));
+    if (const double error = error_of_adding_codes(graph, node); error > 0) {
+      network.add_noise(id, std::vector(network[id].size, error));
     }
   }
 }
@@ -174,12 +174,8 @@ std::string objection_to_rounding(const Graph& graph, const Node& node, Arithmet
   const ElementType type = graph.type(node.outputs.front()).element;
   if (arithmetic == Arithmetic::real || !is_float(type)) return {};
   const ErrorRule* rule = error_rule_of(node.op);
-  const auto* pool = node.op.as<op::AveragePool>();
   if (rule == nullptr || (node.op.is<op::Einsum>() && node.inputs.size() > 2)) {
     return "nir has no bound on the rounding of this operator";
-  }
-  if (pool != nullptr && pool->ceil_mode && pool->count_include_pad && is_dequantized(graph, node.inputs.front())) {
-    return "its integer kernel divides the last windows by another count";
   }
   if (rule->rounds == Rounds::never || bit_width(type) >= 16) return {};
   return fmt::format("nir has no bound on rounding to {}", to_string(type));
@@ -208,15 +204,7 @@ Elements as_executed(const Step& step, LayerId first, Elements result) {
     charge(assembler.network(), last, 1 + rule->further_roundings, step.result_type(), rule->ceiling);
     return assembler.elements_of(last);
   }
-  if (rule->rounds == Rounds::products) {
-    charge_products(step, *rule, first);
-    if (const std::vector<double> noise = fused_bias_noise(step);
-        std::ranges::any_of(noise, [](double amount) { return amount != 0; })) {
-      const LayerId noisy = assembler.copy(result);
-      assembler.network().add_noise(noisy, noise);
-      return assembler.elements_of(noisy);
-    }
-  }
+  if (rule->rounds == Rounds::products) charge_products(step, *rule, first);
   return charge_function(step, *rule, std::move(result));
 }
 

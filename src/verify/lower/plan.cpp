@@ -14,9 +14,9 @@
 #include <nir/ops/structure.hpp>
 #include <nir/traversal.hpp>
 
+#include "src/passes/inlining.hpp"
 #include "src/verify/lower/constants.hpp"
 #include "src/verify/lower/execution.hpp"
-#include "src/verify/lower/inlining.hpp"
 #include "src/verify/lower/opaque.hpp"
 #include "src/verify/lower/quantized.hpp"
 
@@ -221,7 +221,7 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const Graph& graph, Arithmetic arithmetic) {
-  Graph flat = inline_bodies(graph);
+  Graph flat = passes::inline_bodies(graph);
   if (arithmetic == Arithmetic::real && has_quantized_activations(flat)) arithmetic = Arithmetic::quantized;
   return Planner(std::move(flat), arithmetic).run();
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <nir/ops/binary.hpp>
 #include <nir/ops/enclosure.hpp>
 #include <nir/ops/fixed_point.hpp>
 #include <nir/ops/quantized.hpp>
@@ -16,7 +17,6 @@
 
 #include "nir/shapes/axes.hpp"
 #include "src/verify/lower/codes.hpp"
-#include "src/verify/lower/fused_groups.hpp"
 
 namespace nir::lowering {
 namespace {
@@ -52,8 +52,7 @@ Elements lower_quantize(const Step& step) {
   std::vector<Real> factors = scales_of<Struct>(step);
   for (Real& factor : factors) factor = Real{.value = 1} / factor;
   return to_codes_in_float32(step, scaled(step, operand_at(step, 0), factors),
-                             spread_parameter(step, 2, step.extents(0), inner_rank<Struct>(step)),
-                             fused_softmax_error(step));
+                             spread_parameter(step, 2, step.extents(0), inner_rank<Struct>(step)));
 }
 
 Elements lower_dequantize(const Step& step) {
@@ -116,6 +115,28 @@ bool has_quantized_activations(const Graph& graph) {
     for (const ValueId result : node.outputs) varies[result.index] = result_varies;
   }
   return false;
+}
+
+bool has_quantized_operand(const Graph& graph, const Node& node) {
+  return std::ranges::any_of(node.uses(), [&](ValueId used) { return graph.producer(used).op.is<op::DequantizeLinear>(); });
+}
+
+double error_of_adding_codes(double first_scale, double second_scale) {
+  constexpr double roundings = 8;
+  return roundings * float32_roundoff * 256 * (std::abs(first_scale) + std::abs(second_scale));
+}
+
+double error_of_adding_codes(const Graph& graph, const Node& node) {
+  if (!node.op.is<op::Add>()) return 0;
+  std::array<double, 2> scales{};
+  for (auto [largest, operand] : std::views::zip(scales, node.inputs)) {
+    const Node& source = graph.producer(operand);
+    if (!source.op.is<op::DequantizeLinear>()) return 0;
+    for (const double scale : graph[source.inputs[1]].constant.value_or(Tensor()).to_reals()) {
+      largest = std::max(largest, std::abs(scale));
+    }
+  }
+  return error_of_adding_codes(scales[0], scales[1]);
 }
 
 std::string objection_to_quantized(const Graph& graph, const Node& node,

@@ -15,7 +15,7 @@
 #include "nir/shapes/window.hpp"
 #include "src/verify/lower/codes.hpp"
 #include "src/verify/lower/execution.hpp"
-#include "src/verify/lower/fused_groups.hpp"
+#include "src/verify/lower/quantized.hpp"
 #include "src/verify/lower/rules.hpp"
 
 // onnxruntime's operators on quantized tensors, other than products.
@@ -44,7 +44,7 @@ Elements lower_add(const Step& step) {
   const Real second = ratio(step, 4, 6);
   const Operand sum =
       apply(step, op::Add{}, {times(step, centred(step, 0, 2), first), times(step, centred(step, 3, 5), second)});
-  return requantize(step, sum, {.value = 1}, 6, fused_sum_error(first.value, second.value));
+  return requantize(step, sum, {.value = 1}, 6, error_of_adding_codes(first.value, second.value));
 }
 
 Elements lower_mul(const Step& step) {

@@ -8,10 +8,10 @@
 #include <fmt/format.h>
 #include <nir/diagnostic.hpp>
 
+#include "src/passes/inlining.hpp"
 #include "src/verify/certify/grid.hpp"
 #include "src/verify/certify/replay.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
-#include "src/verify/lower/inlining.hpp"
 #include "src/verify/quantized/output_codes.hpp"
 #include "src/verify/restate/subgraph.hpp"
 
@@ -48,7 +48,7 @@ std::optional<Box> representable_box(const Region& region, std::span<const Eleme
 }  // namespace
 
 CodeProblem::CodeProblem(const Graph& graph, const Query& query, bool real_inputs)
-    : flat_(lowering::inline_bodies(graph)),
+    : flat_(passes::inline_bodies(graph)),
       front_(flat_, constrained_inputs(query)),
       exact_{.constraints = query.constraints} {
   core_ = subgraph(flat_, front_.values(), restate_on_output_codes(flat_, exact_.constraints));

@@ -136,6 +136,7 @@ PointRunner::PointRunner(const Graph& graph, Arithmetic arithmetic) : graph_(gra
     runs_kernels_ = runs_kernels_ || !(converts || node.op.moves(0));
   }
   if (!has_rest_) return;
+  known_.append_range(last_codes(graph, arithmetic).value_or(std::vector<ValueId>()));
   std::erase_if(known_, [&](ValueId value) {
     return knowledge[value.index] != Knowledge::exact || graph[value].constant.has_value();
   });

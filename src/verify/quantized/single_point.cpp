@@ -7,11 +7,11 @@
 
 #include <nir/evaluator.hpp>
 
+#include "src/passes/inlining.hpp"
 #include "src/verify/certify/grid.hpp"
 #include "src/verify/certify/lattice.hpp"
 #include "src/verify/certify/replay.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
-#include "src/verify/lower/inlining.hpp"
 #include "src/verify/quantized/point_runner.hpp"
 
 namespace nir::verifier {
@@ -43,7 +43,7 @@ std::optional<VerifyResult> decide_single_point(const Graph& graph, const Query&
     return result;
   }
   bool is_safe = true;
-  if (PointRunner runner(lowering::inline_bodies(graph)); !runner.is_exact()) {
+  if (PointRunner runner(passes::inline_bodies(graph)); !runner.is_exact()) {
     runner.run(*point, [&](std::span<const double> lower, std::span<const double> upper) {
       is_safe = is_safe && std::ranges::all_of(cases, [&](const Case& each) {
                   return std::ranges::equal(lower, upper) ? !meets(query, each, *point, lower)

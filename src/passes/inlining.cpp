@@ -1,4 +1,4 @@
-#include "src/verify/lower/inlining.hpp"
+#include "src/passes/inlining.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -12,10 +12,10 @@
 
 #include "nir/splice.hpp"
 
-namespace nir::lowering {
+namespace nir::passes {
 namespace {
 
-/// The body that a node is certain to run, once: a function's, or that of a branch whose condition is known.
+// The body that a node is certain to run, once: a function's, or that of a branch whose condition is known.
 const Body* certain_body(const Node& node, const Values& copies) {
   if (node.op.is<op::Call>()) return &node.bodies.front();
   if (!node.op.is<op::If>()) return nullptr;
@@ -24,7 +24,7 @@ const Body* certain_body(const Node& node, const Values& copies) {
 }
 
 struct Inliner {
-  std::string call;  ///< The label of the outermost call that is being inlined, if any.
+  std::string call;  // The label of the outermost call that is being inlined, if any.
 
   std::optional<Values> operator()(Builder& builder, const Graph& graph, const Node& node, const Values& copies) const {
     std::string label = call.empty() ? graph.label(node) : call;
@@ -54,4 +54,4 @@ Graph inline_bodies(const Graph& graph) {
   return rewritten(graph, fold_constants, {.rewrite = Inliner{}});
 }
 
-}  // namespace nir::lowering
+}  // namespace nir::passes
