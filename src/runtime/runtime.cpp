@@ -10,8 +10,8 @@
 
 #include "src/dialect/dialect.hpp"
 #include "src/runtime/execution.hpp"
-#include "src/runtime/tflite.hpp"
 #include "src/runtime/onnxruntime/onnxruntime.hpp"
+#include "src/runtime/tflite.hpp"
 #include "src/tflite/tflite.hpp"
 
 namespace nir {

@@ -54,7 +54,8 @@ class Session {
     }
     findings_.has_departures =
         patch(graph_, {kernel_departures(), pool_departures(), float_defects()}, findings_) || findings_.has_departures;
-    is_changed_ = patch(graph_, {pad_merges(), quantizer_merges()}, findings_) || findings_.has_departures;
+    is_changed_ =
+        patch(graph_, {pad_merges(), quantizer_merges(), unsigned_copies()}, findings_) || findings_.has_departures;
     if (is_quantized_) graph_ = with_weights_folded(graph_);
   }
 

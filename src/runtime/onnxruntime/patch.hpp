@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <span>
@@ -7,6 +8,9 @@
 #include <vector>
 
 #include <nir/builder.hpp>
+#include <nir/ops/movement.hpp>
+#include <nir/ops/pooling.hpp>
+#include <nir/ops/shape.hpp>
 
 #include "src/runtime/onnxruntime/survey.hpp"
 
@@ -73,6 +77,18 @@ struct Rule {
 };
 
 using Rules = std::span<const Rule>;
+
+// One rule for each operator that may carry quantizers.
+template <Patch (*Apply)(const Site&)>
+inline constexpr auto on_movers = std::to_array<Rule>({
+    {&op::Reshape::schema, Apply},
+    {&op::Flatten::schema, Apply},
+    {&op::Squeeze::schema, Apply},
+    {&op::Unsqueeze::schema, Apply},
+    {&op::Transpose::schema, Apply},
+    {&op::Slice::schema, Apply},
+    {&op::MaxPool::schema, Apply},
+});
 
 // Whether there is a patch for any node. Of a node's patches, the first counts.
 bool has_patches(const Graph& graph, std::initializer_list<Rules> tables, Findings& findings);

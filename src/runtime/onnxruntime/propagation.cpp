@@ -139,17 +139,6 @@ Patch make_unsigned(const Site& site) {
   };
 }
 
-template <Patch (*Apply)(const Site&)>
-constexpr auto on_movers = std::to_array<Rule>({
-    {&op::Reshape::schema, Apply},
-    {&op::Flatten::schema, Apply},
-    {&op::Squeeze::schema, Apply},
-    {&op::Unsqueeze::schema, Apply},
-    {&op::Transpose::schema, Apply},
-    {&op::Slice::schema, Apply},
-    {&op::MaxPool::schema, Apply},
-});
-
 }  // namespace
 
 Rules gemm_fusions() {

@@ -67,6 +67,26 @@ Patch check_omitted_zero_point(const Site& site) {
       to_string(type)));
 }
 
+// The case in which that is certain. The node then has a quantizer after it, and so gets no other.
+Patch requantize_unsigned(const Site& site) {
+  const Survey& survey = site.survey;
+  const std::optional<Quantizer> source = dequantizer_of(survey, site.operand(0));
+  if (!source || source->axis || !source->zero_points.empty() || source->type == ElementType::uint8) return {};
+  const auto takes_it_in = [](const Node* reader) { return is_any_of<op::QuantizeLinear, op::Gemm>(*reader); };
+  if (!carries_quantizers(site.node) || survey.handed_on(site.node) || !survey.is_as_in_file(site.node) ||
+      !survey.is_as_in_file(*source->node) || site.findings.has_departures ||
+      site.graph.type(site.result()).element != ElementType::float32 ||
+      std::ranges::any_of(survey.readers_after(site.result()), takes_it_in)) {
+    return {};
+  }
+  site.warn(fmt::format(R"(quantizes its result as uint8 and not as {}, since the dequantizer "{}" has no zero point)",
+                        to_string(source->type), site.graph.label(*source->node)));
+  return [scale = source->scale()](const Editor& editor) {
+    const Value codes = editor.add(op::QuantizeLinear{}, {editor.as_written(), editor.number(scale)});
+    return editor.add(op::DequantizeLinear{}, {codes, editor.number(scale)});
+  };
+}
+
 // A limit that is within float32's epsilon of the quantizer's own is dropped, however small the scale.
 Patch allow_for_dropped_clip(const Site& site) {
   constexpr double epsilon = std::numeric_limits<float>::epsilon();
@@ -84,6 +104,8 @@ Patch allow_for_dropped_clip(const Site& site) {
 }
 
 }  // namespace
+
+Rules unsigned_copies() { return on_movers<requantize_unsigned>; }
 
 Rules quantizer_allowances() {
   static constexpr auto rules = std::to_array<Rule>({

@@ -13,6 +13,7 @@ Rules pool_departures();
 Rules float_defects();
 Rules pad_merges();
 Rules quantizer_merges();
+Rules unsigned_copies();
 
 // What may change values. These rules look past whatever the optimizer might remove, and patch the enclosure with noise
 // that covers both outcomes.

@@ -77,6 +77,7 @@ constexpr auto error_rules = std::to_array<ErrorRule>({
     sums(op::Conv::schema, 0),
     sums(op::ConvTranspose::schema, 0),
     sums(op::Gemm::schema, 1),
+    sums(op::Resize::schema, 4),
     sums(op::Mean::schema, 2),
     sums(op::ReduceMean::schema, 2),
     sums(op::AveragePool::schema, 2),

@@ -14,7 +14,7 @@ namespace nir {
 const lowering::Rule* lowering::find_rule(const Schema& schema) {
   for (const std::span<const Rule> rules :
        {elementwise_rules(), curve_rules(), logic_rules(), normalization_rules(), recurrent_rules(), product_rules(),
-        convolution_rules(), reduction_rules(), quantized_rules(), quantized_product_rules(),
+        convolution_rules(), interpolation_rules(), reduction_rules(), quantized_rules(), quantized_product_rules(),
         quantized_microsoft_rules(), enclosure_rules()}) {
     if (const auto rule = std::ranges::find(rules, &schema, &Rule::schema); rule != rules.end()) return &*rule;
   }

@@ -37,6 +37,7 @@ std::span<const Rule> normalization_rules();
 std::span<const Rule> recurrent_rules();
 std::span<const Rule> product_rules();
 std::span<const Rule> convolution_rules();
+std::span<const Rule> interpolation_rules();
 std::span<const Rule> reduction_rules();
 std::span<const Rule> quantized_rules();
 std::span<const Rule> quantized_product_rules();

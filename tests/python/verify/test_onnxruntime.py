@@ -89,6 +89,10 @@ FOLLOWED = {
         ROWS, IN + "g = Gemm(d, w)" + OUT, warns=True, w=normal(4, 4), z=np.int16(0), zt=np.int16(0), s=2e-4, t=3e-4
     ),
     "two quantizers": case(ROWS, IN + "g = Identity(d)" + OUT, warns=True, zt=u8(30)),
+    "a dequantizer without a zero point": case(
+        ROWS, "q = QuantizeLinear(x, s, zw)  d = DequantizeLinear(q, s)  y = Reshape(d, to)", warns=True, to=[16]
+    ),
+    "weights without a zero point": case(ROWS, "v = DequantizeLinear(w, ws)  u = Transpose(v)  y = Add(x, u)", warns=True),
     "quantized weights alone": case("float[2, 40] x", W + "y = MatMul(x, v)", warns=True, w=codes(40, 3)),
     "the levels of a Softmax": case(ROWS, IN + "g = Softmax(d)" + OUT, t=1 / 255, zt=u8(0)),
     "a Softmax of opset 11": case(LINE, IN + "g = Softmax(d)" + OUT, t=1 / 255, zt=u8(0), opset=11),
@@ -134,10 +138,9 @@ FOLLOWED = {
 }
 
 REFUSED = {
-    "a dequantizer without a zero point": case(
-        ROWS, "q = QuantizeLinear(x, s, zw)  [it] d = DequantizeLinear(q, s)  y = Reshape(d, to)", to=[16]
+    "a dequantizer without a zero point, before a MatMul": case(
+        LINE, "q = QuantizeLinear(x, s, zw)  [it] d = DequantizeLinear(q, s)  p = MatMul(d, w)  y = Add(p, b)", w=normal(8, 4), b=normal(4)
     ),
-    "weights without a zero point": case(ROWS, "[it] v = DequantizeLinear(w, ws)  u = Transpose(v)  y = Add(x, u)"),
     "scales along the input channels": case(
         IMAGE,
         IN + "v = DequantizeLinear<axis = 1>(w, ws)  [it] g = Conv(d, v)" + OUT,
@@ -260,7 +263,7 @@ def test_a_rewrite_is_followed(nir, tmp_path, name):
     rounding = 0 if is_in_codes else 1e-6
     results = [seen, written, *in_onnxruntime(path, [point], optimized=False)]
     lower, upper = assert_enclosed(nir, path, point, results, rounding=rounding)
-    is_bounded = "Resize" not in name and "Gelu" not in name
+    is_bounded = name not in ("a Resize of bytes", "a constant of Gelu")
     assert not is_bounded or (upper - lower).max() <= 2 * np.abs(seen - written).max() + 0.5
     assert_enclosed(nir, path, point, [seen], "--runtime", "onnxruntime", rounding=rounding)
     assert bool(warnings_of(nir, path)) == FOLLOWED[name]["warns"]
