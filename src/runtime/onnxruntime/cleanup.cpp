@@ -75,7 +75,7 @@ std::optional<Values> folded(Builder& builder, const Graph& graph, const Node& n
 Graph without_idle_nodes(const Graph& graph) {
   Graph result = graph;
   Findings none;
-  patch(result, {idle}, none);
+  patch(result, {{Rules(idle)}}, none);
   return result;
 }
 

@@ -6,9 +6,7 @@
 
 #include <nir/ops.hpp>
 
-#include "src/runtime/onnxruntime/pools.hpp"
 #include "src/runtime/onnxruntime/quantizer.hpp"
-#include "src/runtime/onnxruntime/resize.hpp"
 #include "src/runtime/onnxruntime/rules.hpp"
 
 namespace nir::runtime::ort {
@@ -65,36 +63,6 @@ Patch allow_for_choice(const Site& site) {
            : 1));
 }
 
-Patch allow_for_resize(const Site& site) {
-  const auto& resize = *site.node.op.as<op::Resize>();
-  const std::optional<Quantizer> x = bytes_before(site, 0);
-  const auto keeps_codes = [&](const Quantizer& y) { return x->equals(y); };
-  if (!x || (resize.mode == op::Interpolation::nearest && !resize.crops())) return {};
-  if (std::ranges::none_of(quantizers_after(site.survey, site.result()), keeps_codes)) return {};
-  if (resize.crops())
-    return site.refuse_defect("may run it on the codes, and then takes extrapolation_value for a code");
-  if (resize.mode == op::Interpolation::cubic || resize.antialias)
-    return site.refuse("may run it on the codes, which nir follows only for linear interpolation without antialiasing");
-  site.findings.exceeds_rounding = true;
-  site.findings.is_guess = true;
-  return rounded_within(resizing_error * x->scale());
-}
-
-Patch allow_for_overhang(const Site& site) {
-  const auto& pool = *site.node.op.as<op::AveragePool>();
-  const Type& input = site.graph.type(site.operand(0));
-  if (!pool.count_include_pad || !may_overhang(pool, input) || !bytes_before(site, 0) || step_after(site) == 0)
-    return {};
-  constexpr std::string_view message = "counts what ceil_mode overhangs as padding, in its integer kernel";
-  const std::optional<op::AveragePool> counting = counting_overhang(pool, input);
-  if (!counting) return site.refuse(message);
-  site.warn(message);
-  site.findings.exceeds_rounding = true;
-  return [counting](const Editor& editor) {
-    return editor.between(editor.as_written(), editor.add(*counting, editor.operands()));
-  };
-}
-
 // (1 / x) * y is computed as y / x, with one rounding less.
 Patch allow_for_quotient(const Site& site) {
   const auto is_reciprocal = [&](ValueId operand) {
@@ -119,8 +87,6 @@ Rules elementwise_allowances() {
       {&op::Mul::schema, allow_for_product},
       {&op::Mul::schema, allow_for_quotient},
       {&op::Where::schema, allow_for_choice},
-      {&op::Resize::schema, allow_for_resize},
-      {&op::AveragePool::schema, allow_for_overhang},
   });
   return rules;
 }

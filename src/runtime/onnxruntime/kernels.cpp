@@ -6,7 +6,6 @@
 #include <nir/ops.hpp>
 
 #include "nir/shapes/window.hpp"
-#include "src/runtime/onnxruntime/resize.hpp"
 #include "src/runtime/onnxruntime/rules.hpp"
 
 namespace nir::runtime::ort {
@@ -69,18 +68,6 @@ Patch check_blocks(const Site& site) {
 
 bool gives_integers(const Site& site) { return is_integer(site.graph.type(site.result()).element); }
 
-Patch check_integer_resize(const Site& site) {
-  const auto& resize = *site.node.op.as<op::Resize>();
-  if (!gives_integers(site) || resize.mode == op::Interpolation::nearest) return {};
-  const ElementType type = site.graph.type(site.result()).element;
-  if (bit_width(type) != 8 || resize.mode != op::Interpolation::linear || resize.antialias || resize.crops()) {
-    return site.refuse(
-        "truncates interpolated integers, which nir follows only for plain linear interpolation of bytes");
-  }
-  site.findings.is_guess = true;
-  return [](const Editor& editor) { return resized_codes(editor, editor.node, editor.operands().front()); };
-}
-
 // These take int64 through float64, which only matters for what is computed in a run.
 Patch check_large_integers(const Site& site) {
   const auto* mod = site.node.op.as<op::Mod>();
@@ -126,7 +113,6 @@ Rules kernel_departures() {
       {&op::ConvTranspose::schema, check_transposed_padding},
       {&op::MaxUnpool::schema, check_unpooling},
       {&op::Col2Im::schema, check_blocks},
-      {&op::Resize::schema, check_integer_resize},
       {&op::Pow::schema, check_large_integers},
       {&op::Mod::schema, check_large_integers},
       {&op::BitShift::schema, check_shift},

@@ -23,7 +23,7 @@ Diagnostic about(const Site& site, Severity severity, std::string code, std::str
           .message = fmt::format("onnxruntime {}", message)};
 }
 
-Patches patches_for(const Survey& survey, std::initializer_list<Rules> tables, Findings& findings) {
+Patches patches_for(const Survey& survey, std::span<const Rules> tables, Findings& findings) {
   const Graph& graph = survey.graph();
   Patches patches;
   for (const auto& [node, is_needed] : std::views::zip(graph.nodes(), graph.needed_for(graph.output_values()))) {
@@ -68,12 +68,12 @@ Patch Site::refuse_defect(std::string_view message) const {
   return refuse(message);
 }
 
-bool has_patches(const Graph& graph, std::initializer_list<Rules> tables, Findings& findings) {
+bool has_patches(const Graph& graph, std::span<const Rules> tables, Findings& findings) {
   const Survey survey(graph);
   return !patches_for(survey, tables, findings).empty();
 }
 
-bool patch(Graph& graph, std::initializer_list<Rules> tables, Findings& findings) {
+bool patch(Graph& graph, std::span<const Rules> tables, Findings& findings) {
   const Graph before = graph;
   const Survey survey(before);
   const Patches patches = patches_for(survey, tables, findings);

@@ -91,8 +91,8 @@ inline constexpr auto on_movers = std::to_array<Rule>({
 });
 
 // Whether there is a patch for any node. Of a node's patches, the first counts.
-bool has_patches(const Graph& graph, std::initializer_list<Rules> tables, Findings& findings);
+bool has_patches(const Graph& graph, std::span<const Rules> tables, Findings& findings);
 // Applies them, and tells whether there were any.
-bool patch(Graph& graph, std::initializer_list<Rules> tables, Findings& findings);
+bool patch(Graph& graph, std::span<const Rules> tables, Findings& findings);
 
 }  // namespace nir::runtime::ort

@@ -1,6 +1,4 @@
 // An average pool may count its overhang, and a Pad is merged into the pool that reads it.
-#include "src/runtime/onnxruntime/pools.hpp"
-
 #include <algorithm>
 #include <array>
 #include <ranges>
@@ -28,6 +26,27 @@ std::int64_t overhang_of(const WindowAxis& axis) {
   return std::max<std::int64_t>(0, axis.position(axis.output - 1, axis.kernel - 1) + 1 - axis.input - axis.pad_end);
 }
 
+// Whether `ceil_mode` may let the last window reach past the padding.
+bool may_overhang(const op::AveragePool& pool, const Type& input) {
+  if (!pool.ceil_mode || std::ranges::all_of(pool.strides, [](auto stride) { return stride == 1; })) return false;
+  const std::optional<Window> window = window_of(pool, input);
+  return !window || std::ranges::any_of(*window, overhang_of);
+}
+
+// The pool that counts its overhang as padding. Nothing if that depends on sizes that are open.
+std::optional<op::AveragePool> counting_overhang(op::AveragePool pool, const Type& input) {
+  const std::optional<Window> window = window_of(pool, input);
+  if (!window) return {};
+  pool.auto_pad = op::AutoPad::notset;
+  pool.ceil_mode = false;
+  pool.count_include_pad = true;
+  pool.pads.assign_range(*window | std::views::transform(&WindowAxis::pad_begin));
+  for (const WindowAxis& axis : *window) {
+    pool.pads.push_back(std::max<std::int64_t>(0, axis.position(axis.output - 1, axis.kernel - 1) + 1 - axis.input));
+  }
+  return pool;
+}
+
 Patch count_overhang(const Site& site) {
   const auto& pool = *site.node.op.as<op::AveragePool>();
   const Type& input = site.graph.type(site.operand(0));
@@ -37,6 +56,40 @@ Patch count_overhang(const Site& site) {
   const std::optional<op::AveragePool> counting = counting_overhang(pool, input);
   if (!counting || opset == 0) return site.refuse(message);
   site.warn(message);
+  return [counting](const Editor& editor) { return editor.add(*counting, editor.operands()); };
+}
+
+// The kernel for blocks of channels, which are 8 or 16 wide, still counts it. So does the integer kernel.
+bool may_run_in_blocks(const Type& input, std::int64_t width) {
+  return !input.shape || (input.shape->size() == 4 && (*input.shape)[1].number().value_or(0) % width == 0);
+}
+
+Patch allow_for_overhang(const Site& site) {
+  const auto& pool = *site.node.op.as<op::AveragePool>();
+  const Type& input = site.graph.type(site.operand(0));
+  if (!pool.count_include_pad || !may_overhang(pool, input)) return {};
+  const bool is_quantized =
+      dequantizer_before(site.survey, site.operand(0)) && !quantizers_after(site.survey, site.result()).empty();
+  if (input.element != ElementType::float32 || (!is_quantized && !may_run_in_blocks(input, 8))) return {};
+  constexpr std::string_view message = "may run it in a kernel that counts what ceil_mode overhangs as padding";
+  const std::optional<op::AveragePool> counting = counting_overhang(pool, input);
+  if (!counting) return site.refuse(message);
+  site.warn(message);
+  site.findings.exceeds_rounding = true;
+  site.findings.is_guess = true;
+  return [counting](const Editor& editor) {
+    return editor.between(editor.as_written(), editor.add(*counting, editor.operands()));
+  };
+}
+
+Patch run_in_blocks(const Site& site) {
+  const auto& pool = *site.node.op.as<op::AveragePool>();
+  const Type& input = site.graph.type(site.operand(0));
+  if (!pool.count_include_pad || !may_overhang(pool, input) || input.element != ElementType::float32 ||
+      !may_run_in_blocks(input, 16))
+    return {};
+  const std::optional<op::AveragePool> counting = counting_overhang(pool, input);
+  if (!counting) return {};
   return [counting](const Editor& editor) { return editor.add(*counting, editor.operands()); };
 }
 
@@ -156,27 +209,18 @@ Patch count_overhang_after_pad(const Site& site) {
 
 }  // namespace
 
-bool may_overhang(const op::AveragePool& pool, const Type& input) {
-  if (!pool.ceil_mode || std::ranges::all_of(pool.strides, [](auto stride) { return stride == 1; })) return false;
-  const std::optional<Window> window = window_of(pool, input);
-  return !window || std::ranges::any_of(*window, overhang_of);
-}
-
-std::optional<op::AveragePool> counting_overhang(op::AveragePool pool, const Type& input) {
-  const std::optional<Window> window = window_of(pool, input);
-  if (!window) return {};
-  pool.auto_pad = op::AutoPad::notset;
-  pool.ceil_mode = false;
-  pool.count_include_pad = true;
-  pool.pads.assign_range(*window | std::views::transform(&WindowAxis::pad_begin));
-  for (const WindowAxis& axis : *window) {
-    pool.pads.push_back(std::max<std::int64_t>(0, axis.position(axis.output - 1, axis.kernel - 1) + 1 - axis.input));
-  }
-  return pool;
-}
-
 Rules pool_departures() {
   static constexpr auto rules = std::to_array<Rule>({{&op::AveragePool::schema, count_overhang_after_pad}});
+  return rules;
+}
+
+Rules pool_allowances() {
+  static constexpr auto rules = std::to_array<Rule>({{&op::AveragePool::schema, allow_for_overhang}});
+  return rules;
+}
+
+Rules pools_in_blocks() {
+  static constexpr auto rules = std::to_array<Rule>({{&op::AveragePool::schema, run_in_blocks}});
   return rules;
 }
 

@@ -6,23 +6,29 @@
 // its optimizer's passes.
 namespace nir::runtime::ort {
 
-// What is certain to change values. These patches are for the run and for its enclosure alike, and a rule that is in
-// doubt refuses the node.
+// Where a kernel departs from the specification, with the optimizer on or off.
 Rules kernel_departures();
 Rules pool_departures();
+Rules resize_positions();
+Rules integer_resizes();
+
+// What the optimizer is certain to change. Like those above, these patches are for the run and its enclosure alike,
+// and a rule that is in doubt refuses the node.
 Rules float_defects();
 Rules pad_merges();
 Rules quantizer_merges();
 Rules unsigned_copies();
 
-// What may change values. These rules look past whatever the optimizer might remove, and patch the enclosure with noise
-// that covers both outcomes.
-Rules rounded_constants();
+// What it may change. These rules look past whatever it might remove, and patch the enclosure with noise that covers
+// both outcomes.
 Rules quantizer_allowances();
 Rules product_allowances();
 Rules weights_only_allowances();
 Rules softmax_allowances();
 Rules elementwise_allowances();
+Rules resize_allowances();
+Rules pool_allowances();
+Rules rounded_constants();
 
 // The optimizer's passes over quantized groups, for the run alone. Where they guess wrong, the enclosure still holds.
 Rules gemm_fusions();
@@ -34,6 +40,7 @@ Rules unsigned_conversions();
 Rules group_fusions();
 Rules weights_only_fusions();
 Rules softmax_fusions();
+Rules pools_in_blocks();
 
 // Whether those passes leave out something that may decide how the node is rounded.
 bool is_hard_to_foresee(const Survey& survey, const Node& node);

@@ -92,7 +92,9 @@ FOLLOWED = {
     "a dequantizer without a zero point": case(
         ROWS, "q = QuantizeLinear(x, s, zw)  d = DequantizeLinear(q, s)  y = Reshape(d, to)", warns=True, to=[16]
     ),
-    "weights without a zero point": case(ROWS, "v = DequantizeLinear(w, ws)  u = Transpose(v)  y = Add(x, u)", warns=True),
+    "weights without a zero point": case(
+        ROWS, "v = DequantizeLinear(w, ws)  u = Transpose(v)  y = Add(x, u)", warns=True
+    ),
     "quantized weights alone": case("float[2, 40] x", W + "y = MatMul(x, v)", warns=True, w=codes(40, 3)),
     "the levels of a Softmax": case(ROWS, IN + "g = Softmax(d)" + OUT, t=1 / 255, zt=u8(0)),
     "a Softmax of opset 11": case(LINE, IN + "g = Softmax(d)" + OUT, t=1 / 255, zt=u8(0), opset=11),
@@ -120,6 +122,24 @@ FOLLOWED = {
         'q = QuantizeLinear(x, s, z)  r = Resize<mode = "linear">(q, , by)  y = DequantizeLinear(r, s, z)',
         by=[1.0, 1, 2, 2],
     ),
+    "the nearest element": case(
+        "float[1, 1, 20] x",
+        'y = Resize<nearest_mode = "floor", coordinate_transformation_mode = "asymmetric">(x, , , to)',
+        warns=True,
+        to=[1, 1, 12],
+    ),
+    "corners of rounded sizes": case(
+        IMAGE,
+        'y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(x, , by)',
+        warns=True,
+        by=[1, 1, 1.7, 2],
+    ),
+    "a scale that changes no size": case(IMAGE, 'y = Resize<mode = "linear">(x, , by)', warns=True, by=[1, 1, 1, 1.2]),
+    "the overhang in blocks of channels": case(
+        "float[1, 16, 4, 4] x",
+        "y = AveragePool<kernel_shape = [3, 3], strides = [2, 2], ceil_mode = 1, count_include_pad = 1>(x)",
+        warns=True,
+    ),
     "the overhang of a pool": case(LINE, f"y = {POOL}, count_include_pad = 1>(x)", warns=True, opset=17),
     "the overhang of a quantized pool": case(LINE, IN + f"g = {POOL}, count_include_pad = 1>(d)" + OUT, warns=True),
     "a Pad before an average": case(
@@ -139,7 +159,10 @@ FOLLOWED = {
 
 REFUSED = {
     "a dequantizer without a zero point, before a MatMul": case(
-        LINE, "q = QuantizeLinear(x, s, zw)  [it] d = DequantizeLinear(q, s)  p = MatMul(d, w)  y = Add(p, b)", w=normal(8, 4), b=normal(4)
+        LINE,
+        "q = QuantizeLinear(x, s, zw)  [it] d = DequantizeLinear(q, s)  p = MatMul(d, w)  y = Add(p, b)",
+        w=normal(8, 4),
+        b=normal(4),
     ),
     "scales along the input channels": case(
         IMAGE,
@@ -159,7 +182,8 @@ REFUSED = {
     ),
     "two quantizers between Transposes": case(
         ROWS,
-        IN + "g = Transpose<perm = [1, 0]>(d)  r = QuantizeLinear(g, t, zt)  [it] e = DequantizeLinear(r, t, zt)  n = Relu(e)"
+        IN
+        + "g = Transpose<perm = [1, 0]>(d)  r = QuantizeLinear(g, t, zt)  [it] e = DequantizeLinear(r, t, zt)  n = Relu(e)"
         "a = QuantizeLinear(n, s, z)  b = DequantizeLinear(a, s, z)  u = Transpose<perm = [1, 0]>(b)"
         "c = QuantizeLinear(u, s, z)  y = DequantizeLinear(c, s, z)",
     ),
