@@ -9,12 +9,12 @@
 #include <nir/bounds.hpp>
 #include <nir/lower.hpp>
 
+#include "src/passes/inlining.hpp"
 #include "src/passes/names.hpp"
 #include "src/verify/bounds/bounds.hpp"
 #include "src/verify/bounds/undefined.hpp"
 #include "src/verify/certify/cross_check.hpp"
 #include "src/verify/certify/domain.hpp"
-#include "src/passes/inlining.hpp"
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/prepared_model.hpp"

@@ -11,6 +11,7 @@
 #include <nir/compare.hpp>
 #include <nir/lower.hpp>
 
+#include "src/passes/inlining.hpp"
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/certify/domain.hpp"
 #include "src/verify/certify/problem.hpp"
@@ -18,7 +19,6 @@
 #include "src/verify/compare/claims.hpp"
 #include "src/verify/compare/halving.hpp"
 #include "src/verify/compare/study.hpp"
-#include "src/passes/inlining.hpp"
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/lower/quantized.hpp"
 #include "src/verify/network/rounding.hpp"

@@ -6,8 +6,8 @@
 
 #include <nir/lower.hpp>
 
-#include "src/verify/certify/envelope.hpp"
 #include "src/passes/inlining.hpp"
+#include "src/verify/certify/envelope.hpp"
 #include "src/verify/lower/quantized.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/resources/time_slices.hpp"

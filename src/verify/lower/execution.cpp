@@ -49,7 +49,8 @@ void charge_products(const Step& step, const ErrorRule& rule, LayerId first) {
   const Graph& graph = step.graph();
   const Node& node = step.node();
   Network& network = step.assembler().network();
-  const bool may_be_fused = network.arithmetic() == Arithmetic::quantized || has_quantized_operand(graph, node) || node.op.is<op::Conv>() || node.op.is<op::Gemm>() || node.op.is<op::MatMul>();
+  const bool may_be_fused = network.arithmetic() == Arithmetic::quantized || has_quantized_operand(graph, node) ||
+                            node.op.is<op::Conv>() || node.op.is<op::Gemm>() || node.op.is<op::MatMul>();
   // A rule may spread one sum of the kernel over several layers.
   std::size_t longest = 0;
   for (const Layer& layer : network.layers().subspan(first)) {

@@ -118,7 +118,8 @@ bool has_quantized_activations(const Graph& graph) {
 }
 
 bool has_quantized_operand(const Graph& graph, const Node& node) {
-  return std::ranges::any_of(node.uses(), [&](ValueId used) { return graph.producer(used).op.is<op::DequantizeLinear>(); });
+  return std::ranges::any_of(node.uses(),
+                             [&](ValueId used) { return graph.producer(used).op.is<op::DequantizeLinear>(); });
 }
 
 double error_of_adding_codes(double first_scale, double second_scale) {
