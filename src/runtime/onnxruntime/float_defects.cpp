@@ -129,6 +129,20 @@ Patch check_gathered_range(const Site& site) {
   return site.refuse_defect("may make a Slice of it and its Range, which differs where the range has a negative end");
 }
 
+// The fusions of attention know the masks of BERT, GPT-2 and DistilBERT, in the forms that they had up to opset 13.
+Patch check_attention_mask(const Site& site) {
+  const Node& masked = site.source(site.operand(0));
+  if (site.node.provenance.opset > 13) return {};
+  const Node* mask = nullptr;
+  if (masked.op.is<op::Add>()) {
+    mask = any_source<op::Unsqueeze>(site, any_source<op::Sub>(site, any_source<op::Mul>(site, &masked)));
+  } else if (masked.op.is<op::Where>()) {
+    mask = any_source<op::Equal>(site, any_source<op::Reshape>(site, any_source<op::Expand>(site, &masked)));
+  }
+  if (mask == nullptr || !site.survey.varies(mask->outputs.front())) return {};
+  return site.refuse("may fuse the attention around it, which then takes the mask for ones that are followed by zeros");
+}
+
 Patch check_integer_reciprocal(const Site& site) {
   if (!is_integer(site.graph.type(site.result()).element) || site.survey.scalar(site.operand(0)) != 1) return {};
   const auto is_product = [](const Node* reader) { return reader->op.is<op::Mul>(); };
@@ -147,6 +161,7 @@ Rules float_defects() {
       {&op::BatchNormalization::schema, check_batch_normalization},
       {&op::MatMul::schema, check_vector_product},
       {&op::Transpose::schema, check_idle_transpose},
+      {&op::Softmax::schema, check_attention_mask},
       {&op::Gather::schema, check_gathered_range},
   });
   return rules;

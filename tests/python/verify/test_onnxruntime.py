@@ -287,8 +287,7 @@ def test_a_rewrite_is_followed(nir, tmp_path, name):
     rounding = 0 if is_in_codes else 1e-6
     results = [seen, written, *in_onnxruntime(path, [point], optimized=False)]
     lower, upper = assert_enclosed(nir, path, point, results, rounding=rounding)
-    is_bounded = name not in ("a Resize of bytes", "a constant of Gelu")
-    assert not is_bounded or (upper - lower).max() <= 2 * np.abs(seen - written).max() + 0.5
+    assert (upper - lower).max() <= 2 * np.abs(seen - written).max() + 0.5
     assert_enclosed(nir, path, point, [seen], "--runtime", "onnxruntime", rounding=rounding)
     assert bool(warnings_of(nir, path)) == FOLLOWED[name]["warns"]
 
