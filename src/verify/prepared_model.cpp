@@ -80,10 +80,12 @@ VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const
 
   const Deadline deadline(options);
   VerifyResult enclosed = prepared(*execution.enclosure).verify(query, options);
-  if (enclosed.verdict == Verdict::unsat || enclosed.verdict == Verdict::timed_out) return enclosed;
+  // Equal parts of several networks are merged, although the runtime may fuse them in one and not in the other.
+  const bool is_proved = enclosed.verdict == Verdict::unsat;
+  if ((is_proved && query.networks.size() < 2) || enclosed.verdict == Verdict::timed_out) return enclosed;
   VerifyResult exact = prepared(execution).verify(query, deadline.rest());
   exact.add_work_of(enclosed);
-  if (exact.verdict == Verdict::unsat) {
+  if (exact.verdict == Verdict::unsat && !is_proved) {
     exact.verdict = Verdict::unknown;
     exact.reason = "at some input its margin is smaller than what the choice of kernels may change";
   }
@@ -96,7 +98,7 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
   const std::vector<Runtime> runtimes = runtimes_to_cover(written_.graph(), options.runtime);
   const runtime::Execution& first = execution_of(runtimes.front());
   VerifyResult result = verify_in(first, query, options);
-  const bool is_proved_by_bounds = result.verdict == Verdict::unsat && result.points == 0;
+  const bool is_proved_by_bounds = result.verdict == Verdict::unsat && result.points == 0 && query.networks.size() < 2;
 
   // After an `unknown`, another runtime may still show an input that breaks the property.
   for (const Runtime runtime : runtimes | std::views::drop(1)) {

@@ -38,7 +38,15 @@ class Executions {
   std::vector<Execution> all_;
 };
 
-using Pair = std::array<const Execution*, 2>;
+struct Pair {
+  std::array<const Execution*, 2> models{};
+  bool is_enclosed = false;  ///< The enclosures are compared, which gives bounds but no observations.
+
+  const Graph& graph(std::size_t side) const {
+    const Execution& model = *models[side];
+    return is_enclosed && model.enclosure ? *model.enclosure : model.graph;
+  }
+};
 
 /// Models of one format are run by the same runtime. The first pair is the one that counterexamples come from.
 std::vector<Pair> pairs_of(const Executions& first, const Executions& second) {
@@ -46,11 +54,19 @@ std::vector<Pair> pairs_of(const Executions& first, const Executions& second) {
       std::ranges::equal(first.all(), second.all(), {}, &Execution::runtime, &Execution::runtime);
   std::vector<Pair> pairs;
   for (const auto& [one, other] : std::views::cartesian_product(first.all(), second.all())) {
-    const bool is_covered = !pairs.empty() && first.is_covered_by_first(one) && second.is_covered_by_first(other);
-    if (!is_covered && (!share_runtimes || one.runtime == other.runtime)) pairs.push_back({&one, &other});
+    if (share_runtimes && one.runtime != other.runtime) continue;
+    const bool is_first = pairs.empty();
+    const bool is_covered = !is_first && first.is_covered_by_first(one) && second.is_covered_by_first(other);
+    const bool encloses =
+        (one.enclosure || other.enclosure) && (is_first ? one.is_guess || other.is_guess : !is_covered);
+    // Equal parts of two models are merged, although the runtime may fuse them in one and not in the other.
+    const bool may_part = one.enclosure && other.enclosure;
+    const bool only_rounds =
+        (one.within_reference || one.is_as_written) && (other.within_reference || other.is_as_written);
+    if (is_first || may_part || (!is_covered && !(encloses && only_rounds)))
+      pairs.push_back({.models = {&one, &other}});
+    if (encloses) pairs.push_back({.models = {&one, &other}, .is_enclosed = true});
   }
-  // A guess gives counterexamples, but its proof is that of its enclosure.
-  if (std::ranges::any_of(pairs.front(), &Execution::is_guess)) pairs.push_back(pairs.front());
   return pairs;
 }
 
@@ -106,7 +122,12 @@ Comparison compare(const Graph& first, const Graph& second, const Query& region,
   for (const auto& [index, pair] : std::views::enumerate(pairs)) {
     const std::size_t left = pairs.size() - static_cast<std::size_t>(index);
     const auto with = [&](Comparison latest, bool is_last) {
-      latest.observed.runtimes = {pair[0]->runtime, pair[1]->runtime};
+      if (pair.is_enclosed) latest.observed = {};
+      if (pair.is_enclosed && latest.verdict == Verdict::sat) {
+        latest.verdict = Verdict::unknown;
+        latest.reason = "the margin is smaller than what the choice of kernels may change";
+      }
+      latest.observed.runtimes = {pair.models[0]->runtime, pair.models[1]->runtime};
       Comparison all = so_far.value_or(latest);
       if (so_far) merge(all, latest);
       all.runtimes = runtimes;
@@ -120,10 +141,7 @@ Comparison compare(const Graph& first, const Graph& second, const Query& region,
     if (own.search.timeout && !options.at_most && !options.same_class) *own.search.timeout /= static_cast<double>(left);
     if (options.on_progress)
       own.on_progress = [&](const Comparison& now) { options.on_progress(with(now, left == 1)); };
-    const auto graph_of = [&](const Execution* execution) {
-      return index == 0 ? execution->graph : execution->enclosure.value_or(execution->graph);
-    };
-    const Comparison latest = compare_graphs(graph_of(pair[0]), graph_of(pair[1]), region, own);
+    const Comparison latest = compare_graphs(pair.graph(0), pair.graph(1), region, own);
     if (latest.verdict == Verdict::sat) return with(latest, left == 1);
     so_far = with(latest, true);
   }

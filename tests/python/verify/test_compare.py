@@ -110,12 +110,13 @@ def test_proved_agrees_with_enumeration_of_all_codes(nir, tmp_path, seed):
         other = save(tmp_path / "other.onnx", random_layers(random, 2, 2))
     models = (quantized, other) if seed % 4 < 2 else (other, quantized)
     truth = differences(*models, corners_of_cells(steps[0], other_steps[0])).max()
-    found = nir.json("compare", *models, *SQUARE, "--timeout", "200")
+    region = *SQUARE, "--runtime", "reference"  # onnxruntime would quantize the weights too.
+    found = nir.json("compare", *models, *region, "--timeout", "200")
     assert truth - 1e-6 <= found["proved"] <= 1.0011 * truth
     assert (found["arithmetic"], found["finished"]) == ("quantized", True)
     assert_observed_is_real(found, *models)
-    assert nir.json("compare", *models, *SQUARE, "--at-most", truth * 1.0001)["verdict"] == "unsat"
-    assert nir.json("compare", *models, *SQUARE, "--at-most", truth * 0.9999, status=1)["verdict"] == "sat"
+    assert nir.json("compare", *models, *region, "--at-most", truth * 1.0001)["verdict"] == "unsat"
+    assert nir.json("compare", *models, *region, "--at-most", truth * 0.9999, status=1)["verdict"] == "sat"
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -336,3 +336,23 @@ def test_packed_weights_of_accuracy_level_4_round_their_operand(nir, tmp_path):
     point, seen, written = departure(nir, path, points)
     np.testing.assert_allclose(in_nir(nir, path, point, "--runtime", "onnxruntime"), seen, atol=1e-4)
     assert ask_for(nir, path, point, seen, written)["verdict"] == "unknown"
+
+
+def test_models_that_differ_only_in_what_is_fused_are_not_equal(nir, tmp_path):
+    """A second use of the operand keeps it in int8, which has no fused Conv."""
+    settings = USUAL | BIAS | {"z": i8(0), "zt": i8(0), "w": codes(4, 4, 1, 1)}
+    body = IN + W + B + "g = Conv(d, v, c)" + OUT
+    fused = write_model(tmp_path / "a.onnx", IMAGE, body + " n = Neg(x)", outputs="y, n", **settings)
+    apart = write_model(
+        tmp_path / "b.onnx",
+        IMAGE,
+        body + " u = Greater(d, d) k = Neg(x) n = Where(u, k, k)",
+        outputs="y, n",
+        **settings,
+    )
+    point = np.full([1, 4, 4, 4], 0.3, np.float32)
+    gap = np.abs(in_onnxruntime(fused, [point], optimized=True) - in_onnxruntime(apart, [point], optimized=True)).max()
+    assert gap > 0.1
+    found = nir.json("compare", fused, apart, "--around", saved(fused, point), "--radius", 0.001, "--timeout", 20)
+    assert found["proved"] >= gap - 1e-6
+    assert nir.json("compare", fused, fused, "--range", "0:1", "--timeout", 20)["proved"] == 0
