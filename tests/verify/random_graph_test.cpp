@@ -58,7 +58,9 @@ std::string verdict_on_reaching(const Graph& graph, const Network& network, doub
       parse_query(fmt::format("(declare-const X_0 Real) (declare-const X_1 Real) (declare-const Y_0 Real)"
                               "(assert (and (<= -1 X_0) (<= X_0 1) (<= -1 X_1) (<= X_1 1) (>= Y_0 {})))",
                               threshold));
-  return std::string(to_string(verify(graph, network, query, {.timeout = std::chrono::seconds(20)}).verdict));
+  VerifyOptions options{.timeout = std::chrono::seconds(20)};
+  options.runtime = Runtime::reference;  // Others count the overhang of a pool.
+  return std::string(to_string(verify(graph, network, query, options).verdict));
 }
 
 class PiecewiseLinearGraph : public RandomGraph {};
