@@ -1,6 +1,7 @@
 """Holding a running command at a known point."""
 
 import contextlib
+import signal
 import subprocess
 import time
 
@@ -12,11 +13,16 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+def heed_hangups():
+    """nir leaves SIGHUP ignored if it inherits that, as it does when the tests run under nohup."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
 @contextlib.contextmanager
 def running(program, *arguments, **options):
     """In a process group of its own, with both streams piped."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "process_group": 0} | options
-    with subprocess.Popen([program.path, *map(str, arguments)], **options) as process:
+    with subprocess.Popen([program.path, *map(str, arguments)], preexec_fn=heed_hangups, **options) as process:
         try:
             yield process
         finally:
