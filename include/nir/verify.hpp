@@ -9,10 +9,14 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <filesystem>
+#include <memory>
+#include <utility>
 
 #include <nir/network.hpp>
 #include <nir/query.hpp>
 #include <nir/runtime.hpp>
+#include <nir/diagnostic.hpp>
 
 namespace nir {
 
@@ -55,6 +59,8 @@ struct VerifyOptions {
   bool require_float64 = false;
   /// Accept none that fails when the query's own literals and sums are rounded to float32, as a scorer may do.
   bool require_float32_query = false;
+  /// Keep the steps of the search, so that an `unsat` comes with a `Proof`.
+  bool proof = false;
   std::stop_token stop;
   /// Called about ten times a second, by the thread that called `verify`.
   std::function<void(const Progress&)> on_progress;
@@ -74,6 +80,22 @@ struct Suspect : Witness {
   Runtime runtime = Runtime::reference;
 };
 
+namespace verifier {
+class Recorder;
+}
+
+/// The steps by which a query was proved over the reals. They wait in a temporary file until the last copy is gone.
+class Proof {
+ public:
+  explicit Proof(std::shared_ptr<const verifier::Recorder> recorder) : recorder_(std::move(recorder)) {}
+
+  /// Writes the file that `nir-recheck` checks, whole or not at all. Throws `Error` if it cannot.
+  void save(const std::filesystem::path& path) const;
+
+ private:
+  std::shared_ptr<const verifier::Recorder> recorder_;
+};
+
 struct VerifyResult {
   Verdict verdict = Verdict::unknown;
   std::optional<Witness> witness;            ///< Present exactly for `sat`.
@@ -87,6 +109,9 @@ struct VerifyResult {
   std::uint64_t points = 0;     ///< Single inputs that were decided by running the model.
   double operations = 0;        ///< Floating-point operations in the matrix products of the proof.
   double bounding_seconds = 0;  ///< Spent on bounding and clipping boxes, summed over the threads.
+
+  std::optional<Proof> proof;  ///< With `unsat`, if the options ask for one and a proof file covers the verdict.
+  std::string why_no_proof;    ///< If they ask and there is none, as a clause without a full stop.
 
   /// Counts the work of another search as its own.
   void add_work_of(const VerifyResult& other);

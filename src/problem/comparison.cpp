@@ -8,7 +8,7 @@
 
 #include "src/passes/names.hpp"
 #include "src/problem/regions.hpp"
-#include "src/verify/classifier/units.hpp"
+#include "src/verify/tasks/robustness/units.hpp"
 
 namespace nir {
 namespace {

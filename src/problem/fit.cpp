@@ -12,7 +12,7 @@
 #include "src/passes/names.hpp"
 #include "src/passes/same_layout.hpp"
 #include "src/problem/open_outputs.hpp"
-#include "src/verify/restate/subgraph.hpp"
+#include "src/verify/reduce/subgraph.hpp"
 
 namespace nir {
 namespace {

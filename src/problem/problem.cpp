@@ -9,8 +9,8 @@
 
 #include "src/problem/open_outputs.hpp"
 #include "src/problem/regions.hpp"
-#include "src/verify/classifier/units.hpp"
-#include "src/verify/restate/final_layer.hpp"
+#include "src/verify/reduce/final_layer.hpp"
+#include "src/verify/tasks/robustness/units.hpp"
 
 namespace nir {
 namespace {

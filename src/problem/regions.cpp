@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <nir/fit.hpp>
 
-#include "src/verify/classifier/units.hpp"
+#include "src/verify/tasks/robustness/units.hpp"
 
 namespace nir {
 namespace {

@@ -16,7 +16,7 @@ Constraint output_at_least(double threshold) {
 
 /// One descent from the lower corner of each box, each being a region.
 std::vector<Candidate> descend(const Network& network, const std::vector<Box>& boxes, double threshold,
-                               Attack::Detour detour = Attack::Detour::none) {
+                               Attack::Initialization initialization = Attack::Initialization::none) {
   Query query{.constraints = {output_at_least(threshold)}};
   for (const Box& box : boxes) query.regions.push_back(test::conjunction_over(box, query.constraints).regions.front());
   const FusedNetwork fused = fuse(network);
@@ -24,7 +24,7 @@ std::vector<Candidate> descend(const Network& network, const std::vector<Box>& b
   for (std::size_t region = 0; region < boxes.size(); ++region) {
     attack.add_start({.region = region, .box = &boxes[region]}, boxes[region].lower, 0.25);
   }
-  return attack.run(30, detour);
+  return attack.run(30, initialization);
 }
 
 Network identity() {
@@ -51,7 +51,7 @@ TEST(Attack, ALeakTurnsOnANeuronThatIsOff) {
   test::dense(network, test::relu(network, test::dense(network, Network::input, {{1}}, {-0.5})), {{1}});
   const std::vector<Box> box{{{0}, {1}}};
   EXPECT_EQ(descend(network, box, 0.4).size(), 0);
-  EXPECT_EQ(descend(network, box, 0.4, Attack::Detour::leak).size(), 1);
+  EXPECT_EQ(descend(network, box, 0.4, Attack::Initialization::leak).size(), 1);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "src/verify/certify/certificate.hpp"
+#include "src/verify/bounds/certificate.hpp"
 
 #include <cmath>
 #include <vector>
@@ -21,7 +21,7 @@ Number value_of(const Constraint& constraint, const std::vector<Number>& inputs,
 }
 
 // Over a single point every relaxation is exact, so that only the charge for rounding keeps the bound true.
-TEST(Certificate, AnyMultipliersGiveABoundBelowTheExactValue) {
+TEST(CertificateChecker, AnyMultipliersGiveABoundBelowTheExactValue) {
   Random random = seeded(11);
   for (int trial = 0; trial < 300 && !HasFailure(); ++trial) {
     SCOPED_TRACE(trial);
@@ -39,21 +39,21 @@ TEST(Certificate, AnyMultipliersGiveABoundBelowTheExactValue) {
                                 .bound = third()};
     const Number exact = value_of(constraint, values.front(), values[network.output()]);
 
-    std::vector<Claim> claims(between(random, 1, Certificate::max_claims));
-    for (Claim& claim : claims) {
-      claim.constraints = {{.constraint = &constraint, .weight = uniform(random, 0, 2)}};
-      for (const Stage& stage : std::span(fused.stages).subspan(1)) {
-        for (std::size_t place = stage.offset; place < stage.offset + stage.size; ++place) {
+    std::vector<Certificate> certificates(between(random, 1, CertificateChecker::max_certificates));
+    for (Certificate& certificate : certificates) {
+      certificate.constraints = {{.constraint = &constraint, .weight = uniform(random, 0, 2)}};
+      for (const FusedLayer& layer : std::span(fused.layers).subspan(1)) {
+        for (std::size_t id = layer.offset; id < layer.offset + layer.size; ++id) {
           if (between(random, 0, 2) != 0) continue;
-          claim.multipliers.push_back({.place = static_cast<Place>(place), .value = uniform(random, -2, 2)});
+          certificate.multipliers.push_back({.id = static_cast<NeuronId>(id), .value = uniform(random, -2, 2)});
         }
       }
     }
-    Certificate certificate(fused);
-    certificate.set_ranges(box, examined(fused, box).neurons);
-    const auto bounds = certificate.prove(claims);
-    for (std::size_t lane = 0; lane < claims.size(); ++lane) {
-      const Number weighted = Number(claims[lane].constraints.front().weight) * exact;
+    CertificateChecker checker(fused);
+    checker.set_ranges(box, examined(fused, box).pre_activations);
+    const auto bounds = checker.prove(certificates);
+    for (std::size_t lane = 0; lane < certificates.size(); ++lane) {
+      const Number weighted = Number(certificates[lane].constraints.front().weight) * exact;
       EXPECT_TRUE(Number(bounds[lane]) <= weighted);
       if (single_point) {
         EXPECT_NEAR(bounds[lane], weighted.rounded_down(), 1e-6 * (1 + std::abs(bounds[lane])));
@@ -62,20 +62,20 @@ TEST(Certificate, AnyMultipliersGiveABoundBelowTheExactValue) {
   }
 }
 
-TEST(Certificate, ARangeCountsThroughItsMultiplier) {
+TEST(CertificateChecker, ARangeCountsThroughItsMultiplier) {
   // With x from -1 to 1: z = (x, x - 0.5) and y = relu(z0) + 0 * relu(z1). Where z1 >= 0, y is at least a half.
   Network network(1);
   dense(network, relu(network, dense(network, Network::input, {{1}, {1}}, {0, -0.5})), {{1, 0}});
   const FusedNetwork fused = fuse(network);
   const Box box{.lower = {-1}, .upper = {1}};
-  const auto z = static_cast<Place>(fused.stages[1].offset);
-  const Claim free{.objective = {{.place = static_cast<Place>(fused.output().offset), .value = 1}},
-                   .multipliers = {{.place = z, .value = 1}, {.place = z + 1, .value = -1}}};
-  Claim split = free;
-  split.ranges = {{.place = z + 1, .lower = 0, .upper = 1}};
-  Certificate certificate(fused);
-  certificate.set_ranges(box, examined(fused, box).neurons);
-  const auto bounds = certificate.prove(std::vector{free, split});
+  const auto z = static_cast<NeuronId>(fused.layers[1].offset);
+  const Certificate free{.objective = {{.id = static_cast<NeuronId>(fused.output().offset), .value = 1}},
+                         .multipliers = {{.id = z, .value = 1}, {.id = z + 1, .value = -1}}};
+  Certificate split = free;
+  split.ranges = {{.id = z + 1, .lower = 0, .upper = 1}};
+  CertificateChecker checker(fused);
+  checker.set_ranges(box, examined(fused, box).pre_activations);
+  const auto bounds = checker.prove(std::vector{free, split});
   EXPECT_NEAR(bounds[0], -1, 1e-9);
   EXPECT_NEAR(bounds[1], 0.5, 1e-9);
   EXPECT_LE(bounds[1], 0.5);

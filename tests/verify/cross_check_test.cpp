@@ -1,4 +1,4 @@
-#include "src/verify/certify/cross_check.hpp"
+#include "src/verify/tasks/cross_check.hpp"
 
 #include <functional>
 #include <random>

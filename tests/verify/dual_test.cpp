@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "src/verify/dual/solver.hpp"
+#include "src/verify/optimizer/dual/solver.hpp"
 #include "tests/verify/examined.hpp"
 
 namespace nir::test {
@@ -21,7 +21,7 @@ LayerId random_dense(Random& random, Network& network, LayerId source, std::size
   return dense(network, source, rows, bias);
 }
 
-/// Bends, then a smooth curve, then products.
+/// ReLUs, then a smooth curve, then products.
 Network mixed_network(Random& random) {
   Network network(3);
   const LayerId bent = leaky_relu(network, random_dense(random, network, Network::input, 4), uniform(random, -2, 2));
@@ -36,22 +36,22 @@ Network mixed_network(Random& random) {
 
 /// A random network, with a branch of it that has random splits and parameters.
 struct Trial {
-  Trial(Random& random, bool only_bends)
-      : network(only_bends ? random_network(random, 3, between(random, 1, 4)) : mixed_network(random)),
+  Trial(Random& random, bool only_relus)
+      : network(only_relus ? random_network(random, 3, between(random, 1, 4)) : mixed_network(random)),
         fused(fuse(network)),
         domain(examined(fused, {.lower = {-1, -1, -1}, .upper = {1, 1, 1}})),
         constraint{.outputs = {{.index = 0, .coefficient = Number(1)}, {.index = 1, .coefficient = Number(-1)}}},
         subnetwork(dual::extract(fused, domain, {{.constraints = {&constraint}}}, SIZE_MAX, {}).value()),
         branch(dual::whole_domain(subnetwork, 0)) {
-    for (dual::Slot slot = 0; slot < subnetwork.open.size(); ++slot) {
-      branch.alphas[slot] = static_cast<std::uint8_t>(between(random, 10, 240));
-      Interval range = subnetwork.open[slot].range;
-      const auto split = dual::split_of(subnetwork, slot, range);
+    for (dual::UnstableId unstable_id = 0; unstable_id < subnetwork.unstable.size(); ++unstable_id) {
+      branch.alphas[unstable_id] = static_cast<std::uint8_t>(between(random, 10, 240));
+      Interval range = subnetwork.unstable[unstable_id].range;
+      const auto split = dual::split_of(subnetwork, unstable_id, range);
       if (!split || between(random, 0, 3) != 0) continue;
       const bool upper_half = between(random, 0, 1) == 0;
       if (upper_half) range.lower = split->start_of_upper;
       if (!upper_half) range.upper = split->end_of_lower;
-      branch.narrow(slot, range);
+      branch.narrow(unstable_id, range);
       branch.narrowed.back().beta = static_cast<float>(uniform(random, 0.1, 1) * (upper_half ? -1 : 1));
     }
   }
@@ -89,15 +89,16 @@ TEST(Dual, GradientsAgreeWithFiniteDifferences) {
   for (int index = 0; index < 100 && !HasFailure(); ++index) {
     SCOPED_TRACE(index);
     const Trial trial(random, index % 2 == 0);
-    for (dual::Slot slot = 0; slot < trial.subnetwork.open.size(); ++slot) {
+    for (dual::UnstableId unstable_id = 0; unstable_id < trial.subnetwork.unstable.size(); ++unstable_id) {
       alphas += static_cast<int>(expect_slope(
-          trial, 2 / dual::Branch::alpha_steps, [&](dual::Branch& branch, int by) { branch.alphas[slot] += 2 * by; },
-          [&](const dual::Solver& solver) { return solver.alpha(slot); }));
+          trial, 2 / dual::Branch::alpha_steps,
+          [&](dual::Branch& branch, int by) { branch.alphas[unstable_id] += 2 * by; },
+          [&](const dual::Solver& solver) { return solver.alpha(unstable_id); }));
     }
     for (std::size_t i = 0; i < trial.branch.narrowed.size(); ++i) {
       betas += static_cast<int>(expect_slope(
           trial, 0.01F, [&](dual::Branch& branch, int by) { branch.narrowed[i].beta += 0.01F * by; },
-          [&](const dual::Solver& solver) { return solver.beta(trial.branch.narrowed[i].slot); }));
+          [&](const dual::Solver& solver) { return solver.beta(trial.branch.narrowed[i].unstable_id); }));
     }
   }
   EXPECT_GT(alphas, 100);
@@ -118,11 +119,11 @@ TEST(Dual, TheCertificateProvesWhatTheAscentReaches) {
     EXPECT_GE(solver.bound(0), before);
     risen += static_cast<int>(solver.bound(0) > before);
 
-    Claim claim;
-    solver.claim(0, trial.branch, claim);
-    Certificate certificate(trial.fused);
-    certificate.set_ranges(trial.domain.inputs, trial.domain.neurons);
-    EXPECT_GT(certificate.prove({&claim, 1}).front(), solver.bound(0) - (1e-3 * (1 + std::abs(solver.bound(0)))));
+    Certificate certificate;
+    solver.certificate(0, trial.branch, certificate);
+    CertificateChecker checker(trial.fused);
+    checker.set_ranges(trial.domain.inputs, trial.domain.pre_activations);
+    EXPECT_GT(checker.prove({&certificate, 1}).front(), solver.bound(0) - (1e-3 * (1 + std::abs(solver.bound(0)))));
   }
   EXPECT_GT(risen, 50);
 }

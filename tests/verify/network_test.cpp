@@ -63,8 +63,8 @@ TEST(Fusion, MergesAChainButKeepsABottleneck) {
   const LayerId narrow = dense(network, scaled, {std::vector(64, 1.0)});
   relu(network, dense(network, narrow, std::vector(64, std::vector{2.0})));
   const FusedNetwork fused = fuse(network);
-  ASSERT_EQ(fused.stages.size(), 3);
-  EXPECT_EQ(fused.stages[1].size, 1);
+  ASSERT_EQ(fused.layers.size(), 3);
+  EXPECT_EQ(fused.layers[1].size, 1);
 }
 
 TEST(Batch, AgreesWithEvaluationAndFiniteDifferences) {

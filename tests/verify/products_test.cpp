@@ -87,7 +87,7 @@ std::vector<Vector> random_block(Random& random, std::size_t size, std::size_t w
 }
 
 template <class Vector>
-void check_product(Random& random, const StageTerm& term, bool transposed) {
+void check_product(Random& random, const FusedTerm& term, bool transposed) {
   const std::size_t from_size = transposed ? row_count(term.map) : column_count(term.map);
   const std::size_t to_size = transposed ? column_count(term.map) : row_count(term.map);
   const std::size_t width = between(random, 1, max_block_width + 2);
@@ -124,7 +124,7 @@ TEST(Products, EqualThePlainSumsOfEntries) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     SCOPED_TRACE(seed);
     Random random = test::seeded(seed);
-    const StageTerm term(0, share(random_map(random)));
+    const FusedTerm term(0, share(random_map(random)));
     // A dense map is read in another way once it has been used often.
     const int rounds = seed % 4 == 0 && std::holds_alternative<DenseMap>(term.map) ? 30 : 2;
     for (int round = 0; round < rounds; ++round) {
@@ -162,7 +162,7 @@ TEST(Products, GainsCoverTheMagnitudesOfEachRow) {
     Random random = test::seeded(seed);
     const LinearMap map = random_map(random);
     std::vector<double> gains(row_count(map));
-    add_gains(map, gains);
+    add_row_norms(map, gains);
     for (std::size_t row = 0; row < gains.size(); ++row) {
       for_each_entry(map, row, [&](std::size_t, double weight) { gains[row] -= std::abs(weight); });
     }
@@ -208,7 +208,7 @@ TEST(Products, AConvolutionAbsorbsNoScalingThatVariesWithinAChannel) {
 TEST(Products, ReachExactlyTheColumnsOfTheRows) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     Random random = test::seeded(seed);
-    const StageTerm term(0, share(random_map(random)));
+    const FusedTerm term(0, share(random_map(random)));
     std::vector<Neuron> rows = random_neurons(random, row_count(term.map));
     rows.resize(std::min<std::size_t>(rows.size(), 5));
     std::set<Neuron> expected;

@@ -57,7 +57,7 @@ Network wave(std::size_t inputs) {
 }
 
 TEST(NeuronSplitting, DecidesCurvesStepsAndProductsNearTheirMaximum) {
-  constexpr std::size_t inputs = 2 * SplitChooser::most_blamed_inputs;
+  constexpr std::size_t inputs = 2 * SplitChooser::most_scored_inputs;
   const Network network = wave(inputs);
   const Box box{.lower = std::vector(inputs, 0.0), .upper = std::vector(inputs, 4.0 / inputs)};
   // The supremum is approached from below the step at two.
@@ -86,7 +86,7 @@ class Quitter final : public Tactic {
 
 TEST(NeuronSplitting, EndsWhenATacticGivesUpAtAStall) {
   // The neurons cancel in pairs, which no bound sees until nearly all are split.
-  constexpr std::size_t inputs = 2 * SplitChooser::most_blamed_inputs;
+  constexpr std::size_t inputs = 2 * SplitChooser::most_scored_inputs;
   Random random = seeded(1);
   std::vector<std::vector<double>> rows;
   std::vector<double> signs;
@@ -117,11 +117,11 @@ TEST(SplitChooser, DoesNotFollowAConstraintOnTheInputs) {
       box, {{.inputs = {{.index = 0, .coefficient = Number(1)}, {.index = 1, .coefficient = Number(0.001)}},
              .bound = Number(-0.99)},
             {.outputs = {{.index = 0, .coefficient = Number(-1)}}, .bound = Number(1000)}});
-  Certifier certifier(fused, query, {});
-  SplitChooser chooser(certifier);
+  Propagator propagator(fused, query, {});
+  SplitChooser chooser(propagator);
   Domain domain{.cases = {0}, .inputs = box};
   chooser.begin(domain);
-  certifier.examine(domain, chooser);
+  propagator.propagate(domain, chooser);
   EXPECT_EQ(chooser.choose(query), 1);
 }
 

@@ -8,8 +8,8 @@
 
 #include <gmock/gmock.h>
 
-#include "src/verify/certify/certificate.hpp"
-#include "src/verify/certify/exact.hpp"
+#include "src/verify/bounds/certificate.hpp"
+#include "src/verify/bounds/exact.hpp"
 #include "src/verify/search/tactics/linear_tactic.hpp"
 #include "src/verify/search/tactics/tightening_tactic.hpp"
 #include "tests/verify/networks.hpp"
@@ -26,17 +26,17 @@ struct Posed {
         query(conjunction_over(box, std::move(constraints))),
         domain{.cases = {0}, .inputs = box} {
     Relaxation relaxation(fused);
-    Relaxation::reset(fused, domain.neurons);
+    Relaxation::reset(fused, domain.pre_activations);
     relaxation.set_inputs(box);
-    for (std::size_t stage = 1; stage < fused.stages.size(); ++stage) {
-      relaxation.narrow_by_intervals(stage, relaxation.all(stage), domain.neurons);
-      relaxation.relax(stage, domain.neurons);
+    for (std::size_t layer = 1; layer < fused.layers.size(); ++layer) {
+      relaxation.tighten_by_ibp(layer, relaxation.all(layer), domain.pre_activations);
+      relaxation.relax(layer, domain.pre_activations);
     }
   }
 
-  void split(Place place, bool above) {
-    (above ? domain.neurons.lower : domain.neurons.upper)[place] = 0;
-    domain.splits.push_back(place);
+  void split(NeuronId id, bool above) {
+    (above ? domain.pre_activations.lower : domain.pre_activations.upper)[id] = 0;
+    domain.splits.push_back(id);
   }
 
   /// Calls `visit(place, z)` for each neuron of an activation.
@@ -44,7 +44,7 @@ struct Posed {
     for (LayerId id = 0; id < values.size(); ++id) {
       const auto* activation = std::get_if<layer::Activation>(&network[id].operation);
       for (std::size_t i = 0; activation != nullptr && i < values[id].size(); ++i) {
-        visit(static_cast<Place>(fused.stages[fused.stage_of[id]].offset + i), values[activation->source][i]);
+        visit(static_cast<NeuronId>(fused.layers[fused.layer_of[id]].offset + i), values[activation->source][i]);
       }
     }
   }
@@ -68,17 +68,17 @@ Network two_ridges() {
   return network;
 }
 
-double proved_margin(const Posed& posed, Planes planes, Claim claim = {}) {
-  Certificate certificate(posed.fused);
-  certificate.set_ranges(posed.domain.inputs, posed.domain.neurons);
-  claim.constraints.push_back({.constraint = &posed.query.constraints.front(), .weight = 1});
-  return certificate.prove({&claim, 1}, planes).front();
+double proved_margin(const Posed& posed, FirstLayer linear_bounds, Certificate certificate = {}) {
+  CertificateChecker checker(posed.fused);
+  checker.set_ranges(posed.domain.inputs, posed.domain.pre_activations);
+  certificate.constraints.push_back({.constraint = &posed.query.constraints.front(), .weight = 1});
+  return checker.prove({&certificate, 1}, linear_bounds).front();
 }
 
 TEST(InputHull, NarrowsTheGapThatChordsLeave) {
   const Posed posed(two_ridges(), cube(2), {reaches(Number(0))});
-  EXPECT_NEAR(proved_margin(posed, Planes::chords), -3, 1e-9);
-  EXPECT_THAT(proved_margin(posed, Planes::hull), ::testing::AllOf(::testing::Gt(-2.7), ::testing::Le(-2)));
+  EXPECT_NEAR(proved_margin(posed, FirstLayer::chords), -3, 1e-9);
+  EXPECT_THAT(proved_margin(posed, FirstLayer::hull), ::testing::AllOf(::testing::Gt(-2.7), ::testing::Le(-2)));
 }
 
 // The output is convex, so that it is greatest at a corner, and it has a chord for every unstable neuron.
@@ -95,17 +95,17 @@ TEST(InputHull, HoldsAtEveryCornerForAnyMultipliersAndSplits) {
     dense(network, leaky_relu(network, z, trial % 2 == 0 ? 0 : uniform(random, -1, 1)), {{1, 0.5, 2, 0.25}});
     const Box box = random_box(random, inputs);
     const Posed posed(network, box, {reaches(Number(0))});
-    const auto first = static_cast<Place>(posed.fused.stages[1].offset);
-    Claim claim;
-    if (trial % 3 == 0) claim.multipliers.push_back({.place = first + 1, .value = uniform(random, -0.6, 0.1)});
-    if (trial % 5 == 0) claim.ranges.push_back({.place = first, .lower = 0, .upper = 100});
-    const double bound = proved_margin(posed, Planes::hull, claim);
-    gains += static_cast<int>(bound > proved_margin(posed, Planes::chords, claim) + 1e-3);
+    const auto first = static_cast<NeuronId>(posed.fused.layers[1].offset);
+    Certificate certificate;
+    if (trial % 3 == 0) certificate.multipliers.push_back({.id = first + 1, .value = uniform(random, -0.6, 0.1)});
+    if (trial % 5 == 0) certificate.ranges.push_back({.id = first, .lower = 0, .upper = 100});
+    const double bound = proved_margin(posed, FirstLayer::hull, certificate);
+    gains += static_cast<int>(bound > proved_margin(posed, FirstLayer::chords, certificate) + 1e-3);
     for (unsigned corner = 0; corner < 1U << inputs; ++corner) {
       std::vector<double> point;
       for (std::size_t i = 0; i < inputs; ++i) point.push_back(((corner >> i) % 2 == 0 ? box.lower : box.upper)[i]);
       const auto values = network.evaluate(point);
-      if (!claim.ranges.empty() && values[z][0] < 0) continue;
+      if (!certificate.ranges.empty() && values[z][0] < 0) continue;
       ASSERT_LE(bound, -values.back()[0]) << "trial " << trial;
     }
   }
@@ -121,7 +121,7 @@ TEST(LinearTactic, DecidesBranchesOfOneProgramInTurn) {
     EXPECT_FALSE(posed.domain.proved());
     for (const unsigned signs : {3U, 0U, 1U, 2U}) {
       posed.domain = whole;
-      const auto first = static_cast<Place>(posed.fused.stages[1].offset);
+      const auto first = static_cast<NeuronId>(posed.fused.layers[1].offset);
       posed.split(first, signs % 2 == 1);
       posed.split(first + 1, signs / 2 == 1);
       tactic.decide(posed.domain, posed.findings);
@@ -141,7 +141,8 @@ Network opposed() {
 
 TEST(LinearTactic, RefutesSplitsThatContradictEachOtherByARay) {
   Posed posed(opposed(), cube(2), {reaches(Number(-10))});
-  for (const Place neuron : {0U, 1U}) posed.split(static_cast<Place>(posed.fused.stages[1].offset) + neuron, true);
+  for (const NeuronId neuron : {0U, 1U})
+    posed.split(static_cast<NeuronId>(posed.fused.layers[1].offset) + neuron, true);
   std::stop_source stop;
   stop.request_stop();
   LinearTactic({.problem = posed.problem, .stop = stop.get_token()}).decide(posed.domain, posed.findings);
@@ -160,7 +161,8 @@ TEST(LinearTactic, PosesNoProgramThatMemoryCannotHold) {
 
 TEST(Exact, KnowsTheSignsThatSplitsImpose) {
   Posed posed(opposed(), cube(2), {reaches(Number(-10))});
-  for (const Place neuron : {0U, 1U}) posed.split(static_cast<Place>(posed.fused.stages[1].offset) + neuron, true);
+  for (const NeuronId neuron : {0U, 1U})
+    posed.split(static_cast<NeuronId>(posed.fused.layers[1].offset) + neuron, true);
   WorkBudget budget{.operations = 1000};
   decide_exactly(posed.problem, posed.domain, budget);
   EXPECT_TRUE(posed.domain.proved());
@@ -168,10 +170,10 @@ TEST(Exact, KnowsTheSignsThatSplitsImpose) {
 
 TEST(LinearTactic, NarrowsRangesToWhereTheCaseCanHold) {
   Posed posed(two_ridges(), cube(2), {reaches(Number(2.25))});
-  const std::size_t first = posed.fused.stages[1].offset;
+  const std::size_t first = posed.fused.layers[1].offset;
   LinearTactic({.problem = posed.problem}).tighten(posed.domain, LinearTactic::narrowing_effort, posed.findings);
   // The chords add up to x0 + 2.
-  EXPECT_NEAR(posed.domain.neurons.lower[first], -0.75, 1e-9);
+  EXPECT_NEAR(posed.domain.pre_activations.lower[first], -0.75, 1e-9);
 }
 
 /// The counterexample has no margin, and some neurons are split to its side.
@@ -184,19 +186,19 @@ void expect_counterexamples_kept(Random random, unsigned effort) {
     const Box box = random_box(random, inputs);
     const auto values = evaluate_exactly(network, random_point(random, box));
     Posed posed(network, box, {reaches(values.back()[0]), reaches(values.back()[1], 1)});
-    const Box& ranges = posed.domain.neurons;
+    const Box& ranges = posed.domain.pre_activations;
     const std::size_t one_in = between(random, 1, 4);
-    posed.for_each_bend(values, [&](Place place, const Number& z) {
-      const bool unstable = ranges.lower[place] < 0 && ranges.upper[place] > 0;
-      if (unstable && between(random, 1, one_in) == 1) posed.split(place, z.sign() > 0);
+    posed.for_each_bend(values, [&](NeuronId id, const Number& z) {
+      const bool unstable = ranges.lower[id] < 0 && ranges.upper[id] > 0;
+      if (unstable && between(random, 1, one_in) == 1) posed.split(id, z.sign() > 0);
     });
     Kind tactic({.problem = posed.problem});
     tactic.tighten(posed.domain, effort, posed.findings);
     tactic.decide(posed.domain, posed.findings);
     EXPECT_FALSE(posed.domain.proved());
-    posed.for_each_bend(values, [&](Place place, const Number& z) {
-      EXPECT_LE(ranges.lower[place], z.rounded_down());
-      EXPECT_GE(ranges.upper[place], z.rounded_up());
+    posed.for_each_bend(values, [&](NeuronId id, const Number& z) {
+      EXPECT_LE(ranges.lower[id], z.rounded_down());
+      EXPECT_GE(ranges.upper[id], z.rounded_up());
     });
   }
 }

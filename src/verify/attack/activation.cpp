@@ -16,21 +16,21 @@ namespace nir::verifier {
 namespace {
 
 template <std::size_t Bytes>
-void activate_bends(const Stage& stage, const StageBlock& block, std::vector<Neuron>& live) {
+void activate_relus(const FusedLayer& layer, const StageBlock& block, std::vector<Neuron>& live) {
   using Vector = VectorOf<float, Bytes>;
   using Bits = VectorOf<std::int32_t, Bytes>;
   constexpr auto one = std::bit_cast<std::int32_t>(1.0F);
   const auto [width, values, derivatives] = block;
-  live.resize(stage.size);
+  live.resize(layer.size);
   std::size_t count = 0;
-  for (Neuron n = 0; n < stage.size; ++n) {
-    const auto bend = std::bit_cast<std::int32_t>(static_cast<float>(stage.slope_below_zero[n]));
+  for (Neuron n = 0; n < layer.size; ++n) {
+    const auto negative_slope = std::bit_cast<std::int32_t>(static_cast<float>(layer.slope_below_zero[n]));
     Bits any{};
     for (std::size_t at = n * width; at < (n + 1) * width; at += Bytes / sizeof(FloatLanes)) {
       Vector value;
       std::memcpy(&value, values + at, Bytes);
-      // Where the sign bit is set, the bits of one are changed into those of the bend.
-      const Bits derivative = one ^ ((reinterpret_cast<Bits>(value) >> 31) & (one ^ bend));
+      // Where the sign bit is set, the bits of one are changed into those of the ReLU.
+      const Bits derivative = one ^ ((reinterpret_cast<Bits>(value) >> 31) & (one ^ negative_slope));
       value *= reinterpret_cast<Vector>(derivative);
       std::memcpy(values + at, &value, Bytes);
       std::memcpy(derivatives + at, &derivative, Bytes);
@@ -42,28 +42,28 @@ void activate_bends(const Stage& stage, const StageBlock& block, std::vector<Neu
   live.resize(count);
 }
 
-/// How wide the slope is that stands in for a lone jump, as a share of the stage's mean `|z|`. Narrow ones aim at the
+/// How wide the slope is that stands in for a lone jump, as a share of the layer's mean `|z|`. Narrow ones aim at the
 /// neurons that are about to flip, and wide ones see farther, so the lanes take turns.
 constexpr std::array surrogate_widths{0.05, 0.1, 0.2, 0.4};
 
-double mean_magnitude(const Stage& stage, const StageBlock& block) {
+double mean_magnitude(const FusedLayer& layer, const StageBlock& block) {
   FloatLanes total{};
-  for (std::size_t n = 0; n < stage.size; ++n) total += magnitude(block.values[n * block.width]);
-  return (total[0] / static_cast<double>(stage.size)) + 1e-30;
+  for (std::size_t n = 0; n < layer.size; ++n) total += magnitude(block.values[n * block.width]);
+  return (total[0] / static_cast<double>(layer.size)) + 1e-30;
 }
 
-void activate_curves(const Stage& stage, const StageBlock& block) {
+void activate_curves(const FusedLayer& layer, const StageBlock& block) {
   const auto [width, values, derivatives] = block;
-  const CurveRule& rule = rule_of(stage.curve);
+  const CurveRule& rule = rule_of(layer.curve);
   const bool is_jump = rule.kind == CurveKind::step && std::isfinite(rule.values.upper);
   std::array<double, surrogate_widths.size()> sharpness{};
   sharpness.fill(1);
   if (is_jump) {
-    const double size = mean_magnitude(stage, block);
+    const double size = mean_magnitude(layer, block);
     std::ranges::transform(surrogate_widths, sharpness.begin(), [&](double share) { return 1 / (share * size); });
   }
-  for (Neuron n = 0; n < stage.size; ++n) {
-    const ElementCurve curve = stage.curve_of(n);
+  for (Neuron n = 0; n < layer.size; ++n) {
+    const ElementCurve curve = layer.curve_of(n);
     for (std::size_t at = n * width; at < (n + 1) * width; ++at) {
       for (std::size_t lane = 0; lane < float_lane_count; ++lane) {
         const double z = values[at][lane];
@@ -75,9 +75,9 @@ void activate_curves(const Stage& stage, const StageBlock& block) {
   }
 }
 
-void activate_products(const Stage& stage, const StageBlock& block) {
+void activate_products(const FusedLayer& layer, const StageBlock& block) {
   const auto [width, values, derivatives] = block;
-  for (std::size_t n = 0; n < stage.size; n += 2) {
+  for (std::size_t n = 0; n < layer.size; n += 2) {
     for (std::size_t x = n * width; x < (n + 1) * width; ++x) {
       const std::size_t y = x + width;
       derivatives[x] = values[y];
@@ -89,34 +89,34 @@ void activate_products(const Stage& stage, const StageBlock& block) {
 
 }  // namespace
 
-void activate(const Stage& stage, const StageBlock& block, std::vector<Neuron>& live) {
-  if (stage.kind == StageKind::bend) {
+void activate(const FusedLayer& layer, const StageBlock& block, std::vector<Neuron>& live) {
+  if (layer.kind == LayerKind::relu) {
     with_widest_vectors(block.width * sizeof(FloatLanes),
-                        [&]<std::size_t Bytes> { activate_bends<Bytes>(stage, block, live); });
+                        [&]<std::size_t Bytes> { activate_relus<Bytes>(layer, block, live); });
     return;
   }
-  if (stage.kind == StageKind::curve) activate_curves(stage, block);
-  if (stage.kind == StageKind::product) activate_products(stage, block);
-  live.resize(stage.size);
+  if (layer.kind == LayerKind::curve) activate_curves(layer, block);
+  if (layer.kind == LayerKind::product) activate_products(layer, block);
+  live.resize(layer.size);
   std::ranges::iota(live, 0);
 }
 
-void run_opaque(const FusedNetwork& network, const Stage& stage, std::span<FloatLanes> values, std::size_t width,
+void run_opaque(const FusedNetwork& network, const FusedLayer& layer, std::span<FloatLanes> values, std::size_t width,
                 const std::stop_token& stop) {
-  const auto block = [&](const Stage& of, std::size_t neuron) { return &values[(of.offset + neuron) * width]; };
+  const auto block = [&](const FusedLayer& of, std::size_t neuron) { return &values[(of.offset + neuron) * width]; };
   std::vector<double> arguments;
   std::vector<double> previous;
   std::optional<std::vector<double>> results;
   for (std::size_t lane = 0; lane < width * float_lane_count && !stop.stop_requested(); ++lane) {
     arguments.clear();
-    for (const auto& [source, neuron] : stage.opaque.arguments) {
-      arguments.push_back(lane_of(block(network.stages[source], neuron), lane));
+    for (const auto& [source, neuron] : layer.opaque.arguments) {
+      arguments.push_back(lane_of(block(network.layers[source], neuron), lane));
     }
-    if (lane == 0 || arguments != previous) results = stage.opaque.run(arguments, arguments);
+    if (lane == 0 || arguments != previous) results = layer.opaque.run(arguments, arguments);
     std::swap(arguments, previous);
-    for (std::size_t n = 0; n < stage.size; ++n) {
+    for (std::size_t n = 0; n < layer.size; ++n) {
       const bool has_result = results && n < results->size();
-      set_lane(block(stage, n), lane,
+      set_lane(block(layer, n), lane,
                has_result ? static_cast<float>((*results)[n]) : std::numeric_limits<float>::quiet_NaN());
     }
   }

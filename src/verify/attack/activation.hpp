@@ -10,19 +10,19 @@
 
 namespace nir::verifier {
 
-/// One stage of a Batch. Neuron `n` is the `width` vectors from `n * width` on.
+/// One layer of a Batch. Neuron `n` is the `width` vectors from `n * width` on.
 struct StageBlock {
   std::size_t width = 1;
   FloatLanes* values = nullptr;
   FloatLanes* derivatives = nullptr;
 };
 
-/// Replaces a stage's `z` by its `h`, and notes each derivative. Lists as live all neurons but those whose value and
+/// Replaces a layer's `z` by its `h`, and notes each derivative. Lists as live all neurons but those whose value and
 /// derivative are zero in every lane.
-void activate(const Stage& stage, const StageBlock& block, std::vector<Neuron>& live);
+void activate(const FusedLayer& layer, const StageBlock& block, std::vector<Neuron>& live);
 
-/// Gives an opaque stage its `z`, lane by lane, from the blocks of all the stages.
-void run_opaque(const FusedNetwork& network, const Stage& stage, std::span<FloatLanes> values, std::size_t width,
+/// Gives an opaque layer its `z`, lane by lane, from the blocks of all the layers.
+void run_opaque(const FusedNetwork& network, const FusedLayer& layer, std::span<FloatLanes> values, std::size_t width,
                 const std::stop_token& stop);
 
 }  // namespace nir::verifier

@@ -31,23 +31,23 @@ std::size_t width_for(const FusedNetwork& network) {
   return network.neuron_count <= few_neurons ? max_block_width : float_vectors_for(16);
 }
 
-struct Excess {
+struct Violation {
   double value = 0;  ///< Positive where the constraint fails.
   double size = 0;   ///< Of its terms.
 };
 
-Excess excess_of(const Constraint& constraint, auto&& input, auto&& output) {
-  Excess excess;
+Violation violation_of(const Constraint& constraint, auto&& input, auto&& output) {
+  Violation violation;
   const auto add = [&](const Term& term, double variable) {
-    excess.value += term.coefficient.rounded_down() * variable;
-    excess.size += std::abs(term.coefficient.rounded_down() * variable);
+    violation.value += term.coefficient.rounded_down() * variable;
+    violation.size += std::abs(term.coefficient.rounded_down() * variable);
   };
   for (const Term& term : constraint.inputs) add(term, input(term.index));
   for (const Term& term : constraint.outputs) add(term, output(term.index));
-  excess.value -= constraint.bound.rounded_down();
-  if (std::isnan(excess.value)) return {.value = infinity};
-  if (constraint.strict && excess.value == 0) excess.value = std::numeric_limits<double>::min();
-  return excess;
+  violation.value -= constraint.bound.rounded_down();
+  if (std::isnan(violation.value)) return {.value = infinity};
+  if (constraint.strict && violation.value == 0) violation.value = std::numeric_limits<double>::min();
+  return violation;
 }
 
 }  // namespace
@@ -64,32 +64,32 @@ Attack::Attack(const Problem& problem, std::uint64_t seed, std::stop_token stop)
   }
 }
 
-void Attack::add(const Aim& aim, double stride, double momentum, auto&& share_of) {
+void Attack::add(const Target& target, double step_size, double momentum, auto&& share_of) {
   Start& start = starts_[count_];
-  start.best = {.region = aim.region, .case_index = aim.case_index, .excess = infinity};
-  start.box = *aim.box;
+  start.best = {.region = target.region, .case_index = target.case_index, .violation = infinity};
+  start.box = *target.box;
   for (std::size_t i = 0; i < start.box.lower.size(); ++i) {
     const std::size_t first = i * batch_.width();
     set_lane(&lower_[first], count_, static_cast<float>(start.box.lower[i]));
     set_lane(&upper_[first], count_, static_cast<float>(start.box.upper[i]));
     set_lane(&shares_[first], count_, static_cast<float>(std::min(1.0, std::max(0.0, share_of(i)))));
   }
-  set_lane(strides_.data(), count_, static_cast<float>(stride));
+  set_lane(strides_.data(), count_, static_cast<float>(step_size));
   set_lane(momenta_.data(), count_++, static_cast<float>(momentum));
 }
 
-void Attack::add_start(const Aim& aim, std::span<const double> point, double stride, double momentum) {
-  add(aim, stride, momentum,
-      [&](std::size_t i) { return (point[i] - aim.box->lower[i]) / (aim.box->upper[i] - aim.box->lower[i]); });
+void Attack::add_start(const Target& target, std::span<const double> point, double step_size, double momentum) {
+  add(target, step_size, momentum,
+      [&](std::size_t i) { return (point[i] - target.box->lower[i]) / (target.box->upper[i] - target.box->lower[i]); });
 }
 
-void Attack::add_random_start(const Aim& aim) {
+void Attack::add_random_start(const Target& target) {
   constexpr std::array momenta{0.0, 0.5, 0.9, 0.9};
   const bool few = problem_.fused.input_size() <= few_inputs;
-  const double stride = std::exp2(std::uniform_real_distribution(few ? -7.0 : -4.0, -1.0)(random_));
+  const double step_size = std::exp2(std::uniform_real_distribution(few ? -7.0 : -4.0, -1.0)(random_));
   // Extremes often lie on faces of the box, so some coordinates start there.
   std::uniform_real_distribution share(-0.25, 1.25);
-  add(aim, stride, few ? 0 : momenta.at(random_() % momenta.size()), [&](std::size_t) { return share(random_); });
+  add(target, step_size, few ? 0 : momenta.at(random_() % momenta.size()), [&](std::size_t) { return share(random_); });
 }
 
 void Attack::evaluate() {
@@ -107,21 +107,21 @@ void Attack::evaluate() {
 void Attack::measure() {
   for (std::size_t lane = 0; lane < count_; ++lane) {
     Start& start = starts_[lane];
-    Excess worst{.value = -infinity};
+    Violation worst{.value = -infinity};
     start.worst = nullptr;
     for (const std::uint32_t index : case_of(start.best)) {
       const Constraint& constraint = problem_.query.constraints[index];
-      const Excess excess = excess_of(
+      const Violation violation = violation_of(
           constraint, [&](std::size_t i) { return lane_of(batch_.input(i), lane); },
           [&](std::size_t i) { return lane_of(batch_.output(i), lane); });
-      if (excess.value <= worst.value) continue;
-      worst = excess;
+      if (violation.value <= worst.value) continue;
+      worst = violation;
       start.worst = &constraint;
     }
-    const bool improved = worst.value <= start.best.excess;
+    const bool improved = worst.value <= start.best.violation;
     set_lane(improved_.data(), lane, improved ? 1 : 0);
     if (!improved) continue;
-    start.best.excess = worst.value;
+    start.best.violation = worst.value;
     start.rounding = float32_doubt * (1 + worst.size);
   }
   for (std::size_t first = 0; first < shares_.size(); first += improved_.size()) {
@@ -151,7 +151,7 @@ void Attack::seed_directions(std::uint64_t seed) {
   }
 }
 
-// No gradient passes through an opaque stage, so each start tries a random point near its best.
+// No gradient passes through an opaque layer, so each start tries a random point near its best.
 void Attack::step_at_random(float scale) {
   std::uniform_real_distribution<float> direction(-4 * scale, 4 * scale);
   for (std::size_t first = 0; first < shares_.size(); first += strides_.size()) {
@@ -163,7 +163,7 @@ void Attack::step_at_random(float scale) {
 }
 
 void Attack::step(float scale) {
-  if (problem_.fused.has_opaque_stage()) {
+  if (problem_.fused.has_opaque_layer()) {
     step_at_random(scale);
     return;
   }
@@ -184,8 +184,9 @@ void Attack::step(float scale) {
 bool Attack::every_region_is_met() const {
   const auto starts = std::span(starts_).first(count_);
   return std::ranges::all_of(starts, [&](const Start& start) {
-    return std::ranges::any_of(
-        starts, [&](const Start& other) { return other.best.region == start.best.region && other.best.excess <= 0; });
+    return std::ranges::any_of(starts, [&](const Start& other) {
+      return other.best.region == start.best.region && other.best.violation <= 0;
+    });
   });
 }
 
@@ -204,7 +205,7 @@ bool Attack::holds_in_float64(const Candidate& candidate) const {
   const std::vector<double> outputs = problem_.network.evaluate(candidate.inputs)[problem_.network.output()];
   const auto holds = [&](std::uint32_t index) {
     const auto input = [&](std::size_t i) { return candidate.inputs[i]; };
-    return excess_of(problem_.query.constraints[index], input, [&](std::size_t i) { return outputs[i]; }).value <= 0;
+    return violation_of(problem_.query.constraints[index], input, [&](std::size_t i) { return outputs[i]; }).value <= 0;
   };
   return std::ranges::all_of(case_of({.region = candidate.region, .case_index = candidate.case_index}), holds);
 }
@@ -214,9 +215,9 @@ std::vector<Candidate> Attack::collect_candidates() {
   for (std::size_t lane = 0; lane < count_; ++lane) {
     const Start& start = starts_[lane];
     outcomes_.push_back(start.best);
-    if (start.best.excess < infinity && start.best.excess <= start.rounding) near.push_back(lane);
+    if (start.best.violation < infinity && start.best.violation <= start.rounding) near.push_back(lane);
   }
-  std::ranges::sort(near, {}, [&](std::size_t lane) { return starts_[lane].best.excess; });
+  std::ranges::sort(near, {}, [&](std::size_t lane) { return starts_[lane].best.violation; });
   std::vector<std::size_t> regions_seen;
   std::vector<Candidate> found;
   for (const std::size_t lane : near) {
@@ -224,18 +225,19 @@ std::vector<Candidate> Attack::collect_candidates() {
     if (std::ranges::contains(regions_seen, start.best.region)) continue;
     regions_seen.push_back(start.best.region);
     Candidate candidate = best_point(lane);
-    if (start.best.excess <= -start.rounding || holds_in_float64(candidate)) found.push_back(std::move(candidate));
+    if (start.best.violation <= -start.rounding || holds_in_float64(candidate)) found.push_back(std::move(candidate));
   }
   return found;
 }
 
-std::vector<Candidate> Attack::run(int steps, Detour detour) {
+std::vector<Candidate> Attack::run(int steps, Initialization initialization) {
   outcomes_.clear();
   if (steps > 0) std::ranges::fill(mean_gradients_, FloatLanes{});
   // The longer the descent, the finer its last steps.
   const double last_step = std::min(0.05, 1.5 / std::max(steps, 1));
   const std::uint64_t directions = random_();
-  const double leak = detour == Detour::leak ? std::exp2(std::uniform_real_distribution(-7.0, -3.0)(random_)) : 0;
+  const double leak =
+      initialization == Initialization::leak ? std::exp2(std::uniform_real_distribution(-7.0, -3.0)(random_)) : 0;
   int end = steps;
   for (int taken = 0; count_ > 0; ++taken) {
     evaluate();
@@ -244,7 +246,7 @@ std::vector<Candidate> Attack::run(int steps, Detour detour) {
     if (taken + steps_after_success < end && every_region_is_met()) end = taken + steps_after_success;
     if (taken == end) break;
     const double progress = static_cast<double>(taken) / steps;
-    if (detour == Detour::diversify && progress < diversifying_share) {
+    if (initialization == Initialization::diversify && progress < diversifying_share) {
       seed_directions(directions);
     } else {
       seed_gradients();

@@ -10,7 +10,7 @@
 #include <nir/bounds.hpp>
 
 #include "src/verify/attack/batch.hpp"
-#include "src/verify/certify/problem.hpp"
+#include "src/verify/bounds/problem.hpp"
 
 namespace nir::verifier {
 
@@ -19,7 +19,7 @@ namespace nir::verifier {
 class Attack {
  public:
   /// Where a start may move, and which case it tries to meet.
-  struct Aim {
+  struct Target {
     std::size_t region = 0;
     std::uint32_t case_index = 0;
     const Box* box = nullptr;
@@ -29,11 +29,11 @@ class Attack {
   struct Outcome {
     std::size_t region = 0;
     std::uint32_t case_index = 0;
-    double excess = 0;  ///< The most by which a constraint fails at its best point. Not positive if none does.
+    double violation = 0;  ///< The most by which a constraint fails at its best point. Not positive if none does.
   };
 
   /// How a descent begins. Around a point that a model was trained on, the plain gradient often leads nowhere.
-  enum class Detour : std::uint8_t {
+  enum class Initialization : std::uint8_t {
     none,
     diversify,  ///< Each start first pushes the outputs in a direction of its own (output diversification).
     leak,       ///< Neurons that are off pass a little of the gradient, so that a start can learn to turn them on.
@@ -47,12 +47,12 @@ class Attack {
 
   /// The first step is `stride` times the width of the box. Steps follow the sign of a running mean of the
   /// gradients, in which the past has the weight `momentum`.
-  void add_start(const Aim& aim, std::span<const double> point, double stride, double momentum = 0);
-  void add_random_start(const Aim& aim);
+  void add_start(const Target& target, std::span<const double> point, double step_size, double momentum = 0);
+  void add_random_start(const Target& target);
 
   /// Moves every start for at most so many steps, and makes room for new ones. For each region, of the points that
   /// met their case, returns the one with the widest margin, which is the likeliest to hold in other runtimes too.
-  std::vector<Candidate> run(int steps, Detour detour = Detour::none);
+  std::vector<Candidate> run(int steps, Initialization initialization = Initialization::none);
 
   /// Of each start of the last run, until the next is added.
   std::span<const Outcome> outcomes() const { return outcomes_; }
@@ -66,8 +66,10 @@ class Attack {
     const Constraint* worst = nullptr;  // Where it is now, the one that it is farthest from meeting.
   };
 
-  const Case& case_of(const Outcome& aim) const { return problem_.query.regions[aim.region].cases[aim.case_index]; }
-  void add(const Aim& aim, double stride, double momentum, auto&& share_of);
+  const Case& case_of(const Outcome& target) const {
+    return problem_.query.regions[target.region].cases[target.case_index];
+  }
+  void add(const Target& target, double step_size, double momentum, auto&& share_of);
   void evaluate();
   void measure();
   void seed_gradients();

@@ -16,29 +16,29 @@ Batch::Batch(const FusedNetwork& network, std::size_t width, std::stop_token sto
       stop_(std::move(stop)),
       values_(network.neuron_count * width),
       derivatives_(values_.size()),
-      every_(std::ranges::max_element(network.stages, {}, &Stage::size)->size),
-      live_(network.stages.size()) {
+      every_(std::ranges::max_element(network.layers, {}, &FusedLayer::size)->size),
+      live_(network.layers.size()) {
   std::ranges::iota(every_, 0);
   live_.front().assign(every_.begin(), every_.begin() + static_cast<std::ptrdiff_t>(network.input_size()));
 }
 
 void Batch::forward() {
-  for (std::size_t index = 1; index < network_->stages.size() && !stop_.stop_requested(); ++index) {
-    const Stage& stage = network_->stages[index];
+  for (std::size_t index = 1; index < network_->layers.size() && !stop_.stop_requested(); ++index) {
+    const FusedLayer& layer = network_->layers[index];
     FloatLanes* values = block(index);
-    for (std::size_t n = 0; n < stage.size; ++n) {
-      std::fill_n(values + (n * width_), width_, broadcast<FloatLanes>(static_cast<float>(stage.bias[n])));
+    for (std::size_t n = 0; n < layer.size; ++n) {
+      std::fill_n(values + (n * width_), width_, broadcast<FloatLanes>(static_cast<float>(layer.bias[n])));
     }
-    for (const StageTerm& term : stage.terms) {
+    for (const FusedTerm& term : layer.terms) {
       multiply(term, {.width = width_,
                       .from = block(term.source),
                       .sources = live_[term.source],
                       .to = values,
-                      .targets = std::span(every_).first(stage.size),
+                      .targets = std::span(every_).first(layer.size),
                       .accumulate = true});
     }
-    if (stage.kind == StageKind::opaque) run_opaque(*network_, stage, values_, width_, stop_);
-    activate(stage, {.width = width_, .values = values, .derivatives = derivatives_.data() + first_vector(index)},
+    if (layer.kind == LayerKind::opaque) run_opaque(*network_, layer, values_, width_, stop_);
+    activate(layer, {.width = width_, .values = values, .derivatives = derivatives_.data() + first_vector(index)},
              live_[index]);
   }
 }
@@ -49,8 +49,8 @@ void Batch::clear() {
 }
 
 // The neurons through which gradients pass.
-std::span<const Neuron> Batch::passing(std::size_t stage, float leak) const {
-  return leak > 0 ? std::span(every_).first(network_->stages[stage].size) : std::span(live_[stage]);
+std::span<const Neuron> Batch::passing(std::size_t layer, float leak) const {
+  return leak > 0 ? std::span(every_).first(network_->layers[layer].size) : std::span(live_[layer]);
 }
 
 void Batch::backward(float leak) {
@@ -66,7 +66,7 @@ void Batch::backward(float leak) {
         gradients[at] *= derivatives[at] == 0 ? flat : derivatives[at];
       }
     }
-    for (const StageTerm& term : network_->stages[index].terms) {
+    for (const FusedTerm& term : network_->layers[index].terms) {
       multiply_transposed(term, {.width = width_,
                                  .from = gradients,
                                  .sources = passing(index, leak),

@@ -32,10 +32,10 @@ class Batch {
   void backward(float leak = 0);
 
  private:
-  std::size_t first_vector(std::size_t stage) const { return network_->stages[stage].offset * width_; }
-  FloatLanes* block(std::size_t stage) { return values_.data() + first_vector(stage); }
+  std::size_t first_vector(std::size_t layer) const { return network_->layers[layer].offset * width_; }
+  FloatLanes* block(std::size_t layer) { return values_.data() + first_vector(layer); }
 
-  std::span<const Neuron> passing(std::size_t stage, float leak) const;
+  std::span<const Neuron> passing(std::size_t layer, float leak) const;
 
   const FusedNetwork* network_;
   std::size_t width_;
@@ -43,7 +43,7 @@ class Batch {
   Blocks<FloatLanes> values_;
   Blocks<FloatLanes> derivatives_;
   std::vector<Neuron> every_;
-  std::vector<std::vector<Neuron>> live_;  // For each stage, the neurons that are other than flat at some point.
+  std::vector<std::vector<Neuron>> live_;  // For each layer, the neurons that are other than flat at some point.
   std::vector<bool> has_gradients_;
 };
 

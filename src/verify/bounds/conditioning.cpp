@@ -7,11 +7,11 @@
 #include <ranges>
 #include <utility>
 
-#include "src/verify/bounds/sweep.hpp"
-#include "src/verify/certify/problem.hpp"
-#include "src/verify/certify/relaxation.hpp"
+#include "src/verify/bounds/problem.hpp"
+#include "src/verify/bounds/relaxation.hpp"
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/optimizer/sweep.hpp"
 #include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {
@@ -141,10 +141,10 @@ class Prober {
     }
   }
 
-  /// The proved range of a layer's own stage before its curve, if it has one.
+  /// The proved range of a layer's own layer before its curve, if it has one.
   Interval proved_range(LayerId id, std::size_t i) const {
-    const std::size_t stage = proved_.fused.stage_of[id];
-    return stage == 0 ? Interval{} : range_of(proved_.fused.stages[stage], i, proved_.neurons);
+    const std::size_t fused_layer = proved_.fused.layer_of[id];
+    return fused_layer == 0 ? Interval{} : range_of(proved_.fused.layers[fused_layer], i, proved_.neurons);
   }
 
   /// The first probe takes every error upwards, so that those of copies add up.
@@ -215,7 +215,7 @@ class Prober {
       const Interval z = intersection(from.range(i), proved_range(id, i));
       const double error = safety * from.error(i);
       Interval slopes{.lower = 0, .upper = 0};
-      if (curve.rule().kind == CurveKind::bend) {
+      if (curve.rule().kind == CurveKind::relu) {
         const auto [least, most] = std::minmax(
             {curve.value(z.lower), curve.value(z.upper), curve.value(std::min(std::max(0.0, z.lower), z.upper))});
         state.set_range(i, {.lower = least, .upper = most});
@@ -361,8 +361,8 @@ std::optional<Diagnostic> find_lost_precision(const Network& network, const Fuse
                                               const Sizes& sizes, const VerifyOptions& options) {
   const Deadline deadline(options);
   Domain whole{.inputs = hull_of(query)};
-  Sweep(fused, options.threads, deadline.token()).run(whole, {.by_lines = Sweep::every_unstable});
-  return find_lost_precision({network, fused, whole.inputs, whole.neurons}, sizes);
+  Sweep(fused, options.threads, deadline.token()).run(whole, {.by_crown = Sweep::every_unstable});
+  return find_lost_precision({network, fused, whole.inputs, whole.pre_activations}, sizes);
 }
 
 }  // namespace nir::verifier

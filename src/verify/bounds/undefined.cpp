@@ -8,9 +8,9 @@
 
 #include <fmt/format.h>
 
-#include "src/verify/certify/domain.hpp"
-#include "src/verify/certify/relaxation.hpp"
-#include "src/verify/certify/runnable.hpp"
+#include "src/verify/attack/runnable.hpp"
+#include "src/verify/bounds/domain.hpp"
+#include "src/verify/bounds/relaxation.hpp"
 #include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
@@ -23,11 +23,11 @@ bool may_fail(const Layer& layer) {
   return is_opaque(layer) || (activation != nullptr && rule_of(activation->curve).is_defined != nullptr);
 }
 
-bool is_defined(const Stage& stage, const Box& z) {
-  return std::ranges::all_of(std::views::iota(0UZ, stage.size), [&](std::size_t neuron) {
-    const Interval range = range_of(stage, neuron, z);
-    return stage.kind == StageKind::opaque ? std::isfinite(range.upper - range.lower)
-                                           : stage.curve_of(neuron).is_defined(range);
+bool is_defined(const FusedLayer& fused_layer, const Box& z) {
+  return std::ranges::all_of(std::views::iota(0UZ, fused_layer.size), [&](std::size_t neuron) {
+    const Interval range = range_of(fused_layer, neuron, z);
+    return fused_layer.kind == LayerKind::opaque ? std::isfinite(range.upper - range.lower)
+                                                 : fused_layer.curve_of(neuron).is_defined(range);
   });
 }
 
@@ -51,12 +51,12 @@ std::string why_undefined(const Network& network, LayerId id) {
 
 bool keeps_all_that_may_fail(const Network& network, const FusedNetwork& fused) {
   return std::ranges::none_of(std::views::iota(0UZ, network.layers().size()),
-                              [&](LayerId id) { return may_fail(network[id]) && fused.stage_of[id] == 0; });
+                              [&](LayerId id) { return may_fail(network[id]) && fused.layer_of[id] == 0; });
 }
 
 void forget_what_may_be_undefined(const Network& network, const FusedNetwork& fused, const Box& z, Bounds& bounds) {
   for (LayerId id = 0; id < network.layers().size(); ++id) {
-    if (!may_fail(network[id]) || is_defined(fused.stages[fused.stage_of[id]], z)) continue;
+    if (!may_fail(network[id]) || is_defined(fused.layers[fused.layer_of[id]], z)) continue;
     std::ranges::for_each(bounds.layers | std::views::drop(id), forget);
     if (id > network.output()) return;
     forget(bounds.output);

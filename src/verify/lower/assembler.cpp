@@ -20,7 +20,7 @@ namespace {
 constexpr double largest_folding_error = 0x1p-36;
 
 std::optional<Real> value_at(const ElementCurve& curve, Real z) {
-  if (curve.rule().kind == CurveKind::bend) return z * Real{.value = curve.derivative(z.value)};
+  if (curve.rule().kind == CurveKind::relu) return z * Real{.value = curve.derivative(z.value)};
   const double blur = 2 * z.error * std::abs(z.value);
   const Interval range = curve.range({.lower = z.value - blur, .upper = z.value + blur});
   const double value = curve.value(z.value);

@@ -156,7 +156,7 @@ void add_magnitudes(const LinearMap& map, std::span<const double> from, std::spa
       {.from_centre = from.data(), .from_radius = from.data(), .to_centre = unused.data(), .to_radius = to.data()});
 }
 
-void add_gains(const LinearMap& map, std::span<double> to) {
+void add_row_norms(const LinearMap& map, std::span<double> to) {
   const auto* convolution = std::get_if<ConvolutionMap>(&map);
   if (convolution == nullptr) {
     add_magnitudes(map, std::vector(column_count(map), 1.0), to);

@@ -28,7 +28,7 @@ void add_ball_product(const LinearMap& map, const BallProduct& product);
 void add_magnitudes(const LinearMap& map, std::span<const double> from, std::span<double> to);
 
 /// Adds to each element of `to` the sum of its row's magnitudes, or more: a kernel counts whole even on the padding.
-void add_gains(const LinearMap& map, std::span<double> to);
+void add_row_norms(const LinearMap& map, std::span<double> to);
 
 /// No row of the layer has more terms other than zero, its bias included.
 std::size_t longest_sum(const layer::Affine& affine);

@@ -48,7 +48,7 @@ struct Split {
 };
 
 enum class CurveKind : std::uint8_t {
-  bend,    ///< Like a ReLU: the identity above zero, and a line through the origin below it.
+  relu,    ///< Like a ReLU: the identity above zero, and a line through the origin below it.
   smooth,  ///< Continuous, with a derivative that is monotone between its breaks.
   step,    ///< Rising, and flat between its breaks, which are at least one apart.
 };
@@ -106,7 +106,7 @@ class ElementCurve {
   /// Of `a f(z) - m z`. With `a = 1` it is the intercept of the line below with slope `m`.
   Minimum minimum(double a, double m, Interval z) const;
 
-  /// At a bend, an inflection or a jump if there is a good one. Nothing if splitting cannot tighten the lines.
+  /// At a ReLU, an inflection or a jump if there is a good one. Nothing if splitting cannot tighten the lines.
   std::optional<Split> split(Interval z) const;
 
  private:
@@ -119,9 +119,9 @@ inline ElementCurve curve_of(const layer::Activation& activation, std::size_t el
   return {activation.curve, activation.parameters, element};
 }
 
-inline bool is_bend(const layer::Activation& activation) { return rule_of(activation.curve).kind == CurveKind::bend; }
+inline bool is_relu(const layer::Activation& activation) { return rule_of(activation.curve).kind == CurveKind::relu; }
 
-/// For bends only.
+/// For ReLUs only.
 inline double slope_below_zero(const layer::Activation& activation, std::size_t element) {
   return curve_of(activation, element).derivative(-1);
 }

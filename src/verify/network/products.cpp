@@ -11,12 +11,12 @@
 #include <variant>
 
 #include "src/verify/network/entries.hpp"
-#include "src/verify/network/panel.hpp"
-#include "src/verify/network/stencil.hpp"
+#include "src/verify/network/gathered_gemm.hpp"
+#include "src/verify/network/patch_convolution.hpp"
 
 namespace nir::verifier {
 
-struct StageTerm::Layouts {
+struct FusedTerm::Layouts {
   /// Made by the first thread that asks.
   template <class Value>
   class Lazy {
@@ -32,12 +32,12 @@ struct StageTerm::Layouts {
   };
 
   struct OneWay {
-    Lazy<Stencil> stencil;
+    Lazy<PatchConvolution> stencil;
     std::tuple<Lazy<std::vector<float>>, Lazy<std::vector<double>>> weights;
   };
 
-  const Stencil& stencil(const ConvolutionMap& map, Direction direction) {
-    return of(direction).stencil.get([&] { return Stencil(map, direction); });
+  const PatchConvolution& stencil(const ConvolutionMap& map, Direction direction) {
+    return of(direction).stencil.get([&] { return PatchConvolution(map, direction); });
   }
 
   template <class Real>
@@ -52,12 +52,12 @@ struct StageTerm::Layouts {
   std::atomic<unsigned> products_without_copy = 0;
 };
 
-StageTerm::StageTerm(std::size_t source_stage, SharedMap weights)
-    : source(source_stage), shared_map(std::move(weights)), map(*shared_map), layouts(std::make_shared<Layouts>()) {}
+FusedTerm::FusedTerm(std::size_t source_layer, SharedMap weights)
+    : source(source_layer), shared_map(std::move(weights)), map(*shared_map), layouts(std::make_shared<Layouts>()) {}
 
 namespace {
 
-using Layouts = StageTerm::Layouts;
+using Layouts = FusedTerm::Layouts;
 
 /// The sources that one sweep over a dense map's targets reads, so that they stay in the second cache.
 constexpr std::size_t sources_per_sweep = 1024;
@@ -65,7 +65,7 @@ constexpr std::size_t sources_per_sweep = 1024;
 constexpr std::size_t strided_sources_per_sweep = 32;
 
 template <class Vector>
-Panel<RealOf<Vector>> panel_of(const BlockProductOf<Vector>& product) {
+GatheredGemm<RealOf<Vector>> panel_of(const BlockProductOf<Vector>& product) {
   return {.lanes = product.width * lanes_in<Vector>,
           .from = reinterpret_cast<const RealOf<Vector>*>(product.from),
           .sources = product.sources,
@@ -109,7 +109,7 @@ const Real* weights_by_target(const DenseMap& map, Layouts& layouts, Direction d
 
 template <class Vector>
 std::size_t apply(const DenseMap& map, Layouts& layouts, Direction direction, const BlockProductOf<Vector>& product) {
-  Panel panel = panel_of(product);
+  GatheredGemm panel = panel_of(product);
   panel.rows = product.targets.data();
   std::span<const Neuron> columns = product.sources;
   std::size_t sweep = sources_per_sweep;
@@ -141,8 +141,8 @@ std::size_t apply(const ConvolutionMap& map, Layouts& layouts, Direction directi
                   const BlockProductOf<Vector>& product) {
   using Real = RealOf<Vector>;
   if (product.targets.empty()) return 0;
-  const Stencil& stencil = layouts.stencil(map, direction);
-  Panel panel = panel_of(product);
+  const PatchConvolution& stencil = layouts.stencil(map, direction);
+  GatheredGemm panel = panel_of(product);
   panel.weights = layouts.weights<Real>(direction, [&] { return stencil.arrange<Real>(map); });
   return stencil.multiply(panel);
 }
@@ -167,29 +167,29 @@ std::size_t apply(const SparseMap& map, Layouts&, Direction direction, const Blo
   return count;
 }
 
-std::size_t apply_term(const StageTerm& term, Direction direction, const auto& product) {
+std::size_t apply_term(const FusedTerm& term, Direction direction, const auto& product) {
   return std::visit([&](const auto& map) { return apply(map, *term.layouts, direction, product); }, term.map);
 }
 
 }  // namespace
 
-std::size_t multiply(const StageTerm& term, const BlockProduct& product) {
+std::size_t multiply(const FusedTerm& term, const BlockProduct& product) {
   return apply_term(term, Direction::forward, product);
 }
 
-std::size_t multiply(const StageTerm& term, const FloatBlockProduct& product) {
+std::size_t multiply(const FusedTerm& term, const FloatBlockProduct& product) {
   return apply_term(term, Direction::forward, product);
 }
 
-std::size_t multiply_transposed(const StageTerm& term, const BlockProduct& product) {
+std::size_t multiply_transposed(const FusedTerm& term, const BlockProduct& product) {
   return apply_term(term, Direction::backward, product);
 }
 
-std::size_t multiply_transposed(const StageTerm& term, const FloatBlockProduct& product) {
+std::size_t multiply_transposed(const FusedTerm& term, const FloatBlockProduct& product) {
   return apply_term(term, Direction::backward, product);
 }
 
-void reached_columns(const StageTerm& term, std::span<const Neuron> rows, std::vector<Neuron>& columns) {
+void reached_columns(const FusedTerm& term, std::span<const Neuron> rows, std::vector<Neuron>& columns) {
   columns.clear();
   if (rows.empty()) return;
   if (const auto* convolution = std::get_if<ConvolutionMap>(&term.map)) {

@@ -12,12 +12,12 @@
 
 namespace nir::verifier {
 
-/// A map of an earlier stage. Its copies share the weights.
-struct StageTerm {
+/// A map of an earlier layer. Its copies share the weights.
+struct FusedTerm {
   /// The weights as the products read them. Each precision and direction is laid out when a thread first needs it.
   struct Layouts;
 
-  StageTerm(std::size_t source_stage, SharedMap weights);
+  FusedTerm(std::size_t source_layer, SharedMap weights);
 
   std::size_t source;
   SharedMap shared_map;
@@ -41,14 +41,14 @@ using BlockProduct = BlockProductOf<Lanes>;
 using FloatBlockProduct = BlockProductOf<FloatLanes>;
 
 /// `to = map * from`, where neurons that are no sources must hold zero. Returns the multiply-adds in each lane.
-std::size_t multiply(const StageTerm& term, const BlockProduct& product);
-std::size_t multiply(const StageTerm& term, const FloatBlockProduct& product);
+std::size_t multiply(const FusedTerm& term, const BlockProduct& product);
+std::size_t multiply(const FusedTerm& term, const FloatBlockProduct& product);
 
 /// `to = transpose(map) * from`. Returns the multiply-adds in each lane.
-std::size_t multiply_transposed(const StageTerm& term, const BlockProduct& product);
-std::size_t multiply_transposed(const StageTerm& term, const FloatBlockProduct& product);
+std::size_t multiply_transposed(const FusedTerm& term, const BlockProduct& product);
+std::size_t multiply_transposed(const FusedTerm& term, const FloatBlockProduct& product);
 
 /// Replaces `columns` by those in which some of the rows have an entry, each once: the rows' receptive field.
-void reached_columns(const StageTerm& term, std::span<const Neuron> rows, std::vector<Neuron>& columns);
+void reached_columns(const FusedTerm& term, std::span<const Neuron> rows, std::vector<Neuron>& columns);
 
 }  // namespace nir::verifier

@@ -32,10 +32,10 @@ VerifyOptions Deadline::rest() const {
   return options;
 }
 
-VerifyOptions Deadline::slice(std::optional<Seconds> patience) const {
+VerifyOptions Deadline::slice(std::optional<Seconds> time_budget) const {
   VerifyOptions options = rest();
   options.on_progress = nullptr;
-  if (patience) options.timeout = std::min(*patience, options.timeout.value_or(*patience));
+  if (time_budget) options.timeout = std::min(*time_budget, options.timeout.value_or(*time_budget));
   return options;
 }
 

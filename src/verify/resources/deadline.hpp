@@ -30,7 +30,7 @@ class Deadline {
   VerifyOptions rest() const;
 
   /// The options for one of many searches, which reports no progress and gets `patience` if that much is left.
-  VerifyOptions slice(std::optional<Seconds> patience) const;
+  VerifyOptions slice(std::optional<Seconds> time_budget) const;
 
  private:
   VerifyOptions options_;

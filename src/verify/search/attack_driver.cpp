@@ -24,16 +24,16 @@ AttackDriver::AttackDriver(const Problem& problem, Coordinator& coordinator, std
       attack_(problem, 2 * seed, coordinator.stop_token()),
       random_((2 * seed) + 1),
       corner_(problem.fused.input_size()),
-      many_inputs_(corner_.size() > Certifier::few_inputs / 2) {
-  for (const Region& region : query_->regions) least_excess_.emplace_back(region.cases.size(), untried);
+      many_inputs_(corner_.size() > Propagator::few_inputs / 2) {
+  for (const Region& region : query_->regions) least_violation_.emplace_back(region.cases.size(), untried);
 }
 
 std::size_t AttackDriver::random_below(std::size_t count) {
   return std::uniform_int_distribution<std::size_t>(0, count - 1)(random_);
 }
 
-void AttackDriver::descend(int steps, Attack::Detour detour) {
-  for (const Candidate& found : attack_.run(steps, detour)) coordinator_->propose(found, Origin::search);
+void AttackDriver::descend(int steps, Attack::Initialization initialization) {
+  for (const Candidate& found : attack_.run(steps, initialization)) coordinator_->propose(found, Origin::search);
 }
 
 // Each length is tried half as often as the one that is half as long, so all get the same time.
@@ -46,9 +46,9 @@ std::uint32_t AttackDriver::promising_case(std::size_t region, std::size_t count
   std::uint32_t best = case_at(random_below(count));
   for (std::size_t rivals = (1UZ << random_below(6)) - 1; rivals > 0 && count > 1; --rivals) {
     const std::uint32_t rival = case_at(random_below(count));
-    if (least_excess_[region][rival] < least_excess_[region][best]) best = rival;
+    if (least_violation_[region][rival] < least_violation_[region][best]) best = rival;
   }
-  float& least = least_excess_[region][best];
+  float& least = least_violation_[region][best];
   if (least == untried) least = -untried;
   return best;
 }
@@ -87,29 +87,29 @@ void AttackDriver::add_start_near_best() {
 void AttackDriver::learn() {
   for (std::size_t start = 0; start < attack_.outcomes().size(); ++start) {
     const Attack::Outcome& outcome = attack_.outcomes()[start];
-    float& least = least_excess_[outcome.region][outcome.case_index];
-    least = std::min(least, static_cast<float>(outcome.excess));
-    if (outcome.excess <= 0 || outcome.excess >= best_excess_) continue;
-    best_excess_ = outcome.excess;
+    float& least = least_violation_[outcome.region][outcome.case_index];
+    least = std::min(least, static_cast<float>(outcome.violation));
+    if (outcome.violation <= 0 || outcome.violation >= best_violation_) continue;
+    best_violation_ = outcome.violation;
     best_ = attack_.best_point(start);
   }
 }
 
 void AttackDriver::run(std::span<const Task> open_tasks) {
   try_probes();
-  using enum Attack::Detour;
-  const Attack::Detour detour = many_inputs_ ? std::array{none, leak, diversify}.at(rounds_ % 3) : none;
-  if (many_inputs_ && detour == none && best_excess_ < infinity) {
+  using enum Attack::Initialization;
+  const Attack::Initialization initialization = many_inputs_ ? std::array{none, leak, diversify}.at(rounds_ % 3) : none;
+  if (many_inputs_ && initialization == none && best_violation_ < infinity) {
     for (std::size_t left = attack_.capacity() / 4; left > 0; --left) add_start_near_best();
   }
   while (!attack_.full()) add_random_start(open_tasks);
-  descend(next_steps(), detour);
+  descend(next_steps(), initialization);
   learn();
 }
 
-void AttackDriver::probe(const Domain& domain, std::uint32_t case_index, const Plane& plane) {
+void AttackDriver::probe(const Domain& domain, std::uint32_t case_index, const LinearBound& linear_bound) {
   for (std::size_t i = 0; i < corner_.size(); ++i) {
-    corner_[i] = plane.weights[i] > 0 ? domain.inputs.lower[i] : domain.inputs.upper[i];
+    corner_[i] = linear_bound.weights[i] > 0 ? domain.inputs.lower[i] : domain.inputs.upper[i];
   }
   attack_.add_start({.region = domain.region, .case_index = case_index, .box = &domain.inputs}, corner_, 0);
   if (attack_.full()) try_probes();
@@ -126,10 +126,10 @@ void AttackDriver::try_probes() {
 void AttackDriver::improve(const Candidate& candidate) {
   attack_.run(0);
   enclose(query_->regions[candidate.region], region_box_);
-  const Attack::Aim aim{.region = candidate.region, .case_index = candidate.case_index, .box = &region_box_};
+  const Attack::Target target{.region = candidate.region, .case_index = candidate.case_index, .box = &region_box_};
   // How far it is to the best point nearby is unknown, so the strides range from a quarter of the box to a millionth.
   for (double lane = 0; !attack_.full(); ++lane) {
-    attack_.add_start(aim, candidate.inputs, std::exp2(-2 - (18 * lane / static_cast<double>(attack_.capacity()))));
+    attack_.add_start(target, candidate.inputs, std::exp2(-2 - (18 * lane / static_cast<double>(attack_.capacity()))));
   }
   descend(descent_steps);
 }

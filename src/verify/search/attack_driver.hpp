@@ -20,8 +20,8 @@ class AttackDriver {
   /// that earlier descents came nearest to get the most, and now and then they are longer.
   void run(std::span<const Task> open_tasks);
 
-  /// Notes the corner of a domain where a plane is lowest. Corners are tried when there is a batch of them.
-  void probe(const Domain& domain, std::uint32_t case_index, const Plane& plane);
+  /// Notes the corner of a domain where a linear bound is lowest. Corners are tried when there is a batch of them.
+  void probe(const Domain& domain, std::uint32_t case_index, const LinearBound& linear_bound);
 
   /// Descends from a point that meets its case, or nearly, to widen its margin.
   void improve(const Candidate& candidate);
@@ -29,7 +29,7 @@ class AttackDriver {
  private:
   std::size_t random_below(std::size_t count);
   void try_probes();
-  void descend(int steps, Attack::Detour detour = Attack::Detour::none);
+  void descend(int steps, Attack::Initialization initialization = Attack::Initialization::none);
   int next_steps();
   std::uint32_t promising_case(std::size_t region, std::size_t count, auto&& case_at);
   void add_random_start(std::span<const Task> open_tasks);
@@ -44,9 +44,9 @@ class AttackDriver {
   std::vector<double> corner_;
   bool many_inputs_;
   unsigned rounds_ = 0;
-  std::vector<std::vector<float>> least_excess_;  // By region and case. Minus infinity until it is first tried.
-  Candidate best_;                                // The point that has come nearest to its case.
-  double best_excess_ = infinity;
+  std::vector<std::vector<float>> least_violation_;  // By region and case. Minus infinity until it is first tried.
+  Candidate best_;                                   // The point that has come nearest to its case.
+  double best_violation_ = infinity;
 };
 
 }  // namespace nir::verifier

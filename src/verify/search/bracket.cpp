@@ -6,7 +6,7 @@
 namespace nir::verifier {
 namespace {
 
-constexpr double stride = 4;            // From an end that is zero or infinite, and from one patience to the next.
+constexpr double step_size = 4;         // From an end that is zero or infinite, and from one patience to the next.
 constexpr double widest_open_span = 5;  // In natural logarithms. Past it, what the search lacks is time.
 
 }  // namespace
@@ -15,9 +15,9 @@ bool Bracket::met() const { return high_ <= low_ + std::max(settings_.tolerance 
 
 double Bracket::between(double low, double high, double lean) const {
   if (std::isinf(high)) {
-    return low > 0 ? std::min(stride * low, std::numeric_limits<double>::max()) : settings_.first_guess;
+    return low > 0 ? std::min(step_size * low, std::numeric_limits<double>::max()) : settings_.first_guess;
   }
-  return low > 0 ? std::pow(low, 1 - lean) * std::pow(high, lean) : high / stride;
+  return low > 0 ? std::pow(low, 1 - lean) * std::pow(high, lean) : high / step_size;
 }
 
 double Bracket::span(double low, double high) const {
@@ -37,7 +37,7 @@ std::optional<double> Bracket::next() {
     return below >= above ? between(low_, least) : between(greatest, high_);
   }
   if (!std::exchange(time_would_help_, false)) return {};
-  patience_ *= stride;
+  time_budget_ *= step_size;
   open_.reset();
   return between(low_, high_);
 }

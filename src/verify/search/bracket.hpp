@@ -28,7 +28,7 @@ class Bracket {
 
   /// Nothing if the ends have met, or if more time would not bring them closer.
   std::optional<double> next();
-  std::chrono::duration<double> patience() const { return patience_; }
+  std::chrono::duration<double> time_budget() const { return time_budget_; }
 
   void raise(double low);
   void lower(double high);
@@ -43,7 +43,7 @@ class Bracket {
   Settings settings_;
   double low_ = 0;
   double high_ = std::numeric_limits<double>::infinity();
-  std::chrono::duration<double> patience_{0.05};
+  std::chrono::duration<double> time_budget_{0.05};
   std::optional<std::pair<double, double>> open_;  // The least and greatest thresholds left open with this patience.
   bool time_would_help_ = false;
 };

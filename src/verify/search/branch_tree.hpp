@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "src/verify/dual/branch.hpp"
+#include "src/verify/optimizer/dual/branch.hpp"
 #include "src/verify/search/task.hpp"
 
 namespace nir::verifier {
@@ -26,14 +26,14 @@ struct BranchTree {
   /// Who swaps this for the latest possible time may tighten the ranges, and alone touches what follows.
   std::atomic<Clock::time_point> next_tightening;
   unsigned effort = 0;
-  Clock::duration patience{};
+  Clock::duration time_budget{};
 
   /// The domain with only the cases that still have branches.
   Domain open_part() const;
 
   Domain domain_of(const dual::Branch& branch) const;
 
-  /// Whether a narrowing of the domain is worth starting again for.
+  /// Whether a tightening of the domain is worth starting again for.
   bool is_much_looser_than(const Domain& narrower) const;
 };
 

@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "src/verify/bounds/conditioning.hpp"
-#include "src/verify/certify/exact.hpp"
+#include "src/verify/bounds/exact.hpp"
 
 namespace nir::verifier {
 namespace {
 
 /// How long a worker waits for a task before it does something else.
-constexpr auto patience = std::chrono::microseconds(500);
+constexpr auto time_budget = std::chrono::microseconds(500);
 
 /// The exact arithmetic that may go into checking one counterexample.
 constexpr std::int64_t operations_to_confirm = 200'000;
@@ -43,7 +43,7 @@ bool Coordinator::acquire(Method method, Task& task) {
   std::unique_lock lock(mutex_);
   TaskPool& pool = pool_of(method);
   if (!pool.has_task()) wanted_[std::to_underlying(method)] = true;
-  task_ready_.wait_for(lock, patience, [&] { return pool.has_task() || stop_.stop_requested(); });
+  task_ready_.wait_for(lock, time_budget, [&] { return pool.has_task() || stop_.stop_requested(); });
   if (!pool.has_task()) return false;
   pool.take(task);
   return true;

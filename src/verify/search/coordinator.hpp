@@ -15,8 +15,8 @@
 
 #include <nir/verify.hpp>
 
-#include "src/verify/certify/certifier.hpp"
-#include "src/verify/certify/replay.hpp"
+#include "src/verify/attack/replay.hpp"
+#include "src/verify/bounds/propagator.hpp"
 #include "src/verify/search/task_pool.hpp"
 
 namespace nir::verifier {

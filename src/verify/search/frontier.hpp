@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "src/verify/dual/branch.hpp"
+#include "src/verify/optimizer/dual/branch.hpp"
 
 namespace nir::verifier {
 

@@ -13,8 +13,8 @@ constexpr Method method = Method::input_splitting;
 constexpr std::size_t most_stack_bytes = std::size_t{256} << 20;
 constexpr std::size_t least_depth = 16;
 
-/// A plane's tolerance counts the rounding of the last stage only.
-constexpr double rounding_of_all_stages = 256;
+/// A linear bound's tolerance counts the rounding of the last layer only.
+constexpr double rounding_of_all_layers = 256;
 
 std::size_t task_bytes(const FusedNetwork& network) {
   return sizeof(Task) + (2 * sizeof(double) * (network.neuron_count + (2 * network.input_size())));
@@ -33,7 +33,7 @@ class InputSplitting final : public Strategy {
  public:
   explicit InputSplitting(WorkerContext& context)
       : context_(context),
-        chooser_(context.certifier),
+        chooser_(context.propagator),
         max_depth_(std::max(least_depth, std::min(most_stack_bytes, context.memory / context.threads / 4) /
                                              task_bytes(context.problem.fused))) {}
 
@@ -71,12 +71,13 @@ class InputSplitting final : public Strategy {
         context_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.before_box(domain, findings); });
     if (!reason.empty() || domain.proved()) return reason;
     chooser_.begin(domain);
-    context_.examine(domain, chooser_);
+    context_.propagate(domain, chooser_);
     if (domain.proved() || context_.stop.stop_requested()) return {};
 
-    const auto open_cases = context_.certifier.open_cases();
-    const Certifier::OpenCase& open = open_cases[context_.statistics.domains % open_cases.size()];
-    if (open.constraint_count > 0) context_.attack.probe(domain, open.index, context_.certifier.planes(open).back());
+    const auto open_cases = context_.propagator.open_cases();
+    const Propagator::OpenCase& open = open_cases[context_.statistics.domains % open_cases.size()];
+    if (open.constraint_count > 0)
+      context_.attack.probe(domain, open.index, context_.propagator.linear_bounds(open).back());
 
     const std::size_t input = chooser_.choose(context_.problem.query);
     reason = context_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.after_box(domain, findings); });
@@ -101,11 +102,11 @@ class InputSplitting final : public Strategy {
   }
 
   bool within_rounding(const Domain& domain) const {
-    const auto touches = [&](const Plane& plane) {
-      return plane.minimum(domain.inputs) > -rounding_of_all_stages * plane.tolerance;
+    const auto touches = [&](const LinearBound& linear_bound) {
+      return linear_bound.minimum(domain.inputs) > -rounding_of_all_layers * linear_bound.tolerance;
     };
-    return std::ranges::any_of(context_.certifier.open_cases(), [&](const Certifier::OpenCase& open) {
-      return open.constraint_count == 0 || touches(context_.certifier.planes(open).back());
+    return std::ranges::any_of(context_.propagator.open_cases(), [&](const Propagator::OpenCase& open) {
+      return open.constraint_count == 0 || touches(context_.propagator.linear_bounds(open).back());
     });
   }
 
@@ -113,7 +114,7 @@ class InputSplitting final : public Strategy {
     if (depth_ == stack_.size()) stack_.emplace_back();
     Task& lower = stack_[depth_ - 1];
     Task& upper = stack_[depth_++];
-    context_.certifier.split(lower.domain, where, upper.domain);
+    context_.propagator.split(lower.domain, where, upper.domain);
     upper.share = lower.share /= 2;
     upper.stalls = lower.stalls = 0;
     if (lower.domain.proved()) std::swap(lower, upper);

@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "src/verify/certify/certificate.hpp"
-#include "src/verify/dual/branching.hpp"
+#include "src/verify/bounds/certificate.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/optimizer/dual/branching.hpp"
 #include "src/verify/search/branch_tree.hpp"
 #include "src/verify/search/frontier.hpp"
 
@@ -17,14 +17,16 @@ namespace {
 
 constexpr Method method = Method::neuron_splitting;
 
-constexpr dual::Ascent first_ascent{.steps = 60, .first_rate = 0.4F, .last_rate = 0.02F, .enough = 0};
-constexpr dual::Ascent later_ascent{.steps = 8, .first_rate = 0.5F, .last_rate = 0.08F, .enough = 0};
+constexpr dual::OptimizerSettings first_ascent{
+    .steps = 60, .first_learning_rate = 0.4F, .last_learning_rate = 0.02F, .enough = 0};
+constexpr dual::OptimizerSettings later_ascent{
+    .steps = 8, .first_learning_rate = 0.5F, .last_learning_rate = 0.08F, .enough = 0};
 
 /// How often the steps of an ascent may be made finer.
 constexpr int most_rounds = 5;
 
 /// How long neurons are split, at the least, before their ranges are tightened.
-constexpr auto least_patience = std::chrono::milliseconds(20);
+constexpr auto least_time_budget = std::chrono::milliseconds(20);
 
 class NeuronSplitting final : public Strategy {
  public:
@@ -75,8 +77,8 @@ class NeuronSplitting final : public Strategy {
   void adopt(std::shared_ptr<BranchTree> tree) {
     if (tree == tree_) return;
     tree_ = std::move(tree);
-    if (!certificate_) certificate_.emplace(context_.problem.fused);
-    certificate_->set_ranges(tree_->domain.inputs, tree_->domain.neurons);
+    if (!checker_) checker_.emplace(context_.problem.fused);
+    checker_->set_ranges(tree_->domain.inputs, tree_->domain.pre_activations);
   }
 
   void examine_root() {
@@ -89,12 +91,12 @@ class NeuronSplitting final : public Strategy {
       return;
     }
     PassObserver nobody;
-    if (!domain.proved()) context_.examine(domain, nobody);
+    if (!domain.proved()) context_.propagate(domain, nobody);
     start_tree(std::move(domain), root_.share, 0, Clock::now() - start);
   }
 
   /// Starts the branch tree of an examined domain, with one branch for each case.
-  void start_tree(Domain domain, double share, unsigned effort, Clock::duration patience) {
+  void start_tree(Domain domain, double share, unsigned effort, Clock::duration time_budget) {
     frontier_.clear();
     tree_.reset();
     if (domain.proved()) {
@@ -110,10 +112,10 @@ class NeuronSplitting final : public Strategy {
       return;
     }
     const std::size_t goals = domain.cases.size();
-    patience = std::max<Clock::duration>(patience, least_patience);
+    time_budget = std::max<Clock::duration>(time_budget, least_time_budget);
     adopt(std::make_shared<BranchTree>(std::move(domain), std::move(*subnetwork),
                                        std::vector<std::atomic<std::size_t>>(goals), share, false,
-                                       Clock::now() + patience, effort, patience));
+                                       Clock::now() + time_budget, effort, time_budget));
     for (std::size_t goal = 0; goal < goals; ++goal) {
       dual::Branch branch = dual::whole_domain(tree_->subnetwork, goal);
       branch.share = share / static_cast<double>(goals);
@@ -134,21 +136,21 @@ class NeuronSplitting final : public Strategy {
       const Schedule::Pause pause(context_.schedule);
       tactic.tighten(domain, effort, findings);
     });
-    tree_->patience = 2 * std::max(tree_->patience, Clock::now() - start);
+    tree_->time_budget = 2 * std::max(tree_->time_budget, Clock::now() - start);
     if (!reason.empty()) {
       tree_->replaced = true;
       context_.coordinator.give_up(method, reason);
     } else if (domain.cases.size() < cases || tree_->is_much_looser_than(domain)) {
       tree_->replaced = true;
-      start_tree(std::move(domain), tree_->open_share, effort, tree_->patience);
+      start_tree(std::move(domain), tree_->open_share, effort, tree_->time_budget);
     } else {
-      tree_->next_tightening = Clock::now() + tree_->patience;
+      tree_->next_tightening = Clock::now() + tree_->time_budget;
     }
   }
 
   void bound_batch() {
     const Clock::time_point start = Clock::now();
-    const double operations = solver_.operations() + certificate_->operations();
+    const double operations = solver_.operations() + checker_->operations();
     frontier_.pop(dual::block_lanes, batch_);
     solver_.load(tree_->subnetwork, batch_);
     optimise();
@@ -159,7 +161,7 @@ class NeuronSplitting final : public Strategy {
       look_for_counterexamples(open);
       splits = dual::choose_splits(solver_, tree_->subnetwork, batch_, open, context_.stop);
     }
-    context_.statistics.add(batch_.size(), solver_.operations() + certificate_->operations() - operations,
+    context_.statistics.add(batch_.size(), solver_.operations() + checker_->operations() - operations,
                             Clock::now() - start);
     for (std::size_t lane = batch_.size(); lane-- > 0;) {
       if (!open[lane]) {
@@ -174,16 +176,16 @@ class NeuronSplitting final : public Strategy {
 
   // A half cannot have a lower optimum than the whole. Where many seem to, the steps were too coarse.
   void optimise() {
-    dual::Ascent ascent = std::isfinite(batch_.front().parent_bound) ? later_ascent : first_ascent;
+    dual::OptimizerSettings settings = std::isfinite(batch_.front().parent_bound) ? later_ascent : first_ascent;
     for (int round = 0; round < most_rounds; ++round) {
-      solver_.optimise(ascent);
+      solver_.optimise(settings);
       std::size_t fallen = 0;
       for (std::size_t lane = 0; lane < batch_.size(); ++lane) {
         if (solver_.bound(lane) < std::min(0.0F, batch_[lane].parent_bound)) ++fallen;
       }
       if (4 * fallen <= batch_.size()) return;
-      ascent.first_rate /= 4;
-      ascent.last_rate /= 4;
+      settings.first_learning_rate /= 4;
+      settings.last_learning_rate /= 4;
     }
   }
 
@@ -195,25 +197,25 @@ class NeuronSplitting final : public Strategy {
       solver_.save(lane, batch_[lane]);
       open[lane] = true;
       if (!(batch_[lane].bound > 0)) continue;
-      solver_.claim(lane, batch_[lane], claims_[count]);
+      solver_.certificate(lane, batch_[lane], certificates_[count]);
       lanes[count++] = lane;
     }
-    const std::span<const double> bounds = certificate_->prove(std::span(claims_).first(count));
+    const std::span<const double> bounds = checker_->prove(std::span(certificates_).first(count));
     for (std::size_t i = 0; i < count; ++i) open[lanes[i]] = !(bounds[i] > 0);
   }
 
   // The attack starts at once from a point that looks like a counterexample, and in its next turn from the nearest.
   void look_for_counterexamples(std::span<const bool> open) {
-    const dual::Block excess = solver_.try_lowest_points();
-    if (!closest_) closest_excess_ = infinity;
+    const dual::Block violation = solver_.try_lowest_points();
+    if (!closest_) closest_violation_ = infinity;
     for (std::size_t lane = 0; lane < batch_.size(); ++lane) {
-      if (!open[lane] || !(excess[lane] < closest_excess_)) continue;
-      closest_excess_ = excess[lane];
+      if (!open[lane] || !(violation[lane] < closest_violation_)) continue;
+      closest_violation_ = violation[lane];
       closest_ = {.region = tree_->domain.region,
                   .case_index = tree_->domain.cases[batch_[lane].goal],
                   .inputs = solver_.lowest_point(lane)};
     }
-    if (!closest_ || closest_excess_ > 0) return;
+    if (!closest_ || closest_violation_ > 0) return;
     context_.attack.improve(*closest_);
     context_.coordinator.propose(*std::exchange(closest_, std::nullopt), Origin::search);
   }
@@ -230,7 +232,7 @@ class NeuronSplitting final : public Strategy {
     branch.parent_bound = branch.bound;
     std::array halves{branch, std::move(branch)};
     for (const std::size_t half : {0UZ, 1UZ}) {
-      halves[half].narrow(split.slot, split.halves[half]);
+      halves[half].narrow(split.unstable_id, split.halves[half]);
       halves[half].bound += split.gains[half];
       frontier_.push(std::move(halves[half]));
     }
@@ -255,12 +257,12 @@ class NeuronSplitting final : public Strategy {
   std::shared_ptr<BranchTree> tree_;
   Frontier frontier_;
   dual::Solver solver_;
-  std::optional<Certificate> certificate_;
+  std::optional<CertificateChecker> checker_;
   std::vector<dual::Branch> batch_;
   std::array<bool, dual::block_lanes> open_{};
-  std::array<Claim, dual::block_lanes> claims_;
+  std::array<Certificate, dual::block_lanes> certificates_;
   std::optional<Candidate> closest_;  // The point nearest to a counterexample since the attack's last turn.
-  double closest_excess_ = infinity;
+  double closest_violation_ = infinity;
   double proved_share_ = 0;
 };
 

@@ -33,9 +33,9 @@ std::size_t count_free_inputs(const Query& query) {
 }
 
 Method first_method(const FusedNetwork& network, std::size_t free_inputs) {
-  const bool quantized = std::ranges::contains(network.stages, Curve::quantize, &Stage::curve);
+  const bool quantized = std::ranges::contains(network.layers, Curve::quantize, &FusedLayer::curve);
   const bool few = free_inputs <= (quantized ? few_quantized_inputs : few_free_inputs);
-  return few || network.has_opaque_stage() ? Method::input_splitting : Method::neuron_splitting;
+  return few || network.has_opaque_layer() ? Method::input_splitting : Method::neuron_splitting;
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ Schedule::Schedule(const Problem& problem, Coordinator& coordinator, std::size_t
       free_inputs_(count_free_inputs(problem.query)),
       first_(first_method(problem.fused, free_inputs_)),
       second_(first_ == Method::input_splitting ? Method::neuron_splitting : Method::input_splitting) {
-  if (problem.fused.has_opaque_stage()) coordinator.rule_out(Method::neuron_splitting);
+  if (problem.fused.has_opaque_layer()) coordinator.rule_out(Method::neuron_splitting);
 }
 
 double Schedule::Account::seconds_left() const {
@@ -71,7 +71,7 @@ double Schedule::second_share() {
   const Prospect second = coordinator_->prospect(second_);
   if (first != second) return second > first ? 1 : 0;
   if (account_of(first_).now.time < head_start[std::to_underlying(first_)]) return 0;
-  if (second_ == Method::input_splitting && free_inputs_ > SplitChooser::most_blamed_inputs) return 0;
+  if (second_ == Method::input_splitting && free_inputs_ > SplitChooser::most_scored_inputs) return 0;
   return decisive_lead * account_of(second_).seconds_left() < account_of(first_).seconds_left() ? largest_share
                                                                                                 : least_share;
 }

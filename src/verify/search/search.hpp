@@ -2,7 +2,7 @@
 
 #include <nir/verify.hpp>
 
-#include "src/verify/certify/replay.hpp"
+#include "src/verify/attack/replay.hpp"
 #include "src/verify/search/tactic.hpp"
 
 namespace nir::verifier {

@@ -10,8 +10,8 @@
 
 #include <nir/verify.hpp>
 
-#include "src/verify/certify/domain.hpp"
-#include "src/verify/certify/problem.hpp"
+#include "src/verify/bounds/domain.hpp"
+#include "src/verify/bounds/problem.hpp"
 
 namespace nir::verifier {
 
@@ -38,7 +38,7 @@ class Tactic {
     return std::nullopt;
   }
 
-  /// Narrows the neurons' ranges when splitting them stalls. The effort starts at one and rises with each stall.
+  /// Tightens the neurons' ranges when splitting them stalls. The effort starts at one and rises with each stall.
   virtual void tighten(Domain& /*domain*/, unsigned /*effort*/, Findings& /*findings*/) {}
 
   /// Tries to close a branch, which has one case, that has no neuron left to split.

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "src/verify/certify/domain.hpp"
-#include "src/verify/certify/problem.hpp"
+#include "src/verify/bounds/domain.hpp"
+#include "src/verify/bounds/problem.hpp"
 #include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {

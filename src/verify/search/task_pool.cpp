@@ -8,10 +8,10 @@ namespace {
 
 constexpr std::size_t max_tasks_given_up = 256;
 
-/// A task keeps a plane for each of its constraints, so a region with very many cases makes several tasks.
+/// A task keeps a linear bound for each of its constraints, so a region with very many cases makes several tasks.
 std::size_t max_constraints_in_task(std::size_t inputs) {
-  constexpr std::size_t max_plane_weights = std::size_t{1} << 22;
-  return std::clamp<std::size_t>(max_plane_weights / (inputs + 1), max_block_lanes, 1024);
+  constexpr std::size_t max_weights = std::size_t{1} << 22;
+  return std::clamp<std::size_t>(max_weights / (inputs + 1), max_block_lanes, 1024);
 }
 
 }  // namespace
@@ -21,7 +21,7 @@ void TaskPool::make_root(Task& task) {
   Domain& domain = task.domain;
   domain.region = next_region_;
   enclose(region, domain.inputs);
-  domain.neurons.lower.clear();
+  domain.pre_activations.lower.clear();
   domain.cuts.clear();
   domain.cases.clear();
   const std::size_t limit = max_constraints_in_task(region.box.size());

@@ -13,7 +13,7 @@ constexpr auto turn_length = std::chrono::microseconds(500);
 }  // namespace
 
 std::size_t Worker::bytes_needed(const FusedNetwork& network) {
-  // The certifier, the attack and the dual solver each keep a few blocks for every neuron.
+  // The propagator, the attack and the dual solver each keep a few blocks for every neuron.
   const std::size_t blocks = (6 * network.neuron_count) + (4 * network.input_size());
   return (blocks * max_block_bytes) + least_stack_bytes(network);
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "src/verify/certify/exact.hpp"
+#include "src/verify/bounds/exact.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -28,7 +28,7 @@ WorkerContext::WorkerContext(const SearchContext& search, WorkerStatistics& own_
     : SearchContext(search),
       statistics(own_statistics),
       stop(coordinator.stop_token()),
-      certifier(problem.fused, problem.query, stop),
+      propagator(problem.fused, problem.query, stop),
       attack(problem, coordinator, seed) {
   const TacticContext context{
       .problem = problem, .stop = stop, .threads = static_cast<unsigned>(threads), .memory = memory};
@@ -36,15 +36,15 @@ WorkerContext::WorkerContext(const SearchContext& search, WorkerStatistics& own_
   if (maker) tactics.insert(tactics.begin(), maker(context));
 }
 
-void WorkerContext::examine(Domain& domain, PassObserver& observer) {
+void WorkerContext::propagate(Domain& domain, PassObserver& observer) {
   const Clock::time_point start = Clock::now();
-  const double operations = certifier.operations();
+  const double operations = propagator.operations();
   // Until the only root has been examined, the other workers have nothing to prove.
-  const bool is_root = domain.neurons.lower.empty();
+  const bool is_root = domain.pre_activations.lower.empty();
   const bool is_whole_region = is_root && problem.input_types.empty();
-  certifier.examine(domain, observer, is_root && problem.query.regions.size() == 1 ? threads : 1);
-  if (is_whole_region && !stop.stop_requested()) coordinator.note_ranges(domain.region, domain.neurons);
-  statistics.add(1, certifier.operations() - operations, Clock::now() - start);
+  propagator.propagate(domain, observer, is_root && problem.query.regions.size() == 1 ? threads : 1);
+  if (is_whole_region && !stop.stop_requested()) coordinator.note_ranges(domain.region, domain.pre_activations);
+  statistics.add(1, propagator.operations() - operations, Clock::now() - start);
   exact_allowance_ += exact_allowance_per_box;
 }
 

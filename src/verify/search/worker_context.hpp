@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "src/verify/certify/certifier.hpp"
+#include "src/verify/bounds/propagator.hpp"
 #include "src/verify/search/attack_driver.hpp"
 #include "src/verify/search/coordinator.hpp"
 #include "src/verify/search/schedule.hpp"
@@ -39,7 +39,7 @@ class WorkerContext : public SearchContext {
  public:
   WorkerContext(const SearchContext& search, WorkerStatistics& own_statistics, std::uint64_t seed);
 
-  void examine(Domain& domain, PassObserver& observer);
+  void propagate(Domain& domain, PassObserver& observer);
 
   /// Calls `ask(tactic, findings)` on each tactic while the domain is open, and replays their candidates.
   /// Returns the reason if one gives it up.
@@ -58,7 +58,7 @@ class WorkerContext : public SearchContext {
 
   WorkerStatistics& statistics;
   std::stop_token stop;
-  Certifier certifier;
+  Propagator propagator;
   AttackDriver attack;
   std::vector<std::unique_ptr<Tactic>> tactics;
 

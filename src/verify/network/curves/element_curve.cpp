@@ -122,7 +122,7 @@ Minimum ElementCurve::minimum(double a, double m, Interval z) const {
 std::optional<Split> ElementCurve::split(Interval z) const {
   if (!(z.lower < z.upper)) return {};
   if (rule_->kind == CurveKind::step) return split_step(*this, z);
-  if (rule_->kind == CurveKind::bend) {
+  if (rule_->kind == CurveKind::relu) {
     return z.lower < 0 && z.upper > 0 && derivative(-1) != 1 ? std::optional(Split{}) : std::nullopt;
   }
   const double margin = (z.upper - z.lower) / 4;

@@ -21,7 +21,7 @@ struct Contact {
   Point point;
 };
 
-/// A bend or a step, as the corners of its convex hull.
+/// A ReLU or a step, as the corners of its convex hull.
 class Polygon {
  public:
   Polygon(const ElementCurve& curve, Interval z);

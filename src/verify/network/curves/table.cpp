@@ -84,11 +84,11 @@ double peak_at_zero(double z, double /*parameter*/) { return 1 / (1 + (z * z)); 
 
 // clang-format off
 constexpr auto rules = std::to_array<CurveRule>({
-    {.name = "relu", .kind = CurveKind::bend,
+    {.name = "relu", .kind = CurveKind::relu,
      .value = [](double z, double) { return leaky(z, 0); },
      .derivative = [](double z, double) { return z < 0 ? 0.0 : 1.0; },
      .next_break = breaks_at<0.0>, .values = non_negative},
-    {.name = "leaky_relu", .kind = CurveKind::bend,
+    {.name = "leaky_relu", .kind = CurveKind::relu,
      .value = leaky,
      .derivative = [](double z, double slope) { return z < 0 ? slope : 1.0; },
      .next_break = breaks_at<0.0>, .parameter_count = 1},

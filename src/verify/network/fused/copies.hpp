@@ -8,6 +8,6 @@ namespace nir::verifier {
 
 /// The neuron whose `h` is exactly this one's `z`, if there is one: the factors of products are such copies, and so is
 /// the argument of a curve that others read too.
-std::optional<Place> original_of(const FusedNetwork& network, const Stage& stage, Neuron neuron);
+std::optional<NeuronId> original_of(const FusedNetwork& network, const FusedLayer& layer, Neuron neuron);
 
 }  // namespace nir::verifier

@@ -20,19 +20,19 @@
 namespace nir::verifier {
 namespace {
 
-Stage blank_stage(std::size_t size) {
+FusedLayer blank_layer(std::size_t size) {
   return {.size = size,
           .bias = std::vector(size, 0.0),
           .slope_below_zero = std::vector(size, 1.0),
-          .gain = std::vector(size, underflow_error),
-          .reach = std::vector(size, underflow_error)};
+          .row_norm = std::vector(size, underflow_error),
+          .bias_magnitude = std::vector(size, underflow_error)};
 }
 
-bool is_finite(const Stage& stage) {
+bool is_finite(const FusedLayer& layer) {
   const auto finite = [](double value) { return std::isfinite(value); };
-  return std::ranges::all_of(stage.gain, finite) && std::ranges::all_of(stage.reach, finite) &&
-         std::ranges::all_of(stage.slope_below_zero, finite) && std::ranges::all_of(stage.parameters, finite) &&
-         std::ranges::all_of(stage.noise, finite);
+  return std::ranges::all_of(layer.row_norm, finite) && std::ranges::all_of(layer.bias_magnitude, finite) &&
+         std::ranges::all_of(layer.slope_below_zero, finite) && std::ranges::all_of(layer.parameters, finite) &&
+         std::ranges::all_of(layer.noise, finite);
 }
 
 /// The error of two approximations in a row.
@@ -99,20 +99,20 @@ class Fuser {
         network_(*shared_),
         readers_(count_readers(network, fusion)),
         waiting_(readers_.size()) {
-    result_.stage_of.resize(readers_.size());
-    emit(Network::input, blank_stage(network.input_size()));
+    result_.layer_of.resize(readers_.size());
+    emit(Network::input, blank_layer(network.input_size()));
   }
 
   FusedNetwork run() && {
     for (LayerId id = 1; id < readers_.size(); ++id) {
       if (readers_[id] == 0) continue;
       std::visit([&](const auto& operation) { add(id, operation); }, network_[id].operation);
-      if (readers_[id] > 1) stage_for(id);
+      if (readers_[id] > 1) fused_layer_for(id);
     }
-    for (LayerId id = 1; id < readers_.size(); ++id) stage_for(id);
+    for (LayerId id = 1; id < readers_.size(); ++id) fused_layer_for(id);
     const LayerId output = network_.output();
-    const bool is_last = stage_for(output) != 0 && stage_for(output) + 1 == result_.stages.size();
-    if (!is_last || result_.output().kind == StageKind::opaque) emit(output, copy_of(output));
+    const bool is_last = fused_layer_for(output) != 0 && fused_layer_for(output) + 1 == result_.layers.size();
+    if (!is_last || result_.output().kind == LayerKind::opaque) emit(output, copy_of(output));
     return std::move(result_);
   }
 
@@ -121,28 +121,28 @@ class Fuser {
   void add(LayerId id, const layer::Affine& affine) { waiting_[id] = merged(affine, network_[id].size); }
 
   void add(LayerId id, const layer::Activation& activation) {
-    Stage stage = waiting_[activation.source] ? take(activation.source) : copy_of(activation.source);
-    if (is_bend(activation)) {
-      for (std::size_t i = 0; i < stage.size; ++i) stage.slope_below_zero[i] = slope_below_zero(activation, i);
+    FusedLayer layer = waiting_[activation.source] ? take(activation.source) : copy_of(activation.source);
+    if (is_relu(activation)) {
+      for (std::size_t i = 0; i < layer.size; ++i) layer.slope_below_zero[i] = slope_below_zero(activation, i);
     } else {
-      stage.kind = StageKind::curve;
-      stage.curve = activation.curve;
-      stage.parameters = activation.parameters;
+      layer.kind = LayerKind::curve;
+      layer.curve = activation.curve;
+      layer.parameters = activation.parameters;
     }
-    emit(id, std::move(stage));
+    emit(id, std::move(layer));
   }
 
   void add(LayerId id, const layer::Product& product) {
-    Stage factors = blank_stage(2 * product.factors.size());
-    factors.kind = StageKind::product;
-    factors.gain.assign(factors.size, 1);
+    FusedLayer factors = blank_layer(2 * product.factors.size());
+    factors.kind = LayerKind::product;
+    factors.row_norm.assign(factors.size, 1);
     for (const LayerId source : sources_of(network_[id])) {
       SparseMap copies{.columns = network_[source].size};
       for (const LayerElement& factor : product.factors | std::views::join) {
         if (factor.layer == source) copies.entries.push_back({.column = operand(factor).index, .weight = 1});
         copies.end_row();
       }
-      factors.terms.emplace_back(stage_for(source), share(std::move(copies)));
+      factors.terms.emplace_back(fused_layer_for(source), share(std::move(copies)));
     }
     SparseMap halves{.columns = factors.size};
     for (std::size_t n = 0; n < factors.size; ++n) {
@@ -150,131 +150,131 @@ class Fuser {
       if (n % 2 == 1) halves.end_row();
     }
     emit(id, std::move(factors));
-    Stage whole = blank_stage(product.factors.size());
-    whole.gain.assign(whole.size, 2);
+    FusedLayer whole = blank_layer(product.factors.size());
+    whole.row_norm.assign(whole.size, 2);
     whole.weights = Weights::positive;
-    whole.terms.emplace_back(result_.stage_of[id], share(std::move(halves)));
+    whole.terms.emplace_back(result_.layer_of[id], share(std::move(halves)));
     waiting_[id] = std::move(whole);
   }
 
   void add(LayerId id, const layer::Opaque& opaque) {
-    Stage stage = blank_stage(network_[id].size);
-    stage.kind = StageKind::opaque;
-    stage.opaque = opaque;
-    for (LayerElement& argument : stage.opaque.arguments) argument = operand(argument);
-    emit(id, std::move(stage));
-    result_.stages.back().noise.assign(result_.stages.back().padded_size(), infinity);
+    FusedLayer layer = blank_layer(network_[id].size);
+    layer.kind = LayerKind::opaque;
+    layer.opaque = opaque;
+    for (LayerElement& argument : layer.opaque.arguments) argument = operand(argument);
+    emit(id, std::move(layer));
+    result_.layers.back().noise.assign(result_.layers.back().padded_size(), infinity);
   }
 
-  /// The element's place in the stages, where it is marked as an operand.
+  /// The element's place in the layers, where it is marked as an operand.
   LayerElement operand(LayerElement element) {
-    const auto index = static_cast<std::uint32_t>(stage_for(element.layer));
-    Stage& stage = result_.stages[index];
-    stage.is_operand.resize(stage.size);
-    stage.is_operand[element.index] = true;
+    const auto index = static_cast<std::uint32_t>(fused_layer_for(element.layer));
+    FusedLayer& layer = result_.layers[index];
+    layer.is_operand.resize(layer.size);
+    layer.is_operand[element.index] = true;
     return {.layer = index, .index = element.index};
   }
 
-  void emit(LayerId id, Stage stage) {
-    result_.finite = result_.finite && is_finite(stage);
-    result_.rounds = result_.rounds || stage.rounds();
-    if (stage.kind != StageKind::bend) {
-      result_.only_bends = false;
-      std::ranges::fill(stage.slope_below_zero, std::numeric_limits<double>::quiet_NaN());
+  void emit(LayerId id, FusedLayer layer) {
+    result_.finite = result_.finite && is_finite(layer);
+    result_.rounds = result_.rounds || layer.rounds();
+    if (layer.kind != LayerKind::relu) {
+      result_.only_relus = false;
+      std::ranges::fill(layer.slope_below_zero, std::numeric_limits<double>::quiet_NaN());
     }
-    if (!stage.noise.empty()) stage.noise.resize(vectors_for(stage.size) * lane_count);
-    for (auto* values : {&stage.bias, &stage.slope_below_zero, &stage.gain, &stage.reach}) {
-      values->resize(vectors_for(stage.size) * lane_count);
+    if (!layer.noise.empty()) layer.noise.resize(vectors_for(layer.size) * lane_count);
+    for (auto* values : {&layer.bias, &layer.slope_below_zero, &layer.row_norm, &layer.bias_magnitude}) {
+      values->resize(vectors_for(layer.size) * lane_count);
     }
-    stage.offset = result_.neuron_count;
-    result_.neuron_count += stage.padded_size();
-    result_.longest_sum += 2 * stage.size;
-    for (const auto& term : stage.terms) result_.longest_sum += longest_line(term.map);
-    result_.stage_of[id] = result_.stages.size();
-    result_.stages.push_back(std::move(stage));
+    layer.offset = result_.neuron_count;
+    result_.neuron_count += layer.padded_size();
+    result_.longest_sum += 2 * layer.size;
+    for (const auto& term : layer.terms) result_.longest_sum += longest_line(term.map);
+    result_.layer_of[id] = result_.layers.size();
+    result_.layers.push_back(std::move(layer));
   }
 
-  Stage take(LayerId id) { return *std::exchange(waiting_[id], std::nullopt); }
+  FusedLayer take(LayerId id) { return *std::exchange(waiting_[id], std::nullopt); }
 
-  std::size_t stage_for(LayerId id) {
+  std::size_t fused_layer_for(LayerId id) {
     if (waiting_[id]) emit(id, take(id));
-    return result_.stage_of[id];
+    return result_.layer_of[id];
   }
 
-  Stage copy_of(LayerId id) {
-    Stage stage = blank_stage(network_[id].size);
-    stage.gain.assign(stage.size, 1);
-    stage.terms.emplace_back(stage_for(id), share(SparseMap::identity(stage.size)));
-    return stage;
+  FusedLayer copy_of(LayerId id) {
+    FusedLayer layer = blank_layer(network_[id].size);
+    layer.row_norm.assign(layer.size, 1);
+    layer.terms.emplace_back(fused_layer_for(id), share(SparseMap::identity(layer.size)));
+    return layer;
   }
 
-  bool can_absorb(const LinearMap& map, const Stage& inner, bool rounds) const {
+  bool can_absorb(const LinearMap& map, const FusedLayer& inner, bool rounds) const {
     // Noises that a map mixes could no longer cancel.
     if (!inner.noise.empty() && !has_single_entries(map)) return false;
-    return std::ranges::all_of(inner.terms, [&](const StageTerm& term) {
+    return std::ranges::all_of(inner.terms, [&](const FusedTerm& term) {
       return worth_composing(map, term.map) &&
              ((!rounds && inner.rounding == 0) || keeps_products_apart(map, term.map)) &&
              (!is_product(term.source) || std::holds_alternative<SparseMap>(map));
     });
   }
 
-  bool is_product(std::size_t stage) const { return result_.stages[stage].kind == StageKind::product; }
+  bool is_product(std::size_t layer) const { return result_.layers[layer].kind == LayerKind::product; }
 
-  Stage merged(const layer::Affine& affine, std::size_t size) {
-    Stage stage = blank_stage(size);
+  FusedLayer merged(const layer::Affine& affine, std::size_t size) {
+    FusedLayer layer = blank_layer(size);
     for (std::size_t i = 0; i < affine.bias.size(); ++i) {
-      stage.bias[i] = affine.bias[i];
-      stage.reach[i] += std::abs(affine.bias[i]);
+      layer.bias[i] = affine.bias[i];
+      layer.bias_magnitude[i] += std::abs(affine.bias[i]);
     }
-    stage.noise = affine.noise;
-    stage.weights = weights_of(affine, size);
+    layer.noise = affine.noise;
+    layer.weights = weights_of(affine, size);
     std::size_t summands = 0;
     for (const auto& term : affine.terms) {
       summands += longest_line(term.map);
       const SharedMap map = without_zeros(SharedMap(shared_, &term.map));
       if (waiting_[term.source] && can_absorb(*map, *waiting_[term.source], affine.rounding.relative > 0)) {
-        absorb(stage, map, take(term.source));
+        absorb(layer, map, take(term.source));
       } else {
-        add_gains(*map, stage.gain);
-        stage.terms.emplace_back(stage_for(term.source), map);
+        add_row_norms(*map, layer.row_norm);
+        layer.terms.emplace_back(fused_layer_for(term.source), map);
       }
     }
-    stage.relative_error = compounded(stage.relative_error, compounded(affine.relative_error, sum_error(summands)));
-    add_rounding(stage, affine.rounding);
-    for (double& noise : stage.noise) noise *= 1 + (2 * stage.relative_error);
-    result_.finite = result_.finite && is_finite(stage);
-    return stage;
+    layer.relative_error = compounded(layer.relative_error, compounded(affine.relative_error, sum_error(summands)));
+    add_rounding(layer, affine.rounding);
+    for (double& noise : layer.noise) noise *= 1 + (2 * layer.relative_error);
+    result_.finite = result_.finite && is_finite(layer);
+    return layer;
   }
 
-  /// Adds `map * inner` to the stage.
-  void absorb(Stage& stage, const SharedMap& map, const Stage& inner) const {
+  /// Adds `map * inner` to the layer.
+  void absorb(FusedLayer& layer, const SharedMap& map, const FusedLayer& inner) const {
     add_ball_product(*map, {.from_centre = inner.bias.data(),
-                            .from_radius = inner.reach.data(),
-                            .to_centre = stage.bias.data(),
-                            .to_radius = stage.reach.data()});
-    add_magnitudes(*map, inner.gain, stage.gain);
+                            .from_radius = inner.bias_magnitude.data(),
+                            .to_centre = layer.bias.data(),
+                            .to_radius = layer.bias_magnitude.data()});
+    add_magnitudes(*map, inner.row_norm, layer.row_norm);
     if (!inner.noise.empty()) {
-      stage.noise.resize(stage.size);
-      add_magnitudes(*map, inner.noise, stage.noise);
+      layer.noise.resize(layer.size);
+      add_magnitudes(*map, inner.noise, layer.noise);
     }
     std::size_t summands = 0;
-    for (const StageTerm& term : inner.terms) {
+    for (const FusedTerm& term : inner.terms) {
       summands = std::max(summands, longest_line(term.map));
       // Only the sparse product treats both halves of a product alike to the last bit.
-      stage.terms.emplace_back(
+      layer.terms.emplace_back(
           term.source, is_product(term.source) ? share(sparse_product(*map, term.map)) : compose(map, term.shared_map));
     }
-    stage.weights = std::max(stage.weights, inner.weights);
-    stage.rounding = std::max(stage.rounding, inner.rounding);
-    stage.load_of_sources = std::max(stage.load_of_sources, inner.load_of_sources);
-    stage.load_of_bias = std::max(stage.load_of_bias, inner.load_of_bias);
-    stage.relative_error = std::max(stage.relative_error, compounded(inner.relative_error, sum_error(summands)));
+    layer.weights = std::max(layer.weights, inner.weights);
+    layer.rounding = std::max(layer.rounding, inner.rounding);
+    layer.load_of_sources = std::max(layer.load_of_sources, inner.load_of_sources);
+    layer.load_of_bias = std::max(layer.load_of_bias, inner.load_of_bias);
+    layer.relative_error = std::max(layer.relative_error, compounded(inner.relative_error, sum_error(summands)));
   }
 
-  std::shared_ptr<const Network> shared_;  // Lives as long as a stage uses one of its maps.
+  std::shared_ptr<const Network> shared_;  // Lives as long as a layer uses one of its maps.
   const Network& network_;
   std::vector<std::size_t> readers_;
-  std::vector<std::optional<Stage>> waiting_;
+  std::vector<std::optional<FusedLayer>> waiting_;
   FusedNetwork result_;
 };
 

@@ -12,9 +12,9 @@
 
 namespace nir::verifier {
 
-/// How a stage's `h` follows from its `z`.
-enum class StageKind : std::uint8_t {
-  bend,   ///< By `slope_below_zero`. This is also a stage without a curve.
+/// How a layer's `h` follows from its `z`.
+enum class LayerKind : std::uint8_t {
+  relu,   ///< By `slope_below_zero`. This is also a layer without a curve.
   curve,  ///< By `curve_of`: a smooth curve or a step.
   /// Neurons `2i` and `2i + 1` are copies of two factors, and the `h` of each is half their product. Their one reader
   /// weighs both alike, so that every pass has equal coefficients on them. Their lines hold only when added.
@@ -23,7 +23,7 @@ enum class StageKind : std::uint8_t {
   opaque,
 };
 
-/// What is known of all the layers that were merged into a stage. Each implies those after it.
+/// What is known of all the layers that were merged into a layer. Each implies those after it.
 enum class Weights : std::uint8_t {
   copying,   ///< Each `z` is exactly one earlier `h`.
   positive,  ///< No weight or bias is negative, so that none has cancelled.
@@ -31,28 +31,28 @@ enum class Weights : std::uint8_t {
 };
 
 /// An affine map and something element-wise after it. Its pre-activations are `z = sum(term.map * h[term.source]) +
-/// bias`, give or take `noise`, where `h` are the activations of an earlier stage. Stage 0 is the input. The vectors
+/// bias`, give or take `noise`, where `h` are the activations of an earlier layer. Layer 0 is the input. The vectors
 /// are padded to whole `Lanes` with neurons that are always zero.
-struct Stage {
+struct FusedLayer {
   std::size_t size = 0;
-  std::size_t offset = 0;  ///< Of its first neuron, in an array with the padded neurons of every stage.
-  std::vector<StageTerm> terms;
+  std::size_t offset = 0;  ///< Of its first neuron, in an array with the padded neurons of every layer.
+  std::vector<FusedTerm> terms;
   std::vector<double> bias;
   std::vector<double> noise;  ///< Empty for none.
 
-  StageKind kind = StageKind::bend;
-  std::vector<double> slope_below_zero;  ///< One where there is no curve, and NaN unless it is a bend.
+  LayerKind kind = LayerKind::relu;
+  std::vector<double> slope_below_zero;  ///< One where there is no curve, and NaN unless it is a ReLU.
   Curve curve = Curve::leaky_relu;
-  std::vector<double> parameters;  ///< Of a curve that is no bend, if it takes any.
-  layer::Opaque opaque;            ///< Its arguments are places in stages.
-  /// Which neurons a product or an opaque stage reads, so that their ranges matter even where they are linear.
+  std::vector<double> parameters;  ///< Of a curve that is no ReLU, if it takes any.
+  layer::Opaque opaque;            ///< Its arguments are places in layers.
+  /// Which neurons a product or an opaque layer reads, so that their ranges matter even where they are linear.
   /// Empty for none.
   std::vector<bool> is_operand;
 
-  // Merging layers rounds. Row `i` has weights whose magnitudes sum to at most `gain[i]` and a bias of magnitude at
-  // most `reach[i]`, and they differ from the real ones by at most `relative_error` times as much.
-  std::vector<double> gain;
-  std::vector<double> reach;
+  // Merging layers rounds. Row `i` has weights whose magnitudes sum to at most `row_norm[i]` and a bias of magnitude at
+  // most `bias_magnitude[i]`, and they differ from the real ones by at most `relative_error` times as much.
+  std::vector<double> row_norm;
+  std::vector<double> bias_magnitude;
   double relative_error = 0;
   Weights weights = Weights::copying;
 
@@ -71,33 +71,33 @@ struct Stage {
 
   /// For every kind but a product.
   ElementCurve curve_of(std::size_t neuron) const {
-    if (kind == StageKind::curve) return {curve, parameters, neuron};
-    return ElementCurve(Curve::leaky_relu, kind == StageKind::bend ? slope_below_zero[neuron] : 1);
+    if (kind == LayerKind::curve) return {curve, parameters, neuron};
+    return ElementCurve(Curve::leaky_relu, kind == LayerKind::relu ? slope_below_zero[neuron] : 1);
   }
 };
 
 /// A Network in the form that is fast to bound, with the error of getting there.
 struct FusedNetwork {
-  std::vector<Stage> stages;  ///< The last one is the output.
-  /// For each layer that was not merged into a later one, the stage whose `h` it is.
-  std::vector<std::size_t> stage_of;
+  std::vector<FusedLayer> layers;  ///< The last one is the output.
+  /// For each layer that was not merged into a later one, the layer whose `h` it is.
+  std::vector<std::size_t> layer_of;
   std::size_t neuron_count = 0;  ///< With padding.
-  std::size_t longest_sum = 0;   ///< No sum in a pass through the stages has more terms.
+  std::size_t longest_sum = 0;   ///< No sum in a pass through the layers has more terms.
   bool finite = true;            ///< Whether every weight, bias and slope is.
-  bool only_bends = true;        ///< Whether every stage is one.
-  bool rounds = false;           ///< Whether any stage does.
+  bool only_relus = true;        ///< Whether every layer is one.
+  bool rounds = false;           ///< Whether any layer does.
 
-  std::size_t input_size() const { return stages.front().size; }
-  bool has_opaque_stage() const { return std::ranges::contains(stages, StageKind::opaque, &Stage::kind); }
-  const Stage& output() const { return stages.back(); }
+  std::size_t input_size() const { return layers.front().size; }
+  bool has_opaque_layer() const { return std::ranges::contains(layers, LayerKind::opaque, &FusedLayer::kind); }
+  const FusedLayer& output() const { return layers.back(); }
 };
 
-/// A neuron's position among those of all stages: its stage's offset plus its place in the stage.
-using Place = std::uint32_t;
+/// A neuron's position among those of all layers: its layer's offset plus its place in the layer.
+using NeuronId = std::uint32_t;
 
-inline std::size_t stage_at(const FusedNetwork& network, Place place) {
-  const auto next = std::ranges::upper_bound(network.stages, std::size_t{place}, {}, &Stage::offset);
-  return static_cast<std::size_t>(next - network.stages.begin()) - 1;
+inline std::size_t layer_at(const FusedNetwork& network, NeuronId place) {
+  const auto next = std::ranges::upper_bound(network.layers, std::size_t{place}, {}, &FusedLayer::offset);
+  return static_cast<std::size_t>(next - network.layers.begin()) - 1;
 }
 
 enum class Fusion : bool { merge_layers, keep_every_layer };

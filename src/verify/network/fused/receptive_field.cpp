@@ -24,10 +24,10 @@ std::uint64_t z_order(std::uint64_t y, std::uint64_t x) {
 }
 
 /// Follows sparse maps back to a convolution. Zero if there is none.
-std::uint64_t position_of(const FusedNetwork& network, std::size_t stage, std::size_t neuron) {
+std::uint64_t position_of(const FusedNetwork& network, std::size_t layer, std::size_t neuron) {
   while (true) {
-    const StageTerm* onward = nullptr;
-    for (const StageTerm& term : network.stages[stage].terms) {
+    const FusedTerm* onward = nullptr;
+    for (const FusedTerm& term : network.layers[layer].terms) {
       if (const auto* map = std::get_if<ConvolutionMap>(&term.map)) {
         return z_order(neuron / map->width.output % map->height.output, neuron % map->width.output);
       }
@@ -36,7 +36,7 @@ std::uint64_t position_of(const FusedNetwork& network, std::size_t stage, std::s
     }
     if (onward == nullptr) return 0;
     const auto& sparse = std::get<SparseMap>(onward->map);
-    stage = onward->source;
+    layer = onward->source;
     neuron = sparse.entries[sparse.row_starts[neuron]].column;
   }
 }
@@ -44,51 +44,51 @@ std::uint64_t position_of(const FusedNetwork& network, std::size_t stage, std::s
 }  // namespace
 
 bool has_convolution(const FusedNetwork& network) {
-  const auto convolves = [](const StageTerm& term) { return std::holds_alternative<ConvolutionMap>(term.map); };
-  return std::ranges::any_of(network.stages,
-                             [&](const Stage& stage) { return std::ranges::any_of(stage.terms, convolves); });
+  const auto convolves = [](const FusedTerm& term) { return std::holds_alternative<ConvolutionMap>(term.map); };
+  return std::ranges::any_of(network.layers,
+                             [&](const FusedLayer& layer) { return std::ranges::any_of(layer.terms, convolves); });
 }
 
-void sort_by_position(const FusedNetwork& network, std::size_t stage, std::span<Neuron> neurons) {
+void sort_by_position(const FusedNetwork& network, std::size_t layer, std::span<Neuron> neurons) {
   std::vector<std::pair<std::uint64_t, Neuron>> placed;
-  for (const Neuron neuron : neurons) placed.emplace_back(position_of(network, stage, neuron), neuron);
+  for (const Neuron neuron : neurons) placed.emplace_back(position_of(network, layer, neuron), neuron);
   std::ranges::sort(placed);
   for (std::size_t i = 0; i < neurons.size(); ++i) neurons[i] = placed[i].second;
 }
 
 Relevance::Relevance(const FusedNetwork& network, const Query& query)
-    : network_(&network), is_needed_(network.stages.size()) {
-  // Other stages must be defined everywhere, and the model's own rounding follows all magnitudes.
-  if (!network.only_bends || network.rounds || !has_convolution(network)) return;
-  for (std::size_t stage = 0; stage < is_needed_.size(); ++stage) is_needed_[stage].resize(network.stages[stage].size);
+    : network_(&network), is_needed_(network.layers.size()) {
+  // Other layers must be defined everywhere, and the model's own rounding follows all magnitudes.
+  if (!network.only_relus || network.rounds || !has_convolution(network)) return;
+  for (std::size_t layer = 0; layer < is_needed_.size(); ++layer) is_needed_[layer].resize(network.layers[layer].size);
   for (const Constraint& constraint : query.constraints) {
     for (const Term& term : constraint.outputs) is_needed_.back().at(term.index) = true;
   }
   std::vector<Neuron> columns;
-  for (std::size_t stage = is_needed_.size() - 1; stage > 0; --stage) {
+  for (std::size_t layer = is_needed_.size() - 1; layer > 0; --layer) {
     std::vector<Neuron> rows;
-    for (Neuron n = 0; n < is_needed_[stage].size(); ++n) {
-      if (is_needed_[stage][n]) rows.push_back(n);
+    for (Neuron n = 0; n < is_needed_[layer].size(); ++n) {
+      if (is_needed_[layer][n]) rows.push_back(n);
     }
-    for (const StageTerm& term : network.stages[stage].terms) {
+    for (const FusedTerm& term : network.layers[layer].terms) {
       reached_columns(term, rows, columns);
       for (const Neuron column : columns) is_needed_[term.source][column] = true;
     }
-    if (rows.size() == is_needed_[stage].size()) is_needed_[stage].clear();
+    if (rows.size() == is_needed_[layer].size()) is_needed_[layer].clear();
   }
 }
 
-std::span<const Neuron> Relevance::needed(std::size_t stage, std::span<const Neuron> neurons) {
-  if (is_needed_[stage].empty()) return neurons;
+std::span<const Neuron> Relevance::needed(std::size_t layer, std::span<const Neuron> neurons) {
+  if (is_needed_[layer].empty()) return neurons;
   chosen_.clear();
-  std::ranges::copy_if(neurons, std::back_inserter(chosen_), [&](Neuron n) { return is_needed_[stage][n]; });
+  std::ranges::copy_if(neurons, std::back_inserter(chosen_), [&](Neuron n) { return is_needed_[layer][n]; });
   return chosen_;
 }
 
-std::span<const Neuron> Relevance::overgrown(std::size_t stage, std::span<const Neuron> neurons, const Box& z) {
-  const std::vector<bool>& is_needed = is_needed_[stage];
+std::span<const Neuron> Relevance::overgrown(std::size_t layer, std::span<const Neuron> neurons, const Box& z) {
+  const std::vector<bool>& is_needed = is_needed_[layer];
   if (is_needed.empty()) return {};
-  const std::size_t offset = network_->stages[stage].offset;
+  const std::size_t offset = network_->layers[layer].offset;
   const auto size = [&](Neuron n) { return std::max(-z.lower[offset + n], z.upper[offset + n]); };
   double largest = 0;
   for (Neuron n = 0; n < is_needed.size(); ++n) {

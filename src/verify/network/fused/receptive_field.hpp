@@ -14,9 +14,9 @@ namespace nir::verifier {
 
 bool has_convolution(const FusedNetwork& network);
 
-/// Puts neurons of a stage that have about the same receptive field next to each other, so that a block of their rows
+/// Puts neurons of a layer that have about the same receptive field next to each other, so that a block of their rows
 /// reaches little more than one row does.
-void sort_by_position(const FusedNetwork& network, std::size_t stage, std::span<Neuron> neurons);
+void sort_by_position(const FusedNetwork& network, std::size_t layer, std::span<Neuron> neurons);
 
 /// Which neurons the outputs of a query depend on. One cell of a detector's grid reads a small part of the last layers,
 /// and those are the dearest to bound. This only saves work: whatever it leaves out keeps a wider range.
@@ -25,15 +25,15 @@ class Relevance {
   Relevance(const FusedNetwork& network, const Query& query);
 
   /// Those of the neurons that the query depends on. Valid until the next call.
-  std::span<const Neuron> needed(std::size_t stage, std::span<const Neuron> neurons);
+  std::span<const Neuron> needed(std::size_t layer, std::span<const Neuron> neurons);
 
   /// Those of the others whose ranges are so wide that they would raise the charge for rounding, which follows a
-  /// stage's largest value. Valid until the next call.
-  std::span<const Neuron> overgrown(std::size_t stage, std::span<const Neuron> neurons, const Box& z);
+  /// layer's largest value. Valid until the next call.
+  std::span<const Neuron> overgrown(std::size_t layer, std::span<const Neuron> neurons, const Box& z);
 
  private:
   const FusedNetwork* network_;
-  std::vector<std::vector<bool>> is_needed_;  // By stage. Empty where all are.
+  std::vector<std::vector<bool>> is_needed_;  // By layer. Empty where all are.
   std::vector<Neuron> chosen_;
 };
 

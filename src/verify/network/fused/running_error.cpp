@@ -16,13 +16,13 @@ constexpr double float32_underflow = 0x1p-100;
 
 }  // namespace
 
-void add_rounding(Stage& stage, const layer::Affine::Rounding& rounding) {
-  stage.rounding += rounding.relative * (1 + stage.rounding);
-  for (std::size_t n = 0; n < stage.size; ++n) {
-    // Rounding is charged on `reach`, so underflow goes there, and is then scaled by whatever absorbs this stage.
-    if (rounding.relative > 0) stage.reach[n] += float32_underflow / rounding.relative;
-    stage.load_of_sources = std::max(stage.load_of_sources, std::max(1.0, stage.gain[n]) / rounding.ceiling);
-    stage.load_of_bias = std::max(stage.load_of_bias, stage.reach[n] / rounding.ceiling);
+void add_rounding(FusedLayer& layer, const layer::Affine::Rounding& rounding) {
+  layer.rounding += rounding.relative * (1 + layer.rounding);
+  for (std::size_t n = 0; n < layer.size; ++n) {
+    // Rounding is charged on `reach`, so underflow goes there, and is then scaled by whatever absorbs this layer.
+    if (rounding.relative > 0) layer.bias_magnitude[n] += float32_underflow / rounding.relative;
+    layer.load_of_sources = std::max(layer.load_of_sources, std::max(1.0, layer.row_norm[n]) / rounding.ceiling);
+    layer.load_of_bias = std::max(layer.load_of_bias, layer.bias_magnitude[n] / rounding.ceiling);
   }
 }
 
@@ -39,21 +39,21 @@ bool keeps_products_apart(const LinearMap& outer, const LinearMap& inner) {
   return apart;
 }
 
-void find_deviations(const FusedNetwork& network, const Stage& stage, std::span<const double> magnitudes,
+void find_deviations(const FusedNetwork& network, const FusedLayer& layer, std::span<const double> magnitudes,
                      double largest, std::span<double> deviations) {
-  if (stage.may_overflow(largest)) {
-    std::ranges::fill(deviations.first(stage.size), infinity);
+  if (layer.may_overflow(largest)) {
+    std::ranges::fill(deviations.first(layer.size), infinity);
     return;
   }
-  const std::span<double> sizes = deviations.first(stage.size);
-  for (std::size_t n = 0; n < stage.size; ++n) {
-    sizes[n] = stage.reach[n] + stage.noise_of(n) + (stage.relative_error * stage.gain[n] * largest);
+  const std::span<double> sizes = deviations.first(layer.size);
+  for (std::size_t n = 0; n < layer.size; ++n) {
+    sizes[n] = layer.bias_magnitude[n] + layer.noise_of(n) + (layer.relative_error * layer.row_norm[n] * largest);
   }
-  for (const StageTerm& term : stage.terms) {
-    const Stage& source = network.stages[term.source];
-    if (stage.rounding > 0) add_magnitudes(term.map, magnitudes.subspan(source.offset, source.size), sizes);
+  for (const FusedTerm& term : layer.terms) {
+    const FusedLayer& source = network.layers[term.source];
+    if (layer.rounding > 0) add_magnitudes(term.map, magnitudes.subspan(source.offset, source.size), sizes);
   }
-  for (std::size_t n = 0; n < stage.size; ++n) deviations[n] = stage.noise_of(n) + (stage.rounding * sizes[n]);
+  for (std::size_t n = 0; n < layer.size; ++n) deviations[n] = layer.noise_of(n) + (layer.rounding * sizes[n]);
 }
 
 }  // namespace nir::verifier

@@ -25,13 +25,13 @@ LinearTactic::LinearTactic(const TacticContext& context)
       program_(context.problem, context.stop) {}
 
 double LinearTactic::prove(const Domain& domain) {
-  if (!certificate_) certificate_.emplace(network_);
-  certificate_->set_ranges(domain.inputs, domain.neurons);
-  return certificate_->prove({&claim_, 1}).front();
+  if (!checker_) checker_.emplace(network_);
+  checker_->set_ranges(domain.inputs, domain.pre_activations);
+  return checker_->prove({&certificate_, 1}).front();
 }
 
 bool LinearTactic::refutes(const Domain& domain, std::uint32_t case_index, Findings& findings) {
-  const SimplexSolver::Outcome outcome = program_.minimise({}, claim_);
+  const SimplexSolver::Outcome outcome = program_.minimise({}, certificate_);
   if (outcome == SimplexSolver::Outcome::failed) return false;
   if (prove(domain) > 0) return true;
   if (outcome == SimplexSolver::Outcome::optimal) {
@@ -52,16 +52,17 @@ void LinearTactic::decide(Domain& domain, Findings& findings) {
   refute_cases(domain, weights_at_last_chance, findings);
 }
 
-void LinearTactic::narrow(Domain& domain, Place place, double sign) {
-  const SimplexSolver::Outcome outcome = program_.minimise(Claim::Coefficient{.place = place, .value = sign}, claim_);
+void LinearTactic::tighten_end(Domain& domain, NeuronId id, double sign) {
+  const SimplexSolver::Outcome outcome =
+      program_.minimise(Certificate::Coefficient{.id = id, .value = sign}, certificate_);
   if (outcome == SimplexSolver::Outcome::failed) return;
   const double bound = prove(domain);
   if (outcome == SimplexSolver::Outcome::infeasible) {
     if (bound > 0) domain.cases.clear();
     return;
   }
-  double& lower = domain.neurons.lower[place];
-  double& upper = domain.neurons.upper[place];
+  double& lower = domain.pre_activations.lower[id];
+  double& upper = domain.pre_activations.upper[id];
   if (sign > 0) lower = std::max(lower, bound);
   if (sign < 0) upper = std::min(upper, -bound);
   if (lower > upper) {
@@ -71,21 +72,21 @@ void LinearTactic::narrow(Domain& domain, Place place, double sign) {
   }
 }
 
-void LinearTactic::narrow_unstable(Domain& domain) {
-  for (const Stage& stage : network_.stages | std::views::drop(1)) {
-    for (Neuron neuron = 0; neuron < stage.size; ++neuron) {
-      const auto place = static_cast<Place>(stage.offset + neuron);
+void LinearTactic::tighten_unstable(Domain& domain) {
+  for (const FusedLayer& layer : network_.layers | std::views::drop(1)) {
+    for (Neuron neuron = 0; neuron < layer.size; ++neuron) {
+      const auto id = static_cast<NeuronId>(layer.offset + neuron);
       const auto unstable = [&] {
-        return stage.slope_below_zero[neuron] != 1 && domain.neurons.lower[place] < 0 &&
-               domain.neurons.upper[place] > 0;
+        return layer.slope_below_zero[neuron] != 1 && domain.pre_activations.lower[id] < 0 &&
+               domain.pre_activations.upper[id] > 0;
       };
       if (!unstable()) continue;
       for (const double sign : {1.0, -1.0}) {
         if (domain.proved() || stop_.stop_requested()) return;
-        if (unstable()) narrow(domain, place, sign);
+        if (unstable()) tighten_end(domain, id, sign);
       }
       // Its sign is no longer one that the box implies.
-      if (!unstable()) domain.splits.push_back(place);
+      if (!unstable()) domain.splits.push_back(id);
     }
   }
 }
@@ -94,7 +95,7 @@ void LinearTactic::tighten(Domain& domain, unsigned effort, Findings& findings) 
   if (effort != narrowing_effort) return;
   refute_cases(domain, weights_to_narrow, findings);
   if (domain.cases.size() != 1 || !program_.pose(domain, domain.cases.front(), weights_to_narrow)) return;
-  narrow_unstable(domain);
+  tighten_unstable(domain);
   refute_cases(domain, weights_after_narrowing, findings);
 }
 

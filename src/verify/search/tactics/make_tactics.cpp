@@ -7,12 +7,12 @@ namespace nir::verifier {
 
 std::vector<std::unique_ptr<Tactic>> make_tactics(const TacticContext& context) {
   std::vector<std::unique_ptr<Tactic>> tactics;
-  if (context.problem.fused.has_opaque_stage()) {
+  if (context.problem.fused.has_opaque_layer()) {
     tactics.push_back(std::make_unique<OpaqueTactic>(context));
     return tactics;
   }
   tactics.push_back(std::make_unique<TighteningTactic>(context));
-  if (context.problem.fused.only_bends) tactics.push_back(std::make_unique<LinearTactic>(context));
+  if (context.problem.fused.only_relus) tactics.push_back(std::make_unique<LinearTactic>(context));
   return tactics;
 }
 

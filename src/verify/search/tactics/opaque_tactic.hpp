@@ -3,12 +3,12 @@
 #include <optional>
 #include <utility>
 
-#include "src/verify/certify/step_enumeration.hpp"
+#include "src/verify/bounds/step_enumeration.hpp"
 #include "src/verify/search/tactic.hpp"
 
 namespace nir::verifier {
 
-/// No plane passes through an opaque stage, so its boxes are closed by enumeration.
+/// No linear bound passes through an opaque layer, so its boxes are closed by enumeration.
 class OpaqueTactic final : public Tactic {
  public:
   explicit OpaqueTactic(const TacticContext& context) : enumeration_(context.problem, context.stop) {}

@@ -8,7 +8,7 @@
 #include <ranges>
 #include <utility>
 
-#include "src/verify/bounds/sweep.hpp"
+#include "src/verify/optimizer/sweep.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -27,12 +27,13 @@ constexpr double bytes_per_leaf = 1024;
 
 constexpr unsigned greatest_effort = 8;
 
-constexpr dual::Ascent ascent_for_cases{.steps = 30, .first_rate = 0.5F, .last_rate = 0.05F};
+constexpr dual::OptimizerSettings ascent_for_cases{
+    .steps = 30, .first_learning_rate = 0.5F, .last_learning_rate = 0.05F};
 
 /// The blame that so many neurons reach, and none that the cases do not depend on.
-float least_blame_among(std::size_t count, std::vector<float> blame) {
-  const auto last = blame.begin() + static_cast<std::ptrdiff_t>(std::min(count, blame.size()) - 1);
-  std::ranges::nth_element(blame, last, std::greater());
+float least_score_among(std::size_t count, std::vector<float> scores) {
+  const auto last = scores.begin() + static_cast<std::ptrdiff_t>(std::min(count, scores.size()) - 1);
+  std::ranges::nth_element(scores, last, std::greater());
   return std::max(*last, std::numeric_limits<float>::min());
 }
 
@@ -40,38 +41,38 @@ float least_blame_among(std::size_t count, std::vector<float> blame) {
 
 TighteningTactic::TighteningTactic(TacticContext context) : context_(std::move(context)) {}
 
-TighteningTactic::Blame TighteningTactic::refute_cases(Domain& domain) const {
-  std::vector<float> blame(context_.problem.fused.neuron_count);
+TighteningTactic::Scores TighteningTactic::refute_cases(Domain& domain) const {
+  std::vector<float> scores(context_.problem.fused.neuron_count);
   AlphaCrown optimiser(context_.problem.fused, context_.memory / 2, context_.stop);
   optimiser.set_domain(domain);
   const std::vector<double> bounds =
-      optimiser.bound(dual::goals_of(context_.problem.query, domain), {.ascent = ascent_for_cases}, blame);
+      optimiser.bound(dual::goals_of(context_.problem.query, domain), {.settings = ascent_for_cases}, scores);
   std::vector<std::uint32_t> open;
   for (std::size_t i = 0; i < bounds.size(); ++i) {
     if (!(bounds[i] > 0)) open.push_back(domain.cases[i]);
   }
   domain.cases = std::move(open);
-  return {.by_place = std::move(blame), .entries = optimiser.entries()};
+  return {.by_neuron = std::move(scores), .entries = optimiser.entries()};
 }
 
-// Each stage gets the same share, since its ranges shape those of all later ones. Within it they go by blame.
-std::vector<std::size_t> TighteningTactic::share_splits(const Blame& blame, unsigned effort) const {
-  const std::vector<Stage>& stages = context_.problem.fused.stages;
+// Each layer gets the same share, since its ranges shape those of all later ones. Within it they go by blame.
+std::vector<std::size_t> TighteningTactic::share_splits(const Scores& scores, unsigned effort) const {
+  const std::vector<FusedLayer>& layers = context_.problem.fused.layers;
   const double work = first_splitting_work * std::pow(splitting_growth, effort - 2);
-  const auto neurons = static_cast<double>(std::ranges::count_if(blame.by_place, [](float own) { return own > 0; }));
+  const auto neurons = static_cast<double>(std::ranges::count_if(scores.by_neuron, [](float own) { return own > 0; }));
   const auto bytes_for_leaves = static_cast<double>(std::min(most_bytes_for_leaves, context_.memory / 8));
   const double most_splits = bytes_for_leaves / (2 * (neurons + bytes_per_leaf));
-  const double total = std::min(most_splits, work / static_cast<double>(blame.entries + least_entries));
-  std::vector<std::size_t> splits(blame.by_place.size());
-  std::vector<std::pair<const Stage*, double>> sums;
-  for (const Stage& stage : stages | std::views::drop(2)) {
+  const double total = std::min(most_splits, work / static_cast<double>(scores.entries + least_entries));
+  std::vector<std::size_t> splits(scores.by_neuron.size());
+  std::vector<std::pair<const FusedLayer*, double>> sums;
+  for (const FusedLayer& layer : layers | std::views::drop(2)) {
     const double sum =
-        std::ranges::fold_left(std::span(blame.by_place).subspan(stage.offset, stage.size), 0.0, std::plus());
-    if (sum > 0 && std::isfinite(sum)) sums.emplace_back(&stage, sum);
+        std::ranges::fold_left(std::span(scores.by_neuron).subspan(layer.offset, layer.size), 0.0, std::plus());
+    if (sum > 0 && std::isfinite(sum)) sums.emplace_back(&layer, sum);
   }
-  for (const auto [stage, sum] : sums) {
-    for (std::size_t place = stage->offset; place < stage->offset + stage->size; ++place) {
-      splits[place] = static_cast<std::size_t>(total / static_cast<double>(sums.size()) * blame.by_place[place] / sum);
+  for (const auto [layer, sum] : sums) {
+    for (std::size_t id = layer->offset; id < layer->offset + layer->size; ++id) {
+      splits[id] = static_cast<std::size_t>(total / static_cast<double>(sums.size()) * scores.by_neuron[id] / sum);
     }
   }
   return splits;
@@ -80,23 +81,23 @@ std::vector<std::size_t> TighteningTactic::share_splits(const Blame& blame, unsi
 void TighteningTactic::tighten(Domain& domain, unsigned effort, Findings& /*findings*/) {
   if (effort > greatest_effort) return;
   const FusedNetwork& network = context_.problem.fused;
-  const Blame blame = refute_cases(domain);
+  const Scores scores = refute_cases(domain);
   if (domain.proved()) return;
-  const auto blamed_for = [&](float least) {
-    return [&, least](std::size_t stage, std::span<const Neuron> unstable) {
+  const auto scoring_at_least = [&](float least) {
+    return [&, least](std::size_t layer, std::span<const Neuron> unstable) {
       std::vector<Neuron> neurons;
       std::ranges::copy_if(unstable, std::back_inserter(neurons), [&](Neuron neuron) {
-        return blame.by_place[network.stages[stage].offset + neuron] >= least;
+        return scores.by_neuron[network.layers[layer].offset + neuron] >= least;
       });
       return neurons;
     };
   };
-  const std::vector<std::size_t> splits = effort > 1 ? share_splits(blame, effort) : std::vector<std::size_t>();
+  const std::vector<std::size_t> splits = effort > 1 ? share_splits(scores, effort) : std::vector<std::size_t>();
   const Sweep::Plan plan{
-      .by_lines = blamed_for(std::numeric_limits<float>::min()),
-      .by_alpha_crown = blamed_for(least_blame_among(first_neuron_count << (2 * (effort - 1)), blame.by_place)),
-      .effort = {.ascent = {.steps = effort > 1 ? 20 : 10}, .splits = splits},
-      .subnetwork_bytes = blame.entries * dual::bytes_per_entry};
+      .by_crown = scoring_at_least(std::numeric_limits<float>::min()),
+      .by_alpha_crown = scoring_at_least(least_score_among(first_neuron_count << (2 * (effort - 1)), scores.by_neuron)),
+      .effort = {.settings = {.steps = effort > 1 ? 20 : 10}, .splits = splits},
+      .subnetwork_bytes = scores.entries * dual::bytes_per_entry};
   if (Sweep(network, context_.threads, context_.stop, context_.memory / 2).run(domain, plan)) {
     refute_cases(domain);
   } else {

@@ -15,14 +15,14 @@ class TighteningTactic final : public Tactic {
   void tighten(Domain& domain, unsigned effort, Findings& findings) override;
 
  private:
-  /// What the lines of each neuron may cost the open cases, by place. Zero where they do not depend on it.
-  struct Blame {
-    std::vector<float> by_place;
+  /// What the lines of each neuron may cost the open cases, by `NeuronId`. Zero where they do not depend on it.
+  struct Scores {
+    std::vector<float> by_neuron;
     std::size_t entries = 0;  ///< How many weights they depend on.
   };
 
-  Blame refute_cases(Domain& domain) const;
-  std::vector<std::size_t> share_splits(const Blame& blame, unsigned effort) const;
+  Scores refute_cases(Domain& domain) const;
+  std::vector<std::size_t> share_splits(const Scores& scores, unsigned effort) const;
 
   TacticContext context_;
 };

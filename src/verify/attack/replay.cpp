@@ -1,0 +1,91 @@
+#include "src/verify/attack/replay.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/verify/bounds/grid.hpp"
+
+namespace nir::verifier {
+namespace {
+
+/// Fills in the inputs. False if a range has no value of its type within a rounding of it.
+bool place_inputs(const Runnable& model, const Region& region, const Candidate& candidate, Witness& witness) {
+  for (std::size_t i = 0; i < region.box.size(); ++i) {
+    const Grid grid(model.input_types[i]);
+    const std::optional<Grid::Run> inside = grid.inside(region.box[i]);
+    const double nearest = grid.nearest(candidate.inputs[i]);
+    if (!inside) {
+      if (is_integer(model.input_types[i]) || std::abs(candidate.inputs[i]) > grid.highest()) return false;
+      witness.nearest_inputs.push_back(i);
+    }
+    witness.inputs.push_back(inside ? std::clamp(nearest, inside->first, inside->last) : nearest);
+  }
+  return true;
+}
+
+/// An output, or past the outputs a product. Nothing if it is not finite.
+std::optional<Number> exact_output(const Query& query, std::uint32_t index, std::span<const double> inputs,
+                                   std::span<const double> outputs) {
+  if (index < outputs.size()) {
+    return std::isfinite(outputs[index]) ? std::optional(Number(outputs[index])) : std::nullopt;
+  }
+  const Monomial& monomial = query.products.at(index - outputs.size());
+  Number product(1.0);
+  for (const std::uint32_t factor : monomial.inputs) product = product * Number(inputs[factor]);
+  for (const std::uint32_t factor : monomial.outputs) {
+    if (!std::isfinite(outputs[factor])) return {};
+    product = product * Number(outputs[factor]);
+  }
+  return product;
+}
+
+bool holds(const Query& query, const Constraint& constraint, std::span<const double> inputs,
+           std::span<const double> outputs) {
+  Number sum;
+  for (const Term& term : constraint.inputs) sum = sum + term.coefficient * Number(inputs[term.index]);
+  for (const Term& term : constraint.outputs) {
+    const std::optional<Number> value = exact_output(query, term.index, inputs, outputs);
+    if (!value) return false;
+    sum = sum + term.coefficient * *value;
+  }
+  return constraint.strict ? sum < constraint.bound : sum <= constraint.bound;
+}
+
+}  // namespace
+
+bool meets(const Query& query, const Case& conjunction, std::span<const double> inputs,
+           std::span<const double> outputs) {
+  return std::ranges::all_of(
+      conjunction, [&](std::uint32_t index) { return holds(query, query.constraints[index], inputs, outputs); });
+}
+
+std::optional<Witness> replay(const Problem& problem, const Runnable& model, const Candidate& candidate,
+                              Origin origin) {
+  const Region& region = problem.query.regions[candidate.region];
+  const auto case_holds = [&](std::span<const double> inputs, std::span<const double> outputs) {
+    return meets(problem.query, region.cases[candidate.case_index], inputs, outputs);
+  };
+  const auto holds_in_float64 = [&](std::span<const double> inputs) {
+    return case_holds(inputs,
+                      model.quantized ? model.run(inputs) : problem.network.evaluate(inputs)[problem.network.output()]);
+  };
+
+  Witness witness;
+  if (!place_inputs(model, region, candidate, witness)) return {};
+  witness.outputs = model.run(witness.inputs);
+  if (!case_holds(witness.inputs, witness.outputs)) return {};
+  witness.holds_in_float64 = model.quantized || holds_in_float64(witness.inputs);
+  if (witness.nearest_inputs.empty() || origin == Origin::exact_solution) return witness;
+
+  // Leaving the region must not be what makes it a counterexample, so it has to hold at both ends of those ranges too.
+  std::vector<double> low = witness.inputs;
+  std::vector<double> high = witness.inputs;
+  for (const std::size_t i : witness.nearest_inputs) {
+    low[i] = region.box[i].lower.rounded_down();
+    high[i] = region.box[i].upper.rounded_up();
+  }
+  if (!holds_in_float64(low) || !holds_in_float64(high)) return {};
+  return witness;
+}
+
+}  // namespace nir::verifier

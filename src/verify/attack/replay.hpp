@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <nir/element_type.hpp>
+#include <nir/verify.hpp>
+
+#include "src/verify/bounds/problem.hpp"
+
+namespace nir::verifier {
+
+/// A model as it runs, between flat vectors.
+struct Runnable {
+  std::vector<ElementType> input_types;  ///< One for each element.
+  std::function<std::vector<double>(std::span<const double>)> run;
+  bool quantized = false;  ///< Its rounding is part of its meaning, so no run in float64 is asked for an opinion.
+};
+
+/// Whether these values meet a case, in exact arithmetic.
+bool meets(const Query& query, const Case& conjunction, std::span<const double> inputs,
+           std::span<const double> outputs);
+
+/// Where a candidate comes from.
+enum class Origin : bool { search, exact_solution };
+
+/// The only source of a counterexample: moves the candidate onto values of the inputs' types, runs the model, and
+/// checks the case in exact arithmetic.
+std::optional<Witness> replay(const Problem& problem, const Runnable& model, const Candidate& candidate, Origin origin);
+
+}  // namespace nir::verifier

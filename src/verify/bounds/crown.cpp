@@ -1,0 +1,182 @@
+#include "src/verify/bounds/crown.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <variant>
+
+#include "src/verify/bounds/concretize.hpp"
+#include "src/verify/bounds/substitution.hpp"
+#include "src/verify/network/products.hpp"
+#include "src/verify/network/rounding.hpp"
+
+namespace nir::verifier {
+
+Crown::Crown(const Relaxation& relaxation)
+    : relaxation_(&relaxation),
+      network_(&relaxation.network()),
+      coefficients_(network_->neuron_count * max_block_width),
+      reach_(network_->layers.size()),
+      listed_(network_->layers.size()),
+      listed_in_(network_->neuron_count),
+      nonzero_(std::ranges::max_element(network_->layers, {}, &FusedLayer::size)->size + 1) {
+  multipliers_.resize(nonzero_.size() * max_block_width);
+}
+
+void Crown::start(std::size_t lanes) {
+  ++pass_number_;
+  lanes_ = lanes;
+  width_ = vectors_for(lanes);
+  constants_.fill(broadcast(-relaxation_->underflow()));
+  std::ranges::fill(reach_, Reach::none);
+}
+
+// Returns whether the neuron is new to the list.
+bool Crown::list(std::size_t layer, Neuron neuron) {
+  if (std::exchange(listed_in_[network_->layers[layer].offset + neuron], pass_number_) == pass_number_) return false;
+  listed_[layer].push_back(neuron);
+  return true;
+}
+
+void Crown::clear(std::size_t layer, Neuron neuron) { std::fill_n(block(layer) + (neuron * width_), width_, Lanes{}); }
+
+void Crown::reach_all(std::size_t layer) {
+  if (reach_[layer] == Reach::all) return;
+  for (const Neuron neuron : relaxation_->live(layer)) {
+    if (!reached(layer, neuron)) clear(layer, neuron);
+  }
+  reach_[layer] = Reach::all;
+}
+
+// Returns the neurons of the term's source that the rows add to. If it was reached before, new ones are cleared.
+std::span<const Neuron> Crown::reach_through(const FusedTerm& term, std::span<const Neuron> rows) {
+  const std::size_t layer = term.source;
+  const bool first = reach_[layer] == Reach::none;
+  if (std::holds_alternative<DenseMap>(term.map) ||
+      (std::holds_alternative<ConvolutionMap>(term.map) && rows.size() > row_count(term.map) / 4)) {
+    if (!first) reach_all(layer);
+    reach_[layer] = Reach::all;
+    return relaxation_->live(layer);
+  }
+  if (first) {
+    reach_[layer] = Reach::listed;
+    listed_[layer].clear();
+  }
+  reached_columns(term, rows, columns_);
+  std::size_t live = 0;
+  for (const Neuron neuron : columns_) {
+    columns_[live] = neuron;
+    live += static_cast<std::size_t>(relaxation_->is_live(layer, neuron));
+  }
+  columns_.resize(live);
+  if (reach_[layer] == Reach::listed) {
+    for (const Neuron neuron : columns_) {
+      if (list(layer, neuron) && !first) clear(layer, neuron);
+    }
+  }
+  return columns_;
+}
+
+std::span<const Neuron> Crown::support(std::size_t layer) const {
+  if (reach_[layer] == Reach::none) return {};
+  return reach_[layer] == Reach::all ? relaxation_->live(layer) : listed_[layer];
+}
+
+void Crown::substitute_terms(std::size_t layer, const Lanes* multipliers, std::span<const Neuron> neurons) {
+  if (neurons.empty()) return;
+  for (const FusedTerm& term : network_->layers[layer].terms) {
+    const bool accumulate = reach_[term.source] != Reach::none;
+    multiply_adds_ += lanes_ * multiply_transposed(term, {.width = width_,
+                                                          .from = multipliers,
+                                                          .sources = neurons,
+                                                          .to = block(term.source),
+                                                          .targets = reach_through(term, neurons),
+                                                          .accumulate = accumulate});
+  }
+}
+
+// Crossing in place leaves half as much for the caches to hold.
+void Crown::run_from(std::size_t last_layer, bool keep_coefficients) {
+  for (std::size_t layer = last_layer; layer > 0; --layer) {
+    if (reach_[layer] == Reach::none) continue;
+    Lanes* multipliers = keep_coefficients ? multipliers_.data() : block(layer);
+    substitute_terms(layer, multipliers,
+                     substitute_lines(*relaxation_, layer,
+                                      {.width = width_,
+                                       .neurons = support(layer),
+                                       .coefficients = block(layer),
+                                       .multipliers = multipliers,
+                                       .constants = constants_.data(),
+                                       .kept = nonzero_.data()}));
+  }
+}
+
+bool Crown::tighten(std::size_t layer, std::span<const Neuron> neurons, std::span<const LinearBound> cuts, Box& z) {
+  const FusedLayer& at = network_->layers[layer];
+  start(2 * neurons.size());
+  for (std::size_t i = 0; i < neurons.size(); ++i) {
+    Lanes* multipliers = &multipliers_[neurons[i] * width_];
+    std::fill_n(multipliers, width_, Lanes{});
+    const double rounding = relaxation_->rounding_of(layer, neurons[i]) + relaxation_->underflow();
+    for (const std::size_t side : {0UZ, 1UZ}) {
+      const double sign = side == 0 ? 1 : -1;
+      set_lane(multipliers, (2 * i) + side, sign);
+      set_lane(constants_.data(), (2 * i) + side, (sign * at.bias[neurons[i]]) - rounding);
+    }
+  }
+  substitute_terms(layer, multipliers_.data(), neurons);
+  run_from(layer - 1, false);
+  if (!cuts.empty() || network_->input_size() <= few_inputs) reach_all(0);
+
+  auto minima = concretize({.width = width_, .inputs = support(0), .weights = block(0), .constants = constants_.data()},
+                           *relaxation_, cuts);
+  for (Lanes& found : minima) found = found < infinity ? found : broadcast(-infinity);
+  for (std::size_t i = 0; i < neurons.size(); ++i) {
+    double& lower = z.lower[at.offset + neurons[i]];
+    double& upper = z.upper[at.offset + neurons[i]];
+    lower = std::max(lower, lane_of(minima.data(), 2 * i));
+    upper = std::min(upper, -lane_of(minima.data(), (2 * i) + 1));
+    if (lower > upper) return false;
+  }
+  return true;
+}
+
+// Returns the sum of the terms' magnitudes: a coefficient that is no double is off by a rounding of its own.
+double Crown::seed(std::size_t layer, std::span<const Term> terms, std::size_t lane) {
+  double size = 0;
+  for (const Term& term : terms) {
+    const double coefficient = term.coefficient.rounded_down();
+    set_lane(block(layer) + (term.index * width_), lane, coefficient);
+    size += (std::abs(coefficient) + underflow_error) *
+            (std::abs(relaxation_->centre(layer)[term.index]) + relaxation_->radius(layer)[term.index]);
+  }
+  return size;
+}
+
+void Crown::imply(std::span<const Constraint* const> constraints, std::span<LinearBound* const> linear_bounds) {
+  const std::size_t output = network_->layers.size() - 1;
+  start(constraints.size());
+  reach_all(0);
+  reach_all(output);
+  for (std::size_t lane = 0; lane < constraints.size(); ++lane) {
+    const Constraint& constraint = *constraints[lane];
+    const double bound = constraint.bound.rounded_up();
+    const double size = std::abs(bound) + seed(0, constraint.inputs, lane) + seed(output, constraint.outputs, lane);
+    const double rounding = (2 * sum_error(network_->longest_sum) * size) + relaxation_->underflow();
+    set_lane(constants_.data(), lane, -bound - rounding);
+    linear_bounds[lane]->tolerance = rounding;
+    for (const Term& term : constraint.outputs) {
+      linear_bounds[lane]->tolerance +=
+          std::abs(term.coefficient.rounded_down()) * relaxation_->rounding_of(output, term.index);
+    }
+  }
+  run_from(output, true);
+  for (std::size_t lane = 0; lane < constraints.size(); ++lane) {
+    LinearBound& linear_bound = *linear_bounds[lane];
+    linear_bound.offset = lane_of(constants_.data(), lane);
+    for (Neuron i = 0; i < linear_bound.weights.size(); ++i)
+      linear_bound.weights[i] = lane_of(coefficients(0, i), lane);
+  }
+}
+
+}  // namespace nir::verifier

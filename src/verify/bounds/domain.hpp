@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include <nir/bounds.hpp>
+
+#include "src/verify/bounds/linear_bound.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
+
+namespace nir::verifier {
+
+inline std::vector<double> centre_of(const Box& box) {
+  std::vector<double> centre(box.lower.size());
+  for (std::size_t i = 0; i < centre.size(); ++i) centre[i] = std::midpoint(box.lower[i], box.upper[i]);
+  return centre;
+}
+
+/// Makes `hull` the smallest box around both.
+inline void widen(Box& hull, const Box& box) {
+  for (std::size_t i = 0; i < hull.lower.size(); ++i) {
+    hull.lower[i] = std::min(hull.lower[i], box.lower[i]);
+    hull.upper[i] = std::max(hull.upper[i], box.upper[i]);
+  }
+}
+
+/// A part of a query that is still to be proved. Its ranges and cuts hold for each of its counterexamples.
+struct Domain {
+  std::size_t region = 0;
+  std::vector<std::uint32_t> cases;  ///< Positions in the region's cases. With none left, the domain is proved.
+  Box inputs;
+  Box pre_activations;  ///< Ranges of every `z`; empty until the domain is first examined.
+  /// Linear bounds from the domains that it was split from. `pre_activations` need not hold where one of them fails.
+  LinearBoundList cuts;
+  /// The neurons whose ranges were narrowed by a split. These do not follow from `inputs`: they define the domain.
+  std::vector<NeuronId> splits;
+
+  bool proved() const { return cases.empty(); }
+};
+
+/// The ends that the two halves of a range get. They differ only if nothing between them needs a proof of its own.
+struct SplitPoint {
+  double below = 0;
+  double above = 0;
+};
+
+struct InputSplit {
+  std::size_t input = 0;
+  SplitPoint point;
+};
+
+}  // namespace nir::verifier

@@ -1,0 +1,177 @@
+#include "src/verify/bounds/propagator.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "src/verify/network/rounding.hpp"
+
+namespace nir::verifier {
+namespace {
+
+constexpr std::size_t max_cuts = 32;
+
+/// The cuts that narrow neurons, each at a cost that grows with the square of the number of inputs.
+std::span<const LinearBound> latest_cuts(const Domain& domain) {
+  const std::size_t inputs = domain.inputs.lower.size();
+  constexpr std::size_t work_per_neuron = 1024;
+  constexpr std::size_t most_used = 8;
+  const std::size_t affordable = std::clamp<std::size_t>(work_per_neuron / ((inputs * inputs) + 1), 1, most_used);
+  return domain.cuts.view().last(std::min(domain.cuts.view().size(), affordable));
+}
+
+bool clip_all(Box& box, std::span<const LinearBound> linear_bounds) {
+  return std::ranges::all_of(linear_bounds, [&](const LinearBound& linear_bound) { return clip(box, linear_bound); });
+}
+
+/// Calls `action(first, count)` for consecutive runs that cover `total`.
+void in_runs_of(std::size_t longest, std::size_t total, auto&& action) {
+  for (std::size_t first = 0; first < total; first += longest) action(first, std::min(longest, total - first));
+}
+
+}  // namespace
+
+InputSplit halve(const Box& box, std::size_t input) {
+  const double middle = std::midpoint(box.lower[input], box.upper[input]);
+  return {.input = input, .point = {.below = middle, .above = middle}};
+}
+
+Propagator::Propagator(const FusedNetwork& network, const Query& query, std::stop_token stop)
+    : query_(&query),
+      stop_(std::move(stop)),
+      relaxation_(network),
+      crown_(relaxation_, stop_),
+      relevance_(network, query) {}
+
+bool Propagator::tighten_unstable(std::size_t layer, Domain& domain, PassObserver& observer, std::size_t threads) {
+  const auto tell = [&observer, layer](const Crown& pass, std::span<const Neuron> neurons) {
+    observer.narrowed(pass, layer, neurons);
+  };
+  const auto tighten = [&](std::span<const Neuron> neurons) {
+    return crown_.tighten(
+        {.layer = layer, .neurons = neurons, .cuts = latest_cuts(domain), .threads = threads, .observer = tell},
+        domain.pre_activations);
+  };
+  const std::span<const Neuron> unstable = relaxation_.find_unstable(layer, domain.pre_activations);
+  return tighten(relevance_.needed(layer, unstable)) &&
+         tighten(relevance_.overgrown(layer, unstable, domain.pre_activations));
+}
+
+// A neuron that was stable in a larger box still is, so only the others are bounded again.
+// Returns false if a range turns out to be empty.
+bool Propagator::bound_neurons(Domain& domain, PassObserver& observer, std::size_t threads) {
+  const FusedNetwork& network = relaxation_.network();
+  const bool first_time = domain.pre_activations.lower.empty();
+  if (first_time) Relaxation::reset(network, domain.pre_activations);
+  relaxation_.set_inputs(domain.inputs);
+  for (std::size_t layer = 1; layer < network.layers.size(); ++layer) {
+    const auto neurons = first_time ? relaxation_.all(layer) : relaxation_.find_unstable(layer, domain.pre_activations);
+    relaxation_.tighten_by_ibp(layer, neurons, domain.pre_activations);
+    // Next to the input they are exact, and a pass adds only what cuts say.
+    const bool intervals_suffice =
+        layer == 1 && network.layers[1].terms.size() == 1 && network.input_size() > few_inputs;
+    if (!intervals_suffice && !tighten_unstable(layer, domain, observer, threads)) return false;
+    relaxation_.relax(layer, domain.pre_activations);
+  }
+  return true;
+}
+
+void Propagator::find_linear_bounds(const Domain& domain, PassObserver& observer) {
+  open_.clear();
+  constraints_.clear();
+  bound_of_constraint_.clear();
+  std::size_t bound_count = 0;
+  for (const std::uint32_t index : domain.cases) {
+    const Case& conjunction = query_->regions[domain.region].cases[index];
+    open_.push_back({.index = index, .first_bound = bound_count, .constraint_count = conjunction.size()});
+    for (std::size_t i = 0; i < conjunction.size(); ++i) {
+      constraints_.push_back(&query_->constraints[conjunction[i]]);
+      bound_of_constraint_.push_back(bound_count + i);
+    }
+    bound_count += open_.back().bound_count();
+  }
+  while (linear_bounds_.size() < bound_count)
+    linear_bounds_.push_back({.weights = std::vector<double>(domain.inputs.lower.size())});
+
+  in_runs_of(Crown::max_constraints, constraints_.size(), [&](std::size_t first, std::size_t count) {
+    const auto ids = std::span(bound_of_constraint_).subspan(first, count);
+    std::array<LinearBound*, Crown::max_constraints> linear_bounds{};
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      linear_bounds[lane] = &linear_bounds_[ids[lane]];
+      linear_bounds[lane]->offset = -infinity;
+    }
+    if (stop_.stop_requested()) return;
+    crown_.pass().imply(std::span(constraints_).subspan(first, count), linear_bounds);
+    observer.implied(crown_.pass(), ids);
+  });
+}
+
+bool Propagator::survives_combination(const OpenCase& open, Box& box) {
+  const auto own = std::span(linear_bounds_).subspan(open.first_bound, open.constraint_count);
+  if (!clip_all(box, own)) return false;
+  if (own.size() < 2) return true;
+  LinearBound& combination = linear_bounds_[open.first_bound + own.size()];
+  combiner_.mix(own, box, combination);
+  return clip(box, combination);
+}
+
+// One case's linear bounds say nothing about another's counterexamples, so each clips a copy of the box.
+void Propagator::keep_survivors(Domain& domain, auto&& survives) {
+  domain.cases.clear();
+  for (const OpenCase& open : open_) {
+    case_box_ = domain.inputs;
+    if (!survives(open, case_box_)) continue;
+    if (domain.cases.empty()) {
+      std::swap(hull_, case_box_);
+    } else {
+      widen(hull_, case_box_);
+    }
+    domain.cases.push_back(open.index);
+  }
+  if (!domain.proved()) std::swap(domain.inputs, hull_);
+}
+
+void Propagator::propagate(Domain& domain, PassObserver& observer, std::size_t threads) {
+  if (!bound_neurons(domain, observer, threads)) {
+    domain.cases.clear();
+    return;
+  }
+  find_linear_bounds(domain, observer);
+  keep_survivors(domain, [&](const OpenCase& open, Box& box) { return survives_combination(open, box); });
+  std::erase_if(open_, [&](const OpenCase& open) { return !std::ranges::binary_search(domain.cases, open.index); });
+}
+
+// Cuts that still matter are never dropped: outside them the neurons' ranges, and so all later linear bounds, are
+// arbitrary, and only the cuts can close that part of the box.
+void Propagator::update_cuts(Domain& domain) const {
+  if (domain.cases.size() != 1 || domain.inputs.lower.size() > few_inputs) return;
+  domain.cuts.keep_if([&](const LinearBound& cut) { return cut.excludes_part_of(domain.inputs); });
+  if (!clip_all(domain.inputs, domain.cuts.view())) {
+    domain.cases.clear();
+    return;
+  }
+  for (const LinearBound& linear_bound :
+       linear_bounds(*std::ranges::find(open_, domain.cases.front(), &OpenCase::index))) {
+    if (domain.cuts.view().size() < max_cuts && linear_bound.excludes_part_of(domain.inputs))
+      domain.cuts.add(linear_bound);
+  }
+}
+
+void Propagator::split(Domain& domain, const InputSplit& where, Domain& upper_half) {
+  std::erase_if(open_, [&](const OpenCase& open) { return !std::ranges::binary_search(domain.cases, open.index); });
+  upper_half.splits = domain.splits;
+  upper_half.region = domain.region;
+  upper_half.inputs = domain.inputs;
+  upper_half.pre_activations = domain.pre_activations;
+  upper_half.cuts.clear();
+  for (const LinearBound& cut : domain.cuts.view()) upper_half.cuts.add(cut);
+  domain.inputs.upper[where.input] = where.point.below;
+  upper_half.inputs.lower[where.input] = where.point.above;
+  for (Domain* half : {&domain, &upper_half}) {
+    keep_survivors(*half, [&](const OpenCase& open, Box& box) { return clip_all(box, linear_bounds(open)); });
+    update_cuts(*half);
+  }
+}
+
+}  // namespace nir::verifier

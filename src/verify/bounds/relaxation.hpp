@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <nir/bounds.hpp>
+
+#include "src/verify/network/fused/fused_network.hpp"
+#include "src/verify/network/lanes.hpp"
+
+namespace nir::verifier {
+
+/// A list of one layer's neurons that never allocates after it is made.
+class NeuronList {
+ public:
+  explicit NeuronList(std::size_t capacity) : neurons_(capacity + 1) {}
+
+  /// Keeps the neurons below `count` that pass the test.
+  void select(std::size_t count, auto&& test) {
+    std::size_t size = 0;
+    for (Neuron neuron = 0; neuron < count; ++neuron) {
+      neurons_[size] = neuron;
+      size += static_cast<std::size_t>(test(neuron));
+    }
+    size_ = size;
+  }
+
+  std::span<const Neuron> view() const { return {neurons_.data(), size_}; }
+
+ private:
+  std::vector<Neuron> neurons_;
+  std::size_t size_ = 0;
+};
+
+/// Lines that enclose every neuron of a network over one box of inputs, with all rounding charged to them.
+/// After `set_inputs`, the layers are taken in order: bound a layer's `z`, then `relax` it.
+/// Wherever `z` is a Box, it holds ranges for the neurons of all layers, each at its layer's offset.
+class Relaxation {
+ public:
+  /// With `s` the sum of a neuron's terms, without its bias: `slope * s + constant`. By neuron, as `z` is.
+  struct Lines {
+    std::vector<double> slope;
+    std::vector<double> constant;
+  };
+
+  explicit Relaxation(const FusedNetwork& network);
+
+  /// Ranges that say nothing yet.
+  static void reset(const FusedNetwork& network, Box& z);
+
+  void set_inputs(const Box& inputs);
+
+  /// Tightens the neurons' ranges to what interval arithmetic makes of their sources. Of a product or an opaque
+  /// layer it tightens all, whichever are listed: that is the only way in which they are bounded.
+  void tighten_by_ibp(std::size_t layer, std::span<const Neuron> neurons, Box& z) const;
+
+  /// The neurons whose ranges are worth tightening: those that `z` allows on both sides of a ReLU, those on a curve
+  /// that is not flat there, operands, and unbounded ones. Valid until the next call for this layer.
+  std::span<const Neuron> find_unstable(std::size_t layer, const Box& z);
+
+  void relax(std::size_t layer, const Box& z);
+
+  /// How far the model's `z` may be from the layer's affine map in this box, once the earlier layers are relaxed.
+  double noise(std::size_t layer, Neuron neuron) const { return noise_[network_->layers[layer].offset + neuron]; }
+
+  /// What rounding and noise can add to a neuron's `z`, or to a bound that goes through it with coefficient one.
+  double rounding_of(std::size_t layer, Neuron neuron) const;
+
+  /// What underflow can add to any bound. Infinite once a range has reached outside its curve's domain, since the
+  /// network may then have no value at all.
+  double underflow() const;
+
+  const FusedNetwork& network() const { return *network_; }
+  const Lines& below() const { return below_; }
+  const Lines& above() const { return above_; }
+
+  /// Each `h` is within `radius` of `centre`, up to a rounding that its readers charge. For inputs none is left over.
+  const double* centre(std::size_t layer) const { return centre_.data() + network_->layers[layer].offset; }
+  const double* radius(std::size_t layer) const { return radius_.data() + network_->layers[layer].offset; }
+
+  std::span<const Neuron> all(std::size_t layer) const { return {every_.data(), network_->layers[layer].size}; }
+
+  /// The neurons whose `h` may be other than zero.
+  std::span<const Neuron> live(std::size_t layer) const { return live_[layer].view(); }
+  bool is_live(std::size_t layer, Neuron neuron) const { return radius(layer)[neuron] != 0; }
+
+ private:
+  double largest_source(const FusedLayer& layer) const;
+  double error_rate(const FusedLayer& layer) const;
+  void find_noise_after(std::size_t layer);
+  void relax_relus(std::size_t layer, const Box& z);
+  void relax_curves(std::size_t layer, const Box& z);
+  void relax_products(std::size_t layer, const Box& z);
+  void store_enclosure(std::size_t layer, Neuron neuron, const Enclosure& enclosure, Interval z);
+  void copy_ranges(const FusedLayer& layer, Box& z) const;
+  void tighten_by_ends(const FusedLayer& layer, std::span<const Neuron> neurons, Box& z) const;
+  void run_opaque(const FusedLayer& layer, Box& z) const;
+  Interval values_of(std::size_t layer, std::size_t neuron) const;
+
+  const FusedNetwork* network_;
+  Lines below_;
+  Lines above_;
+  std::vector<double> centre_;
+  std::vector<double> radius_;
+  std::vector<double> noise_;
+  std::vector<double> magnitudes_;  // Of every `h`. Empty unless the network rounds.
+  Box values_;  // The range of every `h`, with no rounding left over. Empty if the network has only ReLUs.
+  std::vector<double> largest_;  // For each layer, a bound on the magnitudes of its `h`.
+  double largest_so_far_ = 0;
+  std::vector<Neuron> every_;
+  std::vector<NeuronList> live_;
+  std::vector<NeuronList> unstable_;
+};
+
+inline Interval range_of(const FusedLayer& layer, std::size_t neuron, const Box& z) {
+  return {.lower = z.lower[layer.offset + neuron], .upper = z.upper[layer.offset + neuron]};
+}
+
+Interval half_product_range(Interval x, Interval y);
+
+/// Whether every range lies in its curve's domain, and every opaque layer has a value. If not, nothing may be proved.
+bool is_defined(const FusedNetwork& network, const Box& z);
+
+/// Ranges of a layer's `h`, given those of its `z`.
+std::pair<double, double> range_after_curve(const FusedLayer& layer, Neuron neuron, const Box& z);
+
+}  // namespace nir::verifier

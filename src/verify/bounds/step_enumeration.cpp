@@ -1,0 +1,136 @@
+#include "src/verify/bounds/step_enumeration.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <utility>
+
+namespace nir::verifier {
+namespace {
+
+/// With more, the search halves the box first, which also shares the work among threads.
+constexpr double most_values = 300;
+
+}  // namespace
+
+StepEnumeration::StepEnumeration(const Problem& problem, std::stop_token stop)
+    : problem_(problem), stop_(std::move(stop)), relaxation_(problem.fused) {
+  for (const FusedLayer& layer : problem.fused.layers) {
+    if (!layer.is_operand.empty() && rule_of(layer.curve).kind == CurveKind::step) steps_.push_back(&layer);
+  }
+}
+
+bool StepEnumeration::propagate(const Box& inputs, Box& z, bool whole) {
+  relaxation_.set_inputs(inputs);
+  for (std::size_t index = 1; index < problem_.fused.layers.size(); ++index) {
+    const FusedLayer& layer = problem_.fused.layers[index];
+    if (layer.kind == LayerKind::opaque && !whole) break;
+    relaxation_.tighten_by_ibp(index, relaxation_.all(index), z);
+    for (std::size_t id = layer.offset; id < layer.offset + layer.size; ++id) {
+      if (z.lower[id] > z.upper[id]) return false;
+    }
+    relaxation_.relax(index, z);
+  }
+  return true;
+}
+
+double StepEnumeration::count_values(const Box& z) const {
+  double count = 1;
+  for (const FusedLayer* layer : steps_) {
+    for (std::size_t n = 0; n < layer->size; ++n) {
+      const auto [lowest, highest] = layer->curve_of(n).range(range_of(*layer, n, z));
+      if (layer->is_operand[n]) count *= highest - lowest + 1;
+    }
+  }
+  return count;
+}
+
+std::optional<StepEnumeration::OpenStep> StepEnumeration::first_open_step(const Box& z) const {
+  for (const FusedLayer* layer : steps_) {
+    for (std::size_t n = 0; n < layer->size; ++n) {
+      const std::optional<Split> split = layer->curve_of(n).split(range_of(*layer, n, z));
+      if (split && layer->is_operand[n]) {
+        return OpenStep{.id = static_cast<NeuronId>(layer->offset + n), .split = *split};
+      }
+    }
+  }
+  return {};
+}
+
+bool StepEnumeration::is_refuted(const Constraint& constraint, const Box& inputs, const Box& z) const {
+  Number least;
+  const auto add = [&](const Term& term, double lower, double upper) {
+    const double end = term.coefficient.sign() > 0 ? lower : upper;
+    if (std::isfinite(end)) least = least + (term.coefficient * Number(end));
+    return std::isfinite(end);
+  };
+  for (const Term& term : constraint.inputs) {
+    if (!add(term, inputs.lower[term.index], inputs.upper[term.index])) return false;
+  }
+  for (const Term& term : constraint.outputs) {
+    const auto [lower, upper] = range_after_curve(problem_.fused.output(), term.index, z);
+    if (!add(term, lower, upper)) return false;
+  }
+  return constraint.strict ? least >= constraint.bound : least > constraint.bound;
+}
+
+bool StepEnumeration::reaches(const Box& inputs, const Box& target) {
+  Box z = target;
+  return propagate(inputs, z, false);
+}
+
+// Halves the box towards the inside of the steps' ranges, until its centre is there.
+std::vector<double> StepEnumeration::point_in(Box inputs, Box target) {
+  for (const FusedLayer* layer : steps_) {
+    for (std::size_t id = layer->offset; id < layer->offset + layer->size; ++id) {
+      const double margin = (target.upper[id] - target.lower[id]) / 64;
+      target.lower[id] += margin;
+      target.upper[id] -= margin;
+    }
+  }
+  constexpr int most_halvings = 200;
+  std::vector<double> centre = centre_of(inputs);
+  std::vector<double> widths(centre.size());
+  for (int halving = 0; halving < most_halvings && !stop_.stop_requested() && !reaches({centre, centre}, target);
+       ++halving) {
+    std::ranges::transform(inputs.upper, inputs.lower, widths.begin(), std::minus{});
+    const auto widest = static_cast<std::size_t>(std::ranges::max_element(widths) - widths.begin());
+    const double upper = std::exchange(inputs.upper[widest], centre[widest]);
+    if (!reaches(inputs, target)) {
+      inputs.lower[widest] = centre[widest];
+      inputs.upper[widest] = upper;
+    }
+    centre = centre_of(inputs);
+  }
+  return centre;
+}
+
+std::optional<Candidate> StepEnumeration::decide(Domain& domain) {
+  if (!problem_.fused.finite || domain.inputs.lower.empty()) return {};
+  std::vector<Box> stack(1);
+  Relaxation::reset(problem_.fused, stack.back());
+  if (!propagate(domain.inputs, stack.back(), false) || !(count_values(stack.back()) <= most_values)) return {};
+  while (!stack.empty()) {
+    if (stop_.stop_requested()) return {};
+    Box z = std::move(stack.back());
+    stack.pop_back();
+    if (const std::optional<OpenStep> step = first_open_step(z)) {
+      stack.emplace_back(z).lower[step->id] = step->split.start_of_upper;
+      stack.emplace_back(std::move(z)).upper[step->id] = step->split.end_of_lower;
+      continue;
+    }
+    if (!propagate(domain.inputs, z, true)) continue;
+    if (!std::isfinite(relaxation_.underflow())) return {};
+    const auto refutes = [&](std::uint32_t index) {
+      return is_refuted(problem_.query.constraints[index], domain.inputs, z);
+    };
+    for (const std::uint32_t index : domain.cases) {
+      if (std::ranges::any_of(problem_.query.regions[domain.region].cases[index], refutes)) continue;
+      return Candidate{.region = domain.region, .case_index = index, .inputs = point_in(domain.inputs, std::move(z))};
+    }
+  }
+  domain.cases.clear();
+  return {};
+}
+
+}  // namespace nir::verifier

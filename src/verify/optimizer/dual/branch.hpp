@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "src/verify/optimizer/dual/subnetwork.hpp"
+
+namespace nir::verifier::dual {
+
+/// A part of a subnetwork's domain with one goal, and the parameters from which to start bounding it.
+struct Branch {
+  struct Narrowed {
+    Interval range;
+    UnstableId unstable_id = 0;
+    float beta = 0;  ///< Positive for the upper end of the range, and negative for the lower.
+  };
+
+  static constexpr float alpha_steps = 254;
+
+  std::uint32_t goal = 0;
+  float bound = -std::numeric_limits<float>::infinity();  ///< An estimate.
+  float parent_bound = bound;
+  double share = 0;                  ///< Of the whole query.
+  std::vector<Narrowed> narrowed;    ///< Each slot at most once.
+  std::vector<std::uint8_t> alphas;  ///< By `UnstableId`, in steps.
+  std::vector<float> weights;        ///< Of the goal's rows, if there are several.
+
+  Interval range_of(const Subnetwork& subnetwork, UnstableId unstable_id) const;
+  void narrow(UnstableId unstable_id, Interval range);
+  std::size_t bytes() const;
+};
+
+/// The whole domain, with the lines that CROWN would take.
+Branch whole_domain(const Subnetwork& subnetwork, std::size_t goal);
+
+/// Where an unstable neuron's range can be split, if that would tighten its lines.
+std::optional<Split> split_of(const Subnetwork& subnetwork, UnstableId unstable_id, Interval range);
+
+}  // namespace nir::verifier::dual

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "src/verify/optimizer/dual/branch.hpp"
+#include "src/verify/optimizer/dual/lane_loops.hpp"
+#include "src/verify/optimizer/dual/objective.hpp"
+
+namespace nir::verifier::dual {
+
+/// How many steps of gradient ascent to take, and how long they are.
+struct OptimizerSettings {
+  int steps = 20;
+  float first_learning_rate = 0.5F;
+  float last_learning_rate = 0.1F;
+  /// It ends early when every bound is above this.
+  float enough = std::numeric_limits<float>::infinity();
+};
+
+/// Alpha-beta-CROWN for a batch of branches, one to a lane: gradient ascent in the slopes of the lines (alpha), the
+/// Lagrange multipliers of the splits (beta) and the weights of the constraints. Nothing here is trusted: a
+/// CertificateChecker proves its certificates.
+///
+/// A backward pass gives the bound. The gradient is a forward pass from the corner of the box where the bound is met,
+/// with each neuron replaced by the line that the backward pass chose.
+class Solver {
+ public:
+  explicit Solver(std::stop_token stop) : stop_(std::move(stop)) {}
+
+  /// Up to `block_lanes` branches. The subnetwork must outlive their use.
+  void load(const Subnetwork& subnetwork, std::span<const Branch> branches);
+
+  /// Ends at each lane's best parameters, with a backward pass.
+  void optimise(const OptimizerSettings& settings);
+
+  /// Bounds every lane with the parameters as they are.
+  void backward();
+
+  float bound(std::size_t lane) const { return bounds_[lane]; }
+
+  /// What the last backward pass certificates for the branch in a lane, until the next pass of any kind.
+  void certificate(std::size_t lane, const Branch& branch, Certificate& certificate) const;
+
+  /// Writes a lane's bound and parameters to its branch.
+  void save(std::size_t lane, Branch& branch) const;
+
+  /// In one lane, changes the range of a neuron and of those that are tied to it. Its beta stays.
+  void set_range(std::size_t lane, UnstableId unstable_id, Interval range);
+
+  /// Runs the real network, in each lane near where the last ascent found the relaxed one lowest. Returns the value of
+  /// the largest constraint, which is not positive at a counterexample.
+  Block try_lowest_points();
+  std::vector<double> lowest_point(std::size_t lane) const;
+
+  /// On a neuron's `h`, in the last backward pass.
+  const Block& coefficient(UnstableId unstable_id) const { return states_[unstable_id].coefficient; }
+  /// The mean of a neuron's `z` over the late forward passes, which nears the solution of the linear program.
+  const Block& mean_z(UnstableId unstable_id) const { return states_[unstable_id].mean_z; }
+
+  const Parameter& alpha(UnstableId unstable_id) const { return states_[unstable_id].alpha; }
+  /// Of a neuron that some lane has narrowed.
+  const Parameter& beta(UnstableId unstable_id) const { return splits_[split_index_[unstable_id]].beta; }
+
+  /// Calls `action` with a neuron's `Lines<float>` or, if a lane has narrowed it, its `Lines<Block>`.
+  decltype(auto) with_lines(UnstableId unstable_id, auto&& action) const {
+    const std::uint32_t index = split_index_[unstable_id];
+    return index == not_split ? action(subnetwork_->unstable[unstable_id].lines) : action(splits_[index].lines);
+  }
+
+  FactorRange factor_range(UnstableId unstable_id) const {
+    return with_lines(unstable_id, [](const auto& lines) {
+      FactorRange range;
+      for_each_lane([&](std::size_t lane) {
+        range.centre[lane] = (in_lane(lines.lower, lane) + in_lane(lines.upper, lane)) / 2;
+        range.radius[lane] = (in_lane(lines.upper, lane) - in_lane(lines.lower, lane)) / 2;
+      });
+      return range;
+    });
+  }
+
+  double operations() const { return 2 * block_lanes * static_cast<double>(multiply_adds_); }
+
+ private:
+  struct State {
+    Parameter alpha;
+    Block coefficient{};
+    Block mean_z{};
+  };
+
+  /// What a neuron needs once a lane has narrowed it.
+  struct SplitState {
+    UnstableId unstable_id = 0;
+    Parameter beta;
+    // Beta may be negative only where the lower end was moved, and positive only where the upper one was.
+    Block least_beta{};
+    Block greatest_beta{};
+    Block step_size{};  // The scale of its steps.
+    Lines<Block> lines;
+  };
+
+  /// What one forward pass does to the parameters.
+  struct Step {
+    Block improved{};  // Positive where they are the best so far.
+    float rate = 0;
+    float mean_share = 0;  // Of this pass in the running means.
+  };
+
+  static constexpr std::uint32_t not_split = UINT32_MAX;
+
+  SplitState& split_state(UnstableId unstable_id);
+  void set_lines(std::size_t lane, UnstableId unstable_id, Interval range);
+  void set_step_sizes();
+  void keep_best(const Block& improved);
+  void apply(std::span<const PackedMap> maps, const Subnetwork::PackedLayer& packed);
+  void scale(const Subnetwork::PackedLayer& packed);
+  void for_each_unstable(const Subnetwork::PackedLayer& packed, const auto& action);
+  void relax_backward(const Subnetwork::PackedLayer& packed);
+  void relax_forward(const Subnetwork::PackedLayer& packed, const Step& step);
+  static void move_alpha(Parameter& alpha, const Block& gradient, const Step& step);
+  static void move_beta(SplitState& split, const Block& z, const Step& step);
+  void forward(const Step& step);
+  void activate(const Subnetwork::PackedLayer& packed);
+
+  std::stop_token stop_;
+  const Subnetwork* subnetwork_ = nullptr;
+  std::size_t lanes_ = 0;
+  Objective objective_;
+  std::vector<Block> values_;  // By neuron: coefficients in a backward pass, and values in a forward one.
+  std::vector<Block> points_;  // By input.
+  std::vector<State> states_;
+  std::vector<SplitState> splits_;
+  std::vector<std::uint32_t> split_index_;
+  Block bounds_{};
+  std::uint64_t multiply_adds_ = 0;
+};
+
+}  // namespace nir::verifier::dual

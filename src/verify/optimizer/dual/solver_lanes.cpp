@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "src/verify/optimizer/dual/solver.hpp"
+
+namespace nir::verifier::dual {
+
+Solver::SplitState& Solver::split_state(UnstableId unstable_id) {
+  if (split_index_[unstable_id] == not_split) {
+    split_index_[unstable_id] = static_cast<std::uint32_t>(splits_.size());
+    SplitState& split = splits_.emplace_back();
+    const Lines<float>& lines = subnetwork_->unstable[unstable_id].lines;
+    split.unstable_id = unstable_id;
+    split.lines.lower = filled(lines.lower);
+    split.lines.upper = filled(lines.upper);
+    split.lines.gap = filled(lines.gap);
+    for (std::size_t i = 0; i < line_count(subnetwork_->layer_of(unstable_id).kind); ++i) {
+      split.lines.slopes[i] = filled(lines.slopes[i]);
+      split.lines.intercepts[i] = filled(lines.intercepts[i]);
+    }
+  }
+  return splits_[split_index_[unstable_id]];
+}
+
+void Solver::set_lines(std::size_t lane, UnstableId unstable_id, Interval range) {
+  const FusedLayer& layer = subnetwork_->layer_of(unstable_id);
+  const Lines<float> lines = lines_over(layer, subnetwork_->neuron_of(unstable_id), range);
+  SplitState& split = split_state(unstable_id);
+  split.lines.lower[lane] = lines.lower;
+  split.lines.upper[lane] = lines.upper;
+  split.lines.gap[lane] = lines.gap;
+  for (std::size_t i = 0; i < line_count(layer.kind); ++i) {
+    split.lines.slopes[i][lane] = lines.slopes[i];
+    split.lines.intercepts[i][lane] = lines.intercepts[i];
+  }
+}
+
+void Solver::set_range(std::size_t lane, UnstableId unstable_id, Interval range) {
+  const Subnetwork::UnstableNeuron& neuron = subnetwork_->unstable[unstable_id];
+  set_lines(lane, unstable_id, range);
+  for (const UnstableId tied : neuron.tied) set_lines(lane, tied, subnetwork_->tied_range(tied, range));
+  SplitState& split = split_state(unstable_id);
+  const bool negative_slope = subnetwork_->layer_of(unstable_id).kind == LayerKind::relu;
+  const auto was_moved = [&](double end) { return neuron.was_split && (!negative_slope || end == 0); };
+  constexpr float any = std::numeric_limits<float>::max();
+  split.least_beta[lane] = range.lower > neuron.range.lower || was_moved(range.lower) ? -any : 0;
+  split.greatest_beta[lane] = range.upper < neuron.range.upper || was_moved(range.upper) ? any : 0;
+}
+
+void Solver::load(const Subnetwork& subnetwork, std::span<const Branch> branches) {
+  subnetwork_ = &subnetwork;
+  lanes_ = branches.size();
+  values_.resize(subnetwork.size);
+  points_.assign(subnetwork.inputs.size(), Block{});
+  states_.resize(subnetwork.unstable.size());
+  splits_.clear();
+  split_index_.assign(states_.size(), not_split);
+  objective_.load(subnetwork, branches);
+  for (UnstableId unstable_id = 0; unstable_id < states_.size(); ++unstable_id) {
+    Parameter& alpha = states_[unstable_id].alpha;
+    alpha.value = alpha.momentum = alpha.peak = states_[unstable_id].mean_z = Block{};
+    for (std::size_t lane = 0; lane < lanes_; ++lane) alpha.value[lane] = branches[lane].alphas[unstable_id];
+    for_each_lane([&](std::size_t lane) { alpha.value[lane] /= Branch::alpha_steps; });
+  }
+  for (std::size_t lane = 0; lane < lanes_; ++lane) {
+    for (const Branch::Narrowed& narrowed : branches[lane].narrowed) {
+      set_range(lane, narrowed.unstable_id, narrowed.range);
+      split_state(narrowed.unstable_id).beta.value[lane] = narrowed.beta;
+    }
+  }
+}
+
+void Solver::save(std::size_t lane, Branch& branch) const {
+  branch.bound = std::isnan(bound(lane)) ? -std::numeric_limits<float>::infinity() : bound(lane);
+  for (UnstableId unstable_id = 0; unstable_id < states_.size(); ++unstable_id) {
+    branch.alphas[unstable_id] =
+        static_cast<std::uint8_t>(std::lrint(states_[unstable_id].alpha.value[lane] * Branch::alpha_steps));
+  }
+  for (Branch::Narrowed& narrowed : branch.narrowed) {
+    narrowed.beta = splits_[split_index_[narrowed.unstable_id]].beta.value[lane];
+  }
+  for (std::size_t row = 0; row < branch.weights.size(); ++row) branch.weights[row] = objective_.weight(lane, row);
+}
+
+void Solver::certificate(std::size_t lane, const Branch& branch, Certificate& certificate) const {
+  const Goal& goal = subnetwork_->goals[branch.goal];
+  certificate.clear();
+  if (goal.target) certificate.objective.push_back(*goal.target);
+  for (std::size_t row = 0; row < goal.constraints.size(); ++row) {
+    certificate.constraints.push_back({.constraint = goal.constraints[row], .weight = objective_.weight(lane, row)});
+  }
+  for (const Subnetwork::UnstableNeuron& neuron : subnetwork_->unstable) {
+    const double objective = goal.target && goal.target->id == neuron.id ? goal.target->value : 0;
+    certificate.multipliers.push_back({.id = neuron.id, .value = values_[neuron.index][lane] - objective});
+  }
+  for (const Branch::Narrowed& narrowed : branch.narrowed) {
+    const auto add = [&](UnstableId unstable_id, Interval range) {
+      certificate.ranges.push_back(
+          {.id = subnetwork_->unstable[unstable_id].id, .lower = range.lower, .upper = range.upper});
+    };
+    add(narrowed.unstable_id, narrowed.range);
+    for (const UnstableId tied : subnetwork_->unstable[narrowed.unstable_id].tied) {
+      add(tied, subnetwork_->tied_range(tied, narrowed.range));
+    }
+  }
+}
+
+std::vector<double> Solver::lowest_point(std::size_t lane) const {
+  const Box& box = subnetwork_->box;
+  std::vector<double> shares(box.lower.size(), 0.5);
+  for (std::size_t i = 0; i < points_.size(); ++i) {
+    shares[subnetwork_->inputs[i]] = std::clamp((points_[i][lane] + 1.0) / 2, 0.0, 1.0);
+  }
+  for (std::size_t i = 0; i < shares.size(); ++i) shares[i] = std::lerp(box.lower[i], box.upper[i], shares[i]);
+  return shares;
+}
+
+}  // namespace nir::verifier::dual

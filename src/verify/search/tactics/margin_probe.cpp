@@ -1,0 +1,92 @@
+#include "src/verify/search/tactics/margin_probe.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <ranges>
+#include <utility>
+
+#include "src/verify/bounds/exact.hpp"
+#include "src/verify/bounds/propagator.hpp"
+
+namespace nir::verifier {
+namespace {
+
+constexpr std::size_t boxes_per_probe = 64;
+constexpr std::size_t neurons_to_run = 1 << 20;
+constexpr std::int64_t exact_operations = 100'000;
+
+class MarginProbe final : public Tactic {
+ public:
+  MarginProbe(const TacticContext& context, std::atomic<bool>& hopeless)
+      : problem_(context.problem),
+        stop_(context.stop),
+        propagator_(problem_.fused, problem_.query, stop_),
+        hopeless_(hopeless) {}
+
+  void before_box(Domain& domain, Findings& findings) override {
+    if (boxes_++ % boxes_per_probe == 0 || hopeless_) probe(domain, findings);
+  }
+
+  void tighten(Domain& domain, unsigned /*effort*/, Findings& findings) override { probe(domain, findings); }
+
+ private:
+  // The centre of the box, and then the corner to which the linear bound there points.
+  void probe(const Domain& domain, Findings& findings) {
+    std::vector<double> point = centre_of(domain.inputs);
+    if (!hopeless_) try_point(domain, point, findings);
+    if (!hopeless_ && !propagator_.linear_bounds().empty()) {
+      const LinearBound& linear_bound = propagator_.linear_bounds().front();
+      for (std::size_t i = 0; i < point.size(); ++i) {
+        point[i] = linear_bound.weights[i] > 0 ? domain.inputs.lower[i] : domain.inputs.upper[i];
+      }
+      try_point(domain, point, findings);
+    }
+    if (hopeless_) findings.give_up = "somewhere its margin is smaller than what rounding may change";
+  }
+
+  void try_point(const Domain& domain, const std::vector<double>& point, Findings& findings) {
+    Domain single{.region = domain.region, .cases = domain.cases, .inputs = {.lower = point, .upper = point}};
+    PassObserver unobserved;
+    propagator_.propagate(single, unobserved);
+    WorkBudget budget{.operations = exact_operations, .stop = stop_};
+    if (!single.proved()) decide_exactly(problem_, single, budget);
+    if (single.proved() || stop_.stop_requested()) return;
+    hopeless_ = true;
+    for (const std::uint32_t index : single.cases) {
+      findings.candidates.push_back({.region = domain.region, .case_index = index, .inputs = point});
+    }
+    Box region;
+    enclose(problem_.query.regions[domain.region], region);
+    for (const Box& box : {domain.inputs, region}) sample(single, box, findings);
+  }
+
+  // No gradient leads to a counterexample that only rounding makes, so the model is run at random.
+  void sample(const Domain& open, const Box& box, Findings& findings) {
+    const std::size_t runs = std::clamp<std::size_t>(neurons_to_run / problem_.fused.neuron_count, 16, 1024);
+    for (std::size_t run = 0; run < runs; ++run) {
+      Candidate candidate{.region = open.region, .case_index = open.cases[run % open.cases.size()]};
+      for (const auto [lower, upper] : std::views::zip(box.lower, box.upper)) {
+        // A fifth of the inputs lie on each face.
+        const double share = std::clamp(std::uniform_real_distribution(-1.0 / 3, 4.0 / 3)(random_), 0.0, 1.0);
+        candidate.inputs.push_back(std::lerp(lower, upper, share));
+      }
+      findings.candidates.push_back(std::move(candidate));
+    }
+  }
+
+  const Problem& problem_;
+  std::stop_token stop_;
+  Propagator propagator_;
+  std::atomic<bool>& hopeless_;
+  std::size_t boxes_ = 0;
+  std::minstd_rand random_;
+};
+
+}  // namespace
+
+std::unique_ptr<Tactic> make_margin_probe(const TacticContext& context, std::atomic<bool>& hopeless) {
+  return std::make_unique<MarginProbe>(context, hopeless);
+}
+
+}  // namespace nir::verifier

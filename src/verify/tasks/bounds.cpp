@@ -1,0 +1,132 @@
+#include "src/verify/tasks/bounds.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <ranges>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+#include <nir/bounds.hpp>
+#include <nir/diagnostic.hpp>
+
+#include "src/verify/bounds/conditioning.hpp"
+#include "src/verify/bounds/problem.hpp"
+#include "src/verify/bounds/undefined.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/optimizer/sweep.hpp"
+
+namespace nir::verifier {
+namespace {
+
+constexpr dual::OptimizerSettings settings{.steps = 16, .first_learning_rate = 0.5F, .last_learning_rate = 0.1F};
+
+void check_fit(const Box& inputs, std::size_t size) {
+  if (inputs.lower.size() != size || inputs.upper.size() != size) {
+    throw Error(Failure::usage, "query-mismatch",
+                fmt::format("the box has {} lower and {} upper bounds, but the model has {} inputs",
+                            inputs.lower.size(), inputs.upper.size(), size));
+  }
+  for (std::size_t i = 0; i < size; ++i) {
+    if (inputs.lower[i] <= inputs.upper[i]) continue;
+    throw Error(Failure::usage, "empty-box",
+                fmt::format("input {} has no value from {} to {}", i, inputs.lower[i], inputs.upper[i]));
+  }
+}
+
+Box bound_neurons(const FusedNetwork& network, const Box& inputs, const BoundsOptions& options) {
+  check_fit(inputs, network.input_size());
+  const auto wanted = [&](std::size_t layer, std::span<const Neuron> unstable) {
+    if (!options.all_layers && layer + 1 < network.layers.size()) return std::ranges::to<std::vector>(unstable);
+    return std::ranges::to<std::vector>(std::views::iota(Neuron{0}, static_cast<Neuron>(network.layers[layer].size)));
+  };
+  Domain domain{.inputs = inputs};
+  Sweep sweep(network, options.threads, options.stop);
+  sweep.run(domain, options.method == BoundMethod::interval ? Sweep::Plan{} : Sweep::Plan{.by_crown = wanted});
+  if (options.method == BoundMethod::alpha && network.finite) {
+    sweep.run(domain, {.by_crown = wanted, .by_alpha_crown = wanted, .effort = {.settings = settings}});
+  }
+  return std::move(domain.pre_activations);
+}
+
+Box ranges_of(const FusedNetwork& network, const FusedLayer& layer, const Box& z) {
+  Box box{.lower = std::vector(layer.size, -infinity), .upper = std::vector(layer.size, infinity)};
+  for (Neuron n = 0; n < layer.size && network.finite; ++n) {
+    std::tie(box.lower[n], box.upper[n]) = range_after_curve(layer, n, z);
+  }
+  return box;
+}
+
+FusedNetwork fuse_for(const Network& network, const BoundsOptions& options) {
+  FusedNetwork fused = fuse(network, options.all_layers ? Fusion::keep_every_layer : Fusion::merge_layers);
+  return keeps_all_that_may_fail(network, fused) ? std::move(fused) : fuse(network, Fusion::keep_every_layer);
+}
+
+Bounds bounds_of(const Network& network, const FusedNetwork& fused, const Box& inputs, const Box& z,
+                 const BoundsOptions& options) {
+  const auto ranges = [&](LayerId id) {
+    return id == Network::input ? inputs : ranges_of(fused, fused.layers[fused.layer_of[id]], z);
+  };
+  Bounds bounds{.output = ranges(network.output()), .arithmetic = network.arithmetic()};
+  for (LayerId id = 0; options.all_layers && id < network.layers().size(); ++id) bounds.layers.push_back(ranges(id));
+  forget_what_may_be_undefined(network, fused, z, bounds);
+  return bounds;
+}
+
+CheckedBounds bounds_over(const Network& network, const Query& query, const BoundsOptions& options, bool checked) {
+  if (query.regions.empty()) {
+    throw Error(Failure::usage, "vacuous-query", "the query's bounds contradict each other, so its region is empty");
+  }
+  const FusedNetwork fused = fuse_for(network, options);
+  Box neurons;
+  CheckedBounds hull;
+  for (Box inputs; const Region& region : query.regions) {
+    enclose(region, inputs);
+    Box z = bound_neurons(fused, inputs, options);
+    Bounds bounds = bounds_of(network, fused, inputs, z, options);
+    if (neurons.lower.empty()) {
+      neurons = std::move(z);
+      hull.bounds = std::move(bounds);
+      continue;
+    }
+    widen(neurons, z);
+    if (hull.bounds.reason.empty()) hull.bounds.reason = bounds.reason;
+    widen(hull.bounds.output, bounds.output);
+    for (auto [kept, box] : std::views::zip(hull.bounds.layers, bounds.layers)) widen(kept, box);
+  }
+  if (!checked || !notes_rounding(network)) return hull;
+  // An error matters only beside the end of a range that it could cross.
+  const auto sizes = [&](std::size_t samples) {
+    std::vector<double> found = typical_sizes(query, network, samples);
+    for (auto [size, lower, upper] : std::views::zip(found, hull.bounds.output.lower, hull.bounds.output.upper)) {
+      size = std::max(size, std::min(std::abs(lower), std::abs(upper)));
+    }
+    return found;
+  };
+  hull.lost_precision = find_lost_precision({network, fused, hull_of(query), neurons}, sizes);
+  return hull;
+}
+
+}  // namespace
+
+CheckedBounds compute_checked_bounds(const Network& network, const Query& query, const BoundsOptions& options) {
+  return bounds_over(network, query, options, true);
+}
+
+}  // namespace nir::verifier
+
+namespace nir {
+
+Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOptions& options) {
+  const verifier::FusedNetwork fused = verifier::fuse_for(network, options);
+  return verifier::bounds_of(network, fused, inputs, verifier::bound_neurons(fused, inputs, options), options);
+}
+
+Bounds compute_bounds(const Network& network, const Query& query, const BoundsOptions& options) {
+  return verifier::bounds_over(network, query, options, false).bounds;
+}
+
+}  // namespace nir

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include <nir/bounds.hpp>
+
+#include "src/verify/bounds/grid.hpp"
+#include "src/verify/reduce/quantized/input_codes.hpp"
+
+namespace nir::verifier {
+
+/// A box of float32 inputs, cut into cells within which some models' first quantizers give the same codes throughout.
+/// To such a model, a cell is one input.
+class CodeCells {
+ public:
+  /// Neighbouring cells that form a box: for each input, the positions of its first and its last.
+  struct Block {
+    std::vector<std::uint32_t> first;
+    std::vector<std::uint32_t> last;
+
+    bool is_one_cell() const { return first == last; }
+    /// Across the side with the most cells.
+    std::pair<Block, Block> halves() const;
+  };
+
+  /// Each model must quantize every input that varies. Nothing if there are more cells than `most`, or after a stop.
+  static std::optional<CodeCells> cut(const Box& box, std::span<InputCodes* const> models, std::size_t most,
+                                      const std::stop_token& stop);
+
+  std::size_t count() const { return count_; }
+  Block whole() const;
+  Block block_of(std::size_t cell) const;
+  Box box_of(const Block& block) const;
+  std::vector<double> middle_of(std::size_t cell) const;
+
+  /// The next cell down along each input that has one, with that input.
+  std::vector<std::pair<std::size_t, std::size_t>> neighbours_below(std::size_t cell) const;
+
+  void for_each_cell(const Block& block, auto&& visit) const {
+    std::vector<std::uint32_t> at = block.first;
+    std::size_t cell = 0;
+    for (const std::size_t input : varying_) cell += at[input] * strides_[input];
+    for (bool more = true; more;) {
+      visit(cell);
+      more = false;
+      for (const std::size_t input : varying_) {
+        more = at[input] < block.last[input];
+        cell = more ? cell + strides_[input] : cell - ((at[input] - block.first[input]) * strides_[input]);
+        at[input] = more ? at[input] + 1 : block.first[input];
+        if (more) break;
+      }
+    }
+  }
+
+ private:
+  std::size_t position(std::size_t cell, std::size_t input) const {
+    return cell / strides_[input] % runs_[input].size();
+  }
+
+  std::vector<std::vector<Grid::Run>> runs_;  // By input, rising.
+  std::vector<std::size_t> strides_;
+  std::vector<std::size_t> varying_;  // The inputs with more than one run.
+  std::size_t count_ = 1;
+};
+
+}  // namespace nir::verifier

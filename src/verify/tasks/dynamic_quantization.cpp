@@ -1,0 +1,117 @@
+#include "src/verify/tasks/dynamic_quantization.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include <nir/builder.hpp>
+#include <nir/evaluator.hpp>
+#include <nir/lower.hpp>
+#include <nir/ops/binary.hpp>
+#include <nir/ops/cast.hpp>
+#include <nir/ops/convolution.hpp>
+#include <nir/ops/linear.hpp>
+#include <nir/ops/quantized.hpp>
+#include <nir/ops/quantized_microsoft.hpp>
+
+#include "nir/splice.hpp"
+#include "src/verify/attack/attack.hpp"
+#include "src/verify/bounds/problem.hpp"
+#include "src/verify/search/search.hpp"
+
+namespace nir::verifier {
+namespace {
+
+namespace microsoft = op::microsoft;
+
+constexpr std::size_t descents_per_case = 256;
+constexpr std::size_t least_descents = 4096;
+constexpr int descent_steps = 60;
+
+bool is_dynamic(const Node& node) {
+  return node.op.is<op::DynamicQuantizeLinear>() || node.op.is<microsoft::DynamicQuantizeMatMul>();
+}
+
+/// Weights less their zero points, which run along `axis`.
+Value centred(Builder& builder, Value weights, Value zero_point, std::int64_t axis) {
+  const Extents extents = zero_point ? zero_point.type().extents().value_or(Extents()) : Extents();
+  const Value one = builder.constant(Tensor::of(extents, std::vector(element_count(extents), 1.0F)));
+  return builder.add(op::DequantizeLinear{.axis = axis}, {weights, one, zero_point});
+}
+
+Value scaled_product(Builder& builder, Value left, Value right, const Values& scales, Value bias) {
+  Value result = builder.add(op::MatMul{}, {left, right});
+  for (const Value scale : scales) result = builder.add(op::Mul{}, {result, scale});
+  return bias ? builder.add(op::Add{}, {result, bias}) : result;
+}
+
+/// A dynamic quantizer gives its operand itself, with a scale of one, and the products that read it become float ones.
+std::optional<Values> in_floats(Builder& builder, const Graph& /*graph*/, const Node& node, const Values& copies) {
+  Values in = copies_of(node.inputs, copies);
+  if (in.empty() || !in[0] || in[0].type().element != ElementType::float32) return {};
+  in.resize(std::max<std::size_t>(in.size(), 7));  // So that those left off the end read as omitted.
+  if (node.op.is<op::DynamicQuantizeLinear>()) {
+    return Values{in[0], builder.constant(Tensor::scalar(1.0F)), builder.constant(Tensor::scalar(std::uint8_t{0}))};
+  }
+  if (node.op.is<op::MatMulInteger>()) {
+    return Values{builder.add(op::MatMul{}, {in[0], centred(builder, in[1], in[3], -1)})};
+  }
+  if (node.op.is<op::ConvInteger>()) {
+    const Op conv = Op::make(op::Conv::schema, node.op.attributes());
+    return Values{builder.add(conv, {in[0], centred(builder, in[1], in[3], 0)})};
+  }
+  if (node.op.is<microsoft::MatMulIntegerToFloat>()) {
+    return Values{scaled_product(builder, in[0], centred(builder, in[1], in[5], -1), {in[2], in[3]}, in[6])};
+  }
+  if (node.op.is<microsoft::DynamicQuantizeMatMul>()) {
+    return Values{scaled_product(builder, in[0], centred(builder, in[1], in[3], -1), {in[2]}, in[4])};
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<Graph> without_dynamic_quantization(const Graph& graph) {
+  if (std::ranges::none_of(graph.nodes(), is_dynamic)) return {};
+  try {
+    return rewritten(graph, fold_constants, {.keep_names = false, .rewrite = in_floats});
+  } catch (const Error&) {  // Something other than a product reads the codes.
+    return {};
+  }
+}
+
+VerifyResult attack_through(const Graph& floats, const Query& query, const Runnable& model, const Deadline& deadline) {
+  const Network network = lower(floats);
+  check_fit(query, network);
+  const FusedNetwork fused = fuse(network);
+  const Problem problem{.query = query, .network = network, .fused = fused, .input_types = model.input_types};
+  std::vector<Attack::Target> targets;
+  for (const auto& [index, region] : std::views::enumerate(query.regions)) {
+    for (std::uint32_t i = 0; i < region.cases.size(); ++i) {
+      targets.push_back({.region = static_cast<std::size_t>(index), .case_index = i});
+    }
+  }
+  if (targets.empty()) return {.verdict = Verdict::unsat};
+
+  Attack attack(problem, 0, deadline.token());
+  Box box;
+  for (std::size_t made = 0;
+       made < std::max(least_descents, descents_per_case * targets.size()) && !deadline.expired();) {
+    for (; !attack.full(); ++made) {
+      Attack::Target target = targets[made % targets.size()];
+      enclose(query.regions[target.region], box);
+      target.box = &box;
+      attack.add_random_start(target);
+    }
+    attack.run(descent_steps);
+    for (std::size_t start = 0; start < attack.outcomes().size() && !deadline.expired(); ++start) {
+      if (std::optional<Witness> witness = replay(problem, model, attack.best_point(start), Origin::search)) {
+        return {.verdict = Verdict::sat, .witness = std::move(witness)};
+      }
+    }
+  }
+  return {
+      .reason =
+          "the attack found no counterexample, and nir proves nothing of a model that chooses its scales as it runs"};
+}
+
+}  // namespace nir::verifier

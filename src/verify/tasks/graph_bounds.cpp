@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <string>
+#include <utility>
+
+#include <nir/bounds.hpp>
+#include <nir/lower.hpp>
+
+#include "src/passes/inlining.hpp"
+#include "src/passes/names.hpp"
+#include "src/verify/bounds/domain.hpp"
+#include "src/verify/bounds/undefined.hpp"
+#include "src/verify/lower/plan.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/reduce/quantized/point_runner.hpp"
+#include "src/verify/tasks/bounds.hpp"
+#include "src/verify/tasks/cross_check.hpp"
+#include "src/verify/tasks/prepared_model.hpp"
+#include "src/verify/tasks/single_point.hpp"
+
+namespace nir::verifier {
+namespace {
+
+/// Widens the ranges of each named value by those that it has in another network, unless that has no such value.
+void widen_by_name(const Network& network, Bounds& bounds, const Network& other, const Bounds& others) {
+  std::map<std::string, std::pair<const Layer::Value*, const Box*>> by_name;
+  for (const auto& [layer, box] : std::views::zip(other.layers(), others.layers)) {
+    for (const Layer::Value& value : layer.values) by_name[value.name] = {&value, &box};
+  }
+  for (auto [layer, box] : std::views::zip(network.layers(), bounds.layers)) {
+    for (const Layer::Value& value : layer.values) {
+      const auto found = by_name.find(value.name);
+      if (found == by_name.end() || found->second.first->shape != value.shape) continue;
+      const auto [twin, twins] = found->second;
+      for (std::size_t i = 0; i < value.size(); ++i) {
+        box.lower[value.offset + i] = std::min(box.lower[value.offset + i], twins->lower[twin->offset + i]);
+        box.upper[value.offset + i] = std::max(box.upper[value.offset + i], twins->upper[twin->offset + i]);
+      }
+    }
+  }
+}
+
+void forget(Box& box) {
+  std::ranges::fill(box.lower, -infinity);
+  std::ranges::fill(box.upper, infinity);
+}
+
+class GraphBounder {
+ public:
+  GraphBounder(const Graph& graph, const Network& network, const Query& query, const BoundsOptions& options)
+      : graph_(graph), network_(network), query_(query), options_(options), point_(single_point(graph, query)) {}
+
+  Bounds run() && {
+    result_.runtimes = runtimes_to_cover(graph_, options_.runtime);
+    result_.arithmetic = network_.arithmetic();
+    result_.output = nothing(network_.output_size());
+    for (const Layer& layer : network_.layers()) {
+      if (options_.all_layers) result_.layers.push_back(nothing(layer.size));
+    }
+    bool has_written = false;
+    bool has_reference_bounds = false;
+    for (const Runtime runtime : result_.runtimes) {
+      const runtime::Execution execution = runtime::execution_of(graph_, runtime);
+      if (!execution.unknown.empty()) {
+        result_.reason = to_string(execution.unknown.front());
+        forget(result_.output);
+        std::ranges::for_each(result_.layers, forget);
+        break;
+      }
+      if ((execution.is_as_written && has_written) || (execution.within_reference && has_reference_bounds)) continue;
+      has_written = has_written || execution.is_as_written;
+      has_reference_bounds = has_reference_bounds || (runtime == Runtime::reference && !point_);
+      const bool is_exact = options_.runtime && !execution.is_guess;
+      add(is_exact ? execution.graph : execution.enclosure.value_or(execution.graph), execution.is_as_written);
+    }
+    for (Box& box : result_.layers) {
+      for (auto [lower, upper] : std::views::zip(box.lower, box.upper)) {
+        if (lower > upper) std::swap(lower, upper);  // No runtime has this value.
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  static Box nothing(std::size_t size) {
+    return {.lower = std::vector(size, infinity), .upper = std::vector(size, -infinity)};
+  }
+
+  void add(const Graph& graph, bool is_as_written) {
+    const bool is_quantized = network_.arithmetic() == Arithmetic::quantized;
+    std::optional<Box> at_point;
+    if (point_ && is_quantized && options_.arithmetic != Arithmetic::float32)
+      at_point = PointRunner(passes::inline_bodies(graph)).hull(*point_);
+    if (at_point && at_point->lower == at_point->upper && !options_.all_layers) {
+      widen(result_.output, *at_point);
+      return;
+    }
+    const bool in_float32 = options_.arithmetic == Arithmetic::float32;
+    const auto lowered = [&](Arithmetic arithmetic) {
+      return lower(graph, {.name_every_value = options_.all_layers, .arithmetic = arithmetic});
+    };
+    Network network =
+        is_as_written && !in_float32 ? network_ : lowered(in_float32 ? Arithmetic::float32 : network_.arithmetic());
+    cross_check(graph, network, query_, options_.stop);
+    auto [bounds, lost] = options_.arithmetic ? CheckedBounds{compute_bounds(network, query_, options_)}
+                                              : compute_checked_bounds(network, query_, options_);
+    if (lost) {
+      result_.reason = to_string(*lost) + ", so the ranges allow for the worst rounding";
+      network = lowered(Arithmetic::float32);
+      bounds = compute_bounds(network, query_, options_);
+    }
+    if (network.arithmetic() == Arithmetic::float32) {
+      const std::vector<Diagnostic> unbounded = lowering::make_plan(graph, Arithmetic::float32).opaque_nodes;
+      if (!unbounded.empty() && !lost) result_.reason = to_string(unbounded.front());
+    }
+    if (result_.reason.empty()) result_.reason = bounds.reason;
+    result_.arithmetic = std::max(result_.arithmetic, network.arithmetic());
+    for (std::size_t i = 0; at_point && i < at_point->lower.size(); ++i) {
+      bounds.output.lower[i] = std::max(bounds.output.lower[i], at_point->lower[i]);
+      bounds.output.upper[i] = std::min(bounds.output.upper[i], at_point->upper[i]);
+    }
+    widen(result_.output, bounds.output);
+    if (network.layers().data() != network_.layers().data()) {
+      widen_by_name(network_, result_, network, bounds);
+      return;
+    }
+    for (auto [kept, box] : std::views::zip(result_.layers, bounds.layers)) widen(kept, box);
+  }
+
+  const Graph& graph_;
+  const Network& network_;
+  const Query& query_;
+  const BoundsOptions& options_;
+  std::optional<std::vector<double>> point_;
+  Bounds result_;
+};
+
+}  // namespace
+}  // namespace nir::verifier
+
+namespace nir {
+
+Bounds compute_bounds(const Graph& graph, const Network& network, const Query& query, const BoundsOptions& options) {
+  passes::require_same_order({.inputs = query.inputs}, graph);
+  Bounds bounds = verifier::GraphBounder(graph, network, query, options).run();
+  if (options.arithmetic != Arithmetic::real) verifier::forget_what_runs_to_nan(graph, network, query, bounds);
+  return bounds;
+}
+
+}  // namespace nir

@@ -1,0 +1,142 @@
+#include "src/verify/tasks/prepared_model.hpp"
+
+#include <ranges>
+
+#include <fmt/format.h>
+#include <nir/lower.hpp>
+
+#include "src/passes/names.hpp"
+#include "src/verify/attack/runnable.hpp"
+#include "src/verify/resources/deadline.hpp"
+#include "src/verify/search/search.hpp"
+#include "src/verify/tasks/cross_check.hpp"
+#include "src/verify/tasks/single_point.hpp"
+#include "src/verify/tasks/verify_graph.hpp"
+
+namespace nir::verifier {
+
+std::vector<Runtime> runtimes_to_cover(const Graph& graph, std::optional<Runtime> asked) {
+  return asked ? std::vector{*asked} : runtimes_for(graph);
+}
+
+const FusedNetwork& PreparedGraph::fused() const {
+  std::call_once(is_fused_, [this] { fused_ = fuse(network_); });
+  return fused_;
+}
+
+Runnable PreparedGraph::runnable() const { return verifier::runnable(graph_, network_); }
+
+void PreparedGraph::check_lowering(const Query& query, const std::stop_token& stop) const {
+  std::call_once(is_checked_, [&] { cross_check(graph_, network_, query, stop); });
+}
+
+VerifyResult PreparedGraph::verify(const Query& query, const VerifyOptions& options) const {
+  const Deadline deadline(options);
+  check_lowering(query, options.stop);
+  return verify_graph(graph_, {.query = query, .network = network_, .fused = fused()}, deadline.rest());
+}
+
+const runtime::Execution& PreparedModel::execution_of(Runtime runtime) const {
+  const std::scoped_lock lock(mutex_);
+  if (!executions_.contains(runtime)) executions_.emplace(runtime, runtime::execution_of(written_.graph(), runtime));
+  return executions_.at(runtime);
+}
+
+const PreparedGraph& PreparedModel::prepared(const Graph& graph) const {
+  const std::scoped_lock lock(mutex_);
+  if (!rewritten_.contains(&graph)) {
+    rewritten_.try_emplace(&graph, graph, lower(graph, {.arithmetic = written_.network().arithmetic()}));
+  }
+  return rewritten_.at(&graph);
+}
+
+const PreparedGraph& PreparedModel::prepared(const runtime::Execution& execution) const {
+  return execution.is_as_written ? written_ : prepared(execution.graph);
+}
+
+const PreparedGraph& PreparedModel::replayed(const VerifyOptions& options) const {
+  return prepared(execution_of(options.runtime.value_or(Runtime::reference)));
+}
+
+VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const Query& query,
+                                      const VerifyOptions& options) const {
+  const bool is_replayed = execution.runtime == options.runtime.value_or(Runtime::reference);
+  if (!execution.unknown.empty()) {
+    VerifyResult result = is_replayed ? prepared(execution).verify(query, options) : VerifyResult();
+    if (result.witness) return result;
+    result.verdict = Verdict::unknown;
+    result.reason = to_string(execution.unknown.front());
+    return result;
+  }
+  const bool is_exact = (is_replayed && !execution.is_guess) || !execution.enclosure;
+  if (written_.network().arithmetic() == Arithmetic::quantized && !wants_float32(query, options) &&
+      !options.require_float32_query) {
+    std::optional<VerifyResult> result = decide_single_point(execution.graph, query);
+    if (result && (is_exact || result->witness)) return *std::move(result);
+    if (result) result = decide_single_point(*execution.enclosure, query);
+    if (result && !result->witness) return *std::move(result);
+  }
+  if (is_exact) return prepared(execution).verify(query, options);
+
+  const Deadline deadline(options);
+  VerifyResult enclosed = prepared(*execution.enclosure).verify(query, options);
+  // Equal parts of several networks are merged, although the runtime may fuse them in one and not in the other.
+  const bool is_proved = enclosed.verdict == Verdict::unsat;
+  if ((is_proved && query.networks.size() < 2) || enclosed.verdict == Verdict::timed_out) return enclosed;
+  VerifyResult exact = prepared(execution).verify(query, deadline.rest());
+  exact.add_work_of(enclosed);
+  if (exact.verdict == Verdict::unsat && !is_proved) {
+    exact.verdict = Verdict::unknown;
+    exact.reason = "at some input its margin is smaller than what the choice of kernels may change";
+  }
+  return exact;
+}
+
+VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& options) const {
+  const Deadline deadline(options);
+  check_fit(query, written_.network());
+  const std::vector<Runtime> runtimes = runtimes_to_cover(written_.graph(), options.runtime);
+  const runtime::Execution& first = execution_of(runtimes.front());
+  VerifyResult result = verify_in(first, query, options);
+  const bool is_proved_by_bounds = result.verdict == Verdict::unsat && result.points == 0 && query.networks.size() < 2;
+
+  // After an `unknown`, another runtime may still show an input that breaks the property.
+  for (const Runtime runtime : runtimes | std::views::drop(1)) {
+    if (result.witness || result.suspect || result.verdict == Verdict::timed_out) break;
+    const runtime::Execution& execution = execution_of(runtime);
+    const bool is_covered =
+        (execution.is_as_written && first.is_as_written) || (execution.within_reference && is_proved_by_bounds);
+    if (is_covered && execution.unknown.empty()) continue;
+    const VerifyResult other = verify_in(execution, query, deadline.rest());
+    result.add_work_of(other);
+    if (other.arithmetic == Arithmetic::quantized) result.arithmetic = other.arithmetic;
+    if (other.witness) {
+      const std::vector<double>& inputs = other.witness->inputs;
+      result.verdict = Verdict::unknown;
+      result.suspect = {{.inputs = inputs, .outputs = runnable(first.graph, written_.network()).run(inputs)}, runtime};
+      result.reason = fmt::format("there is a counterexample for the runtime {}, but none was found for the reference",
+                                  to_string(runtime));
+      if (!execution.changes.empty()) result.reason += "; " + to_string(execution.changes.front());
+    } else if (other.verdict != Verdict::unsat && result.verdict == Verdict::unsat) {
+      result.verdict = other.verdict;
+      result.progress.proved_share = other.progress.proved_share;
+      result.reason = fmt::format("the property holds for the reference, but is not proved for the runtime {}: {}",
+                                  to_string(runtime), other.reason.empty() ? "time ran out" : other.reason);
+    }
+  }
+  result.runtimes = result.witness ? std::vector{runtimes.front()} : runtimes;
+  return result;
+}
+
+}  // namespace nir::verifier
+
+namespace nir {
+
+VerifyResult verify(const Graph& graph, const Network& network, const Query& query, const VerifyOptions& options) {
+  const verifier::Deadline deadline(options);
+  passes::require_same_order(query, graph);
+  const verifier::PreparedModel model(graph, network);
+  return model.verify(query, deadline.rest());
+}
+
+}  // namespace nir

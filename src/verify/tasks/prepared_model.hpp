@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include <nir/graph.hpp>
+#include <nir/verify.hpp>
+
+#include "src/runtime/execution.hpp"
+#include "src/verify/attack/replay.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
+
+namespace nir::verifier {
+
+/// The runtimes that a proof must cover: the one that was asked for, or else all.
+std::vector<Runtime> runtimes_to_cover(const Graph& graph, std::optional<Runtime> asked);
+
+/// A graph with its Network, fused once for any number of queries and threads.
+class PreparedGraph {
+ public:
+  /// `network` must be `lower(graph)`.
+  PreparedGraph(Graph graph, Network network) : graph_(std::move(graph)), network_(std::move(network)) {}
+
+  const Graph& graph() const { return graph_; }
+  const Network& network() const { return network_; }
+  const FusedNetwork& fused() const;
+
+  /// Each thread needs its own.
+  Runnable runnable() const;
+
+  /// `cross_check`, the first time. `verify` calls it.
+  void check_lowering(const Query& query, const std::stop_token& stop) const;
+
+  /// About this graph alone, whatever a runtime would make of it.
+  VerifyResult verify(const Query& query, const VerifyOptions& options) const;
+
+ private:
+  Graph graph_;
+  Network network_;
+  mutable std::once_flag is_checked_;
+  mutable std::once_flag is_fused_;
+  mutable FusedNetwork fused_;
+};
+
+/// The same for a model and what each runtime makes of it.
+class PreparedModel {
+ public:
+  PreparedModel(Graph graph, Network network) : written_(std::move(graph), std::move(network)) {}
+
+  const PreparedGraph& as_written() const { return written_; }
+
+  /// The graph on which counterexamples are run.
+  const PreparedGraph& replayed(const VerifyOptions& options) const;
+
+  VerifyResult verify(const Query& query, const VerifyOptions& options) const;
+
+ private:
+  const runtime::Execution& execution_of(Runtime runtime) const;
+  const PreparedGraph& prepared(const Graph& graph) const;
+  const PreparedGraph& prepared(const runtime::Execution& execution) const;
+  VerifyResult verify_in(const runtime::Execution& execution, const Query& query, const VerifyOptions& options) const;
+
+  PreparedGraph written_;
+  mutable std::mutex mutex_;  // Guards the two below, which are filled as they are needed.
+  mutable std::map<Runtime, runtime::Execution> executions_;
+  mutable std::map<const Graph*, PreparedGraph> rewritten_;
+};
+
+}  // namespace nir::verifier

@@ -1,0 +1,193 @@
+#include "src/verify/tasks/verify_graph.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <fmt/format.h>
+#include <nir/lower.hpp>
+
+#include "src/verify/attack/runnable.hpp"
+#include "src/verify/bounds/conditioning.hpp"
+#include "src/verify/lower/plan.hpp"
+#include "src/verify/reduce/differential_cases.hpp"
+#include "src/verify/reduce/final_layer.hpp"
+#include "src/verify/reduce/float32/float_query.hpp"
+#include "src/verify/reduce/restate.hpp"
+#include "src/verify/resources/deadline.hpp"
+#include "src/verify/search/search.hpp"
+#include "src/verify/search/tactics/margin_probe.hpp"
+#include "src/verify/tasks/code_search.hpp"
+#include "src/verify/tasks/dynamic_quantization.hpp"
+#include "src/verify/tasks/escalation.hpp"
+
+namespace nir::verifier {
+namespace {
+
+VerifyResult search_in_float32(const Graph& graph, const Query& query, const Runnable& model,
+                               const VerifyOptions& options) {
+  const Deadline deadline(options);
+  lowering::Plan plan = lowering::make_plan(graph, Arithmetic::float32);
+  // Unless float32 was asked for, the nodes that cannot be bounded are run, as they are for a proof over the reals.
+  plan.runs_opaque_part_exactly = plan.runs_opaque_part_exactly || !options.arithmetic;
+  const Network network = lowering::lower(plan);
+  const FusedNetwork fused = fuse(network);
+  // At a jump no single point can be bounded, while the values on both sides can be run.
+  if (fused.has_opaque_layer())
+    return search({.query = query, .network = network, .fused = fused}, model, deadline.rest());
+  std::atomic<bool> hopeless = false;
+  return search({.query = query, .network = network, .fused = fused}, model, deadline.rest(),
+                [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
+}
+
+/// For a float graph, whose real network is the problem's.
+VerifyResult search_floats(const Graph& graph, const Problem& problem, const Runnable& model,
+                           const Deadline& deadline) {
+  const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
+    return arithmetic == Arithmetic::real ? search(problem, model, options)
+                                          : search_in_float32(graph, problem.query, model, options);
+  };
+  return search_with_escalation(search_in, deadline);
+}
+
+bool loses_precision(const Problem& problem, const VerifyOptions& options) {
+  return !options.arithmetic && !problem.query.regions.empty() && notes_rounding(problem.network) &&
+         find_lost_precision(problem.network, problem.fused, problem.query,
+                             std::bind_front(sizes_in, std::cref(problem.query), std::cref(problem.network)), options);
+}
+
+/// One search, whose proof covers this arithmetic.
+VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic covered, const Deadline& deadline) {
+  const bool trusts_runs = covered != Arithmetic::real || problem.fused.has_opaque_layer();
+  if (std::optional<Restatement> restated =
+          restate(graph, problem.query, trusts_runs ? ProofBy::bounds_and_runs : ProofBy::bounds)) {
+    const Network network = lower(restated->graph);
+    const FusedNetwork fused = fuse(network);
+    if (problem.query.networks.size() > 1 && network.arithmetic() == covered &&
+        !loses_precision({.query = restated->query, .network = network, .fused = fused}, deadline.rest())) {
+      drop_cases_refuted_differentially(restated->query, network, deadline.rest());
+    }
+    return carry_back(
+        decide(restated->graph, {.query = restated->query, .network = network, .fused = fused}, covered, deadline),
+        *restated, problem.query);
+  }
+  const Runnable model = runnable(graph, problem.network);
+  if (const std::optional<Graph> floats = without_dynamic_quantization(graph)) {
+    return attack_through(*floats, problem.query, model, deadline);
+  }
+  if (model.quantized || std::ranges::any_of(model.input_types, is_integer)) {
+    const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
+      return search_codes(graph, problem, arithmetic, options);
+    };
+    return covered == Arithmetic::real ? search_with_escalation(search_in, deadline)
+                                       : search_in(covered, deadline.rest());
+  }
+  if (covered == Arithmetic::float32) return search_in_float32(graph, problem.query, model, deadline.rest());
+  if (const std::optional<Graph> scoring = without_final_softmax(graph, problem.query)) {
+    const Network network = lower(*scoring);
+    const FusedNetwork fused = fuse(network);
+    // Scores that a mask makes infinite can be bounded only through the Softmax.
+    if (fused.finite) {
+      return search_floats(*scoring, {.query = problem.query, .network = network, .fused = fused}, model, deadline);
+    }
+  }
+  if (const std::optional<Query> query = about_scores(graph, problem.query)) {
+    const Graph scoring = *without_final_argmax(graph);
+    const Network network = lower(scoring);
+    const FusedNetwork fused = fuse(network);
+    VerifyResult result = search_floats(scoring, {.query = *query, .network = network, .fused = fused},
+                                        runnable(scoring, network), deadline);
+    if (result.witness) result.witness->outputs = model.run(result.witness->inputs);
+    return result;
+  }
+  return search_floats(graph, problem, model, deadline);
+}
+
+/// A witness may hold only while the query's own literals and sums are exact. Then another is needed.
+VerifyResult clear_of_rounding(VerifyResult found, const Graph& graph, const Problem& problem,
+                               const Deadline& deadline) {
+  if (!declares_floats(problem.query) || holds_with_rounding(problem.query, *found.witness)) return found;
+  const Query narrowed = narrowed_by_rounding(problem.query, *found.witness);
+  VerifyResult other = decide(graph, {.query = narrowed, .network = problem.network, .fused = problem.fused},
+                              problem.network.arithmetic(), deadline);
+  if (other.witness ? holds_with_rounding(problem.query, *other.witness) : other.verdict != Verdict::unsat) {
+    return other;
+  }
+  other.verdict = Verdict::unknown;
+  other.witness.reset();
+  other.reason = "it has counterexamples, but none was found that holds once the query's literals and sums are rounded";
+  return other;
+}
+
+/// For a query that has been proved in the model's usual arithmetic.
+VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const Deadline& deadline) {
+  if (const lowering::Plan plan = lowering::make_plan(graph, Arithmetic::float32); !plan.runs_opaque_part_exactly) {
+    return {.reason = to_string(plan.opaque_nodes.front())};
+  }
+  const std::optional<Query> rounded = widened_by_rounding(problem.query, graph, deadline.token());
+  if (!rounded) return {.reason = "nir has no bound on how far the query's own arithmetic may move its region"};
+  VerifyResult result = decide(graph, {.query = *rounded, .network = problem.network, .fused = problem.fused},
+                               Arithmetic::float32, deadline);
+  if (result.witness && !holds_with_rounding(problem.query, *result.witness)) {
+    result.verdict = Verdict::unknown;
+    result.witness.reset();
+    result.reason = "it fails if the query's own literals and sums are rounded";
+  }
+  return result;
+}
+
+}  // namespace
+
+bool wants_float32(const Query& query, const VerifyOptions& options) {
+  return options.arithmetic ? options.arithmetic == Arithmetic::float32 : declares_floats(query);
+}
+
+VerifyResult verify_graph(const Graph& graph, const Problem& problem, const VerifyOptions& options) {
+  const bool wants_float32 = verifier::wants_float32(problem.query, options);
+  VerifyOptions own = options;
+  if (wants_float32) own.arithmetic = Arithmetic::float32;
+  const Deadline deadline(own);
+  check_fit(problem.query, problem.network);
+  const Arithmetic usual = problem.network.arithmetic();
+  VerifyResult first = decide(graph, problem, usual, deadline);
+  if (first.witness && options.require_float32_query) {
+    const Query query = read_in_float32(problem.query);
+    first = clear_of_rounding(std::move(first), graph, {query, problem.network, problem.fused}, deadline);
+  } else if (first.witness && wants_float32) {
+    first = clear_of_rounding(std::move(first), graph, problem, deadline);
+  } else if (first.witness && declares_floats(problem.query)) {
+    // Any witness answers the question, but one that the query's own types confirm is worth as long again.
+    const Deadline briefly(deadline.slice(std::max(deadline.elapsed(), Seconds(0.1))));
+    if (VerifyResult better = clear_of_rounding(first, graph, problem, briefly); better.witness)
+      first = std::move(better);
+  }
+  first.arithmetic = std::max(first.arithmetic, usual);
+  if (first.verdict == Verdict::unsat && usual == Arithmetic::real && problem.fused.has_opaque_layer()) {
+    first.reason = fmt::format(
+        "no input in the region has the queried behaviour, in {} arithmetic but for the nodes that cannot be "
+        "bounded, which were run on every value that reaches them",
+        to_string(first.arithmetic));
+  }
+  if (!wants_float32 || usual == Arithmetic::float32) return first;
+
+  const std::string where = usual == Arithmetic::real ? "over the reals" : "in the model's quantized arithmetic";
+  if (first.verdict == Verdict::unknown) {
+    first.reason = "the property is proved neither " + where + " nor for float32: " + first.reason;
+  }
+  if (!first.witness) first.arithmetic = Arithmetic::float32;
+  if (first.verdict != Verdict::unsat) return first;
+
+  VerifyResult result = decide_in_float32(graph, problem, deadline);
+  result.arithmetic = result.witness ? usual : Arithmetic::float32;
+  result.add_work_of(first);
+  if (result.verdict == Verdict::timed_out) result.reason = "time ran out";
+  if (result.verdict == Verdict::unknown || result.verdict == Verdict::timed_out) {
+    result.reason = "the property holds " + where + ", but is not proved for float32: " + result.reason;
+  }
+  return result;
+}
+
+}  // namespace nir::verifier
