@@ -11,7 +11,7 @@
 #include "src/verify/bounds/relaxation.hpp"
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/rounding.hpp"
-#include "src/verify/optimizer/sweep.hpp"
+#include "src/verify/bounds/sweep.hpp"
 #include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {

@@ -4,7 +4,7 @@
 
 #include "src/verify/bounds/problem.hpp"
 #include "src/verify/bounds/propagator.hpp"
-#include "src/verify/optimizer/simplex.hpp"
+#include "src/verify/bounds/simplex.hpp"
 
 namespace nir::verifier {
 

@@ -17,7 +17,7 @@
 #include "src/verify/bounds/problem.hpp"
 #include "src/verify/bounds/undefined.hpp"
 #include "src/verify/network/rounding.hpp"
-#include "src/verify/optimizer/sweep.hpp"
+#include "src/verify/bounds/sweep.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -8,7 +8,7 @@
 #include <ranges>
 #include <utility>
 
-#include "src/verify/optimizer/sweep.hpp"
+#include "src/verify/bounds/sweep.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "src/verify/optimizer/sweep.hpp"
+#include "src/verify/bounds/sweep.hpp"
 #include "src/verify/reduce/quantized/point_runner.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/tasks/compare/code_cells.hpp"

@@ -1,4 +1,4 @@
-#include "src/verify/optimizer/simplex.hpp"
+#include "src/verify/bounds/simplex.hpp"
 
 #include <algorithm>
 

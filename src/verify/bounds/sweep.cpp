@@ -1,4 +1,4 @@
-#include "src/verify/optimizer/sweep.hpp"
+#include "src/verify/bounds/sweep.hpp"
 
 #include <algorithm>
 #include <atomic>
