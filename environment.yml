@@ -15,6 +15,7 @@ dependencies:
   - libboost-headers>=1.88
   - tbb-devel
   - zlib
+  - zstd
   - libarchive
   - cli11
   - nlohmann_json

@@ -47,6 +47,7 @@ requirements:
     - re2
     - tbb-devel
     - zlib
+    - zstd
   run:
     - python
     - numpy >=1.26
@@ -62,6 +63,7 @@ requirements:
     - re2
     - tbb-devel
     - zlib
+    - zstd
 
 tests:
   - python:

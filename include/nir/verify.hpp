@@ -20,9 +20,16 @@
 
 namespace nir {
 
+// The verifier is compiled so that only its ledger can name `unsat`.
+#ifdef NIR_OUTSIDE_THE_LEDGER
+#define NIR_LEDGER_ONLY [[gnu::unavailable("only src/verify/proof/ may say unsat")]]
+#else
+#define NIR_LEDGER_ONLY
+#endif
+
 enum class Verdict : std::uint8_t {
   sat,        ///< The model, as it runs, has a counterexample.
-  unsat,      ///< It has none, in the arithmetic that the result names.
+  unsat NIR_LEDGER_ONLY,  ///< It has none, in the arithmetic that the result names.
   unknown,    ///< Neither could be shown, or a stop was requested.
   timed_out,  ///< Neither was shown in time.
 };

@@ -1,2 +1,2 @@
-nir_library(io USES nir_ir ZLIB::ZLIB)
+nir_library(io USES nir_ir ZLIB::ZLIB zstd::libzstd)
 target_compile_definitions(nir_io PRIVATE ZLIB_CONST)

@@ -1,6 +1,5 @@
 #include "src/io/write.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -52,12 +51,18 @@ bool is_written_directly(const std::optional<struct stat>& before) {
 }
 
 void write_all(const Stream& stream, const NewFile& file) {
-  const auto write = [&](const Buffer& piece) {
-    return piece.data.empty() || std::fwrite(piece.data.data(), piece.data.size(), 1, stream.get()) == 1;
+    const auto require = [&](bool done) {
+    if (done) return;
+    if (errno == EFAULT) require_sources_unchanged();
+    fail_to("write", file.path);
   };
-  if (stream && std::ranges::all_of(file.pieces, write) && std::fflush(stream.get()) == 0) return;
-  if (errno == EFAULT) require_sources_unchanged();
-  fail_to("write", file.path);
+  const auto write = [&](std::span<const std::byte> bytes) {
+    require(bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, stream.get()) == 1);
+  };
+  require(stream != nullptr);
+  for (const Buffer& piece : file.pieces) write(piece.data);
+  if (file.stream) file.stream([&](std::string_view piece) { write(std::as_bytes(std::span(piece))); });
+  require(std::fflush(stream.get()) == 0);
 }
 
 // Files that wait beside their targets to be renamed, which no reader can see half done. While any has a name, the
@@ -84,7 +89,7 @@ class Replacements {
       fail_to("write", file.path);
     }
     write_all(stream, file);
-    if (!file.pieces.empty() && fsync(fileno(stream.get())) != 0) fail_to("write", file.path);
+    if ((!file.pieces.empty() || file.stream) && fsync(fileno(stream.get())) != 0) fail_to("write", file.path);
     if (unnamed < 0) return;
     const std::string source = fmt::format("/proc/self/fd/{}", unnamed);
     if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, new_name(target).c_str(), AT_SYMLINK_FOLLOW) != 0) {

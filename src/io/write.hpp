@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <nir/buffer.hpp>
+#include <functional>
 
 // Each function throws `Error` with the path and the cause. Under a `ReadLog`, it also refuses to replace a file that
 // has been read, and to write what came of a mapped file that has changed.
@@ -15,9 +16,12 @@ namespace nir::io {
 // is simply written to.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
+using Sink = std::function<void(std::string_view)>;
+
 struct NewFile {
   std::filesystem::path path;
   std::vector<Buffer> pieces;  // Its contents, which may be too large to join in memory.
+  std::function<void(const Sink&)> stream;  // If given, it makes the rest of them as they are written.
 };
 
 // The same for files that belong together: none is replaced before all have been written. `outdated` are then removed,

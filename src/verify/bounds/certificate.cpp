@@ -4,12 +4,13 @@
 #include <cmath>
 #include <limits>
 
-#include "src/verify/network/products.hpp"
 #include "src/verify/network/rounding.hpp"
+#include <stdexcept>
+
+namespace nir::verifier {
 
 // For any multipliers `m`, let `a` be the coefficients that they leave on each `h`. The function then equals
 // `sum(m * bias) + a[0] . x + sum(a * curve(z) - m * z)`, and each term of the last sum is bounded on its own.
-namespace nir::verifier {
 
 void Certificate::clear() {
   constraints.clear();
@@ -19,96 +20,57 @@ void Certificate::clear() {
 }
 
 CertificateChecker::CertificateChecker(const FusedNetwork& network)
-    : network_(&network),
-      relaxation_(network),
-      coefficients_(network.neuron_count * max_block_width),
-      reached_(network.layers.size()),
-      mention_of_(network.neuron_count) {}
+    : relaxation_(network), mentioned_(network.layers.size()), mention_of_(network.neuron_count) {}
 
-void CertificateChecker::set_ranges(const Box& inputs, const Box& neurons) {
-  neurons_ = neurons;
+void CertificateChecker::set_ranges(const Box& inputs, const Box& z) {
+  z_ = z;
   hull_.forget_ranges();
-  relaxation_.set_inputs(inputs);
-  for (std::size_t layer = 1; layer < network_->layers.size(); ++layer) relaxation_.relax(layer, neurons_);
-}
-
-void CertificateChecker::reach(std::size_t layer) {
-  if (reached_[layer]) return;
-  reached_[layer] = true;
-  std::fill_n(block(layer), network_->layers[layer].size * width_, Lanes{});
+  relaxation_.relax(inputs, z_);
 }
 
 CertificateChecker::Mention& CertificateChecker::mention(NeuronId id) {
-  if (mention_of_[id] == 0) {
+  if (mention_of_.at(id) == 0) {
     Mention& fresh = mentions_.emplace_back();
     fresh.multiplier.fill(broadcast(std::numeric_limits<double>::quiet_NaN()));
-    fresh.lower.fill(broadcast(neurons_.lower[id]));
-    fresh.upper.fill(broadcast(neurons_.upper[id]));
-    mentioned_.push_back(id);
+    fresh.lower.fill(broadcast(z_.lower[id]));
+    fresh.upper.fill(broadcast(z_.upper[id]));
     mention_of_[id] = static_cast<std::uint32_t>(mentions_.size());
-    const std::size_t layer = layer_at(*network_, id);
-    reach(layer);
-    if (network_->layers[layer].kind == LayerKind::product) mention(id ^ 1U);
+    const std::size_t layer = layer_at(network(), id);
+    const FusedLayer& at = network().layers[layer];
+    if (layer == 0 || id >= at.offset + at.size) throw std::out_of_range("a certificate mentions no neuron");
+    mentioned_[layer].push_back(static_cast<Neuron>(id - at.offset));
+    pass_.reach_all(layer);
+    if (at.kind == LayerKind::product) mention(id ^ 1U);
   }
   return mentions_[mention_of_[id] - 1];
 }
 
-// Returns the sum of the terms' magnitudes.
-double CertificateChecker::seed(std::size_t layer, std::span<const Term> terms, double weight, std::size_t lane) {
-  double size = 0;
-  for (const Term& term : terms) {
-    reach(layer);
-    const double coefficient = weight * term.coefficient.rounded_down();
-    Lanes* lanes = block(layer) + (term.index * width_);
-    set_lane(lanes, lane, lane_of(lanes, lane) + coefficient);
-    size += (std::abs(coefficient) + ((1 + weight) * underflow_error)) *
-            (std::abs(relaxation_.centre(layer)[term.index]) + relaxation_.radius(layer)[term.index]);
-  }
-  return size;
-}
-
 void CertificateChecker::read(const Certificate& certificate, std::size_t lane) {
-  double constant = 0;
-  double size = 0;
   for (const auto& [constraint, weight] : certificate.constraints) {
-    if (!(weight > 0)) continue;
-    const double bound = weight * constraint->bound.rounded_up();
-    constant -= bound;
-    size += std::abs(bound) + seed(0, constraint->inputs, weight, lane) +
-            seed(network_->layers.size() - 1, constraint->outputs, weight, lane);
+    if (weight > 0) pass_.add_constraint(*constraint, weight, certificate.constraints.size(), lane);
   }
-  const double rounding = 2 * sum_error(network_->longest_sum + certificate.constraints.size()) * size;
-  set_lane(constants_.data(), lane, constant - rounding - relaxation_.underflow());
   for (const auto& [id, value] : certificate.objective) set_lane(mention(id).objective.data(), lane, value);
   for (const auto& [id, value] : certificate.multipliers) set_lane(mention(id).multiplier.data(), lane, value);
-  for (const Certificate::Range& range : certificate.ranges) {
-    Mention& at = mention(range.id);
-    set_lane(at.lower.data(), lane, std::max(lane_of(at.lower.data(), lane), range.lower));
-    set_lane(at.upper.data(), lane, std::min(lane_of(at.upper.data(), lane), range.upper));
+  for (const auto& [id, z] : certificate.ranges) {
+    Mention& at = mention(id);
+    set_lane(at.lower.data(), lane, std::max(lane_of(at.lower.data(), lane), z.lower));
+    set_lane(at.upper.data(), lane, std::min(lane_of(at.upper.data(), lane), z.upper));
   }
 }
 
-void CertificateChecker::substitute_lines(std::size_t layer, Neuron neuron) {
-  const std::size_t id = network_->layers[layer].offset + neuron;
-  const Relaxation::Lines& below = relaxation_.below();
-  const Relaxation::Lines& above = relaxation_.above();
-  for (std::size_t v = 0; v < width_; ++v) {
-    Lanes& a = coefficients_[(id * width_) + v];
-    constants_[v] += a * (a < 0 ? broadcast(above.constant[id]) : broadcast(below.constant[id]));
-    a *= a < 0 ? broadcast(above.slope[id]) : broadcast(below.slope[id]);
-  }
-}
-
-void CertificateChecker::substitute_mentioned_relu(std::size_t layer, Neuron neuron, const Mention& mention) {
-  const FusedLayer& at = network_->layers[layer];
+// `a relu(z) - m z` is least at an end of the range or at zero. Each unit of `m` or of the objective is charged the
+// rounding of the neuron's row and of `m z`, and each unit of `a` that of `a relu(z)`.
+void CertificateChecker::substitute_relu(std::size_t layer, Neuron neuron) {
+  const FusedLayer& at = network().layers[layer];
   const std::size_t id = at.offset + neuron;
+  const Mention& mention = mentions_[mention_of_[id] - 1];
   const double negative_slope = at.slope_below_zero[neuron];
-  const double rate = 2 * sum_error(network_->longest_sum);
-  const double size = std::max(std::abs(neurons_.lower[id]), std::abs(neurons_.upper[id]));
+  const double steepest = std::max(1.0, std::abs(negative_slope));
+  const double rate = 2 * sum_error(network().longest_sum);
+  const double size = magnitude_of(range_of(at, neuron, z_));
   const double per_multiplier = relaxation_.rounding_of(layer, neuron) + (rate * size) + relaxation_.underflow();
-  const double per_coefficient = rate * size * std::max(1.0, std::abs(negative_slope));
-  for (std::size_t v = 0; v < width_; ++v) {
-    Lanes& coefficient = coefficients_[(id * width_) + v];
+  for (std::size_t v = 0; v < pass_.width(); ++v) {
+    Lanes& coefficient = pass_.block(layer)[(neuron * pass_.width()) + v];
     const Lanes a = relaxation_.is_live(layer, neuron) ? coefficient : Lanes{};
     const Lanes slope = a < 0 ? broadcast(relaxation_.above().slope[id]) : broadcast(relaxation_.below().slope[id]);
     const Lanes m = magnitude(mention.multiplier[v]) < infinity ? mention.multiplier[v] : a * slope;
@@ -116,24 +78,25 @@ void CertificateChecker::substitute_mentioned_relu(std::size_t layer, Neuron neu
     const Lanes lower = mention.lower[v];
     const Lanes upper = mention.upper[v];
     const Lanes least = smaller(smaller(term(lower), term(upper)), term(smaller(larger(Lanes{}, lower), upper)));
-    coefficient = m + mention.objective[v];
-    // Unlike `least`, this overflows or is NaN whenever one of the terms is.
-    const Lanes scale = (magnitude(m) + (magnitude(a) * std::max(1.0, std::abs(negative_slope)))) * size;
     const Lanes rounding = ((magnitude(m) + magnitude(mention.objective[v])) * per_multiplier) +
-                           (magnitude(a) * per_coefficient) + (scale * 0.0);
-    constants_[v] += (coefficient * at.bias[neuron]) + least - rounding;
+                           (magnitude(a) * (rate * size * steepest));
+    // Zero, or NaN if a term has overflowed, which `smaller` could hide.
+    const Lanes overflow = (magnitude(m) + (magnitude(a) * steepest)) * size * 0.0;
+    coefficient = m + mention.objective[v];
+    pass_.constants_[v] += (coefficient * at.bias[neuron]) + least - rounding + overflow;
   }
 }
 
-// A product's two neurons are crossed together, with the first of them.
-void CertificateChecker::substitute_mentioned_curve(std::size_t layer, Neuron neuron) {
-  const FusedLayer& at = network_->layers[layer];
+// A product's two neurons are substituted together, with the first of them.
+void CertificateChecker::substitute_curve(std::size_t layer, Neuron neuron) {
+  const FusedLayer& at = network().layers[layer];
   const bool is_product = at.kind == LayerKind::product;
   const Neuron count = is_product ? 2 : 1;
   if (neuron % count != 0) return;
-  const double rate = 2 * sum_error(network_->longest_sum);
-  for (std::size_t lane = 0; lane < width_ * lane_count; ++lane) {
-    const double a = relaxation_.is_live(layer, neuron) ? lane_of(block(layer) + (neuron * width_), lane) : 0;
+  const double rate = 2 * sum_error(network().longest_sum);
+  Lanes* const coefficients = pass_.block(layer) + (neuron * pass_.width());
+  for (std::size_t lane = 0; lane < pass_.width() * lane_count; ++lane) {
+    const double a = relaxation_.is_live(layer, neuron) ? lane_of(coefficients, lane) : 0;
     std::array<double, 2> m{};
     std::array<Interval, 2> z{};
     double constant = 0;
@@ -141,14 +104,13 @@ void CertificateChecker::substitute_mentioned_curve(std::size_t layer, Neuron ne
       const std::size_t id = at.offset + neuron + i;
       const Mention& mention = mentions_[mention_of_[id] - 1];
       const double objective = lane_of(mention.objective.data(), lane);
-      const double size = std::max(std::abs(neurons_.lower[id]), std::abs(neurons_.upper[id]));
       m[i] = lane_of(mention.multiplier.data(), lane);
       if (!std::isfinite(m[i])) m[i] = a * (a < 0 ? relaxation_.above() : relaxation_.below()).slope[id];
       z[i] = {.lower = lane_of(mention.lower.data(), lane), .upper = lane_of(mention.upper.data(), lane)};
-      set_lane(&coefficients_[id * width_], lane, m[i] + objective);
+      set_lane(coefficients + (i * pass_.width()), lane, m[i] + objective);
       if (m[i] == 0 && objective == 0) continue;
-      const double per_multiplier =
-          relaxation_.rounding_of(layer, neuron + i) + (rate * size) + relaxation_.underflow();
+      const double per_multiplier = relaxation_.rounding_of(layer, neuron + i) +
+                                    (rate * magnitude_of(range_of(at, neuron + i, z_))) + relaxation_.underflow();
       constant +=
           ((m[i] + objective) * at.bias[neuron + i]) - ((std::abs(m[i]) + std::abs(objective)) * per_multiplier);
     }
@@ -157,44 +119,33 @@ void CertificateChecker::substitute_mentioned_curve(std::size_t layer, Neuron ne
           is_product ? product_minimum(a, m[0], m[1], z[0], z[1]) : at.curve_of(neuron).minimum(a, m[0], z[0]).bound;
       constant += least - (rate * std::abs(least));
     }
-    set_lane(constants_.data(), lane, lane_of(constants_.data(), lane) + constant);
+    set_lane(pass_.constants_.data(), lane, lane_of(pass_.constants_.data(), lane) + constant);
   }
 }
 
-void CertificateChecker::substitute_layer(std::size_t layer) {
-  const FusedLayer& at = network_->layers[layer];
-  sources_.clear();
-  for (Neuron neuron = 0; neuron < at.size; ++neuron) {
-    if (const std::uint32_t index = mention_of_[at.offset + neuron]; index != 0) {
-      if (at.kind == LayerKind::relu) {
-        substitute_mentioned_relu(layer, neuron, mentions_[index - 1]);
-      } else {
-        substitute_mentioned_curve(layer, neuron);
-      }
+std::span<const Neuron> CertificateChecker::substitute_layer(std::size_t layer, Substitution substitution) {
+  const FusedLayer& at = network().layers[layer];
+  neurons_.clear();
+  for (const Neuron neuron : substitution.neurons) {
+    if (mention_of_[at.offset + neuron] == 0) neurons_.push_back(neuron);
+  }
+  substitution.neurons = neurons_;
+  neurons_.assign_range(substitute_lines(relaxation_, layer, substitution));
+  for (const Neuron neuron : mentioned_[layer]) {
+    if (at.kind == LayerKind::relu) {
+      substitute_relu(layer, neuron);
     } else {
-      if (!relaxation_.is_live(layer, neuron)) continue;
-      Lanes total{};
-      for (const Lanes lanes : std::span(block(layer) + (neuron * width_), width_)) total += magnitude(lanes);
-      if (all_zero(total)) continue;
-      substitute_lines(layer, neuron);
+      substitute_curve(layer, neuron);
     }
-    sources_.push_back(neuron);
   }
-  for (const auto& term : at.terms) {
-    reach(term.source);
-    multiply_adds_ += width_ * lane_count *
-                      multiply_transposed(term, {.width = width_,
-                                                 .from = block(layer),
-                                                 .sources = sources_,
-                                                 .to = block(term.source),
-                                                 .targets = relaxation_.live(term.source),
-                                                 .accumulate = true});
-  }
+  neurons_.append_range(mentioned_[layer]);
+  return neurons_;
 }
 
 void CertificateChecker::start_hull(std::span<const Certificate> certificates) {
-  const FusedLayer& at = network_->layers[hull_.layer()];
-  hull_.start(width_, block(hull_.layer()));
+  const FusedLayer& at = network().layers[hull_.layer()];
+  pass_.reach_all(hull_.layer());
+  hull_.start(pass_.width(), pass_.block(hull_.layer()));
   for (std::size_t lane = 0; lane < certificates.size(); ++lane) {
     const auto exempt = [&](NeuronId id) {
       if (id >= at.offset && id < at.offset + at.size) hull_.exempt(static_cast<Neuron>(id - at.offset), lane);
@@ -204,35 +155,29 @@ void CertificateChecker::start_hull(std::span<const Certificate> certificates) {
   }
 }
 
-std::span<const double> CertificateChecker::prove(std::span<const Certificate> certificates, FirstLayer linear_bounds) {
+std::span<const double> CertificateChecker::prove(std::span<const Certificate> certificates, FirstLayer first_layer) {
   if (certificates.empty()) return {};
-  width_ = vectors_for(certificates.size());
-  reached_.assign(reached_.size(), false);
-  reach(0);
-  constants_.fill(Lanes{});
-  for (const NeuronId id : mentioned_) mention_of_[id] = 0;
-  mentioned_.clear();
+  if (certificates.size() > max_certificates) throw std::out_of_range("there are more certificates than lanes");
+  std::ranges::fill(mention_of_, 0);
+  for (std::vector<Neuron>& neurons : mentioned_) neurons.clear();
   mentions_.clear();
+  pass_.start(certificates.size());
+  pass_.reach_all(0);
   for (std::size_t lane = 0; lane < certificates.size(); ++lane) read(certificates[lane], lane);
-  for (std::size_t layer = network_->layers.size() - 1; layer > 0; --layer) {
-    if (!reached_[layer]) continue;
-    if (linear_bounds == FirstLayer::hull && layer == hull_.layer()) start_hull(certificates);
-    substitute_layer(layer);
-  }
-  if (linear_bounds == FirstLayer::hull && hull_.layer() > 0 && reached_[hull_.layer()]) {
-    hull_.raise(neurons_, block(hull_.layer()), block(0), constants_);
-  }
 
-  Block minima = constants_;
-  for (std::size_t i = 0; i < network_->input_size(); ++i) {
-    for (std::size_t v = 0; v < width_; ++v) {
-      const Lanes weight = coefficients_[(i * width_) + v];
-      minima[v] += (weight * relaxation_.centre(0)[i]) - (magnitude(weight) * relaxation_.radius(0)[i]);
+  bool has_hull = false;
+  pass_.run_from(network().layers.size() - 1, false, [&](std::size_t layer, const Substitution& substitution) {
+    if (first_layer == FirstLayer::hull && layer == hull_.layer()) {
+      start_hull(certificates);
+      has_hull = true;
     }
-  }
+    return substitute_layer(layer, substitution);
+  });
+  if (has_hull) hull_.raise(z_, pass_.block(hull_.layer()), pass_.block(0), pass_.constants_);
+
+  const Block minima = pass_.minima({});
   for (std::size_t lane = 0; lane < certificates.size(); ++lane) {
-    const double bound = lane_of(minima.data(), lane);
-    bounds_[lane] = network_->finite && std::isfinite(bound) ? bound : -infinity;
+    bounds_[lane] = network().finite ? lane_of(minima.data(), lane) : -infinity;
   }
   return std::span(bounds_).first(certificates.size());
 }

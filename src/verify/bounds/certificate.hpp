@@ -10,7 +10,7 @@
 
 #include "src/verify/bounds/domain.hpp"
 #include "src/verify/bounds/input_hull.hpp"
-#include "src/verify/bounds/relaxation.hpp"
+#include "src/verify/bounds/crown.hpp"
 
 namespace nir::verifier {
 
@@ -28,14 +28,13 @@ struct Certificate {
   };
   struct Range {
     NeuronId id = 0;
-    double lower = 0;
-    double upper = 0;
+    Interval z;
   };
 
   std::vector<WeightedConstraint> constraints;
   std::vector<Coefficient> objective;
   /// On the equations `z = sum(map * h) + bias`: what the backward pass carries through each `z`, less its part in
-  /// the objective. A neuron without one is crossed along its bounding lines, which is exact if it is stable.
+  /// the objective. A neuron without one is replaced by its bounding lines, which is exact if it is stable.
   std::vector<Coefficient> multipliers;
   std::vector<Range> ranges;  ///< The certificate is only about points whose `z` are also within these.
 
@@ -46,7 +45,8 @@ struct Certificate {
 enum class FirstLayer : bool { chords, hull };
 
 /// Turns Lagrange multipliers from anywhere (alpha-beta-CROWN, or the duals of a linear program) into bounds that hold
-/// in real arithmetic, by weak duality. Each thread needs its own.
+/// in real arithmetic, by weak duality. It is CROWN's backward pass, with another rule for the neurons that a
+/// certificate mentions. Each thread needs its own.
 class CertificateChecker {
  public:
   static constexpr std::size_t max_certificates = max_block_lanes;
@@ -56,13 +56,13 @@ class CertificateChecker {
   CertificateChecker& operator=(const CertificateChecker&) = delete;
 
   /// Later certificates are about the points of this box whose `z` are within these ranges.
-  void set_ranges(const Box& inputs, const Box& neurons);
+  void set_ranges(const Box& inputs, const Box& z);
 
-  /// A lower bound for each of up to `max_claims` certificates, one to a lane. Minus infinity says nothing.
-  std::span<const double> prove(std::span<const Certificate> certificates,
-                                FirstLayer linear_bounds = FirstLayer::chords);
+  /// A lower bound for each of up to `max_certificates`, one to a lane. Minus infinity says nothing.
+  std::span<const double> prove(std::span<const Certificate> certificates, FirstLayer first_layer = FirstLayer::chords);
 
-  double operations() const { return 2 * static_cast<double>(multiply_adds_); }
+  const FusedNetwork& network() const { return relaxation_.network(); }
+  double operations() const { return pass_.operations(); }
 
  private:
   using Block = std::array<Lanes, max_block_width>;
@@ -75,31 +75,22 @@ class CertificateChecker {
     Block upper;
   };
 
-  Lanes* block(std::size_t layer) { return coefficients_.data() + (network_->layers[layer].offset * width_); }
   Mention& mention(NeuronId id);
-  void reach(std::size_t layer);
-  double seed(std::size_t layer, std::span<const Term> terms, double weight, std::size_t lane);
   void read(const Certificate& certificate, std::size_t lane);
-  void substitute_lines(std::size_t layer, Neuron neuron);
-  void substitute_mentioned_relu(std::size_t layer, Neuron neuron, const Mention& mention);
-  void substitute_mentioned_curve(std::size_t layer, Neuron neuron);
-  void substitute_layer(std::size_t layer);
+  void substitute_relu(std::size_t layer, Neuron neuron);
+  void substitute_curve(std::size_t layer, Neuron neuron);
+  std::span<const Neuron> substitute_layer(std::size_t layer, Substitution substitution);
   void start_hull(std::span<const Certificate> certificates);
 
-  const FusedNetwork* network_;
   Relaxation relaxation_;
+  Crown pass_{relaxation_};
   InputHull hull_{relaxation_};
-  Box neurons_;
-  std::size_t width_ = 1;
-  std::vector<Lanes> coefficients_;  // On each `h`, until its layer is crossed; then on its `z`.
-  std::vector<bool> reached_;
-  Block constants_{};
+  Box z_;
   std::vector<Mention> mentions_;
-  std::vector<NeuronId> mentioned_;
-  std::vector<std::uint32_t> mention_of_;  // By `NeuronId`: one more than the position in `mentions_`, or zero.
-  std::vector<Neuron> sources_;
+  std::vector<std::vector<Neuron>> mentioned_;  // By layer.
+  std::vector<std::uint32_t> mention_of_;       // By `NeuronId`: one more than the position in `mentions_`, or zero.
+  std::vector<Neuron> neurons_;
   std::array<double, max_certificates> bounds_{};
-  std::uint64_t multiply_adds_ = 0;
 };
 
 }  // namespace nir::verifier

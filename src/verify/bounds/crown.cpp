@@ -95,20 +95,28 @@ void Crown::substitute_terms(std::size_t layer, const Lanes* multipliers, std::s
   }
 }
 
-// Crossing in place leaves half as much for the caches to hold.
-void Crown::run_from(std::size_t last_layer, bool keep_coefficients) {
+// Substituting in place leaves half as much for the caches to hold.
+void Crown::run_from(std::size_t last_layer, bool keep_coefficients, const LayerRule& rule) {
   for (std::size_t layer = last_layer; layer > 0; --layer) {
     if (reach_[layer] == Reach::none) continue;
-    Lanes* multipliers = keep_coefficients ? multipliers_.data() : block(layer);
-    substitute_terms(layer, multipliers,
-                     substitute_lines(*relaxation_, layer,
-                                      {.width = width_,
-                                       .neurons = support(layer),
-                                       .coefficients = block(layer),
-                                       .multipliers = multipliers,
-                                       .constants = constants_.data(),
-                                       .kept = nonzero_.data()}));
+    const Substitution substitution{.width = width_,
+                                    .neurons = support(layer),
+                                    .coefficients = block(layer),
+                                    .multipliers = keep_coefficients ? multipliers_.data() : block(layer),
+                                    .constants = constants_.data(),
+                                    .kept = nonzero_.data()};
+    substitute_terms(layer, substitution.multipliers,
+                     rule ? rule(layer, substitution) : substitute_lines(*relaxation_, layer, substitution));
   }
+}
+
+// Of the linear bounds that a pass has left. After an overflow they are minus infinity.
+std::array<Lanes, max_block_width> Crown::minima(std::span<const LinearBound> cuts) {
+  if (!cuts.empty() || network_->input_size() <= few_inputs) reach_all(0);
+  auto found = concretize({.width = width_, .inputs = support(0), .weights = block(0), .constants = constants_.data()},
+                          *relaxation_, cuts);
+  for (Lanes& lanes : found) lanes = lanes < infinity ? lanes : broadcast(-infinity);
+  return found;
 }
 
 bool Crown::tighten(std::size_t layer, std::span<const Neuron> neurons, std::span<const LinearBound> cuts, Box& z) {
@@ -126,45 +134,45 @@ bool Crown::tighten(std::size_t layer, std::span<const Neuron> neurons, std::spa
   }
   substitute_terms(layer, multipliers_.data(), neurons);
   run_from(layer - 1, false);
-  if (!cuts.empty() || network_->input_size() <= few_inputs) reach_all(0);
-
-  auto minima = concretize({.width = width_, .inputs = support(0), .weights = block(0), .constants = constants_.data()},
-                           *relaxation_, cuts);
-  for (Lanes& found : minima) found = found < infinity ? found : broadcast(-infinity);
+  const auto least = minima(cuts);
   for (std::size_t i = 0; i < neurons.size(); ++i) {
     double& lower = z.lower[at.offset + neurons[i]];
     double& upper = z.upper[at.offset + neurons[i]];
-    lower = std::max(lower, lane_of(minima.data(), 2 * i));
-    upper = std::min(upper, -lane_of(minima.data(), (2 * i) + 1));
+    lower = std::max(lower, lane_of(least.data(), 2 * i));
+    upper = std::min(upper, -lane_of(least.data(), (2 * i) + 1));
     if (lower > upper) return false;
   }
   return true;
 }
 
-// Returns the sum of the terms' magnitudes: a coefficient that is no double is off by a rounding of its own.
-double Crown::seed(std::size_t layer, std::span<const Term> terms, std::size_t lane) {
-  double size = 0;
-  for (const Term& term : terms) {
-    const double coefficient = term.coefficient.rounded_down();
-    set_lane(block(layer) + (term.index * width_), lane, coefficient);
-    size += (std::abs(coefficient) + underflow_error) *
-            (std::abs(relaxation_->centre(layer)[term.index]) + relaxation_->radius(layer)[term.index]);
-  }
-  return size;
+// Adds `weight * (terms - bound)` to a lane that gets so many such summands. Returns what it charges for rounding, which
+// also covers coefficients that are no doubles.
+double Crown::add_constraint(const Constraint& constraint, double weight, std::size_t summands, std::size_t lane) {
+  const double bound = weight * constraint.bound.rounded_up();
+  double size = std::abs(bound);
+  const auto add = [&](std::size_t layer, std::span<const Term> terms) {
+    reach_all(layer);
+    for (const Term& term : terms) {
+      const double coefficient = weight * term.coefficient.rounded_down();
+      Lanes* lanes = block(layer) + (term.index * width_);
+      set_lane(lanes, lane, lane_of(lanes, lane) + coefficient);
+      size += (std::abs(coefficient) + ((1 + weight) * underflow_error)) *
+              (std::abs(relaxation_->centre(layer)[term.index]) + relaxation_->radius(layer)[term.index]);
+    }
+  };
+  add(0, constraint.inputs);
+  add(network_->layers.size() - 1, constraint.outputs);
+  const double rounding = (2 * sum_error(network_->longest_sum + summands) * size) + relaxation_->underflow();
+  set_lane(constants_.data(), lane, lane_of(constants_.data(), lane) - bound - rounding);
+  return rounding;
 }
 
 void Crown::imply(std::span<const Constraint* const> constraints, std::span<LinearBound* const> linear_bounds) {
   const std::size_t output = network_->layers.size() - 1;
   start(constraints.size());
-  reach_all(0);
-  reach_all(output);
   for (std::size_t lane = 0; lane < constraints.size(); ++lane) {
     const Constraint& constraint = *constraints[lane];
-    const double bound = constraint.bound.rounded_up();
-    const double size = std::abs(bound) + seed(0, constraint.inputs, lane) + seed(output, constraint.outputs, lane);
-    const double rounding = (2 * sum_error(network_->longest_sum) * size) + relaxation_->underflow();
-    set_lane(constants_.data(), lane, -bound - rounding);
-    linear_bounds[lane]->tolerance = rounding;
+    linear_bounds[lane]->tolerance = add_constraint(constraint, 1, 1, lane);
     for (const Term& term : constraint.outputs) {
       linear_bounds[lane]->tolerance +=
           std::abs(term.coefficient.rounded_down()) * relaxation_->rounding_of(output, term.index);
@@ -174,8 +182,9 @@ void Crown::imply(std::span<const Constraint* const> constraints, std::span<Line
   for (std::size_t lane = 0; lane < constraints.size(); ++lane) {
     LinearBound& linear_bound = *linear_bounds[lane];
     linear_bound.offset = lane_of(constants_.data(), lane);
-    for (Neuron i = 0; i < linear_bound.weights.size(); ++i)
+    for (Neuron i = 0; i < linear_bound.weights.size(); ++i) {
       linear_bound.weights[i] = lane_of(coefficients(0, i), lane);
+    }
   }
 }
 

@@ -11,6 +11,8 @@
 #include "src/verify/bounds/linear_bound.hpp"
 #include "src/verify/bounds/relaxation.hpp"
 #include "src/verify/network/blocks.hpp"
+#include "src/verify/bounds/substitution.hpp"
+#include <functional>
 
 namespace nir::verifier {
 
@@ -42,7 +44,7 @@ class Crown {
     return reach_[layer] == Reach::all || listed_in_[network_->layers[layer].offset + neuron] == pass_number_;
   }
 
-  /// After `narrow`, only those on the inputs are left.
+  /// After `tighten`, only those on the inputs are left.
   const Lanes* coefficients(std::size_t layer, Neuron neuron) const {
     return coefficients_.data() + ((network_->layers[layer].offset + neuron) * width_);
   }
@@ -50,6 +52,11 @@ class Crown {
   double operations() const { return 2 * static_cast<double>(multiply_adds_); }
 
  private:
+  friend class CertificateChecker;
+
+  /// Takes the place of `substitute_lines`.
+  using LayerRule = std::function<std::span<const Neuron>(std::size_t layer, const Substitution& substitution)>;
+
   /// Which of a layer's live neurons have coefficients.
   enum class Reach : std::uint8_t {
     none,
@@ -63,8 +70,9 @@ class Crown {
   void clear(std::size_t layer, Neuron neuron);
   std::span<const Neuron> reach_through(const FusedTerm& term, std::span<const Neuron> rows);
   void reach_all(std::size_t layer);
-  double seed(std::size_t layer, std::span<const Term> terms, std::size_t lane);
-  void run_from(std::size_t last_layer, bool keep_coefficients);
+  double add_constraint(const Constraint& constraint, double weight, std::size_t summands, std::size_t lane);
+  void run_from(std::size_t last_layer, bool keep_coefficients, const LayerRule& rule = {});
+  std::array<Lanes, max_block_width> minima(std::span<const LinearBound> cuts);
   std::span<const Neuron> support(std::size_t layer) const;
   void substitute_terms(std::size_t layer, const Lanes* multipliers, std::span<const Neuron> neurons);
 
@@ -73,7 +81,7 @@ class Crown {
   std::size_t lanes_ = 0;
   std::size_t width_ = 1;
   Blocks<Lanes> coefficients_;  // On the `h` of every layer.
-  Blocks<Lanes> multipliers_;   // On the `z` of the layer being crossed.
+  Blocks<Lanes> multipliers_;   // On the `z` of the layer being substituted.
   std::array<Lanes, max_block_width> constants_{};
   std::vector<Reach> reach_;
   std::vector<std::vector<Neuron>> listed_;

@@ -28,28 +28,18 @@ inline void widen(Box& hull, const Box& box) {
 }
 
 /// A part of a query that is still to be proved. Its ranges and cuts hold for each of its counterexamples.
+/// This is plain data. Only the one inside a `Subproblem` counts towards a verdict.
 struct Domain {
   std::size_t region = 0;
-  std::vector<std::uint32_t> cases;  ///< Positions in the region's cases. With none left, the domain is proved.
+  std::vector<std::uint32_t> cases;  ///< Rising positions in the region's cases. With none left, the domain is proved.
   Box inputs;
-  Box pre_activations;  ///< Ranges of every `z`; empty until the domain is first examined.
+  Box pre_activations;  ///< Ranges of every `z`; empty until the domain is first bounded.
   /// Linear bounds from the domains that it was split from. `pre_activations` need not hold where one of them fails.
   LinearBoundList cuts;
-  /// The neurons whose ranges were narrowed by a split. These do not follow from `inputs`: they define the domain.
+  /// The neurons whose ranges do not follow from `inputs`, so that they are worth a multiplier. It is only a hint.
   std::vector<NeuronId> splits;
 
   bool proved() const { return cases.empty(); }
-};
-
-/// The ends that the two halves of a range get. They differ only if nothing between them needs a proof of its own.
-struct SplitPoint {
-  double below = 0;
-  double above = 0;
-};
-
-struct InputSplit {
-  std::size_t input = 0;
-  SplitPoint point;
 };
 
 }  // namespace nir::verifier

@@ -1,23 +1,102 @@
 #pragma once
 
+#include <compare>
+#include <cstdint>
+#include <exception>
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <utility>
 #include <vector>
 
+#include "src/verify/bounds/domain.hpp"
 #include "src/verify/bounds/problem.hpp"
-#include "src/verify/bounds/propagator.hpp"
-#include "src/verify/bounds/simplex.hpp"
 
 namespace nir::verifier {
 
-struct ExactOutcome {
-  bool decided = true;                ///< False if the budget ran out, or a weight is not known exactly.
-  std::vector<Candidate> candidates;  ///< For each case that holds somewhere, such a point, rounded.
+/// Thrown to leave an exact computation that cannot be finished.
+struct Undecided : std::exception {};
+
+/// Limits an exact computation by a count of operations, so that its outcome does not depend on the machine's load.
+struct WorkBudget {
+  std::int64_t operations = 0;
+  std::stop_token stop;
+
+  void spend() {
+    if (--operations < 0 || stop.stop_requested()) throw Undecided{};
+  }
 };
 
-/// Removes the cases of an examined domain that exact arithmetic refutes, with the network's own weights and the
-/// query's literals as they were written. It enumerates the signs of the unstable neurons on which a case depends.
-ExactOutcome decide_exactly(const Problem& problem, Domain& domain, WorkBudget& budget);
+/// `real + delta * d`, for every small enough positive `d`. It makes `x < c` into `x <= c - d`.
+struct DeltaRational {
+  Number real;
+  Number delta;
 
-/// Whether a point of its region is shown to be no counterexample in real arithmetic, whatever floats make of it.
-bool fails_in_reals(const Problem& problem, const Candidate& candidate, WorkBudget& budget);
+  std::strong_ordering operator<=>(const DeltaRational&) const = default;
+  bool operator==(const DeltaRational&) const = default;
+
+  static DeltaRational lower_bound(Number value, bool strict) {
+    return {.real = std::move(value), .delta = Number(strict ? 1 : 0)};
+  }
+  static DeltaRational upper_bound(Number value, bool strict) {
+    return {.real = std::move(value), .delta = Number(strict ? -1 : 0)};
+  }
+};
+
+DeltaRational operator+(const DeltaRational& left, const DeltaRational& right);
+DeltaRational operator-(const DeltaRational& left, const DeltaRational& right);
+DeltaRational operator*(const Number& factor, const DeltaRational& value);
+
+struct ExactRange {
+  std::optional<DeltaRational> lower;
+  std::optional<DeltaRational> upper;
+};
+
+/// The sum of the terms is at most `bound`.
+struct Inequality {
+  std::map<LayerElement, Number> terms;  ///< In topological order.
+  DeltaRational bound;
+
+  void add(LayerId layer, std::size_t index, const Number& coefficient);
+};
+
+/// Weights on the inequalities that a counterexample meets, whose sum nothing meets (Farkas's lemma).
+struct FarkasCertificate {
+  std::vector<Number> constraints;  ///< Those of the case.
+  std::vector<Number> cuts;
+  /// On `z <= upper` for a positive weight, and on `z >= lower` for a negative one, with `z` a ReLU's argument.
+  std::vector<std::pair<LayerElement, Number>> neurons;
+};
+
+/// One case of a domain in rational arithmetic, with the Network's own weights and the query's literals as written.
+/// An unstable ReLU is a free variable within its range. Each function may throw `Undecided`.
+class ExactRelaxation {
+ public:
+  ExactRelaxation(const Problem& problem, const Domain& domain, WorkBudget& budget)
+      : problem_(problem), domain_(domain), budget_(budget) {}
+
+  /// Of the domain's first case.
+  const Case& conjunction() const { return problem_.query.regions[domain_.region].cases[domain_.cases.at(0)]; }
+
+  /// The certificate's weighted sum, in terms of inputs and unstable ReLUs.
+  Inequality sum(const FarkasCertificate& certificate) const;
+
+  /// Rewrites an inequality in those terms.
+  void substitute(Inequality& inequality) const;
+
+  /// Of an input, or of the result of an activation.
+  ExactRange range_of(LayerElement element) const;
+
+  NeuronId id_of(LayerElement activation) const;
+
+  bool is_refuted_by(const FarkasCertificate& certificate) const;
+
+ private:
+  bool replace(LayerElement element, const Number& coefficient, Inequality& inequality) const;
+
+  const Problem& problem_;
+  const Domain& domain_;
+  WorkBudget& budget_;
+};
 
 }  // namespace nir::verifier

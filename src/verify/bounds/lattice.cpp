@@ -5,36 +5,13 @@
 #include <map>
 
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/bounds/constraints.hpp"
 
 namespace nir::verifier {
 namespace {
 
 /// About this many neurons are run between two looks at the stop.
 constexpr std::size_t neurons_per_batch = std::size_t{1} << 18;
-
-/// A lower bound on a sum, and the magnitude that its rounding is relative to.
-struct LeastSum {
-  double value = 0;
-  double size = 0;
-
-  void add(std::span<const Term> terms, std::span<const double> lower, std::span<const double> upper) {
-    for (const Term& term : terms) {
-      const double coefficient = term.coefficient.rounded_down();
-      const double end = coefficient < 0 ? upper[term.index] : lower[term.index];
-      value += coefficient * end;
-      size += (std::abs(coefficient) + underflow_error) * std::max(-lower[term.index], upper[term.index]);
-    }
-  }
-};
-
-bool must_fail(const Constraint& constraint, std::span<const double> point, std::span<const double> lower,
-               std::span<const double> upper) {
-  LeastSum sum;
-  sum.add(constraint.inputs, point, point);
-  sum.add(constraint.outputs, lower, upper);
-  const double rounding = sum_error(constraint.inputs.size() + constraint.outputs.size()) * sum.size;
-  return sum.value - rounding - underflow_error > constraint.bound.rounded_up();
-}
 
 /// Steps to the next point of the box. False after the last.
 bool advance(std::vector<double>& point, const Box& box) {
@@ -50,34 +27,31 @@ bool advance(std::vector<double>& point, const Box& box) {
 
 }  // namespace
 
-bool rules_out(const Query& query, const Case& conjunction, std::span<const double> point,
-               std::span<const double> lower, std::span<const double> upper) {
-  return std::ranges::any_of(conjunction,
-                             [&](std::uint32_t i) { return must_fail(query.constraints[i], point, lower, upper); });
-}
-
-void Lattice::round_inwards(Domain& domain) const {
+void round_inwards(const Problem& problem, Domain& domain) {
   Box& box = domain.inputs;
   for (std::size_t i = 0; i < box.lower.size(); ++i) {
-    if (!problem_->is_integer(i)) continue;
+    if (!problem.is_integer(i)) continue;
     box.lower[i] = std::ceil(box.lower[i]);
     box.upper[i] = std::floor(box.upper[i]);
     if (box.lower[i] > box.upper[i]) domain.cases.clear();
   }
 }
 
-double Lattice::count_points(const Box& box) const {
+double count_points(const Problem& problem, const Box& box) {
   double count = 1;
   for (std::size_t i = 0; i < box.lower.size(); ++i) {
-    if (box.lower[i] != box.upper[i]) count *= problem_->is_integer(i) ? box.upper[i] - box.lower[i] + 1 : infinity;
+    if (box.lower[i] != box.upper[i]) count *= problem.is_integer(i) ? box.upper[i] - box.lower[i] + 1 : infinity;
   }
   return count;
 }
 
 Judgement Lattice::enumerate(Domain& domain, const PointOracle& oracle) {
+  round_inwards(*problem_, domain);
+  if (domain.proved()) return {};
+  if (!(count_points(*problem_, domain.inputs) < infinity)) return Doubt{"an input that is no integer varies"};
   if (domain.inputs.lower == domain.inputs.upper) {
-    Judgement found = oracle(domain.region, domain.cases, domain.inputs.lower);
-    if (found.kind == Judgement::Kind::safe && !stop_.stop_requested()) domain.cases.clear();
+    Judgement found = oracle(domain.region, domain.cases, domain.inputs.lower, stop_);
+    if (std::holds_alternative<Safe>(found) && !stop_.stop_requested()) domain.cases.clear();
     return found;
   }
   if (!ibp_) ibp_.emplace(problem_->fused);
@@ -91,7 +65,7 @@ Judgement Lattice::enumerate(Domain& domain, const PointOracle& oracle) {
   const auto sift = [&](std::size_t point, std::span<const double> lower, std::span<const double> upper) {
     for (const std::uint32_t index : domain.cases) {
       const Case& conjunction = query.regions[domain.region].cases[index];
-      if (!rules_out(query, conjunction, point_at(point), lower, upper)) open[point].push_back(index);
+      if (!rules_out(query, conjunction, BoxView::of(point_at(point)), {lower, upper})) open[point].push_back(index);
     }
   };
 
@@ -103,8 +77,8 @@ Judgement Lattice::enumerate(Domain& domain, const PointOracle& oracle) {
       if (stop_.stop_requested()) return {};
       std::ranges::sort(cases);
       cases.erase(std::ranges::unique(cases).begin(), cases.end());
-      Judgement found = oracle(domain.region, cases, point_at(point));
-      if (found.kind != Judgement::Kind::safe) return found;
+      Judgement found = oracle(domain.region, cases, point_at(point), stop_);
+      if (!std::holds_alternative<Safe>(found)) return found;
     }
     if (stop_.stop_requested()) return {};
   }

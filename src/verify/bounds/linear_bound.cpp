@@ -4,32 +4,12 @@
 #include <cmath>
 
 #include "src/verify/network/rounding.hpp"
+#include <ranges>
 
 namespace nir::verifier {
 namespace {
 
 double size_of(const Box& box, std::size_t i) { return std::max(-box.lower[i], box.upper[i]); }
-
-/// The linear bound's value at the corner of the box where `guide` is lowest.
-double value_at_corner(const LinearBound& linear_bound, const LinearBound& guide, const Box& box) {
-  double value = linear_bound.offset;
-  for (std::size_t i = 0; i < linear_bound.weights.size(); ++i) {
-    const double direction = guide.weights[i] != 0 ? guide.weights[i] : linear_bound.weights[i];
-    value += linear_bound.weights[i] * (direction > 0 ? box.lower[i] : box.upper[i]);
-  }
-  return value;
-}
-
-/// Replaces `conic combination` by `(1 - share) * conic combination + share * other`.
-void blend(LinearBound& combination, const LinearBound& other, double share, const Box& box) {
-  const double rest = 1 - share;
-  const double rounding = (rest * combination.rounding(box)) + (share * other.rounding(box)) + underflow_error;
-  for (std::size_t i = 0; i < combination.weights.size(); ++i) {
-    combination.weights[i] = (rest * combination.weights[i]) + (share * other.weights[i]);
-  }
-  combination.offset = (rest * combination.offset) + (share * other.offset) - rounding;
-  combination.tolerance = (rest * combination.tolerance) + (share * other.tolerance);
-}
 
 }  // namespace
 
@@ -73,34 +53,21 @@ bool clip(Box& box, const LinearBound& linear_bound) {
   return true;
 }
 
-// The minimum of the blend is concave in the share. It starts with slope `ascent`, and ReLUs where a weight changes
-// sign.
-double ConicCombiner::best_share(const LinearBound& combination, const LinearBound& other, const Box& box,
-                                 double ascent) {
-  breakpoints_.clear();
-  for (std::size_t i = 0; i < combination.weights.size(); ++i) {
-    if (!(combination.weights[i] * other.weights[i] < 0)) continue;
-    const double change = combination.weights[i] - other.weights[i];
-    breakpoints_.emplace_back(combination.weights[i] / change, std::abs(change) * (box.upper[i] - box.lower[i]));
+void combine(std::span<const LinearBound> conditions, std::span<const double> weights, const Box& box,
+             LinearBound& sum) {
+  sum.weights.assign(box.lower.size(), 0);
+  sum.offset = sum.tolerance = 0;
+  double rounding = 0;
+  double summands = 0;
+  for (const auto& [condition, weight] : std::views::zip(conditions, weights)) {
+    if (!(weight > 0)) continue;
+    for (std::size_t i = 0; i < sum.weights.size(); ++i) sum.weights[i] += weight * condition.weights[i];
+    sum.offset += weight * condition.offset;
+    sum.tolerance += weight * condition.tolerance;
+    rounding += std::max(weight, 0x1p-30) * condition.rounding(box);  // A tiny weight makes products underflow.
+    ++summands;
   }
-  std::ranges::sort(breakpoints_, {}, &std::pair<double, double>::first);
-  for (const auto& [share, loss] : breakpoints_) {
-    ascent -= loss;
-    if (ascent <= 0) return std::clamp(share, 0.0, 1.0);
-  }
-  return 1;
-}
-
-void ConicCombiner::mix(std::span<const LinearBound> linear_bounds, const Box& box, LinearBound& combination) {
-  const LinearBound& best = *std::ranges::max_element(
-      linear_bounds, {}, [&](const LinearBound& linear_bound) { return linear_bound.minimum(box); });
-  combination = best;
-  for (const LinearBound& other : linear_bounds) {
-    if (&other == &best) continue;
-    const double ascent = value_at_corner(other, combination, box) - value_at_corner(combination, combination, box);
-    if (ascent > 0 && std::isfinite(ascent))
-      blend(combination, other, best_share(combination, other, box, ascent), box);
-  }
+  sum.offset -= summands * rounding;
 }
 
 }  // namespace nir::verifier

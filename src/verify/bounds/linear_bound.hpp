@@ -29,6 +29,24 @@ struct LinearBound {
 /// A list of linear bounds that keep their storage when it shrinks.
 class LinearBoundList {
  public:
+  LinearBoundList() = default;
+  LinearBoundList(const LinearBoundList& other) { *this = other; }
+  LinearBoundList(LinearBoundList&& other) noexcept { *this = std::move(other); }
+  ~LinearBoundList() = default;
+
+  LinearBoundList& operator=(const LinearBoundList& other) {
+    if (this == &other) return *this;
+    clear();
+    for (const LinearBound& linear_bound : other.view()) add(linear_bound);
+    return *this;
+  }
+
+  LinearBoundList& operator=(LinearBoundList&& other) noexcept {
+    linear_bounds_.swap(other.linear_bounds_);
+    std::swap(size_, other.size_);
+    return *this;
+  }
+
   std::span<const LinearBound> view() const { return std::span(linear_bounds_).first(size_); }
   void clear() { size_ = 0; }
 
@@ -53,16 +71,7 @@ class LinearBoundList {
 /// Shrinks the box around its points that meet the condition. Returns false if there are none.
 bool clip(Box& box, const LinearBound& linear_bound);
 
-/// Looks for a non-negative combination of conditions that excludes more of a box than any one of them.
-class ConicCombiner {
- public:
-  /// There must be at least one linear bound.
-  void mix(std::span<const LinearBound> linear_bounds, const Box& box, LinearBound& combination);
-
- private:
-  double best_share(const LinearBound& combination, const LinearBound& other, const Box& box, double ascent);
-
-  std::vector<std::pair<double, double>> breakpoints_;
-};
+/// Makes `sum` the conic combination of some conditions, for the points of a box. A negative weight counts as zero.
+void combine(std::span<const LinearBound> conditions, std::span<const double> weights, const Box& box, LinearBound& sum);
 
 }  // namespace nir::verifier

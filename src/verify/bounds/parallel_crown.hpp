@@ -27,7 +27,7 @@ class ParallelCrown {
 
   ParallelCrown(const Relaxation& relaxation, std::stop_token stop);
 
-  /// As `Crown::narrow`. After a stop, some ranges stay as they were.
+  /// As `Crown::tighten`. After a stop, some ranges stay as they were.
   bool tighten(const Job& job, Box& z);
 
   /// The calling thread's, for other uses in between.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <utility>
 
 #include "src/verify/network/rounding.hpp"
@@ -32,11 +31,6 @@ void in_runs_of(std::size_t longest, std::size_t total, auto&& action) {
 
 }  // namespace
 
-InputSplit halve(const Box& box, std::size_t input) {
-  const double middle = std::midpoint(box.lower[input], box.upper[input]);
-  return {.input = input, .point = {.below = middle, .above = middle}};
-}
-
 Propagator::Propagator(const FusedNetwork& network, const Query& query, std::stop_token stop)
     : query_(&query),
       stop_(std::move(stop)),
@@ -44,9 +38,16 @@ Propagator::Propagator(const FusedNetwork& network, const Query& query, std::sto
       crown_(relaxation_, stop_),
       relevance_(network, query) {}
 
-bool Propagator::tighten_unstable(std::size_t layer, Domain& domain, PassObserver& observer, std::size_t threads) {
+const Propagator::OpenCase& Propagator::open_case(std::uint32_t index) const {
+  return *std::ranges::lower_bound(open_, index, {}, &OpenCase::index);
+}
+
+void Propagator::tighten_unstable(std::size_t layer, Domain& domain, PassObserver& observer, std::size_t threads) {
+  const FusedNetwork& network = relaxation_.network();
+  // Next to the input IBP is exact, and a pass adds only what cuts say.
+  if (layer == 1 && network.layers[1].terms.size() == 1 && network.input_size() > Crown::few_inputs) return;
   const auto tell = [&observer, layer](const Crown& pass, std::span<const Neuron> neurons) {
-    observer.narrowed(pass, layer, neurons);
+    observer.tightened(pass, layer, neurons);
   };
   const auto tighten = [&](std::span<const Neuron> neurons) {
     return crown_.tighten(
@@ -54,27 +55,7 @@ bool Propagator::tighten_unstable(std::size_t layer, Domain& domain, PassObserve
         domain.pre_activations);
   };
   const std::span<const Neuron> unstable = relaxation_.find_unstable(layer, domain.pre_activations);
-  return tighten(relevance_.needed(layer, unstable)) &&
-         tighten(relevance_.overgrown(layer, unstable, domain.pre_activations));
-}
-
-// A neuron that was stable in a larger box still is, so only the others are bounded again.
-// Returns false if a range turns out to be empty.
-bool Propagator::bound_neurons(Domain& domain, PassObserver& observer, std::size_t threads) {
-  const FusedNetwork& network = relaxation_.network();
-  const bool first_time = domain.pre_activations.lower.empty();
-  if (first_time) Relaxation::reset(network, domain.pre_activations);
-  relaxation_.set_inputs(domain.inputs);
-  for (std::size_t layer = 1; layer < network.layers.size(); ++layer) {
-    const auto neurons = first_time ? relaxation_.all(layer) : relaxation_.find_unstable(layer, domain.pre_activations);
-    relaxation_.tighten_by_ibp(layer, neurons, domain.pre_activations);
-    // Next to the input they are exact, and a pass adds only what cuts say.
-    const bool intervals_suffice =
-        layer == 1 && network.layers[1].terms.size() == 1 && network.input_size() > few_inputs;
-    if (!intervals_suffice && !tighten_unstable(layer, domain, observer, threads)) return false;
-    relaxation_.relax(layer, domain.pre_activations);
-  }
-  return true;
+  if (tighten(relevance_.needed(layer, unstable))) tighten(relevance_.overgrown(layer, unstable, domain.pre_activations));
 }
 
 void Propagator::find_linear_bounds(const Domain& domain, PassObserver& observer) {
@@ -107,71 +88,78 @@ void Propagator::find_linear_bounds(const Domain& domain, PassObserver& observer
   });
 }
 
-bool Propagator::survives_combination(const OpenCase& open, Box& box) {
+bool Propagator::survives_combination(const OpenCase& open, Box& box, StepLog* log) {
   const auto own = std::span(linear_bounds_).subspan(open.first_bound, open.constraint_count);
   if (!clip_all(box, own)) return false;
   if (own.size() < 2) return true;
   LinearBound& combination = linear_bounds_[open.first_bound + own.size()];
-  combiner_.mix(own, box, combination);
+  const std::span<const double> weights = combiner_.weights_for(own, box);
+  combine(own, weights, box, combination);
+  if (log) log->combined(open.index, weights);
   return clip(box, combination);
 }
 
 // One case's linear bounds say nothing about another's counterexamples, so each clips a copy of the box.
 void Propagator::keep_survivors(Domain& domain, auto&& survives) {
-  domain.cases.clear();
-  for (const OpenCase& open : open_) {
+  std::size_t kept = 0;
+  for (const std::uint32_t index : domain.cases) {
     case_box_ = domain.inputs;
-    if (!survives(open, case_box_)) continue;
-    if (domain.cases.empty()) {
+    if (!survives(open_case(index), case_box_)) continue;
+    if (kept == 0) {
       std::swap(hull_, case_box_);
     } else {
       widen(hull_, case_box_);
     }
-    domain.cases.push_back(open.index);
+    domain.cases[kept++] = index;
   }
+  domain.cases.resize(kept);
   if (!domain.proved()) std::swap(domain.inputs, hull_);
 }
 
-void Propagator::propagate(Domain& domain, PassObserver& observer, std::size_t threads) {
-  if (!bound_neurons(domain, observer, threads)) {
+void Propagator::propagate(Domain& domain, PassObserver& observer, std::size_t threads, StepLog* log) {
+  Box& z = domain.pre_activations;
+  const auto tighten = [&](std::size_t layer) {
+    tighten_unstable(layer, domain, observer, threads);
+    if (log) log->bounded(layer, latest_cuts(domain).size(), z);
+  };
+  // A neuron that was stable in a larger box still is, so only the others are bounded again.
+  if (!relaxation_.sweep(domain.inputs, z, {.only_unstable = !z.lower.empty(), .log = log}, tighten)) {
     domain.cases.clear();
     return;
   }
   find_linear_bounds(domain, observer);
-  keep_survivors(domain, [&](const OpenCase& open, Box& box) { return survives_combination(open, box); });
+  if (log) log->implied();
+  keep_survivors(domain, [&](const OpenCase& open, Box& box) { return survives_combination(open, box, log); });
+  if (log) log->clipped();
   std::erase_if(open_, [&](const OpenCase& open) { return !std::ranges::binary_search(domain.cases, open.index); });
 }
 
 // Cuts that still matter are never dropped: outside them the neurons' ranges, and so all later linear bounds, are
 // arbitrary, and only the cuts can close that part of the box.
-void Propagator::update_cuts(Domain& domain) const {
-  if (domain.cases.size() != 1 || domain.inputs.lower.size() > few_inputs) return;
-  domain.cuts.keep_if([&](const LinearBound& cut) { return cut.excludes_part_of(domain.inputs); });
-  if (!clip_all(domain.inputs, domain.cuts.view())) {
+void Propagator::update_cuts(Domain& domain, StepLog* log) {
+  std::size_t position = 0;
+  cut_positions_.clear();
+  const auto take = [&](const LinearBound& cut) {
+    const bool wanted = cut_positions_.size() < max_cuts && cut.excludes_part_of(domain.inputs);
+    if (wanted) cut_positions_.push_back(position);
+    ++position;
+    return wanted;
+  };
+  domain.cuts.keep_if(take);
+  if (clip_all(domain.inputs, domain.cuts.view())) {
+    for (const LinearBound& linear_bound : linear_bounds(open_case(domain.cases.front()))) {
+      if (take(linear_bound)) domain.cuts.add(linear_bound);
+    }
+  } else {
     domain.cases.clear();
-    return;
   }
-  for (const LinearBound& linear_bound :
-       linear_bounds(*std::ranges::find(open_, domain.cases.front(), &OpenCase::index))) {
-    if (domain.cuts.view().size() < max_cuts && linear_bound.excludes_part_of(domain.inputs))
-      domain.cuts.add(linear_bound);
-  }
+  if (log) log->cut(cut_positions_);
 }
 
-void Propagator::split(Domain& domain, const InputSplit& where, Domain& upper_half) {
-  std::erase_if(open_, [&](const OpenCase& open) { return !std::ranges::binary_search(domain.cases, open.index); });
-  upper_half.splits = domain.splits;
-  upper_half.region = domain.region;
-  upper_half.inputs = domain.inputs;
-  upper_half.pre_activations = domain.pre_activations;
-  upper_half.cuts.clear();
-  for (const LinearBound& cut : domain.cuts.view()) upper_half.cuts.add(cut);
-  domain.inputs.upper[where.input] = where.point.below;
-  upper_half.inputs.lower[where.input] = where.point.above;
-  for (Domain* half : {&domain, &upper_half}) {
-    keep_survivors(*half, [&](const OpenCase& open, Box& box) { return clip_all(box, linear_bounds(open)); });
-    update_cuts(*half);
-  }
+void Propagator::clip_part(Domain& part, StepLog* log) {
+  keep_survivors(part, [&](const OpenCase& open, Box& box) { return clip_all(box, linear_bounds(open)); });
+  if (log) log->clipped();
+  if (part.cases.size() == 1 && part.inputs.lower.size() <= Crown::few_inputs) update_cuts(part, log);
 }
 
 }  // namespace nir::verifier

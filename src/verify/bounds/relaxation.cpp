@@ -4,7 +4,6 @@
 #include <cmath>
 #include <iterator>
 #include <numeric>
-#include <tuple>
 #include <utility>
 
 #include "src/verify/network/ball_product.hpp"
@@ -189,6 +188,20 @@ std::span<const Neuron> Relaxation::find_unstable(std::size_t layer, const Box& 
   return unstable_[layer].view();
 }
 
+bool Relaxation::has_empty_range(std::size_t layer, const Box& z) const {
+  const FusedLayer& at = network_->layers[layer];
+  Lanes excess{};
+  for (std::size_t id = at.offset; id < at.offset + at.padded_size(); id += lane_count) {
+    excess = larger(excess, load(&z.lower[id]) - load(&z.upper[id]));
+  }
+  return largest_of(excess) > 0;
+}
+
+void Relaxation::relax(const Box& inputs, const Box& z) {
+  set_inputs(inputs);
+  for (std::size_t layer = 1; layer < network_->layers.size(); ++layer) relax(layer, z);
+}
+
 void Relaxation::relax(std::size_t layer, const Box& z) {
   const FusedLayer& at = network_->layers[layer];
   largest_[layer] = underflow_error;
@@ -241,27 +254,35 @@ void Relaxation::relax_relus(std::size_t layer, const Box& z) {
   }
   largest_[layer] += largest_of(largest);
   for (Neuron n = 0; n < at.size && !network_->only_relus; ++n) {
-    std::tie(values_.lower[at.offset + n], values_.upper[at.offset + n]) = range_after_curve(at, n, z);
+    const Interval values = range_after_curve(at, n, z);
+    values_.lower[at.offset + n] = values.lower;
+    values_.upper[at.offset + n] = values.upper;
   }
 }
 
-std::pair<double, double> range_after_curve(const FusedLayer& layer, Neuron neuron, const Box& z) {
-  if (layer.kind != LayerKind::relu) {
-    const Interval range = layer.kind == LayerKind::product
-                               ? half_product_range(range_of(layer, neuron, z), range_of(layer, neuron ^ 1U, z))
-                               : layer.curve_of(neuron).range(range_of(layer, neuron, z));
-    return {range.lower, range.upper};
-  }
+Interval range_after_curve(const FusedLayer& layer, Neuron neuron, const Box& z) {
+  const Interval range = range_of(layer, neuron, z);
+  if (layer.kind == LayerKind::product) return half_product_range(range, range_of(layer, neuron ^ 1U, z));
+  if (layer.kind != LayerKind::relu) return layer.curve_of(neuron).range(range);
   const double negative_slope = layer.slope_below_zero[neuron];
   const auto value = [negative_slope](double at, double outwards) {
     if (at >= 0 || negative_slope == 1) return at;
     return negative_slope == 0 ? 0 : std::nextafter(negative_slope * at, outwards);
   };
-  const double lower = z.lower[layer.offset + neuron];
-  const double upper = z.upper[layer.offset + neuron];
+  const auto [lower, upper] = range;
   const double nearest_zero = std::min(std::max(0.0, lower), upper);
-  return {std::min({value(lower, -infinity), value(upper, -infinity), value(nearest_zero, -infinity)}),
-          std::max(value(lower, infinity), value(upper, infinity))};
+  return {.lower = std::min({value(lower, -infinity), value(upper, -infinity), value(nearest_zero, -infinity)}),
+          .upper = std::max(value(lower, infinity), value(upper, infinity))};
+}
+
+Box ranges_after_curve(const FusedLayer& layer, const Box& z) {
+  Box box;
+  for (Neuron neuron = 0; neuron < layer.size; ++neuron) {
+    const Interval range = range_after_curve(layer, neuron, z);
+    box.lower.push_back(range.lower);
+    box.upper.push_back(range.upper);
+  }
+  return box;
 }
 
 }  // namespace nir::verifier

@@ -8,6 +8,9 @@
 
 #include "src/verify/network/fused/fused_network.hpp"
 #include "src/verify/network/lanes.hpp"
+#include "src/verify/bounds/step_log.hpp"
+#include <cstdint>
+#include <algorithm>
 
 namespace nir::verifier {
 
@@ -34,7 +37,6 @@ class NeuronList {
 };
 
 /// Lines that enclose every neuron of a network over one box of inputs, with all rounding charged to them.
-/// After `set_inputs`, the layers are taken in order: bound a layer's `z`, then `relax` it.
 /// Wherever `z` is a Box, it holds ranges for the neurons of all layers, each at its layer's offset.
 class Relaxation {
  public:
@@ -49,17 +51,41 @@ class Relaxation {
   /// Ranges that say nothing yet.
   static void reset(const FusedNetwork& network, Box& z);
 
-  void set_inputs(const Box& inputs);
+  struct SweepOptions {
+    bool only_unstable = false;  ///< IBP leaves the other neurons as they are.
+    std::size_t end = SIZE_MAX;  ///< The first layer that is left out.
+    StepLog* log = nullptr;
+  };
 
-  /// Tightens the neurons' ranges to what interval arithmetic makes of their sources. Of a product or an opaque
-  /// layer it tightens all, whichever are listed: that is the only way in which they are bounded.
-  void tighten_by_ibp(std::size_t layer, std::span<const Neuron> neurons, Box& z) const;
+  /// Takes the layers in order: IBP, then `tighten(layer)`, then the lines. Returns false once a range is empty.
+  bool sweep(const Box& inputs, Box& z, const SweepOptions& options, auto&& tighten) {
+    if (z.lower.empty()) reset(*network_, z);
+    set_inputs(inputs);
+    for (std::size_t layer = 1; layer < std::min(options.end, network_->layers.size()); ++layer) {
+      if (options.log) options.log->before_ibp(layer, z);
+      tighten_by_ibp(layer, options.only_unstable ? find_unstable(layer, z) : all(layer), z);
+      if (options.log) options.log->before_crown(layer, z);
+      tighten(layer);
+      if (has_empty_range(layer, z)) return false;
+      relax(layer, z);
+      if (options.log) options.log->relaxed(layer, *this);
+    }
+    return true;
+  }
+
+  /// By IBP alone.
+  bool sweep(const Box& inputs, Box& z, std::size_t end = SIZE_MAX) {
+    return sweep(inputs, z, {.end = end}, [](std::size_t) {});
+  }
+
+  /// The lines for ranges that are already known.
+  void relax(const Box& inputs, const Box& z);
+
+  bool has_empty_range(std::size_t layer, const Box& z) const;
 
   /// The neurons whose ranges are worth tightening: those that `z` allows on both sides of a ReLU, those on a curve
   /// that is not flat there, operands, and unbounded ones. Valid until the next call for this layer.
   std::span<const Neuron> find_unstable(std::size_t layer, const Box& z);
-
-  void relax(std::size_t layer, const Box& z);
 
   /// How far the model's `z` may be from the layer's affine map in this box, once the earlier layers are relaxed.
   double noise(std::size_t layer, Neuron neuron) const { return noise_[network_->layers[layer].offset + neuron]; }
@@ -86,6 +112,10 @@ class Relaxation {
   bool is_live(std::size_t layer, Neuron neuron) const { return radius(layer)[neuron] != 0; }
 
  private:
+  void set_inputs(const Box& inputs);
+  /// Of a product or an opaque layer it tightens all neurons: that is the only way in which they are bounded.
+  void tighten_by_ibp(std::size_t layer, std::span<const Neuron> neurons, Box& z) const;
+  void relax(std::size_t layer, const Box& z);
   double largest_source(const FusedLayer& layer) const;
   double error_rate(const FusedLayer& layer) const;
   void find_noise_after(std::size_t layer);
@@ -123,6 +153,7 @@ Interval half_product_range(Interval x, Interval y);
 bool is_defined(const FusedNetwork& network, const Box& z);
 
 /// Ranges of a layer's `h`, given those of its `z`.
-std::pair<double, double> range_after_curve(const FusedLayer& layer, Neuron neuron, const Box& z);
+Interval range_after_curve(const FusedLayer& layer, Neuron neuron, const Box& z);
+Box ranges_after_curve(const FusedLayer& layer, const Box& z);
 
 }  // namespace nir::verifier

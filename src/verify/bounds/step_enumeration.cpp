@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <utility>
+#include "src/verify/bounds/constraints.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -14,24 +15,12 @@ constexpr double most_values = 300;
 }  // namespace
 
 StepEnumeration::StepEnumeration(const Problem& problem, std::stop_token stop)
-    : problem_(problem), stop_(std::move(stop)), relaxation_(problem.fused) {
+    : problem_(problem), stop_(std::move(stop)), relaxation_(problem.fused),
+      opaque_layer_(static_cast<std::size_t>(
+          std::ranges::find(problem.fused.layers, LayerKind::opaque, &FusedLayer::kind) - problem.fused.layers.begin())) {
   for (const FusedLayer& layer : problem.fused.layers) {
     if (!layer.is_operand.empty() && rule_of(layer.curve).kind == CurveKind::step) steps_.push_back(&layer);
   }
-}
-
-bool StepEnumeration::propagate(const Box& inputs, Box& z, bool whole) {
-  relaxation_.set_inputs(inputs);
-  for (std::size_t index = 1; index < problem_.fused.layers.size(); ++index) {
-    const FusedLayer& layer = problem_.fused.layers[index];
-    if (layer.kind == LayerKind::opaque && !whole) break;
-    relaxation_.tighten_by_ibp(index, relaxation_.all(index), z);
-    for (std::size_t id = layer.offset; id < layer.offset + layer.size; ++id) {
-      if (z.lower[id] > z.upper[id]) return false;
-    }
-    relaxation_.relax(index, z);
-  }
-  return true;
 }
 
 double StepEnumeration::count_values(const Box& z) const {
@@ -57,26 +46,9 @@ std::optional<StepEnumeration::OpenStep> StepEnumeration::first_open_step(const 
   return {};
 }
 
-bool StepEnumeration::is_refuted(const Constraint& constraint, const Box& inputs, const Box& z) const {
-  Number least;
-  const auto add = [&](const Term& term, double lower, double upper) {
-    const double end = term.coefficient.sign() > 0 ? lower : upper;
-    if (std::isfinite(end)) least = least + (term.coefficient * Number(end));
-    return std::isfinite(end);
-  };
-  for (const Term& term : constraint.inputs) {
-    if (!add(term, inputs.lower[term.index], inputs.upper[term.index])) return false;
-  }
-  for (const Term& term : constraint.outputs) {
-    const auto [lower, upper] = range_after_curve(problem_.fused.output(), term.index, z);
-    if (!add(term, lower, upper)) return false;
-  }
-  return constraint.strict ? least >= constraint.bound : least > constraint.bound;
-}
-
 bool StepEnumeration::reaches(const Box& inputs, const Box& target) {
   Box z = target;
-  return propagate(inputs, z, false);
+  return relaxation_.sweep(inputs, z, opaque_layer_);
 }
 
 // Halves the box towards the inside of the steps' ranges, until its centre is there.
@@ -108,9 +80,9 @@ std::vector<double> StepEnumeration::point_in(Box inputs, Box target) {
 std::optional<Candidate> StepEnumeration::decide(Domain& domain) {
   if (!problem_.fused.finite || domain.inputs.lower.empty()) return {};
   std::vector<Box> stack(1);
-  Relaxation::reset(problem_.fused, stack.back());
-  if (!propagate(domain.inputs, stack.back(), false) || !(count_values(stack.back()) <= most_values)) return {};
-  while (!stack.empty()) {
+    if (!relaxation_.sweep(domain.inputs, stack.back(), opaque_layer_)) return {};
+  if (!(count_values(stack.back()) <= most_values)) return {};
+while (!stack.empty()) {
     if (stop_.stop_requested()) return {};
     Box z = std::move(stack.back());
     stack.pop_back();
@@ -119,13 +91,12 @@ std::optional<Candidate> StepEnumeration::decide(Domain& domain) {
       stack.emplace_back(std::move(z)).upper[step->id] = step->split.end_of_lower;
       continue;
     }
-    if (!propagate(domain.inputs, z, true)) continue;
+    if (!relaxation_.sweep(domain.inputs, z)) continue;
     if (!std::isfinite(relaxation_.underflow())) return {};
-    const auto refutes = [&](std::uint32_t index) {
-      return is_refuted(problem_.query.constraints[index], domain.inputs, z);
-    };
+    const Box outputs = ranges_after_curve(problem_.fused.output(), z);
     for (const std::uint32_t index : domain.cases) {
-      if (std::ranges::any_of(problem_.query.regions[domain.region].cases[index], refutes)) continue;
+      const Case& conjunction = problem_.query.regions[domain.region].cases[index];
+      if (rules_out(problem_.query, conjunction, BoxView::of(domain.inputs), BoxView::of(outputs))) continue;
       return Candidate{.region = domain.region, .case_index = index, .inputs = point_in(domain.inputs, std::move(z))};
     }
   }

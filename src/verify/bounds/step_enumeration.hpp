@@ -26,17 +26,15 @@ class StepEnumeration {
     Split split;
   };
 
-  /// Returns false if a range becomes empty. It stops before the opaque layer unless `whole`.
-  bool propagate(const Box& inputs, Box& z, bool whole);
   double count_values(const Box& z) const;
   std::optional<OpenStep> first_open_step(const Box& z) const;
-  bool is_refuted(const Constraint& constraint, const Box& inputs, const Box& z) const;
   bool reaches(const Box& inputs, const Box& target);
   std::vector<double> point_in(Box inputs, Box target);
 
   Problem problem_;
   std::stop_token stop_;
   Relaxation relaxation_;
+  std::size_t opaque_layer_;
   std::vector<const FusedLayer*> steps_;  // Those that the opaque layer reads.
 };
 

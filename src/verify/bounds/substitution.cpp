@@ -10,7 +10,7 @@ namespace nir::verifier {
 namespace {
 
 template <std::size_t Bytes, std::size_t Width>
-std::span<const Neuron> cross(const Relaxation& relaxation, std::size_t offset, const Substitution& substitution) {
+std::span<const Neuron> substitute(const Relaxation& relaxation, std::size_t offset, const Substitution& substitution) {
   using Vector = VectorOf<double, Bytes>;
   using Bits = VectorOf<std::int64_t, Bytes>;
   const double* slope_below = relaxation.below().slope.data() + offset;
@@ -56,7 +56,7 @@ std::span<const Neuron> substitute_lines(const Relaxation& relaxation, std::size
   std::span<const Neuron> kept;
   with_widest_vectors(bytes, [&]<std::size_t Bytes> {
     with_count<max_block_bytes / line_bytes>(bytes / line_bytes, [&]<std::size_t Lines> {
-      kept = cross<Bytes, Lines * line_bytes / Bytes>(relaxation, offset, substitution);
+      kept = substitute<Bytes, Lines * line_bytes / Bytes>(relaxation, offset, substitution);
     });
   });
   return kept;

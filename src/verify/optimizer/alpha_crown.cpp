@@ -1,13 +1,15 @@
 #include "src/verify/optimizer/alpha_crown.hpp"
 
 #include <algorithm>
-#include <array>
+#include <atomic>
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <ranges>
 #include <utility>
 
-#include "src/verify/network/rounding.hpp"
+#include "src/verify/network/fused/receptive_field.hpp"
+#include "src/verify/resources/threads.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -15,54 +17,38 @@ namespace {
 constexpr dual::OptimizerSettings ascent_after_split{
     .steps = 10, .first_learning_rate = 0.3F, .last_learning_rate = 0.05F};
 
+/// So many neurons fill a batch with the two ends of their ranges.
+constexpr std::size_t neurons_per_batch = dual::block_lanes / 2;
+
+/// So many share the cost of extracting what they depend on.
+constexpr std::size_t neurons_per_subnetwork = 4 * neurons_per_batch;
+
 }  // namespace
 
-AlphaCrown::AlphaCrown(const FusedNetwork& network, std::size_t memory, std::stop_token stop)
-    : network_(network),
-      subnetwork_bytes_(std::min(memory, max_subnetwork_bytes)),
-      stop_(std::move(stop)),
-      solver_(stop_),
-      checker_(network) {}
+AlphaCrown::AlphaCrown(std::size_t memory, std::stop_token stop)
+    : subnetwork_bytes_(std::min(memory, max_subnetwork_bytes)), stop_(std::move(stop)), bounder_(stop_) {}
 
-void AlphaCrown::set_domain(const Domain& domain) {
-  domain_ = &domain;
-  checker_.set_ranges(domain.inputs, domain.pre_activations);
-}
-
-// Makes a leaf of each branch of the batch.
-std::span<const double> AlphaCrown::bound_batch(const dual::OptimizerSettings& settings) {
-  const std::size_t lanes = batch_.size();
-  solver_.load(*subnetwork_, batch_);
-  solver_.optimise(settings);
-  for (std::size_t lane = 0; lane < lanes; ++lane) solver_.certificate(lane, batch_[lane], certificates_[lane]);
-  const std::span<const double> proved = checker_.prove(std::span(certificates_).first(lanes), FirstLayer::hull);
-
+void AlphaCrown::bound_batch(const dual::OptimizerSettings& settings, std::span<float> scores) {
+  bounder_.bound(set_->subnetwork, batch_, {.settings = settings, .first_layer = FirstLayer::hull});
+  if (!scores.empty()) add_scores(scores);
   std::array<bool, dual::block_lanes> may_split{};
-  for (std::size_t lane = 0; lane < lanes; ++lane) {
-    may_split[lane] = trees_[batch_[lane].goal].splits_left > 0;
-    if (may_split[lane]) solver_.save(lane, batch_[lane]);
-  }
-  dual::NeuronSplits splits;
-  if (std::ranges::contains(may_split, true)) {
-    splits = dual::choose_splits(solver_, *subnetwork_, batch_, std::span(may_split).first(lanes), stop_);
-  }
-  for (std::size_t lane = 0; lane < lanes; ++lane) {
-    std::vector<Leaf>& leaves = trees_[batch_[lane].goal].leaves;
-    leaves.push_back(
-        {.proved = std::max(inherited_[lane], proved[lane]), .branch = std::move(batch_[lane]), .split = splits[lane]});
-    std::ranges::push_heap(leaves, std::greater(), &Leaf::proved);
+  for (std::size_t lane = 0; lane < batch_.size(); ++lane) may_split[lane] = trees_[batch_[lane].goal].splits_left > 0;
+  const dual::NeuronSplits splits = bounder_.choose_splits(set_->subnetwork, batch_, std::span(may_split).first(batch_.size()));
+  for (std::size_t lane = 0; lane < batch_.size(); ++lane) {
+    std::vector<Bounded>& leaves = trees_[batch_[lane].goal].leaves;
+    leaves.push_back({.branch = std::move(batch_[lane]), .split = splits[lane]});
+    std::ranges::push_heap(leaves, std::greater(), &Bounded::bound);
   }
   batch_.clear();
-  inherited_.clear();
-  return proved;
 }
 
-void AlphaCrown::add_scores(std::span<const double> bounds, std::span<float> scores) const {
-  for (dual::UnstableId unstable_id = 0; unstable_id < subnetwork_->unstable.size(); ++unstable_id) {
-    const dual::Subnetwork::UnstableNeuron& neuron = subnetwork_->unstable[unstable_id];
+void AlphaCrown::add_scores(std::span<float> scores) {
+  for (dual::UnstableId unstable_id = 0; unstable_id < set_->subnetwork.unstable.size(); ++unstable_id) {
+    const dual::Subnetwork::UnstableNeuron& neuron = set_->subnetwork.unstable[unstable_id];
+    const dual::Block& coefficients = bounder_.solver().coefficient(unstable_id);
     float weight = 0;
-    for (std::size_t lane = 0; lane < bounds.size(); ++lane) {
-      if (bounds[lane] <= 0) weight = std::max(weight, std::abs(solver_.coefficient(unstable_id)[lane]));
+    for (std::size_t lane = 0; lane < batch_.size(); ++lane) {
+      if (batch_[lane].leaf->bound() <= 0) weight = std::max(weight, std::abs(coefficients[lane]));
     }
     // One that costs nothing itself still shapes the ranges of later neurons.
     scores[neuron.id] = std::max({scores[neuron.id], weight * neuron.lines.gap, std::numeric_limits<float>::min()});
@@ -72,13 +58,12 @@ void AlphaCrown::add_scores(std::span<const double> bounds, std::span<float> sco
 // Moves the halves of a leaf to the batch. A bound above zero already makes its neuron stable.
 bool AlphaCrown::split_lowest(Tree& tree) {
   if (tree.splits_left == 0 || tree.leaves.empty() || batch_.size() + 2 > dual::block_lanes) return false;
-  const Leaf& lowest = tree.leaves.front();
-  if (!lowest.split || lowest.proved > 0) return false;
-  for (const Interval half : lowest.split->halves) {
-    batch_.emplace_back(lowest.branch).narrow(lowest.split->unstable_id, half);
-    inherited_.push_back(lowest.proved);
-  }
-  std::ranges::pop_heap(tree.leaves, std::greater(), &Leaf::proved);
+  if (!tree.leaves.front().split || tree.leaves.front().bound() > 0) return false;
+  std::ranges::pop_heap(tree.leaves, std::greater(), &Bounded::bound);
+  Bounded& lowest = tree.leaves.back();
+  dual::Branch upper = halve(lowest.branch, set_->subnetwork, *lowest.split);
+  batch_.push_back(std::move(lowest.branch));
+  batch_.push_back(std::move(upper));
   tree.leaves.pop_back();
   --tree.splits_left;
   return true;
@@ -94,42 +79,54 @@ void AlphaCrown::grow_trees() {
   }
 }
 
-std::vector<double> AlphaCrown::bound(std::vector<dual::Goal> goals, const Effort& effort, std::span<float> scores) {
+Lemmas AlphaCrown::prove(const std::shared_ptr<const Snapshot>& snapshot, std::span<const Lemma::Goal> goals,
+                         const Effort& effort, std::span<float> scores) {
+  set_.reset();
+  set_ = start_lemmas(snapshot, goals, subnetwork_bytes_, stop_);
+  if (!set_) return {};
   trees_.assign(goals.size(), {});
-  for (std::size_t goal = 0; goal < goals.size() && !effort.splits.empty(); ++goal) {
-    if (goals[goal].target) trees_[goal].splits_left = effort.splits[goals[goal].target->id];
+  for (const auto& [goal, tree] : std::views::zip(goals, trees_)) {
+    if (goal.objective && !effort.splits.empty()) tree.splits_left = effort.splits[goal.objective->id];
   }
-  subnetwork_.reset();
-  subnetwork_ = dual::extract(network_, *domain_, std::move(goals), subnetwork_bytes_, stop_);
-  for (std::size_t goal = 0; subnetwork_ && goal < trees_.size() && !stop_.stop_requested();) {
-    for (; goal < trees_.size() && batch_.size() < dual::block_lanes; ++goal) {
-      batch_.push_back(dual::whole_domain(*subnetwork_, goal));
-      inherited_.push_back(-infinity);
-    }
-    const std::span<const double> proved = bound_batch(effort.settings);
-    if (!scores.empty()) add_scores(proved, scores);
+  for (std::size_t next = 0; next < goals.size() && !stop_.stop_requested();) {
+    while (next < goals.size() && batch_.size() < dual::block_lanes) batch_.push_back(std::move(set_->roots[next++]));
+    bound_batch(effort.settings, scores);
   }
   grow_trees();
-  std::vector<double> bounds;
-  for (const Tree& tree : trees_) bounds.push_back(tree.leaves.empty() ? -infinity : tree.leaves.front().proved);
-  return bounds;
+  for (Tree& tree : trees_) {
+    for (const Bounded& bounded : tree.leaves) bounded.branch.leaf->hand_in();
+  }
+  trees_.clear();
+  return std::move(set_->lemmas);
 }
 
-void AlphaCrown::narrow(std::size_t layer, std::span<const Neuron> neurons, const Effort& effort, Box& z) {
-  const std::size_t offset = network_.layers[layer].offset;
-  std::vector<dual::Goal> goals;
+Lemmas ParallelAlphaCrown::prove(const std::shared_ptr<const Snapshot>& snapshot, std::size_t layer,
+                                 std::vector<Neuron> neurons, const AlphaCrown::Effort& effort) {
+  if (neurons.empty() || stop_.stop_requested()) return {};
+  const FusedNetwork& network = snapshot->problem().fused;
+  sort_by_position(network, layer, neurons);
+  std::vector<Lemma::Goal> goals;
   for (const Neuron neuron : neurons) {
-    for (const double sign : {1.0, -1.0}) {
-      goals.push_back(
-          {.target = Certificate::Coefficient{.id = static_cast<NeuronId>(offset + neuron), .value = sign}});
+    const auto id = static_cast<NeuronId>(network.layers[layer].offset + neuron);
+    for (const bool negated : {false, true}) goals.push_back({.objective = {{.id = id, .negated = negated}}});
+  }
+  // Splits fill a batch with fewer neurons.
+  const std::size_t least_run = effort.splits.empty() ? neurons_per_batch : 1;
+  const std::size_t parts = ((neurons.size() - 1) / least_run) + 1;
+  const std::size_t bytes = Sweep::bytes_per_thread(network) + std::min(subnetwork_bytes_, memory_);
+  const std::size_t threads = std::min(thread_count(threads_, bytes, memory_), parts);
+  const std::size_t run = 2 * std::min(neurons_per_subnetwork, (((parts - 1) / threads) + 1) * least_run);
+  while (optimisers_.size() < threads) optimisers_.emplace_back(memory_, stop_);
+
+  std::vector<Lemmas> runs(((goals.size() - 1) / run) + 1);
+  std::atomic<std::size_t> next = 0;
+  run_on_threads(threads, [&](std::size_t thread) {
+    for (std::size_t at = next++; at < runs.size() && !stop_.stop_requested(); at = next++) {
+      const auto rest = std::span(goals).subspan(at * run);
+      runs[at] = optimisers_[thread].prove(snapshot, rest.first(std::min(run, rest.size())), effort);
     }
-  }
-  const std::vector<double> bounds = bound(std::move(goals), effort);
-  for (std::size_t i = 0; i < neurons.size(); ++i) {
-    const std::size_t id = offset + neurons[i];
-    z.lower[id] = std::max(z.lower[id], bounds[2 * i]);
-    z.upper[id] = std::min(z.upper[id], -bounds[(2 * i) + 1]);
-  }
+  });
+  return {std::from_range, runs | std::views::join};
 }
 
 }  // namespace nir::verifier

@@ -1,22 +1,19 @@
 #pragma once
 
-#include <cstddef>
+#include <deque>
 #include <optional>
 #include <span>
 #include <stop_token>
 #include <vector>
 
-#include "src/verify/bounds/certificate.hpp"
-#include "src/verify/optimizer/dual/branching.hpp"
+#include "src/verify/optimizer/branch_bounder.hpp"
 
 namespace nir::verifier {
 
-/// Proves lower bounds of goals over a whole domain, with lines that are optimised for each goal (alpha-CROWN), and
-/// with a tree of splits for each. Each thread needs its own.
+/// Proves lemmas about a whole snapshot, with lines that are optimised for each (alpha-CROWN), and with a few splits
+/// for each. Each thread needs its own.
 class AlphaCrown {
  public:
-  /// How many neurons fill a batch with the two ends of their ranges.
-  static constexpr std::size_t max_neurons = dual::block_lanes / 2;
   static constexpr std::size_t max_subnetwork_bytes = std::size_t{256} << 20;
 
   struct Effort {
@@ -24,51 +21,59 @@ class AlphaCrown {
     std::span<const std::size_t> splits;  ///< By `NeuronId`: the most for each end of a neuron's range. Empty for none.
   };
 
-  /// Goals whose subnetwork would take more than `memory` get no bound.
-  AlphaCrown(const FusedNetwork& network, std::size_t memory, std::stop_token stop);
+  AlphaCrown(std::size_t memory, std::stop_token stop);
 
-  /// The domain must have been bounded, and must not change while it is in use.
-  void set_domain(const Domain& domain);
-
-  /// Writes narrower ranges for some neurons of a layer to `z`.
-  void narrow(std::size_t layer, std::span<const Neuron> neurons, const Effort& effort, Box& z);
-
-  /// A bound for each goal. If `blame` is given, it is raised, by `NeuronId`, to the most that a neuron's lines may
-  /// cost a goal whose bound is not above zero.
-  std::vector<double> bound(std::vector<dual::Goal> goals, const Effort& effort, std::span<float> scores = {});
+  /// There are none if their subnetwork would take more than the memory. If `scores` are given, each is raised, by
+  /// `NeuronId`, to the most that a neuron's lines may cost a goal whose bound is not above zero.
+  Lemmas prove(const std::shared_ptr<const Snapshot>& snapshot, std::span<const Lemma::Goal> goals, const Effort& effort,
+               std::span<float> scores = {});
 
   /// How many weights the last goals depended on.
-  std::size_t entries() const { return subnetwork_ ? subnetwork_->entries : 0; }
+  std::size_t entries() const { return set_ ? set_->subnetwork.entries : 0; }
 
  private:
-  struct Leaf {
-    double proved = 0;
+  struct Bounded {
     dual::Branch branch;
     std::optional<dual::NeuronSplit> split;
+
+    double bound() const { return branch.leaf->bound(); }
   };
 
-  /// Its leaves cover the domain, and are a heap with the lowest bound on top.
   struct Tree {
-    std::vector<Leaf> leaves;
+    std::vector<Bounded> leaves;  // A heap with the lowest bound on top.
     std::size_t splits_left = 0;
   };
 
-  std::span<const double> bound_batch(const dual::OptimizerSettings& settings);
-  void add_scores(std::span<const double> bounds, std::span<float> scores) const;
+  void bound_batch(const dual::OptimizerSettings& settings, std::span<float> scores = {});
+  void add_scores(std::span<float> scores);
   bool split_lowest(Tree& tree);
   void grow_trees();
 
-  const FusedNetwork& network_;
   std::size_t subnetwork_bytes_;
   std::stop_token stop_;
-  const Domain* domain_ = nullptr;
-  std::optional<dual::Subnetwork> subnetwork_;
-  dual::Solver solver_;
-  CertificateChecker checker_;
+  BranchBounder bounder_;
+  std::optional<LemmaSet> set_;
   std::vector<Tree> trees_;  // By goal.
   std::vector<dual::Branch> batch_;
-  std::vector<double> inherited_;  // What was proved of each branch's parent.
-  std::vector<Certificate> certificates_{dual::block_lanes};
+};
+
+/// Lemmas about both ends of many neurons' ranges, on several threads.
+class ParallelAlphaCrown {
+ public:
+  /// Zero threads means all cores. Fewer run if each, with a subnetwork of about so many bytes, would not fit.
+  ParallelAlphaCrown(unsigned threads, std::stop_token stop, std::size_t memory,
+                     std::size_t subnetwork_bytes = AlphaCrown::max_subnetwork_bytes)
+      : threads_(threads), stop_(std::move(stop)), memory_(memory), subnetwork_bytes_(subnetwork_bytes) {}
+
+  Lemmas prove(const std::shared_ptr<const Snapshot>& snapshot, std::size_t layer, std::vector<Neuron> neurons,
+               const AlphaCrown::Effort& effort);
+
+ private:
+  unsigned threads_;
+  std::stop_token stop_;
+  std::size_t memory_;
+  std::size_t subnetwork_bytes_;
+  std::deque<AlphaCrown> optimisers_;
 };
 
 }  // namespace nir::verifier

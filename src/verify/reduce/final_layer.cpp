@@ -11,6 +11,7 @@
 
 #include "nir/shapes/axes.hpp"
 #include "src/verify/reduce/subgraph.hpp"
+#include <nir/lower.hpp>
 
 namespace nir::verifier {
 namespace {
@@ -93,8 +94,6 @@ bool admits_position(const Constraint& constraint, std::uint32_t position) {
   return constraint.strict ? sum < constraint.bound : sum <= constraint.bound;
 }
 
-}  // namespace
-
 std::optional<Graph> without_final_softmax(const Graph& graph, const Query& query) {
   std::vector<Output> outputs(std::from_range, graph.outputs());
   std::size_t first = 0;
@@ -122,6 +121,7 @@ std::optional<Graph> without_final_argmax(const Graph& graph) {
   return subgraph(graph, graph.inputs(), std::span(&scores, 1));
 }
 
+/// Nothing if a constraint has both the position and an input.
 std::optional<Query> about_scores(const Graph& graph, const Query& query) {
   const Node* node = final_argmax(graph);
   const auto is_plain = [](const Constraint& constraint) {
@@ -153,6 +153,24 @@ std::optional<Query> about_scores(const Graph& graph, const Query& query) {
     if (!restated.cases.empty()) result.regions.push_back(std::move(restated));
   }
   return cases.is_small() ? std::optional(std::move(result)) : std::nullopt;
+}
+
+Scores lowered(Graph graph, std::optional<Query> query) {
+  Network network = lower(graph);
+  FusedNetwork fused = fuse(network);
+  return {.graph = std::move(graph), .network = std::move(network), .fused = std::move(fused), .query = std::move(query)};
+}
+
+}  // namespace
+
+std::optional<Scores> without_final_layer(const Graph& graph, const Query& query) {
+  if (std::optional<Graph> scoring = without_final_softmax(graph, query)) {
+    // Scores that a mask makes infinite can be bounded only through the Softmax.
+    if (Scores scores = lowered(*std::move(scoring), std::nullopt); scores.fused.finite) return scores;
+  }
+  std::optional<Query> restated = about_scores(graph, query);
+  if (!restated) return std::nullopt;
+  return lowered(*without_final_argmax(graph), std::move(restated));
 }
 
 }  // namespace nir::verifier

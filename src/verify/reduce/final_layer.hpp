@@ -5,18 +5,23 @@
 #include <nir/graph.hpp>
 #include <nir/query.hpp>
 
-// A classifier's last operator often keeps the order of its scores, and so hides nothing that a query asks about. The
-// scores are far easier to bound and to attack.
+#include "src/verify/network/fused/fused_network.hpp"
+
 namespace nir::verifier {
 
-/// The graph with scores in place of each Softmax or LogSoftmax output that the query only compares within one line.
-/// Over the reals the same query holds of both at the same inputs. Nothing if there is no such output.
-std::optional<Graph> without_final_softmax(const Graph& graph, const Query& query);
+// A classifier's last operator often keeps the order of its scores, and so hides nothing that a query asks about. The
+// scores are far easier to bound and to attack.
 
-/// The graph with the scores as its output, if its one output is the one position of the greatest of them.
-std::optional<Graph> without_final_argmax(const Graph& graph);
+/// A model with its scores as outputs. Over the reals it has the same counterexamples.
+struct Scores {
+  Graph graph;
+  Network network;
+  FusedNetwork fused;
+  std::optional<Query> query;  ///< If the outputs are no longer those that the query counts.
+};
 
-/// For such a graph, the query in terms of its scores. Nothing if a constraint has the position and an input.
-std::optional<Query> about_scores(const Graph& graph, const Query& query);
+/// Without each Softmax or LogSoftmax output that the query only compares within one line, or else without an ArgMax
+/// that is the only output. Nothing if there is neither.
+std::optional<Scores> without_final_layer(const Graph& graph, const Query& query);
 
 }  // namespace nir::verifier

@@ -24,7 +24,7 @@ AttackDriver::AttackDriver(const Problem& problem, Coordinator& coordinator, std
       attack_(problem, 2 * seed, coordinator.stop_token()),
       random_((2 * seed) + 1),
       corner_(problem.fused.input_size()),
-      many_inputs_(corner_.size() > Propagator::few_inputs / 2) {
+      many_inputs_(corner_.size() > Crown::few_inputs / 2) {
   for (const Region& region : query_->regions) least_violation_.emplace_back(region.cases.size(), untried);
 }
 
@@ -53,8 +53,8 @@ std::uint32_t AttackDriver::promising_case(std::size_t region, std::size_t count
   return best;
 }
 
-void AttackDriver::add_random_start(std::span<const Task> open_tasks) {
-  if (open_tasks.empty() || random_below(2) == 0) {
+void AttackDriver::add_random_start(std::span<const Domain* const> open_domains) {
+  if (open_domains.empty() || random_below(2) == 0) {
     const std::size_t index = random_below(query_->regions.size());
     const Region& region = query_->regions[index];
     enclose(region, region_box_);
@@ -62,7 +62,7 @@ void AttackDriver::add_random_start(std::span<const Task> open_tasks) {
     attack_.add_random_start(
         {.region = index, .case_index = promising_case(index, region.cases.size(), itself), .box = &region_box_});
   } else {
-    const Domain& domain = open_tasks[random_below(open_tasks.size())].domain;
+    const Domain& domain = *open_domains[random_below(open_domains.size())];
     const auto open_case = [&](std::size_t at) { return domain.cases[at]; };
     attack_.add_random_start({.region = domain.region,
                               .case_index = promising_case(domain.region, domain.cases.size(), open_case),
@@ -95,14 +95,14 @@ void AttackDriver::learn() {
   }
 }
 
-void AttackDriver::run(std::span<const Task> open_tasks) {
+void AttackDriver::run(std::span<const Domain* const> open_domains) {
   try_probes();
   using enum Attack::Initialization;
   const Attack::Initialization initialization = many_inputs_ ? std::array{none, leak, diversify}.at(rounds_ % 3) : none;
   if (many_inputs_ && initialization == none && best_violation_ < infinity) {
     for (std::size_t left = attack_.capacity() / 4; left > 0; --left) add_start_near_best();
   }
-  while (!attack_.full()) add_random_start(open_tasks);
+  while (!attack_.full()) add_random_start(open_domains);
   descend(next_steps(), initialization);
   learn();
 }

@@ -18,7 +18,7 @@ class AttackDriver {
 
   /// One batch of descents, from random points of the whole query and of the tasks that are still open. The cases
   /// that earlier descents came nearest to get the most, and now and then they are longer.
-  void run(std::span<const Task> open_tasks);
+  void run(std::span<const Domain* const> open_domains);
 
   /// Notes the corner of a domain where a linear bound is lowest. Corners are tried when there is a batch of them.
   void probe(const Domain& domain, std::uint32_t case_index, const LinearBound& linear_bound);
@@ -32,7 +32,7 @@ class AttackDriver {
   void descend(int steps, Attack::Initialization initialization = Attack::Initialization::none);
   int next_steps();
   std::uint32_t promising_case(std::size_t region, std::size_t count, auto&& case_at);
-  void add_random_start(std::span<const Task> open_tasks);
+  void add_random_start(std::span<const Domain* const> open_domains);
   void add_start_near_best();
   void learn();
 

@@ -1,34 +1,30 @@
 #include "src/verify/search/coordinator.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
+#include "src/verify/optimizer/exact_solver.hpp"
 
-#include "src/verify/bounds/conditioning.hpp"
-#include "src/verify/bounds/exact.hpp"
 
 namespace nir::verifier {
 namespace {
 
 /// How long a worker waits for a task before it does something else.
-constexpr auto time_budget = std::chrono::microseconds(500);
+constexpr auto longest_wait = std::chrono::microseconds(500);
 
 /// The exact arithmetic that may go into checking one counterexample.
 constexpr std::int64_t operations_to_confirm = 200'000;
 
 }  // namespace
 
-Coordinator::Coordinator(const Problem& problem, const Runnable& model, const VerifyOptions& options)
-    : problem_(problem),
+Coordinator::Coordinator(Ledger& ledger, const Runnable& model, const VerifyOptions& options)
+    : problem_(ledger.problem()),
       model_(model),
       options_(options),
-      checks_precision_(!options.arithmetic && notes_rounding(problem.network)),
-      pools_{TaskPool(problem.query), TaskPool(problem.query)},
-      has_ranges_(problem.query.regions.size()) {
-  if (problem.query.regions.empty()) stop();
-  if (problem.fused.finite) return;
+      pools_{TaskPool(ledger, Method::input_splitting), TaskPool(ledger, Method::neuron_splitting)} {
+  if (problem_.query.regions.empty()) stop();
+  if (problem_.fused.finite) return;
   for (TaskPool& pool : pools_) {
-    pool.give_up_all("the model has weights that are not finite, so nothing can be proved about it");
+    pool.give_up_all(Doubt{"the model has weights that are not finite, so nothing can be proved about it"});
   }
 }
 
@@ -43,7 +39,7 @@ bool Coordinator::acquire(Method method, Task& task) {
   std::unique_lock lock(mutex_);
   TaskPool& pool = pool_of(method);
   if (!pool.has_task()) wanted_[std::to_underlying(method)] = true;
-  task_ready_.wait_for(lock, time_budget, [&] { return pool.has_task() || stop_.stop_requested(); });
+  task_ready_.wait_for(lock, longest_wait, [&] { return pool.has_task() || stop_.stop_requested(); });
   if (!pool.has_task()) return false;
   pool.take(task);
   return true;
@@ -52,9 +48,9 @@ bool Coordinator::acquire(Method method, Task& task) {
 void Coordinator::release(Method method) {
   std::unique_lock lock(mutex_);
   pool_of(method).release();
-  const bool proved = pool_of(method).proved();
+  const bool succeeded = pool_of(method).succeeded();
   lock.unlock();
-  if (proved) stop();
+  if (succeeded) stop();
 }
 
 void Coordinator::pass_on(Method method, Task task) {
@@ -64,9 +60,9 @@ void Coordinator::pass_on(Method method, Task task) {
   task_ready_.notify_all();
 }
 
-void Coordinator::give_up(Method method, std::string_view reason) {
+void Coordinator::give_up(Method method, std::optional<Doubt> doubt) {
   const std::scoped_lock lock(mutex_);
-  pool_of(method).give_up(reason);
+  pool_of(method).give_up(doubt);
 }
 
 void Coordinator::rule_out(Method method) {
@@ -79,20 +75,6 @@ Prospect Coordinator::prospect(Method method) const {
   const TaskPool& pool = pools_[std::to_underlying(method)];
   if (pool.exhausted()) return Prospect::none;
   return pool.has_given_up() ? Prospect::counterexample : Prospect::proof;
-}
-
-void Coordinator::note_ranges(std::size_t region, const Box& neurons) {
-  std::unique_lock lock(mutex_);
-  if (!checks_precision_ || has_ranges_[region]) return;
-  has_ranges_[region] = true;
-  if (ranges_.lower.empty()) ranges_ = neurons;
-  widen(ranges_, neurons);
-  if (++regions_with_ranges_ < has_ranges_.size()) return;
-  lock.unlock();
-  lost_precision_ =
-      find_lost_precision({problem_.network, problem_.fused, hull_of(problem_.query), ranges_},
-                          std::bind_front(sizes_in, std::cref(problem_.query), std::cref(problem_.network)));
-  if (lost_precision_) stop();
 }
 
 bool Coordinator::rests_on_rounding(Candidate candidate, const Witness& witness) const {
@@ -136,19 +118,14 @@ bool Coordinator::winding_down() const {
 VerifyResult Coordinator::result(bool out_of_time) const {
   if (error_) std::rethrow_exception(error_);
   if (witness_) return {.verdict = Verdict::sat, .witness = witness_};
-  const bool proved = std::ranges::any_of(pools_, &TaskPool::proved);
-  std::optional<Diagnostic> lost = lost_precision_;
-  if (proved && checks_precision_ && regions_with_ranges_ < has_ranges_.size()) {
-    lost = find_lost_precision(problem_.network, problem_.fused, problem_.query,
-                               std::bind_front(sizes_in, std::cref(problem_.query), std::cref(problem_.network)),
-                               options_);
+    if (std::ranges::any_of(pools_, &TaskPool::succeeded)) {
+    return {.reason = "the search ended with a part of the region unaccounted for, which is a fault of nir"};
   }
-  if (lost) return {.verdict = Verdict::unknown, .lost_precision = lost, .reason = to_string(*lost)};
-  if (proved) return {.verdict = Verdict::unsat};
   if (out_of_time) return {.verdict = Verdict::timed_out};
-  const auto* const given_up = std::ranges::find_if(pools_, [](const TaskPool& one) { return !one.reason().empty(); });
-  return {.verdict = Verdict::unknown,
-          .reason = std::string(given_up == pools_.end() ? "the search was stopped" : given_up->reason())};
+  for (const TaskPool& pool : pools_) {
+    if (const std::optional<Doubt>& doubt = pool.doubt()) return {.reason = std::string(doubt->reason)};
+  }
+  return {.reason = "the search was stopped"};
 }
 
 }  // namespace nir::verifier

@@ -16,7 +16,6 @@
 #include <nir/verify.hpp>
 
 #include "src/verify/attack/replay.hpp"
-#include "src/verify/bounds/propagator.hpp"
 #include "src/verify/search/task_pool.hpp"
 
 namespace nir::verifier {
@@ -27,7 +26,7 @@ enum class Prospect : std::uint8_t { none, counterexample, proof };
 /// What the workers of one search share: each method's pool, and what has been found.
 class Coordinator {
  public:
-  Coordinator(const Problem& problem, const Runnable& model, const VerifyOptions& options);
+  Coordinator(Ledger& ledger, const Runnable& model, const VerifyOptions& options);
 
   std::stop_token stop_token() const { return stop_.get_token(); }
   void stop();
@@ -41,13 +40,9 @@ class Coordinator {
   void pass_on(Method method, Task task);
 
   /// Leaves a task unproved. The search goes on for a while, as it may still find a counterexample.
-  void give_up(Method method, std::string_view reason);
+  void give_up(Method method, std::optional<Doubt> doubt);
   void rule_out(Method method);
   Prospect prospect(Method method) const;
-
-  /// Takes the ranges of a whole region, as they were first proved. With those of the last, it sees whether the
-  /// model's rounding is ordinary noise, and ends the search if not.
-  void note_ranges(std::size_t region, const Box& neurons);
 
   /// Replays a candidate, and ends the search if it is a counterexample.
   void propose(const Candidate& candidate, Origin origin);
@@ -60,7 +55,7 @@ class Coordinator {
   /// Whether all that is left is to look a little longer for a counterexample, or for a better one.
   bool winding_down() const;
 
-  /// To be called when no worker runs. Throws what a worker threw.
+  /// To be called when no worker runs. Throws what a worker threw. It is never `unsat`: that is for the ledger to say.
   VerifyResult result(bool out_of_time) const;
 
  private:
@@ -70,7 +65,6 @@ class Coordinator {
   const Problem& problem_;
   const Runnable& model_;
   const VerifyOptions& options_;
-  bool checks_precision_;
   std::stop_source stop_;
   std::array<std::atomic<bool>, method_count> wanted_{};
   std::mutex replay_mutex_;
@@ -79,10 +73,6 @@ class Coordinator {
   std::condition_variable task_ready_;
   std::condition_variable ended_;
   std::array<TaskPool, method_count> pools_;
-  std::vector<bool> has_ranges_;  // By region.
-  std::size_t regions_with_ranges_ = 0;
-  Box ranges_;
-  std::optional<Diagnostic> lost_precision_;
   std::optional<Witness> witness_;
   std::exception_ptr error_;
 };

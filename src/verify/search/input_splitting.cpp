@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "src/verify/search/split_chooser.hpp"
+#include <numeric>
 
 namespace nir::verifier {
 namespace {
@@ -33,12 +34,19 @@ class InputSplitting final : public Strategy {
  public:
   explicit InputSplitting(WorkerContext& context)
       : context_(context),
-        chooser_(context.propagator),
+        propagator_(context.prover.propagator()),
+        chooser_(propagator_),
         max_depth_(std::max(least_depth, std::min(most_stack_bytes, context.memory / context.threads / 4) /
                                              task_bytes(context.problem.fused))) {}
 
   bool idle() const override { return depth_ == 0; }
-  std::span<const Task> open_tasks() override { return std::span(stack_).first(depth_); }
+  std::vector<const Domain*> open_domains() override {
+    std::vector<const Domain*> domains;
+    for (const Task& task : std::span(stack_).first(depth_)) {
+      if (!task.subproblem.proved()) domains.push_back(&task.subproblem.domain());
+    }
+    return domains;
+  }
 
   void start(Task& task) override {
     std::swap(stack_.front(), task);
@@ -46,67 +54,67 @@ class InputSplitting final : public Strategy {
   }
 
   double advance() override {
-    if (const std::string_view reason = work_on(stack_[depth_ - 1]); !reason.empty()) {
-      context_.coordinator.give_up(method, reason);
-      --depth_;
+        if (const std::optional<Doubt> doubt = work_on(stack_[depth_ - 1])) {
+      context_.coordinator.give_up(method, doubt);
+--depth_;
     }
     double proved = 0;
-    while (depth_ > 0 && stack_[depth_ - 1].domain.proved()) proved += stack_[--depth_].share;
+    while (depth_ > 0 && context_.prover.settle(stack_[depth_ - 1].subproblem)) proved += stack_[--depth_].share;
     return proved;
   }
 
   // The bottom of the stack is the largest task.
   void share_work() override {
     if (depth_ < 2) return;
-    context_.coordinator.pass_on(method, stack_.front());
+    context_.coordinator.pass_on(method, std::exchange(stack_.front(), {}));
     const auto tasks = std::span(stack_).first(depth_--);
     std::ranges::rotate(tasks, tasks.begin() + 1);
   }
 
  private:
-  /// Returns the reason if the task is to be given up.
-  std::string_view work_on(Task& task) {
-    Domain& domain = task.domain;
-    std::string_view reason =
-        context_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.before_box(domain, findings); });
-    if (!reason.empty() || domain.proved()) return reason;
+    /// There is a doubt if the task is to be given up.
+  std::optional<Doubt> work_on(Task& task) {
+    Subproblem& subproblem = task.subproblem;
+    const Domain& domain = subproblem.domain();
+    std::optional<Doubt> doubt = context_.consult(subproblem, &Tactic::before_box);
+    if (doubt || domain.proved()) return doubt;
+
     chooser_.begin(domain);
-    context_.propagate(domain, chooser_);
+    context_.propagate(subproblem, chooser_);
     if (domain.proved() || context_.stop.stop_requested()) return {};
-
-    const auto open_cases = context_.propagator.open_cases();
+    const auto open_cases = propagator_.open_cases();
     const Propagator::OpenCase& open = open_cases[context_.statistics.domains % open_cases.size()];
-    if (open.constraint_count > 0)
-      context_.attack.probe(domain, open.index, context_.propagator.linear_bounds(open).back());
-
+    if (open.constraint_count > 0) context_.attack.probe(domain, open.index, propagator_.linear_bounds(open).back());
     const std::size_t input = chooser_.choose(context_.problem.query);
-    reason = context_.consult(domain, [&](Tactic& tactic, Findings& findings) { tactic.after_box(domain, findings); });
-    if (!reason.empty() || domain.proved()) return reason;
+    doubt = context_.consult(subproblem, &Tactic::after_box);
+    if (doubt || domain.proved()) return doubt;
+
     const std::optional<InputSplit> where = split_point(domain, input);
     const bool splittable = where && depth_ < max_depth_;
     const bool stalled = !splittable || within_rounding(domain);
-    // Clipping may just have left a sliver, which one more examination closes. A true boundary stalls again.
+    // Clipping may just have left a sliver, which one more propagation closes. A true boundary stalls again.
     if (stalled && task.stalls++ == 0) return {};
     // Once one box has met a boundary, its neighbours will too, so each is tried exactly while the allowance lasts.
     met_boundary_ = met_boundary_ || stalled;
-    if (met_boundary_) reason = context_.try_exactly(method, domain, !splittable);
+    if (met_boundary_) doubt = context_.try_exactly(subproblem, !splittable);
     if (splittable && !domain.proved()) split(*where);
-    return reason;
+    return doubt;
   }
 
-  std::optional<InputSplit> split_point(const Domain& domain, std::size_t input) const {
+std::optional<InputSplit> split_point(const Domain& domain, std::size_t input) const {
     for (const auto& tactic : context_.tactics) {
       if (const auto where = tactic->split_input(domain, input)) return where;
     }
-    return can_split(domain.inputs, input) ? std::optional(halve(domain.inputs, input)) : std::nullopt;
+    if (!can_split(domain.inputs, input)) return std::nullopt;
+    return InputSplit{.input = input, .at = std::midpoint(domain.inputs.lower[input], domain.inputs.upper[input])};
   }
 
   bool within_rounding(const Domain& domain) const {
     const auto touches = [&](const LinearBound& linear_bound) {
       return linear_bound.minimum(domain.inputs) > -rounding_of_all_layers * linear_bound.tolerance;
     };
-    return std::ranges::any_of(context_.propagator.open_cases(), [&](const Propagator::OpenCase& open) {
-      return open.constraint_count == 0 || touches(context_.propagator.linear_bounds(open).back());
+    return std::ranges::any_of(propagator_.open_cases(), [&](const Propagator::OpenCase& open) {
+      return open.constraint_count == 0 || touches(propagator_.linear_bounds(open).back());
     });
   }
 
@@ -114,13 +122,14 @@ class InputSplitting final : public Strategy {
     if (depth_ == stack_.size()) stack_.emplace_back();
     Task& lower = stack_[depth_ - 1];
     Task& upper = stack_[depth_++];
-    context_.propagator.split(lower.domain, where, upper.domain);
+    context_.prover.split(lower.subproblem, where, upper.subproblem);
     upper.share = lower.share /= 2;
     upper.stalls = lower.stalls = 0;
-    if (lower.domain.proved()) std::swap(lower, upper);
+    if (lower.subproblem.proved()) std::swap(lower, upper);
   }
 
   WorkerContext& context_;
+  const Propagator& propagator_;
   SplitChooser chooser_;
   std::vector<Task> stack_{1};
   std::size_t depth_ = 0;  // The tasks from here on are spare.

@@ -52,15 +52,15 @@ void check_terms(std::span<const Term> terms, std::string_view kind, std::size_t
 
 class Search {
  public:
-  Search(const Problem& problem, const Runnable& model, const VerifyOptions& options, const TacticMaker& maker)
-      : problem_(problem),
+    Search(Ledger& ledger, const Runnable& model, const VerifyOptions& options, const TacticMaker& maker)
+      : ledger_(ledger),
         options_(options),
         maker_(maker),
-        coordinator_(problem, model, options),
-        statistics_(search_threads(problem.fused, options)),
-        schedule_(problem, coordinator_, statistics_.size()) {}
+        coordinator_(ledger, model, options),
+        statistics_(search_threads(ledger.problem().fused, options)),
+        schedule_(ledger.problem(), coordinator_, statistics_.size()) {}
 
-  VerifyResult run() {
+VerifyResult run() {
     const std::stop_callback on_stop(options_.stop, [this] { coordinator_.stop(); });
     std::vector<std::jthread> threads;
     bool out_of_time = false;
@@ -76,7 +76,6 @@ class Search {
     threads.clear();
     VerifyResult result = coordinator_.result(out_of_time);
     result.progress = progress();
-    if (result.verdict == Verdict::unsat) result.progress.proved_share = 1;
     for (const WorkerStatistics& statistics : statistics_) {
       result.operations += statistics.operations;
       result.bounding_seconds += statistics.bounding_seconds;
@@ -87,7 +86,7 @@ class Search {
  private:
   void work(std::size_t index) {
     try {
-      const SearchContext search{.problem = problem_,
+      const SearchContext search{.problem = ledger_.problem(), .ledger = ledger_,
                                  .coordinator = coordinator_,
                                  .schedule = schedule_,
                                  .maker = maker_,
@@ -119,7 +118,7 @@ class Search {
     return total;
   }
 
-  const Problem& problem_;
+  Ledger& ledger_;
   const VerifyOptions& options_;
   const TacticMaker& maker_;
   Deadline deadline_{options_};
@@ -147,17 +146,8 @@ void check_fit(const Query& query, const Network& network) {
   }
 }
 
-VerifyResult search(const Problem& problem, const Runnable& model, const VerifyOptions& options,
-                    const TacticMaker& maker) {
-  check_fit(problem.query, problem.network);
-  require(problem.query.products.empty(), "a query with products needs the model's graph beside its network");
-  return Search(problem, model, options, maker).run();
-}
-
-VerifyResult search(const Network& network, const Runnable& model, const Query& query, const VerifyOptions& options) {
-  const Deadline deadline(options);
-  const FusedNetwork fused = fuse(network);
-  return search({.query = query, .network = network, .fused = fused}, model, deadline.rest());
+VerifyResult search(Ledger& ledger, const Runnable& model, const VerifyOptions& options, const TacticMaker& maker) {
+  return Search(ledger, model, options, maker).run();
 }
 
 }  // namespace nir::verifier

@@ -13,11 +13,8 @@ void check_fit(const Query& query, const Network& network);
 /// How many threads the options and their memory allow a search of this network.
 std::size_t search_threads(const FusedNetwork& network, const VerifyOptions& options);
 
-/// Runs the proof and the attack on as many threads as the options and memory allow, and watches the clock.
-VerifyResult search(const Problem& problem, const Runnable& model, const VerifyOptions& options,
-                    const TacticMaker& maker = {});
-
-/// The same for a network that is not yet fused.
-VerifyResult search(const Network& network, const Runnable& model, const Query& query, const VerifyOptions& options);
+/// Runs the proof and the attack on as many threads as the options and memory allow, and watches the clock. What it
+/// proves is in the ledger, and its own verdict is never `unsat`.
+VerifyResult search(Ledger& ledger, const Runnable& model, const VerifyOptions& options, const TacticMaker& maker = {});
 
 }  // namespace nir::verifier

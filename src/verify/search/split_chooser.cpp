@@ -46,7 +46,7 @@ void SplitChooser::note(std::size_t layer, Neuron neuron, auto&& weight_of) {
   for (double& share : std::span(shares_).last(free_.size())) share = std::isfinite(total) ? share * (1 / total) : 0;
 }
 
-void SplitChooser::narrowed(const Crown& pass, std::size_t layer, std::span<const Neuron> neurons) {
+void SplitChooser::tightened(const Crown& pass, std::size_t layer, std::span<const Neuron> neurons) {
   if (!scores_neurons()) return;
   const bool all_reached = network().input_size() <= Crown::few_inputs;
   for (std::size_t i = 0; i < neurons.size(); ++i) {

@@ -21,7 +21,7 @@ class SplitChooser final : public PassObserver {
   /// To be called before each examination of the domain.
   void begin(const Domain& domain);
 
-  void narrowed(const Crown& pass, std::size_t layer, std::span<const Neuron> neurons) override;
+  void tightened(const Crown& pass, std::size_t layer, std::span<const Neuron> neurons) override;
   void implied(const Crown& pass, std::span<const std::size_t> linear_bounds) override;
 
   /// For the domain just examined.

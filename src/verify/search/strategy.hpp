@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "src/verify/search/task.hpp"
 
@@ -24,7 +24,7 @@ class Strategy {
   virtual void share_work() = 0;
 
   /// Where the attack should look.
-  virtual std::span<const Task> open_tasks() = 0;
+  virtual std::vector<const Domain*> open_domains() = 0;
 };
 
 }  // namespace nir::verifier

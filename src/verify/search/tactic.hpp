@@ -1,53 +1,48 @@
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
-#include <string_view>
 #include <vector>
 
-#include <nir/verify.hpp>
-
-#include "src/verify/bounds/domain.hpp"
-#include "src/verify/bounds/problem.hpp"
+#include "src/verify/proof/prover.hpp"
 
 namespace nir::verifier {
 
-/// What a tactic tells the search, besides what it does to a domain.
+/// What a tactic tells the search, besides what it proves.
 struct Findings {
   std::vector<Candidate> candidates;  ///< The search replays them.
-  std::string_view give_up;           ///< If not empty, why the domain is to be left unproved. It is a literal.
+  std::optional<Doubt> give_up;       ///< Why the subproblem is to be left unproved.
 };
 
-/// A way of bounding or splitting that plugs into the search. Each thread has its own. It is shown only open domains,
-/// and may narrow their ranges and remove their cases as far as `certify/` proves.
+/// A way of bounding or splitting that plugs into the search. Each thread has its own. It is shown only what is open.
 class Tactic {
  public:
   virtual ~Tactic() = default;
 
-  /// Sees each box before it is examined.
-  virtual void before_box(Domain& /*domain*/, Findings& /*findings*/) {}
+  /// Sees each box before bounds are propagated through it.
+  virtual void before_box(Subproblem& /*subproblem*/, Findings& /*findings*/) {}
 
-  /// Sees each box that was examined, before it is split along an input.
-  virtual void after_box(Domain& /*domain*/, Findings& /*findings*/) {}
+  /// Sees each box after that, before it is split along an input.
+  virtual void after_box(Subproblem& /*subproblem*/, Findings& /*findings*/) {}
 
-  /// Where to split a box, given the input that is most to blame. Nothing leaves it to the search, which halves.
+  /// Where to split a box, given the input with the best branching score. Nothing leaves it to the search.
   virtual std::optional<InputSplit> split_input(const Domain& /*domain*/, std::size_t /*proposed*/) {
     return std::nullopt;
   }
 
-  /// Tightens the neurons' ranges when splitting them stalls. The effort starts at one and rises with each stall.
-  virtual void tighten(Domain& /*domain*/, unsigned /*effort*/, Findings& /*findings*/) {}
+  /// Tightens the pre-activation bounds when splitting neurons stalls. The effort rises from one with each stall.
+  virtual void tighten(Subproblem& /*subproblem*/, unsigned /*effort*/, Findings& /*findings*/) {}
 
-  /// Tries to close a branch, which has one case, that has no neuron left to split.
-  virtual void decide(Domain& /*domain*/, Findings& /*findings*/) {}
+  /// Tries to raise the bound of a leaf that has no neuron left to split.
+  virtual void decide(Leaf& /*leaf*/, Findings& /*findings*/) {}
 };
 
 /// What a tactic is made from.
 struct TacticContext {
   const Problem& problem;
+  Prover& prover;
   std::stop_token stop;
   unsigned threads = 1;  ///< How many `tighten` may use. The search's other threads mostly wait for it.
   std::size_t memory = default_memory();  ///< For the whole search, on all its threads.

@@ -1,26 +1,25 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <memory>
 
-#include "src/verify/bounds/domain.hpp"
-#include "src/verify/bounds/problem.hpp"
+#include "src/verify/proof/ledger.hpp"
 #include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {
 
-/// A way to prove a whole query. Each keeps its own account of what is left, and the first to finish wins.
+/// A way to prove a whole query. Each is an attempt of its own in the ledger, and the first to finish wins.
 enum class Method : std::uint8_t { input_splitting, neuron_splitting };
-inline constexpr std::size_t method_count = 2;
+inline constexpr std::size_t method_count = Ledger::attempts;
 
 struct SharedBranches;
 
-/// A domain, and what the search knows of it.
+/// A subproblem, and what the search knows of it.
 struct Task {
-  Domain domain;
+  Subproblem subproblem;
   double share = 0;     ///< Of the whole query.
-  unsigned stalls = 0;  ///< Examinations since its last split that ended within rounding of a verdict.
+  unsigned stalls = 0;  ///< Propagations since its last split that ended within rounding of a verdict.
+
   /// In place of all the above: branches that one worker has passed on to another.
   std::shared_ptr<SharedBranches> shared;
 };

@@ -1,45 +1,42 @@
 #pragma once
 
-#include <cstddef>
-#include <string_view>
+#include <optional>
 #include <vector>
 
 #include "src/verify/search/task.hpp"
+#include <utility>
 
 namespace nir::verifier {
 
-/// What one method has still to prove, apart from the tasks that workers hold. It has proved the query when every task
-/// has been handed out, and every worker has come back without giving one up.
+/// What one method has still to prove, apart from the tasks that workers hold.
 class TaskPool {
  public:
-  explicit TaskPool(const Query& query) : query_(&query) {}
+  TaskPool(Ledger& ledger, Method method) : ledger_(&ledger), attempt_(std::to_underlying(method)) {}
 
-  bool has_task() const { return !passed_on_.empty() || next_region_ < query_->regions.size(); }
+  bool has_task() const { return !passed_on_.empty() || (!ruled_out_ && ledger_->has_root(attempt_)); }
   bool finished() const { return busy_workers_ == 0 && !has_task(); }
-  bool proved() const { return finished() && given_up_ == 0; }
-
+  /// Whether every worker has come back without giving up a task, so that the ledger should now say `unsat`.
+  bool succeeded() const { return finished() && given_up_ == 0; }
   /// Whether it has no prospect of a proof, and little of a counterexample.
   bool exhausted() const;
   bool has_given_up() const { return given_up_ > 0; }
-  std::string_view reason() const { return reason_; }
+  const std::optional<Doubt>& doubt() const { return doubt_; }
 
   /// There must be a task.
   void take(Task& task);
   void release() { --busy_workers_; }
   void pass_on(Task task) { passed_on_.push_back(std::move(task)); }
-  void give_up(std::string_view reason);
-  void give_up_all(std::string_view reason);
+  void give_up(std::optional<Doubt> doubt);
+  void give_up_all(std::optional<Doubt> doubt);
 
  private:
-  void make_root(Task& task);
-
-  const Query* query_;
+  Ledger* ledger_;
+  std::size_t attempt_;
   std::vector<Task> passed_on_;
-  std::size_t next_region_ = 0;
-  std::size_t next_case_ = 0;
   std::size_t busy_workers_ = 0;
   std::size_t given_up_ = 0;
-  std::string_view reason_;
+  bool ruled_out_ = false;
+  std::optional<Doubt> doubt_;
 };
 
 }  // namespace nir::verifier

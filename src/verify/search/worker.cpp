@@ -59,7 +59,7 @@ bool Worker::take_turn(Method method) {
 
 Seconds Worker::attack() {
   const Clock::time_point start = Clock::now();
-  context_.attack.run(latest_ == nullptr ? std::span<const Task>() : latest_->open_tasks());
+  context_.attack.run(latest_ == nullptr ? std::vector<const Domain*>() : latest_->open_domains());
   return Clock::now() - start;
 }
 

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "src/verify/bounds/propagator.hpp"
 #include "src/verify/search/attack_driver.hpp"
 #include "src/verify/search/coordinator.hpp"
 #include "src/verify/search/schedule.hpp"
@@ -27,6 +26,7 @@ struct alignas(128) WorkerStatistics {
 /// What all the workers of a search are given.
 struct SearchContext {
   const Problem& problem;
+  Ledger& ledger;
   Coordinator& coordinator;
   Schedule& schedule;
   const TacticMaker& maker;
@@ -39,30 +39,38 @@ class WorkerContext : public SearchContext {
  public:
   WorkerContext(const SearchContext& search, WorkerStatistics& own_statistics, std::uint64_t seed);
 
-  void propagate(Domain& domain, PassObserver& observer);
+    void propagate(Subproblem& subproblem, PassObserver& observer);
 
-  /// Calls `ask(tactic, findings)` on each tactic while the domain is open, and replays their candidates.
-  /// Returns the reason if one gives it up.
-  std::string_view consult(const Domain& domain, auto&& ask) {
+  /// Calls `ask(tactic, findings)` on each tactic while `is_open()`, and replays their candidates.
+  std::optional<Doubt> consult(auto&& is_open, auto&& ask) {
     Findings findings;
     for (const auto& tactic : tactics) {
-      if (!domain.proved() && findings.give_up.empty()) ask(*tactic, findings);
+      if (is_open() && !findings.give_up) ask(*tactic, findings);
     }
     for (const Candidate& candidate : findings.candidates) coordinator.propose(candidate, Origin::exact_solution);
     return findings.give_up;
   }
 
-  /// Tries exact arithmetic, if this is the domain's last chance or the allowance has grown enough. Returns the reason
-  /// to give the domain up if it stays open at its last chance.
-  std::string_view try_exactly(Method method, Domain& domain, bool last_chance);
+  std::optional<Doubt> consult(Subproblem& subproblem, void (Tactic::*ask)(Subproblem&, Findings&)) {
+    return consult([&] { return !subproblem.proved(); },
+                   [&](Tactic& tactic, Findings& findings) { (tactic.*ask)(subproblem, findings); });
+  }
 
-  WorkerStatistics& statistics;
+  /// Tries exact arithmetic, if this is the last chance or the allowance has grown enough. There is a doubt only if it
+  /// stays open at its last chance.
+  std::optional<Doubt> try_exactly(Subproblem& subproblem, bool last_chance);
+  std::optional<Doubt> try_exactly(Leaf& leaf);
+
+WorkerStatistics& statistics;
   std::stop_token stop;
-  Propagator propagator;
+  Prover prover;
   AttackDriver attack;
   std::vector<std::unique_ptr<Tactic>> tactics;
 
  private:
+  /// Returns the doubt in case it stays open.
+  Doubt try_exactly(Method method, bool last_chance, auto&& decide);
+
   // Exact arithmetic is thousands of times slower. It has an allowance of operations, which each box adds to.
   std::int64_t exact_allowance_ = 100'000;
   std::int64_t exact_threshold_ = 0;  // The allowance at which it is worth trying again.

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <ranges>
 #include <span>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -17,7 +16,7 @@
 #include "src/verify/bounds/problem.hpp"
 #include "src/verify/bounds/undefined.hpp"
 #include "src/verify/network/rounding.hpp"
-#include "src/verify/bounds/sweep.hpp"
+#include "src/verify/optimizer/alpha_crown.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -37,27 +36,31 @@ void check_fit(const Box& inputs, std::size_t size) {
   }
 }
 
-Box bound_neurons(const FusedNetwork& network, const Box& inputs, const BoundsOptions& options) {
+Box bound_neurons(const Network& unfused, const FusedNetwork& network, const Box& inputs, const BoundsOptions& options) {
   check_fit(inputs, network.input_size());
   const auto wanted = [&](std::size_t layer, std::span<const Neuron> unstable) {
     if (!options.all_layers && layer + 1 < network.layers.size()) return std::ranges::to<std::vector>(unstable);
     return std::ranges::to<std::vector>(std::views::iota(Neuron{0}, static_cast<Neuron>(network.layers[layer].size)));
   };
-  Domain domain{.inputs = inputs};
-  Sweep sweep(network, options.threads, options.stop);
-  sweep.run(domain, options.method == BoundMethod::interval ? Sweep::Plan{} : Sweep::Plan{.by_crown = wanted});
+    const Query none;
+  const Problem problem{.query = none, .network = unfused, .fused = network};
+  Subproblem whole(problem, {.inputs = inputs});
+  Subproblem::Tightening how{.threads = options.threads, .stop = options.stop};
+  if (options.method != BoundMethod::interval) how.by_crown = wanted;
+  whole.tighten(how);
   if (options.method == BoundMethod::alpha && network.finite) {
-    sweep.run(domain, {.by_crown = wanted, .by_alpha_crown = wanted, .effort = {.settings = settings}});
+    ParallelAlphaCrown optimiser(options.threads, options.stop, default_memory());
+    how.by_lemmas = [&](const auto& snapshot, std::size_t layer, std::span<const Neuron> unstable) {
+      return optimiser.prove(snapshot, layer, wanted(layer, unstable), {.settings = settings});
+    };
+    whole.tighten(how);
   }
-  return std::move(domain.pre_activations);
+  return whole.domain().pre_activations;
 }
 
 Box ranges_of(const FusedNetwork& network, const FusedLayer& layer, const Box& z) {
-  Box box{.lower = std::vector(layer.size, -infinity), .upper = std::vector(layer.size, infinity)};
-  for (Neuron n = 0; n < layer.size && network.finite; ++n) {
-    std::tie(box.lower[n], box.upper[n]) = range_after_curve(layer, n, z);
-  }
-  return box;
+    if (network.finite) return ranges_after_curve(layer, z);
+  return {.lower = std::vector(layer.size, -infinity), .upper = std::vector(layer.size, infinity)};
 }
 
 FusedNetwork fuse_for(const Network& network, const BoundsOptions& options) {
@@ -85,7 +88,7 @@ CheckedBounds bounds_over(const Network& network, const Query& query, const Boun
   CheckedBounds hull;
   for (Box inputs; const Region& region : query.regions) {
     enclose(region, inputs);
-    Box z = bound_neurons(fused, inputs, options);
+    Box z = bound_neurons(network, fused, inputs, options);
     Bounds bounds = bounds_of(network, fused, inputs, z, options);
     if (neurons.lower.empty()) {
       neurons = std::move(z);
@@ -122,7 +125,7 @@ namespace nir {
 
 Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOptions& options) {
   const verifier::FusedNetwork fused = verifier::fuse_for(network, options);
-  return verifier::bounds_of(network, fused, inputs, verifier::bound_neurons(fused, inputs, options), options);
+  return verifier::bounds_of(network, fused, inputs, verifier::bound_neurons(network, fused, inputs, options), options);
 }
 
 Bounds compute_bounds(const Network& network, const Query& query, const BoundsOptions& options) {

@@ -10,19 +10,18 @@
 #include <nir/lower.hpp>
 
 #include "src/verify/attack/runnable.hpp"
-#include "src/verify/bounds/exact.hpp"
 #include "src/verify/reduce/quantized/code_problem.hpp"
 #include "src/verify/reduce/quantized/point_runner.hpp"
 #include "src/verify/resources/deadline.hpp"
-#include "src/verify/search/search.hpp"
 #include "src/verify/search/tactics/code_splitter.hpp"
+#include "src/verify/bounds/constraints.hpp"
+#include "src/verify/optimizer/exact_solver.hpp"
+#include "src/verify/tasks/solve.hpp"
 
 namespace nir::verifier {
 namespace {
 
 constexpr std::int64_t operations_for_a_point = 1'000'000;
-
-Judgement doubt(std::string_view reason) { return {.kind = Judgement::Kind::doubtful, .reason = reason}; }
 
 /// Runs the search on the core of a model, with a tactic that splits between codes, and judges single points for it.
 class CodeSearch {
@@ -44,13 +43,11 @@ class CodeSearch {
     const Runnable model{.input_types = core_.input_types,
                          .run = [this](std::span<const double> point) { return run_if_realised(point); },
                          .quantized = quantized_};
-    const auto make_tactic = [this](const TacticContext& context) {
-      return make_code_splitter(context, [this, stop = context.stop](std::size_t region, auto cases, auto point) {
-        return judge({.region = region, .inputs = {std::from_range, point}}, cases, stop);
-      });
+        const auto oracle = [this](std::size_t region, auto cases, auto point, const std::stop_token& stop) {
+      return judge({.region = region, .inputs = {std::from_range, point}}, cases, stop);
     };
-    VerifyResult result = search(problem_, model, deadline_.rest(), make_tactic);
-    result.arithmetic = covered_;
+    VerifyResult result = solve(problem_, model, deadline_.rest(), make_code_splitter, oracle);
+result.arithmetic = covered_;
     result.points = points_;
     if (!result.witness) return result;
     result.witness = original_witness(result.witness->inputs);
@@ -111,20 +108,20 @@ class CodeSearch {
     for (const std::uint32_t index : cases) {
       point.case_index = index;
       const Realisation met = codes_.realise(point, outputs);
-      if (met.inputs && (quantized_ || !require_float64_)) return {Judgement::Kind::counterexample, point};
+      if (met.inputs && (quantized_ || !require_float64_)) return point;
       if (met.is_doubtful) {
-        found = doubt("the constraints on the inputs leave a sliver in which no float32 value was found");
+        found = Doubt{"the constraints on the inputs leave a sliver in which no float32 value was found"};
       }
       if (covered_ != Arithmetic::real) continue;
       WorkBudget budget{.operations = operations_for_a_point, .stop = stop};
       if (fails_in_reals(problem_, point, budget)) continue;
-      if (met.inputs) return {Judgement::Kind::counterexample, point};
-      found = doubt("there may be a counterexample in real arithmetic, but none was found for the model as it runs");
+      if (met.inputs) return point;
+      found = Doubt{"there may be a counterexample in real arithmetic, but none was found for the model as it runs"};
     }
-    if (covered_ == Arithmetic::real || found.kind != Judgement::Kind::safe || is_safe_however_rounded(point, cases)) {
+    if (covered_ == Arithmetic::real || !std::holds_alternative<Safe>(found) || is_safe_however_rounded(point, cases)) {
       return found;
     }
-    return doubt("at some input its margin is smaller than what the rounding of a float kernel may change");
+    return Doubt{"at some input its margin is smaller than what the rounding of a float kernel may change"};
   }
 
   /// For a point at which the evaluator's outputs meet none of the cases.
@@ -140,7 +137,7 @@ class CodeSearch {
                  return !met.inputs && !met.is_doubtful;
                }
                const Case& conjunction = problem_.query.regions[point.region].cases[index];
-               return rules_out(problem_.query, conjunction, point.inputs, lower, upper);
+               return rules_out(problem_.query, conjunction, BoxView::of(point.inputs), {lower, upper});
              });
     });
     return safe;

@@ -1,6 +1,7 @@
 #include "src/verify/tasks/escalation.hpp"
 
 #include <string>
+#include "src/verify/proof/verdict.hpp"
 
 namespace nir::verifier {
 
@@ -11,17 +12,25 @@ VerifyResult search_with_escalation(const SearchIn& search, const Deadline& dead
   VerifyResult result = search(Arithmetic::float32, deadline.rest());
   result.add_work_of(first);
   result.arithmetic = result.witness ? Arithmetic::real : Arithmetic::float32;
-  if (result.verdict == Verdict::sat || result.verdict == Verdict::unsat) return result;
+  VerifyOptions options = deadline.rest();
+  options.arithmetic = Arithmetic::real;
+  // What holds however the model rounds holds over the reals too, and that much a file can show.
+  if (is_unsat(result.verdict) && options.proof && first.why_no_proof.empty()) {
+    const VerifyResult real = search(Arithmetic::real, options);
+    result.add_work_of(real);
+    result.proof = real.proof;
+    result.why_no_proof = "the search for a proof over the reals ended without one";
+  }
+  if (result.verdict == Verdict::sat || is_unsat(result.verdict)) return result;
 
   // That search ends at the first input whose margin is too small, which may be far from a counterexample.
   std::string over_the_reals;
   if (!deadline.expired()) {
-    VerifyOptions options = deadline.rest();
-    options.arithmetic = Arithmetic::real;
+    options.proof = false;
     VerifyResult real = search(Arithmetic::real, options);
     real.add_work_of(result);
     if (real.witness) return real;
-    if (real.verdict == Verdict::unsat) over_the_reals = "the property holds over the reals, but ";
+    if (is_unsat(real.verdict)) over_the_reals = "the property holds over the reals, but ";
     result.progress = real.progress;
     result.verdict = real.verdict == Verdict::timed_out ? Verdict::timed_out : Verdict::unknown;
   }

@@ -8,10 +8,11 @@
 #include "src/passes/names.hpp"
 #include "src/verify/attack/runnable.hpp"
 #include "src/verify/resources/deadline.hpp"
-#include "src/verify/search/search.hpp"
+#include "src/verify/tasks/solve.hpp"
 #include "src/verify/tasks/cross_check.hpp"
 #include "src/verify/tasks/single_point.hpp"
 #include "src/verify/tasks/verify_graph.hpp"
+#include "src/verify/proof/verdict.hpp"
 
 namespace nir::verifier {
 
@@ -81,11 +82,11 @@ VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const
   const Deadline deadline(options);
   VerifyResult enclosed = prepared(*execution.enclosure).verify(query, options);
   // Equal parts of several networks are merged, although the runtime may fuse them in one and not in the other.
-  const bool is_proved = enclosed.verdict == Verdict::unsat;
+  const bool is_proved = is_unsat(enclosed.verdict);
   if ((is_proved && query.networks.size() < 2) || enclosed.verdict == Verdict::timed_out) return enclosed;
   VerifyResult exact = prepared(execution).verify(query, deadline.rest());
   exact.add_work_of(enclosed);
-  if (exact.verdict == Verdict::unsat && !is_proved) {
+  if (is_unsat(exact.verdict) && !is_proved) {
     exact.verdict = Verdict::unknown;
     exact.reason = "at some input its margin is smaller than what the choice of kernels may change";
   }
@@ -97,8 +98,11 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
   check_fit(query, written_.network());
   const std::vector<Runtime> runtimes = runtimes_to_cover(written_.graph(), options.runtime);
   const runtime::Execution& first = execution_of(runtimes.front());
-  VerifyResult result = verify_in(first, query, options);
-  const bool is_proved_by_bounds = result.verdict == Verdict::unsat && result.points == 0 && query.networks.size() < 2;
+  VerifyOptions own = options;
+  own.proof = options.proof && first.is_as_written;
+  VerifyResult result = verify_in(first, query, own);
+  if (!first.is_as_written) result.why_no_proof = "a proof file is about the model as written, which this runtime changes";
+  const bool is_proved_by_bounds = is_unsat(result.verdict) && result.points == 0 && query.networks.size() < 2;
 
   // After an `unknown`, another runtime may still show an input that breaks the property.
   for (const Runtime runtime : runtimes | std::views::drop(1)) {
@@ -107,7 +111,9 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
     const bool is_covered =
         (execution.is_as_written && first.is_as_written) || (execution.within_reference && is_proved_by_bounds);
     if (is_covered && execution.unknown.empty()) continue;
-    const VerifyResult other = verify_in(execution, query, deadline.rest());
+    own = deadline.rest();
+    own.proof = false;
+    const VerifyResult other = verify_in(execution, query, own);
     result.add_work_of(other);
     if (other.arithmetic == Arithmetic::quantized) result.arithmetic = other.arithmetic;
     if (other.witness) {
@@ -117,7 +123,7 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
       result.reason = fmt::format("there is a counterexample for the runtime {}, but none was found for the reference",
                                   to_string(runtime));
       if (!execution.changes.empty()) result.reason += "; " + to_string(execution.changes.front());
-    } else if (other.verdict != Verdict::unsat && result.verdict == Verdict::unsat) {
+    } else if (!is_unsat(other.verdict) && is_unsat(result.verdict)) {
       result.verdict = other.verdict;
       result.progress.proved_share = other.progress.proved_share;
       result.reason = fmt::format("the property holds for the reference, but is not proved for the runtime {}: {}",
@@ -125,6 +131,7 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
     }
   }
   result.runtimes = result.witness ? std::vector{runtimes.front()} : runtimes;
+  account_for_proof(result, options);
   return result;
 }
 

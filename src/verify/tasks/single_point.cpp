@@ -10,9 +10,10 @@
 #include "src/passes/inlining.hpp"
 #include "src/verify/attack/replay.hpp"
 #include "src/verify/bounds/grid.hpp"
-#include "src/verify/bounds/lattice.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/reduce/quantized/point_runner.hpp"
+#include "src/verify/proof/point.hpp"
+#include "src/verify/proof/verdict.hpp"
 
 namespace nir::verifier {
 
@@ -34,7 +35,7 @@ std::optional<VerifyResult> decide_single_point(const Graph& graph, const Query&
   const std::optional<std::vector<double>> point = single_point(graph, query);
   if (!point || !query.products.empty() || !std::ranges::all_of(graph.output_values(), is_fixed)) return {};
   const std::vector<Case>& cases = query.regions.front().cases;
-  VerifyResult result{.verdict = Verdict::unsat, .arithmetic = Arithmetic::quantized, .points = 1};
+  VerifyResult result{.arithmetic = Arithmetic::quantized, .points = 1};
 
   std::vector<double> outputs = flatten(Evaluator(graph).run(to_tensors(graph, *point)));
   if (std::ranges::any_of(cases, [&](const Case& each) { return meets(query, each, *point, outputs); })) {
@@ -42,17 +43,13 @@ std::optional<VerifyResult> decide_single_point(const Graph& graph, const Query&
     result.witness = {.inputs = *point, .outputs = std::move(outputs)};
     return result;
   }
-  bool is_safe = true;
-  if (PointRunner runner(passes::inline_bodies(graph)); !runner.is_exact()) {
-    runner.run(*point, [&](std::span<const double> lower, std::span<const double> upper) {
-      is_safe = is_safe && std::ranges::all_of(cases, [&](const Case& each) {
-                  return std::ranges::equal(lower, upper) ? !meets(query, each, *point, lower)
-                                                          : rules_out(query, each, *point, lower, upper);
-                });
-    });
-  }
+    PointRunner runner(passes::inline_bodies(graph));
+  result.verdict = verdict_at_point(query, *point, [&](const auto& visit) {
+    if (runner.is_exact()) return visit(BoxView::of(outputs));
+    runner.run(*point, [&](std::span<const double> lower, std::span<const double> upper) { visit({lower, upper}); });
+  });
   result.progress.proved_share = 1;
-  return is_safe ? std::optional(result) : std::nullopt;
+  return is_unsat(result.verdict) ? std::optional(result) : std::nullopt;
 }
 
 }  // namespace nir::verifier

@@ -4,7 +4,7 @@
 #include <nir/diagnostic.hpp>
 #include <nir/verify.hpp>
 
-#include "src/verify/search/search.hpp"
+#include "src/verify/tasks/solve.hpp"
 
 namespace nir {
 
@@ -36,8 +36,9 @@ VerifyResult verify(const Network& network, const Query& query, const VerifyOpti
   }
   VerifyOptions own = options;
   own.arithmetic = network.arithmetic();
-  VerifyResult result = verifier::search(network, model, query, own);
+  VerifyResult result = verifier::solve(network, model, query, own);
   result.arithmetic = network.arithmetic();
+  verifier::account_for_proof(result, options);
   return result;
 }
 

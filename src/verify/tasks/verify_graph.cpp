@@ -18,11 +18,12 @@
 #include "src/verify/reduce/float32/float_query.hpp"
 #include "src/verify/reduce/restate.hpp"
 #include "src/verify/resources/deadline.hpp"
-#include "src/verify/search/search.hpp"
 #include "src/verify/search/tactics/margin_probe.hpp"
 #include "src/verify/tasks/code_search.hpp"
 #include "src/verify/tasks/dynamic_quantization.hpp"
 #include "src/verify/tasks/escalation.hpp"
+#include "src/verify/tasks/solve.hpp"
+#include "src/verify/proof/verdict.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -35,19 +36,18 @@ VerifyResult search_in_float32(const Graph& graph, const Query& query, const Run
   plan.runs_opaque_part_exactly = plan.runs_opaque_part_exactly || !options.arithmetic;
   const Network network = lowering::lower(plan);
   const FusedNetwork fused = fuse(network);
+    const Problem problem{.query = query, .network = network, .fused = fused};
   // At a jump no single point can be bounded, while the values on both sides can be run.
-  if (fused.has_opaque_layer())
-    return search({.query = query, .network = network, .fused = fused}, model, deadline.rest());
+  if (fused.has_opaque_layer()) return solve(problem, model, deadline.rest());
   std::atomic<bool> hopeless = false;
-  return search({.query = query, .network = network, .fused = fused}, model, deadline.rest(),
-                [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
+  return solve(problem, model, deadline.rest(), [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
 }
 
 /// For a float graph, whose real network is the problem's.
 VerifyResult search_floats(const Graph& graph, const Problem& problem, const Runnable& model,
                            const Deadline& deadline) {
   const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
-    return arithmetic == Arithmetic::real ? search(problem, model, options)
+    return arithmetic == Arithmetic::real ? solve(problem, model, options)
                                           : search_in_float32(graph, problem.query, model, options);
   };
   return search_with_escalation(search_in, deadline);
@@ -66,7 +66,9 @@ VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic cover
           restate(graph, problem.query, trusts_runs ? ProofBy::bounds_and_runs : ProofBy::bounds)) {
     const Network network = lower(restated->graph);
     const FusedNetwork fused = fuse(network);
-    if (problem.query.networks.size() > 1 && network.arithmetic() == covered &&
+    // A proof file has no step for differential bounds.
+    const bool wants_file = covered == Arithmetic::real && deadline.rest().proof;
+    if (problem.query.networks.size() > 1 && !wants_file && network.arithmetic() == covered &&
         !loses_precision({.query = restated->query, .network = network, .fused = fused}, deadline.rest())) {
       drop_cases_refuted_differentially(restated->query, network, deadline.rest());
     }
@@ -86,24 +88,13 @@ VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic cover
                                        : search_in(covered, deadline.rest());
   }
   if (covered == Arithmetic::float32) return search_in_float32(graph, problem.query, model, deadline.rest());
-  if (const std::optional<Graph> scoring = without_final_softmax(graph, problem.query)) {
-    const Network network = lower(*scoring);
-    const FusedNetwork fused = fuse(network);
-    // Scores that a mask makes infinite can be bounded only through the Softmax.
-    if (fused.finite) {
-      return search_floats(*scoring, {.query = problem.query, .network = network, .fused = fused}, model, deadline);
-    }
-  }
-  if (const std::optional<Query> query = about_scores(graph, problem.query)) {
-    const Graph scoring = *without_final_argmax(graph);
-    const Network network = lower(scoring);
-    const FusedNetwork fused = fuse(network);
-    VerifyResult result = search_floats(scoring, {.query = *query, .network = network, .fused = fused},
-                                        runnable(scoring, network), deadline);
-    if (result.witness) result.witness->outputs = model.run(result.witness->inputs);
-    return result;
-  }
-  return search_floats(graph, problem, model, deadline);
+    const std::optional<Scores> scores = without_final_layer(graph, problem.query);
+  if (!scores) return search_floats(graph, problem, model, deadline);
+  const Problem scored{.query = scores->query ? *scores->query : problem.query, .network = scores->network, .fused = scores->fused};
+  if (!scores->query) return search_floats(scores->graph, scored, model, deadline);
+  VerifyResult result = search_floats(scores->graph, scored, runnable(scores->graph, scores->network), deadline);
+  if (result.witness) result.witness->outputs = model.run(result.witness->inputs);
+  return result;
 }
 
 /// A witness may hold only while the query's own literals and sums are exact. Then another is needed.
@@ -113,7 +104,7 @@ VerifyResult clear_of_rounding(VerifyResult found, const Graph& graph, const Pro
   const Query narrowed = narrowed_by_rounding(problem.query, *found.witness);
   VerifyResult other = decide(graph, {.query = narrowed, .network = problem.network, .fused = problem.fused},
                               problem.network.arithmetic(), deadline);
-  if (other.witness ? holds_with_rounding(problem.query, *other.witness) : other.verdict != Verdict::unsat) {
+  if (other.witness ? holds_with_rounding(problem.query, *other.witness) : !is_unsat(other.verdict)) {
     return other;
   }
   other.verdict = Verdict::unknown;
@@ -148,7 +139,10 @@ bool wants_float32(const Query& query, const VerifyOptions& options) {
 VerifyResult verify_graph(const Graph& graph, const Problem& problem, const VerifyOptions& options) {
   const bool wants_float32 = verifier::wants_float32(problem.query, options);
   VerifyOptions own = options;
-  if (wants_float32) own.arithmetic = Arithmetic::float32;
+  if (wants_float32) {
+    own.arithmetic = Arithmetic::float32;
+    own.proof = false;
+  }
   const Deadline deadline(own);
   check_fit(problem.query, problem.network);
   const Arithmetic usual = problem.network.arithmetic();
@@ -161,11 +155,12 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
   } else if (first.witness && declares_floats(problem.query)) {
     // Any witness answers the question, but one that the query's own types confirm is worth as long again.
     const Deadline briefly(deadline.slice(std::max(deadline.elapsed(), Seconds(0.1))));
-    if (VerifyResult better = clear_of_rounding(first, graph, problem, briefly); better.witness)
+    if (VerifyResult better = clear_of_rounding(first, graph, problem, briefly); better.witness) {
       first = std::move(better);
+    }
   }
   first.arithmetic = std::max(first.arithmetic, usual);
-  if (first.verdict == Verdict::unsat && usual == Arithmetic::real && problem.fused.has_opaque_layer()) {
+  if (is_unsat(first.verdict) && usual == Arithmetic::real && problem.fused.has_opaque_layer()) {
     first.reason = fmt::format(
         "no input in the region has the queried behaviour, in {} arithmetic but for the nodes that cannot be "
         "bounded, which were run on every value that reaches them",
@@ -178,7 +173,7 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
     first.reason = "the property is proved neither " + where + " nor for float32: " + first.reason;
   }
   if (!first.witness) first.arithmetic = Arithmetic::float32;
-  if (first.verdict != Verdict::unsat) return first;
+  if (!is_unsat(first.verdict)) return first;
 
   VerifyResult result = decide_in_float32(graph, problem, deadline);
   result.arithmetic = result.witness ? usual : Arithmetic::float32;

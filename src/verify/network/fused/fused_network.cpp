@@ -112,7 +112,10 @@ class Fuser {
     for (LayerId id = 1; id < readers_.size(); ++id) fused_layer_for(id);
     const LayerId output = network_.output();
     const bool is_last = fused_layer_for(output) != 0 && fused_layer_for(output) + 1 == result_.layers.size();
-    if (!is_last || result_.output().kind == LayerKind::opaque) emit(output, copy_of(output));
+    if (!is_last || result_.output().kind == LayerKind::opaque) {
+      emit(output, copy_of(output));
+      result_.layers.back().origin = readers_.size();
+    }
     return std::move(result_);
   }
 
@@ -187,6 +190,7 @@ class Fuser {
       values->resize(vectors_for(layer.size) * lane_count);
     }
     layer.offset = result_.neuron_count;
+    layer.origin = id;
     result_.neuron_count += layer.padded_size();
     result_.longest_sum += 2 * layer.size;
     for (const auto& term : layer.terms) result_.longest_sum += longest_line(term.map);

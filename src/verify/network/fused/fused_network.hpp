@@ -36,6 +36,7 @@ enum class Weights : std::uint8_t {
 struct FusedLayer {
   std::size_t size = 0;
   std::size_t offset = 0;  ///< Of its first neuron, in an array with the padded neurons of every layer.
+  LayerId origin = 0;  ///< The Network's layer that it ends in. For an added copy of the output, one past the last.
   std::vector<FusedTerm> terms;
   std::vector<double> bias;
   std::vector<double> noise;  ///< Empty for none.
@@ -44,7 +45,7 @@ struct FusedLayer {
   std::vector<double> slope_below_zero;  ///< One where there is no curve, and NaN unless it is a ReLU.
   Curve curve = Curve::leaky_relu;
   std::vector<double> parameters;  ///< Of a curve that is no ReLU, if it takes any.
-  layer::Opaque opaque;            ///< Its arguments are places in layers.
+  layer::Opaque opaque;            ///< Its arguments are neurons of fused layers.
   /// Which neurons a product or an opaque layer reads, so that their ranges matter even where they are linear.
   /// Empty for none.
   std::vector<bool> is_operand;
@@ -92,11 +93,11 @@ struct FusedNetwork {
   const FusedLayer& output() const { return layers.back(); }
 };
 
-/// A neuron's position among those of all layers: its layer's offset plus its place in the layer.
+/// A neuron's position among those of all layers: its layer's offset plus its index in the layer.
 using NeuronId = std::uint32_t;
 
-inline std::size_t layer_at(const FusedNetwork& network, NeuronId place) {
-  const auto next = std::ranges::upper_bound(network.layers, std::size_t{place}, {}, &FusedLayer::offset);
+inline std::size_t layer_at(const FusedNetwork& network, NeuronId id) {
+  const auto next = std::ranges::upper_bound(network.layers, std::size_t{id}, {}, &FusedLayer::offset);
   return static_cast<std::size_t>(next - network.layers.begin()) - 1;
 }
 

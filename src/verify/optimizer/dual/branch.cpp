@@ -20,7 +20,7 @@ void Branch::narrow(UnstableId unstable_id, Interval range) {
 }
 
 std::size_t Branch::bytes() const {
-  return sizeof(Branch) + (narrowed.size() * sizeof(Narrowed)) + alphas.size() + (weights.size() * sizeof(float));
+  return sizeof(Branch) + sizeof(Leaf) + (narrowed.size() * (sizeof(Narrowed) + sizeof(Certificate::Range))) + alphas.size() + (weights.size() * sizeof(float));
 }
 
 Branch whole_domain(const Subnetwork& subnetwork, std::size_t goal) {
@@ -28,8 +28,9 @@ Branch whole_domain(const Subnetwork& subnetwork, std::size_t goal) {
   for (UnstableId unstable_id = 0; unstable_id < subnetwork.unstable.size(); ++unstable_id) {
     const Subnetwork::UnstableNeuron& neuron = subnetwork.unstable[unstable_id];
     float alpha = 0.5F;
-    if (subnetwork.layer_of(unstable_id).kind == LayerKind::relu)
+    if (subnetwork.layer_of(unstable_id).kind == LayerKind::relu) {
       alpha = neuron.range.upper + neuron.range.lower > 0 ? 1 : 0;
+    }
     branch.alphas.push_back(static_cast<std::uint8_t>(alpha * Branch::alpha_steps));
     if (neuron.was_split) branch.narrowed.push_back({.range = neuron.range, .unstable_id = unstable_id});
   }

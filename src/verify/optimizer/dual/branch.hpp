@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "src/verify/optimizer/dual/subnetwork.hpp"
+#include "src/verify/proof/lemma.hpp"
+#include <memory>
 
 namespace nir::verifier::dual {
 
@@ -23,9 +25,10 @@ struct Branch {
   float bound = -std::numeric_limits<float>::infinity();  ///< An estimate.
   float parent_bound = bound;
   double share = 0;                  ///< Of the whole query.
-  std::vector<Narrowed> narrowed;    ///< Each slot at most once.
+  std::vector<Narrowed> narrowed;    ///< Each neuron at most once.
   std::vector<std::uint8_t> alphas;  ///< By `UnstableId`, in steps.
   std::vector<float> weights;        ///< Of the goal's rows, if there are several.
+  std::shared_ptr<Leaf> leaf;        ///< What is proved of it. All of the above only guides the search.
 
   Interval range_of(const Subnetwork& subnetwork, UnstableId unstable_id) const;
   void narrow(UnstableId unstable_id, Interval range);

@@ -24,7 +24,7 @@ struct OptimizerSettings {
 
 /// Alpha-beta-CROWN for a batch of branches, one to a lane: gradient ascent in the slopes of the lines (alpha), the
 /// Lagrange multipliers of the splits (beta) and the weights of the constraints. Nothing here is trusted: a
-/// CertificateChecker proves its certificates.
+/// `LemmaChecker` checks its certificates.
 ///
 /// A backward pass gives the bound. The gradient is a forward pass from the corner of the box where the bound is met,
 /// with each neuron replaced by the line that the backward pass chose.
@@ -43,7 +43,7 @@ class Solver {
 
   float bound(std::size_t lane) const { return bounds_[lane]; }
 
-  /// What the last backward pass certificates for the branch in a lane, until the next pass of any kind.
+  /// The weights and multipliers of the last backward pass in a lane, until the next pass of any kind.
   void certificate(std::size_t lane, const Branch& branch, Certificate& certificate) const;
 
   /// Writes a lane's bound and parameters to its branch.

@@ -41,8 +41,8 @@ void Solver::set_range(std::size_t lane, UnstableId unstable_id, Interval range)
   set_lines(lane, unstable_id, range);
   for (const UnstableId tied : neuron.tied) set_lines(lane, tied, subnetwork_->tied_range(tied, range));
   SplitState& split = split_state(unstable_id);
-  const bool negative_slope = subnetwork_->layer_of(unstable_id).kind == LayerKind::relu;
-  const auto was_moved = [&](double end) { return neuron.was_split && (!negative_slope || end == 0); };
+  const bool is_relu = subnetwork_->layer_of(unstable_id).kind == LayerKind::relu;
+  const auto was_moved = [&](double end) { return neuron.was_split && (!is_relu || end == 0); };
   constexpr float any = std::numeric_limits<float>::max();
   split.least_beta[lane] = range.lower > neuron.range.lower || was_moved(range.lower) ? -any : 0;
   split.greatest_beta[lane] = range.upper < neuron.range.upper || was_moved(range.upper) ? any : 0;
@@ -86,7 +86,6 @@ void Solver::save(std::size_t lane, Branch& branch) const {
 void Solver::certificate(std::size_t lane, const Branch& branch, Certificate& certificate) const {
   const Goal& goal = subnetwork_->goals[branch.goal];
   certificate.clear();
-  if (goal.target) certificate.objective.push_back(*goal.target);
   for (std::size_t row = 0; row < goal.constraints.size(); ++row) {
     certificate.constraints.push_back({.constraint = goal.constraints[row], .weight = objective_.weight(lane, row)});
   }
@@ -94,17 +93,7 @@ void Solver::certificate(std::size_t lane, const Branch& branch, Certificate& ce
     const double objective = goal.target && goal.target->id == neuron.id ? goal.target->value : 0;
     certificate.multipliers.push_back({.id = neuron.id, .value = values_[neuron.index][lane] - objective});
   }
-  for (const Branch::Narrowed& narrowed : branch.narrowed) {
-    const auto add = [&](UnstableId unstable_id, Interval range) {
-      certificate.ranges.push_back(
-          {.id = subnetwork_->unstable[unstable_id].id, .lower = range.lower, .upper = range.upper});
-    };
-    add(narrowed.unstable_id, narrowed.range);
-    for (const UnstableId tied : subnetwork_->unstable[narrowed.unstable_id].tied) {
-      add(tied, subnetwork_->tied_range(tied, narrowed.range));
-    }
   }
-}
 
 std::vector<double> Solver::lowest_point(std::size_t lane) const {
   const Box& box = subnetwork_->box;

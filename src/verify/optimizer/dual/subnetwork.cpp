@@ -218,17 +218,6 @@ class Extractor {
 
 }  // namespace
 
-std::vector<Goal> goals_of(const Query& query, const Domain& domain) {
-  std::vector<Goal> goals;
-  for (const std::uint32_t index : domain.cases) {
-    Goal& goal = goals.emplace_back();
-    for (const std::uint32_t constraint : query.regions[domain.region].cases[index]) {
-      goal.constraints.push_back(&query.constraints[constraint]);
-    }
-  }
-  return goals;
-}
-
 std::optional<Subnetwork> extract(const FusedNetwork& network, const Domain& domain, std::vector<Goal> goals,
                                   std::size_t max_bytes, const std::stop_token& stop) {
   return Extractor(network, domain, max_bytes, stop).run(std::move(goals));

@@ -20,9 +20,6 @@ struct Goal {
   std::optional<Certificate::Coefficient> target;  ///< In place of constraints.
 };
 
-/// One for each unstable case of a domain.
-std::vector<Goal> goals_of(const Query& query, const Domain& domain);
-
 /// An unstable neuron's position among those of its subnetwork.
 using UnstableId = std::uint32_t;
 
@@ -99,7 +96,7 @@ struct Subnetwork {
   }
 
   void tie_shared_factors();
-  /// The range that a tied neuron is proved to have.
+  /// The range that a tied neuron then has.
   Interval tied_range(UnstableId tied, Interval representative_range) const;
 };
 

@@ -172,7 +172,6 @@ SimplexSolver::Outcome RelaxedProgram::minimise(std::optional<Certificate::Coeff
   const SimplexSolver::Outcome outcome = solver_->minimise(costs_, columns_, rows_);
   if (outcome == SimplexSolver::Outcome::failed) return outcome;
   if (outcome == SimplexSolver::Outcome::infeasible) objective.reset();
-  if (objective) certificate.objective.push_back(*objective);
   const std::span<const double> duals = solver_->duals();
   for (const NeuronId id : present_) {
     const double in_objective = objective && objective->id == id ? objective->value : 0;

@@ -27,7 +27,7 @@ class RelaxedProgram {
   void set_ranges(const Domain& domain);
 
   /// Minimises the most by which a constraint is missed, or else the objective where none is. The certificate is what
-  /// the solver says of the minimum. If it finds no point at all, the certificate has no objective.
+  /// the solver says of the minimum. If it finds no point at all, the certificate is a Farkas ray.
   SimplexSolver::Outcome minimise(std::optional<Certificate::Coefficient> objective, Certificate& certificate);
 
   /// At the last minimum.

@@ -8,7 +8,7 @@
 
 #include "src/verify/attack/replay.hpp"
 #include "src/verify/network/rounding.hpp"
-#include "src/verify/bounds/simplex.hpp"
+#include "src/verify/optimizer/simplex.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -19,7 +19,7 @@ constexpr std::int64_t operations_for_a_cell = 1'000'000;
 std::optional<std::vector<double>> solve(const Query& query, const Case& conjunction, const Box& cell,
                                          std::span<const double> outputs) {
   std::map<std::size_t, std::size_t> columns;
-  std::vector<Simplex::Range> ranges;
+  std::vector<ExactRange> ranges;
   for (std::size_t i = 0; i < cell.lower.size(); ++i) {
     if (cell.lower[i] == cell.upper[i]) continue;
     columns[i] = ranges.size();

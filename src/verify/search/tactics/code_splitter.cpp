@@ -1,8 +1,6 @@
 #include "src/verify/search/tactics/code_splitter.hpp"
 
-#include <cmath>
 #include <numeric>
-#include <utility>
 
 namespace nir::verifier {
 namespace {
@@ -13,22 +11,20 @@ constexpr double points_per_neuron_after_bounds = 16;
 
 class CodeSplitter final : public Tactic {
  public:
-  CodeSplitter(const TacticContext& context, PointOracle oracle)
-      : problem_(context.problem), lattice_(context.problem, context.stop), oracle_(std::move(oracle)) {}
+    explicit CodeSplitter(const TacticContext& context) : problem_(context.problem), prover_(context.prover) {}
 
-  void before_box(Domain& domain, Findings& findings) override {
-    enumerate_if_small(domain, points_per_neuron_unbounded, findings);
+  void before_box(Subproblem& subproblem, Findings& findings) override {
+    enumerate_if_small(subproblem, points_per_neuron_unbounded, findings);
   }
 
   // A doubt ends the work on a box only once it is one point, which the bounds have had their try at.
-  void after_box(Domain& domain, Findings& findings) override {
-    const Judgement found = enumerate_if_small(domain, points_per_neuron_after_bounds, findings);
-    if (found.kind == Judgement::Kind::doubtful && domain.inputs.lower == domain.inputs.upper) {
-      findings.give_up = found.reason;
-    }
+  void after_box(Subproblem& subproblem, Findings& findings) override {
+    const Judgement found = enumerate_if_small(subproblem, points_per_neuron_after_bounds, findings);
+    const Box& box = subproblem.domain().inputs;
+    if (const auto* doubt = std::get_if<Doubt>(&found); doubt && box.lower == box.upper) findings.give_up = *doubt;
   }
 
-  std::optional<InputSplit> split_input(const Domain& domain, std::size_t proposed) override {
+std::optional<InputSplit> split_input(const Domain& domain, std::size_t proposed) override {
     const Box& box = domain.inputs;
     const auto width = [&](std::size_t i) { return problem_.is_integer(i) ? box.upper[i] - box.lower[i] : 0; };
     if (box.lower.empty() || (!problem_.is_integer(proposed) && box.lower[proposed] != box.upper[proposed])) return {};
@@ -37,32 +33,28 @@ class CodeSplitter final : public Tactic {
       if (width(i) > width(input)) input = i;
     }
     if (width(input) == 0) return {};
-    const double below = std::floor(std::midpoint(box.lower[input], box.upper[input]));
-    return InputSplit{.input = input, .point = {.below = below, .above = below + 1}};
+        return InputSplit{.input = input, .at = std::midpoint(box.lower[input], box.upper[input])};
   }
 
  private:
-  Judgement enumerate_if_small(Domain& domain, double points_per_neuron, Findings& findings) {
-    lattice_.round_inwards(domain);
+  Judgement enumerate_if_small(Subproblem& subproblem, double points_per_neuron, Findings& findings) {
+    subproblem.round_inwards();
     const double limit = points_per_neuron * static_cast<double>(problem_.fused.neuron_count);
-    if (domain.proved() || lattice_.count_points(domain.inputs) > limit) return {};
-    Judgement found = lattice_.enumerate(domain, oracle_);
-    if (found.kind == Judgement::Kind::counterexample) {
-      findings.candidates.push_back(found.candidate);
-      findings.give_up = "the model as it runs has a counterexample, but only through rounding";
+    if (subproblem.proved() || count_points(problem_, subproblem.domain().inputs) > limit) return {};
+    Judgement found = prover_.enumerate_points(subproblem);
+    if (const auto* candidate = std::get_if<Candidate>(&found)) {
+      findings.candidates.push_back(*candidate);
+      findings.give_up = {"the model as it runs has a counterexample, but only through rounding"};
     }
     return found;
   }
 
   const Problem& problem_;
-  Lattice lattice_;
-  PointOracle oracle_;
+  Prover& prover_;
 };
 
 }  // namespace
 
-std::unique_ptr<Tactic> make_code_splitter(const TacticContext& context, PointOracle oracle) {
-  return std::make_unique<CodeSplitter>(context, std::move(oracle));
-}
+std::unique_ptr<Tactic> make_code_splitter(const TacticContext& context) { return std::make_unique<CodeSplitter>(context); }
 
 }  // namespace nir::verifier

@@ -6,15 +6,15 @@
 #include <ranges>
 #include <utility>
 
-#include "src/verify/bounds/exact.hpp"
 #include "src/verify/bounds/propagator.hpp"
+#include "src/verify/optimizer/exact_solver.hpp"
 
 namespace nir::verifier {
 namespace {
 
 constexpr std::size_t boxes_per_probe = 64;
 constexpr std::size_t neurons_to_run = 1 << 20;
-constexpr std::int64_t exact_operations = 100'000;
+constexpr std::int64_t exact_operations = 200'000;
 
 class MarginProbe final : public Tactic {
  public:
@@ -24,11 +24,11 @@ class MarginProbe final : public Tactic {
         propagator_(problem_.fused, problem_.query, stop_),
         hopeless_(hopeless) {}
 
-  void before_box(Domain& domain, Findings& findings) override {
-    if (boxes_++ % boxes_per_probe == 0 || hopeless_) probe(domain, findings);
+  void before_box(Subproblem& subproblem, Findings& findings) override {
+    if (boxes_++ % boxes_per_probe == 0 || hopeless_) probe(subproblem.domain(), findings);
   }
 
-  void tighten(Domain& domain, unsigned /*effort*/, Findings& findings) override { probe(domain, findings); }
+  void tighten(Subproblem& subproblem, unsigned /*effort*/, Findings& findings) override { probe(subproblem.domain(), findings); }
 
  private:
   // The centre of the box, and then the corner to which the linear bound there points.
@@ -42,23 +42,25 @@ class MarginProbe final : public Tactic {
       }
       try_point(domain, point, findings);
     }
-    if (hopeless_) findings.give_up = "somewhere its margin is smaller than what rounding may change";
+    if (hopeless_) findings.give_up = {"somewhere its margin is smaller than what rounding may change"};
   }
 
   void try_point(const Domain& domain, const std::vector<double>& point, Findings& findings) {
     Domain single{.region = domain.region, .cases = domain.cases, .inputs = {.lower = point, .upper = point}};
     PassObserver unobserved;
     propagator_.propagate(single, unobserved);
+        if (single.proved()) return;
+    Subproblem rest(problem_, std::move(single));
     WorkBudget budget{.operations = exact_operations, .stop = stop_};
-    if (!single.proved()) decide_exactly(problem_, single, budget);
-    if (single.proved() || stop_.stop_requested()) return;
-    hopeless_ = true;
-    for (const std::uint32_t index : single.cases) {
+    decide_exactly(rest, budget);
+    if (rest.proved() || stop_.stop_requested()) return;
+hopeless_ = true;
+    for (const std::uint32_t index : rest.domain().cases) {
       findings.candidates.push_back({.region = domain.region, .case_index = index, .inputs = point});
     }
     Box region;
     enclose(problem_.query.regions[domain.region], region);
-    for (const Box& box : {domain.inputs, region}) sample(single, box, findings);
+    for (const Box& box : {domain.inputs, region}) sample(rest.domain(), box, findings);
   }
 
   // No gradient leads to a counterexample that only rounding makes, so the model is run at random.

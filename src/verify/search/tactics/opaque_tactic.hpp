@@ -1,9 +1,7 @@
 #pragma once
 
-#include <optional>
 #include <utility>
 
-#include "src/verify/bounds/step_enumeration.hpp"
 #include "src/verify/search/tactic.hpp"
 
 namespace nir::verifier {
@@ -11,14 +9,14 @@ namespace nir::verifier {
 /// No linear bound passes through an opaque layer, so its boxes are closed by enumeration.
 class OpaqueTactic final : public Tactic {
  public:
-  explicit OpaqueTactic(const TacticContext& context) : enumeration_(context.problem, context.stop) {}
+  explicit OpaqueTactic(const TacticContext& context) : prover_(context.prover) {}
 
-  void before_box(Domain& domain, Findings& findings) override {
-    if (std::optional<Candidate> found = enumeration_.decide(domain)) findings.candidates.push_back(*std::move(found));
+  void before_box(Subproblem& subproblem, Findings& findings) override {
+    if (std::optional found = prover_.enumerate_steps(subproblem)) findings.candidates.push_back(*std::move(found));
   }
 
  private:
-  StepEnumeration enumeration_;
+  Prover& prover_;
 };
 
 }  // namespace nir::verifier

@@ -7,8 +7,8 @@
 #include <limits>
 #include <ranges>
 #include <utility>
+#include "src/verify/optimizer/alpha_crown.hpp"
 
-#include "src/verify/bounds/sweep.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -30,7 +30,7 @@ constexpr unsigned greatest_effort = 8;
 constexpr dual::OptimizerSettings ascent_for_cases{
     .steps = 30, .first_learning_rate = 0.5F, .last_learning_rate = 0.05F};
 
-/// The blame that so many neurons reach, and none that the cases do not depend on.
+/// The score that so many neurons reach, and none that the cases do not depend on.
 float least_score_among(std::size_t count, std::vector<float> scores) {
   const auto last = scores.begin() + static_cast<std::ptrdiff_t>(std::min(count, scores.size()) - 1);
   std::ranges::nth_element(scores, last, std::greater());
@@ -41,21 +41,14 @@ float least_score_among(std::size_t count, std::vector<float> scores) {
 
 TighteningTactic::TighteningTactic(TacticContext context) : context_(std::move(context)) {}
 
-TighteningTactic::Scores TighteningTactic::refute_cases(Domain& domain) const {
+TighteningTactic::Scores TighteningTactic::refute_cases(Subproblem& subproblem) const {
   std::vector<float> scores(context_.problem.fused.neuron_count);
-  AlphaCrown optimiser(context_.problem.fused, context_.memory / 2, context_.stop);
-  optimiser.set_domain(domain);
-  const std::vector<double> bounds =
-      optimiser.bound(dual::goals_of(context_.problem.query, domain), {.settings = ascent_for_cases}, scores);
-  std::vector<std::uint32_t> open;
-  for (std::size_t i = 0; i < bounds.size(); ++i) {
-    if (!(bounds[i] > 0)) open.push_back(domain.cases[i]);
-  }
-  domain.cases = std::move(open);
-  return {.by_neuron = std::move(scores), .entries = optimiser.entries()};
+  AlphaCrown optimiser(context_.memory / 2, context_.stop);
+  subproblem.apply(optimiser.prove(subproblem.snapshot(), cases_of(subproblem.domain()), {.settings = ascent_for_cases}, scores));
+return {.by_neuron = std::move(scores), .entries = optimiser.entries()};
 }
 
-// Each layer gets the same share, since its ranges shape those of all later ones. Within it they go by blame.
+// Each layer gets the same share, since its ranges shape those of all later ones. Within it they go by score.
 std::vector<std::size_t> TighteningTactic::share_splits(const Scores& scores, unsigned effort) const {
   const std::vector<FusedLayer>& layers = context_.problem.fused.layers;
   const double work = first_splitting_work * std::pow(splitting_growth, effort - 2);
@@ -78,11 +71,11 @@ std::vector<std::size_t> TighteningTactic::share_splits(const Scores& scores, un
   return splits;
 }
 
-void TighteningTactic::tighten(Domain& domain, unsigned effort, Findings& /*findings*/) {
+void TighteningTactic::tighten(Subproblem& subproblem, unsigned effort, Findings& /*findings*/) {
   if (effort > greatest_effort) return;
   const FusedNetwork& network = context_.problem.fused;
-  const Scores scores = refute_cases(domain);
-  if (domain.proved()) return;
+  const Scores scores = refute_cases(subproblem);
+  if (subproblem.proved()) return;
   const auto scoring_at_least = [&](float least) {
     return [&, least](std::size_t layer, std::span<const Neuron> unstable) {
       std::vector<Neuron> neurons;
@@ -93,16 +86,17 @@ void TighteningTactic::tighten(Domain& domain, unsigned effort, Findings& /*find
     };
   };
   const std::vector<std::size_t> splits = effort > 1 ? share_splits(scores, effort) : std::vector<std::size_t>();
-  const Sweep::Plan plan{
-      .by_crown = scoring_at_least(std::numeric_limits<float>::min()),
-      .by_alpha_crown = scoring_at_least(least_score_among(first_neuron_count << (2 * (effort - 1)), scores.by_neuron)),
-      .effort = {.settings = {.steps = effort > 1 ? 20 : 10}, .splits = splits},
-      .subnetwork_bytes = scores.entries * dual::bytes_per_entry};
-  if (Sweep(network, context_.threads, context_.stop, context_.memory / 2).run(domain, plan)) {
-    refute_cases(domain);
-  } else {
-    domain.cases.clear();
-  }
+    const auto best = scoring_at_least(least_score_among(first_neuron_count << (2 * (effort - 1)), scores.by_neuron));
+  ParallelAlphaCrown optimiser(context_.threads, context_.stop, context_.memory / 2, scores.entries * dual::bytes_per_entry);
+  const auto optimise = [&](const auto& snapshot, std::size_t layer, std::span<const Neuron> unstable) {
+    return optimiser.prove(snapshot, layer, best(layer, unstable), {.settings = {.steps = effort > 1 ? 20 : 10}, .splits = splits});
+  };
+  subproblem.tighten({.by_crown = scoring_at_least(std::numeric_limits<float>::min()),
+                      .by_lemmas = optimise,
+                      .threads = context_.threads,
+                      .stop = context_.stop,
+                      .memory = context_.memory / 2});
+  if (!subproblem.proved()) refute_cases(subproblem);
 }
 
 }  // namespace nir::verifier

@@ -12,7 +12,7 @@ class TighteningTactic final : public Tactic {
  public:
   explicit TighteningTactic(TacticContext context);
 
-  void tighten(Domain& domain, unsigned effort, Findings& findings) override;
+  void tighten(Subproblem& subproblem, unsigned effort, Findings& findings) override;
 
  private:
   /// What the lines of each neuron may cost the open cases, by `NeuronId`. Zero where they do not depend on it.
@@ -21,7 +21,7 @@ class TighteningTactic final : public Tactic {
     std::size_t entries = 0;  ///< How many weights they depend on.
   };
 
-  Scores refute_cases(Domain& domain) const;
+  Scores refute_cases(Subproblem& subproblem) const;
   std::vector<std::size_t> share_splits(const Scores& scores, unsigned effort) const;
 
   TacticContext context_;

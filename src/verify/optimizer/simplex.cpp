@@ -1,26 +1,12 @@
-#include "src/verify/bounds/simplex.hpp"
+#include "src/verify/optimizer/simplex.hpp"
 
 #include <algorithm>
 
 namespace nir::verifier {
 namespace {
 
-DeltaRational operator+(const DeltaRational& left, const DeltaRational& right) {
-  return {.real = left.real + right.real, .delta = left.delta + right.delta};
-}
-
-DeltaRational operator-(const DeltaRational& left, const DeltaRational& right) {
-  return {.real = left.real - right.real, .delta = left.delta - right.delta};
-}
-
-DeltaRational operator*(const Number& factor, const DeltaRational& value) {
-  return {.real = factor * value.real, .delta = factor * value.delta};
-}
-
-}  // namespace
-
-Simplex::Simplex(std::vector<Range> variables) : ranges_(std::move(variables)) {
-  for (const Range& range : ranges_) {
+Simplex::Simplex(std::vector<ExactRange> variables) : ranges_(std::move(variables)) {
+  for (const ExactRange& range : ranges_) {
     column_variables_.push_back(values_.size());
     values_.push_back(range.lower.value_or(range.upper.value_or(DeltaRational{})));
   }
@@ -91,7 +77,7 @@ void Simplex::pivot(std::size_t row, std::size_t column, WorkBudget& budget) {
   std::swap(row_variables_[row], column_variables_[column]);
 }
 
-// Takes half of the largest nudge that keeps every variable in its range.
+// Takes half of the largest delta that keeps every variable in its range.
 std::vector<Number> Simplex::solution() const {
   Number delta(1);
   const auto keep_positive = [&](const DeltaRational& room) {
@@ -119,6 +105,20 @@ std::optional<std::vector<Number>> Simplex::solve(WorkBudget& budget) {
     pivot(*row, *column, budget);
   }
   return solution();
+}
+
+// The row that could not be mended reads `variable = sum(entry * column)`, with every column at the end that helps it.
+std::vector<Number> Simplex::farkas_weights() const {
+  std::vector<Number> weights(values_.size());
+  if (const std::optional<std::size_t> row = violated_row()) {
+    const Number sign(too_low(row_variables_[*row]) ? -1 : 1);
+    weights[row_variables_[*row]] = sign;
+    for (std::size_t column = 0; column < column_variables_.size(); ++column) {
+      weights[column_variables_[column]] = -sign * rows_[*row][column];
+    }
+  }
+  weights.erase(weights.begin(), weights.begin() + std::ssize(column_variables_));
+  return weights;
 }
 
 }  // namespace nir::verifier

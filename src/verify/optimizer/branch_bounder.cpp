@@ -1,0 +1,84 @@
+#include "src/verify/optimizer/branch_bounder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace nir::verifier {
+
+std::vector<Lemma::Goal> cases_of(const Domain& domain) {
+  std::vector<Lemma::Goal> goals;
+  for (const std::uint32_t index : domain.cases) goals.push_back({.case_index = index});
+  return goals;
+}
+
+std::optional<LemmaSet> start_lemmas(const std::shared_ptr<const Snapshot>& snapshot, std::span<const Lemma::Goal> goals,
+                                     std::size_t max_bytes, const std::stop_token& stop) {
+  const Problem& problem = snapshot->problem();
+  std::vector<std::shared_ptr<Leaf>> leaves;
+  std::vector<dual::Goal> functions;
+  for (const Lemma::Goal& goal : goals) {
+    const Leaf& root = *leaves.emplace_back(std::make_shared<Leaf>(Lemma::start(snapshot, goal)));
+    dual::Goal& function = functions.emplace_back();
+    for (const std::uint32_t index : root.lemma()->conjunction()) {
+      function.constraints.push_back(&problem.query.constraints[index]);
+    }
+    if (goal.objective) function.target = {.id = goal.objective->id, .value = goal.objective->negated ? -1.0 : 1.0};
+  }
+  std::optional subnetwork = dual::extract(problem.fused, snapshot->domain(), std::move(functions), max_bytes, stop);
+  if (!subnetwork) return std::nullopt;
+  LemmaSet set{.subnetwork = *std::move(subnetwork)};
+  for (std::shared_ptr<Leaf>& leaf : leaves) {
+    set.lemmas.push_back(leaf->lemma());
+    set.roots.push_back(dual::whole_domain(set.subnetwork, set.roots.size()));
+    set.roots.back().leaf = std::move(leaf);
+  }
+  return set;
+}
+
+dual::Branch halve(dual::Branch& branch, const dual::Subnetwork& subnetwork, const dual::NeuronSplit& split) {
+  branch.share /= 2;
+  branch.parent_bound = branch.bound;
+  dual::Branch upper = branch;
+  upper.leaf = std::make_shared<Leaf>(branch.leaf->split(subnetwork.unstable[split.unstable_id].id, split.halves[0].upper));
+  branch.narrow(split.unstable_id, split.halves[0]);
+  upper.narrow(split.unstable_id, split.halves[1]);
+  branch.bound += split.gains[0];
+  upper.bound += split.gains[1];
+  return upper;
+}
+
+// A half cannot have a lower optimum than the whole. Where many seem to, the steps were too coarse.
+void BranchBounder::optimise(std::span<const dual::Branch> batch, const Effort& effort) {
+  dual::OptimizerSettings settings = effort.settings;
+  for (int round = 0; round < effort.rounds; ++round) {
+    solver_.optimise(settings);
+    std::size_t fallen = 0;
+    for (std::size_t lane = 0; lane < batch.size(); ++lane) {
+      if (solver_.bound(lane) < std::min(0.0F, batch[lane].parent_bound)) ++fallen;
+    }
+    if (4 * fallen <= batch.size()) return;
+    settings.first_learning_rate /= 4;
+    settings.last_learning_rate /= 4;
+  }
+}
+
+void BranchBounder::bound(const dual::Subnetwork& subnetwork, std::span<dual::Branch> batch, const Effort& effort) {
+  solver_.load(subnetwork, batch);
+  optimise(batch, effort);
+  leaves_.clear();
+  for (std::size_t lane = 0; lane < batch.size(); ++lane) {
+    solver_.save(lane, batch[lane]);
+    if (effort.only_positive && !(batch[lane].bound > 0)) continue;
+    solver_.certificate(lane, batch[lane], certificates_[leaves_.size()]);
+    leaves_.push_back(batch[lane].leaf.get());
+  }
+  checker_.raise(leaves_, certificates_, effort.first_layer);
+}
+
+dual::NeuronSplits BranchBounder::choose_splits(const dual::Subnetwork& subnetwork, std::span<const dual::Branch> batch,
+                                                std::span<const bool> wanted) {
+  return std::ranges::contains(wanted, true) ? dual::choose_splits(solver_, subnetwork, batch, wanted, stop_)
+                                             : dual::NeuronSplits();
+}
+
+}  // namespace nir::verifier

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include <nir/number.hpp>
+
+namespace nir::verifier {
+
+// The pieces of a proof file, which docs/reference/proofs.md describes.
+
+inline constexpr std::uint64_t proof_version = 1;
+
+enum class ProofStep : std::uint8_t { bounds = 1, slopes, imply, combine, clip, cuts, lemma, update, split };
+enum class LemmaStep : std::uint8_t { split = 1, lagrange, farkas };
+
+class Encoder {
+ public:
+  Encoder& tag(auto step) { return natural(std::to_underlying(step)); }
+  Encoder& natural(std::uint64_t value);
+  Encoder& integer(std::int64_t value);
+  /// One that is not finite is written as zero.
+  Encoder& real(double value);
+  Encoder& rational(const Number& value);
+
+  std::string bytes;
+};
+
+}  // namespace nir::verifier

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "src/verify/search/search.hpp"
+
+namespace nir::verifier {
+
+/// One search, and the ledger's verdict on it. Throws `Error` if the query does not fit.
+VerifyResult solve(const Problem& problem, const Runnable& model, const VerifyOptions& options,
+                   const TacticMaker& maker = {}, PointOracle oracle = {});
+
+/// The same for a network that is not yet fused.
+VerifyResult solve(const Network& network, const Runnable& model, const Query& query, const VerifyOptions& options);
+
+/// Takes the proof from a result that is no longer `unsat`, and gives the reason if the options ask for one in vain.
+void account_for_proof(VerifyResult& result, const VerifyOptions& options);
+
+}  // namespace nir::verifier
