@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "src/verify/attack/replay.hpp"
+#include "src/verify/proof/verdict.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -165,7 +166,7 @@ bool holds_exactly(const Query& query, const Witness& witness) {
 // The graph multiplies in float64, which rounds. A witness must also hold with the exact products.
 VerifyResult carry_back(VerifyResult result, const Restatement& restatement, const Query& original) {
   if (result.suspect) carry_back(*result.suspect, restatement, original);
-  if (result.verdict == Verdict::unsat && restatement.may_overflow) {
+  if (is_unsat(result.verdict) && restatement.may_overflow) {
     result.verdict = Verdict::unknown;
     result.reason = "a product in the query may leave the range of float64, in which the model's runs were judged";
   }

@@ -9,6 +9,7 @@
 #include <nir/compare.hpp>
 
 #include "src/passes/inlining.hpp"
+#include "src/verify/proof/verdict.hpp"
 #include "src/verify/reduce/quantized/point_runner.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/tasks/compare/compare.hpp"
@@ -70,6 +71,8 @@ std::vector<Pair> pairs_of(const Executions& first, const Executions& second) {
   return pairs;
 }
 
+bool is_proved(const Comparison& comparison) { return comparison.verdict && is_unsat(*comparison.verdict); }
+
 /// Adds what holds for a further pair.
 void merge(Comparison& all, const Comparison& further) {
   const auto [one, other] = further.observed.runtimes;
@@ -84,8 +87,8 @@ void merge(Comparison& all, const Comparison& further) {
     all.verdict = Verdict::unknown;
     all.observed = further.observed;
     all.reason = fmt::format("the claim is false in the runtime {}, but not for the reference", runtime);
-  } else if (all.verdict == Verdict::unsat ? further.verdict != Verdict::unsat : all.reason.empty() && !all.proved) {
-    if (all.verdict == Verdict::unsat) all.verdict = further.verdict;
+  } else if (is_proved(all) ? !is_proved(further) : all.reason.empty() && !all.proved) {
+    if (is_proved(all)) all.verdict = further.verdict;
     all.reason =
         fmt::format("in the runtime {}, {}", runtime, further.reason.empty() ? "time ran out" : further.reason);
   }
@@ -97,7 +100,7 @@ void withdraw_proof(Comparison& comparison, std::string reason) {
   comparison.without_rounding.reset();
   comparison.identical = false;
   if (comparison.verdict == Verdict::sat) return;
-  if (comparison.verdict == Verdict::unsat) comparison.verdict = Verdict::unknown;
+  if (is_proved(comparison)) comparison.verdict = Verdict::unknown;
   comparison.reason = std::move(reason);
 }
 

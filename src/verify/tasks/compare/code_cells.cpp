@@ -34,28 +34,32 @@ std::optional<CodeCells> CodeCells::cut(const Box& box, std::span<InputCodes* co
   return cells;
 }
 
-std::pair<CodeCells::Block, CodeCells::Block> CodeCells::Block::halves() const {
-  const std::size_t input = std::ranges::max(std::views::iota(0UZ, first.size()), {},
-                                             [this](std::size_t side) { return last[side] - first[side]; });
-  std::pair both(*this, *this);
-  both.first.last[input] = std::midpoint(first[input], last[input]);
-  both.second.first[input] = both.first.last[input] + 1;
-  return both;
-}
-
-CodeCells::Block CodeCells::whole() const { return {.first = block_of(0).first, .last = block_of(count_ - 1).last}; }
+CodeCells::Block CodeCells::whole() const { return {.lower = block_of(0).lower, .upper = block_of(count_ - 1).upper}; }
 
 CodeCells::Block CodeCells::block_of(std::size_t cell) const {
-  std::vector<std::uint32_t> at(runs_.size());
-  for (const std::size_t input : varying_) at[input] = static_cast<std::uint32_t>(position(cell, input));
-  return {.first = at, .last = at};
+  std::vector<double> at;
+  at.reserve(varying_.size());
+  for (const std::size_t input : varying_) at.push_back(static_cast<double>(position(cell, input)));
+  return {.lower = at, .upper = at};
+}
+
+std::size_t CodeCells::first_cell(const Block& block) const {
+  std::size_t cell = 0;
+  for (const auto [input, first] : std::views::zip(varying_, block.lower)) {
+    cell += static_cast<std::size_t>(first) * strides_[input];
+  }
+  return cell;
 }
 
 Box CodeCells::box_of(const Block& block) const {
   Box box;
-  for (const auto& [runs, first, last] : std::views::zip(runs_, block.first, block.last)) {
-    box.lower.push_back(runs[first].first);
-    box.upper.push_back(runs[last].last);
+  for (const std::vector<Grid::Run>& runs : runs_) {
+    box.lower.push_back(runs.front().first);
+    box.upper.push_back(runs.back().last);
+  }
+  for (const auto [input, first, last] : std::views::zip(varying_, block.lower, block.upper)) {
+    box.lower[input] = runs_[input][static_cast<std::size_t>(first)].first;
+    box.upper[input] = runs_[input][static_cast<std::size_t>(last)].last;
   }
   return box;
 }

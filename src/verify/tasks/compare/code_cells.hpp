@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -19,15 +18,10 @@ namespace nir::verifier {
 /// To such a model, a cell is one input.
 class CodeCells {
  public:
-  /// Neighbouring cells that form a box: for each input, the positions of its first and its last.
-  struct Block {
-    std::vector<std::uint32_t> first;
-    std::vector<std::uint32_t> last;
+  /// Neighbouring cells that form a box: for each input with several runs, the positions of the first and the last.
+  using Block = Box;
 
-    bool is_one_cell() const { return first == last; }
-    /// Across the side with the most cells.
-    std::pair<Block, Block> halves() const;
-  };
+  static bool is_one_cell(const Block& block) { return block.lower == block.upper; }
 
   /// Each model must quantize every input that varies. Nothing if there are more cells than `most`, or after a stop.
   static std::optional<CodeCells> cut(const Box& box, std::span<InputCodes* const> models, std::size_t most,
@@ -36,6 +30,7 @@ class CodeCells {
   std::size_t count() const { return count_; }
   Block whole() const;
   Block block_of(std::size_t cell) const;
+  std::size_t first_cell(const Block& block) const;
   Box box_of(const Block& block) const;
   std::vector<double> middle_of(std::size_t cell) const;
 
@@ -43,17 +38,16 @@ class CodeCells {
   std::vector<std::pair<std::size_t, std::size_t>> neighbours_below(std::size_t cell) const;
 
   void for_each_cell(const Block& block, auto&& visit) const {
-    std::vector<std::uint32_t> at = block.first;
-    std::size_t cell = 0;
-    for (const std::size_t input : varying_) cell += at[input] * strides_[input];
+    std::vector<double> at = block.lower;
+    std::size_t cell = first_cell(block);
     for (bool more = true; more;) {
       visit(cell);
       more = false;
-      for (const std::size_t input : varying_) {
-        more = at[input] < block.last[input];
-        cell = more ? cell + strides_[input] : cell - ((at[input] - block.first[input]) * strides_[input]);
-        at[input] = more ? at[input] + 1 : block.first[input];
-        if (more) break;
+      for (std::size_t side = 0; side < at.size() && !more; ++side) {
+        const std::size_t stride = strides_[varying_[side]];
+        more = at[side] < block.upper[side];
+        cell = more ? cell + stride : cell - (static_cast<std::size_t>(at[side] - block.lower[side]) * stride);
+        at[side] = more ? at[side] + 1 : block.lower[side];
       }
     }
   }

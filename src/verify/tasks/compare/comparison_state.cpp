@@ -8,8 +8,14 @@
 #include <nir/passes.hpp>
 
 #include "src/passes/names.hpp"
+#include "src/verify/proof/verdict.hpp"
 
 namespace nir::verifier {
+
+Ending ending_of(Verdict verdict) {
+  if (verdict == Verdict::timed_out) return Ending::timed_out;
+  return verdict == Verdict::unknown ? Ending::gave_up : Ending::done;
+}
 
 ComparisonState::ComparisonState(Graph first_model, const Graph& second_model, const Query& asked_region,
                                  const CompareOptions& asked)
@@ -21,10 +27,11 @@ ComparisonState::ComparisonState(Graph first_model, const Graph& second_model, c
       pair(side_by_side(first, second)),
       sampler(pair) {}
 
-void ComparisonState::prove(double bound) {
-  if (!(bound < proved_)) return;
-  proved_ = bound;
-  publish();
+VerifyResult ComparisonState::ask(MaximumLedger& ledger, const Number& limit, std::optional<Seconds> time_budget) {
+  VerifyResult answer = ledger.ask(limit, time_budget);
+  if (answer.witness) sampler.run(answer.witness->inputs);
+  if (answer.verdict == Verdict::unknown) reason = answer.reason;
+  return answer;
 }
 
 double ComparisonState::resolution() const {
@@ -51,13 +58,18 @@ bool ComparisonState::limit_is_broken() const {
   });
 }
 
-bool ComparisonState::limit_holds() const { return !options.at_most || proved_ <= options.at_most->rounded_down(); }
+bool ComparisonState::limit_holds() const { return !options.at_most || is_unsat(difference.within(*options.at_most)); }
+
+Verdict ComparisonState::proved_verdict() const {
+  if (!limit_holds()) return Verdict::unknown;
+  return options.at_most && !options.same_class ? difference.within(*options.at_most) : class_change.within(Number());
+}
 
 Comparison ComparisonState::result() const {
   Comparison comparison{
       .observed = sampler.worst(), .arithmetic = arithmetic, .lost_precision = lost_precision, .reason = reason};
-  if (const double bound = std::max(proved_, observed()); std::isfinite(bound)) comparison.proved = bound;
-  if (proved_ < observed()) comparison.without_rounding = proved_;
+  if (const double bound = std::max(proved(), observed()); std::isfinite(bound)) comparison.proved = bound;
+  if (proved() < observed()) comparison.without_rounding = proved();
   if (limit_is_broken()) {
     comparison.verdict = Verdict::sat;
   } else if (options.same_class && sampler.class_change()) {
@@ -76,6 +88,10 @@ Comparison ComparisonState::result() const {
 
 void ComparisonState::publish() const {
   if (options.on_progress) options.on_progress(result());
+}
+
+void ComparisonState::publish_new_bound() {
+  if (proved() < std::exchange(published_bound_, proved())) publish();
 }
 
 }  // namespace nir::verifier

@@ -1,18 +1,12 @@
 #pragma once
 
-#include <nir/bounds.hpp>
-
 #include "src/verify/tasks/compare/comparison_state.hpp"
+#include "src/verify/tasks/compare/pair_objectives.hpp"
 
 namespace nir::verifier {
 
-/// Proved ranges of the first half of a network's outputs less the second.
-Box bound_difference(Network pair, const Box& inputs, const BoundsOptions& options);
-
-double largest_magnitude(const Box& box);
-
-/// For where the search has given up. Halves whichever box has the largest bound and finds the twins anew in each half,
-/// until the study's target is reached: then the answer is `unsat`.
-Verdict halve_boxes(ComparisonState& state, const Network& pair);
+/// For where the search has given up. Halves the box with the largest bound, and relaxes the pair anew in each half,
+/// until the target is reached.
+Ending halve_boxes(ComparisonState& state, const PairObjectives& objectives);
 
 }  // namespace nir::verifier

@@ -19,6 +19,12 @@ double difference_of(double first, double second) {
   return std::isnan(first - second) ? infinity : std::abs(first - second);
 }
 
+double largest_difference(std::span<const double> one, std::span<const double> other) {
+  double largest = 0;
+  for (const auto [a, b] : std::views::zip(one, other)) largest = std::max(largest, difference_of(a, b));
+  return largest;
+}
+
 Observation observation_of(std::vector<double> inputs, std::span<const double> outputs) {
   const std::size_t size = outputs.size() / 2;
   Observation seen{.inputs = std::move(inputs),

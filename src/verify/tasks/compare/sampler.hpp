@@ -18,6 +18,8 @@ namespace nir::verifier {
 /// Zero if the two are the same infinity or both NaN, and infinite if only one is NaN.
 double difference_of(double first, double second);
 
+double largest_difference(std::span<const double> one, std::span<const double> other);
+
 /// `outputs` has the first model's and then the second's.
 Observation observation_of(std::vector<double> inputs, std::span<const double> outputs);
 

@@ -9,6 +9,7 @@
 #include <nir/robustness.hpp>
 #include <nir/vnnlib.hpp>
 
+#include "src/verify/proof/verdict.hpp"
 #include "src/verify/resources/time_slices.hpp"
 #include "src/verify/search/bracket.hpp"
 #include "src/verify/search/search.hpp"
@@ -224,7 +225,7 @@ class PointVerifier {
     options.memory = options.memory / threads_ * slice.threads;
     VerifyResult answer = model_.verify(query, options);
     if (answer.witness) record(index, *answer.witness);
-    if (answer.verdict == Verdict::unsat) results_[index].proved_radius = radius.rounded_down();
+    if (is_unsat(answer.verdict)) results_[index].proved_radius = radius.rounded_down();
     return answer;
   }
 
@@ -252,10 +253,10 @@ class PointVerifier {
     if (answer.verdict == Verdict::sat) {
       bracket.lower(step ? std::min(std::round(result.refuted_radius / *step), *threshold)
                          : std::min(result.refuted_radius, radius.rounded_up()));
-    } else if (answer.verdict == Verdict::unsat) {
+    } else if (is_unsat(answer.verdict)) {
       bracket.raise(*threshold);
       result.finished = radius == limit;
-      if (result.finished) result.verdict = Verdict::unsat;
+      if (result.finished) result.verdict = answer.verdict;
     } else {
       bracket.leave_open(*threshold, answer.verdict);
       if (answer.verdict == Verdict::unknown) result.reason = answer.reason;

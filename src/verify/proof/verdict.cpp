@@ -1,0 +1,7 @@
+#include "src/verify/proof/verdict.hpp"
+
+namespace nir::verifier {
+
+bool is_unsat(Verdict verdict) { return verdict == Verdict::unsat; }
+
+}  // namespace nir::verifier
