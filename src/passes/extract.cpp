@@ -1,4 +1,7 @@
+#include "src/passes/extract.hpp"
+
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -37,53 +40,74 @@ void expect_one_weight(const Graph& graph, ValueId cut, const std::string& name)
                      fmt::join(names, R"(", ")")));
 }
 
-// For each value, whether the outputs depend on it by a path that passes no cut before it.
-std::vector<bool> reachable(const Graph& graph, const std::vector<Output>& outputs, const Values& cuts) {
+}  // namespace
+
+namespace passes {
+
+std::vector<Cut> inputs_at(const Graph& graph, std::span<const ValueId> values) {
+  const auto cut_at = [&](ValueId value) { return Cut{.value = value, .name = graph.name(value)}; };
+  return {std::from_range, values | std::views::transform(cut_at)};
+}
+
+std::vector<bool> reachable(const Graph& graph, std::span<const Output> outputs,
+                            const std::function<bool(ValueId)>& is_cut) {
   std::vector<bool> reached(graph.values().size());
   for (const Output& output : outputs) reached[output.value.index] = true;
-  for (std::size_t value = reached.size(); value-- > 0;) {
-    if (!reached[value] || cuts[value]) continue;
-    for (const ValueId used : graph.nodes()[graph.values()[value].node].uses()) reached[used.index] = true;
+  const auto is_computed = [&](ValueId value) { return reached[value.index] && !is_cut(value); };
+  for (const Node& node : graph.nodes() | std::views::reverse) {
+    if (std::ranges::none_of(node.outputs, is_computed)) continue;
+    for (const ValueId used : node.uses()) reached[used.index] = true;
   }
   return reached;
 }
 
-void copy_reached(Builder& builder, const Graph& graph, const std::vector<bool>& reached, Values& copies) {
-  const auto is_missing = [&](ValueId value) { return reached[value.index] && !copies[value.index]; };
+Graph extract(const Graph& graph, std::span<const Cut> cuts, std::span<const Output> outputs, KeptNames kept) {
+  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
+  Values copies(graph.values().size());
+  for (const auto& [value, name, constant] : cuts) {
+    copies[value.index] = constant ? builder.constant(*constant, name) : builder.input(name, graph.type(value));
+  }
+  const auto is_copied = [&](ValueId value) { return static_cast<bool>(copies[value.index]); };
+  const std::vector<bool> reached = reachable(graph, outputs, is_copied);
+  const auto is_missing = [&](ValueId value) { return reached[value.index] && !is_copied(value); };
   for (const Node& node : graph.nodes()) {
     if (std::ranges::none_of(node.outputs, is_missing)) continue;
     const Values results = node.op.is<op::Input>() ? Values{builder.input({}, graph.type(node.outputs.front()))}
                                                    : copy_node(builder, node, copies, {});
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      if (!is_missing(node.outputs[i])) continue;
-      copies[node.outputs[i].index] = results[i];
-      for (const std::string& name : graph[node.outputs[i]].names) builder.name(results[i], name);
+    for (const auto& [value, copy] : std::views::zip(node.outputs, results)) {
+      if (is_copied(value)) continue;
+      copies[value.index] = copy;
+      if (kept == KeptNames::shown) {
+        builder.name(copy, graph.name(value));
+      } else if (reached[value.index]) {
+        for (const std::string& name : graph[value].names) builder.name(copy, name);
+      }
     }
   }
+  for (const Output& output : outputs) builder.output(output.name, copies[output.value.index], output.declared);
+  return builder.finish();
 }
 
-}  // namespace
+}  // namespace passes
 
 Graph extract(const Graph& graph, const std::vector<std::string>& from, const std::vector<std::string>& to) {
   const std::vector<Output> outputs = outputs_named(graph, to);
-
-  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
-  Values copies(graph.values().size());
+  std::vector<passes::Cut> cuts;
+  std::vector<bool> is_cut(graph.values().size());
   for (const std::string& name : from) {
     const ValueId cut = value_named(graph, name);
-    if (copies[cut.index]) refuse(fmt::format("\"{}\" is given twice, perhaps under another name", name));
+    if (is_cut[cut.index]) refuse(fmt::format("\"{}\" is given twice, perhaps under another name", name));
     if (!graph.type(cut).is_known()) refuse(fmt::format("\"{}\" cannot be an input, since its type is unknown", name));
     expect_one_weight(graph, cut, name);
-    copies[cut.index] = builder.input(name, graph.type(cut));
+    is_cut[cut.index] = true;
+    cuts.push_back({.value = cut, .name = name});
   }
-  const std::vector<bool> reached = reachable(graph, outputs, copies);
-  for (const std::string& name : from) {
-    if (!reached[value_named(graph, name).index]) refuse(fmt::format("the outputs do not depend on \"{}\"", name));
+  const std::vector<bool> reached =
+      passes::reachable(graph, outputs, [&](ValueId value) -> bool { return is_cut[value.index]; });
+  for (const passes::Cut& cut : cuts) {
+    if (!reached[cut.value.index]) refuse(fmt::format("the outputs do not depend on \"{}\"", cut.name));
   }
-
-  copy_reached(builder, graph, reached, copies);
-  for (const Output& output : outputs) builder.output(output.name, copies[output.value.index], output.declared);
-  return builder.finish();
+  return passes::extract(graph, cuts, outputs, passes::KeptNames::all);
 }
 
 }  // namespace nir

@@ -9,10 +9,10 @@
 #include <nir/fit.hpp>
 #include <nir/load.hpp>
 
+#include "src/passes/extract.hpp"
 #include "src/passes/names.hpp"
 #include "src/passes/same_layout.hpp"
 #include "src/problem/open_outputs.hpp"
-#include "src/verify/reduce/subgraph.hpp"
 
 namespace nir {
 namespace {
@@ -186,7 +186,7 @@ Graph with_hidden_outputs(const Graph& graph, std::span<const QueryTensor> tenso
     outputs.push_back(
         {.name = tensor.name, .value = tensor.hidden.empty() ? next++->value : find_hidden(graph, tensor)});
   }
-  return verifier::subgraph(graph, graph.inputs(), outputs);
+  return passes::extract(graph, passes::inputs_at(graph, graph.inputs()), outputs, passes::KeptNames::shown);
 }
 
 }  // namespace

@@ -9,12 +9,11 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/ops/unary.hpp>
 
-#include "nir/splice.hpp"
+#include "src/passes/extract.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
 
 namespace nir::lowering {
@@ -43,36 +42,25 @@ struct Part {
 
 Part cut_out(const Plan& plan, std::span<const ValueId> results) {
   const Graph& graph = plan.graph;
-  std::vector<bool> needed(graph.values().size());
-  for (const ValueId result : results) needed[result.index] = true;
-  const auto is_needed = [&](ValueId value) { return static_cast<bool>(needed[value.index]); };
-  const auto is_given = [&](const Node& node) {
-    return is_lowered(plan, node.outputs.front()) || treatment_of(plan, node.outputs.front()) == Treatment::known;
+  std::vector<Output> outputs;
+  for (const ValueId result : results)
+    outputs.push_back({.name = fmt::format("result {}", result.index), .value = result});
+  const auto is_given = [&](ValueId value) {
+    return is_lowered(plan, value) || treatment_of(plan, value) == Treatment::known;
   };
-  for (const Node& node : graph.nodes() | std::views::reverse) {
-    if (std::ranges::none_of(node.outputs, is_needed) || is_given(node)) continue;
-    for (const ValueId used : node.uses()) needed[used.index] = true;
-  }
-  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
-  Values copies(needed.size());
+  const std::vector<bool> reached = passes::reachable(graph, outputs, is_given);
+  std::vector<passes::Cut> cuts;
   std::vector<ValueId> arguments;
-  for (const Node& node : graph.nodes()) {
-    if (std::ranges::none_of(node.outputs, is_needed)) continue;
-    const Values copied = is_given(node) ? Values() : copy_node(builder, node, copies, {});
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      const ValueId value = node.outputs[i];
-      if (!is_given(node)) {
-        copies[value.index] = copied[i];
-      } else if (!is_lowered(plan, value)) {
-        copies[value.index] = builder.constant(known_value(graph, value).tensor);
-      } else if (is_needed(value)) {
-        copies[value.index] = builder.input(fmt::format("argument {}", arguments.size()), graph.type(value));
-        arguments.push_back(value);
-      }
+  for (const ValueId value : graph.nodes() | std::views::transform(&Node::outputs) | std::views::join) {
+    if (!reached[value.index] || !is_given(value)) continue;
+    if (is_lowered(plan, value)) {
+      cuts.push_back({.value = value, .name = fmt::format("argument {}", arguments.size())});
+      arguments.push_back(value);
+    } else {
+      cuts.push_back({.value = value, .constant = known_value(graph, value).tensor});
     }
   }
-  for (const ValueId result : results) builder.output(fmt::format("result {}", result.index), copies[result.index]);
-  return {.graph = builder.finish(), .arguments = std::move(arguments)};
+  return {.graph = passes::extract(graph, cuts, outputs, passes::KeptNames::shown), .arguments = std::move(arguments)};
 }
 
 /// Runs a graph for any number of threads.

@@ -1,43 +1,24 @@
 #include "src/verify/reduce/subgraph.hpp"
 
 #include <algorithm>
-#include <ranges>
 #include <vector>
 
-#include <nir/builder.hpp>
-#include <nir/evaluator.hpp>
-#include <nir/ops/structure.hpp>
-
-#include "nir/splice.hpp"
+#include "src/passes/extract.hpp"
 #include "src/passes/survey.hpp"
 
 namespace nir::verifier {
 
 Graph subgraph(const Graph& graph, std::span<const ValueId> inputs, std::span<const Output> outputs) {
-  Builder builder({.fold = fold_constants, .bodies_may_fail = true});
-  Values copies(graph.values().size());
-  for (const ValueId input : inputs) copies[input.index] = builder.input(graph.name(input), graph.type(input));
-  std::vector<bool> needed(copies.size());
-  for (const Output& output : outputs) needed[output.value.index] = true;
-  const auto is_missing = [&](ValueId value) { return needed[value.index] && !copies[value.index]; };
-  for (const Node& node : graph.nodes() | std::views::reverse) {
-    if (std::ranges::none_of(node.outputs, is_missing)) continue;
-    for (const ValueId used : node.uses()) needed[used.index] = true;
+  std::vector<passes::Cut> cuts = passes::inputs_at(graph, inputs);
+  const auto is_cut = [&](ValueId value) { return std::ranges::contains(inputs, value); };
+  const std::vector<bool> reached = passes::reachable(graph, outputs, is_cut);
+  for (const ValueId input : graph.inputs()) {
+    if (!reached[input.index] || is_cut(input)) continue;
+    const Type& type = graph.type(input);
+    cuts.push_back(
+        {.value = input, .name = graph.name(input), .constant = Tensor::zeros(type.element, *type.extents())});
   }
-  for (const Node& node : graph.nodes()) {
-    if (std::ranges::none_of(node.outputs, is_missing)) continue;
-    const Type& type = graph.type(node.outputs.front());
-    const Values results = node.op.is<op::Input>()
-                               ? Values{builder.constant(Tensor::zeros(type.element, *type.extents()))}
-                               : copy_node(builder, node, copies, {});
-    for (const auto& [result, copy] : std::views::zip(node.outputs, results)) {
-      if (copies[result.index]) continue;
-      copies[result.index] = copy;
-      builder.name(copy, graph.name(result));
-    }
-  }
-  for (const Output& output : outputs) builder.output(output.name, copies[output.value.index]);
-  return builder.finish();
+  return passes::extract(graph, cuts, outputs, passes::KeptNames::shown);
 }
 
 const Node& origin_of(const Graph& graph, ValueId value) {
