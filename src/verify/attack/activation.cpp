@@ -16,7 +16,7 @@ namespace nir::verifier {
 namespace {
 
 template <std::size_t Bytes>
-void activate_relus(const FusedLayer& layer, const StageBlock& block, std::vector<Neuron>& live) {
+void activate_relus(const FusedLayer& layer, const LayerBlock& block, std::vector<Neuron>& live) {
   using Vector = VectorOf<float, Bytes>;
   using Bits = VectorOf<std::int32_t, Bytes>;
   constexpr auto one = std::bit_cast<std::int32_t>(1.0F);
@@ -29,7 +29,7 @@ void activate_relus(const FusedLayer& layer, const StageBlock& block, std::vecto
     for (std::size_t at = n * width; at < (n + 1) * width; at += Bytes / sizeof(FloatLanes)) {
       Vector value;
       std::memcpy(&value, values + at, Bytes);
-      // Where the sign bit is set, the bits of one are changed into those of the ReLU.
+      // The derivative is `value < 0 ? negative_slope : 1`, selected by the sign bit.
       const Bits derivative = one ^ ((reinterpret_cast<Bits>(value) >> 31) & (one ^ negative_slope));
       value *= reinterpret_cast<Vector>(derivative);
       std::memcpy(values + at, &value, Bytes);
@@ -42,17 +42,17 @@ void activate_relus(const FusedLayer& layer, const StageBlock& block, std::vecto
   live.resize(count);
 }
 
-/// How wide the slope is that stands in for a lone jump, as a share of the layer's mean `|z|`. Narrow ones aim at the
-/// neurons that are about to flip, and wide ones see farther, so the lanes take turns.
+/// Widths of the surrogate gradient of a single jump, as fractions of the layer's mean `|z|`. Small ones aim at the
+/// neurons that are about to flip, and large ones see farther, so the lanes take turns.
 constexpr std::array surrogate_widths{0.05, 0.1, 0.2, 0.4};
 
-double mean_magnitude(const FusedLayer& layer, const StageBlock& block) {
+double mean_magnitude(const FusedLayer& layer, const LayerBlock& block) {
   FloatLanes total{};
   for (std::size_t n = 0; n < layer.size; ++n) total += magnitude(block.values[n * block.width]);
   return (total[0] / static_cast<double>(layer.size)) + 1e-30;
 }
 
-void activate_curves(const FusedLayer& layer, const StageBlock& block) {
+void activate_curves(const FusedLayer& layer, const LayerBlock& block) {
   const auto [width, values, derivatives] = block;
   const CurveRule& rule = rule_of(layer.curve);
   const bool is_jump = rule.kind == CurveKind::step && std::isfinite(rule.values.upper);
@@ -75,7 +75,7 @@ void activate_curves(const FusedLayer& layer, const StageBlock& block) {
   }
 }
 
-void activate_products(const FusedLayer& layer, const StageBlock& block) {
+void activate_products(const FusedLayer& layer, const LayerBlock& block) {
   const auto [width, values, derivatives] = block;
   for (std::size_t n = 0; n < layer.size; n += 2) {
     for (std::size_t x = n * width; x < (n + 1) * width; ++x) {
@@ -89,7 +89,7 @@ void activate_products(const FusedLayer& layer, const StageBlock& block) {
 
 }  // namespace
 
-void activate(const FusedLayer& layer, const StageBlock& block, std::vector<Neuron>& live) {
+void activate(const FusedLayer& layer, const LayerBlock& block, std::vector<Neuron>& live) {
   if (layer.kind == LayerKind::relu) {
     with_widest_vectors(block.width * sizeof(FloatLanes),
                         [&]<std::size_t Bytes> { activate_relus<Bytes>(layer, block, live); });

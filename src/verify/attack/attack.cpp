@@ -12,10 +12,10 @@
 namespace nir::verifier {
 namespace {
 
-/// With at most so many neurons, the widest blocks stay in the second cache.
+/// With at most so many neurons, the widest blocks stay in the L2 cache.
 constexpr std::size_t few_neurons = 3000;
 
-/// With at most so many inputs, a descent can cross the box in a few steps, and small ones find the narrow valleys.
+/// With at most so many inputs, PGD uses no momentum and also tries smaller step sizes.
 constexpr std::size_t few_inputs = 16;
 
 /// After a case is met, these steps widen its margin.
@@ -24,7 +24,7 @@ constexpr int steps_after_success = 30;
 /// The part of a descent that output diversification takes.
 constexpr double diversifying_share = 0.2;
 
-/// An excess within this share of its terms is measured again in float64.
+/// A violation below this fraction of its terms' magnitudes is measured again in float64.
 constexpr double float32_doubt = 1e-4;
 
 std::size_t width_for(const FusedNetwork& network) {
@@ -58,7 +58,7 @@ Attack::Attack(const Problem& problem, std::uint64_t seed, std::stop_token stop)
       batch_(problem.fused, width_for(problem.fused), std::move(stop)),
       random_(seed),
       starts_(batch_.width() * float_lane_count) {
-  for (auto* block : {&strides_, &momenta_, &improved_}) block->resize(batch_.width());
+  for (auto* block : {&step_sizes_, &momenta_, &improved_}) block->resize(batch_.width());
   for (auto* blocks : {&lower_, &upper_, &shares_, &best_shares_, &mean_gradients_}) {
     blocks->resize(problem.fused.input_size() * batch_.width());
   }
@@ -74,7 +74,7 @@ void Attack::add(const Target& target, double step_size, double momentum, auto&&
     set_lane(&upper_[first], count_, static_cast<float>(start.box.upper[i]));
     set_lane(&shares_[first], count_, static_cast<float>(std::min(1.0, std::max(0.0, share_of(i)))));
   }
-  set_lane(strides_.data(), count_, static_cast<float>(step_size));
+  set_lane(step_sizes_.data(), count_, static_cast<float>(step_size));
   set_lane(momenta_.data(), count_++, static_cast<float>(momentum));
 }
 
@@ -154,9 +154,10 @@ void Attack::seed_directions(std::uint64_t seed) {
 // No gradient passes through an opaque layer, so each start tries a random point near its best.
 void Attack::step_at_random(float scale) {
   std::uniform_real_distribution<float> direction(-4 * scale, 4 * scale);
-  for (std::size_t first = 0; first < shares_.size(); first += strides_.size()) {
+  for (std::size_t first = 0; first < shares_.size(); first += step_sizes_.size()) {
     for (std::size_t lane = 0; lane < count_; ++lane) {
-      const float share = lane_of(&best_shares_[first], lane) + (direction(random_) * lane_of(strides_.data(), lane));
+      const float share =
+          lane_of(&best_shares_[first], lane) + (direction(random_) * lane_of(step_sizes_.data(), lane));
       set_lane(&shares_[first], lane, std::clamp(share, 0.0F, 1.0F));
     }
   }
@@ -169,12 +170,12 @@ void Attack::step(float scale) {
   }
   const FloatLanes* gradients = batch_.input(0);
   const FloatLanes zero{};
-  for (std::size_t first = 0; first < shares_.size(); first += strides_.size()) {
-    for (std::size_t v = 0; v < strides_.size(); ++v) {
+  for (std::size_t first = 0; first < shares_.size(); first += step_sizes_.size()) {
+    for (std::size_t v = 0; v < step_sizes_.size(); ++v) {
       const std::size_t at = first + v;
       const FloatLanes mean = gradients[at] + (momenta_[v] * mean_gradients_[at]);
       mean_gradients_[at] = mean;
-      const FloatLanes length = scale * strides_[v];
+      const FloatLanes length = scale * step_sizes_[v];
       const FloatLanes move = (mean < 0 ? length : zero) - (mean > 0 ? length : zero);
       shares_[at] = smaller(broadcast<FloatLanes>(1), larger(zero, shares_[at] + move));
     }

@@ -15,7 +15,7 @@
 namespace nir::verifier {
 
 /// Looks for counterexamples by projected gradient descent (PGD) from a batch of starts. It only proposes them.
-/// A point is held as its share of the way along each side of its box, so float32 can tell apart the points of any box.
+/// A point is held as `t` in [0, 1], with `x = lower + t (upper - lower)`, so float32 resolves even a tiny box.
 class Attack {
  public:
   /// Where a start may move, and which case it tries to meet.
@@ -36,7 +36,7 @@ class Attack {
   enum class Initialization : std::uint8_t {
     none,
     diversify,  ///< Each start first pushes the outputs in a direction of its own (output diversification).
-    leak,       ///< Neurons that are off pass a little of the gradient, so that a start can learn to turn them on.
+    leak,       ///< Inactive neurons pass a little of the gradient, so that a descent can turn them on.
   };
 
   Attack(const Problem& problem, std::uint64_t seed, std::stop_token stop);
@@ -45,8 +45,7 @@ class Attack {
   std::size_t capacity() const { return starts_.size(); }
   bool full() const { return count_ == capacity(); }
 
-  /// The first step is `stride` times the width of the box. Steps follow the sign of a running mean of the
-  /// gradients, in which the past has the weight `momentum`.
+  /// The first step is `step_size` times the width of the box. Steps follow the sign of `m = gradient + momentum * m`.
   void add_start(const Target& target, std::span<const double> point, double step_size, double momentum = 0);
   void add_random_start(const Target& target);
 
@@ -61,9 +60,9 @@ class Attack {
  private:
   struct Start {
     Outcome best;
-    double rounding = 0;  // What float32 may well have added to that excess.
+    double rounding = 0;  // An estimate of the float32 error in that violation.
     Box box;
-    const Constraint* worst = nullptr;  // Where it is now, the one that it is farthest from meeting.
+    const Constraint* worst = nullptr;  // The most violated constraint at the current point.
   };
 
   const Case& case_of(const Outcome& target) const {
@@ -89,7 +88,7 @@ class Attack {
   std::vector<Outcome> outcomes_;
 
   // By start.
-  std::vector<FloatLanes> strides_;
+  std::vector<FloatLanes> step_sizes_;
   std::vector<FloatLanes> momenta_;
   std::vector<FloatLanes> improved_;  // One if the last point was its best, else zero.
   // By input, then by start.

@@ -28,7 +28,7 @@ class Batch {
   void clear();
 
   /// Adds to the inputs' gradients what the outputs' gradients contribute, at the points of the last `forward`.
-  /// Where a curve is flat, `leak` stands in for its derivative.
+  /// Where an activation's derivative is zero, `leak` stands in for it.
   void backward(float leak = 0);
 
  private:
@@ -43,7 +43,7 @@ class Batch {
   Blocks<FloatLanes> values_;
   Blocks<FloatLanes> derivatives_;
   std::vector<Neuron> every_;
-  std::vector<std::vector<Neuron>> live_;  // For each layer, the neurons that are other than flat at some point.
+  std::vector<std::vector<Neuron>> live_;  // For each layer, the neurons that are active at some point.
   std::vector<bool> has_gradients_;
 };
 

@@ -16,7 +16,7 @@ namespace nir::verifier {
 struct Runnable {
   std::vector<ElementType> input_types;  ///< One for each element.
   std::function<std::vector<double>(std::span<const double>)> run;
-  bool quantized = false;  ///< Its rounding is part of its meaning, so no run in float64 is asked for an opinion.
+  bool quantized = false;  ///< Its rounding is part of its meaning, so a witness is not checked again in float64.
 };
 
 /// Whether these values meet a case, in exact arithmetic.

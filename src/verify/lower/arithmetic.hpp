@@ -34,7 +34,7 @@ Elements with_error_of(Assembler& assembler, std::span<const Element> values, st
 Elements select(Assembler& assembler, std::span<const Element> condition, std::span<const Element> yes,
                 std::span<const Element> no);
 
-/// For a curve with one parameter, which is the same for all.
+/// For an activation with one parameter, which is the same for all.
 Elements activate_with(Assembler& assembler, std::span<const Element> elements, Curve curve, double parameter);
 
 Elements constants(std::size_t count, double value);

@@ -6,8 +6,9 @@
 
 #include "src/verify/lower/step.hpp"
 
-// What the rules of quantized operators share. Their integer arithmetic is exact, and is written with the rules of the
-// float operators. All that float32 or a fixed-point multiplier adds is noise before the rounding to a code.
+// What the rules of quantized operators share. A code is a quantized value. Their integer arithmetic is exact, and is
+// written with the rules of the float operators. All that float32 or a fixed-point multiplier adds is noise before the
+// rounding to a code.
 namespace nir::lowering {
 
 /// A tensor that is no value of the graph.

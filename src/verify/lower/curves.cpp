@@ -1,4 +1,4 @@
-// Operators that are a curve, or a few of them.
+// Operators that are an activation, or a few of them.
 #include <algorithm>
 #include <array>
 #include <string_view>
@@ -85,7 +85,7 @@ Elements lower_pow(const Step& step) {
   return assembler.activate(bases, Curve("power"), std::move(values));
 }
 
-/// With `h` one beyond the threshold, `(x - bias) h` is `relu(x - threshold) + (threshold - bias) h`.
+/// With `h = [x > threshold]`, `(x - bias) h = relu(x - threshold) + (threshold - bias) h`.
 Elements beyond(const Step& step, double sign, double threshold, double bias) {
   Assembler& assembler = step.assembler();
   const Elements excess = combine(assembler, {{step.elements(0), sign}}, -threshold);

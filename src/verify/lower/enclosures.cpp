@@ -22,7 +22,7 @@ Elements lower_noise(const Step& step) {
     assembler.network().add_noise(noisy, std::vector(std::from_range, radii | std::views::transform(magnitude)));
     return assembler.elements_of(noisy);
   }
-  // A radius that varies is multiplied by a number of which nothing is known but that it is from -1 to 1.
+  // A radius that varies is multiplied by a free variable in [-1, 1].
   const Elements units = assembler.elements_of(
       assembler.network().add(radii.size(), layer::Affine{.noise = std::vector(radii.size(), 1.0)}));
   Sums sums = step.sums();

@@ -16,7 +16,7 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// Up to this length a softmax is written in all its differences. That is tighter, but grows with the square.
+/// Up to this length, softmax is `1 / sum_j exp(x_j - x_i)`. That gives tighter bounds, but has quadratic size.
 constexpr std::size_t longest_by_pairs = 10;
 
 /// A score whose constant part lies this far below another's is taken for one that a mask has switched off.
@@ -110,7 +110,7 @@ Groups runs_of(std::span<const Element> elements, std::size_t count) {
                      1);
 }
 
-/// A kernel may compute a variance as the mean square less the squared mean, which errs by a share of the latter.
+/// A kernel may compute a variance as `E[x^2] - E[x]^2`, whose error is proportional to `E[x]^2`.
 Elements as_in_one_pass(Assembler& assembler, const Elements& variances, const Elements& means, std::size_t length) {
   if (means.empty() || assembler.network().arithmetic() == Arithmetic::real) return variances;
   const double share = 4 * static_cast<double>(length + 4) * float32_roundoff;

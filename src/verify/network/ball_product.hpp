@@ -8,8 +8,8 @@
 
 namespace nir::verifier {
 
-/// The operands of interval arithmetic through a map, on balls: centres and radii. Each has an element for every column
-/// or row.
+/// The operands of interval bound propagation (IBP) through a linear map, as centres and radii. Each has an element for
+/// every column or row.
 struct BallProduct {
   const double* from_centre = nullptr;
   const double* from_radius = nullptr;
@@ -27,7 +27,7 @@ void add_ball_product(const LinearMap& map, const BallProduct& product);
 /// Adds `abs(map) * from` to `to`.
 void add_magnitudes(const LinearMap& map, std::span<const double> from, std::span<double> to);
 
-/// Adds to each element of `to` the sum of its row's magnitudes, or more: a kernel counts whole even on the padding.
+/// Adds to each element of `to` an upper bound on its row's L1 norm. A kernel counts whole, even on the padding.
 void add_row_norms(const LinearMap& map, std::span<double> to);
 
 /// No row of the layer has more terms other than zero, its bias included.

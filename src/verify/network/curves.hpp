@@ -11,8 +11,8 @@
 
 #include <nir/network.hpp>
 
-// What the verifier knows of the functions that it applies to elements. Lines, ranges and minima hold over the reals:
-// their own rounding and that of the C library are charged to them.
+// Activations (curves) and their linear relaxations. Relaxations, ranges and minima hold over the reals: they allow for
+// their own rounding and for that of the C library.
 namespace nir {
 
 struct Interval {
@@ -27,7 +27,7 @@ struct Line {
   double intercept = 0;
 };
 
-/// Where a function lies over an interval.
+/// A linear relaxation over an interval, `below(z) <= f(z) <= above(z)`, and the range of `f` there.
 struct Enclosure {
   Line below;
   Line above;
@@ -48,19 +48,19 @@ struct Split {
 };
 
 enum class CurveKind : std::uint8_t {
-  relu,    ///< Like a ReLU: the identity above zero, and a line through the origin below it.
+  relu,    ///< A leaky ReLU: `z` for `z >= 0`, and `slope * z` below.
   smooth,  ///< Continuous, with a derivative that is monotone between its breaks.
   step,    ///< Rising, and flat between its breaks, which are at least one apart.
 };
 
-/// A row of the table of curves. All that the verifier does with a curve follows from it.
+/// A row of the table of activations. All that the verifier does with an activation follows from it.
 struct CurveRule {
   using Function = double (*)(double z, double parameter);
 
   std::string_view name;
   CurveKind kind = CurveKind::smooth;
   Function value = nullptr;
-  Function derivative = nullptr;             ///< Of a step, a surrogate to steer an attack by.
+  Function derivative = nullptr;             ///< For a step, a surrogate gradient for the attack.
   double (*next_break)(double z) = nullptr;  ///< The first above `z`, or infinity. Null if there are none.
   Interval values;                           ///< It takes no others, whatever its parameter.
   bool (*is_defined)(Interval z, double parameter) = nullptr;  ///< Null if it is everywhere.
@@ -75,7 +75,7 @@ std::span<const CurveRule> curve_table();
 
 inline const CurveRule& rule_of(Curve curve) { return *curve.rule_; }
 
-/// A curve with its parameter: the function `f` of one element.
+/// An activation with its parameter: the function `f` of one element.
 class ElementCurve {
  public:
   explicit ElementCurve(Curve curve, double parameter = 0) : rule_(&rule_of(curve)), parameter_(parameter) {}
@@ -99,14 +99,15 @@ class ElementCurve {
     return limits_.lower <= z.lower && z.upper <= limits_.upper && rule_->is_defined(z, parameter_);
   }
 
-  /// The lines are the closest at the middle of the interval. The values of a step are exact.
+  /// The relaxation is the tightest at the midpoint of the interval. The range of a step is exact.
   Enclosure enclose(Interval z) const;
   Interval range(Interval z) const;
 
-  /// Of `a f(z) - m z`. With `a = 1` it is the intercept of the line below with slope `m`.
+  /// Of `a f(z) - m z`. With `a = 1` it is the intercept of the lower relaxation with slope `m`.
   Minimum minimum(double a, double m, Interval z) const;
 
-  /// At a ReLU, an inflection or a jump if there is a good one. Nothing if splitting cannot tighten the lines.
+  /// The branching point: a kink, an inflection or a jump if there is a good one. Nothing if splitting cannot tighten
+  /// the relaxation.
   std::optional<Split> split(Interval z) const;
 
  private:
@@ -138,7 +139,7 @@ Interval product_range(Interval x, Interval y);
 /// A proved lower bound on `a x y - x_slope * x - y_slope * y`.
 double product_minimum(double a, double x_slope, double y_slope, Interval x, Interval y);
 
-/// Planes around `x y`. A tilt of -1 or 1 gives McCormick's, and zero their mean, whose largest gap is the smallest.
+/// Linear bounds on `x y`. A tilt of -1 or 1 gives McCormick's, and zero their mean, whose largest gap is the smallest.
 ProductPlane plane_below_product(Interval x, Interval y, double tilt = 0);
 ProductPlane plane_above_product(Interval x, Interval y, double tilt = 0);
 

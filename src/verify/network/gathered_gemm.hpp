@@ -7,8 +7,8 @@
 
 namespace nir::verifier {
 
-/// What dense maps and convolutions both come down to: some rows and columns of a matrix, times some neurons of a
-/// block. For each `t`, `to[targets[t]] = sum over s of weights[rows[t]][columns[s]] * from[sources[s]]`.
+/// A matrix product over chosen rows and columns, without a copy. Dense maps and convolutions both reduce to it. For
+/// each `t`, `to[targets[t]] = sum over s of weights[rows[t]][columns[s]] * from[sources[s]]`.
 template <class Real>
 struct GatheredGemm {
   const Real* weights = nullptr;
@@ -23,7 +23,7 @@ struct GatheredGemm {
   bool accumulate = false;
 };
 
-void multiply(const GatheredGemm<double>& panel);
-void multiply(const GatheredGemm<float>& panel);
+void multiply(const GatheredGemm<double>& gemm);
+void multiply(const GatheredGemm<float>& gemm);
 
 }  // namespace nir::verifier

@@ -13,7 +13,7 @@ namespace {
 
 using Vectors = std::vector<std::vector<double>>;
 
-/// Carries the slope of one element back to those that it is computed from.
+/// Backpropagates the gradient of one element to those that it is computed from.
 struct Backward {
   const Vectors& values;
   Vectors& slopes;

@@ -45,7 +45,7 @@ inline constexpr std::size_t max_block_width = max_block_bytes / sizeof(Lanes);
 inline constexpr std::size_t max_block_lanes = max_block_width * lane_count;
 inline constexpr std::size_t max_block_float_lanes = max_block_width * float_lane_count;
 
-/// A neuron's place in its layer.
+/// A neuron's index in its layer.
 using Neuron = std::uint32_t;
 
 /// The width of the narrowest block that has so many lanes.

@@ -148,12 +148,12 @@ template <class Real>
 std::size_t PatchConvolution::multiply(const GatheredGemm<Real>& whole) const {
   const Sites source_sites(from_, slices_, whole.sources);
   const Sites target_sites(to_, slices_, whole.targets);
-  GatheredGemm<Real> panel = whole;
-  panel.row_length = kernel_plane_ * from_.channels;
-  const Room sources = room_for(panel.row_length);
-  const Room columns = room_for(panel.row_length);
+  GatheredGemm<Real> gemm = whole;
+  gemm.row_length = kernel_plane_ * from_.channels;
+  const Room sources = room_for(gemm.row_length);
+  const Room columns = room_for(gemm.row_length);
   const Room targets = room_for(to_.channels);
-  panel.columns = columns.get();
+  gemm.columns = columns.get();
   std::size_t multiply_adds = 0;
   const auto multiply_at = [&](std::size_t site, std::span<const Neuron> rows) {
     std::size_t count = 0;
@@ -163,14 +163,14 @@ std::size_t PatchConvolution::multiply(const GatheredGemm<Real>& whole) const {
       copy_scaled(channels, 1, tap * from_.channels, &columns[count]);
       count += channels.size();
     });
-    if (count == 0 && panel.accumulate) return;
+    if (count == 0 && gemm.accumulate) return;
     const std::size_t slice = site / to_.plane();
     copy_scaled(rows, to_.plane(), (slice * to_.channels * to_.plane()) + (site % to_.plane()), targets.get());
-    panel.weights = whole.weights + (slice % groups_ * to_.channels * panel.row_length);
-    panel.sources = {sources.get(), count};
-    panel.targets = {targets.get(), rows.size()};
-    panel.rows = rows.data();
-    verifier::multiply(panel);
+    gemm.weights = whole.weights + (slice % groups_ * to_.channels * gemm.row_length);
+    gemm.sources = {sources.get(), count};
+    gemm.targets = {targets.get(), rows.size()};
+    gemm.rows = rows.data();
+    verifier::multiply(gemm);
     multiply_adds += count * rows.size();
   };
   with_widest_vectors(line_bytes, [&]<std::size_t> { target_sites.for_each(multiply_at); });

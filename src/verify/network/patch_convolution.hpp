@@ -12,7 +12,7 @@ namespace nir::verifier {
 
 enum class Direction : bool { forward, backward };
 
-/// A convolution or its transpose, as what each target gathers. All channels at one position gather from the same
+/// A convolution or its transpose, computed patch by patch. All channels at one position read the same patch of
 /// sources, so each position is one small dense product.
 class PatchConvolution {
  public:
@@ -22,8 +22,8 @@ class PatchConvolution {
   template <class Real>
   std::vector<Real> arrange(const ConvolutionMap& map) const;
 
-  /// Computes a panel of the whole map with arranged weights, finding the rows and columns itself. Returns the
-  /// multiply-adds in each lane.
+  /// Computes a product with the whole map, whose weights come from `arrange`. It finds the rows and columns itself.
+  /// Returns the multiply-adds in each lane.
   template <class Real>
   std::size_t multiply(const GatheredGemm<Real>& whole) const;
 

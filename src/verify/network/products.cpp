@@ -32,12 +32,12 @@ struct FusedTerm::Layouts {
   };
 
   struct OneWay {
-    Lazy<PatchConvolution> stencil;
+    Lazy<PatchConvolution> patches;
     std::tuple<Lazy<std::vector<float>>, Lazy<std::vector<double>>> weights;
   };
 
-  const PatchConvolution& stencil(const ConvolutionMap& map, Direction direction) {
-    return of(direction).stencil.get([&] { return PatchConvolution(map, direction); });
+  const PatchConvolution& patches(const ConvolutionMap& map, Direction direction) {
+    return of(direction).patches.get([&] { return PatchConvolution(map, direction); });
   }
 
   template <class Real>
@@ -59,13 +59,13 @@ namespace {
 
 using Layouts = FusedTerm::Layouts;
 
-/// The sources that one sweep over a dense map's targets reads, so that they stay in the second cache.
+/// How many sources one pass over a dense map's targets reads, so that they stay in the L2 cache.
 constexpr std::size_t sources_per_sweep = 1024;
 /// The same where each source's weights lie together, and so take a cache line each.
 constexpr std::size_t strided_sources_per_sweep = 32;
 
 template <class Vector>
-GatheredGemm<RealOf<Vector>> panel_of(const BlockProductOf<Vector>& product) {
+GatheredGemm<RealOf<Vector>> gemm_of(const BlockProductOf<Vector>& product) {
   return {.lanes = product.width * lanes_in<Vector>,
           .from = reinterpret_cast<const RealOf<Vector>*>(product.from),
           .sources = product.sources,
@@ -109,8 +109,8 @@ const Real* weights_by_target(const DenseMap& map, Layouts& layouts, Direction d
 
 template <class Vector>
 std::size_t apply(const DenseMap& map, Layouts& layouts, Direction direction, const BlockProductOf<Vector>& product) {
-  GatheredGemm panel = panel_of(product);
-  panel.rows = product.targets.data();
+  GatheredGemm gemm = gemm_of(product);
+  gemm.rows = product.targets.data();
   std::span<const Neuron> columns = product.sources;
   std::size_t sweep = sources_per_sweep;
   std::vector<Neuron> row_starts;
@@ -119,19 +119,19 @@ std::size_t apply(const DenseMap& map, Layouts& layouts, Direction direction, co
       for (const Neuron source : product.sources) row_starts.push_back(source * map.columns);
       columns = row_starts;
       sweep = strided_sources_per_sweep;
-      panel.weights = map.weights.data();
-      panel.row_length = 1;
+      gemm.weights = map.weights.data();
+      gemm.row_length = 1;
     }
   }
-  if (panel.weights == nullptr) {
-    panel.weights = weights_by_target<RealOf<Vector>>(map, layouts, direction);
-    panel.row_length = direction == Direction::forward ? map.columns : map.rows;
+  if (gemm.weights == nullptr) {
+    gemm.weights = weights_by_target<RealOf<Vector>>(map, layouts, direction);
+    gemm.row_length = direction == Direction::forward ? map.columns : map.rows;
   }
   for (std::size_t first = 0; first == 0 || first < columns.size(); first += sweep) {
-    panel.sources = product.sources.subspan(first, std::min(columns.size() - first, sweep));
-    panel.columns = columns.data() + first;
-    multiply(panel);
-    panel.accumulate = true;
+    gemm.sources = product.sources.subspan(first, std::min(columns.size() - first, sweep));
+    gemm.columns = columns.data() + first;
+    multiply(gemm);
+    gemm.accumulate = true;
   }
   return product.sources.size() * product.targets.size();
 }
@@ -141,10 +141,10 @@ std::size_t apply(const ConvolutionMap& map, Layouts& layouts, Direction directi
                   const BlockProductOf<Vector>& product) {
   using Real = RealOf<Vector>;
   if (product.targets.empty()) return 0;
-  const PatchConvolution& stencil = layouts.stencil(map, direction);
-  GatheredGemm panel = panel_of(product);
-  panel.weights = layouts.weights<Real>(direction, [&] { return stencil.arrange<Real>(map); });
-  return stencil.multiply(panel);
+  const PatchConvolution& patches = layouts.patches(map, direction);
+  GatheredGemm gemm = gemm_of(product);
+  gemm.weights = layouts.weights<Real>(direction, [&] { return patches.arrange<Real>(map); });
+  return patches.multiply(gemm);
 }
 
 template <class Vector>
@@ -193,7 +193,7 @@ void reached_columns(const FusedTerm& term, std::span<const Neuron> rows, std::v
   columns.clear();
   if (rows.empty()) return;
   if (const auto* convolution = std::get_if<ConvolutionMap>(&term.map)) {
-    term.layouts->stencil(*convolution, Direction::forward).list_sources(rows, columns);
+    term.layouts->patches(*convolution, Direction::forward).list_sources(rows, columns);
   } else if (const auto* sparse = std::get_if<SparseMap>(&term.map)) {
     std::vector<bool> seen(sparse->columns);
     for (const Neuron row : rows) {

@@ -1,8 +1,9 @@
-// Differential verification, as in ReluDiff. A layer's twin is an earlier one that computes nearly the same.
+// Differential verification, as in ReluDiff. A layer h' = f(z') is written in terms of its reference, which is an
+// earlier layer h = f(z) that computes nearly the same.
 //
-// Where h = f(z) and h' = f(z'), with d = z' - k z, the difference h' - k h is d times some slope of f. So h' is
-// replaced by k h + s d, with s the middle one of those slopes, and by noise for the rest. The network that results can
-// compute whatever the original does, and the ordinary bounds prove the ranges of d, one layer after another.
+// With d = z' - k z, the mean value theorem gives h' - k h = f'(t) d for some t. So h' is replaced by k h + s d + e,
+// where s is the midpoint of the range of f' and |e| <= max |f' - s| max |d|. The network that results can compute
+// whatever the original does, and ordinary bound propagation proves the range of d, one layer after another.
 #include "src/verify/reduce/differential.hpp"
 
 #include <algorithm>
@@ -21,7 +22,7 @@ namespace nir::verifier {
 namespace {
 
 constexpr int sample_count = 8;
-constexpr double largest_misfit = 0.25;  // The share of its square that a twin may leave unexplained.
+constexpr double largest_misfit = 0.25;  // The limit on |z' - k z|^2 / |z'|^2 over the samples.
 constexpr int most_breaks = 16;
 
 using Samples = std::vector<double>;  // A layer's elements, at one sample after another.
@@ -36,7 +37,7 @@ LayerId stacked(Network& network, LayerId top, LayerId bottom) {
   return network.add(2 * size, {.terms = {{.source = top, .map = upper}, {.source = bottom, .map = lower}}});
 }
 
-/// The slopes of all chords within a range.
+/// Bounds `(f(a) - f(b)) / (a - b)` for all `a` and `b` in a range.
 Interval slopes_over(const ElementCurve& curve, Interval z) {
   const CurveRule& rule = curve.rule();
   if (rule.kind == CurveKind::relu) {
@@ -63,9 +64,9 @@ Interval slopes_over(const ElementCurve& curve, Interval z) {
   return {.lower = least - margin, .upper = most + margin};
 }
 
-class Twinning {
+class DifferentialRelaxation {
  public:
-  Twinning(const Network& pair, const Box& inputs, const BoundsOptions& options)
+  DifferentialRelaxation(const Network& pair, const Box& inputs, const BoundsOptions& options)
       : pair_(pair),
         inputs_(inputs),
         options_(options),
@@ -88,21 +89,21 @@ class Twinning {
       copies_.push_back(
           std::visit([&](const auto& operation) { return copy(layer.size, operation); }, layer.operation));
     }
-    if (!found_twins_) return {};
+    if (!found_reference_) return {};
     relaxed_.set_output(copies_[pair_.output()]);
     return std::move(relaxed_);
   }
 
  private:
-  /// An activation that later ones may follow.
-  struct Leader {
+  /// An activation in whose terms later ones may be written.
+  struct Reference {
     layer::Activation activation;
     LayerId result = 0;
     Samples samples;  // Of its source.
   };
 
   struct Fit {
-    const Leader* leader = nullptr;
+    const Reference* reference = nullptr;
     double scale = 1;
     double misfit = largest_misfit;
   };
@@ -115,12 +116,12 @@ class Twinning {
   }
 
   LayerId copy(std::size_t, layer::Product product) {
-    for (auto& factors : product.factors) std::ranges::for_each(factors, [&](LayerElement& place) { move(place); });
+    for (auto& factors : product.factors) std::ranges::for_each(factors, [&](LayerElement& element) { move(element); });
     return relaxed_.add(std::move(product));
   }
 
   LayerId copy(std::size_t size, layer::Opaque opaque) {
-    for (LayerElement& place : opaque.arguments) move(place);
+    for (LayerElement& element : opaque.arguments) move(element);
     return relaxed_.add(size, std::move(opaque));
   }
 
@@ -128,14 +129,14 @@ class Twinning {
     const Samples& samples = samples_[activation.source];
     activation.source = copies_[activation.source];
     if (activation.curve == Curve::quantize) return quantizer(size, activation, samples);
-    return follow_or_lead(std::move(activation), samples);
+    return add_activation(std::move(activation), samples);
   }
 
   layer::Affine::Term whole(LayerId source, double scale) const {
     return {.source = source, .map = SparseMap::identity(relaxed_[source].size, scale)};
   }
 
-  void move(LayerElement& place) const { place.layer = static_cast<std::uint32_t>(copies_[place.layer]); }
+  void move(LayerElement& element) const { element.layer = static_cast<std::uint32_t>(copies_[element.layer]); }
 
   // Rounding is noise, and saturation is two ReLUs. The lower one often stands for a ReLU of the float model.
   LayerId quantizer(std::size_t size, const layer::Activation& activation, Samples samples) {
@@ -153,50 +154,50 @@ class Twinning {
     const auto shifted = [&](const std::vector<double>& shift) {
       return relaxed_.add(size, {.terms = {whole(rounded, 1)}, .bias = shift});
     };
-    const LayerId raised = follow_or_lead({.source = shifted(less_lowest)}, samples);
-    const LayerId violation = relaxed_.add({.source = shifted(less_highest), .curve = Curve::relu});
-    return relaxed_.add(size, {.terms = {whole(raised, 1), whole(violation, -1)}, .bias = lowest});
+    const LayerId raised = add_activation({.source = shifted(less_lowest)}, samples);
+    const LayerId overshoot = relaxed_.add({.source = shifted(less_highest), .curve = Curve::relu});
+    return relaxed_.add(size, {.terms = {whole(raised, 1), whole(overshoot, -1)}, .bias = lowest});
   }
 
-  LayerId follow_or_lead(layer::Activation activation, const Samples& samples) {
+  LayerId add_activation(layer::Activation activation, const Samples& samples) {
     const Fit fit = best_fit(activation, samples);
-    if (const std::optional<LayerId> twin = fit.leader ? follow(fit, activation) : std::nullopt) {
-      found_twins_ = true;
-      return *twin;
+    if (const std::optional<LayerId> relative = fit.reference ? add_relative(fit, activation) : std::nullopt) {
+      found_reference_ = true;
+      return *relative;
     }
     const LayerId result = relaxed_.add(activation);
-    leaders_.push_back({.activation = std::move(activation), .result = result, .samples = samples});
+    references_.push_back({.activation = std::move(activation), .result = result, .samples = samples});
     return result;
   }
 
-  // Only a guess: any leader and any positive scale give true bounds.
+  // A least-squares fit, and only a heuristic: any reference and any positive scale give sound bounds.
   Fit best_fit(const layer::Activation& activation, const Samples& samples) const {
     Fit best;
     const CurveKind kind = rule_of(activation.curve).kind;
-    for (const Leader& leader : leaders_) {
-      if (kind == CurveKind::step || leader.activation.curve != activation.curve ||
-          leader.activation.parameters != activation.parameters || leader.samples.size() != samples.size()) {
+    for (const Reference& reference : references_) {
+      if (kind == CurveKind::step || reference.activation.curve != activation.curve ||
+          reference.activation.parameters != activation.parameters || reference.samples.size() != samples.size()) {
         continue;
       }
       const auto dot = [](const Samples& left, const Samples& right) {
         return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
       };
-      const double mixed = dot(leader.samples, samples);
-      const double leading = dot(leader.samples, leader.samples);
-      const double scale = kind == CurveKind::relu ? mixed / leading : 1;  // Only a ReLU commutes with scaling.
-      const double misfit = 1 + (scale * ((scale * leading) - (2 * mixed)) / dot(samples, samples));
+      const double mixed = dot(reference.samples, samples);
+      const double square = dot(reference.samples, reference.samples);
+      const double scale = kind == CurveKind::relu ? mixed / square : 1;  // Only a ReLU commutes with scaling.
+      const double misfit = 1 + (scale * ((scale * square) - (2 * mixed)) / dot(samples, samples));
       if (scale > 0 && std::isnormal(scale) && misfit < best.misfit) {
-        best = {.leader = &leader, .scale = scale, .misfit = misfit};
+        best = {.reference = &reference, .scale = scale, .misfit = misfit};
       }
     }
     return best;
   }
 
-  std::optional<LayerId> follow(const Fit& fit, const layer::Activation& activation) {
+  std::optional<LayerId> add_relative(const Fit& fit, const layer::Activation& activation) {
     const std::size_t size = relaxed_[activation.source].size;
-    const LayerId leading = fit.leader->activation.source;
-    const LayerId gap = relaxed_.add(size, {.terms = {whole(activation.source, 1), whole(leading, -fit.scale)}});
-    relaxed_.set_output(stacked(relaxed_, gap, leading));
+    const LayerId reference_z = fit.reference->activation.source;
+    const LayerId gap = relaxed_.add(size, {.terms = {whole(activation.source, 1), whole(reference_z, -fit.scale)}});
+    relaxed_.set_output(stacked(relaxed_, gap, reference_z));
     const Box ranges = compute_bounds(relaxed_, inputs_, options_).output;
 
     std::vector<double> slopes;
@@ -213,7 +214,7 @@ class Twinning {
       noise.push_back(spread == 0 ? 0 : (spread * largest_gap * (1 + sum_error(2))) + underflow_error);
       if (!std::isfinite(rounding) || !std::isfinite(slopes.back()) || !std::isfinite(noise.back())) return {};
     }
-    return relaxed_.add(size, {.terms = {whole(fit.leader->result, fit.scale), {gap, SparseMap::diagonal(slopes)}},
+    return relaxed_.add(size, {.terms = {whole(fit.reference->result, fit.scale), {gap, SparseMap::diagonal(slopes)}},
                                .noise = std::move(noise)});
   }
 
@@ -223,14 +224,14 @@ class Twinning {
   Network relaxed_;
   std::vector<Samples> samples_;  // By layer of the pair.
   std::vector<LayerId> copies_;   // The same.
-  std::vector<Leader> leaders_;
-  bool found_twins_ = false;
+  std::vector<Reference> references_;
+  bool found_reference_ = false;
 };
 
 }  // namespace
 
 std::optional<Network> relax_differentially(const Network& pair, const Box& inputs, const BoundsOptions& options) {
-  return Twinning(pair, inputs, options).run();
+  return DifferentialRelaxation(pair, inputs, options).run();
 }
 
 }  // namespace nir::verifier

@@ -89,7 +89,7 @@ class Restater {
     Value value;
   };
 
-  /// Declares the pools, and returns each element's place in its own.
+  /// Declares the pools, and returns each element's index in its own.
   Positions place_inputs(const Graph& graph, std::span<const IndexPair> equal_inputs) {
     std::vector<ElementType> types;
     for (const ValueId input : graph.inputs()) {

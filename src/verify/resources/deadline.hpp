@@ -29,7 +29,7 @@ class Deadline {
   /// The options, with the time that is left.
   VerifyOptions rest() const;
 
-  /// The options for one of many searches, which reports no progress and gets `patience` if that much is left.
+  /// The options for one of many searches, which reports no progress and gets `time_budget` if that much is left.
   VerifyOptions slice(std::optional<Seconds> time_budget) const;
 
  private:

@@ -32,8 +32,8 @@ Interval values_of(const ElementCurve& curve, const auto& outline) {
           .upper = std::min(curve.rule().values.upper, values.upper)};
 }
 
-/// The line under `side * f` that is highest at the middle: the tangent there, or else one that touches on both sides.
-/// The two points of contact are improved in turn.
+/// The linear lower bound of `side * f` that is highest at the midpoint: the tangent there, or else a line that touches
+/// on both sides, whose two points of contact are improved in turn.
 template <class Outline>
 Line line_under(const Outline& outline, double side, double least) {
   Line best{.intercept = least};

@@ -13,8 +13,8 @@ using verifier::infinity;
 using verifier::sum_error;
 using verifier::underflow_error;
 
-/// The relative error of a row's value and derivative: 4,096 units in the last place. C libraries stay within a few,
-/// and the rounding of an argument such as `-z * z` adds up to 745 before the result underflows.
+/// The relative error allowed to `f` and `f'`: 4,096 ulps. C libraries stay within a few, and the rounding of an
+/// argument such as `-z * z` adds up to 745 before the result underflows.
 constexpr double library_error = 0x1p-40;
 
 /// A lower bound on `a value - m z`. Its margin also covers the gap between the parts of a Split.

@@ -6,7 +6,7 @@
 
 #include "src/verify/network/curves.hpp"
 
-// A curve over one interval of its domain, reduced to the few samples from which any `a f(z) - m z` can be bounded.
+// An activation `f` over one interval, reduced to the few points from which any `a f(z) - m z` can be bounded.
 namespace nir::curves {
 
 /// A point of the curve, or its limit at a jump.
@@ -41,7 +41,7 @@ class Polygon {
   bool usable_;
 };
 
-/// A smooth curve, as pieces on each of which it is convex or concave.
+/// A smooth activation, as pieces on each of which it is convex or concave.
 class Arcs {
  public:
   struct Sample {

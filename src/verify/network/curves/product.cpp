@@ -4,7 +4,7 @@
 #include "src/verify/network/curves.hpp"
 #include "src/verify/network/rounding.hpp"
 
-// A product is linear in each factor, so over a box it is lowest at a corner, whatever plane is taken from it.
+// `a x y - p x - q y` is linear in `x` and in `y`, so its minimum over a box is at a corner.
 namespace nir {
 namespace {
 
@@ -14,7 +14,7 @@ using verifier::underflow_error;
 
 double point_in(Interval range, double tilt) { return ((1 - tilt) / 2 * range.lower) + ((1 + tilt) / 2 * range.upper); }
 
-/// Under `side * x * y`.
+/// A linear lower bound of `side * x * y`.
 ProductPlane plane_under(double side, Interval x, Interval y, double tilt) {
   const double x_slope = side * point_in(y, tilt);
   const double y_slope = side * point_in(x, side * tilt);

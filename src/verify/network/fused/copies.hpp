@@ -6,8 +6,8 @@
 
 namespace nir::verifier {
 
-/// The neuron whose `h` is exactly this one's `z`, if there is one: the factors of products are such copies, and so is
-/// the argument of a curve that others read too.
+/// The neuron whose output `h` is exactly this one's pre-activation `z`, if there is one. The factors of products are
+/// such copies, and so is the argument of an activation that other layers read too.
 std::optional<NeuronId> original_of(const FusedNetwork& network, const FusedLayer& layer, Neuron neuron);
 
 }  // namespace nir::verifier

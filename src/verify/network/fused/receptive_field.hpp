@@ -9,17 +9,17 @@
 
 #include "src/verify/network/fused/fused_network.hpp"
 
-// What a neuron depends on, by which bounding is ordered and pruned. No proof rests on it.
+// Receptive fields, which order and prune the intermediate bounds. No proof rests on them.
 namespace nir::verifier {
 
 bool has_convolution(const FusedNetwork& network);
 
-/// Puts neurons of a layer that have about the same receptive field next to each other, so that a block of their rows
-/// reaches little more than one row does.
+/// Sorts a layer's neurons by position, so that those that are back-substituted together share most of their receptive
+/// field.
 void sort_by_position(const FusedNetwork& network, std::size_t layer, std::span<Neuron> neurons);
 
-/// Which neurons the outputs of a query depend on. One cell of a detector's grid reads a small part of the last layers,
-/// and those are the dearest to bound. This only saves work: whatever it leaves out keeps a wider range.
+/// Which neurons the outputs of a query depend on, such as those under one cell of a detector's grid. This only saves
+/// work: the others keep looser pre-activation bounds.
 class Relevance {
  public:
   Relevance(const FusedNetwork& network, const Query& query);
@@ -27,8 +27,8 @@ class Relevance {
   /// Those of the neurons that the query depends on. Valid until the next call.
   std::span<const Neuron> needed(std::size_t layer, std::span<const Neuron> neurons);
 
-  /// Those of the others whose ranges are so wide that they would raise the charge for rounding, which follows a
-  /// layer's largest value. Valid until the next call.
+  /// Those of the others whose bounds are loose enough to raise the layer's rounding error, which is proportional to
+  /// its largest magnitude. Valid until the next call.
   std::span<const Neuron> overgrown(std::size_t layer, std::span<const Neuron> neurons, const Box& z);
 
  private:

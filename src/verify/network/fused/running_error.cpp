@@ -19,7 +19,7 @@ constexpr double float32_underflow = 0x1p-100;
 void add_rounding(FusedLayer& layer, const layer::Affine::Rounding& rounding) {
   layer.rounding += rounding.relative * (1 + layer.rounding);
   for (std::size_t n = 0; n < layer.size; ++n) {
-    // Rounding is charged on `reach`, so underflow goes there, and is then scaled by whatever absorbs this layer.
+    // The error is `relative * bias_magnitude + ...`, so this adds the underflow, and scales it when layers are merged.
     if (rounding.relative > 0) layer.bias_magnitude[n] += float32_underflow / rounding.relative;
     layer.load_of_sources = std::max(layer.load_of_sources, std::max(1.0, layer.row_norm[n]) / rounding.ceiling);
     layer.load_of_bias = std::max(layer.load_of_bias, layer.bias_magnitude[n] / rounding.ceiling);

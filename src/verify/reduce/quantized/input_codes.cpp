@@ -99,7 +99,7 @@ std::vector<double> ends_of_first_runs(Box box, std::span<InputCodes* const> mod
     for (const auto& [model, codes] : std::views::zip(models, wanted)) {
       const std::vector<double> reached = model->encode(point);
       for (std::size_t i = 0; i < point.size(); ++i) {
-        same[i] = same[i] && reached[model->place_of(i)] == codes[model->place_of(i)];
+        same[i] = same[i] && reached[model->code_index_of(i)] == codes[model->code_index_of(i)];
       }
     }
     for (std::size_t i = 0; i < point.size(); ++i) {
@@ -120,7 +120,7 @@ std::vector<double> ends_of_first_runs(Box box, std::span<InputCodes* const> mod
 InputCodes::InputCodes(const Graph& graph, std::span<const std::size_t> constrained) : graph_(graph) {
   const auto readers = readers_of(graph);
   for (const ValueId input : graph.inputs()) {
-    const std::size_t first = places_.size();
+    const std::size_t first = code_indices_.size();
     const std::size_t end = first + size_of(graph, input);
     const bool is_constrained =
         std::ranges::any_of(constrained, [&](std::size_t index) { return index >= first && index < end; });
@@ -130,8 +130,9 @@ InputCodes::InputCodes(const Graph& graph, std::span<const std::size_t> constrai
     }
     values_.push_back(path ? path->codes : input);
     quantized_.resize(end, path.has_value());
-    places_.append_range(std::views::iota(first, end));
-    for (std::size_t code = 0; path && code < end - first; ++code) places_[first + path->origins[code]] = first + code;
+    code_indices_.append_range(std::views::iota(first, end));
+    for (std::size_t code = 0; path && code < end - first; ++code)
+      code_indices_[first + path->origins[code]] = first + code;
   }
 }
 
@@ -156,7 +157,7 @@ std::optional<std::vector<double>> InputCodes::decode(std::span<const double> co
   const std::vector<double> at_upper = encode(inputs.upper);
   std::vector<double> point(codes.size());
   for (std::size_t i = 0; i < point.size(); ++i) {
-    const std::size_t place = places_[i];
+    const std::size_t place = code_indices_[i];
     const double steps = at_upper[place] - at_lower[place];
     const double share = steps == 0 ? 0.5 : std::clamp((codes[place] - at_lower[place]) / steps, 0.0, 1.0);
     point[i] = quantized_[i] ? floats.nearest(std::lerp(inputs.lower[i], inputs.upper[i], share)) : codes[place];
@@ -165,7 +166,7 @@ std::optional<std::vector<double>> InputCodes::decode(std::span<const double> co
     found = true;
     const std::vector<double> reached = encode(point);
     for (std::size_t i = 0; i < point.size(); ++i) {
-      const std::size_t place = places_[i];
+      const std::size_t place = code_indices_[i];
       if (!quantized_[i] || reached[place] == codes[place]) continue;
       found = false;
       const bool too_low = (reached[place] < codes[place]) == (at_lower[place] <= at_upper[place]);

@@ -27,8 +27,8 @@ class InputCodes {
   /// For each of the graph's inputs, its codes or itself.
   std::span<const ValueId> values() const { return values_; }
 
-  /// Where an input is among the codes.
-  std::size_t place_of(std::size_t input) const { return places_[input]; }
+  /// An input's index among the codes.
+  std::size_t code_index_of(std::size_t input) const { return code_indices_[input]; }
   bool is_quantized(std::size_t input) const { return quantized_[input]; }
 
   std::vector<double> encode(std::span<const double> inputs);
@@ -42,7 +42,7 @@ class InputCodes {
  private:
   Graph graph_;
   std::vector<ValueId> values_;
-  std::vector<std::size_t> places_;
+  std::vector<std::size_t> code_indices_;
   std::vector<bool> quantized_;
   std::optional<Evaluator> front_;
 };

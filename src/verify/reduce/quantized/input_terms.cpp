@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "src/verify/attack/replay.hpp"
-#include "src/verify/network/rounding.hpp"
 #include "src/verify/bounds/simplex.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -64,7 +64,7 @@ InputTerms::InputTerms(InputCodes& front, std::span<const std::size_t> inputs, s
   Box hull{.lower = boxes.front().lower, .upper = boxes.front().lower};
   for (const std::size_t input : inputs) {
     if (!front.is_quantized(input)) continue;
-    inputs_[input].place = front.place_of(input);
+    inputs_[input].place = front.code_index_of(input);
     for (const Box& box : boxes) {
       hull.lower[input] = std::min(hull.lower[input], box.lower[input]);
       hull.upper[input] = std::max(hull.upper[input], box.upper[input]);

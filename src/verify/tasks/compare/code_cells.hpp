@@ -14,8 +14,8 @@
 
 namespace nir::verifier {
 
-/// A box of float32 inputs, cut into cells within which some models' first quantizers give the same codes throughout.
-/// To such a model, a cell is one input.
+/// A box of float32 inputs, cut into cells within which some models' first quantizers give the same quantized values
+/// (codes) throughout. To such a model, a cell is one input.
 class CodeCells {
  public:
   /// Neighbouring cells that form a box: for each input with several runs, the positions of the first and the last.

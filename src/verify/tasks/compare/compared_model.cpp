@@ -33,13 +33,13 @@ void ComparedModel::tabulate(const CodeCells& cells, std::size_t threads, const 
       std::clamp<std::size_t>((1UZ << 20) / prepared_.fused().neuron_count, max_block_lanes, 1024);
   table_ = {.lower = std::vector(cells.count() * size, infinity),
             .upper = std::vector(cells.count() * size, -infinity)};
-  std::vector<std::optional<BatchedIbp>> envelopes(threads);
+  std::vector<std::optional<BatchedIbp>> ibps(threads);
   run_in_slices((cells.count() + batch - 1) / batch, threads, deadline, [&](const TimeSlice& slice) {
     const std::size_t first = slice.job * batch;
     const std::size_t count = std::min(batch, cells.count() - first);
     std::vector<double> points;
     for (std::size_t cell = first; cell < first + count; ++cell) points.append_range(cells.middle_of(cell));
-    std::optional<BatchedIbp>& ibp = envelopes[slice.thread];
+    std::optional<BatchedIbp>& ibp = ibps[slice.thread];
     if (!ibp) ibp.emplace(prepared_.fused());
     ibp->run(count, points, [&](std::size_t point, std::span<const double> lower, std::span<const double> upper) {
       for (std::size_t i = 0, at = (first + point) * size; i < size; ++i, ++at) {

@@ -15,7 +15,7 @@ namespace nir::verifier {
 namespace {
 
 constexpr std::size_t sketched_elements = 128;
-constexpr double largest_misfit = 0.25;  // The share of its variation that a counterpart may leave unexplained.
+constexpr double largest_misfit = 0.25;  // The largest fraction of the variance that a fit may leave unexplained.
 constexpr std::size_t least_fitted = 8;  // A scale and an offset can be fitted to almost any fewer elements.
 constexpr std::size_t most_candidates = 256;
 

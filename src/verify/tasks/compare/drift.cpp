@@ -137,7 +137,7 @@ std::vector<double> ends_of_saturation(InputCodes& codes, std::size_t size, doub
     std::ranges::transform(saturated, inside, middle.begin(), [](double a, double b) { return std::midpoint(a, b); });
     const std::vector<double> reached = codes.encode(middle);
     for (std::size_t i = 0; i < size; ++i) {
-      (reached[codes.place_of(i)] == last_codes[codes.place_of(i)] ? saturated : inside)[i] = middle[i];
+      (reached[codes.code_index_of(i)] == last_codes[codes.code_index_of(i)] ? saturated : inside)[i] = middle[i];
     }
   }
   return inside;

@@ -21,7 +21,7 @@ namespace nir::verifier {
 namespace {
 
 constexpr double radius_tolerance = 0.01;
-constexpr double default_reach = 1000;  // Times the largest element of a point.
+constexpr double default_largest_radius = 1000;  // Times the largest element of a point.
 constexpr std::ptrdiff_t points_attacked_together = 32;
 constexpr std::size_t rivals_attacked = 2;
 
@@ -90,7 +90,7 @@ class PointVerifier {
                                               .first_guess = units_.step() ? 1 : scale / 64});
     }
     work_on_open_points([&](std::size_t index, const TimeSlice& slice) {
-      narrow(brackets[index], index, limit_for(points_[index], limit), slice);
+      refine(brackets[index], index, limit_for(points_[index], limit), slice);
     });
     return std::move(results_);
   }
@@ -99,7 +99,7 @@ class PointVerifier {
   Number limit_for(const LabelledPoint& point, std::optional<Number> limit) const {
     if (!limit && options_.clip) limit = options_.clip->upper - options_.clip->lower;
     const std::optional<double> step = units_.step();
-    if (!step) return limit.value_or(Number(default_reach) * Number(scale_of(point)));
+    if (!step) return limit.value_or(Number(default_largest_radius) * Number(scale_of(point)));
     Number most(std::min(units_.most_steps(), 0x1p32) * *step);
     if (!limit) return most;
     return options_.scales.empty() && *limit < most ? Number(std::floor(limit->rounded_down())) : *limit;
@@ -236,7 +236,7 @@ class PointVerifier {
     return std::min(std::max(std::round(*proposed), bracket.low() + 1), bracket.high() - 1);
   }
 
-  void narrow(Bracket& bracket, std::size_t index, const Number& limit, const TimeSlice& slice) {
+  void refine(Bracket& bracket, std::size_t index, const Number& limit, const TimeSlice& slice) {
     PointRobustness& result = results_[index];
     const std::optional<double> step = units_.step();
     // The next integer may be misclassified already, and then the point alone is all that can be proved.
