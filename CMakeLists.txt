@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.28)
 project(nir VERSION 0.1.0 DESCRIPTION "A reader, checker and verifier for neural networks" LANGUAGES CXX)
 
 option(NIR_NATIVE "Use the vector instructions of the machine that builds" OFF)
-option(NIR_BUILD_PROGRAMS "Build nir and nir-inspect" ${PROJECT_IS_TOP_LEVEL})
+option(NIR_BUILD_PROGRAMS "Build nir, nir-inspect and nir-recheck" ${PROJECT_IS_TOP_LEVEL})
 option(NIR_BUILD_TESTS "Build the tests, examples and benchmarks" OFF)
 option(NIR_BUILD_PYTHON "Build the Python package, which needs the programs" ${NIR_BUILD_TESTS})
 option(NIR_INSTALL "Add the rules for `cmake --install`" ${PROJECT_IS_TOP_LEVEL})
@@ -30,6 +30,10 @@ include(cmake/embed.cmake)
 
 add_subdirectory(nir)
 add_subdirectory(src)
+
+if(NIR_BUILD_PROGRAMS)
+  add_subdirectory(checker)
+endif()
 
 if(NIR_BUILD_PYTHON)
   add_subdirectory(python)

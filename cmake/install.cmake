@@ -15,6 +15,6 @@ install(FILES cmake/nir-config.cmake cmake/dependencies.cmake ${PROJECT_BINARY_D
 
 if(NIR_BUILD_PROGRAMS)
   set(program_folder $<IF:$<BOOL:${SKBUILD}>,${SKBUILD_SCRIPTS_DIR},${CMAKE_INSTALL_BINDIR}>)
-  install(TARGETS nir DESTINATION ${program_folder} COMPONENT programs)
+  install(TARGETS nir nir-recheck DESTINATION ${program_folder} COMPONENT programs)
   install(FILES $<TARGET_FILE_DIR:nir>/nir-inspect DESTINATION ${program_folder} COMPONENT programs)
 endif()

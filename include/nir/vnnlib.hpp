@@ -34,6 +34,9 @@ std::vector<std::string> model_paths(const Query& query, std::span<const NamedMo
 /// The same from one path, or from a list as `parse_model_list` reads it.
 std::vector<std::string> model_paths(const Query& query, std::string_view models);
 
+/// The query in VNN-LIB 1.0, with flat inputs and outputs, and every number exact. Throws `Error` if it has products.
+std::string format_query(const Query& query);
+
 /// What follows the line `sat`, in the form of the query's version. The values are flat, and read back exactly.
 std::string format_witness(const Query& query, std::span<const double> inputs, std::span<const double> outputs);
 

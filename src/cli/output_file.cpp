@@ -13,6 +13,7 @@
 #include "src/cli/console.hpp"
 #include "src/cli/interruption.hpp"
 #include "src/io/write.hpp"
+#include <fstream>
 
 namespace nir::cli {
 
@@ -29,6 +30,8 @@ void OutputFile::check(std::string_view option, std::span<const std::string> inp
   if (std::ranges::any_of(inputs, [&](const std::string& input) { return fs::equivalent(path, input, missing); })) {
     reject_usage(fmt::format("{} would replace \"{}\", which this command reads", option, path));
   }
+  std::string start(signature.size(), '\0');
+  if (!signature.empty() && std::ifstream(path).read(start.data(), std::ssize(start)) && start == signature) return;
   // A link is written through.
   const std::string extension = boost::to_lower_copy(fs::canonical(path, missing).extension().string());
   if (!extensions.empty() && !std::ranges::contains(extensions, extension)) {

@@ -14,9 +14,11 @@ struct OutputFile {
   /// for a results file, which guards itself.
   std::vector<std::string_view> extensions;
   std::string path;
+  std::string_view signature;  ///< If not empty, it may also replace a file that starts with these bytes.
 
   static OutputFile html() { return {{".html", ".htm"}}; }
   static OutputFile csv() { return {{".csv"}}; }
+  static OutputFile proof() { return {.extensions = {".proof"}, .signature = "\x28\xb5\x2f\xfd"}; }
 
   bool is_given() const { return !path.empty(); }
   /// Throws `Error` if it cannot be written there, or would replace one of `inputs` or a file of another kind.

@@ -123,6 +123,7 @@ Json describe(const Answer& answer) {
                       {"operations", result.operations},
                       {"lost_precision", result.lost_precision ? describe(*result.lost_precision) : Json()},
                       {"reason", text_or_null(result.reason)},
+                      {"why_no_proof", text_or_null(result.why_no_proof)},
                       {"witness", result.witness ? Json(describe_witness(answer.graph, *result.witness)) : Json()},
                       {"suspect", result.suspect ? describe_suspect(answer.graph, *result.suspect) : Json()}};
 }

@@ -43,17 +43,20 @@ class Verify final : public Command {
                  "Instead of MODEL: the model of a network that QUERY declares; repeat it for each"},
                 {"--serialise-assignments DIR", &assignment_folder_,
                  "Write a counterexample there, as a NAME.pb for each variable"},
+                {"--proof FILE", &proof_, "With unsat, write a proof for nir-recheck; with --around, also its query, as FILE.vnnlib"},
                 {"--label K", &label_, "The class that must stay on top with --around (default: the point's)"},
             })))),
             .examples = {"nir verify model.onnx property.vnnlib --timeout 60",
                          "nir verify model.onnx --around image.npy --radius 2/255 --clip 0:1",
                          "nir verify model.onnx --around images.npy --labels labels.npy --radius 2/255",
+                         "nir verify model.onnx property.vnnlib --proof property.proof",
                          "nir verify --instances instances.csv --csv results.csv"}};
   }
 
   Exit execute() override {
     search_.threads = threads;
     list_.check_usage(json);
+    if (proof_.is_given() && (points_.is_given() || list_.is_given())) reject_usage("--proof is for one query, or one point");
     if (points_.is_given()) return verify_points();
     check_usage();
     return list_.is_given() ? list_.run(shapes_.choices(), search_, json, expected_) : verify_one();
@@ -86,8 +89,19 @@ class Verify final : public Command {
     return models;
   }
 
+  OutputFile query_beside_proof() const { return {{".vnnlib"}, proof_.path + ".vnnlib"}; }
+
+  Problem load_robustness() const {
+    Problem problem = region_.pose_robustness(shapes_.load_as_function(first_path_), label_);
+    if (proof_.is_given()) {
+      query_beside_proof().check("--proof", {&first_path_, 1});
+      problem.query = parse_query(format_query(problem.query));  // The proof is about the query as the checker reads it.
+    }
+    return problem;
+  }
+
   Problem load_problem() const {
-    if (query_path().empty()) return region_.pose_robustness(shapes_.load_as_function(first_path_), label_);
+    if (query_path().empty()) return load_robustness();
     Query query = read_query(query_path());
     const std::vector<std::string> paths =
         networks_.empty() ? model_paths(query, first_path_) : model_paths(query, named_models());
@@ -115,10 +129,11 @@ class Verify final : public Command {
     });
     search_.stop = watchdog->stop();
     const Problem problem = load_problem();
-    const VerifyResult result = search(problem, stopwatch);
+    VerifyResult result = search(problem, stopwatch);
     watchdog.reset();
     const std::optional<Witness>& witness = result.witness;
     if (witness && !assignment_folder_.empty()) write_assignments(problem, *witness);
+    if (result.proof) write_proof(problem, result);
     return announce({.result = result, .graph = problem.graph, .seconds = stopwatch.elapsed().count()},
                     witness && !json && assignment_folder_.empty()
                         ? format_witness(problem.query, witness->inputs, witness->outputs)
@@ -131,12 +146,24 @@ class Verify final : public Command {
            "the query is vacuous: its bounds contradict each other, so it says nothing about the model");
     }
     VerifyOptions options = search_.for_library(stopwatch);
+    options.proof = proof_.is_given();
     options.on_progress = [](const Progress& progress) {
       show_progress(report::progress_line(progress, stderr_style()));
     };
     VerifyResult result = verify(problem.graph, problem.network, problem.query, options);
     clear_progress();
     return result;
+  }
+
+  // A full disk does not cost the verdict.
+  void write_proof(const Problem& problem, VerifyResult& result) const {
+    try {
+      if (query_path().empty()) query_beside_proof().write(format_query(problem.query));
+      result.proof->save(proof_.path);
+    } catch (const Error& error) {
+      result.proof.reset();
+      result.why_no_proof = error.diagnostics().front().message;
+    }
   }
 
   std::filesystem::path assignment_file(const QueryTensor& tensor) const {
@@ -181,7 +208,13 @@ class Verify final : public Command {
     tell(explanation(answer, stderr_style()));
     const Verdict verdict = answer.result.verdict;
     if (was_interrupted() && verdict != Verdict::sat && verdict != Verdict::unsat) return end_unfinished();
-    return meets_expectation(verdict, expected_) ? Exit::done : Exit::failed;
+    const bool lacks_proof = proof_.is_given() && !answer.result.proof;
+    if (lacks_proof) {
+      const std::string& why = answer.result.why_no_proof;
+      tell(Severity::error, "no proof was written: " + (why.empty() ? "the search did not end" : why));
+    }
+    if (!meets_expectation(verdict, expected_)) return Exit::failed;
+    return lacks_proof ? Exit::refused : Exit::done;
   }
 
   std::string first_path_;
@@ -189,6 +222,7 @@ class Verify final : public Command {
   std::vector<std::string> networks_;
   std::string assignment_folder_;
   std::string expected_;
+  OutputFile proof_ = OutputFile::proof();
   std::optional<std::int64_t> label_;
   SearchOptions search_;
   VerifyList list_;
