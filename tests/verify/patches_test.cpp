@@ -15,11 +15,10 @@ namespace {
 using test::Random;
 
 constexpr std::size_t side = 12;
-constexpr std::size_t linear_bound = side * side;
+constexpr std::size_t plane = side * side;
 
-ConvolutionMap convolution(Random& random, std::size_t inputs, std::size_t outputs, std::size_t step_size = 1) {
-  const ConvolutionMap::Axis axis{
-      .input = side, .output = side / step_size, .kernel = 3, .step_size = step_size, .padding = 1};
+ConvolutionMap convolution(Random& random, std::size_t inputs, std::size_t outputs, std::size_t stride = 1) {
+  const ConvolutionMap::Axis axis{.input = side, .output = side / stride, .kernel = 3, .stride = stride, .padding = 1};
   ConvolutionMap map{.input_channels = inputs, .output_channels = outputs, .height = axis, .width = axis};
   while (map.weights.size() < inputs * outputs * 9) map.weights.push_back(test::uniform(random, -1, 1));
   return map;
@@ -39,16 +38,15 @@ LinearMap written_out(const LinearMap& map) {
 /// Its outputs have three convolutions and a residual connection behind them.
 Network residual_network(LinearMap (*form)(const LinearMap&)) {
   Random random = test::seeded(3);
-  Network network(linear_bound);
+  Network network(plane);
   const auto layer = [&](std::size_t size, std::vector<layer::Affine::Term> terms) {
     for (auto& term : terms) term.map = form(term.map);
     return test::relu(network, network.add(size, {.terms = std::move(terms)}));
   };
-  const LayerId first = layer(3 * linear_bound, {{Network::input, convolution(random, 1, 3)}});
-  const LayerId second = layer(3 * linear_bound, {{first, convolution(random, 3, 3)}});
-  const LayerId sum =
-      layer(3 * linear_bound, {{second, convolution(random, 3, 3)}, {first, SparseMap::identity(3 * linear_bound)}});
-  network.set_output(network.add(linear_bound / 4, {.terms = {{sum, form(convolution(random, 3, 1, 2))}}}));
+  const LayerId first = layer(3 * plane, {{Network::input, convolution(random, 1, 3)}});
+  const LayerId second = layer(3 * plane, {{first, convolution(random, 3, 3)}});
+  const LayerId sum = layer(3 * plane, {{second, convolution(random, 3, 3)}, {first, SparseMap::identity(3 * plane)}});
+  network.set_output(network.add(plane / 4, {.terms = {{sum, form(convolution(random, 3, 1, 2))}}}));
   return network;
 }
 
@@ -62,7 +60,7 @@ std::vector<Neuron> all_of(const FusedLayer& fused_layer) {
 
 TEST(Patches, GiveTheBoundsOfWholeRowsOnAnyNumberOfThreads) {
   Random random = test::seeded(4);
-  const Box box = test::random_box(random, linear_bound);
+  const Box box = test::random_box(random, plane);
   const Box expected = compute_bounds(residual_network(written_out), box, {.threads = 1}).output;
   for (const unsigned threads : {1U, 3U}) {
     const Box found = compute_bounds(residual_network(as_it_is), box, {.threads = threads}).output;
@@ -78,8 +76,7 @@ TEST(Patches, TheChannelsOfAPositionAreSortedTogether) {
   std::vector<Neuron> neurons = all_of(fused.layers[2]);
   sort_by_position(fused, 2, neurons);
   neurons.resize(7);
-  EXPECT_EQ(neurons, (std::vector<Neuron>{0, linear_bound, 2 * linear_bound, 1, linear_bound + 1,
-                                          (2 * linear_bound) + 1, side}));
+  EXPECT_EQ(neurons, (std::vector<Neuron>{0, plane, 2 * plane, 1, plane + 1, (2 * plane) + 1, side}));
 }
 
 TEST(Relevance, KeepsTheWindowOfTheQueriedOutputAndWhatHasGrownTooLarge) {
