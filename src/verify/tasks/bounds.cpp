@@ -15,9 +15,9 @@
 
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/bounds/problem.hpp"
-#include "src/verify/bounds/undefined.hpp"
-#include "src/verify/network/rounding.hpp"
 #include "src/verify/bounds/sweep.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/tasks/undefined.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -12,7 +12,6 @@
 #include "src/passes/inlining.hpp"
 #include "src/passes/names.hpp"
 #include "src/verify/bounds/domain.hpp"
-#include "src/verify/bounds/undefined.hpp"
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/reduce/quantized/point_runner.hpp"
@@ -20,6 +19,7 @@
 #include "src/verify/tasks/cross_check.hpp"
 #include "src/verify/tasks/prepared_model.hpp"
 #include "src/verify/tasks/single_point.hpp"
+#include "src/verify/tasks/undefined.hpp"
 
 namespace nir::verifier {
 namespace {

@@ -1,4 +1,4 @@
-#include "src/verify/bounds/undefined.hpp"
+#include "src/verify/tasks/undefined.hpp"
 
 #include <algorithm>
 #include <cmath>
