@@ -154,6 +154,13 @@ bool is_integer_arithmetic(const Graph& graph, const Node& node) {
   return rule != nullptr && rule->takes_integers && (rule->rounds == Rounds::never || !is_unsigned(type));
 }
 
+bool rounds_to_float16(const Graph& graph, const Node& node) {
+  const auto is_float16 = [&](ValueId value) { return graph.type(value).element == ElementType::float16; };
+  if (node.inputs.empty() || node.op.moves(0) || node.op.is<op::TopK>()) return false;
+  const ErrorRule* rule = error_rule_of(node.op);
+  return (rule == nullptr || rule->rounds != Rounds::never) && std::ranges::any_of(node.outputs, is_float16);
+}
+
 bool is_reproducible(const Graph& graph, const Node& node, Arithmetic arithmetic) {
   namespace microsoft = op::microsoft;
   const Op& op = node.op;
@@ -165,6 +172,7 @@ bool is_reproducible(const Graph& graph, const Node& node, Arithmetic arithmetic
   }
   const ErrorRule* rule = error_rule_of(op);
   if (rule == nullptr || rule->rounds == Rounds::never) return rule != nullptr;
+  if (rounds_to_float16(graph, node)) return false;
   // IEEE 754 fixes one operation, unless it is fused with the next.
   const bool is_one_operation =
       rule->rounds == Rounds::result || op.is<op::Add>() || op.is<op::Sub>() || averages_bytes(graph, node);

@@ -16,6 +16,9 @@ constexpr double softmax_error(std::size_t size) { return squashing_error * (2 +
 /// Whether a node with an integer result follows the rule of its operator, as long as nothing wraps.
 bool is_integer_arithmetic(const Graph& graph, const Node& node);
 
+/// A runtime may skip such a rounding: onnxruntime computes float16 in float32, and hands that on to the next node.
+bool rounds_to_float16(const Graph& graph, const Node& node);
+
 /// Whether every kernel of a node gives the evaluator's results to the bit.
 bool is_reproducible(const Graph& graph, const Node& node, Arithmetic arithmetic);
 

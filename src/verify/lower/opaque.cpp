@@ -15,6 +15,7 @@
 #include <nir/ops/unary.hpp>
 
 #include "nir/splice.hpp"
+#include "src/verify/lower/execution.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
 
 namespace nir::lowering {
@@ -73,6 +74,14 @@ Part cut_out(const Plan& plan, std::span<const ValueId> results) {
   }
   for (const ValueId result : results) builder.output(fmt::format("result {}", result.index), copies[result.index]);
   return {.graph = builder.finish(), .arguments = std::move(arguments)};
+}
+
+bool may_skip_roundings(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+    return rounds_to_float16(graph, node) || std::ranges::any_of(node.bodies, [](const Body& body) {
+             return body.graph != nullptr && may_skip_roundings(*body.graph);
+           });
+  });
 }
 
 /// Runs a graph for any number of threads.
@@ -175,8 +184,8 @@ std::map<ValueId, OpaqueResult> lower_opaque_part(const Plan& plan, std::span<co
     }
   }
   Elements all = assembler.elements_of(assembler.network().add(size, std::move(opaque)));
-  if (plan.arithmetic != Arithmetic::real && !plan.runs_opaque_part_exactly) {
-    // One run says nothing of other orders of summation, or of fused kernels.
+  if ((plan.arithmetic != Arithmetic::real && !plan.runs_opaque_part_exactly) || may_skip_roundings(part.graph)) {
+    // One run says nothing of other orders of summation, of fused kernels, or of wider types.
     const LayerId unknown = assembler.copy(all);
     assembler.network().set_rounding(unknown, {.relative = 1, .ceiling = 1});
     all = assembler.elements_of(unknown);

@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from support.queries import literal, write_query
-from support.sessions import assert_enclosed, in_nir, in_onnxruntime, needs_vnni, saved, write_model
+from support.sessions import assert_enclosed, in_nir, in_onnxruntime, needs_vnni, ranges_around, saved, write_model
 
 pytestmark = needs_vnni
 
@@ -335,6 +335,26 @@ def test_packed_weights_of_accuracy_level_4_round_their_operand(nir, tmp_path):
     path, points = build(tmp_path, case("float[1, 64] x", body, w=codes(3, 2, 16).view(u8), ws=normal(6)))
     point, seen, written = departure(nir, path, points)
     np.testing.assert_allclose(in_nir(nir, path, point, "--runtime", "onnxruntime"), seen, atol=1e-4)
+    assert ask_for(nir, path, point, seen, written)["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("inputs", "front"),
+    [
+        ("float[1] x", "h = Cast<to = 10>(x)"),
+        ("float[1] x", IN + "h = Cast<to = 10>(d)"),
+        ("float16[1] x", "h, i = TopK(x, one)"),
+    ],
+)
+def test_one_run_in_float16_proves_nothing(nir, tmp_path, inputs, front):
+    """As written, the sum absorbs the input. onnxruntime keeps it in float32."""
+    body = front + "  a = Add(h, big)  b = Sub(a, big)  y = Cast<to = 1>(b)"
+    path = write_model(tmp_path / "m.onnx", inputs, body, big=np.float16([2000]), one=[1], s=0.125, z=u8(0))
+    point = np.array([0.375], np.float16 if "16" in inputs else np.float32)
+    seen, written = in_onnxruntime(path, [point], optimized=True)[0], in_nir(nir, path, point)
+    assert (seen, written) == (0.375, 0)
+    lower, upper = ranges_around(nir, path, point, "0")
+    assert lower <= written < seen <= upper
     assert ask_for(nir, path, point, seen, written)["verdict"] == "unknown"
 
 
