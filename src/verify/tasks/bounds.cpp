@@ -14,9 +14,10 @@
 
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/bounds/problem.hpp"
-#include "src/verify/bounds/undefined.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/optimizer/alpha_crown.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/tasks/undefined.hpp"
 
 namespace nir::verifier {
 namespace {
