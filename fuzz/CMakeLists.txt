@@ -10,6 +10,9 @@ target_link_libraries(nir_fuzzing PUBLIC nir_options
 # Coverage of the mutations themselves would only mislead the fuzzer.
 set_source_files_properties(mutate.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
 
+add_library(nir_fuzzing_proofs STATIC proofs.cpp)
+target_link_libraries(nir_fuzzing_proofs PUBLIC nir_options PRIVATE nir_checker nir_verify nir_vnnlib nir_ir)
+
 # Makes the program `fuzz_READER`. Further arguments are the source of its own mutations, if it has any.
 function(nir_fuzzer reader library)
   if(NIR_SANITIZERS MATCHES "fuzzer")
@@ -29,3 +32,4 @@ nir_fuzzer(query nir_fuzzing)
 nir_fuzzer(npy nir_fuzzing)
 nir_fuzzer(tflite nir_fuzzing_dialects flatbuffers_mutator.cpp)
 nir_fuzzer(tosa nir_fuzzing_dialects flatbuffers_mutator.cpp)
+nir_fuzzer(proof nir_fuzzing_proofs proof_mutator.cpp)

@@ -2,6 +2,7 @@
 
 #include "fuzz/dialects.hpp"
 #include "fuzz/exercise.hpp"
+#include "fuzz/proofs.hpp"
 
 // The build makes one fuzzer of this file for each `exercise_` function.
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

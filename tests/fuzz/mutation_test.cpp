@@ -11,6 +11,7 @@
 #include "fuzz/dialects.hpp"
 #include "fuzz/exercise.hpp"
 #include "fuzz/mutate.hpp"
+#include "fuzz/proofs.hpp"
 #include "src/io/file.hpp"
 #include "src/tflite/tflite.hpp"
 
@@ -67,6 +68,12 @@ TEST(Mutation, OfATfliteModel) {
 }
 
 TEST(Mutation, OfAQuery) { expect_answers_or_refusals(example_files(".vnnlib"), exercise_query, mutate_bytes); }
+
+TEST(Mutation, OfAProof) {
+  const std::vector<std::string> proofs = example_proofs();
+  for (const std::string& proof : proofs) EXPECT_TRUE(exercise_proof(proof));
+  expect_answers_or_refusals(proofs, exercise_proof, mutate_bytes);
+}
 
 TEST(Mutation, OfAnArray) { expect_answers_or_refusals(example_files(".npy"), exercise_npy, mutate_bytes); }
 

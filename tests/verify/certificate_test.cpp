@@ -72,7 +72,7 @@ TEST(CertificateChecker, ARangeCountsThroughItsMultiplier) {
   const Certificate free{.objective = {{.id = static_cast<NeuronId>(fused.output().offset), .value = 1}},
                          .multipliers = {{.id = z, .value = 1}, {.id = z + 1, .value = -1}}};
   Certificate split = free;
-  split.ranges = {{.id = z + 1, .lower = 0, .upper = 1}};
+  split.ranges = {{.id = z + 1, .z = {.lower = 0, .upper = 1}}};
   CertificateChecker checker(fused);
   checker.set_ranges(box, examined(fused, box).pre_activations);
   const auto bounds = checker.prove(std::vector{free, split});

@@ -14,7 +14,7 @@
 #include <nir/ops/normalization.hpp>
 #include <nir/ops/pooling.hpp>
 
-#include "src/verify/search/search.hpp"
+#include "src/verify/tasks/solve.hpp"
 #include "tests/verify/enumeration.hpp"
 #include "tests/verify/networks.hpp"
 
@@ -61,7 +61,7 @@ Verdict verdict_on(const Network& network, std::uint32_t other, double threshold
   const Query query = conjunction_over(cube(network.input_size()), constraints);
   // A search that cannot end has long passed the maximum when it is cut short.
   const auto timeout = replays_fail ? std::chrono::milliseconds(40) : std::chrono::milliseconds(60'000);
-  return verifier::search(network, model, query, {.timeout = timeout, .threads = 2}).verdict;
+  return verifier::solve(network, model, query, {.timeout = timeout, .threads = 2}).verdict;
 }
 
 // The attack often ends a search before a proof could go wrong. Where no replay succeeds, only a wrong proof can.

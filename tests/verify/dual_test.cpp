@@ -121,6 +121,9 @@ TEST(Dual, TheCertificateProvesWhatTheAscentReaches) {
 
     Certificate certificate;
     solver.certificate(0, trial.branch, certificate);
+    for (const dual::Branch::Narrowed& narrowed : trial.branch.narrowed) {
+      certificate.ranges.push_back({.id = trial.subnetwork.unstable[narrowed.unstable_id].id, .z = narrowed.range});
+    }
     CertificateChecker checker(trial.fused);
     checker.set_ranges(trial.domain.inputs, trial.domain.pre_activations);
     EXPECT_GT(checker.prove({&certificate, 1}).front(), solver.bound(0) - (1e-3 * (1 + std::abs(solver.bound(0)))));

@@ -7,10 +7,12 @@
 
 #include <gmock/gmock.h>
 
-#include "src/verify/bounds/exact.hpp"
 #include "src/verify/search/split_chooser.hpp"
 #include "tests/verify/enumeration.hpp"
 #include "tests/verify/networks.hpp"
+#include "src/verify/optimizer/exact_solver.hpp"
+#include "src/verify/optimizer/simplex.hpp"
+#include "src/verify/proof/prover.hpp"
 
 namespace nir::test {
 namespace {
@@ -38,24 +40,29 @@ bool contains(const Box& box, const std::vector<double>& point) {
 }
 
 /// Splits again and again, each time keeping the half that has the counterexample.
-void expect_never_lost(const Network& network, const Query& query, const Box& box, const std::vector<double>& point,
+void expect_never_lost(const Network& network, const Query& query, const std::vector<double>& point,
                        bool exactly_too) {
   const FusedNetwork fused = fuse(network);
-  Propagator propagator(fused, query, {});
-  SplitChooser chooser(propagator);
-  Domain domain{.cases = {0}, .inputs = box};
+    const VerifyOptions options;
+  Ledger ledger({.query = query, .network = network, .fused = fused}, options);
+  Prover prover(ledger, {});
+  SplitChooser chooser(prover.propagator());
+  Subproblem part;
+  ledger.take_root(0, 1, part);
+  const auto has_point = [&] { return !part.proved() && contains(part.domain().inputs, point); };
   for (int depth = 0; depth < 120; ++depth) {
-    chooser.begin(domain);
-    propagator.propagate(domain, chooser);
-    if (exactly_too && depth == 8 && !domain.proved()) {
+    chooser.begin(part.domain());
+    prover.propagate(part, chooser);
+    if (exactly_too && depth == 8 && !part.proved()) {
       WorkBudget budget{.operations = 5'000};
-      decide_exactly({.query = query, .network = network, .fused = fused}, domain, budget);
+      decide_exactly(part, budget);
     }
-    ASSERT_TRUE(!domain.proved() && contains(domain.inputs, point)) << "lost at depth " << depth;
-    Domain upper;
-    propagator.split(domain, halve(domain.inputs, chooser.choose(query)), upper);
-    if (domain.proved() || !contains(domain.inputs, point)) std::swap(domain, upper);
-    ASSERT_TRUE(!domain.proved() && contains(domain.inputs, point)) << "lost by the split at depth " << depth;
+    ASSERT_TRUE(has_point()) << "lost at depth " << depth;
+    const std::size_t input = chooser.choose(query);
+    Subproblem upper;
+    prover.split(part, {.input = input, .at = centre_of(part.domain().inputs)[input]}, upper);
+    if (!has_point()) std::swap(part, upper);
+    ASSERT_TRUE(has_point()) << "lost by the split at depth " << depth;
   }
 }
 
@@ -63,14 +70,14 @@ TEST(Propagator, NeverLosesACounterexampleThatHasNoMargin) {
   Random random = seeded(5);
   for (int trial = 0; trial < 400 && !HasFailure(); ++trial) {
     SCOPED_TRACE(trial);
-    const std::size_t inputs = trial % 20 == 0 ? Propagator::few_inputs + 1 : between(random, 1, 4);
+    const std::size_t inputs = trial % 20 == 0 ? Crown::few_inputs + 1 : between(random, 1, 4);
     const Network network = random_network(random, inputs, between(random, 0, 4));
     const Box box = random_box(random, inputs);
     const std::vector<double> point = random_point(random, box);
     const auto values = evaluate_exactly(network, point);
     std::vector<Constraint> constraints(trial % 50 == 1 ? max_block_lanes + 3 : between(random, 1, 4));
     for (Constraint& constraint : constraints) constraint = through(random, values.front(), values[network.output()]);
-    expect_never_lost(network, conjunction_over(box, constraints), box, point, trial % 8 == 0);
+    expect_never_lost(network, conjunction_over(box, constraints), point, trial % 8 == 0);
   }
 }
 
@@ -90,11 +97,12 @@ TEST(Propagator, ExactArithmeticAgreesWithEnumeration) {
       const Query query =
           conjunction_over(box, {{.outputs = {{.index = 0, .coefficient = Number(-1)}}, .bound = bound},
                                  {.outputs = {{.index = 1, .coefficient = Number(-1)}}, .bound = bound}});
-      Domain domain{.cases = {0}, .inputs = box};
-      Relaxation::reset(fused, domain.pre_activations);
+            const Problem problem{.query = query, .network = network, .fused = fused};
+      Subproblem whole(problem, {.cases = {0}, .inputs = box});
+      whole.tighten({});
       WorkBudget budget{.operations = 100'000};
-      EXPECT_TRUE(decide_exactly({.query = query, .network = network, .fused = fused}, domain, budget).decided);
-      EXPECT_EQ(domain.proved(), beyond > 0);
+      EXPECT_TRUE(decide_exactly(whole, budget).decided);
+EXPECT_EQ(whole.proved(), beyond > 0);
     }
   }
 }
@@ -109,19 +117,19 @@ TEST(LinearBound, ClipsToTheTightestBoxAndNoFurther) {
   EXPECT_FALSE(clip(box, {.weights = {1, 1}, .offset = -2.9}));
 }
 
-TEST(LinearBound, AMixtureRefutesWhatNoPlaneDoesAlone) {
+TEST(LinearBound, AConicCombinationRefutesWhatNoneDoesAlone) {
   const Box box{.lower = {-1, -1}, .upper = {1, 1}};
   const std::vector<LinearBound> linear_bounds{{.weights = {1, -1}, .offset = 0.01},
                                                {.weights = {-3, 3}, .offset = 0.01}};
   LinearBound combination;
-  ConicCombiner().mix(linear_bounds, box, combination);
+  combine(linear_bounds, ConicCombiner().weights_for(linear_bounds, box), box, combination);
   EXPECT_LT(std::max(linear_bounds[0].minimum(box), linear_bounds[1].minimum(box)), 0);
   EXPECT_NEAR(combination.minimum(box), 0.01, 1e-12);
 }
 
 TEST(Simplex, KeepsStrictnessAndStopsAtItsBudget) {
   const auto solve = [](bool strict, std::int64_t operations) {
-    const Simplex::Range unit{.lower = DeltaRational{}, .upper = DeltaRational{.real = Number(1)}};
+    const ExactRange unit{.lower = DeltaRational{}, .upper = DeltaRational{.real = Number(1)}};
     Simplex simplex({unit, unit});
     simplex.require({Number(-1), Number(-2)}, DeltaRational::upper_bound(Number(-3), strict));
     WorkBudget budget{.operations = operations};

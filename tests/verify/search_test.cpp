@@ -1,4 +1,4 @@
-#include "src/verify/search/search.hpp"
+#include "src/verify/tasks/solve.hpp"
 
 #include <cmath>
 #include <memory>
@@ -75,13 +75,13 @@ TEST(NeuronSplitting, DecidesCurvesStepsAndProductsNearTheirMaximum) {
 /// Gives up at the first stall, and from then on everywhere.
 class Quitter final : public Tactic {
  public:
-  void before_box(Domain& /*domain*/, Findings& findings) override { findings.give_up = reason_; }
-  void tighten(Domain& /*domain*/, unsigned /*effort*/, Findings& findings) override {
-    findings.give_up = reason_ = "it stalled";
+    void before_box(Subproblem& /*subproblem*/, Findings& findings) override { findings.give_up = doubt_; }
+  void tighten(Subproblem& /*subproblem*/, unsigned /*effort*/, Findings& findings) override {
+    findings.give_up = doubt_ = Doubt{"it stalled"};
   }
 
  private:
-  std::string_view reason_;
+  std::optional<Doubt> doubt_;
 };
 
 TEST(NeuronSplitting, EndsWhenATacticGivesUpAtAStall) {
@@ -101,7 +101,7 @@ TEST(NeuronSplitting, EndsWhenATacticGivesUpAtAStall) {
       conjunction_over(cube(inputs), {{.outputs = {{.index = 0, .coefficient = Number(1)}}, .bound = Number(-1)}});
   const Runnable model{.input_types = std::vector(inputs, ElementType::float64),
                        .run = [&](std::span<const double> point) { return network.evaluate(point).back(); }};
-  const VerifyResult result = search({.query = query, .network = network, .fused = fused}, model,
+  const VerifyResult result = solve({.query = query, .network = network, .fused = fused}, model,
                                      {.timeout = std::chrono::seconds(60), .threads = 1},
                                      [](const TacticContext&) { return std::make_unique<Quitter>(); });
   EXPECT_EQ(result.verdict, Verdict::unknown);

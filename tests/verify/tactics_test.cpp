@@ -9,38 +9,40 @@
 #include <gmock/gmock.h>
 
 #include "src/verify/bounds/certificate.hpp"
-#include "src/verify/bounds/exact.hpp"
 #include "src/verify/search/tactics/linear_tactic.hpp"
 #include "src/verify/search/tactics/tightening_tactic.hpp"
 #include "tests/verify/networks.hpp"
+#include "src/verify/optimizer/exact_solver.hpp"
 
 namespace nir::test {
 namespace {
 
 using namespace verifier;
 
-/// A query of one case, and its whole region with ranges from intervals.
+/// A query of one case, and its whole region with bounds from IBP.
 struct Posed {
   Posed(Network model, const Box& box, std::vector<Constraint> constraints)
-      : network(std::move(model)),
-        query(conjunction_over(box, std::move(constraints))),
-        domain{.cases = {0}, .inputs = box} {
-    Relaxation relaxation(fused);
-    Relaxation::reset(fused, domain.pre_activations);
-    relaxation.set_inputs(box);
-    for (std::size_t layer = 1; layer < fused.layers.size(); ++layer) {
-      relaxation.tighten_by_ibp(layer, relaxation.all(layer), domain.pre_activations);
-      relaxation.relax(layer, domain.pre_activations);
+      : network(std::move(model)), query(conjunction_over(box, std::move(constraints))) {
+    ledger.take_root(0, 1, whole);
+    whole.tighten({});
+  }
+
+  TacticContext context(std::stop_token stop = {}, std::size_t memory = default_memory()) {
+    return {.problem = ledger.problem(), .prover = prover, .stop = std::move(stop), .memory = memory};
+  }
+
+  /// The part in which these neurons of the first layer are on or off.
+  Leaf leaf(const std::vector<bool>& is_on = {}) {
+    Leaf part = Lemma::start(whole.snapshot(), {.case_index = 0});
+    for (std::size_t i = 0; i < is_on.size(); ++i) {
+      Leaf upper = part.split(static_cast<NeuronId>(fused.layers[1].offset + i), 0);
+      if (is_on[i]) part = std::move(upper);
     }
+    return part;
   }
 
-  void split(NeuronId id, bool above) {
-    (above ? domain.pre_activations.lower : domain.pre_activations.upper)[id] = 0;
-    domain.splits.push_back(id);
-  }
-
-  /// Calls `visit(place, z)` for each neuron of an activation.
-  void for_each_bend(const std::vector<std::vector<Number>>& values, const auto& visit) const {
+  /// Calls `visit(id, z)` for each neuron of an activation.
+  void for_each_relu(const std::vector<std::vector<Number>>& values, const auto& visit) const {
     for (LayerId id = 0; id < values.size(); ++id) {
       const auto* activation = std::get_if<layer::Activation>(&network[id].operation);
       for (std::size_t i = 0; activation != nullptr && i < values[id].size(); ++i) {
@@ -52,8 +54,10 @@ struct Posed {
   Network network;
   Query query;
   FusedNetwork fused = fuse(network);
-  Problem problem{.query = query, .network = network, .fused = fused};
-  Domain domain;
+  VerifyOptions options;
+  Ledger ledger{{.query = query, .network = network, .fused = fused}, options};
+  Prover prover{ledger, {}};
+  Subproblem whole;
   Findings findings;
 };
 
@@ -68,11 +72,11 @@ Network two_ridges() {
   return network;
 }
 
-double proved_margin(const Posed& posed, FirstLayer linear_bounds, Certificate certificate = {}) {
+double proved_margin(const Posed& posed, FirstLayer first_layer, Certificate certificate = {}) {
   CertificateChecker checker(posed.fused);
-  checker.set_ranges(posed.domain.inputs, posed.domain.pre_activations);
+  checker.set_ranges(posed.whole.domain().inputs, posed.whole.domain().pre_activations);
   certificate.constraints.push_back({.constraint = &posed.query.constraints.front(), .weight = 1});
-  return checker.prove({&certificate, 1}, linear_bounds).front();
+  return checker.prove({&certificate, 1}, first_layer).front();
 }
 
 TEST(InputHull, NarrowsTheGapThatChordsLeave) {
@@ -98,7 +102,7 @@ TEST(InputHull, HoldsAtEveryCornerForAnyMultipliersAndSplits) {
     const auto first = static_cast<NeuronId>(posed.fused.layers[1].offset);
     Certificate certificate;
     if (trial % 3 == 0) certificate.multipliers.push_back({.id = first + 1, .value = uniform(random, -0.6, 0.1)});
-    if (trial % 5 == 0) certificate.ranges.push_back({.id = first, .lower = 0, .upper = 100});
+    if (trial % 5 == 0) certificate.ranges.push_back({.id = first, .z = {.lower = 0, .upper = 100}});
     const double bound = proved_margin(posed, FirstLayer::hull, certificate);
     gains += static_cast<int>(bound > proved_margin(posed, FirstLayer::chords, certificate) + 1e-3);
     for (unsigned corner = 0; corner < 1U << inputs; ++corner) {
@@ -112,21 +116,20 @@ TEST(InputHull, HoldsAtEveryCornerForAnyMultipliersAndSplits) {
   EXPECT_GT(gains, 150);
 }
 
+bool refutes(LinearTactic& tactic, Leaf leaf, Findings& findings) {
+  tactic.decide(leaf, findings);
+  return leaf.bound() > 0;
+}
+
 TEST(LinearTactic, DecidesBranchesOfOneProgramInTurn) {
   for (const double threshold : {2 - 1e-8, 2 + 1e-8}) {
     Posed posed(two_ridges(), cube(2), {reaches(Number(threshold))});
-    LinearTactic tactic({.problem = posed.problem});
-    const Domain whole = posed.domain;
-    tactic.decide(posed.domain, posed.findings);
-    EXPECT_FALSE(posed.domain.proved());
+    LinearTactic tactic(posed.context());
+    EXPECT_FALSE(refutes(tactic, posed.leaf(), posed.findings));
     for (const unsigned signs : {3U, 0U, 1U, 2U}) {
-      posed.domain = whole;
-      const auto first = static_cast<NeuronId>(posed.fused.layers[1].offset);
-      posed.split(first, signs % 2 == 1);
-      posed.split(first + 1, signs / 2 == 1);
-      tactic.decide(posed.domain, posed.findings);
-      EXPECT_EQ(posed.domain.proved(), threshold > 2 || signs == 0);
-      if (posed.domain.proved()) continue;
+      const bool is_refuted = refutes(tactic, posed.leaf({signs % 2 == 1, signs / 2 == 1}), posed.findings);
+      EXPECT_EQ(is_refuted, threshold > 2 || signs == 0);
+      if (is_refuted) continue;
       EXPECT_NEAR(posed.network.evaluate(posed.findings.candidates.back().inputs).back()[0], 2, 1e-9);
     }
   }
@@ -141,39 +144,35 @@ Network opposed() {
 
 TEST(LinearTactic, RefutesSplitsThatContradictEachOtherByARay) {
   Posed posed(opposed(), cube(2), {reaches(Number(-10))});
-  for (const NeuronId neuron : {0U, 1U})
-    posed.split(static_cast<NeuronId>(posed.fused.layers[1].offset) + neuron, true);
-  std::stop_source stop;
+  const std::stop_source stop;
   stop.request_stop();
-  LinearTactic({.problem = posed.problem, .stop = stop.get_token()}).decide(posed.domain, posed.findings);
-  EXPECT_FALSE(posed.domain.proved());
-  LinearTactic({.problem = posed.problem}).decide(posed.domain, posed.findings);
-  EXPECT_TRUE(posed.domain.proved());
+  LinearTactic stopped(posed.context(stop.get_token()));
+  EXPECT_FALSE(refutes(stopped, posed.leaf({true, true}), posed.findings));
+  LinearTactic tactic(posed.context());
+  EXPECT_TRUE(refutes(tactic, posed.leaf({true, true}), posed.findings));
 }
 
 TEST(LinearTactic, PosesNoProgramThatMemoryCannotHold) {
   Posed posed(opposed(), cube(2), {reaches(Number(10))});
-  LinearTactic({.problem = posed.problem, .memory = 100}).decide(posed.domain, posed.findings);
-  EXPECT_FALSE(posed.domain.proved());
-  LinearTactic({.problem = posed.problem}).decide(posed.domain, posed.findings);
-  EXPECT_TRUE(posed.domain.proved());
+  LinearTactic cramped(posed.context({}, 100));
+  EXPECT_FALSE(refutes(cramped, posed.leaf(), posed.findings));
+  LinearTactic tactic(posed.context());
+  EXPECT_TRUE(refutes(tactic, posed.leaf(), posed.findings));
 }
 
 TEST(Exact, KnowsTheSignsThatSplitsImpose) {
   Posed posed(opposed(), cube(2), {reaches(Number(-10))});
-  for (const NeuronId neuron : {0U, 1U})
-    posed.split(static_cast<NeuronId>(posed.fused.layers[1].offset) + neuron, true);
+  Leaf leaf = posed.leaf({true, true});
   WorkBudget budget{.operations = 1000};
-  decide_exactly(posed.problem, posed.domain, budget);
-  EXPECT_TRUE(posed.domain.proved());
+  decide_exactly(leaf, budget);
+  EXPECT_GT(leaf.bound(), 0);
 }
 
-TEST(LinearTactic, NarrowsRangesToWhereTheCaseCanHold) {
+TEST(LinearTactic, TightensRangesToWhereTheCaseCanHold) {
   Posed posed(two_ridges(), cube(2), {reaches(Number(2.25))});
-  const std::size_t first = posed.fused.layers[1].offset;
-  LinearTactic({.problem = posed.problem}).tighten(posed.domain, LinearTactic::narrowing_effort, posed.findings);
+  LinearTactic(posed.context()).tighten(posed.whole, LinearTactic::tightening_effort, posed.findings);
   // The chords add up to x0 + 2.
-  EXPECT_NEAR(posed.domain.pre_activations.lower[first], -0.75, 1e-9);
+  EXPECT_NEAR(posed.whole.domain().pre_activations.lower[posed.fused.layers[1].offset], -0.75, 1e-9);
 }
 
 /// The counterexample has no margin, and some neurons are split to its side.
@@ -186,25 +185,31 @@ void expect_counterexamples_kept(Random random, unsigned effort) {
     const Box box = random_box(random, inputs);
     const auto values = evaluate_exactly(network, random_point(random, box));
     Posed posed(network, box, {reaches(values.back()[0]), reaches(values.back()[1], 1)});
-    const Box& ranges = posed.domain.pre_activations;
+    Domain domain = posed.whole.domain();
     const std::size_t one_in = between(random, 1, 4);
-    posed.for_each_bend(values, [&](NeuronId id, const Number& z) {
-      const bool unstable = ranges.lower[id] < 0 && ranges.upper[id] > 0;
-      if (unstable && between(random, 1, one_in) == 1) posed.split(id, z.sign() > 0);
+    posed.for_each_relu(values, [&](NeuronId id, const Number& z) {
+      auto& [lower, upper] = domain.pre_activations;
+      if (lower[id] >= 0 || upper[id] <= 0 || between(random, 1, one_in) > 1) return;
+      (z.sign() > 0 ? lower : upper)[id] = 0;
+      domain.splits.push_back(id);
     });
-    Kind tactic({.problem = posed.problem});
-    tactic.tighten(posed.domain, effort, posed.findings);
-    tactic.decide(posed.domain, posed.findings);
-    EXPECT_FALSE(posed.domain.proved());
-    posed.for_each_bend(values, [&](NeuronId id, const Number& z) {
-      EXPECT_LE(ranges.lower[id], z.rounded_down());
-      EXPECT_GE(ranges.upper[id], z.rounded_up());
+
+    Subproblem part(posed.ledger.problem(), domain);
+    Kind tactic(posed.context());
+    tactic.tighten(part, effort, posed.findings);
+    ASSERT_FALSE(part.proved());
+    Leaf leaf = Lemma::start(part.snapshot(), {.case_index = 0});
+    tactic.decide(leaf, posed.findings);
+    EXPECT_LE(leaf.bound(), 0);
+    posed.for_each_relu(values, [&](NeuronId id, const Number& z) {
+      EXPECT_LE(part.domain().pre_activations.lower[id], z.rounded_down());
+      EXPECT_GE(part.domain().pre_activations.upper[id], z.rounded_up());
     });
   }
 }
 
 TEST(LinearTactic, NeverLosesACounterexample) {
-  expect_counterexamples_kept<LinearTactic>(seeded(22), LinearTactic::narrowing_effort);
+  expect_counterexamples_kept<LinearTactic>(seeded(22), LinearTactic::tightening_effort);
 }
 TEST(TighteningTactic, NeverLosesACounterexample) {
   for (const unsigned effort : {1U, 2U}) expect_counterexamples_kept<TighteningTactic>(seeded(23), effort);
@@ -214,8 +219,8 @@ TEST(TighteningTactic, RefutesWhatOnlyNarrowerRangesCan) {
   Network network = two_ridges();
   relu(network, dense(network, network.output(), {{1}}, {-2.75}));
   Posed posed(network, cube(2), {reaches(Number(0.01))});
-  TighteningTactic({.problem = posed.problem}).tighten(posed.domain, 1, posed.findings);
-  EXPECT_TRUE(posed.domain.proved());
+  TighteningTactic(posed.context()).tighten(posed.whole, 1, posed.findings);
+  EXPECT_TRUE(posed.whole.proved());
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 namespace nir::verifier {
-namespace {
 
 Simplex::Simplex(std::vector<ExactRange> variables) : ranges_(std::move(variables)) {
   for (const ExactRange& range : ranges_) {

@@ -61,7 +61,7 @@ void SplitChooser::tightened(const Crown& pass, std::size_t layer, std::span<con
 // Behind many inputs it is bounded without a pass.
 void SplitChooser::note_first_layer() {
   const FusedLayer& layer = network().layers[1];
-  if (network().input_size() <= Propagator::few_inputs || layer.kind == LayerKind::product) return;
+  if (network().input_size() <= Crown::few_inputs || layer.kind == LayerKind::product) return;
   std::vector<double> weights(network().input_size());
   for (const Neuron neuron : propagator_->relaxation().live(1)) {
     if (network().only_relus && domain_->pre_activations.lower[layer.offset + neuron] >= 0) continue;

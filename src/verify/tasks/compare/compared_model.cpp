@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <tuple>
 
 #include <nir/lower.hpp>
 
@@ -61,11 +60,8 @@ Box ComparedModel::bound(const Box& inputs, const std::stop_token& stop) {
   Domain domain{.inputs = inputs};
   const bool holds =
       sweep_->run(domain, {.by_crown = wanted}) && fused.finite && is_defined(fused, domain.pre_activations);
-  Box ranges{.lower = std::vector(output_size(), -infinity), .upper = std::vector(output_size(), infinity)};
-  for (Neuron n = 0; holds && n < output_size(); ++n) {
-    std::tie(ranges.lower[n], ranges.upper[n]) = range_after_curve(fused.output(), n, domain.pre_activations);
-  }
-  return ranges;
+  if (holds) return ranges_after_curve(fused.output(), domain.pre_activations);
+  return {.lower = std::vector(output_size(), -infinity), .upper = std::vector(output_size(), infinity)};
 }
 
 std::vector<Box> ComparedModel::outcomes(std::span<const double> inputs) {
