@@ -1,7 +1,7 @@
 #include "src/verify/tasks/dynamic_quantization.hpp"
 
 #include <algorithm>
-#include <ranges>
+#include <utility>
 
 #include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
@@ -14,8 +14,7 @@
 #include <nir/ops/quantized_microsoft.hpp>
 
 #include "nir/splice.hpp"
-#include "src/verify/attack/attack.hpp"
-#include "src/verify/bounds/problem.hpp"
+#include "src/verify/attack/driver.hpp"
 #include "src/verify/search/search.hpp"
 
 namespace nir::verifier {
@@ -23,8 +22,8 @@ namespace {
 
 namespace microsoft = op::microsoft;
 
-constexpr std::size_t descents_per_case = 256;
-constexpr std::size_t least_descents = 4096;
+constexpr std::size_t restarts_per_case = 256;
+constexpr std::size_t least_restarts = 4096;
 constexpr int descent_steps = 60;
 
 bool is_dynamic(const Node& node) {
@@ -84,30 +83,14 @@ VerifyResult attack_through(const Graph& floats, const Query& query, const Runna
   check_fit(query, network);
   const FusedNetwork fused = fuse(network);
   const Problem problem{.query = query, .network = network, .fused = fused, .input_types = model.input_types};
-  std::vector<Attack::Target> targets;
-  for (const auto& [index, region] : std::views::enumerate(query.regions)) {
-    for (std::uint32_t i = 0; i < region.cases.size(); ++i) {
-      targets.push_back({.region = static_cast<std::size_t>(index), .case_index = i});
-    }
-  }
-  if (targets.empty()) return {.verdict = Verdict::unsat};
+  if (query.regions.empty()) return search(problem, model, deadline.rest());
 
-  Attack attack(problem, 0, deadline.token());
-  Box box;
-  for (std::size_t made = 0;
-       made < std::max(least_descents, descents_per_case * targets.size()) && !deadline.expired();) {
-    for (; !attack.full(); ++made) {
-      Attack::Target target = targets[made % targets.size()];
-      enclose(query.regions[target.region], box);
-      target.box = &box;
-      attack.add_random_start(target);
-    }
-    attack.run(descent_steps);
-    for (std::size_t start = 0; start < attack.outcomes().size() && !deadline.expired(); ++start) {
-      if (std::optional<Witness> witness = replay(problem, model, attack.best_point(start), Origin::search)) {
-        return {.verdict = Verdict::sat, .witness = std::move(witness)};
-      }
-    }
+  std::size_t cases = 0;
+  for (const Region& region : query.regions) cases += region.cases.size();
+  const AttackSettings settings{
+      .restarts = std::max(least_restarts, restarts_per_case * cases), .steps = descent_steps, .surrogate = true};
+  if (std::optional<Witness> witness = attack_at_random(problem, model, settings, deadline.token())) {
+    return {.verdict = Verdict::sat, .witness = std::move(witness)};
   }
   return {
       .reason =

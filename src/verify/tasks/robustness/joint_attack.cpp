@@ -1,15 +1,11 @@
 #include "src/verify/tasks/robustness/joint_attack.hpp"
 
-#include "src/verify/attack/attack.hpp"
-#include "src/verify/bounds/domain.hpp"
-#include "src/verify/bounds/problem.hpp"
+#include "src/verify/attack/driver.hpp"
 
 namespace nir::verifier {
 namespace {
 
 constexpr int descent_steps = 20;
-constexpr double first_stride = 0.25;
-constexpr double momentum = 0.5;
 
 /// A region for each target, with only its likely cases.
 Query joined(std::span<const AttackTarget> targets) {
@@ -33,25 +29,7 @@ std::vector<std::optional<Witness>> attack_jointly(const PreparedGraph& prepared
                                                    std::span<const AttackTarget> targets, const std::stop_token& stop) {
   const Query query = joined(targets);
   const Problem problem{.query = query, .network = prepared.network(), .fused = prepared.fused()};
-  std::vector<std::optional<Witness>> witnesses(targets.size());
-  Attack attack(problem, 0, stop);
-  const auto descend = [&] {
-    for (const Candidate& candidate : attack.run(descent_steps)) {
-      std::optional<Witness>& witness = witnesses[candidate.region];
-      if (!witness) witness = replay(problem, model, candidate, Origin::search);
-    }
-  };
-  for (std::size_t region = 0; region < query.regions.size(); ++region) {
-    Box box;
-    enclose(query.regions[region], box);
-    const std::vector<double> centre = centre_of(box);
-    for (std::uint32_t index = 0; index < query.regions[region].cases.size(); ++index) {
-      if (attack.full()) descend();
-      attack.add_start({.region = region, .case_index = index, .box = &box}, centre, first_stride, momentum);
-    }
-  }
-  descend();
-  return witnesses;
+  return attack_each_region(problem, model, {.steps = descent_steps, .centre_first = true}, stop);
 }
 
 }  // namespace nir::verifier
