@@ -6,9 +6,10 @@ endforeach()
 
 # These see only what is installed.
 add_executable(zonotope zonotope.cpp)
+add_executable(branch_and_bound branch_and_bound.cpp)
 add_executable(smtlib smtlib.cpp)
 add_executable(my_verifier project/main.cpp)
-foreach(example IN ITEMS zonotope smtlib my_verifier)
+foreach(example IN ITEMS zonotope branch_and_bound smtlib my_verifier)
   target_link_libraries(${example} PRIVATE nir::nir)
   target_compile_options(${example} PRIVATE -O0 -Wall -Wextra -Wno-missing-field-initializers)
 endforeach()

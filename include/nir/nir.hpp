@@ -1,6 +1,7 @@
 #pragma once
 
 // The whole public interface, but for <nir/eigen.hpp> and <nir/boost_graph.hpp>, which take longer to compile.
+#include <nir/activations.hpp>
 #include <nir/activity.hpp>
 #include <nir/bounds.hpp>
 #include <nir/buffer.hpp>
@@ -20,6 +21,7 @@
 #include <nir/instances.hpp>
 #include <nir/layers.hpp>
 #include <nir/limits.hpp>
+#include <nir/linear_bounds.hpp>
 #include <nir/load.hpp>
 #include <nir/lower.hpp>
 #include <nir/model.hpp>
@@ -41,6 +43,7 @@
 #include <nir/test_data.hpp>
 #include <nir/traversal.hpp>
 #include <nir/type.hpp>
+#include <nir/verifier.hpp>
 #include <nir/verify.hpp>
 #include <nir/vnnlib.hpp>
 #include <nir/zoo.hpp>

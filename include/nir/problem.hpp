@@ -44,6 +44,9 @@ Problem pose(const Graph& graph, Query query, const LowerOptions& options = {});
 /// With a model for each of the query's networks.
 Problem pose(std::span<const Graph> models, Query query, const LowerOptions& options = {});
 
+/// Decides the problem's own query. A `Verifier` answers many.
+VerifyResult verify(const Problem& problem, const VerifyOptions& options = {});
+
 /// The scales of the integer inputs: those that the file states, and those that the graph dequantizes them by.
 CodeScales input_scales(const Model& model);
 
@@ -83,6 +86,17 @@ struct Robustness {
 Robustness pose_robustness(const Model& model, const Neighbourhood& around, std::optional<std::size_t> label = {});
 Robustness pose_robustness(const Graph& graph, const Neighbourhood& around, std::optional<std::size_t> label = {});
 
+// Further queries for a `Verifier`, which lower nothing. `posed` is a problem of the same model.
+
+/// The region, with one case that holds throughout it.
+Query query_within(const Model& model, const Problem& posed, const InputRange& range);
+Query query_within(const Model& model, const Problem& posed, const ShapedBox& box);
+Query query_within(const Model& model, const Problem& posed, const Neighbourhood& around);
+
+/// The query of `pose_robustness`. The outputs of `posed` must be the scores.
+Query robustness_query(const Model& model, const Problem& posed, const Neighbourhood& around,
+                       std::optional<std::size_t> label = {});
+
 /// What `compare` takes: two models `at_real_values`, with fixed shapes, and a region of the first one's inputs.
 struct ModelPair {
   Graph first;
@@ -99,6 +113,9 @@ ModelPair pose_comparison(const Model& first, const Model& second, Query region)
 /// Data for the model's input at this position, in the units of a neighbourhood's centre, as `at_real_values(model)`
 /// takes it. `name` is for messages.
 Tensor at_real_values(const Model& model, std::size_t position, const Tensor& data, std::string_view name);
+
+/// What `--arithmetic` takes: "real" or "float32". An empty name gives nothing, and any other throws `Error`.
+std::optional<Arithmetic> arithmetic_named(std::string_view name);
 
 /// What a verdict holds in: the arithmetic of its proof, or the type in which its witness was run on `graph`.
 std::string_view arithmetic_of(const VerifyResult& result, const Graph& graph);

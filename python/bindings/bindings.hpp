@@ -46,6 +46,9 @@ void bind_model(nb::module_& module);
 void bind_network(nb::module_& module);
 void bind_query(nb::module_& module);
 void bind_problem(nb::module_& module);
+void bind_builder(nb::module_& module);
+void bind_bounding(nb::module_& module);
+void bind_verifier(nb::module_& module);
 void bind_compare(nb::module_& module);
 
 }  // namespace nir::python

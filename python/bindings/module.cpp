@@ -53,5 +53,8 @@ NB_MODULE(_core, module) {
   bind_network(module);
   bind_query(module);
   bind_problem(module);
+  bind_builder(module);
+  bind_bounding(module);
+  bind_verifier(module);
   bind_compare(module);
 }

@@ -49,6 +49,15 @@ Record describe_map(const LinearMap& map) {
   return record;
 }
 
+const LinearMap& map_at(const Network& network, LayerId id, std::size_t term) {
+  return std::get<layer::Affine>(network[id].operation).terms.at(term).map;
+}
+
+template <std::vector<double> (*product)(const LinearMap&, std::span<const double>)>
+std::vector<double> product_at(const Network& network, LayerId id, std::size_t term, const Flat<double>& vector) {
+  return product(map_at(network, id, term), span_of(vector));
+}
+
 Record compressed_rows(const LinearMap& map) {
   std::vector<double> weights;
   std::vector<std::int64_t> columns;
@@ -105,11 +114,11 @@ Record describe_layer(const Network& network, LayerId id) {
   return record;
 }
 
-Record evaluate_layers(const Network& network, const std::vector<double>& point) {
+Record evaluate_layers(const Network& network, const Flat<double>& point) {
   std::vector<std::vector<double>> layers;
   {
     const nb::gil_scoped_release released;
-    layers = network.evaluate(point);
+    layers = network.evaluate(span_of(point));
   }
   nb::list arrays;
   for (const std::vector<double>& layer : layers) arrays.append(reals(layer));
@@ -129,17 +138,18 @@ void bind_network(nb::module_& module) {
           },
           WithoutGil())
       .def("layer_count", [](const Network& network) { return network.layers().size(); })
+      .def("input_size", &Network::input_size)
       .def("output", &Network::output)
       .def("layer", describe_layer)
-      .def("compressed_rows",
-           [](const Network& network, LayerId id, std::size_t term) {
-             return compressed_rows(std::get<layer::Affine>(network[id].operation).terms.at(term).map);
-           })
+      .def("compressed_rows", [](const Network& network, LayerId id,
+                                 std::size_t term) { return compressed_rows(map_at(network, id, term)); })
+      .def("multiply", product_at<multiply>, WithoutGil())
+      .def("multiply_transposed", product_at<multiply_transposed>, WithoutGil())
       .def("evaluate", evaluate_layers)
       .def(
           "gradient",
-          [](const Network& network, const std::vector<double>& point, const std::vector<double>& weights) {
-            return gradient(network, point, weights);
+          [](const Network& network, const Flat<double>& point, const Flat<double>& weights) {
+            return gradient(network, span_of(point), span_of(weights));
           },
           WithoutGil());
 }

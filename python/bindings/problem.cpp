@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/format.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -20,33 +20,16 @@
 
 #include "python/bindings/bindings.hpp"
 #include "python/bindings/control.hpp"
+#include "python/bindings/questions.hpp"
 #include "src/report/ranges.hpp"
 #include "src/report/robustness.hpp"
-#include "src/report/verdict.hpp"
 
 namespace nir::python {
 namespace {
 
-using Reals = std::vector<double>;
-/// The coefficients of the inputs, which may be left out, and of the outputs; the bound; and whether it is strict.
-using Row = std::tuple<Reals, Reals, double, bool>;
-
 template <class Region, Problem (*pose_region)(const Model&, const Region&, const LowerOptions&)>
 Problem pose_in(const Model& model, const Region& region, bool all_values) {
   return pose_region(model, region, {.name_every_value = all_values});
-}
-
-std::vector<Term> terms_of(const Reals& coefficients, std::size_t size, std::string_view role) {
-  if (coefficients.size() != size) {
-    throw Error(Failure::usage, "query-mismatch",
-                fmt::format("the constraints have {} columns for the {}, but the model has {}", coefficients.size(),
-                            role, size));
-  }
-  std::vector<Term> terms;
-  for (std::uint32_t index = 0; index < size; ++index) {
-    if (coefficients[index] != 0) terms.push_back({.index = index, .coefficient = Number(coefficients[index])});
-  }
-  return terms;
 }
 
 /// Asks about these cases in the problem's one box.
@@ -55,11 +38,8 @@ void set_cases(Problem& problem, const std::vector<std::vector<Row>>& cases) {
   query.regions.at(0).cases.clear();
   for (const std::vector<Row>& rows : cases) {
     Case& conjunction = query.regions.front().cases.emplace_back();
-    for (const auto& [inputs, outputs, bound, strict] : rows) {
-      const Constraint row{.inputs = terms_of(inputs, inputs.empty() ? 0 : query.input_size(), "inputs"),
-                           .outputs = terms_of(outputs, query.output_size(), "outputs"),
-                           .bound = Number(bound),
-                           .strict = strict};
+    for (const Row& given : rows) {
+      const Constraint row = constraint_of(given, query.input_size(), query.output_size());
       if (row.outputs.empty() && row.inputs.size() < 2) {
         throw Error(Failure::usage, "usage", "a constraint needs a term in an output, or two in inputs");
       }
@@ -67,13 +47,6 @@ void set_cases(Problem& problem, const std::vector<std::vector<Row>>& cases) {
       query.constraints.push_back(row);
     }
   }
-}
-
-BoundMethod method_named(const std::string& name) {
-  if (name == "interval") return BoundMethod::interval;
-  if (name == "crown") return BoundMethod::crown;
-  if (name == "alpha") return BoundMethod::alpha;
-  throw Error(Failure::usage, "usage", fmt::format(R"(method is "interval", "crown" or "alpha", not "{}")", name));
 }
 
 std::string bounds_as_json(const Problem& problem, const std::string& method, bool all_values,
@@ -88,13 +61,10 @@ std::string bounds_as_json(const Problem& problem, const std::string& method, bo
   return to_string(describe(report::name_ranges(problem.network, bounds, 0)));
 }
 
-/// As JSON, and as a sentence.
-std::pair<std::string, std::string> answer(const Problem& problem, const VerifyOptions& options,
-                                           double seconds_before) {
-  report::Answer answer{.result = verify(problem.graph, problem.network, problem.query, options),
-                        .graph = problem.graph};
-  answer.seconds = seconds_before + answer.result.progress.seconds;
-  return {to_string(describe(answer)), explanation(answer, {})};
+AnswerText decide(const Problem& problem, const VerifyOptions& options, double seconds_before,
+                  const std::optional<std::filesystem::path>& proof) {
+  return answer([&](const VerifyOptions& own) { return verify(problem, own); }, problem.graph, options, seconds_before,
+                proof);
 }
 
 /// The centre of `around` is the first point.
@@ -118,12 +88,11 @@ VerifyOptions verify_options(std::optional<double> timeout, unsigned threads, st
   VerifyOptions options{
       .timeout = timeout.transform([](double seconds) { return std::chrono::duration<double>(seconds); }),
       .threads = threads,
+      .arithmetic = arithmetic_named(arithmetic),
       .runtime = runtime_named(runtime),
-      .require_float64 = arithmetic == "real",
       .require_float32_query = float32_witness,
       .stop = control.token(),
       .on_progress = [&control](const Progress& progress) { control.report(progress); }};
-  if (!arithmetic.empty()) options.arithmetic = arithmetic == "real" ? Arithmetic::real : Arithmetic::float32;
   if (memory) options.memory = *memory;
   return options;
 }
@@ -178,7 +147,7 @@ void bind_problem(nb::module_& module) {
       .def("is_vacuous", [](const Problem& problem) { return problem.query.regions.empty(); })
       .def("set_cases", set_cases)
       .def("bounds", bounds_as_json, WithoutGil())
-      .def("verify", answer, WithoutGil());
+      .def("verify", decide, nb::arg("options"), nb::arg("seconds_before"), nb::arg("proof").none(), WithoutGil());
 
   module.def("verify_points", points_as_json, WithoutGil());
 }

@@ -18,11 +18,25 @@ from .errors import (
 )
 from .evaluation import Evaluator, run
 from .graph import Graph, Node, Value
+from .linear_bounds import LinearBounder, LinearBounds, NeuronRange
 from .model import Model, inspect, load, save, simplify
-from .network import Activation, Affine, Convolution, Layer, LinearMap, Network, Opaque, Product, lower
+from .network import (
+    Activation,
+    Affine,
+    Convolution,
+    Layer,
+    LinearMap,
+    LinearRelaxation,
+    Lines,
+    Network,
+    Opaque,
+    Product,
+    lower,
+)
+from .network_builder import NetworkBuilder
 from .queries import Around, Box, Constraints, Query, Region, parse_query, read_query
 from .robustness import PointResult, verify_points
-from .verification import Progress, Result, Witness, bounds, verify
+from .verification import Progress, Result, Verifier, Witness, bounds, verify
 
 __version__ = _core.version()
 
@@ -41,10 +55,16 @@ __all__ = [
     "Graph",
     "InvalidModelError",
     "Layer",
+    "LinearBounder",
+    "LinearBounds",
     "LinearMap",
+    "LinearRelaxation",
+    "Lines",
     "Model",
     "ModelWarning",
     "Network",
+    "NetworkBuilder",
+    "NeuronRange",
     "Node",
     "Opaque",
     "PointResult",
@@ -57,6 +77,7 @@ __all__ = [
     "UnsupportedError",
     "UsageError",
     "Value",
+    "Verifier",
     "Witness",
     "__version__",
     "bounds",

@@ -74,11 +74,33 @@ class Network:
     @staticmethod
     def lower(arg0: Graph, arg1: bool, /) -> Network: ...
     def layer_count(self) -> int: ...
+    def input_size(self) -> int: ...
     def output(self) -> int: ...
     def layer(self, arg: int, /) -> dict[str, Any]: ...
     def compressed_rows(self, arg0: int, arg1: int, /) -> dict[str, Any]: ...
-    def evaluate(self, arg: Sequence[float], /) -> dict[str, Any]: ...
-    def gradient(self, arg0: Sequence[float], arg1: Sequence[float], /) -> list[float]: ...
+    def multiply(
+        self,
+        arg0: int,
+        arg1: int,
+        arg2: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        /,
+    ) -> list[float]: ...
+    def multiply_transposed(
+        self,
+        arg0: int,
+        arg1: int,
+        arg2: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        /,
+    ) -> list[float]: ...
+    def evaluate(
+        self, arg: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)], /
+    ) -> dict[str, Any]: ...
+    def gradient(
+        self,
+        arg0: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        arg1: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        /,
+    ) -> list[float]: ...
 
 class Number:
     def __init__(self, arg0: str, arg1: str, /) -> None: ...
@@ -135,7 +157,9 @@ class Problem:
     def is_vacuous(self) -> bool: ...
     def set_cases(self, arg: Sequence[Sequence[tuple[Sequence[float], Sequence[float], float, bool]]], /) -> None: ...
     def bounds(self, arg0: str, arg1: bool, arg2: VerifyOptions, /) -> str: ...
-    def verify(self, arg0: VerifyOptions, arg1: float, /) -> tuple[str, str]: ...
+    def verify(
+        self, options: VerifyOptions, seconds_before: float, proof: str | os.PathLike | None
+    ) -> tuple[str, str, str]: ...
 
 def verify_points(
     arg0: Model,
@@ -146,6 +170,132 @@ def verify_points(
     arg5: VerifyOptions,
     /,
 ) -> str: ...
+
+class Term:
+    @staticmethod
+    def dense(
+        arg0: int,
+        arg1: int,
+        arg2: int,
+        arg3: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        /,
+    ) -> Term: ...
+    @staticmethod
+    def sparse(
+        arg0: int,
+        arg1: int,
+        arg2: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        arg3: Annotated[NDArray[numpy.uint64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        arg4: Annotated[NDArray[numpy.uint64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        /,
+    ) -> Term: ...
+    @staticmethod
+    def convolution(
+        arg0: int,
+        arg1: Sequence[int],
+        arg2: Sequence[int],
+        arg3: Sequence[int],
+        arg4: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        /,
+    ) -> Term: ...
+
+class NetworkBuilder:
+    def __init__(self, arg: int, /) -> None: ...
+    def add_affine(
+        self,
+        arg0: Sequence[Term],
+        arg1: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        /,
+    ) -> int: ...
+    def add_activation(
+        self,
+        arg0: int,
+        arg1: str,
+        arg2: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        /,
+    ) -> int: ...
+    def add_product(self, arg0: int, arg1: int, arg2: int, /) -> int: ...
+    def finish(self, arg: int, /) -> Network: ...
+
+class Activation:
+    def __init__(
+        self,
+        arg0: str,
+        arg1: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        /,
+    ) -> None: ...
+    def values_at(
+        self, arg: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)], /
+    ) -> list[float]: ...
+    def derivatives_at(
+        self, arg: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)], /
+    ) -> list[float]: ...
+    def relax(
+        self,
+        arg: tuple[
+            Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+            Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        ],
+        /,
+    ) -> dict[str, Any]: ...
+
+class LinearBounder:
+    @staticmethod
+    def of(arg: Network, /) -> LinearBounder: ...
+    def bound(
+        self,
+        arg0: tuple[
+            Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+            Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        ],
+        arg1: Sequence[tuple[Sequence[float], Sequence[float], float, bool]],
+        arg2: Sequence[tuple[int, int, float, float]],
+        arg3: int,
+        arg4: Control,
+        /,
+    ) -> dict[str, Any] | None: ...
+
+def layer_bounds(
+    arg0: Network,
+    arg1: tuple[
+        Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+    ],
+    arg2: str,
+    arg3: int,
+    arg4: Control,
+    /,
+) -> dict[str, Any]: ...
+
+class Verifier:
+    @staticmethod
+    def of_model(arg: Model, /) -> Verifier: ...
+    @staticmethod
+    def of_problem(problem: Problem, model: Model | None) -> Verifier: ...
+    @staticmethod
+    def of_network(arg: Network, /) -> Verifier: ...
+    def model(self) -> Model: ...
+    def network(self) -> Network: ...
+    def of_query(self, arg: Query, /) -> Problem: ...
+    @overload
+    def within(self, arg: ShapedBox, /) -> Problem: ...
+    @overload
+    def within(self, arg: InputRange, /) -> Problem: ...
+    @overload
+    def within(self, arg: Neighbourhood, /) -> Problem: ...
+    def of_robustness(self, around: Neighbourhood, label: int | None) -> Problem: ...
+    def verify(
+        self, problem: Problem, options: VerifyOptions, seconds_before: float, proof: str | os.PathLike | None
+    ) -> tuple[str, str, str]: ...
+    def attack(self, arg0: Problem, arg1: int, arg2: int, arg3: int, arg4: VerifyOptions, /) -> str: ...
+    def replay(
+        self,
+        arg0: Problem,
+        arg1: Annotated[NDArray[numpy.float64], dict(shape=(None,), order="C", device="cpu", writable=False)],
+        arg2: VerifyOptions,
+        /,
+    ) -> str: ...
+
 def as_run_by(arg0: Graph, arg1: str, /) -> Graph: ...
 
 class ModelPair:

@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._calls import interruptible
+from .errors import require_not_negative
 from .model import ModelLike, Path, as_function
-from .queries import Query, Reals, as_query
+from .queries import Box, Query, Reals, as_query
 
 Pair = tuple[int, int]
+BoundMethod = Literal["interval", "crown", "alpha"]
 
 
 class Convolution(NamedTuple):
@@ -49,6 +51,14 @@ class LinearMap:
             inputs, outputs, kernel, *steps = record["axes"]
             weights = record["weights"].reshape(output_channels, input_channels // groups, *kernel)
             self.convolution = Convolution(weights, batch, groups, inputs, outputs, *steps)
+
+    def multiply(self, vector: ArrayLike) -> Reals:
+        """`dense() @ vector`, as plain float64 sums."""
+        return np.array(self._network.multiply(*self._place, flat(vector)))
+
+    def multiply_transposed(self, vector: ArrayLike) -> Reals:
+        """`dense().T @ vector`, as plain float64 sums."""
+        return np.array(self._network.multiply_transposed(*self._place, flat(vector)))
 
     def csr(self) -> tuple[Reals, NDArray[np.int64], NDArray[np.int64]]:
         """In compressed rows, as for `scipy.sparse.csr_array(term.csr(), term.shape)`. Entries in one place add up."""
@@ -88,6 +98,22 @@ class Affine(Layer):
     """The model's own sum errs by at most the first times its terms' magnitudes, while those are below the second."""
 
 
+class Lines(NamedTuple):
+    """`slopes * z + intercepts`"""
+
+    slopes: Reals
+    intercepts: Reals
+
+
+class LinearRelaxation(NamedTuple):
+    """For each element, `below(z) <= curve(z) <= above(z)` in real arithmetic, throughout its range."""
+
+    below: Lines
+    above: Lines
+    values: Box
+    """The range of the curve."""
+
+
 @dataclass(frozen=True, eq=False)
 class Activation(Layer):
     """A curve, such as "relu", applied to each element of the layer at position `source`."""
@@ -96,6 +122,22 @@ class Activation(Layer):
     source: int
     parameters: Reals = field(repr=False)
     """A row for each element, with as many as the curve takes."""
+
+    def values_at(self, z: ArrayLike) -> Reals:
+        """The curve at these pre-activations, in float64."""
+        return np.reshape(self._core().values_at(flat(z)), np.shape(z))
+
+    def derivatives_at(self, z: ArrayLike) -> Reals:
+        """At a corner it is that of one side, and a step counts as flat."""
+        return np.reshape(self._core().derivatives_at(flat(z)), np.shape(z))
+
+    def relax(self, z: Box) -> LinearRelaxation:
+        """The lines closest to the curve at the middle of each range. Outside its domain, intercepts are infinite."""
+        found = self._core().relax(ends_of(z, self.size))
+        return LinearRelaxation(Lines(*found["below"]), Lines(*found["above"]), Box(*found["values"]))
+
+    def _core(self) -> _core.Activation:
+        return _core.Activation(self.curve, flat(self.parameters))
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +159,7 @@ class Network:
 
     def __init__(self, core: _core.Network) -> None:
         self._core = core
+        self.input_size = core.input_size()
         self.output = core.output()
 
     @cached_property
@@ -125,12 +168,19 @@ class Network:
 
     def evaluate(self, point: ArrayLike) -> list[Reals]:
         """Every layer's elements at one input, computed in float64."""
-        layers: list[Reals] = self._core.evaluate(_flat(point))["layers"]
+        layers: list[Reals] = self._core.evaluate(flat(point))["layers"]
         return layers
 
     def gradient(self, point: ArrayLike, weights: ArrayLike) -> Reals:
         """Of `weights @ outputs` by the inputs, shaped as the point. A step counts as flat."""
-        return np.reshape(self._core.gradient(_flat(point), _flat(weights)), np.shape(point))
+        return np.reshape(self._core.gradient(flat(point), flat(weights)), np.shape(point))
+
+    def bounds(self, box: Box, *, method: BoundMethod = "crown", threads: int = 0) -> list[Box]:
+        """Ranges that every layer provably stays in, over the reals."""
+        require_not_negative(threads=threads)
+        ends = ends_of(box, self.input_size)
+        found = interruptible(lambda control: _core.layer_bounds(self._core, ends, method, threads, control))
+        return [Box(*layer) for layer in found["layers"]]
 
     def __repr__(self) -> str:
         kinds = Counter(getattr(layer, "curve", type(layer).__name__.lower()) for layer in self.layers[1:])
@@ -168,6 +218,11 @@ def lower(model: ModelLike, query: Query | Path | None = None, *, all_values: bo
     return Network(interruptible(lambda _: _core.Problem.of_query([graph], core, all_values).network()))
 
 
-def _flat(values: ArrayLike) -> list[float]:
-    flat: list[float] = np.asarray(values, np.float64).ravel().tolist()
-    return flat
+def flat(values: ArrayLike) -> Reals:
+    return np.asarray(values, np.float64).ravel()
+
+
+def ends_of(box: Box, size: int) -> tuple[Reals, Reals]:
+    """Flat. Two numbers bound all of `size` elements."""
+    lower, upper = (flat(ends) if ends.shape else np.full(size, ends) for ends in (box.lower, box.upper))
+    return lower, upper

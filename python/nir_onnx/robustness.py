@@ -49,6 +49,7 @@ def verify_points(
     timeout: float | None = None,
     arithmetic: Arithmetic | None = None,
     runtime: Runtime | None = None,
+    float32_witness: bool = False,
     memory: int | None = None,
     threads: int = 0,
 ) -> list[PointResult]:
@@ -58,7 +59,7 @@ def verify_points(
     to a misclassified input, up to `radius` unless that is None. The timeout is for all the points together. The
     units are those of `Around`.
     """
-    limits = Limits(timeout, arithmetic, memory, threads, runtime)
+    limits = Limits(timeout, arithmetic, memory, threads, runtime, float32_witness)
     core = as_function(model)
     batch = as_points(points, core)
     if batch.ndim < 2 or not batch.size:

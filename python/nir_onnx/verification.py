@@ -5,10 +5,11 @@ import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._calls import interruptible
@@ -16,11 +17,13 @@ from ._data import dtype_of
 from .errors import ModelWarning, UsageError, require_not_negative
 from .evaluation import Runtime
 from .graph import Graph, Value
-from .model import ModelLike, Path, as_function
+from .model import ModelLike, Path, as_function, as_model
+from .network import BoundMethod, Network, flat
 from .queries import Around, Box, Constraints, Query, as_query
 
 Models: TypeAlias = ModelLike | Mapping[str, ModelLike]
 Question: TypeAlias = Query | Path | Box | Around
+Unsafe: TypeAlias = Constraints | Sequence[Constraints] | None
 Verdict: TypeAlias = Literal["sat", "unsat", "unknown", "timed-out"]
 Arithmetic: TypeAlias = Literal["real", "float32"]
 
@@ -40,6 +43,8 @@ class Witness:
     outputs: dict[str, NDArray[Any]]
     holds_in_float64: bool
     """If not, it is a counterexample only through rounding."""
+    nearest_inputs: list[int]
+    """The flat positions of the inputs whose range holds no value of their type, and which take the nearest one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +61,8 @@ class Result:
     """Those that the verdict covers, or that the witness was run in."""
     suspect: Witness | None = field(repr=False)
     """With `unknown`: an input that breaks the property in the runtime that `explanation` names."""
+    why_no_proof: str | None = field(repr=False)
+    """If a proof file was asked for and none was written."""
 
     def __str__(self) -> str:
         return f"{self.verdict}\n{self.explanation}"
@@ -92,9 +99,9 @@ class Limits:
 
 
 def verify(
-    model: Models,
+    model: Models | Network,
     query: Question,
-    unsafe: Constraints | Sequence[Constraints] | None = None,
+    unsafe: Unsafe = None,
     *,
     label: int | None = None,
     timeout: float | None = None,
@@ -103,6 +110,7 @@ def verify(
     float32_witness: bool = False,
     memory: int | None = None,
     threads: int = 0,
+    proof: Path | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Result:
     """Proves that a model never shows a bad behaviour, or finds an input where it does.
@@ -114,47 +122,139 @@ def verify(
     A proof covers every runtime of the model's format, unless `runtime` names one.
     `timeout` is in seconds, loading included, and `memory` in bytes. The calling thread calls `on_progress` about ten
     times a second.
+
+    With `unsat`, `proof` is where to write the file that `nir-recheck` checks. If there is none, the result says
+    `why_no_proof`, and the path is left as it was.
     """
     limits = Limits(timeout, arithmetic, memory, threads, runtime, float32_witness)
-    require_not_negative(label=label)
-    if isinstance(query, Around) and unsafe is None:
+    if isinstance(model, Network):
+        return Verifier(model)._decide(query, unsafe, label, limits, proof, on_progress)
+
+    def pose_robustness(around: Around) -> _core.Problem:
         core = _one_model(model)
-        around = query._core(core)
-        problem = interruptible(lambda _: _core.Problem.of_robustness(core, around, label))
-    elif label is not None:
-        raise UsageError("a label goes with Around, and without `unsafe`")
-    elif isinstance(query, Box | Around) == (unsafe is None):
-        raise UsageError("a Box needs `unsafe`, and a VNN-LIB query takes none")
-    else:
-        problem = pose(model, query)
-    if unsafe is not None:
-        cases = [unsafe] if isinstance(unsafe, Constraints) else list(unsafe)
-        if not cases:
-            raise UsageError("`unsafe` is empty, so there is nothing to look for")
-        problem.set_cases([case._rows() for case in cases])
-    if problem.is_vacuous():
-        warnings.warn("the query is vacuous: its bounds contradict each other", ModelWarning, 2)
-    text, explanation = interruptible(
-        lambda control: problem.verify(limits.options(control), limits.spent()),
-        on_progress and (lambda control: on_progress(Progress(*control.progress()))),
-    )
-    answer = json.loads(text)
-    return Result(
-        verdict=answer["verdict"],
-        explanation=explanation.rstrip(),
-        witness=answer["witness"] and _witness(Graph(problem.graph()), answer["witness"]),
-        arithmetic=answer["arithmetic"],
-        progress=Progress(answer["proved_share"], answer["domains"], answer["seconds"]),
-        runtimes=answer["runtimes"],
-        suspect=answer["suspect"] and _witness(Graph(problem.graph()), answer["suspect"]),
-    )
+        region = around._core(core)
+        return interruptible(lambda _: _core.Problem.of_robustness(core, region, label))
+
+    problem = _pose_question(query, unsafe, label, partial(pose, model), pose_robustness)
+    return _result(problem, lambda control: problem.verify(limits.options(control), limits.spent(), proof), on_progress)
+
+
+class Verifier:
+    """A model that is prepared once, for any number of queries from any number of threads.
+
+    Open dimensions are fixed as `query` needs them, or to 1. If that query is VNN-LIB 2.0, all must declare the same
+    tensors as it does. The witnesses of a `Network` have one flat "input" and one "output".
+    """
+
+    def __init__(self, model: Models | Network, query: Query | Path | None = None) -> None:
+        if isinstance(model, Network):
+            self._core = interruptible(lambda _: _core.Verifier.of_network(model._core))
+        elif query is None:
+            core = _one_model(model)
+            self._core = interruptible(lambda _: _core.Verifier.of_model(core))
+        else:
+            loaded = model if isinstance(model, Mapping) else as_model(model)
+            scaled = None if isinstance(loaded, Mapping) else loaded._core
+            self._core = _core.Verifier.of_problem(pose(loaded, query), scaled)
+        self.network = Network(self._core.network())
+
+    def verify(
+        self,
+        query: Question,
+        unsafe: Unsafe = None,
+        *,
+        label: int | None = None,
+        timeout: float | None = None,
+        arithmetic: Arithmetic | None = None,
+        runtime: Runtime | None = None,
+        float32_witness: bool = False,
+        memory: int | None = None,
+        threads: int = 0,
+        proof: Path | None = None,
+        on_progress: Callable[[Progress], None] | None = None,
+    ) -> Result:
+        """As the function `verify`. For the top class, the model's outputs must be the scores."""
+        limits = Limits(timeout, arithmetic, memory, threads, runtime, float32_witness)
+        return self._decide(query, unsafe, label, limits, proof, on_progress)
+
+    def attack(
+        self,
+        query: Question,
+        unsafe: Unsafe = None,
+        *,
+        label: int | None = None,
+        restarts: int = 64,
+        steps: int = 60,
+        seed: int = 0,
+        timeout: float | None = None,
+        arithmetic: Arithmetic | None = None,
+        runtime: Runtime | None = None,
+        float32_witness: bool = False,
+    ) -> Witness | None:
+        """Looks for a counterexample by projected gradient descent, and replays it. Finding none proves nothing.
+
+        Each case gets `restarts` descents of `steps` steps: one from the centre, and the rest at random.
+        """
+        limits = Limits(timeout, arithmetic, None, 1, runtime, float32_witness)
+        require_not_negative(restarts=restarts, steps=steps, seed=seed)
+        problem = self._pose(query, unsafe, label)
+        text = interruptible(lambda control: self._core.attack(problem, restarts, steps, seed, limits.options(control)))
+        return _witness(problem, json.loads(text)["witness"])
+
+    def replay(
+        self,
+        inputs: ArrayLike,
+        query: Question,
+        unsafe: Unsafe = None,
+        *,
+        label: int | None = None,
+        arithmetic: Arithmetic | None = None,
+        runtime: Runtime | None = None,
+        float32_witness: bool = False,
+    ) -> Witness | None:
+        """Whether the model has the bad behaviour at a point: all of its inputs, flattened and joined in order.
+
+        The point is first moved to the nearest values of the inputs' types in each region.
+        """
+        limits = Limits(None, arithmetic, None, 1, runtime, float32_witness)
+        problem = self._pose(query, unsafe, label)
+        text = interruptible(lambda control: self._core.replay(problem, flat(inputs), limits.options(control)))
+        return _witness(problem, json.loads(text)["witness"])
+
+    def _decide(
+        self,
+        query: Question,
+        unsafe: Unsafe,
+        label: int | None,
+        limits: Limits,
+        proof: Path | None,
+        on_progress: Callable[[Progress], None] | None,
+    ) -> Result:
+        problem = self._pose(query, unsafe, label)
+        return _result(
+            problem,
+            lambda control: self._core.verify(problem, limits.options(control), limits.spent(), proof),
+            on_progress,
+        )
+
+    def _pose(self, query: Question, unsafe: Unsafe, label: int | None) -> _core.Problem:
+        core = self._core
+
+        def pose_region(question: Question) -> _core.Problem:
+            if isinstance(question, Around | Box):
+                return core.within(question._core(core.model()))
+            return core.of_query(as_query(question)._core)
+
+        return _pose_question(
+            query, unsafe, label, pose_region, lambda around: core.of_robustness(around._core(core.model()), label)
+        )
 
 
 def bounds(
     model: Models,
     region: Question,
     *,
-    method: Literal["interval", "crown", "alpha"] = "crown",
+    method: BoundMethod = "crown",
     all_values: bool = False,
     arithmetic: Arithmetic | None = None,
     runtime: Runtime | None = None,
@@ -195,14 +295,63 @@ def _one_model(model: Models) -> _core.Model:
     return as_function(model)
 
 
-def _witness(graph: Graph, found: dict[str, Any]) -> Witness:
+def _pose_question(
+    query: Question,
+    unsafe: Unsafe,
+    label: int | None,
+    pose_region: Callable[[Question], _core.Problem],
+    pose_robustness: Callable[[Around], _core.Problem],
+) -> _core.Problem:
+    require_not_negative(label=label)
+    if isinstance(query, Around) and unsafe is None:
+        return pose_robustness(query)
+    if label is not None:
+        raise UsageError("a label goes with Around, and without `unsafe`")
+    if isinstance(query, Box | Around) == (unsafe is None):
+        raise UsageError("a Box needs `unsafe`, and a VNN-LIB query takes none")
+    problem = pose_region(query)
+    if unsafe is not None:
+        cases = [unsafe] if isinstance(unsafe, Constraints) else list(unsafe)
+        if not cases:
+            raise UsageError("`unsafe` is empty, so there is nothing to look for")
+        problem.set_cases([case._rows() for case in cases])
+    return problem
+
+
+def _result(
+    problem: _core.Problem,
+    search: Callable[[_core.Control], tuple[str, str, str]],
+    on_progress: Callable[[Progress], None] | None,
+) -> Result:
+    if problem.is_vacuous():
+        warnings.warn("the query is vacuous: its bounds contradict each other", ModelWarning, 3)
+    text, explanation, why_no_proof = interruptible(
+        search, on_progress and (lambda control: on_progress(Progress(*control.progress())))
+    )
+    answer = json.loads(text)
+    return Result(
+        verdict=answer["verdict"],
+        explanation=explanation.rstrip(),
+        witness=_witness(problem, answer["witness"]),
+        arithmetic=answer["arithmetic"],
+        progress=Progress(answer["proved_share"], answer["domains"], answer["seconds"]),
+        runtimes=answer["runtimes"],
+        suspect=_witness(problem, answer["suspect"]),
+        why_no_proof=why_no_proof or None,
+    )
+
+
+def _witness(problem: _core.Problem, found: dict[str, Any] | None) -> Witness | None:
+    if found is None:
+        return None
+    graph = Graph(problem.graph())
     inputs, outputs = typed_arrays(graph.inputs, found["inputs"]), typed_arrays(graph.outputs, found["outputs"])
-    return Witness(inputs, outputs, found["holds_in_float64"])
+    return Witness(inputs, outputs, found["holds_in_float64"], found["nearest_inputs"])
 
 
-def typed_arrays(values: dict[str, Value], flat: dict[str, list[Any]]) -> dict[str, NDArray[Any]]:
+def typed_arrays(values: dict[str, Value], found: dict[str, list[Any]]) -> dict[str, NDArray[Any]]:
     def shaped(value: Value, elements: list[Any]) -> NDArray[Any]:
         shape = [extent if isinstance(extent, int) else -1 for extent in value.shape or ()]
         return np.array(elements, np.float64).astype(dtype_of(value.dtype or "float64")).reshape(shape)
 
-    return {name: shaped(values[name], elements) for name, elements in flat.items()}
+    return {name: shaped(values[name], elements) for name, elements in found.items()}

@@ -47,6 +47,23 @@ Problem pose_in(const Model& model, const auto& region, const LowerOptions& opti
   return problem;
 }
 
+Query query_in(Model model, const Problem& posed, const auto& region) {
+  model.graph = posed.graph;
+  return box_query(fit_box(model, region).box, posed.network.output_size());
+}
+
+/// For a problem whose outputs are the scores, and whose query is the neighbourhood.
+Robustness ask_for_top_class(const Model& model, Problem problem, const Neighbourhood& around,
+                             std::optional<std::size_t> label) {
+  require_one_list_of_scores(problem.graph);
+  CodeScales scales = is_float(around.centre.element_type()) ? input_scales(model) : CodeScales();
+  const std::vector<double> centre = verifier::Units(problem.graph, scales, true).encode(around.centre.to_reals());
+  const std::vector<double> scores = problem.network.evaluate(centre)[problem.network.output()];
+  const std::size_t top = top_class(scores);
+  problem.query = robustness_query(std::move(problem.query.regions.front().box), scores.size(), label.value_or(top));
+  return {.problem = std::move(problem), .top_class = top, .scales = std::move(scales)};
+}
+
 }  // namespace
 
 Model as_function(Model model) {
@@ -97,6 +114,10 @@ Problem pose(std::span<const Graph> models, Query query, const LowerOptions& opt
   return {.graph = fitted, .network = lower(fitted, options), .query = std::move(query)};
 }
 
+VerifyResult verify(const Problem& problem, const VerifyOptions& options) {
+  return verify(problem.graph, problem.network, problem.query, options);
+}
+
 Problem pose_within(const Model& model, const InputRange& range, const LowerOptions& options) {
   return pose_in(model, range, options);
 }
@@ -123,17 +144,29 @@ Robustness pose_robustness(const Model& model, const Neighbourhood& around, std:
     problem.graph = *scoring;
     problem.network = lower(*scoring);
   }
-  require_one_list_of_scores(problem.graph);
-  CodeScales scales = is_float(around.centre.element_type()) ? input_scales(model) : CodeScales();
-  const std::vector<double> centre = verifier::Units(problem.graph, scales, true).encode(around.centre.to_reals());
-  const std::vector<double> scores = problem.network.evaluate(centre)[problem.network.output()];
-  const std::size_t top = top_class(scores);
-  problem.query = robustness_query(std::move(problem.query.regions.front().box), scores.size(), label.value_or(top));
-  return {.problem = std::move(problem), .top_class = top, .scales = std::move(scales)};
+  return ask_for_top_class(model, std::move(problem), around, label);
 }
 
 Robustness pose_robustness(const Graph& graph, const Neighbourhood& around, std::optional<std::size_t> label) {
   return pose_robustness(Model{.graph = graph}, around, label);
+}
+
+Query query_within(const Model& model, const Problem& posed, const InputRange& range) {
+  return query_in(model, posed, range);
+}
+
+Query query_within(const Model& model, const Problem& posed, const ShapedBox& box) {
+  return query_in(model, posed, box);
+}
+
+Query query_within(const Model& model, const Problem& posed, const Neighbourhood& around) {
+  return query_in(model, posed, around);
+}
+
+Query robustness_query(const Model& model, const Problem& posed, const Neighbourhood& around,
+                       std::optional<std::size_t> label) {
+  Problem problem{.graph = posed.graph, .network = posed.network, .query = query_in(model, posed, around)};
+  return ask_for_top_class(model, std::move(problem), around, label).problem.query;
 }
 
 }  // namespace nir

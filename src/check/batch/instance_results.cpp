@@ -7,6 +7,7 @@
 
 #include "src/check/batch/instance_files.hpp"
 #include "src/check/batch/journal.hpp"
+#include "src/verify/tasks/options.hpp"
 
 namespace nir {
 namespace {
@@ -43,7 +44,7 @@ std::string options_text(const InstanceOptions& options) {
   const std::optional<Arithmetic> arithmetic = options.search.arithmetic;
   std::string text = fmt::format("{} arithmetic", arithmetic ? to_string(*arithmetic) : "declared");
   if (options.search.runtime) text += fmt::format(", runtime {}", to_string(*options.search.runtime));
-  if (options.search.require_float64) text += ", witnesses in float64";
+  if (verifier::requires_float64(options.search)) text += ", witnesses in float64";
   if (options.search.require_float32_query) text += ", witnesses in float32";
   for (const auto& [name, size] : options.shapes.dims) text += fmt::format(", {}={}", name, size);
   for (const auto& [name, extents] : options.shapes.inputs) text += fmt::format(", {}={}", name, to_string(extents));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <nir/problem.hpp>
 
 #include "src/cli/console.hpp"
 
@@ -34,11 +35,10 @@ Option runtime_option(std::string& name, std::string_view help) {
 
 VerifyOptions SearchOptions::for_library(const Stopwatch& stopwatch) const {
   VerifyOptions options{.threads = static_cast<unsigned>(threads),
+                        .arithmetic = arithmetic_named(arithmetic),
                         .runtime = runtime_named(runtime),
-                        .require_float64 = arithmetic == "real",
                         .require_float32_query = float32_witness,
                         .stop = stop};
-  if (!arithmetic.empty()) options.arithmetic = arithmetic == "real" ? Arithmetic::real : Arithmetic::float32;
   if (memory.bytes > 0) options.memory = memory.bytes;
   if (timeout) options.timeout = std::max(Seconds(*timeout) - stopwatch.elapsed(), Seconds::zero());
   return options;

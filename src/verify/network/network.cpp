@@ -12,6 +12,7 @@
 
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/curves.hpp"
+#include "src/verify/network/well_formed.hpp"
 
 namespace nir {
 namespace {
@@ -35,7 +36,16 @@ std::size_t columns_of(const ConvolutionMap& map) {
   return map.batch * map.input_channels * map.height.input * map.width.input;
 }
 
+/// So that sizes and positions cannot wrap around.
+void require_small_product(std::initializer_list<std::size_t> factors) {
+  constexpr double limit = 0x1p60;
+  double product = 1;
+  for (const std::size_t factor : factors) product *= static_cast<double>(std::max<std::size_t>(factor, 1));
+  require(product < limit, "a map is too large");
+}
+
 void check(const DenseMap& map) {
+  require_small_product({map.rows, map.columns});
   require_count("a dense map's number of weights", map.weights.size(), map.rows * map.columns);
 }
 
@@ -49,7 +59,18 @@ void check(const SparseMap& map) {
 void check(const ConvolutionMap& map) {
   require(map.groups > 0 && map.input_channels % map.groups == 0 && map.output_channels % map.groups == 0,
           "a convolution's groups must divide its channels");
-  require(map.height.spread > 0 && map.width.spread > 0, "a convolution's spread must be at least one");
+  for (const ConvolutionMap::Axis& axis : {map.height, map.width}) {
+    require(axis.spread > 0, "a convolution's spread must be at least one");
+    require(axis.kernel > 0 && axis.stride > 0 && axis.dilation > 0,
+            "a convolution's kernel, stride and dilation must be at least one");
+    require_small_product({axis.input, axis.spread});
+    require_small_product({axis.output, axis.stride});
+    require_small_product({axis.kernel, axis.dilation});
+    require_small_product({axis.padding});
+  }
+  require_small_product({map.batch, map.input_channels, map.height.input, map.width.input});
+  require_small_product({map.batch, map.output_channels, map.height.output, map.width.output});
+  require_small_product({map.output_channels, map.input_channels, map.height.kernel, map.width.kernel});
   require_count("a convolution's number of weights", map.weights.size(),
                 map.output_channels * (map.input_channels / map.groups) * map.height.kernel * map.width.kernel);
 }
@@ -111,6 +132,29 @@ void check(std::span<const LayerElement> places, std::span<const Layer> layers) 
 
 }  // namespace
 
+void require_well_formed(const LinearMap& map) {
+  std::visit([](const auto& kind) { check(kind); }, map);
+}
+
+void require_parameters(const layer::Activation& activation, std::size_t size) {
+  const CurveRule& rule = rule_of(activation.curve);
+  require_count(fmt::format("the number of parameters of {}", rule.name), activation.parameters.size(),
+                rule.parameter_count * size);
+}
+
+void require_ranges(const Box& box, std::size_t size, std::string_view thing) {
+  if (box.lower.size() != size || box.upper.size() != size) {
+    throw Error(Failure::usage, "query-mismatch",
+                fmt::format("the box has {} lower and {} upper bounds, but there are {} {}s", box.lower.size(),
+                            box.upper.size(), size, thing));
+  }
+  for (std::size_t i = 0; i < size; ++i) {
+    if (box.lower[i] <= box.upper[i]) continue;
+    throw Error(Failure::usage, "empty-box",
+                fmt::format("{} {} has no value from {} to {}", thing, i, box.lower[i], box.upper[i]));
+  }
+}
+
 SparseMap SparseMap::diagonal(std::span<const double> weights) {
   SparseMap map{.columns = weights.size()};
   for (const double weight : weights) {
@@ -164,7 +208,7 @@ LayerId Network::append(Layer layer) {
 LayerId Network::add(std::size_t size, layer::Affine affine) {
   for (const auto& term : affine.terms) {
     require(term.source < layers().size(), "a layer's source must come before it");
-    std::visit([](const auto& kind) { check(kind); }, term.map);
+    require_well_formed(term.map);
     require_count("a map's number of rows", row_count(term.map), size);
     require_count("a map's number of columns", column_count(term.map), layers()[term.source].size);
   }
@@ -183,9 +227,7 @@ LayerId Network::add(std::size_t size, layer::Affine affine) {
 LayerId Network::add(layer::Activation activation) {
   require(activation.source < layers().size(), "a layer's source must come before it");
   const std::size_t size = layers()[activation.source].size;
-  const CurveRule& rule = rule_of(activation.curve);
-  require_count(fmt::format("the number of parameters of {}", rule.name), activation.parameters.size(),
-                rule.parameter_count * size);
+  require_parameters(activation, size);
   return append({.size = size, .operation = std::move(activation)});
 }
 

@@ -10,6 +10,7 @@
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/search/search.hpp"
 #include "src/verify/tasks/cross_check.hpp"
+#include "src/verify/tasks/options.hpp"
 #include "src/verify/tasks/single_point.hpp"
 #include "src/verify/tasks/verify_graph.hpp"
 
@@ -133,7 +134,7 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
 namespace nir {
 
 VerifyResult verify(const Graph& graph, const Network& network, const Query& query, const VerifyOptions& options) {
-  const verifier::Deadline deadline(options);
+  const verifier::Deadline deadline(verifier::with_implied_options(options));
   passes::require_same_order(query, graph);
   const verifier::PreparedModel model(graph, network);
   return model.verify(query, deadline.rest());

@@ -4,7 +4,10 @@
 #include <nir/diagnostic.hpp>
 #include <nir/verify.hpp>
 
+#include "src/verify/resources/deadline.hpp"
 #include "src/verify/search/search.hpp"
+#include "src/verify/tasks/options.hpp"
+#include "src/verify/tasks/prepared_network.hpp"
 
 namespace nir {
 
@@ -26,19 +29,22 @@ void VerifyResult::add_work_of(const VerifyResult& other) {
   bounding_seconds += other.bounding_seconds;
 }
 
-VerifyResult verify(const Network& network, const Query& query, const VerifyOptions& options) {
-  const verifier::Runnable model{
-      .input_types = std::vector(network.input_size(), ElementType::float64),
-      .run = [&](std::span<const double> inputs) { return network.evaluate(inputs)[network.output()]; }};
-  if (options.arithmetic == Arithmetic::float32 && network.arithmetic() != Arithmetic::float32) {
+VerifyResult verifier::PreparedNetwork::verify(const Query& query, const VerifyOptions& options) const {
+  if (options.arithmetic == Arithmetic::float32 && network_.arithmetic() != Arithmetic::float32) {
     throw Error(Failure::usage, "unsupported-arithmetic",
                 "a proof for float32 needs the model, or a network that was lowered for float32");
   }
   VerifyOptions own = options;
-  own.arithmetic = network.arithmetic();
-  VerifyResult result = verifier::search(network, model, query, own);
-  result.arithmetic = network.arithmetic();
+  own.arithmetic = network_.arithmetic();
+  VerifyResult result = search({.query = query, .network = network_, .fused = fused_}, runnable(), own);
+  result.arithmetic = network_.arithmetic();
   return result;
+}
+
+VerifyResult verify(const Network& network, const Query& query, const VerifyOptions& options) {
+  const verifier::Deadline deadline(verifier::with_implied_options(options));
+  const verifier::PreparedNetwork prepared(network);
+  return prepared.verify(query, deadline.rest());
 }
 
 }  // namespace nir

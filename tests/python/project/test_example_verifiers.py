@@ -1,4 +1,6 @@
-"""The examples that take nir as a front end, on seeded networks: the zonotope is sound, and z3 agrees with nir."""
+"""The examples that take nir as a front end, on seeded networks: the zonotope is sound, and the rest match nir."""
+
+import re
 
 import numpy as np
 import onnxruntime
@@ -62,6 +64,32 @@ def test_z3_agrees_with_nir(program, nir, tmp_path, body, seed):
         assert str(solver.check()) == verdict
         verdicts.add(verdict)
     assert verdicts == {"sat", "unsat"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "body", [*NETWORKS, NETWORKS[0].replace("Relu", "Tanh")], ids=["chain", "residual", "max", "tanh"]
+)
+def test_the_branch_and_bound_agrees_with_nir(program, nir, tmp_path, body, seed):
+    model, outputs, query = problem(tmp_path, body, seed)
+    verdicts = set()
+    for margin in (-0.01, 0.02, 1):
+        threshold = round(float(outputs[:, 0].max()) + margin, 6)
+        path = query(f"(>= Y_0 {threshold:.6f})")
+        verdict, _, witness = program("branch_and_bound")(model, path).stdout.partition("\n")
+        assert verdict == nir.json("verify", model, path, "--arithmetic", "real")["verdict"]
+        verdicts.add(verdict)
+        if verdict == "sat":
+            point = np.float32([re.findall(r"X_\d ([^)]+)", witness)])
+            assert onnxruntime.InferenceSession(model).run(None, {"x": point})[0][0, 0] >= threshold - 1e-5
+    assert verdicts == {"sat", "unsat"}
+
+
+@pytest.mark.parametrize("name", ["stops_when_hot", "stops_past_the_limit", "stops_at_the_limit"])
+def test_the_branch_and_bound_decides_the_example_queries(program, nir, root, classifier, name):
+    query = root / f"models/{name}.vnnlib"
+    verdict = program("branch_and_bound")(classifier, query).stdout.split()[0]
+    assert verdict == nir.json("verify", classifier, query)["verdict"]
 
 
 @pytest.mark.parametrize("example", ["zonotope", "smtlib"])

@@ -24,6 +24,7 @@
 #include "src/verify/tasks/compare/claims.hpp"
 #include "src/verify/tasks/compare/comparison_state.hpp"
 #include "src/verify/tasks/compare/halving.hpp"
+#include "src/verify/tasks/options.hpp"
 #include "src/verify/tasks/prepared_model.hpp"
 
 namespace nir::verifier {
@@ -213,7 +214,7 @@ Verdict work_on(ComparisonState& state) {
 
 Comparison compare_graphs(const Graph& first, const Graph& second, const Query& region, const CompareOptions& options) {
   require_region(first, region);
-  const Deadline deadline(options.search);
+  const Deadline deadline(with_implied_options(options.search));
   std::optional<Diagnostic> lost;
   for (const Graph* graph : {&first, &second}) {
     if (!lost && !options.search.arithmetic) lost = lost_precision(*graph, region, deadline.rest());

@@ -12,6 +12,7 @@
 #include "src/verify/resources/time_slices.hpp"
 #include "src/verify/search/bracket.hpp"
 #include "src/verify/search/search.hpp"
+#include "src/verify/tasks/options.hpp"
 #include "src/verify/tasks/prepared_model.hpp"
 #include "src/verify/tasks/robustness/joint_attack.hpp"
 #include "src/verify/tasks/robustness/units.hpp"
@@ -48,7 +49,7 @@ class PointVerifier {
   PointVerifier(const Graph& graph, const Network& network, std::span<const LabelledPoint> points,
                 const RobustnessOptions& options)
       : options_(options),
-        deadline_(options.search),
+        deadline_(with_implied_options(options.search)),
         model_(graph, network),
         prepared_(model_.replayed(options.search)),
         units_(graph, options.scales, true),
@@ -166,7 +167,7 @@ class PointVerifier {
   }
 
   void accept(std::size_t index, const std::optional<Witness>& witness) {
-    if (!witness || (options_.search.require_float64 && !witness->holds_in_float64)) return;
+    if (!witness || (requires_float64(options_.search) && !witness->holds_in_float64)) return;
     record(index, *witness);
     results_[index].finished = true;
     publish(index);
