@@ -50,7 +50,7 @@ class NetworkBuilder:
     ) -> int:
         """Of one image `[channels, *input]`, padded on both sides, as in PyTorch. The bias is by output channel."""
         kernels = _kernels(weights)
-        strides, paddings, dilations = ((n, n) if isinstance(n, int) else n for n in (stride, padding, dilation))
+        strides, paddings, dilations = map(_pair, (stride, padding, dilation))
         if min(strides) < 1:
             raise UsageError(f"the stride must be at least 1, not {stride}")
         axes = zip(input, kernels.shape[2:], strides, paddings, dilations, strict=True)
@@ -85,6 +85,11 @@ class NetworkBuilder:
     def _added(self, position: int, size: int) -> int:
         self._sizes.append(size)
         return position
+
+
+def _pair(numbers: int | Pair) -> Pair:
+    height, width = np.broadcast_to(numbers, 2).tolist()
+    return height, width
 
 
 def _kernels(weights: ArrayLike) -> Reals:

@@ -56,6 +56,12 @@ TEST(Verifier, ChecksTheLoweringOnlyOnce) {
   EXPECT_EQ(verifier.verify(problem.query).verdict, Verdict::unsat);
 }
 
+TEST(Verifier, DoesNotSpendThatCheckOnAVacuousQuery) {
+  const Verifier verifier(Problem{.graph = scaling(2), .network = lower(scaling(3))});
+  EXPECT_EQ(verifier.verify(of_one_input("(>= X_0 1) (<= X_0 0) (>= Y_0 9)")).verdict, Verdict::unsat);
+  EXPECT_THROW(verifier.verify(of_one_input("(>= X_0 1) (<= X_0 2) (>= Y_0 9)")), Error);
+}
+
 TEST(Verifier, RefusesAQueryAboutOtherTensors) {
   const Verifier plain(classifier());
   EXPECT_THAT([&] { plain.verify(query_of("hotter_still_stops")); },

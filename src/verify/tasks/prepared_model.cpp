@@ -28,6 +28,7 @@ const FusedNetwork& PreparedGraph::fused() const {
 Runnable PreparedGraph::runnable() const { return verifier::runnable(graph_, network_); }
 
 void PreparedGraph::check_lowering(const Query& query, const std::stop_token& stop) const {
+  if (query.regions.empty() || stop.stop_requested()) return;  // That leaves the check to the next query.
   std::call_once(is_checked_, [&] { cross_check(graph_, network_, query, stop); });
 }
 

@@ -64,7 +64,7 @@ def test_a_curve_has_values_derivatives_and_sound_lines(curve, parameters, oracl
     ("options", "attributes"),
     [
         ({}, ""),
-        ({"stride": 2, "padding": (1, 2)}, "<strides = [2, 2], pads = [1, 2, 1, 2]>"),
+        ({"stride": np.int64(2), "padding": (1, 2)}, "<strides = [2, 2], pads = [1, 2, 1, 2]>"),
         ({"dilation": (2, 1), "groups": 2}, "<dilations = [2, 1], group = 2>"),
     ],
 )
