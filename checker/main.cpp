@@ -14,7 +14,7 @@
 #include "checker/check.hpp"
 #include "src/io/shape_choices.hpp"
 #include "src/io/stream.hpp"
-#include "src/verify/reduce/over_reals.hpp"
+#include "src/verify/tasks/over_reals.hpp"
 
 namespace nir::recheck {
 namespace {
@@ -35,8 +35,8 @@ int recheck(const Arguments& arguments) {
   const std::vector<Graph> models =
       load_as_functions(model_paths(query, arguments.model),
                         {.shapes = io::parse_shape_choices(arguments.dims, arguments.shapes)}, [](const Diagnostic&) {});
-  Problem posed = pose(models, std::move(query));
-  const auto [network, claim] = verifier::reduce_over_reals(posed.graph, std::move(posed.network), std::move(posed.query));
+  const Problem posed = pose(models, std::move(query));
+  const auto [network, claim] = verifier::reduce_over_reals(posed.graph, posed.network, posed.query);
   try {
     Reader proof(file);
     const std::uint64_t domains = check(network, claim, proof);

@@ -57,7 +57,7 @@ struct VerifyOptions {
   std::size_t memory = default_memory();
   /// What a proof must cover. By default that is float32 if the query declares a float type, and else the reals, but
   /// only for a model whose rounding stays ordinary noise. For a quantized model it is `Arithmetic::quantized` at
-  /// least.
+  /// least. `Arithmetic::real` implies `require_float64`.
   std::optional<Arithmetic> arithmetic;
   /// The one runtime that the verdict is about. By default a proof covers all of the model's, and a counterexample is
   /// one for the reference.

@@ -61,7 +61,8 @@ Verdict verdict_on(const Network& network, std::uint32_t other, double threshold
   const Query query = conjunction_over(cube(network.input_size()), constraints);
   // A search that cannot end has long passed the maximum when it is cut short.
   const auto timeout = replays_fail ? std::chrono::milliseconds(40) : std::chrono::milliseconds(60'000);
-  return verifier::solve(network, model, query, {.timeout = timeout, .threads = 2}).verdict;
+  const verifier::FusedNetwork fused = verifier::fuse(network);
+  return verifier::solve({.query = query, .network = network, .fused = fused}, model, {.timeout = timeout, .threads = 2}).verdict;
 }
 
 // The attack often ends a search before a proof could go wrong. Where no replay succeeds, only a wrong proof can.

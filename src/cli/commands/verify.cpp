@@ -92,8 +92,13 @@ class Verify final : public Command {
   OutputFile query_beside_proof() const { return {{".vnnlib"}, proof_.path + ".vnnlib"}; }
 
   Problem load_robustness() const {
-    Problem problem = region_.pose_robustness(shapes_.load_as_function(first_path_), label_);
+    const Model model = shapes_.load_as_function(first_path_);
+    Problem problem = region_.pose_robustness(model, label_);
     if (proof_.is_given()) {
+      const auto type_of = [](const Graph& graph) { return graph.type(graph.outputs().front().value).element; };
+      if (type_of(model.graph) != type_of(problem.graph)) {
+        reject_usage("--proof with --around needs a model whose outputs are scores; for one that ends in ArgMax, give a QUERY");
+      }
       query_beside_proof().check("--proof", {&first_path_, 1});
       problem.query = parse_query(format_query(problem.query));  // The proof is about the query as the checker reads it.
     }

@@ -15,6 +15,9 @@ namespace {
 
 constexpr std::size_t most_splits = 64;
 
+/// The exact arithmetic that may go into checking one counterexample.
+constexpr std::int64_t operations_to_confirm = 400'000;
+
 using Point = std::vector<double>;
 
 /// Its system has the case's constraints, then the cuts, then the signs of split neurons.
@@ -178,6 +181,14 @@ bool fails_in_reals(const Problem& problem, const Candidate& candidate, WorkBudg
   const Case& conjunction = problem.query.regions[candidate.region].cases[candidate.case_index];
   if (!std::ranges::all_of(conjunction, clearly_met)) decide_exactly(point, budget);
   return point.proved();
+}
+
+bool rests_on_rounding(const Problem& problem, Candidate candidate, const Witness& witness, std::stop_token stop) {
+  if (!witness.holds_in_float64) return true;
+  if (!witness.nearest_inputs.empty() || !problem.query.products.empty()) return false;
+  candidate.inputs = witness.inputs;
+  WorkBudget budget{.operations = operations_to_confirm, .stop = std::move(stop)};
+  return fails_in_reals(problem, candidate, budget);
 }
 
 }  // namespace nir::verifier

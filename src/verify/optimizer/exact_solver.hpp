@@ -22,4 +22,7 @@ ExactOutcome decide_exactly(Subproblem& subproblem, WorkBudget& budget);
 /// Whether a point of its region is proved to be no counterexample in real arithmetic, whatever floats make of it.
 bool fails_in_reals(const Problem& problem, const Candidate& candidate, WorkBudget& budget);
 
+/// Whether a witness of the candidate's case is one only through the model's rounding.
+bool rests_on_rounding(const Problem& problem, Candidate candidate, const Witness& witness, std::stop_token stop);
+
 }  // namespace nir::verifier

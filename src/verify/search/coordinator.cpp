@@ -11,9 +11,6 @@ namespace {
 /// How long a worker waits for a task before it does something else.
 constexpr auto longest_wait = std::chrono::microseconds(500);
 
-/// The exact arithmetic that may go into checking one counterexample.
-constexpr std::int64_t operations_to_confirm = 200'000;
-
 }  // namespace
 
 Coordinator::Coordinator(Ledger& ledger, const Runnable& model, const VerifyOptions& options)
@@ -77,18 +74,11 @@ Prospect Coordinator::prospect(Method method) const {
   return pool.has_given_up() ? Prospect::counterexample : Prospect::proof;
 }
 
-bool Coordinator::rests_on_rounding(Candidate candidate, const Witness& witness) const {
-  if (!witness.holds_in_float64) return true;
-  candidate.inputs = witness.inputs;
-  WorkBudget budget{.operations = operations_to_confirm, .stop = stop_token()};
-  return witness.nearest_inputs.empty() && fails_in_reals(problem_, candidate, budget);
-}
-
 void Coordinator::propose(const Candidate& candidate, Origin origin) {
   const std::scoped_lock one_at_a_time(replay_mutex_);
   if (stop_.stop_requested()) return;
   std::optional<Witness> witness = replay(problem_, model_, candidate, origin);
-  if (!witness || (options_.require_float64 && rests_on_rounding(candidate, *witness))) return;
+  if (!witness || (options_.require_float64 && rests_on_rounding(problem_, candidate, *witness, stop_token()))) return;
   const bool best_kind = witness->holds_in_float64 || problem_.fused.rounds;
   {
     const std::scoped_lock lock(mutex_);

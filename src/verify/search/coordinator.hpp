@@ -60,7 +60,6 @@ class Coordinator {
 
  private:
   TaskPool& pool_of(Method method) { return pools_[std::to_underlying(method)]; }
-  bool rests_on_rounding(Candidate candidate, const Witness& witness) const;
 
   const Problem& problem_;
   const Runnable& model_;

@@ -18,27 +18,15 @@
 #include "src/verify/optimizer/alpha_crown.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/tasks/undefined.hpp"
+#include "src/verify/network/well_formed.hpp"
 
 namespace nir::verifier {
 namespace {
 
 constexpr dual::OptimizerSettings settings{.steps = 16, .first_learning_rate = 0.5F, .last_learning_rate = 0.1F};
 
-void check_fit(const Box& inputs, std::size_t size) {
-  if (inputs.lower.size() != size || inputs.upper.size() != size) {
-    throw Error(Failure::usage, "query-mismatch",
-                fmt::format("the box has {} lower and {} upper bounds, but the model has {} inputs",
-                            inputs.lower.size(), inputs.upper.size(), size));
-  }
-  for (std::size_t i = 0; i < size; ++i) {
-    if (inputs.lower[i] <= inputs.upper[i]) continue;
-    throw Error(Failure::usage, "empty-box",
-                fmt::format("input {} has no value from {} to {}", i, inputs.lower[i], inputs.upper[i]));
-  }
-}
-
 Box bound_neurons(const Network& unfused, const FusedNetwork& network, const Box& inputs, const BoundsOptions& options) {
-  check_fit(inputs, network.input_size());
+  require_ranges(inputs, network.input_size(), "input");
   const auto wanted = [&](std::size_t layer, std::span<const Neuron> unstable) {
     if (!options.all_layers && layer + 1 < network.layers.size()) return std::ranges::to<std::vector>(unstable);
     return std::ranges::to<std::vector>(std::views::iota(Neuron{0}, static_cast<Neuron>(network.layers[layer].size)));

@@ -9,7 +9,7 @@
 #include "src/verify/attack/runnable.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/tasks/solve.hpp"
-#include "src/verify/tasks/cross_check.hpp"
+#include "src/verify/tasks/options.hpp"
 #include "src/verify/tasks/single_point.hpp"
 #include "src/verify/tasks/verify_graph.hpp"
 #include "src/verify/proof/verdict.hpp"
@@ -18,23 +18,6 @@ namespace nir::verifier {
 
 std::vector<Runtime> runtimes_to_cover(const Graph& graph, std::optional<Runtime> asked) {
   return asked ? std::vector{*asked} : runtimes_for(graph);
-}
-
-const FusedNetwork& PreparedGraph::fused() const {
-  std::call_once(is_fused_, [this] { fused_ = fuse(network_); });
-  return fused_;
-}
-
-Runnable PreparedGraph::runnable() const { return verifier::runnable(graph_, network_); }
-
-void PreparedGraph::check_lowering(const Query& query, const std::stop_token& stop) const {
-  std::call_once(is_checked_, [&] { cross_check(graph_, network_, query, stop); });
-}
-
-VerifyResult PreparedGraph::verify(const Query& query, const VerifyOptions& options) const {
-  const Deadline deadline(options);
-  check_lowering(query, options.stop);
-  return verify_graph(graph_, {.query = query, .network = network_, .fused = fused()}, deadline.rest());
 }
 
 const runtime::Execution& PreparedModel::execution_of(Runtime runtime) const {
@@ -140,7 +123,7 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
 namespace nir {
 
 VerifyResult verify(const Graph& graph, const Network& network, const Query& query, const VerifyOptions& options) {
-  const verifier::Deadline deadline(options);
+  const verifier::Deadline deadline(verifier::with_implied_options(options));
   passes::require_same_order(query, graph);
   const verifier::PreparedModel model(graph, network);
   return model.verify(query, deadline.rest());

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "src/verify/proof/verdict.hpp"
-#include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {
 
@@ -17,12 +16,6 @@ VerifyResult solve(const Problem& problem, const Runnable& model, const VerifyOp
   }
   Ledger ledger(problem, options, std::move(oracle));
   return ledger.conclude(search(ledger, model, options, maker));
-}
-
-VerifyResult solve(const Network& network, const Runnable& model, const Query& query, const VerifyOptions& options) {
-  const Deadline deadline(options);
-  const FusedNetwork fused = fuse(network);
-  return solve({.query = query, .network = network, .fused = fused}, model, deadline.rest());
 }
 
 void account_for_proof(VerifyResult& result, const VerifyOptions& options) {

@@ -5,6 +5,9 @@
 #include <nir/verify.hpp>
 
 #include "src/verify/tasks/solve.hpp"
+#include "src/verify/resources/deadline.hpp"
+#include "src/verify/tasks/options.hpp"
+#include "src/verify/tasks/prepared_network.hpp"
 
 namespace nir {
 
@@ -26,20 +29,23 @@ void VerifyResult::add_work_of(const VerifyResult& other) {
   bounding_seconds += other.bounding_seconds;
 }
 
-VerifyResult verify(const Network& network, const Query& query, const VerifyOptions& options) {
-  const verifier::Runnable model{
-      .input_types = std::vector(network.input_size(), ElementType::float64),
-      .run = [&](std::span<const double> inputs) { return network.evaluate(inputs)[network.output()]; }};
-  if (options.arithmetic == Arithmetic::float32 && network.arithmetic() != Arithmetic::float32) {
+VerifyResult verifier::PreparedNetwork::verify(const Query& query, const VerifyOptions& options) const {
+  if (options.arithmetic == Arithmetic::float32 && network_.arithmetic() != Arithmetic::float32) {
     throw Error(Failure::usage, "unsupported-arithmetic",
                 "a proof for float32 needs the model, or a network that was lowered for float32");
   }
   VerifyOptions own = options;
-  own.arithmetic = network.arithmetic();
-  VerifyResult result = verifier::solve(network, model, query, own);
-  result.arithmetic = network.arithmetic();
-  verifier::account_for_proof(result, options);
+  own.arithmetic = network_.arithmetic();
+  VerifyResult result = solve({.query = query, .network = network_, .fused = fused_}, runnable(), own);
+  result.arithmetic = network_.arithmetic();
+  account_for_proof(result, options);
   return result;
+}
+
+VerifyResult verify(const Network& network, const Query& query, const VerifyOptions& options) {
+  const verifier::Deadline deadline(verifier::with_implied_options(options));
+  const verifier::PreparedNetwork prepared(network);
+  return prepared.verify(query, deadline.rest());
 }
 
 }  // namespace nir

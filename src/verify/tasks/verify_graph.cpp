@@ -8,13 +8,10 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <nir/lower.hpp>
 
-#include "src/verify/attack/runnable.hpp"
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/reduce/differential_cases.hpp"
-#include "src/verify/reduce/final_layer.hpp"
 #include "src/verify/reduce/float32/float_query.hpp"
 #include "src/verify/reduce/restate.hpp"
 #include "src/verify/resources/deadline.hpp"
@@ -28,27 +25,21 @@
 namespace nir::verifier {
 namespace {
 
-VerifyResult search_in_float32(const Graph& graph, const Query& query, const Runnable& model,
+VerifyResult search_in_float32(const PreparedGraph& model, const Query& query, const Runnable& runs,
                                const VerifyOptions& options) {
   const Deadline deadline(options);
-  lowering::Plan plan = lowering::make_plan(graph, Arithmetic::float32);
   // Unless float32 was asked for, the nodes that cannot be bounded are run, as they are for a proof over the reals.
-  plan.runs_opaque_part_exactly = plan.runs_opaque_part_exactly || !options.arithmetic;
-  const Network network = lowering::lower(plan);
-  const FusedNetwork fused = fuse(network);
-    const Problem problem{.query = query, .network = network, .fused = fused};
+  const Problem problem = model.in_float32(!options.arithmetic).problem(query);
   // At a jump no single point can be bounded, while the values on both sides can be run.
-  if (fused.has_opaque_layer()) return solve(problem, model, deadline.rest());
+  if (problem.fused.has_opaque_layer()) return solve(problem, runs, deadline.rest());
   std::atomic<bool> hopeless = false;
-  return solve(problem, model, deadline.rest(), [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
+  return solve(problem, runs, deadline.rest(), [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
 }
 
-/// For a float graph, whose real network is the problem's.
-VerifyResult search_floats(const Graph& graph, const Problem& problem, const Runnable& model,
-                           const Deadline& deadline) {
+VerifyResult search_floats(const PreparedGraph& model, const Query& query, const Runnable& runs, const Deadline& deadline) {
   const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
-    return arithmetic == Arithmetic::real ? solve(problem, model, options)
-                                          : search_in_float32(graph, problem.query, model, options);
+    return arithmetic == Arithmetic::real ? solve(model.problem(query), runs, options)
+                                          : search_in_float32(model, query, runs, options);
   };
   return search_with_escalation(search_in, deadline);
 }
@@ -60,51 +51,45 @@ bool loses_precision(const Problem& problem, const VerifyOptions& options) {
 }
 
 /// One search, whose proof covers this arithmetic.
-VerifyResult decide(const Graph& graph, const Problem& problem, Arithmetic covered, const Deadline& deadline) {
-  const bool trusts_runs = covered != Arithmetic::real || problem.fused.has_opaque_layer();
-  if (std::optional<Restatement> restated =
-          restate(graph, problem.query, trusts_runs ? ProofBy::bounds_and_runs : ProofBy::bounds)) {
-    const Network network = lower(restated->graph);
-    const FusedNetwork fused = fuse(network);
+VerifyResult decide(const PreparedGraph& model, const Query& query, Arithmetic covered, const Deadline& deadline) {
+  const bool trusts_runs = covered != Arithmetic::real || model.fused().has_opaque_layer();
+  if (std::optional restated = restate(model.graph(), query, trusts_runs ? ProofBy::bounds_and_runs : ProofBy::bounds)) {
+    const PreparedGraph simpler(restated->graph);
     // A proof file has no step for differential bounds.
     const bool wants_file = covered == Arithmetic::real && deadline.rest().proof;
-    if (problem.query.networks.size() > 1 && !wants_file && network.arithmetic() == covered &&
-        !loses_precision({.query = restated->query, .network = network, .fused = fused}, deadline.rest())) {
-      drop_cases_refuted_differentially(restated->query, network, deadline.rest());
+    if (query.networks.size() > 1 && !wants_file && simpler.network().arithmetic() == covered &&
+        !loses_precision(simpler.problem(restated->query), deadline.rest())) {
+      drop_cases_refuted_differentially(restated->query, simpler.network(), deadline.rest());
     }
-    return carry_back(
-        decide(restated->graph, {.query = restated->query, .network = network, .fused = fused}, covered, deadline),
-        *restated, problem.query);
+    return carry_back(decide(simpler, restated->query, covered, deadline), *restated, query);
   }
-  const Runnable model = runnable(graph, problem.network);
-  if (const std::optional<Graph> floats = without_dynamic_quantization(graph)) {
-    return attack_through(*floats, problem.query, model, deadline);
+  const Runnable runs = model.runnable();
+  if (const std::optional<Graph> floats = without_dynamic_quantization(model.graph())) {
+    return attack_through(*floats, query, runs, deadline);
   }
-  if (model.quantized || std::ranges::any_of(model.input_types, is_integer)) {
+  if (runs.quantized || std::ranges::any_of(runs.input_types, is_integer)) {
     const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
-      return search_codes(graph, problem, arithmetic, options);
+      return search_codes(model.graph(), model.problem(query), arithmetic, options);
     };
-    return covered == Arithmetic::real ? search_with_escalation(search_in, deadline)
-                                       : search_in(covered, deadline.rest());
+    return covered == Arithmetic::real ? search_with_escalation(search_in, deadline) : search_in(covered, deadline.rest());
   }
-  if (covered == Arithmetic::float32) return search_in_float32(graph, problem.query, model, deadline.rest());
-    const std::optional<Scores> scores = without_final_layer(graph, problem.query);
-  if (!scores) return search_floats(graph, problem, model, deadline);
-  const Problem scored{.query = scores->query ? *scores->query : problem.query, .network = scores->network, .fused = scores->fused};
-  if (!scores->query) return search_floats(scores->graph, scored, model, deadline);
-  VerifyResult result = search_floats(scores->graph, scored, runnable(scores->graph, scores->network), deadline);
-  if (result.witness) result.witness->outputs = model.run(result.witness->inputs);
+  if (covered == Arithmetic::float32) return search_in_float32(model, query, runs, deadline.rest());
+  const std::optional<PreparedGraph::Scores> scores = model.without_final_layer(query);
+  if (!scores) return search_floats(model, query, runs, deadline);
+  if (!scores->query) return search_floats(scores->model, query, runs, deadline);
+  VerifyResult result = search_floats(scores->model, *scores->query, scores->model.runnable(), deadline);
+  if (result.witness) result.witness->outputs = runs.run(result.witness->inputs);
   return result;
 }
 
 /// A witness may hold only while the query's own literals and sums are exact. Then another is needed.
-VerifyResult clear_of_rounding(VerifyResult found, const Graph& graph, const Problem& problem,
+VerifyResult clear_of_rounding(VerifyResult found, const PreparedGraph& model, const Query& query,
                                const Deadline& deadline) {
-  if (!declares_floats(problem.query) || holds_with_rounding(problem.query, *found.witness)) return found;
-  const Query narrowed = narrowed_by_rounding(problem.query, *found.witness);
-  VerifyResult other = decide(graph, {.query = narrowed, .network = problem.network, .fused = problem.fused},
-                              problem.network.arithmetic(), deadline);
-  if (other.witness ? holds_with_rounding(problem.query, *other.witness) : !is_unsat(other.verdict)) {
+  if (!declares_floats(query) || holds_with_rounding(query, *found.witness)) return found;
+  const Query narrowed = narrowed_by_rounding(query, *found.witness);
+  VerifyResult other = decide(model, narrowed,
+                              model.network().arithmetic(), deadline);
+  if (other.witness ? holds_with_rounding(query, *other.witness) : !is_unsat(other.verdict)) {
     return other;
   }
   other.verdict = Verdict::unknown;
@@ -114,15 +99,15 @@ VerifyResult clear_of_rounding(VerifyResult found, const Graph& graph, const Pro
 }
 
 /// For a query that has been proved in the model's usual arithmetic.
-VerifyResult decide_in_float32(const Graph& graph, const Problem& problem, const Deadline& deadline) {
-  if (const lowering::Plan plan = lowering::make_plan(graph, Arithmetic::float32); !plan.runs_opaque_part_exactly) {
+VerifyResult decide_in_float32(const PreparedGraph& model, const Query& query, const Deadline& deadline) {
+  if (const lowering::Plan plan = lowering::make_plan(model.graph(), Arithmetic::float32); !plan.runs_opaque_part_exactly) {
     return {.reason = to_string(plan.opaque_nodes.front())};
   }
-  const std::optional<Query> rounded = widened_by_rounding(problem.query, graph, deadline.token());
+  const std::optional<Query> rounded = widened_by_rounding(query, model.graph(), deadline.token());
   if (!rounded) return {.reason = "nir has no bound on how far the query's own arithmetic may move its region"};
-  VerifyResult result = decide(graph, {.query = *rounded, .network = problem.network, .fused = problem.fused},
+  VerifyResult result = decide(model, *rounded,
                                Arithmetic::float32, deadline);
-  if (result.witness && !holds_with_rounding(problem.query, *result.witness)) {
+  if (result.witness && !holds_with_rounding(query, *result.witness)) {
     result.verdict = Verdict::unknown;
     result.witness.reset();
     result.reason = "it fails if the query's own literals and sums are rounded";
@@ -136,31 +121,30 @@ bool wants_float32(const Query& query, const VerifyOptions& options) {
   return options.arithmetic ? options.arithmetic == Arithmetic::float32 : declares_floats(query);
 }
 
-VerifyResult verify_graph(const Graph& graph, const Problem& problem, const VerifyOptions& options) {
-  const bool wants_float32 = verifier::wants_float32(problem.query, options);
+VerifyResult verify_graph(const PreparedGraph& model, const Query& query, const VerifyOptions& options) {
+  const bool wants_float32 = verifier::wants_float32(query, options);
   VerifyOptions own = options;
   if (wants_float32) {
     own.arithmetic = Arithmetic::float32;
     own.proof = false;
   }
   const Deadline deadline(own);
-  check_fit(problem.query, problem.network);
-  const Arithmetic usual = problem.network.arithmetic();
-  VerifyResult first = decide(graph, problem, usual, deadline);
+  check_fit(query, model.network());
+  const Arithmetic usual = model.network().arithmetic();
+  VerifyResult first = decide(model, query, usual, deadline);
   if (first.witness && options.require_float32_query) {
-    const Query query = read_in_float32(problem.query);
-    first = clear_of_rounding(std::move(first), graph, {query, problem.network, problem.fused}, deadline);
+    first = clear_of_rounding(std::move(first), model, read_in_float32(query), deadline);
   } else if (first.witness && wants_float32) {
-    first = clear_of_rounding(std::move(first), graph, problem, deadline);
-  } else if (first.witness && declares_floats(problem.query)) {
+    first = clear_of_rounding(std::move(first), model, query, deadline);
+  } else if (first.witness && declares_floats(query)) {
     // Any witness answers the question, but one that the query's own types confirm is worth as long again.
     const Deadline briefly(deadline.slice(std::max(deadline.elapsed(), Seconds(0.1))));
-    if (VerifyResult better = clear_of_rounding(first, graph, problem, briefly); better.witness) {
+    if (VerifyResult better = clear_of_rounding(first, model, query, briefly); better.witness) {
       first = std::move(better);
     }
   }
   first.arithmetic = std::max(first.arithmetic, usual);
-  if (is_unsat(first.verdict) && usual == Arithmetic::real && problem.fused.has_opaque_layer()) {
+  if (is_unsat(first.verdict) && usual == Arithmetic::real && model.fused().has_opaque_layer()) {
     first.reason = fmt::format(
         "no input in the region has the queried behaviour, in {} arithmetic but for the nodes that cannot be "
         "bounded, which were run on every value that reaches them",
@@ -175,7 +159,7 @@ VerifyResult verify_graph(const Graph& graph, const Problem& problem, const Veri
   if (!first.witness) first.arithmetic = Arithmetic::float32;
   if (!is_unsat(first.verdict)) return first;
 
-  VerifyResult result = decide_in_float32(graph, problem, deadline);
+  VerifyResult result = decide_in_float32(model, query, deadline);
   result.arithmetic = result.witness ? usual : Arithmetic::float32;
   result.add_work_of(first);
   if (result.verdict == Verdict::timed_out) result.reason = "time ran out";

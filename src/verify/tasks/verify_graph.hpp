@@ -3,12 +3,12 @@
 #include <nir/graph.hpp>
 #include <nir/verify.hpp>
 
-#include "src/verify/bounds/problem.hpp"
+#include "src/verify/tasks/prepared_graph.hpp"
 
 namespace nir::verifier {
 
-/// `nir::verify` for a network that is already fused.
-VerifyResult verify_graph(const Graph& graph, const Problem& problem, const VerifyOptions& options);
+/// Picks the route for a query: docs/architecture.md has a picture of them.
+VerifyResult verify_graph(const PreparedGraph& model, const Query& query, const VerifyOptions& options);
 
 bool wants_float32(const Query& query, const VerifyOptions& options);
 

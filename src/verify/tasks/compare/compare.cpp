@@ -17,6 +17,7 @@
 #include "src/verify/tasks/compare/comparer.hpp"
 #include "src/verify/tasks/compare/comparison_state.hpp"
 #include "src/verify/tasks/compare/pair_objectives.hpp"
+#include "src/verify/tasks/options.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -87,7 +88,7 @@ Ending work_on(ComparisonState& state) {
 
 Comparison compare_graphs(const Graph& first, const Graph& second, const Query& region, const CompareOptions& options) {
   require_region(first, region);
-  const Deadline deadline(options.search);
+  const Deadline deadline(with_implied_options(options.search));
   std::optional<Diagnostic> lost;
   for (const Graph* graph : {&first, &second}) {
     if (!lost && !options.search.arithmetic) lost = lost_precision(*graph, region, deadline.rest());

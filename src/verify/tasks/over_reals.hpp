@@ -13,6 +13,6 @@ struct RealProblem {
 
 /// What a search over the reals is given, and so what its proof file is about: the problem after `restate` and
 /// `without_final_layer`. `network` must be `lower(graph)`.
-RealProblem reduce_over_reals(const Graph& graph, Network network, Query query);
+RealProblem reduce_over_reals(const Graph& graph, const Network& network, const Query& query);
 
 }  // namespace nir::verifier

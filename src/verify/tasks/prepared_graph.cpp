@@ -1,0 +1,63 @@
+#include "src/verify/tasks/prepared_graph.hpp"
+
+#include <nir/lower.hpp>
+
+#include "src/verify/reduce/subgraph.hpp"
+#include "src/verify/attack/runnable.hpp"
+#include "src/verify/lower/plan.hpp"
+#include "src/verify/reduce/final_layer.hpp"
+#include "src/verify/resources/deadline.hpp"
+#include "src/verify/tasks/cross_check.hpp"
+#include "src/verify/tasks/verify_graph.hpp"
+
+namespace nir::verifier {
+
+PreparedGraph::PreparedGraph(const Graph& graph) : PreparedGraph(graph, lower(graph)) {}
+
+const PreparedGraph& PreparedGraph::form(const Key& key, const std::function<std::unique_ptr<PreparedGraph>()>& make) const {
+  const std::scoped_lock lock(mutex_);
+  if (!forms_.contains(key)) forms_.emplace(key, make());
+  return *forms_.at(key);
+}
+
+std::optional<PreparedGraph::Scores> PreparedGraph::without_final_layer(const Query& query) const {
+  if (const std::optional<std::vector<Output>> outputs = without_final_softmax(graph_, query)) {
+    Key key{Form::without_softmax, {}};
+    for (const Output& output : *outputs) key.second.push_back(output.value.index);
+    const PreparedGraph& scores = form(key, [&] { return std::make_unique<PreparedGraph>(subgraph(graph_, graph_.inputs(), *outputs)); });
+    // Scores that a mask makes infinite can be bounded only through the Softmax.
+    if (scores.fused().finite) return Scores{.model = scores};
+  }
+  std::optional<Query> restated = about_scores(graph_, query);
+  if (!restated) return std::nullopt;
+  const auto make = [&] { return std::make_unique<PreparedGraph>(*without_final_argmax(graph_)); };
+  return Scores{.model = form({Form::without_argmax, {}}, make), .query = std::move(restated)};
+}
+
+const PreparedGraph& PreparedGraph::in_float32(bool runs_opaque_part) const {
+  return form({Form::float32, {runs_opaque_part ? 1UZ : 0UZ}}, [&] {
+    lowering::Plan plan = lowering::make_plan(graph_, Arithmetic::float32);
+    plan.runs_opaque_part_exactly = plan.runs_opaque_part_exactly || runs_opaque_part;
+    return std::make_unique<PreparedGraph>(graph_, lowering::lower(plan));
+  });
+}
+
+const FusedNetwork& PreparedGraph::fused() const {
+  std::call_once(is_fused_, [this] { fused_ = fuse(network_); });
+  return fused_;
+}
+
+Runnable PreparedGraph::runnable() const { return verifier::runnable(graph_, network_); }
+
+void PreparedGraph::check_lowering(const Query& query, const std::stop_token& stop) const {
+  if (query.regions.empty() || stop.stop_requested()) return;  // That leaves the check to the next query.
+  std::call_once(is_checked_, [&] { cross_check(graph_, network_, query, stop); });
+}
+
+VerifyResult PreparedGraph::verify(const Query& query, const VerifyOptions& options) const {
+  const Deadline deadline(options);
+  check_lowering(query, options.stop);
+  return verify_graph(*this, query, deadline.rest());
+}
+
+}  // namespace nir::verifier
