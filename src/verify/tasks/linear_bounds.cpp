@@ -12,7 +12,7 @@
 #include <nir/verify.hpp>
 
 #include "src/verify/bounds/parallel_crown.hpp"
-#include "src/verify/bounds/undefined.hpp"
+#include "src/verify/tasks/undefined.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/network/well_formed.hpp"
 #include "src/verify/resources/threads.hpp"
