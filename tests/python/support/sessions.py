@@ -1,13 +1,14 @@
 """Holds nir against sessions of onnxruntime, with the optimizer on and off."""
 
+from pathlib import Path
+
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 from onnx import numpy_helper
 
-with open("/proc/cpuinfo") as processor:
-    HAS_VNNI = "vnni" in processor.read()
+HAS_VNNI = "vnni" in Path("/proc/cpuinfo").read_text()
 
 needs_vnni = pytest.mark.skipif(not HAS_VNNI, reason="nir follows onnxruntime's kernels for x86-64 with VNNI")
 

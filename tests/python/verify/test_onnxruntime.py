@@ -182,8 +182,8 @@ REFUSED = {
     ),
     "two quantizers between Transposes": case(
         ROWS,
-        IN
-        + "g = Transpose<perm = [1, 0]>(d)  r = QuantizeLinear(g, t, zt)  [it] e = DequantizeLinear(r, t, zt)  n = Relu(e)"
+        IN + "g = Transpose<perm = [1, 0]>(d)  r = QuantizeLinear(g, t, zt)"
+        "[it] e = DequantizeLinear(r, t, zt)  n = Relu(e)"
         "a = QuantizeLinear(n, s, z)  b = DequantizeLinear(a, s, z)  u = Transpose<perm = [1, 0]>(b)"
         "c = QuantizeLinear(u, s, z)  y = DequantizeLinear(c, s, z)",
     ),
@@ -234,7 +234,8 @@ UNCHANGED = {
     "a true normalization": case(ROWS, root_mean_square(), opset=17, **NORM),
     "a normalization of columns after a MatMul": case(
         ROWS,
-        "p = MatMul(x, w)  r = Reshape(p, to)  u = Transpose<perm = [0, 2, 1]>(r)  y = BatchNormalization(u, a, b, m, n)",
+        "p = MatMul(x, w)  r = Reshape(p, to)  u = Transpose<perm = [0, 2, 1]>(r)"
+        "y = BatchNormalization(u, a, b, m, n)",
         w=normal(4, 4),
         to=[1, 4, 4],
         **STATISTICS,
