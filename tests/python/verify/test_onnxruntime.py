@@ -234,7 +234,7 @@ UNCHANGED = {
     "a true normalization": case(ROWS, root_mean_square(), opset=17, **NORM),
     "a normalization of columns after a MatMul": case(
         ROWS,
-        "p = MatMul(x, w)  r = Reshape(p, to)  u = Transpose<perm = [0, 2, 1]>(r)"
+        "p = MatMul(x, w)  r = Reshape(p, to)  u = Transpose<perm = [0, 2, 1]>(r)  "
         "y = BatchNormalization(u, a, b, m, n)",
         w=normal(4, 4),
         to=[1, 4, 4],
