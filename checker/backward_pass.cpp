@@ -84,15 +84,17 @@ void BackwardPass::add_constraint(std::size_t lane, const Constraint& constraint
       const double coefficient = weight * term.coefficient.rounded_down();
       coefficients_[first + term.index][lane] += coefficient;
       flags_[first + term.index] = Flag::reached;
-      error_[lane] += ((gamma_ * std::abs(coefficient)) + (tiny * weight)) * intervals_->h[first + term.index].magnitude();
+      error_[lane] +=
+          ((gamma_ * std::abs(coefficient)) + (tiny * weight)) * intervals_->h[first + term.index].magnitude();
     }
   };
   add_terms(constraint.inputs, 0);
   add_terms(constraint.outputs, model_.layers.back().first);
 }
 
-// The usual multiplier is `a` times the slope of one of CROWN's lines. `a h - m z` is linear on each side of zero, so it
-// is least at an end of the range or at zero. It is zero throughout if the neuron is stable and `m` is the usual one.
+// The usual multiplier is `a` times the slope of one of CROWN's lines. `a h - m z` is linear on each side of zero, so
+// it is least at an end of the range or at zero. It is zero throughout if the neuron is stable and `m` is the usual
+// one.
 Lanes BackwardPass::through_relu(std::size_t neuron, const Lanes& a) {
   const double slope = model_.slope[neuron];
   const auto [lower, upper] = domain_->z[neuron];
@@ -128,11 +130,17 @@ void BackwardPass::through_product(std::size_t neuron, const Lanes& a) {
   const Layer& layer = model_.layer_of(neuron);
   const Mention x = mention_or_default(neuron);
   const Mention y = mention_or_default(neuron + 1);
-  const auto middle = [&](std::size_t factor) { return (domain_->z[factor].lower / 2) + (domain_->z[factor].upper / 2); };
+  const auto middle = [&](std::size_t factor) {
+    return (domain_->z[factor].lower / 2) + (domain_->z[factor].upper / 2);
+  };
   const Lanes m = given_or(x.multiplier, (a == 0).select(a, a * middle(neuron + 1)));
   const Lanes n = given_or(y.multiplier, (a == 0).select(a, a * middle(neuron)));
-  const auto corner = [&](const Lanes& at_x, const Lanes& at_y) -> Lanes { return (a * (at_x * at_y)) - (m * at_x) - (n * at_y); };
-  constant_ += corner(x.lower, y.lower).min(corner(x.lower, y.upper)).min(corner(x.upper, y.lower).min(corner(x.upper, y.upper)));
+  const auto corner = [&](const Lanes& at_x, const Lanes& at_y) -> Lanes {
+    return (a * (at_x * at_y)) - (m * at_x) - (n * at_y);
+  };
+  constant_ += corner(x.lower, y.lower)
+                   .min(corner(x.lower, y.upper))
+                   .min(corner(x.upper, y.lower).min(corner(x.upper, y.upper)));
   const double x_size = intervals_->z[neuron].magnitude();
   const double y_size = intervals_->z[neuron + 1].magnitude();
   charge(a, (x_size * y_size) + tiny);
@@ -196,7 +204,8 @@ void BackwardPass::run() {
 
 LinearBound BackwardPass::linear_bound(std::size_t lane) const {
   LinearBound bound{.offset = or_nothing(constant_[lane] - error_[lane])};
-  for (const Lanes& weights : std::span(coefficients_).first(model_.input_count())) bound.weights.push_back(weights[lane]);
+  for (const Lanes& weights : std::span(coefficients_).first(model_.input_count()))
+    bound.weights.push_back(weights[lane]);
   return bound;
 }
 

@@ -27,7 +27,8 @@ class Checker {
       reader.reject(fmt::format("it has version {}, and this checker reads version {}", found, version));
     }
     if (const std::uint64_t neurons = reader.natural(); neurons != model_.neuron_count()) {
-      throw Invalid(reader.position(), fmt::format("it is about {} neurons, but the model has {}", neurons, model_.neuron_count()));
+      throw Invalid(reader.position(),
+                    fmt::format("it is about {} neurons, but the model has {}", neurons, model_.neuron_count()));
     }
     tasks_.run_and_wait([&] {
       Steps steps(model_, passes_, reader);
@@ -41,7 +42,9 @@ class Checker {
   /// Counts a domain's memory for as long as it lives.
   class Reservation {
    public:
-    Reservation(std::atomic<std::size_t>& total, const Domain& domain) : total_(total), bytes_(domain.bytes()) { total_ += bytes_; }
+    Reservation(std::atomic<std::size_t>& total, const Domain& domain) : total_(total), bytes_(domain.bytes()) {
+      total_ += bytes_;
+    }
     Reservation(const Reservation&) = delete;
     Reservation& operator=(const Reservation&) = delete;
     ~Reservation() { total_ -= bytes_; }
@@ -55,7 +58,8 @@ class Checker {
     for (std::size_t next = 0; next < region.cases.size();) {
       if (reader.at_end()) throw Invalid(reader.position(), "it ends before the query's last case");
       Domain root{.region = &region, .z = std::vector<Range>(model_.neuron_count())};
-      for (const InputRange& range : region.box) root.box.push_back({range.lower.rounded_down(), range.upper.rounded_up()});
+      for (const InputRange& range : region.box)
+        root.box.push_back({range.lower.rounded_down(), range.upper.rounded_up()});
       root.cases.resize(reader.index(region.cases.size() - next + 1, "the number of cases in a block"));
       for (OpenCase& open : root.cases) open.index = next++;
       const std::uint64_t size = reader.natural();
@@ -66,7 +70,8 @@ class Checker {
   /// Checks the block that ends at `end`, here or in a task of its own.
   void hand_out(Reader& reader, Steps& steps, Domain domain, std::uint64_t end, std::size_t depth) {
     const std::uint64_t start = reader.position();
-    const bool is_wanted = waiting_ < 2 * tbb::this_task_arena::max_concurrency() && bytes_ + domain.bytes() < most_bytes / 64;
+    const bool is_wanted =
+        waiting_ < 2 * tbb::this_task_arena::max_concurrency() && bytes_ + domain.bytes() < most_bytes / 64;
     if (!reader.is_streaming() || end < start || end - start > largest_task || !is_wanted) {
       check_block(reader, steps, std::move(domain), end, depth);
       return;
@@ -101,8 +106,9 @@ class Checker {
     } else if (domain.cases.empty()) {
       reader.skip_to(end);
     } else {
-      throw Invalid(reader.position(), fmt::format("a block ends while case {} of region {} is open",
-                                                   domain.cases.front().index, domain.region - model_.query.regions.data()));
+      throw Invalid(reader.position(),
+                    fmt::format("a block ends while case {} of region {} is open", domain.cases.front().index,
+                                domain.region - model_.query.regions.data()));
     }
   }
 
@@ -116,6 +122,8 @@ class Checker {
 
 }  // namespace
 
-std::uint64_t check(const Network& network, const Query& query, Reader& proof) { return Checker(network, query).run(proof); }
+std::uint64_t check(const Network& network, const Query& query, Reader& proof) {
+  return Checker(network, query).run(proof);
+}
 
 }  // namespace nir::recheck

@@ -1,11 +1,11 @@
 #include "checker/curves.hpp"
 
 #include <cstdint>
+#include <numeric>
 
 #include <boost/math/tools/toms748_solve.hpp>
 
 #include "src/verify/network/curves.hpp"
-#include <numeric>
 
 namespace nir::recheck {
 

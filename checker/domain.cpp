@@ -17,7 +17,8 @@ double underflow_in(const Box& box) {
 // value must stay at most zero, so `d <= slack / |weight|`. Returns false if there is no slack.
 bool clip_by(Box& box, const LinearBound& bound) {
   double least = bound.offset;
-  for (const auto& [weight, x] : std::views::zip(bound.weights, box)) least += weight * (weight > 0 ? x.lower : x.upper);
+  for (const auto& [weight, x] : std::views::zip(bound.weights, box))
+    least += weight * (weight > 0 ? x.lower : x.upper);
   const double slack = -or_nothing(least - (gamma(box.size()) * bound.size(box)) - tiny);
   if (slack < 0) return false;
   for (const auto& [weight, x] : std::views::zip(bound.weights, box)) {

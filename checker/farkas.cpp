@@ -8,8 +8,8 @@ namespace {
 
 constexpr std::size_t most_terms = 1 << 16;
 
-/// A weighted sum of inequalities, `constant + sum(coefficient * h) <= 0`, that every counterexample meets. Substituting
-/// neurons, and replacing terms by their least values, keeps it true.
+/// A weighted sum of inequalities, `constant + sum(coefficient * h) <= 0`, that every counterexample meets.
+/// Substituting neurons, and replacing terms by their least values, keeps it true.
 class Inequality {
  public:
   Inequality(Reader& reader, const Model& model, const Domain& domain, std::span<const Assumption> assumptions)
@@ -23,9 +23,11 @@ class Inequality {
       constant_ = constant_ - (weight * constraint.bound);
       strict_ = strict_ || constraint.strict;
       for (const Term& term : constraint.inputs) add(term.index, weight * term.coefficient);
-      for (const Term& term : constraint.outputs) add(model_.layers.back().first + term.index, weight * term.coefficient);
+      for (const Term& term : constraint.outputs)
+        add(model_.layers.back().first + term.index, weight * term.coefficient);
     }
-    for (const LinearBound& cut : std::span(domain_.cuts).first(reader_.index(domain_.cuts.size() + 1, "the number of cuts"))) {
+    for (const LinearBound& cut :
+         std::span(domain_.cuts).first(reader_.index(domain_.cuts.size() + 1, "the number of cuts"))) {
       const Number weight = reader_.rational();
       if (weight.sign() <= 0) continue;
       constant_ = constant_ + (weight * exact(cut.offset));
@@ -49,7 +51,8 @@ class Inequality {
       const InputRange range = input_range(input);
       return range.lower_strict || range.upper_strict ? range.lower >= range.upper : range.lower > range.upper;
     };
-    return constant_.sign() >= (strict_ ? 0 : 1) || std::ranges::any_of(std::views::iota(0UZ, domain_.box.size()), has_no_value);
+    return constant_.sign() >= (strict_ ? 0 : 1) ||
+           std::ranges::any_of(std::views::iota(0UZ, domain_.box.size()), has_no_value);
   }
 
  private:
@@ -93,7 +96,8 @@ class Inequality {
       strict_ = strict_ || (a.sign() > 0 ? range.lower_strict : range.upper_strict);
     } else if (layer.kind == Kind::affine) {
       const std::vector<double>& divisors = layer.affine->divisors;
-      require(layer.affine->relative_error == 0 || !divisors.empty(), "a Farkas certificate meets weights that are rounded");
+      require(layer.affine->relative_error == 0 || !divisors.empty(),
+              "a Farkas certificate meets weights that are rounded");
       constant_ = constant_ + (a * exact(layer.bias(neuron)));
       layer.for_each_weight(neuron, [&](std::size_t source, double weight) {
         if (weight != 0) add(source, divisors.empty() ? a * exact(weight) : a / exact(divisors[neuron - layer.first]));

@@ -63,7 +63,8 @@ Range Intervals::sum_of(const Layer& layer, std::size_t neuron) {
 }
 
 Range Intervals::value_of(const Layer& layer, std::size_t neuron) {
-  if (layer.kind == Kind::product) return (neuron - layer.first) % 2 == 0 ? product_of(z[neuron], z[neuron + 1]) : Range{0, 0};
+  if (layer.kind == Kind::product)
+    return (neuron - layer.first) % 2 == 0 ? product_of(z[neuron], z[neuron + 1]) : Range{0, 0};
   if (layer.kind != Kind::curve) return relu_of(model_.slope[neuron], z[neuron]);
   auto& [slopes, intercepts] = lines[neuron];
   intercepts = {least_on_curve(layer, neuron, 1, slopes[0], z[neuron]),

@@ -118,8 +118,9 @@ void Lemmas::check_waiting(const Domain& domain) {
     for (std::size_t index = first; index < end; ++index) {
       const Leaf& leaf = waiting_[index];
       if (bounds[index - first] >= leaf.claim) continue;
-      throw Invalid(leaf.position, fmt::format("a leaf's multipliers give the bound {}, but it needs {}", bounds[index - first],
-                                               leaf.objective ? fmt::to_string(leaf.claim) : "one above zero"));
+      throw Invalid(leaf.position,
+                    fmt::format("a leaf's multipliers give the bound {}, but it needs {}", bounds[index - first],
+                                leaf.objective ? fmt::to_string(leaf.claim) : "one above zero"));
     }
   };
   passes_.run(domain, intervals_, BackwardPass::Method::crown, waiting_.size(), fill, use);

@@ -20,7 +20,8 @@ class Lemmas {
   /// Reads a lemma. It closes a refuted case at once, since a leaf that fails later makes the whole proof invalid.
   void read(Reader& reader, Domain& domain);
 
-  /// Checks the leaves that wait, and gives the domain the bounds that the run has proved. Returns whether there are any.
+  /// Checks the leaves that wait, and gives the domain the bounds that the run has proved. Returns whether there are
+  /// any.
   bool finish(Domain& domain);
 
  private:
@@ -28,7 +29,7 @@ class Lemmas {
     std::uint64_t position = 0;
     std::span<const std::uint32_t> constraints;
     std::optional<std::pair<std::size_t, double>> objective;  // A neuron, and its sign.
-    double claim = 0;  // The least bound that will do.
+    double claim = 0;                                         // The least bound that will do.
     std::vector<Assumption> assumptions;
     std::vector<double> weights;
     std::vector<std::pair<std::size_t, double>> multipliers;

@@ -32,9 +32,9 @@ int recheck(const Arguments& arguments) {
   std::ifstream file(arguments.proof, std::ios::binary);
   if (file.peek(); file.fail()) io::fail_to("read", arguments.proof);
   Query query = read_query(arguments.query);
-  const std::vector<Graph> models =
-      load_as_functions(model_paths(query, arguments.model),
-                        {.shapes = io::parse_shape_choices(arguments.dims, arguments.shapes)}, [](const Diagnostic&) {});
+  const std::vector<Graph> models = load_as_functions(
+      model_paths(query, arguments.model), {.shapes = io::parse_shape_choices(arguments.dims, arguments.shapes)},
+      [](const Diagnostic&) {});
   const Problem posed = pose(models, std::move(query));
   const auto [network, claim] = verifier::reduce_over_reals(posed.graph, posed.network, posed.query);
   try {
@@ -43,8 +43,9 @@ int recheck(const Arguments& arguments) {
     std::cout << "valid\n" << std::flush;
     std::cerr << (claim.regions.empty()
                       ? "The query contradicts itself, so it says nothing about the model\n"
-                      : fmt::format("No input in the region has the queried behaviour, in real arithmetic ({} domain{})\n",
-                                    domains, domains == 1 ? "" : "s"));
+                      : fmt::format(
+                            "No input in the region has the queried behaviour, in real arithmetic ({} domain{})\n",
+                            domains, domains == 1 ? "" : "s"));
     return 0;
   } catch (const Invalid& failure) {
     std::cout << "invalid\n" << failure.what() << '\n' << std::flush;
@@ -54,12 +55,16 @@ int recheck(const Arguments& arguments) {
 
 int run(int count, char** words) {
   Arguments arguments;
-  CLI::App app("Check a proof that `nir verify --proof` has written. Exits with 0 if it is valid, 1 if it is invalid, "
-               "and 2 if a file cannot be read.", "nir-recheck");
+  CLI::App app(
+      "Check a proof that `nir verify --proof` has written. Exits with 0 if it is valid, 1 if it is invalid, "
+      "and 2 if a file cannot be read.",
+      "nir-recheck");
   app.add_option("MODEL", arguments.model, "The model, or a list such as [('f','a.onnx'),('g','b.onnx')]")->required();
   app.add_option("QUERY", arguments.query, "The bad behaviour, in VNN-LIB")->required();
   app.add_option("PROOF", arguments.proof, "The proof that the model does not have it")->required();
-  app.add_option("--dim", arguments.dims, "As it was given to nir verify")->type_name("NAME=SIZE")->allow_extra_args(false);
+  app.add_option("--dim", arguments.dims, "As it was given to nir verify")
+      ->type_name("NAME=SIZE")
+      ->allow_extra_args(false);
   app.add_option("--shape", arguments.shapes, "Likewise")->type_name("INPUT=SIZES")->allow_extra_args(false);
   app.set_version_flag("--version", "nir-recheck " NIR_VERSION);
   try {

@@ -1,20 +1,21 @@
 #include "checker/model.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include <nir/diagnostic.hpp>
 #include <nir/layers.hpp>
 
 #include "src/verify/network/curves.hpp"
-#include <cmath>
 
 namespace nir::recheck {
 namespace {
 
 void require(bool is_covered) {
   if (is_covered) return;
-  throw Error(Failure::unsupported, "no-proof", "the model is quantized, or has a step or another part that no proof covers");
+  throw Error(Failure::unsupported, "no-proof",
+              "the model is quantized, or has a step or another part that no proof covers");
 }
 
 /// At least the number of entries in any column.
@@ -62,7 +63,8 @@ void Model::add_activation(const layer::Activation& activation, std::size_t size
   require(std::ranges::all_of(activation.parameters, [](double parameter) { return std::isfinite(parameter); }));
   add_reader(is_relu(activation) ? Kind::relu : Kind::curve, size, [&](std::size_t i) { return source + i; });
   layers.back().activation = &activation;
-  for (std::size_t i = 0; is_relu(activation) && i < size; ++i) slope[layers.back().first + i] = slope_below_zero(activation, i);
+  for (std::size_t i = 0; is_relu(activation) && i < size; ++i)
+    slope[layers.back().first + i] = slope_below_zero(activation, i);
 }
 
 Model::Model(const Network& network, const Query& claim) : query(claim) {
@@ -94,6 +96,8 @@ Model::Model(const Network& network, const Query& claim) : query(claim) {
   longest_sum += longest_case;
 }
 
-const Layer& Model::layer_of(std::size_t neuron) const { return *std::ranges::upper_bound(layers, neuron, {}, &Layer::end); }
+const Layer& Model::layer_of(std::size_t neuron) const {
+  return *std::ranges::upper_bound(layers, neuron, {}, &Layer::end);
+}
 
 }  // namespace nir::recheck

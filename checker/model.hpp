@@ -36,7 +36,8 @@ struct Layer {
   /// Calls `visit(source, weight)` for each summand of an affine neuron.
   void for_each_weight(std::size_t neuron, auto&& visit) const {
     for (const auto& [offset, map] : terms) {
-      for_each_entry(*map, neuron - first, [&, offset](std::size_t column, double weight) { visit(offset + column, weight); });
+      for_each_entry(*map, neuron - first,
+                     [&, offset](std::size_t column, double weight) { visit(offset + column, weight); });
     }
   }
 };
@@ -52,11 +53,11 @@ class Model {
   std::size_t input_count() const { return layers.front().size; }
 
   const Query& query;
-  std::vector<Layer> layers;                       ///< The last is a copy of the output.
-  std::vector<std::size_t> argument;               ///< By neuron.
-  std::vector<std::vector<std::size_t>> readers;   ///< By neuron: those whose argument it is.
-  std::vector<double> slope;                       ///< By neuron: below zero, of a ReLU. One for an affine neuron.
-  std::size_t longest_sum = 0;                     ///< No sum in a backward pass has more terms.
+  std::vector<Layer> layers;                      ///< The last is a copy of the output.
+  std::vector<std::size_t> argument;              ///< By neuron.
+  std::vector<std::vector<std::size_t>> readers;  ///< By neuron: those whose argument it is.
+  std::vector<double> slope;                      ///< By neuron: below zero, of a ReLU. One for an affine neuron.
+  std::size_t longest_sum = 0;                    ///< No sum in a backward pass has more terms.
 
  private:
   Layer& add_layer(Kind kind, std::size_t size);

@@ -16,8 +16,8 @@ class Passes {
   explicit Passes(const Model& model) : passes_([&model] { return BackwardPass(model); }) {}
 
   /// Bounds `count` functions. For each it calls `fill(pass, lane, index)`, and after its pass `use(pass, first, end)`.
-  void run(const Domain& domain, const Intervals& intervals, BackwardPass::Method method, std::size_t count, auto&& fill,
-           auto&& use) {
+  void run(const Domain& domain, const Intervals& intervals, BackwardPass::Method method, std::size_t count,
+           auto&& fill, auto&& use) {
     const auto run_one = [&](std::size_t first) {
       BackwardPass& pass = passes_.local();
       const std::size_t end = std::min(count, first + BackwardPass::lanes);

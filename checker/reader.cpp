@@ -109,7 +109,8 @@ double Reader::real() {
 
 Number Reader::rational() {
   const auto whole = [&](std::string_view digits) {
-    if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos) reject("a fraction is malformed");
+    if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos)
+      reject("a fraction is malformed");
     Number value;
     for (std::size_t at = 0; at < digits.size(); at += 1000) {  // `parse` takes no more at once.
       const std::string_view part = digits.substr(at, 1000);

@@ -30,7 +30,9 @@ struct Range {
   bool is_empty() const { return lower > upper; }
 
   /// An end of `other` that is NaN is ignored.
-  Range meet(Range other) const { return {.lower = std::max(lower, other.lower), .upper = std::min(upper, other.upper)}; }
+  Range meet(Range other) const {
+    return {.lower = std::max(lower, other.lower), .upper = std::min(upper, other.upper)};
+  }
 };
 
 /// A lower bound that has overflowed, or is NaN, says nothing.

@@ -125,20 +125,32 @@ void Steps::cuts(Domain& domain) {
 
 void Steps::take_step(Step step, Domain& domain) {
   switch (step) {
-    case Step::bounds: bounds(domain); break;
-    case Step::slopes: slopes(); break;
-    case Step::imply: imply(domain); break;
-    case Step::combine: combine_bounds(domain); break;
+    case Step::bounds:
+      bounds(domain);
+      break;
+    case Step::slopes:
+      slopes();
+      break;
+    case Step::imply:
+      imply(domain);
+      break;
+    case Step::combine:
+      combine_bounds(domain);
+      break;
     case Step::clip:
       domain.clip(Domain::By::own_bounds);
       intervals_.outdate(0);
       break;
-    case Step::cuts: cuts(domain); break;
+    case Step::cuts:
+      cuts(domain);
+      break;
     case Step::lemma:
       if (update(domain, model_.layers.size())) lemmas_.read(reader_, domain);
       break;
-    case Step::update: break;
-    default: reader_.reject("a step is of no known kind");
+    case Step::update:
+      break;
+    default:
+      reader_.reject("a step is of no known kind");
   }
 }
 
