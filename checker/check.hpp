@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-
 #include <nir/network.hpp>
 #include <nir/query.hpp>
 
@@ -9,8 +7,8 @@
 
 namespace nir::recheck {
 
-/// Returns only if the proof shows that no input of the query's regions meets a case, over the reals. The result is the
-/// number of its domains. Throws `Invalid` for a step that fails, and `Error` for what it cannot read.
-std::uint64_t check(const Network& network, const Query& query, Reader& proof);
+/// Returns only if the proof shows that no input of the query's regions meets a case, over the reals. Throws `Invalid`
+/// for a step that fails, and `Error` for what it cannot read. docs/reference/proofs.md describes the format.
+void check(const Network& network, const Query& query, Reader& proof);
 
 }  // namespace nir::recheck

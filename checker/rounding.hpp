@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <limits>
 
 namespace nir::recheck {
 
 // Every error term of the checker is made of `gamma` and `tiny`. It needs IEEE 754 doubles that round to nearest.
-#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
-#error "the checker relies on infinity and NaN"
-#endif
+static_assert(__FINITE_MATH_ONLY__ == 0, "the checker relies on infinity and NaN");
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -28,21 +25,20 @@ struct Range {
 
   double magnitude() const { return std::max(std::abs(lower), std::abs(upper)); }
   bool is_empty() const { return lower > upper; }
-
-  /// An end of `other` that is NaN is ignored.
-  Range meet(Range other) const {
-    return {.lower = std::max(lower, other.lower), .upper = std::min(upper, other.upper)};
-  }
+  Range meet(Range other) const { return {std::max(lower, other.lower), std::min(upper, other.upper)}; }
+  Range join(Range other) const { return {std::min(lower, other.lower), std::max(upper, other.upper)}; }
 };
 
 /// A lower bound that has overflowed, or is NaN, says nothing.
 inline double or_nothing(double lower) { return std::isfinite(lower) ? lower : -infinity; }
 
-/// At most `a b`. Zero times anything is zero, and a product that underflows keeps its sign.
-inline double product_below(double a, double b) {
-  if (a == 0 || b == 0) return 0;
-  const double below = std::nextafter(a * b, -infinity);
-  return (a > 0) == (b > 0) ? std::max(below, 0.0) : below;
+/// Encloses `a b`. Zero times anything is zero, and a product that underflows keeps its sign.
+inline Range product_of(double a, double b) {
+  if (a == 0 || b == 0) return {0, 0};
+  const Range around{std::nextafter(a * b, -infinity), std::nextafter(a * b, infinity)};
+  return around.meet((a > 0) == (b > 0) ? Range{.lower = 0} : Range{.upper = 0});
 }
+
+inline Range product_of(double a, Range b) { return product_of(a, b.lower).join(product_of(a, b.upper)); }
 
 }  // namespace nir::recheck

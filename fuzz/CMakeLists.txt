@@ -11,7 +11,7 @@ target_link_libraries(nir_fuzzing PUBLIC nir_options
 set_source_files_properties(mutate.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
 
 add_library(nir_fuzzing_proofs STATIC proofs.cpp)
-target_link_libraries(nir_fuzzing_proofs PUBLIC nir_options PRIVATE nir_checker nir_verify nir_vnnlib nir_ir)
+target_link_libraries(nir_fuzzing_proofs PUBLIC nir_options PRIVATE nir_checker nir_verify nir_vnnlib nir_io nir_ir)
 
 # Makes the program `fuzz_READER`. Further arguments are the source of its own mutations, if it has any.
 function(nir_fuzzer reader library)

@@ -1,8 +1,6 @@
 #include "fuzz/proofs.hpp"
 
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 #include <stdexcept>
 
 #include <nir/verify.hpp>
@@ -10,6 +8,8 @@
 #include <unistd.h>
 
 #include "checker/check.hpp"
+#include "src/io/file.hpp"
+#include "src/io/zstd.hpp"
 
 namespace nir::fuzz {
 namespace {
@@ -32,7 +32,8 @@ LayerId add_dense(Network& network, LayerId source, std::vector<double> weights,
 LayerId two_means(Network& network) {
   const std::size_t inputs = network.input_size();
   std::vector<double> weights(2 * inputs);
-  for (std::size_t i = 0; i < inputs; ++i) weights[(i < inputs / 2 ? 0 : inputs) + i] = 2.0 / static_cast<double>(inputs);
+  for (std::size_t i = 0; i < inputs; ++i)
+    weights[(i < inputs / 2 ? 0 : inputs) + i] = 2.0 / static_cast<double>(inputs);
   return add_dense(network, Network::input, weights, {0, 0});
 }
 
@@ -57,12 +58,14 @@ Example curved(std::size_t inputs) {
 }
 
 const std::vector<Example>& examples() {
-  static const std::vector all{ridges(2, 0.01), ridges(2, 0x1p-52), ridges(64, 0.01), ridges(64, 0x1p-52), curved(2), curved(64)};
+  static const std::vector all{ridges(2, 0.01),     ridges(2, 0x1p-52), ridges(64, 0.01),
+                               ridges(64, 0x1p-52), curved(2),          curved(64)};
   return all;
 }
 
 Query reaching(const Example& example, double threshold) {
-  Query query = box_query(std::vector(example.network.input_size(), InputRange{.lower = Number(-1), .upper = Number(1)}), 2);
+  Query query =
+      box_query(std::vector(example.network.input_size(), InputRange{.lower = Number(-1), .upper = Number(1)}), 2);
   query.constraints = {{.outputs = {{.index = 0, .coefficient = Number(-1)}}, .bound = Number(-threshold)},
                        {.outputs = {{.index = 1, .coefficient = Number(-1)}}, .bound = Number(100)}};
   query.regions.front().cases = {{0, 1}};
@@ -77,13 +80,14 @@ bool exercise_proof(std::string_view bytes) {
   if (bytes.empty()) return false;
   const auto choice = static_cast<unsigned char>(bytes.front());
   const Example& example = examples()[choice % is_compressed % examples().size()];
-  const std::string proof(bytes.substr(1));
-  std::istringstream file(proof);
+  std::string proof(bytes.substr(1));
+  const auto pieces = [&] {
+    return io::open_zstd_stream(io::Stream(fmemopen(proof.data(), proof.size(), "rb")), "proof");
+  };
   const auto holds = [&](double threshold) {
     try {
-      file.clear();
-      file.seekg(0);
-      recheck::Reader reader = (choice & is_compressed) != 0 ? recheck::Reader(file) : recheck::Reader(proof);
+      recheck::Reader reader = (choice & is_compressed) != 0 ? recheck::Reader({}, 0, pieces())
+                                                             : recheck::Reader(proof, 0, [] { return std::string(); });
       recheck::check(example.network, reaching(example, threshold), reader);
       return true;
     } catch (const recheck::Invalid&) {
@@ -97,17 +101,19 @@ bool exercise_proof(std::string_view bytes) {
 }
 
 std::vector<std::string> example_proofs() {
-  const std::filesystem::path path = std::filesystem::temp_directory_path() / ("nir-" + std::to_string(getpid()) + ".proof");
+  const std::filesystem::path path =
+      std::filesystem::temp_directory_path() / ("nir-" + std::to_string(getpid()) + ".proof");
   std::vector<std::string> proofs;
   for (std::size_t i = 0; i < examples().size(); ++i) {
     const Example& example = examples()[i];
-    verify(example.network, reaching(example, example.unreached), {.threads = 1, .proof = true}).proof.value().save(path);
-    std::stringstream file;
-    file << std::ifstream(path).rdbuf();
-    std::filesystem::remove(path);
-    proofs.push_back(static_cast<char>(i | is_compressed) + file.str());
+    verify(example.network, reaching(example, example.unreached), {.threads = 1, .proof = true})
+        .proof.value()
+        .save(path);
+    proofs.push_back(static_cast<char>(i | is_compressed) + std::string(io::read_raw_file(path).text()));
     proofs.emplace_back(1, static_cast<char>(i));
-    for (recheck::Reader reader(file); !reader.at_end();) proofs.back() += reader.bytes(1);
+    const io::Pieces next = io::open_zstd_file(path);
+    for (std::string piece = next(); !piece.empty(); piece = next()) proofs.back() += piece;
+    std::filesystem::remove(path);
   }
   return proofs;
 }

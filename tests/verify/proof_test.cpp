@@ -1,10 +1,10 @@
 #include <chrono>
-#include <fstream>
 
 #include <gmock/gmock.h>
 #include <nir/verify.hpp>
 
 #include "checker/check.hpp"
+#include "src/io/zstd.hpp"
 #include "src/verify/network/curves.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/verify/enumeration.hpp"
@@ -21,8 +21,7 @@ Query reaching(const Box& box, const Number& threshold) {
 std::string fault_in(const Proof& proof, const Network& network, const Query& query) {
   const Scratch scratch;
   proof.save(scratch.folder() / "proof");
-  std::ifstream file(scratch.folder() / "proof");
-  recheck::Reader reader(file);
+  recheck::Reader reader({}, 0, io::open_zstd_file(scratch.folder() / "proof"));
   try {
     recheck::check(network, query, reader);
     return {};
@@ -33,7 +32,8 @@ std::string fault_in(const Proof& proof, const Network& network, const Query& qu
 
 /// The output reaches the first threshold, but not the second.
 void expect_checked(const Network& network, const Box& box, const Number& reached, const Number& unreached) {
-  const VerifyResult result = verify(network, reaching(box, unreached), {.timeout = std::chrono::seconds(60), .proof = true});
+  const VerifyResult result =
+      verify(network, reaching(box, unreached), {.timeout = std::chrono::seconds(60), .proof = true});
   ASSERT_TRUE(result.proof) << result.why_no_proof;
   EXPECT_EQ(fault_in(*result.proof, network, reaching(box, unreached)), "");
   EXPECT_NE(fault_in(*result.proof, network, reaching(box, reached)), "");
@@ -47,7 +47,8 @@ TEST(Proof, OfARandomNetworkHoldsForItsOwnThresholdAndNotForTheMaximum) {
     const double greatest = greatest_minimum(network, cube(2), {0, 0});
     const double margin = (trial % 3 == 0 ? 1e-6 : 1e-2) * (1 + std::abs(greatest));
     const std::size_t copies = trial % 2 == 0 ? 1 : 128;
-    expect_checked(widened(network, copies), cube(2 * copies), Number(greatest - (margin / 100)), Number(greatest + margin));
+    expect_checked(widened(network, copies), cube(2 * copies), Number(greatest - (margin / 100)),
+                   Number(greatest + margin));
   }
 }
 
@@ -59,7 +60,10 @@ TEST(Proof, CoversEverySmoothCurve) {
     const Box box{.lower = {rule.is_defined ? 0.25 : -3.5}, .upper = {3.5}};
     Network network(1);
     const LayerId z = dense(network, Network::input, {{1}, {1}});
-    dense(network, network.add({.source = z, .curve = Curve(rule.name), .parameters = std::vector(2 * rule.parameter_count, 1.5)}), {{1, -1}});
+    dense(
+        network,
+        network.add({.source = z, .curve = Curve(rule.name), .parameters = std::vector(2 * rule.parameter_count, 1.5)}),
+        {{1, -1}});
     expect_checked(network, box, Number(0), Number(1e-3));
     expect_checked(network, {.lower = {1}, .upper = {1}}, Number(0), Number(1e-6));
   }
@@ -90,7 +94,8 @@ TEST(Proof, IsMissingWithAReason) {
   EXPECT_EQ(stepped.verdict, Verdict::unsat);
   EXPECT_FALSE(stepped.proof);
   EXPECT_THAT(stepped.why_no_proof, ::testing::HasSubstr("\"floor\""));
-  EXPECT_THAT(verify(network, reaching(cube(1), Number(0)), {.proof = true}).why_no_proof, ::testing::HasSubstr("is sat"));
+  EXPECT_THAT(verify(network, reaching(cube(1), Number(0)), {.proof = true}).why_no_proof,
+              ::testing::HasSubstr("is sat"));
   EXPECT_EQ(verify(network, reaching(cube(1), Number(2))).why_no_proof, "");
 }
 

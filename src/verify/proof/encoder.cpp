@@ -24,8 +24,19 @@ Encoder& Encoder::real(double value) {
 }
 
 Encoder& Encoder::rational(const Number& value) {
-  const std::string text = value.fraction();
-  natural(text.size()).bytes += text;
+  const auto add_whole = [this](std::string_view digits, int sign) {
+    constexpr std::size_t group = 15;
+    natural((digits.size() + group - 1) / group);
+    while (!digits.empty()) {
+      const std::size_t length = ((digits.size() - 1) % group) + 1;
+      integer(sign * std::stoll(std::string(digits.substr(0, length))));
+      digits.remove_prefix(length);
+    }
+  };
+  const std::string text = (value.sign() < 0 ? -value : value).fraction();
+  const std::size_t slash = text.find('/');
+  add_whole(text.substr(0, slash), value.sign());
+  add_whole(slash == std::string::npos ? "1" : text.substr(slash + 1), 1);
   return *this;
 }
 

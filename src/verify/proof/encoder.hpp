@@ -12,8 +12,8 @@ namespace nir::verifier {
 
 inline constexpr std::uint64_t proof_version = 1;
 
-enum class ProofStep : std::uint8_t { bounds = 1, slopes, imply, combine, clip, cuts, lemma, update, split };
-enum class LemmaStep : std::uint8_t { split = 1, lagrange, farkas };
+enum class ProofStep : std::uint8_t { update, bounds, slopes, imply, combine, clip, cuts, lemma, split };
+enum class LemmaStep : std::uint8_t { split, lagrange, farkas };
 
 class Encoder {
  public:
