@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <stdexcept>
 
 #include "src/verify/network/rounding.hpp"
-#include <stdexcept>
 
 namespace nir::verifier {
 
@@ -55,6 +55,9 @@ void CertificateChecker::read(const Certificate& certificate, std::size_t lane) 
     Mention& at = mention(id);
     set_lane(at.lower.data(), lane, std::max(lane_of(at.lower.data(), lane), z.lower));
     set_lane(at.upper.data(), lane, std::min(lane_of(at.upper.data(), lane), z.upper));
+    // Any bound holds of no points.
+    if (lane_of(at.lower.data(), lane) > lane_of(at.upper.data(), lane))
+      bounds_[lane] = std::numeric_limits<double>::max();
   }
 }
 
@@ -78,8 +81,8 @@ void CertificateChecker::substitute_relu(std::size_t layer, Neuron neuron) {
     const Lanes lower = mention.lower[v];
     const Lanes upper = mention.upper[v];
     const Lanes least = smaller(smaller(term(lower), term(upper)), term(smaller(larger(Lanes{}, lower), upper)));
-    const Lanes rounding = ((magnitude(m) + magnitude(mention.objective[v])) * per_multiplier) +
-                           (magnitude(a) * (rate * size * steepest));
+    const Lanes rounding =
+        ((magnitude(m) + magnitude(mention.objective[v])) * per_multiplier) + (magnitude(a) * (rate * size * steepest));
     // Zero, or NaN if a term has overflowed, which `smaller` could hide.
     const Lanes overflow = (magnitude(m) + (magnitude(a) * steepest)) * size * 0.0;
     coefficient = m + mention.objective[v];
@@ -161,6 +164,7 @@ std::span<const double> CertificateChecker::prove(std::span<const Certificate> c
   std::ranges::fill(mention_of_, 0);
   for (std::vector<Neuron>& neurons : mentioned_) neurons.clear();
   mentions_.clear();
+  bounds_.fill(-infinity);
   pass_.start(certificates.size());
   pass_.reach_all(0);
   for (std::size_t lane = 0; lane < certificates.size(); ++lane) read(certificates[lane], lane);
@@ -177,7 +181,7 @@ std::span<const double> CertificateChecker::prove(std::span<const Certificate> c
 
   const Block minima = pass_.minima({});
   for (std::size_t lane = 0; lane < certificates.size(); ++lane) {
-    bounds_[lane] = network().finite ? lane_of(minima.data(), lane) : -infinity;
+    bounds_[lane] = network().finite ? std::max(bounds_[lane], lane_of(minima.data(), lane)) : -infinity;
   }
   return std::span(bounds_).first(certificates.size());
 }
