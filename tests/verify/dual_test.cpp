@@ -11,6 +11,15 @@ namespace {
 
 using namespace verifier;
 
+template <class From, class To>
+constexpr bool mixes = std::constructible_from<To, From> || requires(From from, To to) { from == to; };
+
+static_assert(mixes<Neuron, Neuron> && mixes<std::size_t, NeuronId> && mixes<dual::UnstableId, std::size_t>);
+static_assert(!mixes<Neuron, NeuronId> && !mixes<NeuronId, Neuron>);
+static_assert(!mixes<Neuron, dual::UnstableId> && !mixes<dual::UnstableId, Neuron>);
+static_assert(!mixes<NeuronId, dual::UnstableId> && !mixes<dual::UnstableId, NeuronId>);
+static_assert(std::is_trivially_copyable_v<Neuron> && sizeof(Neuron) == sizeof(std::uint32_t));
+
 LayerId random_dense(Random& random, Network& network, LayerId source, std::size_t size) {
   std::vector<std::vector<double>> rows(size + 1, std::vector<double>(std::max(size, network[source].size)));
   for (auto& row : rows) std::ranges::generate(row, [&] { return uniform(random, -1, 1); });

@@ -89,7 +89,7 @@ TEST(Relevance, KeepsTheWindowOfTheQueriedOutputAndWhatHasGrownTooLarge) {
   Box z{.lower = std::vector(fused.neuron_count, -1.0), .upper = std::vector(fused.neuron_count, 1.0)};
   z.upper[fused.layers[3].offset + 100] = 100;
   z.upper[fused.layers[3].offset + 101] = 1e12;
-  EXPECT_TRUE(std::ranges::equal(relevance.overgrown(3, all_of(fused.layers[3]), z), std::vector{101U}));
+  EXPECT_TRUE(std::ranges::equal(relevance.overgrown(3, all_of(fused.layers[3]), z), std::vector<Neuron>{101U}));
 }
 
 }  // namespace

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <stdexcept>
 
 #include "src/verify/network/rounding.hpp"
-#include <stdexcept>
 
 namespace nir::verifier {
 
@@ -78,8 +78,8 @@ void CertificateChecker::substitute_relu(std::size_t layer, Neuron neuron) {
     const Lanes lower = mention.lower[v];
     const Lanes upper = mention.upper[v];
     const Lanes least = smaller(smaller(term(lower), term(upper)), term(smaller(larger(Lanes{}, lower), upper)));
-    const Lanes rounding = ((magnitude(m) + magnitude(mention.objective[v])) * per_multiplier) +
-                           (magnitude(a) * (rate * size * steepest));
+    const Lanes rounding =
+        ((magnitude(m) + magnitude(mention.objective[v])) * per_multiplier) + (magnitude(a) * (rate * size * steepest));
     // Zero, or NaN if a term has overflowed, which `smaller` could hide.
     const Lanes overflow = (magnitude(m) + (magnitude(a) * steepest)) * size * 0.0;
     coefficient = m + mention.objective[v];
@@ -91,7 +91,7 @@ void CertificateChecker::substitute_relu(std::size_t layer, Neuron neuron) {
 void CertificateChecker::substitute_curve(std::size_t layer, Neuron neuron) {
   const FusedLayer& at = network().layers[layer];
   const bool is_product = at.kind == LayerKind::product;
-  const Neuron count = is_product ? 2 : 1;
+  const std::uint32_t count = is_product ? 2 : 1;
   if (neuron % count != 0) return;
   const double rate = 2 * sum_error(network().longest_sum);
   Lanes* const coefficients = pass_.block(layer) + (neuron * pass_.width());
@@ -100,7 +100,7 @@ void CertificateChecker::substitute_curve(std::size_t layer, Neuron neuron) {
     std::array<double, 2> m{};
     std::array<Interval, 2> z{};
     double constant = 0;
-    for (Neuron i = 0; i < count; ++i) {
+    for (std::uint32_t i = 0; i < count; ++i) {
       const std::size_t id = at.offset + neuron + i;
       const Mention& mention = mentions_[mention_of_[id] - 1];
       const double objective = lane_of(mention.objective.data(), lane);

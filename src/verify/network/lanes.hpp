@@ -9,6 +9,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "src/verify/network/index.hpp"
+
 // The verifier carries many rows or points through a network at once, one in each lane of the host's vectors. A block
 // keeps the lanes of one neuron together, so that skipping a neuron needs no copy of any matrix.
 namespace nir::verifier {
@@ -44,9 +46,6 @@ inline constexpr std::size_t max_block_bytes = 4 * line_bytes;
 inline constexpr std::size_t max_block_width = max_block_bytes / sizeof(Lanes);
 inline constexpr std::size_t max_block_lanes = max_block_width * lane_count;
 inline constexpr std::size_t max_block_float_lanes = max_block_width * float_lane_count;
-
-/// A neuron's index in its layer.
-using Neuron = std::uint32_t;
 
 /// The width of the narrowest block that has so many lanes.
 constexpr std::size_t vectors_for(std::size_t lanes) {

@@ -24,12 +24,12 @@ auto room_for(std::size_t count) {
 using Room = decltype(room_for(0));
 
 /// `to[i] = from[i] * scale + shift`
-void copy_scaled(std::span<const Neuron> from, Neuron scale, Neuron shift, Neuron* to) {
+void copy_scaled(std::span<const Neuron> from, std::uint32_t scale, std::uint32_t shift, Neuron* to) {
   for (std::size_t first = 0; first < from.size(); first += chunk) {
-    std::array<Neuron, chunk> values;
+    std::array<std::uint32_t, chunk> values;
     std::memcpy(values.data(), from.data() + first, sizeof values);
-    for (Neuron& value : values) value = (value * scale) + shift;
-    std::memcpy(to + first, values.data(), sizeof values);
+    for (std::uint32_t& value : values) value = (value * scale) + shift;
+    std::memcpy(static_cast<void*>(to + first), values.data(), sizeof values);
   }
 }
 
@@ -39,9 +39,9 @@ class Locator {
   Locator(std::size_t channels, std::size_t plane) : channels_(channels), plane_(plane) {}
 
   /// A site is a position in one group of one image.
-  std::pair<Neuron, Neuron> site_and_channel(Neuron neuron) {
+  std::pair<std::uint32_t, std::uint32_t> site_and_channel(Neuron neuron) {
     if (neuron - first_neuron_ >= plane_) {
-      const Neuron planes = neuron / plane_;
+      const std::uint32_t planes = neuron / plane_;
       first_neuron_ = planes * plane_;
       first_site_ = planes < channels_ ? 0 : planes / channels_ * plane_;
       channel_ = planes < channels_ ? planes : planes % channels_;
@@ -50,11 +50,11 @@ class Locator {
   }
 
  private:
-  Neuron channels_;
-  Neuron plane_;
-  Neuron first_neuron_ = 0;
-  Neuron first_site_ = 0;
-  Neuron channel_ = 0;
+  std::uint32_t channels_;
+  std::uint32_t plane_;
+  std::uint32_t first_neuron_ = 0;
+  std::uint32_t first_site_ = 0;
+  std::uint32_t channel_ = 0;
 };
 
 }  // namespace
@@ -83,7 +83,7 @@ class PatchConvolution::Sites {
 
  private:
   std::size_t depth_;
-  std::vector<Neuron> counts_;
+  std::vector<std::uint32_t> counts_;
   Room channels_;
   std::size_t first_ = SIZE_MAX;
   std::size_t last_ = 0;
@@ -183,7 +183,7 @@ void PatchConvolution::list_sources(std::span<const Neuron> targets, std::vector
   std::vector<Neuron> firsts;
   Locator locator(to_.channels, to_.plane());
   for (const Neuron target : targets) {
-    const Neuron site = locator.site_and_channel(target).first;
+    const std::uint32_t site = locator.site_and_channel(target).first;
     if (target_seen[site]) continue;
     target_seen[site] = true;
     for_each_source_site(site, [&](std::size_t, std::size_t source_site, std::size_t first_source) {

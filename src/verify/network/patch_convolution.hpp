@@ -32,8 +32,8 @@ class PatchConvolution {
 
  private:
   struct Tap {
-    Neuron kernel = 0;
-    Neuron source = 0;
+    std::uint32_t kernel = 0;
+    std::uint32_t source = 0;
   };
 
   /// One end of the map: `[image and group, channel within the group, height, width]`.

@@ -91,7 +91,7 @@ std::vector<Real> transposed(const DenseMap& map) {
 /// A transposed copy costs as much as several products gain by it, so the first ones read the map as it is.
 bool goes_without_copy(const DenseMap& map, Layouts& layouts) {
   constexpr unsigned most = 12;
-  if (map.weights.size() > std::numeric_limits<Neuron>::max() || layouts.products_without_copy >= most) return false;
+  if (map.weights.size() > UINT32_MAX || layouts.products_without_copy >= most) return false;
   ++layouts.products_without_copy;
   return true;
 }

@@ -15,23 +15,23 @@
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/bounds/problem.hpp"
 #include "src/verify/network/rounding.hpp"
-#include "src/verify/optimizer/alpha_crown.hpp"
-#include "src/verify/network/rounding.hpp"
-#include "src/verify/tasks/undefined.hpp"
 #include "src/verify/network/well_formed.hpp"
+#include "src/verify/optimizer/alpha_crown.hpp"
+#include "src/verify/tasks/undefined.hpp"
 
 namespace nir::verifier {
 namespace {
 
 constexpr dual::OptimizerSettings settings{.steps = 16, .first_learning_rate = 0.5F, .last_learning_rate = 0.1F};
 
-Box bound_neurons(const Network& unfused, const FusedNetwork& network, const Box& inputs, const BoundsOptions& options) {
+Box bound_neurons(const Network& unfused, const FusedNetwork& network, const Box& inputs,
+                  const BoundsOptions& options) {
   require_ranges(inputs, network.input_size(), "input");
   const auto wanted = [&](std::size_t layer, std::span<const Neuron> unstable) {
     if (!options.all_layers && layer + 1 < network.layers.size()) return std::ranges::to<std::vector>(unstable);
-    return std::ranges::to<std::vector>(std::views::iota(Neuron{0}, static_cast<Neuron>(network.layers[layer].size)));
+    return std::ranges::to<std::vector<Neuron>>(std::views::iota(0UZ, network.layers[layer].size));
   };
-    const Query none;
+  const Query none;
   const Problem problem{.query = none, .network = unfused, .fused = network};
   Subproblem whole(problem, {.inputs = inputs});
   Subproblem::Tightening how{.threads = options.threads, .stop = options.stop};
@@ -48,7 +48,7 @@ Box bound_neurons(const Network& unfused, const FusedNetwork& network, const Box
 }
 
 Box ranges_of(const FusedNetwork& network, const FusedLayer& layer, const Box& z) {
-    if (network.finite) return ranges_after_curve(layer, z);
+  if (network.finite) return ranges_after_curve(layer, z);
   return {.lower = std::vector(layer.size, -infinity), .upper = std::vector(layer.size, infinity)};
 }
 

@@ -36,7 +36,7 @@ enum class Weights : std::uint8_t {
 struct FusedLayer {
   std::size_t size = 0;
   std::size_t offset = 0;  ///< Of its first neuron, in an array with the padded neurons of every layer.
-  LayerId origin = 0;  ///< The Network's layer that it ends in. For an added copy of the output, one past the last.
+  LayerId origin = 0;      ///< The Network's layer that it ends in. For an added copy of the output, one past the last.
   std::vector<FusedTerm> terms;
   std::vector<double> bias;
   std::vector<double> noise;  ///< Empty for none.
@@ -92,9 +92,6 @@ struct FusedNetwork {
   bool has_opaque_layer() const { return std::ranges::contains(layers, LayerKind::opaque, &FusedLayer::kind); }
   const FusedLayer& output() const { return layers.back(); }
 };
-
-/// A neuron's position among those of all layers: its layer's offset plus its index in the layer.
-using NeuronId = std::uint32_t;
 
 inline std::size_t layer_at(const FusedNetwork& network, NeuronId id) {
   const auto next = std::ranges::upper_bound(network.layers, std::size_t{id}, {}, &FusedLayer::offset);

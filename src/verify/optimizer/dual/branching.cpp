@@ -18,7 +18,7 @@ class Shortlist {
     for (std::size_t rank = 0; rank < shortlist_length; ++rank) {
       for_each_lane([&](std::size_t lane) {
         const float held_score = scores_[rank][lane];
-        const UnstableId held_slot = unstable_ids_[rank][lane];
+        const std::uint32_t held_slot = unstable_ids_[rank][lane];
         const bool better = score[lane] > held_score;
         scores_[rank][lane] = pick(better, score[lane], held_score);
         unstable_ids_[rank][lane] = pick(better, unstable_ids[lane], held_slot);
@@ -29,11 +29,11 @@ class Shortlist {
   }
 
   std::optional<UnstableId> at(std::size_t rank, std::size_t lane) const {
-    return scores_[rank][lane] > 0 ? std::optional(unstable_ids_[rank][lane]) : std::nullopt;
+    return scores_[rank][lane] > 0 ? std::optional<UnstableId>(unstable_ids_[rank][lane]) : std::nullopt;
   }
 
  private:
-  using IdBlock = std::array<UnstableId, block_lanes>;
+  using IdBlock = std::array<std::uint32_t, block_lanes>;  // Plain integers, so that `offer` is vectorised.
 
   std::array<Block, shortlist_length> scores_{};
   std::array<IdBlock, shortlist_length> unstable_ids_{};

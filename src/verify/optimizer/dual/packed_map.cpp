@@ -41,7 +41,8 @@ PackedMap::PackedMap(const Rows& rows, bool accumulate) : accumulate_(accumulate
   weights_.reserve(rows.weights.size());
   for (const std::vector<Neuron>& group : members) {
     const auto columns = rows.columns_of(group.front());
-    groups_.push_back({.rows = static_cast<Neuron>(group.size()), .columns = static_cast<Neuron>(columns.size())});
+    groups_.push_back(
+        {.rows = static_cast<std::uint32_t>(group.size()), .columns = static_cast<std::uint32_t>(columns.size())});
     for (const Neuron row : group) {
       neurons_.push_back(rows.first_row + row);
       weights_.append_range(std::span(rows.weights).subspan(rows.starts[row], columns.size()));

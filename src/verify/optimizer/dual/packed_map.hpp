@@ -38,8 +38,8 @@ class PackedMap {
 
  private:
   struct Group {
-    Neuron rows = 0;
-    Neuron columns = 0;
+    std::uint32_t rows = 0;
+    std::uint32_t columns = 0;
   };
 
   bool accumulate_;

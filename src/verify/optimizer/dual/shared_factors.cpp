@@ -7,7 +7,7 @@
 namespace nir::verifier::dual {
 
 void Subnetwork::tie_shared_factors() {
-  std::unordered_map<NeuronId, UnstableId> first_copy_of;
+  std::unordered_map<std::uint32_t, UnstableId> first_copy_of;  // By `NeuronId`.
   for (UnstableId unstable_id = 0; unstable_id < unstable.size(); ++unstable_id) {
     UnstableNeuron& neuron = unstable[unstable_id];
     neuron.representative = unstable_id;

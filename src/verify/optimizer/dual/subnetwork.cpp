@@ -12,7 +12,7 @@
 namespace nir::verifier::dual {
 namespace {
 
-constexpr Neuron dropped = std::numeric_limits<Neuron>::max();
+constexpr Neuron dropped = UINT32_MAX;
 
 class Extractor {
  public:

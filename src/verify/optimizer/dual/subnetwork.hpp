@@ -21,7 +21,7 @@ struct Goal {
 };
 
 /// An unstable neuron's position among those of its subnetwork.
-using UnstableId = std::uint32_t;
+using UnstableId = Index<struct AmongUnstable>;
 
 /// What is left of a network in one domain, for some goals, in float32: the neurons that the goals depend on, and that
 /// vary. Those that are not linear there, or were split, are *unstable*.

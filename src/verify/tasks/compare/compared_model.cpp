@@ -55,7 +55,7 @@ Box ComparedModel::bound(const Box& inputs, const std::stop_token& stop) {
   if (!sweep_) sweep_.emplace(fused, 1, stop);
   const auto wanted = [&](std::size_t layer, std::span<const Neuron> unstable) {
     if (layer + 1 < fused.layers.size()) return std::ranges::to<std::vector>(unstable);
-    return std::ranges::to<std::vector>(std::views::iota(Neuron{0}, static_cast<Neuron>(output_size())));
+    return std::ranges::to<std::vector<Neuron>>(std::views::iota(0UZ, output_size()));
   };
   Domain domain{.inputs = inputs};
   const bool holds =
