@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "src/verify/optimizer/dual/solver.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "tests/verify/examined.hpp"
 
 namespace nir::test {
@@ -86,7 +87,7 @@ bool expect_slope(const Trial& trial, float step, auto&& move, auto&& parameter_
   const float tolerance = 1e-3F * (1 + std::abs(left) + std::abs(solver.bound(1)));
   if (std::abs(left - right) > tolerance) return false;
   solver.optimise({.steps = 1});
-  const float gradient = parameter_of(solver).momentum[1] / (1 - dual::Parameter::momentum_kept);
+  const float gradient = parameter_of(solver).momentum[1] / (1 - tuning::optimizer::momentum_decay);
   EXPECT_NEAR(gradient, (left + right) / 2, tolerance);
   return std::abs(gradient) > tolerance;
 }

@@ -7,12 +7,13 @@
 
 #include <gmock/gmock.h>
 
-#include "src/verify/search/split_chooser.hpp"
-#include "tests/verify/enumeration.hpp"
-#include "tests/verify/networks.hpp"
 #include "src/verify/optimizer/exact_solver.hpp"
 #include "src/verify/optimizer/simplex.hpp"
 #include "src/verify/proof/prover.hpp"
+#include "src/verify/resources/tuning.hpp"
+#include "src/verify/search/split_chooser.hpp"
+#include "tests/verify/enumeration.hpp"
+#include "tests/verify/networks.hpp"
 
 namespace nir::test {
 namespace {
@@ -40,10 +41,9 @@ bool contains(const Box& box, const std::vector<double>& point) {
 }
 
 /// Splits again and again, each time keeping the half that has the counterexample.
-void expect_never_lost(const Network& network, const Query& query, const std::vector<double>& point,
-                       bool exactly_too) {
+void expect_never_lost(const Network& network, const Query& query, const std::vector<double>& point, bool exactly_too) {
   const FusedNetwork fused = fuse(network);
-    const VerifyOptions options;
+  const VerifyOptions options;
   Ledger ledger({.query = query, .network = network, .fused = fused}, options);
   Prover prover(ledger, {});
   SplitChooser chooser(prover.propagator());
@@ -70,7 +70,7 @@ TEST(Propagator, NeverLosesACounterexampleThatHasNoMargin) {
   Random random = seeded(5);
   for (int trial = 0; trial < 400 && !HasFailure(); ++trial) {
     SCOPED_TRACE(trial);
-    const std::size_t inputs = trial % 20 == 0 ? Crown::few_inputs + 1 : between(random, 1, 4);
+    const std::size_t inputs = trial % 20 == 0 ? tuning::crown::most_inputs_for_dense_pass + 1 : between(random, 1, 4);
     const Network network = random_network(random, inputs, between(random, 0, 4));
     const Box box = random_box(random, inputs);
     const std::vector<double> point = random_point(random, box);
@@ -97,12 +97,12 @@ TEST(Propagator, ExactArithmeticAgreesWithEnumeration) {
       const Query query =
           conjunction_over(box, {{.outputs = {{.index = 0, .coefficient = Number(-1)}}, .bound = bound},
                                  {.outputs = {{.index = 1, .coefficient = Number(-1)}}, .bound = bound}});
-            const Problem problem{.query = query, .network = network, .fused = fused};
+      const Problem problem{.query = query, .network = network, .fused = fused};
       Subproblem whole(problem, {.cases = {0}, .inputs = box});
       whole.tighten({});
       WorkBudget budget{.operations = 100'000};
       EXPECT_TRUE(decide_exactly(whole, budget).decided);
-EXPECT_EQ(whole.proved(), beyond > 0);
+      EXPECT_EQ(whole.proved(), beyond > 0);
     }
   }
 }

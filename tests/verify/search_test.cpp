@@ -1,5 +1,3 @@
-#include "src/verify/tasks/solve.hpp"
-
 #include <cmath>
 #include <memory>
 #include <string_view>
@@ -8,8 +6,10 @@
 #include <gmock/gmock.h>
 #include <nir/verify.hpp>
 
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/frontier.hpp"
 #include "src/verify/search/split_chooser.hpp"
+#include "src/verify/tasks/solve.hpp"
 #include "tests/verify/networks.hpp"
 
 namespace nir::test {
@@ -57,7 +57,7 @@ Network wave(std::size_t inputs) {
 }
 
 TEST(NeuronSplitting, DecidesCurvesStepsAndProductsNearTheirMaximum) {
-  constexpr std::size_t inputs = 2 * SplitChooser::most_scored_inputs;
+  constexpr std::size_t inputs = 2 * tuning::input_splitting::most_scored_inputs;
   const Network network = wave(inputs);
   const Box box{.lower = std::vector(inputs, 0.0), .upper = std::vector(inputs, 4.0 / inputs)};
   // The supremum is approached from below the step at two.
@@ -75,7 +75,7 @@ TEST(NeuronSplitting, DecidesCurvesStepsAndProductsNearTheirMaximum) {
 /// Gives up at the first stall, and from then on everywhere.
 class Quitter final : public Tactic {
  public:
-    void before_box(Subproblem& /*subproblem*/, Findings& findings) override { findings.give_up = doubt_; }
+  void before_box(Subproblem& /*subproblem*/, Findings& findings) override { findings.give_up = doubt_; }
   void tighten(Subproblem& /*subproblem*/, unsigned /*effort*/, Findings& findings) override {
     findings.give_up = doubt_ = Doubt{"it stalled"};
   }
@@ -86,7 +86,7 @@ class Quitter final : public Tactic {
 
 TEST(NeuronSplitting, EndsWhenATacticGivesUpAtAStall) {
   // The neurons cancel in pairs, which no bound sees until nearly all are split.
-  constexpr std::size_t inputs = 2 * SplitChooser::most_scored_inputs;
+  constexpr std::size_t inputs = 2 * tuning::input_splitting::most_scored_inputs;
   Random random = seeded(1);
   std::vector<std::vector<double>> rows;
   std::vector<double> signs;
@@ -102,8 +102,8 @@ TEST(NeuronSplitting, EndsWhenATacticGivesUpAtAStall) {
   const Runnable model{.input_types = std::vector(inputs, ElementType::float64),
                        .run = [&](std::span<const double> point) { return network.evaluate(point).back(); }};
   const VerifyResult result = solve({.query = query, .network = network, .fused = fused}, model,
-                                     {.timeout = std::chrono::seconds(60), .threads = 1},
-                                     [](const TacticContext&) { return std::make_unique<Quitter>(); });
+                                    {.timeout = std::chrono::seconds(60), .threads = 1},
+                                    [](const TacticContext&) { return std::make_unique<Quitter>(); });
   EXPECT_EQ(result.verdict, Verdict::unknown);
   EXPECT_EQ(result.reason, "it stalled");
 }

@@ -9,10 +9,11 @@
 #include <gmock/gmock.h>
 
 #include "src/verify/bounds/certificate.hpp"
+#include "src/verify/optimizer/exact_solver.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/tactics/linear_tactic.hpp"
 #include "src/verify/search/tactics/tightening_tactic.hpp"
 #include "tests/verify/networks.hpp"
-#include "src/verify/optimizer/exact_solver.hpp"
 
 namespace nir::test {
 namespace {
@@ -170,7 +171,7 @@ TEST(Exact, KnowsTheSignsThatSplitsImpose) {
 
 TEST(LinearTactic, TightensRangesToWhereTheCaseCanHold) {
   Posed posed(two_ridges(), cube(2), {reaches(Number(2.25))});
-  LinearTactic(posed.context()).tighten(posed.whole, LinearTactic::tightening_effort, posed.findings);
+  LinearTactic(posed.context()).tighten(posed.whole, tuning::lp::tightening_effort, posed.findings);
   // The chords add up to x0 + 2.
   EXPECT_NEAR(posed.whole.domain().pre_activations.lower[posed.fused.layers[1].offset], -0.75, 1e-9);
 }
@@ -209,7 +210,7 @@ void expect_counterexamples_kept(Random random, unsigned effort) {
 }
 
 TEST(LinearTactic, NeverLosesACounterexample) {
-  expect_counterexamples_kept<LinearTactic>(seeded(22), LinearTactic::tightening_effort);
+  expect_counterexamples_kept<LinearTactic>(seeded(22), tuning::lp::tightening_effort);
 }
 TEST(TighteningTactic, NeverLosesACounterexample) {
   for (const unsigned effort : {1U, 2U}) expect_counterexamples_kept<TighteningTactic>(seeded(23), effort);

@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "src/verify/network/widest.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -42,10 +43,6 @@ void activate_relus(const FusedLayer& layer, const LayerBlock& block, std::vecto
   live.resize(count);
 }
 
-/// Widths of the surrogate gradient of a single jump, as fractions of the layer's mean `|z|`. Small ones aim at the
-/// neurons that are about to flip, and large ones see farther, so the lanes take turns.
-constexpr std::array surrogate_widths{0.05, 0.1, 0.2, 0.4};
-
 double mean_magnitude(const FusedLayer& layer, const LayerBlock& block) {
   FloatLanes total{};
   for (std::size_t n = 0; n < layer.size; ++n) total += magnitude(block.values[n * block.width]);
@@ -56,11 +53,12 @@ void activate_curves(const FusedLayer& layer, const LayerBlock& block) {
   const auto [width, values, derivatives] = block;
   const CurveRule& rule = rule_of(layer.curve);
   const bool is_jump = rule.kind == CurveKind::step && std::isfinite(rule.values.upper);
-  std::array<double, surrogate_widths.size()> sharpness{};
+  std::array<double, tuning::attack::surrogate_widths.size()> sharpness{};
   sharpness.fill(1);
   if (is_jump) {
     const double size = mean_magnitude(layer, block);
-    std::ranges::transform(surrogate_widths, sharpness.begin(), [&](double share) { return 1 / (share * size); });
+    std::ranges::transform(tuning::attack::surrogate_widths, sharpness.begin(),
+                           [&](double share) { return 1 / (share * size); });
   }
   for (Neuron n = 0; n < layer.size; ++n) {
     const ElementCurve curve = layer.curve_of(n);

@@ -8,27 +8,15 @@
 #include <utility>
 
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
 
-/// With at most so many neurons, the widest blocks stay in the L2 cache.
-constexpr std::size_t few_neurons = 3000;
-
-/// With at most so many inputs, PGD uses no momentum and also tries smaller step sizes.
-constexpr std::size_t few_inputs = 16;
-
-/// After a case is met, these steps widen its margin.
-constexpr int steps_after_success = 30;
-
-/// The part of a descent that output diversification takes.
-constexpr double diversifying_share = 0.2;
-
-/// A violation below this fraction of its terms' magnitudes is measured again in float64.
-constexpr double float32_doubt = 1e-4;
-
 std::size_t width_for(const FusedNetwork& network) {
-  return network.neuron_count <= few_neurons ? max_block_width : float_vectors_for(16);
+  return network.neuron_count <= tuning::attack::most_neurons_for_wide_batch
+             ? max_block_width
+             : float_vectors_for(tuning::attack::small_batch);
 }
 
 struct Violation {
@@ -84,12 +72,13 @@ void Attack::add_start(const Target& target, std::span<const double> point, doub
 }
 
 void Attack::add_random_start(const Target& target) {
-  constexpr std::array momenta{0.0, 0.5, 0.9, 0.9};
-  const bool few = problem_.fused.input_size() <= few_inputs;
-  const double step_size = std::exp2(std::uniform_real_distribution(few ? -7.0 : -4.0, -1.0)(random_));
+  const bool few = problem_.fused.input_size() <= tuning::attack::most_inputs_without_momentum;
+  const auto [least, most] = few ? tuning::attack::log2_step_size_without_momentum : tuning::attack::log2_step_size;
+  const double step_size = std::exp2(std::uniform_real_distribution(least, most)(random_));
   // Extremes often lie on faces of the box, so some coordinates start there.
-  std::uniform_real_distribution share(-0.25, 1.25);
-  add(target, step_size, few ? 0 : momenta.at(random_() % momenta.size()), [&](std::size_t) { return share(random_); });
+  std::uniform_real_distribution share(-tuning::attack::overhang, 1 + tuning::attack::overhang);
+  add(target, step_size, few ? 0 : tuning::attack::momenta.at(random_() % tuning::attack::momenta.size()),
+      [&](std::size_t) { return share(random_); });
 }
 
 void Attack::evaluate() {
@@ -122,7 +111,7 @@ void Attack::measure() {
     set_lane(improved_.data(), lane, improved ? 1 : 0);
     if (!improved) continue;
     start.best.violation = worst.value;
-    start.rounding = float32_doubt * (1 + worst.size);
+    start.rounding = tuning::attack::float32_noise * (1 + worst.size);
   }
   for (std::size_t first = 0; first < shares_.size(); first += improved_.size()) {
     for (std::size_t v = 0; v < improved_.size(); ++v) {
@@ -153,7 +142,8 @@ void Attack::seed_directions(std::uint64_t seed) {
 
 // No gradient passes through an opaque layer, so each start tries a random point near its best.
 void Attack::step_at_random(float scale) {
-  std::uniform_real_distribution<float> direction(-4 * scale, 4 * scale);
+  std::uniform_real_distribution<float> direction(-tuning::attack::random_step_factor * scale,
+                                                  tuning::attack::random_step_factor * scale);
   for (std::size_t first = 0; first < shares_.size(); first += step_sizes_.size()) {
     for (std::size_t lane = 0; lane < count_; ++lane) {
       const float share =
@@ -235,24 +225,28 @@ std::vector<Candidate> Attack::run(int steps, Initialization initialization) {
   outcomes_.clear();
   if (steps > 0) std::ranges::fill(mean_gradients_, FloatLanes{});
   // The longer the descent, the finer its last steps.
-  const double last_step = std::min(0.05, 1.5 / std::max(steps, 1));
+  const double last_step =
+      std::min(tuning::attack::largest_last_step, tuning::attack::last_step_times_steps / std::max(steps, 1));
   const std::uint64_t directions = random_();
-  const double leak =
-      initialization == Initialization::leak ? std::exp2(std::uniform_real_distribution(-7.0, -3.0)(random_)) : 0;
+  const double leak = initialization == Initialization::leak
+                          ? std::exp2(std::uniform_real_distribution(tuning::attack::log2_leak.least,
+                                                                     tuning::attack::log2_leak.most)(random_))
+                          : 0;
   int end = steps;
   for (int taken = 0; count_ > 0; ++taken) {
     evaluate();
     if (stop_.stop_requested()) break;
     measure();
-    if (taken + steps_after_success < end && every_region_is_met()) end = taken + steps_after_success;
+    if (taken + tuning::attack::steps_after_success < end && every_region_is_met())
+      end = taken + tuning::attack::steps_after_success;
     if (taken == end) break;
     const double progress = static_cast<double>(taken) / steps;
-    if (initialization == Initialization::diversify && progress < diversifying_share) {
+    if (initialization == Initialization::diversify && progress < tuning::attack::diversifying_share) {
       seed_directions(directions);
     } else {
       seed_gradients();
     }
-    batch_.backward(static_cast<float>(leak * std::max(0.0, 1 - (1.5 * progress))));
+    batch_.backward(static_cast<float>(leak * std::max(0.0, 1 - (tuning::attack::leak_decay * progress))));
     step(static_cast<float>(std::pow(last_step, progress)));
   }
   std::vector<Candidate> found = collect_candidates();

@@ -4,12 +4,10 @@
 
 #include "src/verify/attack/attack.hpp"
 #include "src/verify/bounds/domain.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
-
-constexpr double centre_step_size = 0.25;
-constexpr double centre_momentum = 0.5;
 
 std::vector<Attack::Target> targets_of(const Query& query) {
   std::vector<Attack::Target> targets;
@@ -44,7 +42,7 @@ void run_restarts(const Problem& problem, const AttackSettings& settings, const 
       enclose(problem.query.regions[target.region], box);
       target.box = &box;
       if (settings.centre_first && made < targets.size()) {
-        attack.add_start(target, centre_of(box), centre_step_size, centre_momentum);
+        attack.add_start(target, centre_of(box), tuning::attack::centre_step_size, tuning::attack::centre_momentum);
       } else {
         attack.add_random_start(target);
       }

@@ -6,6 +6,7 @@
 
 #include "src/verify/bounds/relaxation.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -112,9 +113,7 @@ void BatchedIbp::quantize(std::size_t layer) {
       centre[i] = least + radius[i];
       spread += radius[i];
     }
-    // One code more or less of a 32-bit sum is not worth another run.
-    constexpr double most_codes = 0x1p17;
-    if (!all_zero(spread) && highest[0] - lowest[0] < most_codes) near_ties.push_back(n);
+    if (!all_zero(spread) && highest[0] - lowest[0] < tuning::enumeration::most_codes_to_fork) near_ties.push_back(n);
   }
   for (std::size_t lane = 0; lane < running_.size(); ++lane) {
     for (const Path::Tie& tie : std::span(running_[lane].ties).first(running_[lane].tie_count)) {
@@ -131,7 +130,7 @@ void BatchedIbp::fork(std::size_t layer, Neuron neuron) {
   Lanes* radius = radii(network_->layers[layer]) + (neuron * width);
   for (std::size_t lane = 0; lane < running_.size(); ++lane) {
     Path& path = running_[lane];
-    if (lane_of(radius, lane) != 0.5 || path.tie_count == max_ties) continue;
+    if (lane_of(radius, lane) != 0.5 || path.tie_count == tuning::enumeration::most_ties) continue;
     const double lower = lane_of(centre, lane) - 0.5;
     path.ties[path.tie_count++] = {.layer = layer, .neuron = neuron, .code = lower};
     waiting_.emplace_back(path).ties[path.tie_count - 1].code = lower + 1;

@@ -9,6 +9,7 @@
 
 #include "src/verify/network/fused/fused_network.hpp"
 #include "src/verify/network/lanes.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 
@@ -29,9 +30,6 @@ class BatchedIbp {
   void run(std::size_t count, std::span<const double> points, const Visit& visit);
 
  private:
-  /// Past this many ties in one run, a quantizer passes on both of its codes as a range.
-  static constexpr std::size_t max_ties = 6;
-
   /// The runs of a point that take these codes at ties.
   struct Path {
     struct Tie {
@@ -42,7 +40,7 @@ class BatchedIbp {
 
     std::size_t point = 0;
     std::size_t tie_count = 0;
-    std::array<Tie, max_ties> ties;
+    std::array<Tie, tuning::enumeration::most_ties> ties;
   };
 
   struct LayerState {

@@ -9,6 +9,7 @@
 #include "src/verify/bounds/substitution.hpp"
 #include "src/verify/network/products.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 
@@ -53,7 +54,8 @@ std::span<const Neuron> Crown::reach_through(const FusedTerm& term, std::span<co
   const std::size_t layer = term.source;
   const bool first = reach_[layer] == Reach::none;
   if (std::holds_alternative<DenseMap>(term.map) ||
-      (std::holds_alternative<ConvolutionMap>(term.map) && rows.size() > row_count(term.map) / 4)) {
+      (std::holds_alternative<ConvolutionMap>(term.map) &&
+       rows.size() > row_count(term.map) / tuning::crown::dense_rows_divisor)) {
     if (!first) reach_all(layer);
     reach_[layer] = Reach::all;
     return relaxation_->live(layer);
@@ -112,7 +114,7 @@ void Crown::run_from(std::size_t last_layer, bool keep_coefficients, const Layer
 
 // Of the linear bounds that a pass has left. After an overflow they are minus infinity.
 std::array<Lanes, max_block_width> Crown::minima(std::span<const LinearBound> cuts) {
-  if (!cuts.empty() || network_->input_size() <= few_inputs) reach_all(0);
+  if (!cuts.empty() || network_->input_size() <= tuning::crown::most_inputs_for_dense_pass) reach_all(0);
   auto found = concretize({.width = width_, .inputs = support(0), .weights = block(0), .constants = constants_.data()},
                           *relaxation_, cuts);
   for (Lanes& lanes : found) lanes = lanes < infinity ? lanes : broadcast(-infinity);
@@ -145,8 +147,8 @@ bool Crown::tighten(std::size_t layer, std::span<const Neuron> neurons, std::spa
   return true;
 }
 
-// Adds `weight * (terms - bound)` to a lane that gets so many such summands. Returns what it charges for rounding, which
-// also covers coefficients that are no doubles.
+// Adds `weight * (terms - bound)` to a lane that gets so many such summands. Returns what it charges for rounding,
+// which also covers coefficients that are no doubles.
 double Crown::add_constraint(const Constraint& constraint, double weight, std::size_t summands, std::size_t lane) {
   const double bound = weight * constraint.bound.rounded_up();
   double size = std::abs(bound);

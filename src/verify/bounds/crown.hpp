@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -10,9 +11,8 @@
 
 #include "src/verify/bounds/linear_bound.hpp"
 #include "src/verify/bounds/relaxation.hpp"
-#include "src/verify/network/blocks.hpp"
 #include "src/verify/bounds/substitution.hpp"
-#include <functional>
+#include "src/verify/network/blocks.hpp"
 
 namespace nir::verifier {
 
@@ -22,9 +22,6 @@ class Crown {
  public:
   static constexpr std::size_t max_neurons = max_block_lanes / 2;
   static constexpr std::size_t max_constraints = max_block_lanes;
-
-  /// With at most so many inputs, every pass ends with a coefficient on each.
-  static constexpr std::size_t few_inputs = 32;
 
   explicit Crown(const Relaxation& relaxation);
 

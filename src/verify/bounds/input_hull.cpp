@@ -5,6 +5,7 @@
 
 #include "src/verify/network/entries.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 // Let the box have centre `c` and radii `r`, let `z = w.x + b`, and let `F(z) = a * h - m * z` be a tent: the smaller
 // of `rising * z` and `falling * z`. Choose a point `y` of the cube from -1 to 1, a tilt `d` and a share `q >= 0` that
@@ -16,12 +17,6 @@
 // With `d = q P / R` these are the values of `F` at the ends of its range, so that the new weights cost nothing.
 namespace nir::verifier {
 namespace {
-
-/// The point and the shares depend on each other. More rounds than these gain little.
-constexpr int rounds = 2;
-
-/// A range that is narrower than this share of what the box allows has the better chord.
-constexpr double nearly_whole = 0.98;
 
 /// Keeps `P / R` from -1 and 1, where a share would be a quotient by zero.
 constexpr double most_lean = 0.999;
@@ -68,7 +63,7 @@ void InputHull::measure(const Box& z) {
     });
     centre_[neuron] = centre;
     radius_[neuron] = radius;
-    if (radius > 0 && upper - lower > 2 * nearly_whole * radius) unstable_.push_back(neuron);
+    if (radius > 0 && upper - lower > 2 * tuning::crown::least_width_for_hull * radius) unstable_.push_back(neuron);
   }
   measured_ = true;
 }
@@ -160,7 +155,7 @@ void InputHull::raise(const Box& z, const Lanes* multipliers, Lanes* weights, st
   if (neurons_.empty()) return;
   for (const Neuron input : inputs_) std::fill_n(&tilted_[input * width_], width_, Lanes{});
   share_out();
-  for (int round = 0; round < rounds; ++round) {
+  for (int round = 0; round < tuning::crown::hull_rounds; ++round) {
     aim(weights);
     share_out();
     spread(at_->terms.front(), tilt_, tilted_);

@@ -4,14 +4,12 @@
 #include <cmath>
 #include <map>
 
-#include "src/verify/network/rounding.hpp"
 #include "src/verify/bounds/constraints.hpp"
+#include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
-
-/// About this many neurons are run between two looks at the stop.
-constexpr std::size_t neurons_per_batch = std::size_t{1} << 18;
 
 /// Steps to the next point of the box. False after the last.
 bool advance(std::vector<double>& point, const Box& box) {
@@ -57,7 +55,7 @@ Judgement Lattice::enumerate(Domain& domain, const PointOracle& oracle) {
   if (!ibp_) ibp_.emplace(problem_->fused);
   const Query& query = problem_->query;
   const std::size_t batch =
-      max_block_lanes * (1 + (neurons_per_batch / max_block_lanes / problem_->fused.neuron_count));
+      max_block_lanes * (1 + (tuning::enumeration::neurons_per_batch / max_block_lanes / problem_->fused.neuron_count));
   std::vector<double> next = domain.inputs.lower;
   std::vector<double> points;
   const auto point_at = [&](std::size_t index) { return std::span(points).subspan(index * next.size(), next.size()); };

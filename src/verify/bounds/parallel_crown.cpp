@@ -7,14 +7,9 @@
 
 #include "src/verify/network/fused/receptive_field.hpp"
 #include "src/verify/resources/threads.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
-namespace {
-
-/// A thread is not worth starting for less.
-constexpr std::size_t passes_per_thread = 8;
-
-}  // namespace
 
 ParallelCrown::ParallelCrown(const Relaxation& relaxation, std::stop_token stop)
     : relaxation_(&relaxation), stop_(std::move(stop)), has_convolution_(has_convolution(relaxation.network())) {
@@ -42,7 +37,7 @@ bool ParallelCrown::tighten(const Job& job, Box& z) {
     }
     return true;
   };
-  const std::size_t threads = std::min(job.threads, 1 + (neurons.size() / run / passes_per_thread));
+  const std::size_t threads = std::min(job.threads, 1 + (neurons.size() / run / tuning::crown::passes_per_thread));
   while (passes_.size() < threads) passes_.emplace_back(*relaxation_);
   std::atomic<bool> possible = true;
   run_on_threads(threads, [&](std::size_t thread) {

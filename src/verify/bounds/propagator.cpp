@@ -5,18 +5,16 @@
 #include <utility>
 
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
 
-constexpr std::size_t max_cuts = 32;
-
 /// The cuts that narrow neurons, each at a cost that grows with the square of the number of inputs.
 std::span<const LinearBound> latest_cuts(const Domain& domain) {
   const std::size_t inputs = domain.inputs.lower.size();
-  constexpr std::size_t work_per_neuron = 1024;
-  constexpr std::size_t most_used = 8;
-  const std::size_t affordable = std::clamp<std::size_t>(work_per_neuron / ((inputs * inputs) + 1), 1, most_used);
+  const std::size_t affordable = std::clamp<std::size_t>(tuning::crown::cut_work_per_neuron / ((inputs * inputs) + 1),
+                                                         1, tuning::crown::most_cuts_used);
   return domain.cuts.view().last(std::min(domain.cuts.view().size(), affordable));
 }
 
@@ -45,7 +43,9 @@ const Propagator::OpenCase& Propagator::open_case(std::uint32_t index) const {
 void Propagator::tighten_unstable(std::size_t layer, Domain& domain, PassObserver& observer, std::size_t threads) {
   const FusedNetwork& network = relaxation_.network();
   // Next to the input IBP is exact, and a pass adds only what cuts say.
-  if (layer == 1 && network.layers[1].terms.size() == 1 && network.input_size() > Crown::few_inputs) return;
+  if (layer == 1 && network.layers[1].terms.size() == 1 &&
+      network.input_size() > tuning::crown::most_inputs_for_first_layer_pass)
+    return;
   const auto tell = [&observer, layer](const Crown& pass, std::span<const Neuron> neurons) {
     observer.tightened(pass, layer, neurons);
   };
@@ -55,7 +55,8 @@ void Propagator::tighten_unstable(std::size_t layer, Domain& domain, PassObserve
         domain.pre_activations);
   };
   const std::span<const Neuron> unstable = relaxation_.find_unstable(layer, domain.pre_activations);
-  if (tighten(relevance_.needed(layer, unstable))) tighten(relevance_.overgrown(layer, unstable, domain.pre_activations));
+  if (tighten(relevance_.needed(layer, unstable)))
+    tighten(relevance_.overgrown(layer, unstable, domain.pre_activations));
 }
 
 void Propagator::find_linear_bounds(const Domain& domain, PassObserver& observer) {
@@ -140,7 +141,7 @@ void Propagator::update_cuts(Domain& domain, StepLog* log) {
   std::size_t position = 0;
   cut_positions_.clear();
   const auto take = [&](const LinearBound& cut) {
-    const bool wanted = cut_positions_.size() < max_cuts && cut.excludes_part_of(domain.inputs);
+    const bool wanted = cut_positions_.size() < tuning::crown::most_cuts && cut.excludes_part_of(domain.inputs);
     if (wanted) cut_positions_.push_back(position);
     ++position;
     return wanted;
@@ -159,7 +160,7 @@ void Propagator::update_cuts(Domain& domain, StepLog* log) {
 void Propagator::clip_part(Domain& part, StepLog* log) {
   keep_survivors(part, [&](const OpenCase& open, Box& box) { return clip_all(box, linear_bounds(open)); });
   if (log) log->clipped();
-  if (part.cases.size() == 1 && part.inputs.lower.size() <= Crown::few_inputs) update_cuts(part, log);
+  if (part.cases.size() == 1 && part.inputs.lower.size() <= tuning::crown::most_inputs_for_cuts) update_cuts(part, log);
 }
 
 }  // namespace nir::verifier

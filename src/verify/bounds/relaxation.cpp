@@ -10,6 +10,7 @@
 #include "src/verify/network/entries.hpp"
 #include "src/verify/network/fused/running_error.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -169,9 +170,9 @@ std::span<const Neuron> Relaxation::find_unstable(std::size_t layer, const Box& 
   const double* upper = z.upper.data() + at.offset;
   const double* negative_slope = at.slope_below_zero.data();
   const auto is_unstable = [&](Neuron n) { return (lower[n] < 0) & (upper[n] > 0) & (negative_slope[n] != 1); };
-  // Where the inputs that reach a neuron are fixed, only rounding is left of its range.
-  constexpr double mere_rounding = 1e-6;
-  const auto varies = [&](Neuron n) { return !(upper[n] - lower[n] < mere_rounding * std::abs(upper[n])); };
+  const auto varies = [&](Neuron n) {
+    return !(upper[n] - lower[n] < tuning::crown::least_relative_width * std::abs(upper[n]));
+  };
   if (network_->only_relus) {
     unstable_[layer].select(at.size, is_unstable);
   } else if (at.kind == LayerKind::relu) {

@@ -4,20 +4,19 @@
 #include <cmath>
 #include <functional>
 #include <utility>
+
 #include "src/verify/bounds/constraints.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
-namespace {
-
-/// With more, the search halves the box first, which also shares the work among threads.
-constexpr double most_values = 300;
-
-}  // namespace
 
 StepEnumeration::StepEnumeration(const Problem& problem, std::stop_token stop)
-    : problem_(problem), stop_(std::move(stop)), relaxation_(problem.fused),
-      opaque_layer_(static_cast<std::size_t>(
-          std::ranges::find(problem.fused.layers, LayerKind::opaque, &FusedLayer::kind) - problem.fused.layers.begin())) {
+    : problem_(problem),
+      stop_(std::move(stop)),
+      relaxation_(problem.fused),
+      opaque_layer_(
+          static_cast<std::size_t>(std::ranges::find(problem.fused.layers, LayerKind::opaque, &FusedLayer::kind) -
+                                   problem.fused.layers.begin())) {
   for (const FusedLayer& layer : problem.fused.layers) {
     if (!layer.is_operand.empty() && rule_of(layer.curve).kind == CurveKind::step) steps_.push_back(&layer);
   }
@@ -55,15 +54,15 @@ bool StepEnumeration::reaches(const Box& inputs, const Box& target) {
 std::vector<double> StepEnumeration::point_in(Box inputs, Box target) {
   for (const FusedLayer* layer : steps_) {
     for (std::size_t id = layer->offset; id < layer->offset + layer->size; ++id) {
-      const double margin = (target.upper[id] - target.lower[id]) / 64;
+      const double margin = (target.upper[id] - target.lower[id]) / tuning::enumeration::step_margin_divisor;
       target.lower[id] += margin;
       target.upper[id] -= margin;
     }
   }
-  constexpr int most_halvings = 200;
   std::vector<double> centre = centre_of(inputs);
   std::vector<double> widths(centre.size());
-  for (int halving = 0; halving < most_halvings && !stop_.stop_requested() && !reaches({centre, centre}, target);
+  for (int halving = 0;
+       halving < tuning::enumeration::most_halvings && !stop_.stop_requested() && !reaches({centre, centre}, target);
        ++halving) {
     std::ranges::transform(inputs.upper, inputs.lower, widths.begin(), std::minus{});
     const auto widest = static_cast<std::size_t>(std::ranges::max_element(widths) - widths.begin());
@@ -80,9 +79,9 @@ std::vector<double> StepEnumeration::point_in(Box inputs, Box target) {
 std::optional<Candidate> StepEnumeration::decide(Domain& domain) {
   if (!problem_.fused.finite || domain.inputs.lower.empty()) return {};
   std::vector<Box> stack(1);
-    if (!relaxation_.sweep(domain.inputs, stack.back(), opaque_layer_)) return {};
-  if (!(count_values(stack.back()) <= most_values)) return {};
-while (!stack.empty()) {
+  if (!relaxation_.sweep(domain.inputs, stack.back(), opaque_layer_)) return {};
+  if (!(count_values(stack.back()) <= tuning::enumeration::most_step_values)) return {};
+  while (!stack.empty()) {
     if (stop_.stop_requested()) return {};
     Box z = std::move(stack.back());
     stack.pop_back();

@@ -10,30 +10,31 @@
 
 #include "src/verify/network/fused/receptive_field.hpp"
 #include "src/verify/resources/threads.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
-
-constexpr dual::OptimizerSettings ascent_after_split{
-    .steps = 10, .first_learning_rate = 0.3F, .last_learning_rate = 0.05F};
 
 /// So many neurons fill a batch with the two ends of their ranges.
 constexpr std::size_t neurons_per_batch = dual::block_lanes / 2;
 
 /// So many share the cost of extracting what they depend on.
-constexpr std::size_t neurons_per_subnetwork = 4 * neurons_per_batch;
+constexpr std::size_t neurons_per_subnetwork = tuning::optimizer::batches_per_subnetwork * neurons_per_batch;
 
 }  // namespace
 
 AlphaCrown::AlphaCrown(std::size_t memory, std::stop_token stop)
-    : subnetwork_bytes_(std::min(memory, max_subnetwork_bytes)), stop_(std::move(stop)), bounder_(stop_) {}
+    : subnetwork_bytes_(std::min(memory, tuning::memory::most_subnetwork_bytes)),
+      stop_(std::move(stop)),
+      bounder_(stop_) {}
 
 void AlphaCrown::bound_batch(const dual::OptimizerSettings& settings, std::span<float> scores) {
   bounder_.bound(set_->subnetwork, batch_, {.settings = settings, .first_layer = FirstLayer::hull});
   if (!scores.empty()) add_scores(scores);
   std::array<bool, dual::block_lanes> may_split{};
   for (std::size_t lane = 0; lane < batch_.size(); ++lane) may_split[lane] = trees_[batch_[lane].goal].splits_left > 0;
-  const dual::NeuronSplits splits = bounder_.choose_splits(set_->subnetwork, batch_, std::span(may_split).first(batch_.size()));
+  const dual::NeuronSplits splits =
+      bounder_.choose_splits(set_->subnetwork, batch_, std::span(may_split).first(batch_.size()));
   for (std::size_t lane = 0; lane < batch_.size(); ++lane) {
     std::vector<Bounded>& leaves = trees_[batch_[lane].goal].leaves;
     leaves.push_back({.branch = std::move(batch_[lane]), .split = splits[lane]});
@@ -75,7 +76,7 @@ void AlphaCrown::grow_trees() {
       for (Tree& tree : trees_) grew = split_lowest(tree) || grew;
     }
     if (batch_.empty()) return;
-    bound_batch(ascent_after_split);
+    bound_batch(tuning::optimizer::for_tightening_branch);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "src/verify/optimizer/branch_bounder.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 
@@ -14,8 +15,6 @@ namespace nir::verifier {
 /// for each. Each thread needs its own.
 class AlphaCrown {
  public:
-  static constexpr std::size_t max_subnetwork_bytes = std::size_t{256} << 20;
-
   struct Effort {
     dual::OptimizerSettings settings;
     std::span<const std::size_t> splits;  ///< By `NeuronId`: the most for each end of a neuron's range. Empty for none.
@@ -25,8 +24,8 @@ class AlphaCrown {
 
   /// There are none if their subnetwork would take more than the memory. If `scores` are given, each is raised, by
   /// `NeuronId`, to the most that a neuron's lines may cost a goal whose bound is not above zero.
-  Lemmas prove(const std::shared_ptr<const Snapshot>& snapshot, std::span<const Lemma::Goal> goals, const Effort& effort,
-               std::span<float> scores = {});
+  Lemmas prove(const std::shared_ptr<const Snapshot>& snapshot, std::span<const Lemma::Goal> goals,
+               const Effort& effort, std::span<float> scores = {});
 
   /// How many weights the last goals depended on.
   std::size_t entries() const { return set_ ? set_->subnetwork.entries : 0; }
@@ -62,7 +61,7 @@ class ParallelAlphaCrown {
  public:
   /// Zero threads means all cores. Fewer run if each, with a subnetwork of about so many bytes, would not fit.
   ParallelAlphaCrown(unsigned threads, std::stop_token stop, std::size_t memory,
-                     std::size_t subnetwork_bytes = AlphaCrown::max_subnetwork_bytes)
+                     std::size_t subnetwork_bytes = tuning::memory::most_subnetwork_bytes)
       : threads_(threads), stop_(std::move(stop)), memory_(memory), subnetwork_bytes_(subnetwork_bytes) {}
 
   Lemmas prove(const std::shared_ptr<const Snapshot>& snapshot, std::size_t layer, std::vector<Neuron> neurons,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier {
 
 std::vector<Lemma::Goal> cases_of(const Domain& domain) {
@@ -11,8 +13,9 @@ std::vector<Lemma::Goal> cases_of(const Domain& domain) {
   return goals;
 }
 
-std::optional<LemmaSet> start_lemmas(const std::shared_ptr<const Snapshot>& snapshot, std::span<const Lemma::Goal> goals,
-                                     std::size_t max_bytes, const std::stop_token& stop) {
+std::optional<LemmaSet> start_lemmas(const std::shared_ptr<const Snapshot>& snapshot,
+                                     std::span<const Lemma::Goal> goals, std::size_t max_bytes,
+                                     const std::stop_token& stop) {
   const Problem& problem = snapshot->problem();
   std::vector<std::shared_ptr<Leaf>> leaves;
   std::vector<dual::Goal> functions;
@@ -39,7 +42,8 @@ dual::Branch halve(dual::Branch& branch, const dual::Subnetwork& subnetwork, con
   branch.share /= 2;
   branch.parent_bound = branch.bound;
   dual::Branch upper = branch;
-  upper.leaf = std::make_shared<Leaf>(branch.leaf->split(subnetwork.unstable[split.unstable_id].id, split.halves[0].upper));
+  upper.leaf =
+      std::make_shared<Leaf>(branch.leaf->split(subnetwork.unstable[split.unstable_id].id, split.halves[0].upper));
   branch.narrow(split.unstable_id, split.halves[0]);
   upper.narrow(split.unstable_id, split.halves[1]);
   branch.bound += split.gains[0];
@@ -56,9 +60,9 @@ void BranchBounder::optimise(std::span<const dual::Branch> batch, const Effort& 
     for (std::size_t lane = 0; lane < batch.size(); ++lane) {
       if (solver_.bound(lane) < std::min(0.0F, batch[lane].parent_bound)) ++fallen;
     }
-    if (4 * fallen <= batch.size()) return;
-    settings.first_learning_rate /= 4;
-    settings.last_learning_rate /= 4;
+    if (tuning::optimizer::fallen_divisor * fallen <= batch.size()) return;
+    settings.first_learning_rate /= tuning::optimizer::learning_rate_divisor;
+    settings.last_learning_rate /= tuning::optimizer::learning_rate_divisor;
   }
 }
 

@@ -9,14 +9,10 @@
 
 #include "src/verify/bounds/constraints.hpp"
 #include "src/verify/optimizer/simplex.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
-
-constexpr std::size_t most_splits = 64;
-
-/// The exact arithmetic that may go into checking one counterexample.
-constexpr std::int64_t operations_to_confirm = 400'000;
 
 using Point = std::vector<double>;
 
@@ -77,7 +73,7 @@ class CaseSolver {
       for (const auto& [element, column] : columns) point[element.index] = (*solution)[column].rounded_down();
       return point;
     }
-    if (splits == most_splits) throw Undecided{};
+    if (splits == tuning::exact::most_splits) throw Undecided{};
 
     const LayerElement neuron = columns.rbegin()->first;
     const NeuronId id = relaxation_.id_of(neuron);
@@ -187,7 +183,7 @@ bool rests_on_rounding(const Problem& problem, Candidate candidate, const Witnes
   if (!witness.holds_in_float64) return true;
   if (!witness.nearest_inputs.empty() || !problem.query.products.empty()) return false;
   candidate.inputs = witness.inputs;
-  WorkBudget budget{.operations = operations_to_confirm, .stop = std::move(stop)};
+  WorkBudget budget{.operations = tuning::exact::to_confirm, .stop = std::move(stop)};
   return fails_in_reals(problem, candidate, budget);
 }
 

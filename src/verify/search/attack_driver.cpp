@@ -6,15 +6,17 @@
 #include <cmath>
 #include <limits>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier {
 namespace {
 
-constexpr int descent_steps = 30;
-
-/// The longest descents have so many doublings of those steps.
-constexpr int most_doublings = 4;
-
 constexpr float untried = -std::numeric_limits<float>::infinity();
+
+/// Its exponent is this fraction of the way down the range.
+double power_of_two(tuning::Range exponents, double fraction) {
+  return std::exp2(exponents.most - ((exponents.most - exponents.least) * fraction));
+}
 
 }  // namespace
 
@@ -24,7 +26,7 @@ AttackDriver::AttackDriver(const Problem& problem, Coordinator& coordinator, std
       attack_(problem, 2 * seed, coordinator.stop_token()),
       random_((2 * seed) + 1),
       corner_(problem.fused.input_size()),
-      many_inputs_(corner_.size() > Crown::few_inputs / 2) {
+      many_inputs_(corner_.size() > tuning::attack::most_inputs_for_plain_descents) {
   for (const Region& region : query_->regions) least_violation_.emplace_back(region.cases.size(), untried);
 }
 
@@ -38,13 +40,15 @@ void AttackDriver::descend(int steps, Attack::Initialization initialization) {
 
 // Each length is tried half as often as the one that is half as long, so all get the same time.
 int AttackDriver::next_steps() {
-  return many_inputs_ ? descent_steps << std::min(std::countr_zero(++rounds_), most_doublings) : descent_steps;
+  return many_inputs_ ? tuning::attack::steps << std::min(std::countr_zero(++rounds_), tuning::attack::most_doublings)
+                      : tuning::attack::steps;
 }
 
 // The best of a few drawn at random, so that no case is ever left out.
 std::uint32_t AttackDriver::promising_case(std::size_t region, std::size_t count, auto&& case_at) {
   std::uint32_t best = case_at(random_below(count));
-  for (std::size_t rivals = (1UZ << random_below(6)) - 1; rivals > 0 && count > 1; --rivals) {
+  for (std::size_t rivals = (1UZ << random_below(tuning::attack::tournament_sizes)) - 1; rivals > 0 && count > 1;
+       --rivals) {
     const std::uint32_t rival = case_at(random_below(count));
     if (least_violation_[region][rival] < least_violation_[region][best]) best = rival;
   }
@@ -75,13 +79,15 @@ void AttackDriver::add_start_near_best() {
   enclose(query_->regions[best_.region], region_box_);
   std::uniform_real_distribution unit;
   corner_ = best_.inputs;
-  const double share_redrawn = std::exp2(-1 - (5 * unit(random_)));
+  const double share_redrawn = power_of_two(tuning::attack::log2_share_redrawn, unit(random_));
   for (auto left = std::lround(share_redrawn * static_cast<double>(corner_.size())); left > 0; --left) {
     const std::size_t i = random_below(corner_.size());
     corner_[i] = std::lerp(region_box_.lower[i], region_box_.upper[i], unit(random_));
   }
-  attack_.add_start({.region = best_.region, .case_index = best_.case_index, .box = &region_box_}, corner_,
-                    std::exp2(-2 - (4 * unit(random_))), random_below(2) == 0 ? 0.5 : 0.9);
+  attack_.add_start(
+      {.region = best_.region, .case_index = best_.case_index, .box = &region_box_}, corner_,
+      power_of_two(tuning::attack::log2_step_size_near_best, unit(random_)),
+      random_below(2) == 0 ? tuning::attack::momentum_near_best.least : tuning::attack::momentum_near_best.most);
 }
 
 void AttackDriver::learn() {
@@ -100,7 +106,8 @@ void AttackDriver::run(std::span<const Domain* const> open_domains) {
   using enum Attack::Initialization;
   const Attack::Initialization initialization = many_inputs_ ? std::array{none, leak, diversify}.at(rounds_ % 3) : none;
   if (many_inputs_ && initialization == none && best_violation_ < infinity) {
-    for (std::size_t left = attack_.capacity() / 4; left > 0; --left) add_start_near_best();
+    for (std::size_t left = attack_.capacity() / tuning::attack::near_best_divisor; left > 0; --left)
+      add_start_near_best();
   }
   while (!attack_.full()) add_random_start(open_domains);
   descend(next_steps(), initialization);
@@ -127,11 +134,12 @@ void AttackDriver::improve(const Candidate& candidate) {
   attack_.run(0);
   enclose(query_->regions[candidate.region], region_box_);
   const Attack::Target target{.region = candidate.region, .case_index = candidate.case_index, .box = &region_box_};
-  // How far it is to the best point nearby is unknown, so the strides range from a quarter of the box to a millionth.
+  // How far it is to the best point nearby is unknown, so the step sizes span many orders of magnitude.
   for (double lane = 0; !attack_.full(); ++lane) {
-    attack_.add_start(target, candidate.inputs, std::exp2(-2 - (18 * lane / static_cast<double>(attack_.capacity()))));
+    const double fraction = lane / static_cast<double>(attack_.capacity());
+    attack_.add_start(target, candidate.inputs, power_of_two(tuning::attack::log2_step_size_to_improve, fraction));
   }
-  descend(descent_steps);
+  descend(tuning::attack::steps);
 }
 
 }  // namespace nir::verifier

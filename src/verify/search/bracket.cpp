@@ -3,21 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier {
-namespace {
-
-constexpr double step_size = 4;         // From an end that is zero or infinite, and from one patience to the next.
-constexpr double widest_open_span = 5;  // In natural logarithms. Past it, what the search lacks is time.
-
-}  // namespace
 
 bool Bracket::met() const { return high_ <= low_ + std::max(settings_.tolerance * low_, settings_.resolution); }
 
 double Bracket::between(double low, double high, double lean) const {
   if (std::isinf(high)) {
-    return low > 0 ? std::min(step_size * low, std::numeric_limits<double>::max()) : settings_.first_guess;
+    return low > 0 ? std::min(tuning::bracket::threshold_growth * low, std::numeric_limits<double>::max())
+                   : settings_.first_guess;
   }
-  return low > 0 ? std::pow(low, 1 - lean) * std::pow(high, lean) : high / step_size;
+  return low > 0 ? std::pow(low, 1 - lean) * std::pow(high, lean) : high / tuning::bracket::threshold_growth;
 }
 
 double Bracket::span(double low, double high) const {
@@ -29,15 +26,16 @@ std::optional<double> Bracket::next() {
   if (met()) return {};
   if (!open_) return between(low_, high_, settings_.lean);
   const auto [least, greatest] = *open_;
-  const double below = std::min(span(low_, least), widest_open_span);
-  const double above = std::min(span(greatest, high_), widest_open_span);
+  const double below = std::min(span(low_, least), tuning::bracket::widest_open_span);
+  const double above = std::min(span(greatest, high_), tuning::bracket::widest_open_span);
   const double open = span(least, greatest);
   // Beside a wide open stretch, a narrow one is not worth a search.
-  if (open < widest_open_span && std::max(below, above) > std::max(std::min(open, 1.0), settings_.tolerance) / 2) {
+  if (open < tuning::bracket::widest_open_span &&
+      std::max(below, above) > std::max(std::min(open, 1.0), settings_.tolerance) / 2) {
     return below >= above ? between(low_, least) : between(greatest, high_);
   }
   if (!std::exchange(time_would_help_, false)) return {};
-  time_budget_ *= step_size;
+  time_budget_ *= tuning::bracket::time_growth;
   open_.reset();
   return between(low_, high_);
 }

@@ -7,6 +7,8 @@
 
 #include <nir/verify.hpp>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier {
 
 /// Chooses thresholds to ask the search about, to close in on a non-negative number. Thresholds near the number are the
@@ -43,7 +45,7 @@ class Bracket {
   Settings settings_;
   double low_ = 0;
   double high_ = std::numeric_limits<double>::infinity();
-  std::chrono::duration<double> time_budget_{0.05};
+  std::chrono::duration<double> time_budget_{tuning::bracket::first_seconds};
   std::optional<std::pair<double, double>> open_;  // The least and greatest thresholds left open with this patience.
   bool time_would_help_ = false;
 };

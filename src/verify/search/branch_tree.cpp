@@ -2,13 +2,9 @@
 
 #include <algorithm>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier {
-namespace {
-
-/// The share of its width that some layer must have shrunk to.
-constexpr double worthwhile_tightening = 0.98;
-
-}  // namespace
 
 bool BranchTree::is_much_looser_than(const Domain& tighter) const {
   return std::ranges::any_of(subnetwork.layers, [&](const dual::Subnetwork::PackedLayer& packed) {
@@ -19,7 +15,7 @@ bool BranchTree::is_much_looser_than(const Domain& tighter) const {
       before += neuron.range.upper - neuron.range.lower;
       after += tighter.pre_activations.upper[neuron.id] - tighter.pre_activations.lower[neuron.id];
     }
-    return after < worthwhile_tightening * before;
+    return after < tuning::tightening::width_worth_a_restart * before;
   });
 }
 

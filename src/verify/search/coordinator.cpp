@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <utility>
-#include "src/verify/optimizer/exact_solver.hpp"
 
+#include "src/verify/optimizer/exact_solver.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
 
 /// How long a worker waits for a task before it does something else.
-constexpr auto longest_wait = std::chrono::microseconds(500);
+constexpr auto longest_wait = std::chrono::microseconds(tuning::schedule::wait_microseconds);
 
 }  // namespace
 
@@ -108,7 +109,7 @@ bool Coordinator::winding_down() const {
 VerifyResult Coordinator::result(bool out_of_time) const {
   if (error_) std::rethrow_exception(error_);
   if (witness_) return {.verdict = Verdict::sat, .witness = witness_};
-    if (std::ranges::any_of(pools_, &TaskPool::succeeded)) {
+  if (std::ranges::any_of(pools_, &TaskPool::succeeded)) {
     return {.reason = "the search ended with a part of the region unaccounted for, which is a fault of nir"};
   }
   if (out_of_time) return {.verdict = Verdict::timed_out};

@@ -4,17 +4,13 @@
 #include <functional>
 #include <utility>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier {
-namespace {
-
-/// A larger heap finds little more, and falls out of the caches.
-constexpr std::size_t max_heap_size = 1UZ << 13;
-
-}  // namespace
 
 void Frontier::push(dual::Branch branch) {
   bytes_ += branch.bytes();
-  if (stack_.empty() && heap_.size() < max_heap_size && bytes_ <= max_bytes_ / 2) {
+  if (stack_.empty() && heap_.size() < tuning::optimizer::most_best_first_branches && bytes_ <= max_bytes_ / 2) {
     heap_.push_back(std::move(branch));
     std::ranges::push_heap(heap_, std::greater{}, &dual::Branch::bound);
   } else {

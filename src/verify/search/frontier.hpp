@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "src/verify/optimizer/dual/branch.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 
@@ -17,7 +18,10 @@ class Frontier {
   std::size_t bytes() const { return bytes_; }
 
   /// Whether it is well past its peak.
-  bool is_shrinking() const { return stack_.empty() && 4 * size() < 3 * peak_size_; }
+  bool is_shrinking() const {
+    return stack_.empty() &&
+           static_cast<double>(size()) < tuning::tightening::shrinking_frontier * static_cast<double>(peak_size_);
+  }
 
   void push(dual::Branch branch);
 

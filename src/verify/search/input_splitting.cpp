@@ -1,21 +1,17 @@
 #include "src/verify/search/input_splitting.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <utility>
 
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/split_chooser.hpp"
-#include <numeric>
 
 namespace nir::verifier {
 namespace {
 
 constexpr Method method = Method::input_splitting;
-constexpr std::size_t most_stack_bytes = std::size_t{256} << 20;
-constexpr std::size_t least_depth = 16;
-
-/// A linear bound's tolerance counts the rounding of the last layer only.
-constexpr double rounding_of_all_layers = 256;
 
 std::size_t task_bytes(const FusedNetwork& network) {
   return sizeof(Task) + (2 * sizeof(double) * (network.neuron_count + (2 * network.input_size())));
@@ -36,8 +32,10 @@ class InputSplitting final : public Strategy {
       : context_(context),
         propagator_(context.prover.propagator()),
         chooser_(propagator_),
-        max_depth_(std::max(least_depth, std::min(most_stack_bytes, context.memory / context.threads / 4) /
-                                             task_bytes(context.problem.fused))) {}
+        max_depth_(std::max(tuning::input_splitting::least_depth,
+                            std::min(tuning::memory::most_stack_bytes,
+                                     context.memory / context.threads / tuning::memory::open_domains_divisor) /
+                                task_bytes(context.problem.fused))) {}
 
   bool idle() const override { return depth_ == 0; }
   std::vector<const Domain*> open_domains() override {
@@ -54,9 +52,9 @@ class InputSplitting final : public Strategy {
   }
 
   double advance() override {
-        if (const std::optional<Doubt> doubt = work_on(stack_[depth_ - 1])) {
+    if (const std::optional<Doubt> doubt = work_on(stack_[depth_ - 1])) {
       context_.coordinator.give_up(method, doubt);
---depth_;
+      --depth_;
     }
     double proved = 0;
     while (depth_ > 0 && context_.prover.settle(stack_[depth_ - 1].subproblem)) proved += stack_[--depth_].share;
@@ -72,7 +70,7 @@ class InputSplitting final : public Strategy {
   }
 
  private:
-    /// There is a doubt if the task is to be given up.
+  /// There is a doubt if the task is to be given up.
   std::optional<Doubt> work_on(Task& task) {
     Subproblem& subproblem = task.subproblem;
     const Domain& domain = subproblem.domain();
@@ -101,7 +99,7 @@ class InputSplitting final : public Strategy {
     return doubt;
   }
 
-std::optional<InputSplit> split_point(const Domain& domain, std::size_t input) const {
+  std::optional<InputSplit> split_point(const Domain& domain, std::size_t input) const {
     for (const auto& tactic : context_.tactics) {
       if (const auto where = tactic->split_input(domain, input)) return where;
     }
@@ -111,7 +109,7 @@ std::optional<InputSplit> split_point(const Domain& domain, std::size_t input) c
 
   bool within_rounding(const Domain& domain) const {
     const auto touches = [&](const LinearBound& linear_bound) {
-      return linear_bound.minimum(domain.inputs) > -rounding_of_all_layers * linear_bound.tolerance;
+      return linear_bound.minimum(domain.inputs) > -tuning::input_splitting::stall_factor * linear_bound.tolerance;
     };
     return std::ranges::any_of(propagator_.open_cases(), [&](const Propagator::OpenCase& open) {
       return open.constraint_count == 0 || touches(propagator_.linear_bounds(open).back());
@@ -141,6 +139,8 @@ std::optional<InputSplit> split_point(const Domain& domain, std::size_t input) c
 
 std::unique_ptr<Strategy> split_inputs(WorkerContext& context) { return std::make_unique<InputSplitting>(context); }
 
-std::size_t least_stack_bytes(const FusedNetwork& network) { return least_depth * task_bytes(network); }
+std::size_t least_stack_bytes(const FusedNetwork& network) {
+  return tuning::input_splitting::least_depth * task_bytes(network);
+}
 
 }  // namespace nir::verifier

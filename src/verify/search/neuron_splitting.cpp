@@ -3,35 +3,30 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <mutex>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/branch_tree.hpp"
 #include "src/verify/search/frontier.hpp"
-#include <ranges>
-#include <mutex>
 
 namespace nir::verifier {
 namespace {
 
 constexpr Method method = Method::neuron_splitting;
 
-constexpr dual::OptimizerSettings first_ascent{
-    .steps = 60, .first_learning_rate = 0.4F, .last_learning_rate = 0.02F, .enough = 0};
-constexpr dual::OptimizerSettings later_ascent{
-    .steps = 8, .first_learning_rate = 0.5F, .last_learning_rate = 0.08F, .enough = 0};
-
-/// How often the steps of an ascent may be made finer.
-constexpr int most_rounds = 5;
-
 /// How long neurons are split, at the least, before their ranges are tightened.
-constexpr auto least_time_budget = std::chrono::milliseconds(20);
+constexpr auto least_time_budget = std::chrono::milliseconds(tuning::tightening::first_turn_milliseconds);
 
 class NeuronSplitting final : public Strategy {
  public:
   explicit NeuronSplitting(WorkerContext& context)
-      : context_(context), frontier_(context.memory / context.threads / 4), bounder_(context.stop) {}
+      : context_(context),
+        frontier_(context.memory / context.threads / tuning::memory::open_domains_divisor),
+        bounder_(context.stop) {}
 
   bool idle() const override { return !has_root_ && frontier_.size() == 0; }
 
@@ -64,7 +59,7 @@ class NeuronSplitting final : public Strategy {
     context_.coordinator.pass_on(method, {.shared = std::make_shared<SharedBranches>(tree_, frontier_.take_half())});
   }
 
-    std::vector<const Domain*> open_domains() override {
+  std::vector<const Domain*> open_domains() override {
     if (has_root_) return {&root_.subproblem.domain()};
     if (frontier_.size() == 0) return {};
     if (closest_) context_.attack.improve(*std::exchange(closest_, std::nullopt));
@@ -101,7 +96,8 @@ class NeuronSplitting final : public Strategy {
     const std::size_t trees = std::clamp<std::size_t>(context_.problem.query.regions.size(), 1, context_.threads);
     std::shared_ptr<const Snapshot> snapshot = subproblem.snapshot();
     std::optional<LemmaSet> set =
-        start_lemmas(snapshot, cases_of(snapshot->domain()), context_.memory / 2 / trees, context_.stop);
+        start_lemmas(snapshot, cases_of(snapshot->domain()), context_.memory / tuning::memory::bounding_divisor / trees,
+                     context_.stop);
     if (!set) {
       context_.coordinator.give_up(method, std::nullopt);
       return;
@@ -135,7 +131,7 @@ class NeuronSplitting final : public Strategy {
       tactic.tighten(subproblem, effort, findings);
     };
     const std::optional<Doubt> doubt = context_.consult([&] { return !subproblem.proved(); }, tighten);
-    tree_->time_budget = 2 * std::max(tree_->time_budget, Clock::now() - start);
+    tree_->time_budget = tuning::tightening::turn_growth * std::max(tree_->time_budget, Clock::now() - start);
     if (doubt) {
       tree_->replaced = true;
       context_.coordinator.give_up(method, doubt);
@@ -155,7 +151,9 @@ class NeuronSplitting final : public Strategy {
     frontier_.pop(dual::block_lanes, batch_);
     const bool is_first = !std::isfinite(batch_.front().parent_bound);
     bounder_.bound(tree_->subnetwork, batch_,
-                   {.settings = is_first ? first_ascent : later_ascent, .rounds = most_rounds, .only_positive = true});
+                   {.settings = is_first ? tuning::optimizer::for_root : tuning::optimizer::for_branch,
+                    .rounds = tuning::optimizer::most_rounds,
+                    .only_positive = true});
     const auto open = std::span(open_).first(batch_.size());
     for (std::size_t lane = 0; lane < batch_.size(); ++lane) open[lane] = !(batch_[lane].leaf->bound() > 0);
     if (std::ranges::contains(open, true)) look_for_counterexamples(open);
@@ -176,7 +174,7 @@ class NeuronSplitting final : public Strategy {
     }
   }
 
-// The attack starts at once from a point that looks like a counterexample, and in its next turn from the nearest.
+  // The attack starts at once from a point that looks like a counterexample, and in its next turn from the nearest.
   void look_for_counterexamples(std::span<const bool> open) {
     const dual::Block violation = bounder_.solver().try_lowest_points();
     if (!closest_) closest_violation_ = infinity;
@@ -192,7 +190,7 @@ class NeuronSplitting final : public Strategy {
     context_.coordinator.propose(*std::exchange(closest_, std::nullopt), Origin::search);
   }
 
-    void close(const dual::Branch& branch) {
+  void close(const dual::Branch& branch) {
     tree_->open_share -= branch.share;
     proved_share_ += branch.share;
     if (!branch.leaf->hand_in()) return;
@@ -215,7 +213,7 @@ class NeuronSplitting final : public Strategy {
     }
   }
 
-WorkerContext& context_;
+  WorkerContext& context_;
   Task root_;
   bool has_root_ = false;
   std::shared_ptr<BranchTree> tree_;

@@ -3,24 +3,15 @@
 #include <algorithm>
 
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/split_chooser.hpp"
 
 namespace nir::verifier {
 namespace {
 
-/// Splitting inputs starts with at most so many that vary.
-constexpr std::size_t few_free_inputs = 20;
-
-/// Quantized inputs have few values each, and boxes end in their enumeration.
-constexpr std::size_t few_quantized_inputs = 40;
-
-/// How long each method runs alone if it starts. Trying boxes costs little, but neurons need dearer bounds first.
-constexpr std::array<Seconds, method_count> head_start{Seconds(1), Seconds(0.02)};
-
-/// Of the time for proofs, what the second method gets: the largest if it promises to end so many times as soon.
-constexpr double least_share = 0.1;
-constexpr double largest_share = 0.75;
-constexpr double decisive_lead = 4;
+/// How long each method runs alone if it starts.
+constexpr std::array<Seconds, method_count> head_start{Seconds(tuning::schedule::input_splitting_head_start),
+                                                       Seconds(tuning::schedule::neuron_splitting_head_start)};
 
 /// The most inputs that vary in any region.
 std::size_t count_free_inputs(const Query& query) {
@@ -34,7 +25,8 @@ std::size_t count_free_inputs(const Query& query) {
 
 Method first_method(const FusedNetwork& network, std::size_t free_inputs) {
   const bool quantized = std::ranges::contains(network.layers, Curve::quantize, &FusedLayer::curve);
-  const bool few = free_inputs <= (quantized ? few_quantized_inputs : few_free_inputs);
+  const bool few = free_inputs <= (quantized ? tuning::schedule::most_quantized_inputs_to_split
+                                             : tuning::schedule::most_inputs_to_split);
   return few || network.has_opaque_layer() ? Method::input_splitting : Method::neuron_splitting;
 }
 
@@ -56,12 +48,14 @@ double Schedule::Account::seconds_left() const {
 
 // Most counterexamples that the attack ever finds, it finds early. Later, the search shows it where to look.
 bool Schedule::attack_is_due() const {
+  using namespace tuning::schedule;
   const Seconds total = attack_time_ + accounts_[0].now.time + accounts_[1].now.time;
-  if (2 * attackers_ >= threads_ || attack_time_ > total / 2) return false;
-  // A head start, and then a tenth of the time. With few inputs, the head start must be earned at another tenth.
-  const Seconds ahead =
-      free_inputs_ <= few_free_inputs ? Seconds(0.004) + std::min(total / 10, Seconds(1)) : Seconds(0.5);
-  return attack_time_ <= ahead + (total / 10);
+  if (static_cast<double>(attackers_) >= largest_attack_share * static_cast<double>(threads_)) return false;
+  if (attack_time_ > largest_attack_share * total) return false;
+  const double growth = std::min(attack_head_start_growth * total.count(), most_attack_head_start_growth);
+  const Seconds ahead(free_inputs_ <= most_inputs_for_short_head_start ? short_attack_head_start + growth
+                                                                       : attack_head_start);
+  return attack_time_ <= ahead + (attack_share * total);
 }
 
 double Schedule::second_share() {
@@ -71,9 +65,10 @@ double Schedule::second_share() {
   const Prospect second = coordinator_->prospect(second_);
   if (first != second) return second > first ? 1 : 0;
   if (account_of(first_).now.time < head_start[std::to_underlying(first_)]) return 0;
-  if (second_ == Method::input_splitting && free_inputs_ > SplitChooser::most_scored_inputs) return 0;
-  return decisive_lead * account_of(second_).seconds_left() < account_of(first_).seconds_left() ? largest_share
-                                                                                                : least_share;
+  if (second_ == Method::input_splitting && free_inputs_ > tuning::input_splitting::most_scored_inputs) return 0;
+  return tuning::schedule::decisive_lead * account_of(second_).seconds_left() < account_of(first_).seconds_left()
+             ? tuning::schedule::leading_method_share
+             : tuning::schedule::second_method_share;
 }
 
 Schedule::Turn Schedule::next_turn() {

@@ -11,6 +11,7 @@
 #include <nir/diagnostic.hpp>
 
 #include "src/verify/resources/threads.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/coordinator.hpp"
 #include "src/verify/search/worker.hpp"
 
@@ -52,7 +53,7 @@ void check_terms(std::span<const Term> terms, std::string_view kind, std::size_t
 
 class Search {
  public:
-    Search(Ledger& ledger, const Runnable& model, const VerifyOptions& options, const TacticMaker& maker)
+  Search(Ledger& ledger, const Runnable& model, const VerifyOptions& options, const TacticMaker& maker)
       : ledger_(ledger),
         options_(options),
         maker_(maker),
@@ -60,7 +61,7 @@ class Search {
         statistics_(search_threads(ledger.problem().fused, options)),
         schedule_(ledger.problem(), coordinator_, statistics_.size()) {}
 
-VerifyResult run() {
+  VerifyResult run() {
     const std::stop_callback on_stop(options_.stop, [this] { coordinator_.stop(); });
     std::vector<std::jthread> threads;
     bool out_of_time = false;
@@ -86,7 +87,8 @@ VerifyResult run() {
  private:
   void work(std::size_t index) {
     try {
-      const SearchContext search{.problem = ledger_.problem(), .ledger = ledger_,
+      const SearchContext search{.problem = ledger_.problem(),
+                                 .ledger = ledger_,
                                  .coordinator = coordinator_,
                                  .schedule = schedule_,
                                  .maker = maker_,
@@ -101,13 +103,14 @@ VerifyResult run() {
   /// Returns whether it is the timeout that ends the search.
   bool watch() {
     const Seconds timeout = options_.timeout.value_or(Seconds::max());
-    // A search that is winding down gets as long again as it has had.
+    // A search that is winding down gets time in proportion to what it has had.
     Seconds last_try = Seconds::max();
     while (deadline_.elapsed() < std::min(timeout, last_try)) {
       const Seconds wait = std::min(progress_interval, timeout - deadline_.elapsed());
       if (coordinator_.wait_until(Clock::now() + std::chrono::ceil<Clock::duration>(wait))) return false;
       if (options_.on_progress) options_.on_progress(progress());
-      if (coordinator_.winding_down()) last_try = std::min(last_try, 2 * deadline_.elapsed());
+      if (coordinator_.winding_down())
+        last_try = std::min(last_try, tuning::schedule::winding_down_factor * deadline_.elapsed());
     }
     return last_try == Seconds::max();
   }
@@ -130,7 +133,7 @@ VerifyResult run() {
 }  // namespace
 
 std::size_t search_threads(const FusedNetwork& network, const VerifyOptions& options) {
-  return thread_count(options.threads, Worker::bytes_needed(network), options.memory / 2);
+  return thread_count(options.threads, Worker::bytes_needed(network), options.memory / tuning::memory::buffers_divisor);
 }
 
 void check_fit(const Query& query, const Network& network) {

@@ -6,12 +6,10 @@
 
 #include "src/verify/network/entries.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
-
-/// How much a linear bound's own slope counts. It decides alone where no neuron is unstable, or there are many inputs.
-constexpr double slope_weight = 0.1;
 
 constexpr std::size_t no_shares = SIZE_MAX;
 
@@ -48,7 +46,7 @@ void SplitChooser::note(std::size_t layer, Neuron neuron, auto&& weight_of) {
 
 void SplitChooser::tightened(const Crown& pass, std::size_t layer, std::span<const Neuron> neurons) {
   if (!scores_neurons()) return;
-  const bool all_reached = network().input_size() <= Crown::few_inputs;
+  const bool all_reached = network().input_size() <= tuning::crown::most_inputs_for_dense_pass;
   for (std::size_t i = 0; i < neurons.size(); ++i) {
     note(layer, neurons[i], [&](Neuron input) {
       if (!all_reached && !pass.reached(0, input)) return 0.0;
@@ -61,7 +59,8 @@ void SplitChooser::tightened(const Crown& pass, std::size_t layer, std::span<con
 // Behind many inputs it is bounded without a pass.
 void SplitChooser::note_first_layer() {
   const FusedLayer& layer = network().layers[1];
-  if (network().input_size() <= Crown::few_inputs || layer.kind == LayerKind::product) return;
+  if (network().input_size() <= tuning::crown::most_inputs_for_first_layer_pass || layer.kind == LayerKind::product)
+    return;
   std::vector<double> weights(network().input_size());
   for (const Neuron neuron : propagator_->relaxation().live(1)) {
     if (network().only_relus && domain_->pre_activations.lower[layer.offset + neuron] >= 0) continue;
@@ -160,8 +159,8 @@ void SplitChooser::score(const Query& query, const Propagator::OpenCase& open) {
     for (std::size_t i = 0; i < free_.size(); ++i) {
       const Neuron input = free_[i];
       const double scores = scores_neurons() ? branching_scores_[((open.first_bound + row) * free_.size()) + i] : 0;
-      const double rate =
-          (scores / radius_before_clipping[input]) + (slope_weight * std::abs(linear_bounds[row].weights[input]));
+      const double rate = (scores / radius_before_clipping[input]) +
+                          (tuning::input_splitting::slope_weight * std::abs(linear_bounds[row].weights[input]));
       scores_[i] += nearness * nearness * rate * (box.upper[input] - box.lower[input]);
     }
   }

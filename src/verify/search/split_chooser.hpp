@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "src/verify/bounds/propagator.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 
@@ -13,9 +14,6 @@ namespace nir::verifier {
 /// lose it through the inputs that widen the neuron's range. So each input is blamed for its share of each loss.
 class SplitChooser final : public PassObserver {
  public:
-  /// With more inputs that vary, only the linear bounds' own slopes decide.
-  static constexpr std::size_t most_scored_inputs = 128;
-
   explicit SplitChooser(const Propagator& propagator);
 
   /// To be called before each examination of the domain.
@@ -36,7 +34,7 @@ class SplitChooser final : public PassObserver {
   };
 
   const FusedNetwork& network() const { return propagator_->relaxation().network(); }
-  bool scores_neurons() const { return free_.size() <= most_scored_inputs; }
+  bool scores_neurons() const { return free_.size() <= tuning::input_splitting::most_scored_inputs; }
   void note(std::size_t layer, Neuron neuron, auto&& weight_of);
   void note_first_layer();
   void note_products();

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier {
 namespace {
 
-constexpr std::size_t max_tasks_given_up = 256;
-
 /// A task keeps a linear bound for each of its constraints, so a region with very many cases makes several tasks.
 std::size_t max_constraints_in_task(std::size_t inputs) {
-  constexpr std::size_t max_weights = std::size_t{1} << 22;
-  return std::clamp<std::size_t>(max_weights / (inputs + 1), max_block_lanes, 1024);
+  return std::clamp<std::size_t>(tuning::memory::most_weights_in_task / (inputs + 1), max_block_lanes,
+                                 tuning::memory::most_constraints_in_task);
 }
 
 }  // namespace
@@ -32,7 +32,9 @@ void TaskPool::take(Task& task) {
   ++busy_workers_;
 }
 
-bool TaskPool::exhausted() const { return given_up_ >= max_tasks_given_up || (given_up_ > 0 && finished()); }
+bool TaskPool::exhausted() const {
+  return given_up_ >= tuning::schedule::most_tasks_given_up || (given_up_ > 0 && finished());
+}
 
 void TaskPool::give_up(std::optional<Doubt> doubt) {
   ++given_up_;
@@ -42,7 +44,7 @@ void TaskPool::give_up(std::optional<Doubt> doubt) {
 void TaskPool::give_up_all(std::optional<Doubt> doubt) {
   if (succeeded()) return;
   give_up(doubt);
-  given_up_ = std::max(given_up_, max_tasks_given_up);
+  given_up_ = std::max(given_up_, tuning::schedule::most_tasks_given_up);
   ruled_out_ = true;
 }
 

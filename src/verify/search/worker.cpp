@@ -2,13 +2,14 @@
 
 #include <utility>
 
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/input_splitting.hpp"
 #include "src/verify/search/neuron_splitting.hpp"
 
 namespace nir::verifier {
 namespace {
 
-constexpr auto turn_length = std::chrono::microseconds(500);
+constexpr auto turn_length = std::chrono::microseconds(tuning::schedule::turn_microseconds);
 
 }  // namespace
 

@@ -1,14 +1,12 @@
 #include "src/verify/search/worker_context.hpp"
 
 #include <algorithm>
-#include "src/verify/optimizer/exact_solver.hpp"
 
+#include "src/verify/optimizer/exact_solver.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
-
-constexpr std::int64_t exact_allowance_per_box = 2;
-constexpr std::int64_t last_chance_operations = 2'000'000;
 
 /// For a value that one thread writes.
 template <class T>
@@ -44,14 +42,14 @@ void WorkerContext::propagate(Subproblem& subproblem, PassObserver& observer) {
   prover.propagate(subproblem, observer, is_root && problem.query.regions.size() == 1 ? threads : 1);
   if (is_root && ledger.has_lost_precision()) coordinator.stop();
   statistics.add(1, prover.propagator().operations() - operations, Clock::now() - start);
-  exact_allowance_ += exact_allowance_per_box;
+  exact_allowance_ += tuning::exact::allowance_per_box;
 }
 
 Doubt WorkerContext::try_exactly(Method method, bool last_chance, auto&& decide) {
   const bool decisive = last_chance && coordinator.prospect(method) == Prospect::proof;
   ExactOutcome outcome{.decided = false};
   if (decisive || exact_allowance_ > exact_threshold_) {
-    const std::int64_t granted = decisive ? last_chance_operations : exact_allowance_;
+    const std::int64_t granted = decisive ? tuning::exact::last_chance : exact_allowance_;
     WorkBudget budget{.operations = granted, .stop = stop};
     outcome = decide(budget);
     const std::int64_t spent = granted - budget.operations;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/attack_driver.hpp"
 #include "src/verify/search/coordinator.hpp"
 #include "src/verify/search/schedule.hpp"
@@ -39,7 +40,7 @@ class WorkerContext : public SearchContext {
  public:
   WorkerContext(const SearchContext& search, WorkerStatistics& own_statistics, std::uint64_t seed);
 
-    void propagate(Subproblem& subproblem, PassObserver& observer);
+  void propagate(Subproblem& subproblem, PassObserver& observer);
 
   /// Calls `ask(tactic, findings)` on each tactic while `is_open()`, and replays their candidates.
   std::optional<Doubt> consult(auto&& is_open, auto&& ask) {
@@ -61,7 +62,7 @@ class WorkerContext : public SearchContext {
   std::optional<Doubt> try_exactly(Subproblem& subproblem, bool last_chance);
   std::optional<Doubt> try_exactly(Leaf& leaf);
 
-WorkerStatistics& statistics;
+  WorkerStatistics& statistics;
   std::stop_token stop;
   Prover prover;
   AttackDriver attack;
@@ -72,7 +73,7 @@ WorkerStatistics& statistics;
   Doubt try_exactly(Method method, bool last_chance, auto&& decide);
 
   // Exact arithmetic is thousands of times slower. It has an allowance of operations, which each box adds to.
-  std::int64_t exact_allowance_ = 100'000;
+  std::int64_t exact_allowance_ = tuning::exact::first_allowance;
   std::int64_t exact_threshold_ = 0;  // The allowance at which it is worth trying again.
 };
 

@@ -9,11 +9,10 @@
 
 #include "src/verify/network/curves.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir {
 namespace {
-
-constexpr int sample_count = 64;
 
 const layer::Activation* quantizer_at(const Layer& layer) {
   const auto* activation = std::get_if<layer::Activation>(&layer.operation);
@@ -43,8 +42,9 @@ std::vector<Box> sampled_operands(const Network& network, const Query& query, co
   if (std::ranges::none_of(network.layers(), quantizer_at)) return extremes;
   std::mt19937_64 random(network.input_size());
   // Extremes often lie on faces of the box, so some coordinates are put there.
-  std::uniform_real_distribution share(-0.5, 1.5);
-  for (int count = 0; count < sample_count && !stop.stop_requested(); ++count) {
+  std::uniform_real_distribution share(-verifier::tuning::sampling::saturation_overhang,
+                                       1 + verifier::tuning::sampling::saturation_overhang);
+  for (int count = 0; count < verifier::tuning::sampling::saturation_runs && !stop.stop_requested(); ++count) {
     std::vector<double> point;
     for (const InputRange& range : query.regions[random() % query.regions.size()].box) {
       point.push_back(

@@ -17,12 +17,11 @@
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/network/well_formed.hpp"
 #include "src/verify/optimizer/alpha_crown.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/tasks/undefined.hpp"
 
 namespace nir::verifier {
 namespace {
-
-constexpr dual::OptimizerSettings settings{.steps = 16, .first_learning_rate = 0.5F, .last_learning_rate = 0.1F};
 
 Box bound_neurons(const Network& unfused, const FusedNetwork& network, const Box& inputs,
                   const BoundsOptions& options) {
@@ -40,7 +39,8 @@ Box bound_neurons(const Network& unfused, const FusedNetwork& network, const Box
   if (options.method == BoundMethod::alpha && network.finite) {
     ParallelAlphaCrown optimiser(options.threads, options.stop, default_memory());
     how.by_lemmas = [&](const auto& snapshot, std::size_t layer, std::span<const Neuron> unstable) {
-      return optimiser.prove(snapshot, layer, wanted(layer, unstable), {.settings = settings});
+      return optimiser.prove(snapshot, layer, wanted(layer, unstable),
+                             {.settings = tuning::optimizer::for_reported_bounds});
     };
     whole.tighten(how);
   }

@@ -10,18 +10,17 @@
 #include <nir/lower.hpp>
 
 #include "src/verify/attack/runnable.hpp"
+#include "src/verify/bounds/constraints.hpp"
+#include "src/verify/optimizer/exact_solver.hpp"
 #include "src/verify/reduce/quantized/code_problem.hpp"
 #include "src/verify/reduce/quantized/point_runner.hpp"
 #include "src/verify/resources/deadline.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/tactics/code_splitter.hpp"
-#include "src/verify/bounds/constraints.hpp"
-#include "src/verify/optimizer/exact_solver.hpp"
 #include "src/verify/tasks/solve.hpp"
 
 namespace nir::verifier {
 namespace {
-
-constexpr std::int64_t operations_for_a_point = 1'000'000;
 
 /// Runs the search on the core of a model, with a tactic that splits between codes, and judges single points for it.
 class CodeSearch {
@@ -43,11 +42,11 @@ class CodeSearch {
     const Runnable model{.input_types = core_.input_types,
                          .run = [this](std::span<const double> point) { return run_if_realised(point); },
                          .quantized = quantized_};
-        const auto oracle = [this](std::size_t region, auto cases, auto point, const std::stop_token& stop) {
+    const auto oracle = [this](std::size_t region, auto cases, auto point, const std::stop_token& stop) {
       return judge({.region = region, .inputs = {std::from_range, point}}, cases, stop);
     };
     VerifyResult result = solve(problem_, model, deadline_.rest(), make_code_splitter, oracle);
-result.arithmetic = covered_;
+    result.arithmetic = covered_;
     result.points = points_;
     if (!result.witness) return result;
     result.witness = original_witness(result.witness->inputs);
@@ -113,7 +112,7 @@ result.arithmetic = covered_;
         found = Doubt{"the constraints on the inputs leave a sliver in which no float32 value was found"};
       }
       if (covered_ != Arithmetic::real) continue;
-      WorkBudget budget{.operations = operations_for_a_point, .stop = stop};
+      WorkBudget budget{.operations = tuning::exact::for_lattice_point, .stop = stop};
       if (fails_in_reals(problem_, point, budget)) continue;
       if (met.inputs) return point;
       found = Doubt{"there may be a counterexample in real arithmetic, but none was found for the model as it runs"};

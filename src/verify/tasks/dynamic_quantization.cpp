@@ -15,16 +15,13 @@
 
 #include "nir/splice.hpp"
 #include "src/verify/attack/driver.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/tasks/solve.hpp"
 
 namespace nir::verifier {
 namespace {
 
 namespace microsoft = op::microsoft;
-
-constexpr std::size_t restarts_per_case = 256;
-constexpr std::size_t least_restarts = 4096;
-constexpr int descent_steps = 60;
 
 bool is_dynamic(const Node& node) {
   return node.op.is<op::DynamicQuantizeLinear>() || node.op.is<microsoft::DynamicQuantizeMatMul>();
@@ -87,8 +84,10 @@ VerifyResult attack_through(const Graph& floats, const Query& query, const Runna
 
   std::size_t cases = 0;
   for (const Region& region : query.regions) cases += region.cases.size();
-  const AttackSettings settings{
-      .restarts = std::max(least_restarts, restarts_per_case * cases), .steps = descent_steps, .surrogate = true};
+  const AttackSettings settings{.restarts = std::max(tuning::sampling::least_surrogate_restarts,
+                                                     tuning::sampling::surrogate_restarts_per_case * cases),
+                                .steps = tuning::sampling::surrogate_steps,
+                                .surrogate = true};
   if (std::optional<Witness> witness = attack_at_random(problem, model, settings, deadline.token())) {
     return {.verdict = Verdict::sat, .witness = std::move(witness)};
   }

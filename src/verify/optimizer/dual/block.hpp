@@ -25,9 +25,6 @@ inline float in_lane(float value, std::size_t /*lane*/) { return value; }
 
 /// A variable that rises by Adamax, whose steps do not depend on the scale of the gradient.
 struct Parameter {
-  static constexpr float momentum_kept = 0.5F;
-  static constexpr float peak_kept = 0.9F;
-
   Block value{};
   Block best{};
   Block momentum{};

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier::dual {
 namespace {
-
-constexpr std::size_t shortlist_length = 8;
 
 /// In each lane, the slots with the highest scores, in order.
 class Shortlist {
@@ -15,7 +15,7 @@ class Shortlist {
   void offer(UnstableId unstable_id, Block score) {
     IdBlock unstable_ids;
     unstable_ids.fill(unstable_id);
-    for (std::size_t rank = 0; rank < shortlist_length; ++rank) {
+    for (std::size_t rank = 0; rank < tuning::optimizer::shortlist_length; ++rank) {
       for_each_lane([&](std::size_t lane) {
         const float held_score = scores_[rank][lane];
         const std::uint32_t held_slot = unstable_ids_[rank][lane];
@@ -35,8 +35,8 @@ class Shortlist {
  private:
   using IdBlock = std::array<std::uint32_t, block_lanes>;  // Plain integers, so that `offer` is vectorised.
 
-  std::array<Block, shortlist_length> scores_{};
-  std::array<IdBlock, shortlist_length> unstable_ids_{};
+  std::array<Block, tuning::optimizer::shortlist_length> scores_{};
+  std::array<IdBlock, tuning::optimizer::shortlist_length> unstable_ids_{};
 };
 
 /// Adds what a neuron's lines cost the bound. Only the chord of a ReLU costs anything, as the line on the other side
@@ -109,7 +109,9 @@ float expected_gain(float slope, float measured) {
 /// The product of the gains, which favours splits that help both halves. More than closes a half is of little use.
 double merit_of(const NeuronSplit& split, float bound) {
   const double shortfall = std::abs(bound);
-  const auto useful = [&](double gain) { return std::min(gain, shortfall + (gain / 10)) + (1e-6 * shortfall); };
+  const auto useful = [&](double gain) {
+    return std::min(gain, shortfall + (gain / tuning::optimizer::surplus_gain_divisor)) + (1e-6 * shortfall);
+  };
   return useful(split.gains[0]) * useful(split.gains[1]);
 }
 
@@ -137,8 +139,8 @@ void try_halves(Solver& solver, const Subnetwork& subnetwork, std::span<const Br
 NeuronSplits choose_splits(Solver& solver, const Subnetwork& subnetwork, std::span<const Branch> branches,
                            std::span<const bool> wanted, const std::stop_token& stop) {
   const Shortlist shortlist = make_shortlist(solver, subnetwork);
-  std::array<NeuronSplits, shortlist_length> trials;
-  for (std::size_t rank = 0; rank < shortlist_length; ++rank) {
+  std::array<NeuronSplits, tuning::optimizer::shortlist_length> trials;
+  for (std::size_t rank = 0; rank < tuning::optimizer::shortlist_length; ++rank) {
     for (std::size_t lane = 0; lane < branches.size(); ++lane) {
       const std::optional<UnstableId> unstable_id = shortlist.at(rank, lane);
       if (!wanted[lane] || !unstable_id) continue;

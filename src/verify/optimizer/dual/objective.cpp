@@ -4,11 +4,10 @@
 #include <cmath>
 #include <limits>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier::dual {
 namespace {
-
-/// A weight changes by factors, so it must not reach zero.
-constexpr float least_weight = 1e-5F;
 
 float value_of(const Subnetwork::Row& row, std::size_t lane, const Block* values) {
   float sum = row.reference;
@@ -80,14 +79,14 @@ void Objective::move_weights(const Block* values, const Block& improved, float r
       mean += share.weight * share.value;
     }
     // A row far below the others is on its way out, and must not slow them down.
-    float& peak = peak_[lane] *= Parameter::peak_kept;
+    float& peak = peak_[lane] *= tuning::optimizer::peak_decay;
     for (const Share& share : shares) peak = std::max(peak, share.value - mean);
     if (!(peak > 0) || !std::isfinite(peak + mean)) continue;
     float total = 0;
     for (Share& share : shares) {
-      share.momentum =
-          std::lerp(std::max(-2.0F, (share.value - mean) / peak), share.momentum, Parameter::momentum_kept);
-      share.weight = std::max(least_weight, share.weight * std::exp(rate * share.momentum));
+      share.momentum = std::lerp(std::max(-tuning::optimizer::steepest_weight_drop, (share.value - mean) / peak),
+                                 share.momentum, tuning::optimizer::momentum_decay);
+      share.weight = std::max(tuning::optimizer::least_weight, share.weight * std::exp(rate * share.momentum));
       total += share.weight;
     }
     for (Share& share : shares) share.weight /= total;

@@ -10,17 +10,11 @@
 #include "src/verify/optimizer/dual/branch.hpp"
 #include "src/verify/optimizer/dual/lane_loops.hpp"
 #include "src/verify/optimizer/dual/objective.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier::dual {
 
-/// How many steps of gradient ascent to take, and how long they are.
-struct OptimizerSettings {
-  int steps = 20;
-  float first_learning_rate = 0.5F;
-  float last_learning_rate = 0.1F;
-  /// It ends early when every bound is above this.
-  float enough = std::numeric_limits<float>::infinity();
-};
+using tuning::OptimizerSettings;
 
 /// Alpha-beta-CROWN for a batch of branches, one to a lane: gradient ascent in the slopes of the lines (alpha), the
 /// Lagrange multipliers of the splits (beta) and the weights of the constraints. Nothing here is trusted: a

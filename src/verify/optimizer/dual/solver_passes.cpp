@@ -4,20 +4,17 @@
 
 #include "src/verify/optimizer/dual/line_choice.hpp"
 #include "src/verify/optimizer/dual/solver.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier::dual {
 namespace {
-
-/// How much faster than alpha these move: beta, in units of its stride, and the logarithm of a constraint's weight.
-constexpr float beta_pace = 1.5F;
-constexpr float weight_pace = 3;
 
 /// One step of Adamax in a lane. Returns the direction to move in, from -1 to 1.
 float adamax(Parameter& parameter, std::size_t lane, float gradient) {
   float& momentum = parameter.momentum[lane];
   float& peak = parameter.peak[lane];
-  momentum = (Parameter::momentum_kept * momentum) + ((1 - Parameter::momentum_kept) * gradient);
-  peak = larger(Parameter::peak_kept * peak, std::abs(gradient));
+  momentum = (tuning::optimizer::momentum_decay * momentum) + ((1 - tuning::optimizer::momentum_decay) * gradient);
+  peak = larger(tuning::optimizer::peak_decay * peak, std::abs(gradient));
   return momentum / (peak + 1e-30F);
 }
 
@@ -119,7 +116,7 @@ inline void Solver::move_alpha(Parameter& alpha, const Block& gradient, const St
 
 // The gradient is by how much `z` is beyond the end that beta guards.
 inline void Solver::move_beta(SplitState& split, const Block& z, const Step& step) {
-  for_each_lane([&, rate = beta_pace * step.rate](std::size_t lane) {
+  for_each_lane([&, rate = tuning::optimizer::beta_rate * step.rate](std::size_t lane) {
     const float value = split.beta.value[lane];
     split.beta.best[lane] = pick(step.improved[lane] > 0, value, split.beta.best[lane]);
     const float lower = pick(split.least_beta[lane] < 0, split.lines.lower[lane], split.lines.upper[lane]);
@@ -174,7 +171,7 @@ void Solver::forward(const Step& step) {
       relax_forward(packed, step);
     }
   });
-  objective_.move_weights(values_.data(), step.improved, weight_pace * step.rate);
+  objective_.move_weights(values_.data(), step.improved, tuning::optimizer::weight_rate * step.rate);
 }
 
 // Beta competes with the coefficient on its neuron or, where that is small, with those on the others.

@@ -4,11 +4,10 @@
 
 #include <interfaces/highs_c_api.h>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier {
 namespace {
-
-/// A program that takes more steps for each of its rows and columns is cycling.
-constexpr HighsInt steps_per_line = 20;
 
 void interrupt_if_stopped(int, const char*, const HighsCallbackDataOut*, HighsCallbackDataIn* reply, void* stop) {
   reply->user_interrupt = static_cast<int>(static_cast<const std::stop_token*>(stop)->stop_requested());
@@ -28,7 +27,7 @@ SimplexSolver::SimplexSolver(const SparseMap& matrix, std::stop_token stop)
   Highs_setIntOptionValue(highs, "threads", 1);
   Highs_setStringOptionValue(highs, "solver", "simplex");
   Highs_setStringOptionValue(highs, "presolve", "off");  // It would lose the basis and the ray.
-  Highs_setIntOptionValue(highs, "simplex_iteration_limit", steps_per_line * (columns + rows));
+  Highs_setIntOptionValue(highs, "simplex_iteration_limit", tuning::lp::iterations_per_line * (columns + rows));
   Highs_setDoubleOptionValue(highs, "primal_feasibility_tolerance", 1e-9);
   Highs_setDoubleOptionValue(highs, "dual_feasibility_tolerance", 1e-9);
   Highs_setDoubleOptionValue(highs, "small_matrix_value", 1e-12);

@@ -2,29 +2,28 @@
 
 #include <numeric>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier {
 namespace {
 
-/// Bounding a box costs about as much as running one point for each neuron.
-constexpr double points_per_neuron_unbounded = 1;
-constexpr double points_per_neuron_after_bounds = 16;
-
 class CodeSplitter final : public Tactic {
  public:
-    explicit CodeSplitter(const TacticContext& context) : problem_(context.problem), prover_(context.prover) {}
+  explicit CodeSplitter(const TacticContext& context) : problem_(context.problem), prover_(context.prover) {}
 
   void before_box(Subproblem& subproblem, Findings& findings) override {
-    enumerate_if_small(subproblem, points_per_neuron_unbounded, findings);
+    enumerate_if_small(subproblem, tuning::enumeration::points_per_neuron_before_bounds, findings);
   }
 
   // A doubt ends the work on a box only once it is one point, which the bounds have had their try at.
   void after_box(Subproblem& subproblem, Findings& findings) override {
-    const Judgement found = enumerate_if_small(subproblem, points_per_neuron_after_bounds, findings);
+    const Judgement found =
+        enumerate_if_small(subproblem, tuning::enumeration::points_per_neuron_after_bounds, findings);
     const Box& box = subproblem.domain().inputs;
     if (const auto* doubt = std::get_if<Doubt>(&found); doubt && box.lower == box.upper) findings.give_up = *doubt;
   }
 
-std::optional<InputSplit> split_input(const Domain& domain, std::size_t proposed) override {
+  std::optional<InputSplit> split_input(const Domain& domain, std::size_t proposed) override {
     const Box& box = domain.inputs;
     const auto width = [&](std::size_t i) { return problem_.is_integer(i) ? box.upper[i] - box.lower[i] : 0; };
     if (box.lower.empty() || (!problem_.is_integer(proposed) && box.lower[proposed] != box.upper[proposed])) return {};
@@ -33,7 +32,7 @@ std::optional<InputSplit> split_input(const Domain& domain, std::size_t proposed
       if (width(i) > width(input)) input = i;
     }
     if (width(input) == 0) return {};
-        return InputSplit{.input = input, .at = std::midpoint(box.lower[input], box.upper[input])};
+    return InputSplit{.input = input, .at = std::midpoint(box.lower[input], box.upper[input])};
   }
 
  private:
@@ -55,6 +54,8 @@ std::optional<InputSplit> split_input(const Domain& domain, std::size_t proposed
 
 }  // namespace
 
-std::unique_ptr<Tactic> make_code_splitter(const TacticContext& context) { return std::make_unique<CodeSplitter>(context); }
+std::unique_ptr<Tactic> make_code_splitter(const TacticContext& context) {
+  return std::make_unique<CodeSplitter>(context);
+}
 
 }  // namespace nir::verifier

@@ -1,18 +1,14 @@
 #include "src/verify/search/tactics/linear_tactic.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <vector>
-#include <array>
+
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
-
-// The most weights that a program may have: to be solved twice for each neuron, once more after that,
-// and to be solved at all.
-constexpr std::size_t weights_to_tighten = 10'000;
-constexpr std::size_t weights_after_tightening = 20'000;
-constexpr std::size_t weights_at_last_chance = 4'000'000;
 
 /// The solver keeps the matrix by rows and by columns, scaled, and in its factors.
 constexpr std::size_t bytes_per_weight = 100;
@@ -28,7 +24,8 @@ void finish(Leaf& root, Subproblem& subproblem) {
 LinearTactic::LinearTactic(const TacticContext& context)
     : network_(context.problem.fused),
       stop_(context.stop),
-      affordable_weights_(context.memory / 2 / std::max(1U, context.threads) / bytes_per_weight),
+      affordable_weights_(context.memory / tuning::memory::bounding_divisor / std::max(1U, context.threads) /
+                          bytes_per_weight),
       program_(context.problem, context.stop) {}
 
 void LinearTactic::raise(Leaf& leaf) { checker_.raise(std::array{&leaf}, {&certificate_, 1}); }
@@ -53,7 +50,9 @@ void LinearTactic::refute_cases(Subproblem& subproblem, std::size_t most_weights
   }
 }
 
-void LinearTactic::decide(Leaf& leaf, Findings& findings) { refute(leaf, weights_at_last_chance, findings); }
+void LinearTactic::decide(Leaf& leaf, Findings& findings) {
+  refute(leaf, tuning::lp::weights_at_last_chance, findings);
+}
 
 void LinearTactic::tighten_end(Subproblem& subproblem, Lemma::Objective end) {
   const SimplexSolver::Outcome outcome =
@@ -83,12 +82,12 @@ void LinearTactic::tighten_unstable(Subproblem& subproblem) {
 }
 
 void LinearTactic::tighten(Subproblem& subproblem, unsigned effort, Findings& findings) {
-  if (effort != tightening_effort) return;
-  refute_cases(subproblem, weights_to_tighten, findings);
+  if (effort != tuning::lp::tightening_effort) return;
+  refute_cases(subproblem, tuning::lp::weights_to_tighten, findings);
   const Domain& domain = subproblem.domain();
-  if (domain.cases.size() != 1 || !program_.pose(domain, domain.cases.front(), weights_to_tighten)) return;
+  if (domain.cases.size() != 1 || !program_.pose(domain, domain.cases.front(), tuning::lp::weights_to_tighten)) return;
   tighten_unstable(subproblem);
-  refute_cases(subproblem, weights_after_tightening, findings);
+  refute_cases(subproblem, tuning::lp::weights_after_tightening, findings);
 }
 
 }  // namespace nir::verifier

@@ -10,9 +10,6 @@ namespace nir::verifier {
 /// networks to where a case can hold. The solver's duals are its certificates. The network must have only ReLUs.
 class LinearTactic final : public Tactic {
  public:
-  /// Two programs for each neuron cost as much as thousands of splits, so it tightens only once, at this effort.
-  static constexpr unsigned tightening_effort = 6;
-
   explicit LinearTactic(const TacticContext& context);
 
   void tighten(Subproblem& subproblem, unsigned effort, Findings& findings) override;

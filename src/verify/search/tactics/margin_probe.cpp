@@ -8,13 +8,10 @@
 
 #include "src/verify/bounds/propagator.hpp"
 #include "src/verify/optimizer/exact_solver.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
-
-constexpr std::size_t boxes_per_probe = 64;
-constexpr std::size_t neurons_to_run = 1 << 20;
-constexpr std::int64_t exact_operations = 200'000;
 
 class MarginProbe final : public Tactic {
  public:
@@ -25,10 +22,12 @@ class MarginProbe final : public Tactic {
         hopeless_(hopeless) {}
 
   void before_box(Subproblem& subproblem, Findings& findings) override {
-    if (boxes_++ % boxes_per_probe == 0 || hopeless_) probe(subproblem.domain(), findings);
+    if (boxes_++ % tuning::margin_probe::boxes_per_probe == 0 || hopeless_) probe(subproblem.domain(), findings);
   }
 
-  void tighten(Subproblem& subproblem, unsigned /*effort*/, Findings& findings) override { probe(subproblem.domain(), findings); }
+  void tighten(Subproblem& subproblem, unsigned /*effort*/, Findings& findings) override {
+    probe(subproblem.domain(), findings);
+  }
 
  private:
   // The centre of the box, and then the corner to which the linear bound there points.
@@ -49,12 +48,12 @@ class MarginProbe final : public Tactic {
     Domain single{.region = domain.region, .cases = domain.cases, .inputs = {.lower = point, .upper = point}};
     PassObserver unobserved;
     propagator_.propagate(single, unobserved);
-        if (single.proved()) return;
+    if (single.proved()) return;
     Subproblem rest(problem_, std::move(single));
-    WorkBudget budget{.operations = exact_operations, .stop = stop_};
+    WorkBudget budget{.operations = tuning::exact::for_margin_probe, .stop = stop_};
     decide_exactly(rest, budget);
     if (rest.proved() || stop_.stop_requested()) return;
-hopeless_ = true;
+    hopeless_ = true;
     for (const std::uint32_t index : rest.domain().cases) {
       findings.candidates.push_back({.region = domain.region, .case_index = index, .inputs = point});
     }
@@ -65,12 +64,15 @@ hopeless_ = true;
 
   // No gradient leads to a counterexample that only rounding makes, so the model is run at random.
   void sample(const Domain& open, const Box& box, Findings& findings) {
-    const std::size_t runs = std::clamp<std::size_t>(neurons_to_run / problem_.fused.neuron_count, 16, 1024);
+    const std::size_t runs = std::clamp<std::size_t>(tuning::margin_probe::neurons_to_run / problem_.fused.neuron_count,
+                                                     tuning::margin_probe::least_runs, tuning::margin_probe::most_runs);
     for (std::size_t run = 0; run < runs; ++run) {
       Candidate candidate{.region = open.region, .case_index = open.cases[run % open.cases.size()]};
       for (const auto [lower, upper] : std::views::zip(box.lower, box.upper)) {
-        // A fifth of the inputs lie on each face.
-        const double share = std::clamp(std::uniform_real_distribution(-1.0 / 3, 4.0 / 3)(random_), 0.0, 1.0);
+        // Some coordinates lie on faces of the box.
+        const double share = std::clamp(std::uniform_real_distribution(-tuning::margin_probe::overhang,
+                                                                       1 + tuning::margin_probe::overhang)(random_),
+                                        0.0, 1.0);
         candidate.inputs.push_back(std::lerp(lower, upper, share));
       }
       findings.candidates.push_back(std::move(candidate));

@@ -7,28 +7,14 @@
 #include <limits>
 #include <ranges>
 #include <utility>
-#include "src/verify/optimizer/alpha_crown.hpp"
 
+#include "src/verify/optimizer/alpha_crown.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
 
-/// So many neurons are optimised at the first effort, and four times as many at each further one.
-constexpr std::size_t first_neuron_count = 1024;
-
-/// From the second effort on, the ends of ranges also get splits: so many, times the weights that each one passes.
-constexpr double first_splitting_work = 1e8;
-constexpr double splitting_growth = 3;
-constexpr std::size_t least_entries = 20'000;  // What a split costs apart from its weights.
-
-/// A leaf keeps a byte for each neuron, and its splits.
-constexpr std::size_t most_bytes_for_leaves = 128 << 20;
 constexpr double bytes_per_leaf = 1024;
-
-constexpr unsigned greatest_effort = 8;
-
-constexpr dual::OptimizerSettings ascent_for_cases{
-    .steps = 30, .first_learning_rate = 0.5F, .last_learning_rate = 0.05F};
 
 /// The score that so many neurons reach, and none that the cases do not depend on.
 float least_score_among(std::size_t count, std::vector<float> scores) {
@@ -43,19 +29,23 @@ TighteningTactic::TighteningTactic(TacticContext context) : context_(std::move(c
 
 TighteningTactic::Scores TighteningTactic::refute_cases(Subproblem& subproblem) const {
   std::vector<float> scores(context_.problem.fused.neuron_count);
-  AlphaCrown optimiser(context_.memory / 2, context_.stop);
-  subproblem.apply(optimiser.prove(subproblem.snapshot(), cases_of(subproblem.domain()), {.settings = ascent_for_cases}, scores));
-return {.by_neuron = std::move(scores), .entries = optimiser.entries()};
+  AlphaCrown optimiser(context_.memory / tuning::memory::bounding_divisor, context_.stop);
+  subproblem.apply(optimiser.prove(subproblem.snapshot(), cases_of(subproblem.domain()),
+                                   {.settings = tuning::optimizer::for_cases}, scores));
+  return {.by_neuron = std::move(scores), .entries = optimiser.entries()};
 }
 
 // Each layer gets the same share, since its ranges shape those of all later ones. Within it they go by score.
 std::vector<std::size_t> TighteningTactic::share_splits(const Scores& scores, unsigned effort) const {
   const std::vector<FusedLayer>& layers = context_.problem.fused.layers;
-  const double work = first_splitting_work * std::pow(splitting_growth, effort - 2);
+  const double work =
+      tuning::tightening::first_splitting_work * std::pow(tuning::tightening::splitting_growth, effort - 2);
   const auto neurons = static_cast<double>(std::ranges::count_if(scores.by_neuron, [](float own) { return own > 0; }));
-  const auto bytes_for_leaves = static_cast<double>(std::min(most_bytes_for_leaves, context_.memory / 8));
+  const auto bytes_for_leaves = static_cast<double>(
+      std::min(tuning::memory::most_bytes_for_leaves, context_.memory / tuning::memory::leaves_divisor));
   const double most_splits = bytes_for_leaves / (2 * (neurons + bytes_per_leaf));
-  const double total = std::min(most_splits, work / static_cast<double>(scores.entries + least_entries));
+  const double total =
+      std::min(most_splits, work / static_cast<double>(scores.entries + tuning::tightening::split_overhead));
   std::vector<std::size_t> splits(scores.by_neuron.size());
   std::vector<std::pair<const FusedLayer*, double>> sums;
   for (const FusedLayer& layer : layers | std::views::drop(2)) {
@@ -72,7 +62,7 @@ std::vector<std::size_t> TighteningTactic::share_splits(const Scores& scores, un
 }
 
 void TighteningTactic::tighten(Subproblem& subproblem, unsigned effort, Findings& /*findings*/) {
-  if (effort > greatest_effort) return;
+  if (effort > tuning::tightening::greatest_effort) return;
   const FusedNetwork& network = context_.problem.fused;
   const Scores scores = refute_cases(subproblem);
   if (subproblem.proved()) return;
@@ -86,16 +76,22 @@ void TighteningTactic::tighten(Subproblem& subproblem, unsigned effort, Findings
     };
   };
   const std::vector<std::size_t> splits = effort > 1 ? share_splits(scores, effort) : std::vector<std::size_t>();
-    const auto best = scoring_at_least(least_score_among(first_neuron_count << (2 * (effort - 1)), scores.by_neuron));
-  ParallelAlphaCrown optimiser(context_.threads, context_.stop, context_.memory / 2, scores.entries * dual::bytes_per_entry);
+  const auto best = scoring_at_least(least_score_among(
+      tuning::tightening::first_neuron_count << (tuning::tightening::neuron_count_doublings * (effort - 1)),
+      scores.by_neuron));
+  ParallelAlphaCrown optimiser(context_.threads, context_.stop, context_.memory / tuning::memory::bounding_divisor,
+                               scores.entries * dual::bytes_per_entry);
   const auto optimise = [&](const auto& snapshot, std::size_t layer, std::span<const Neuron> unstable) {
-    return optimiser.prove(snapshot, layer, best(layer, unstable), {.settings = {.steps = effort > 1 ? 20 : 10}, .splits = splits});
+    return optimiser.prove(
+        snapshot, layer, best(layer, unstable),
+        {.settings = effort > 1 ? tuning::optimizer::for_later_tightening : tuning::optimizer::for_first_tightening,
+         .splits = splits});
   };
   subproblem.tighten({.by_crown = scoring_at_least(std::numeric_limits<float>::min()),
                       .by_lemmas = optimise,
                       .threads = context_.threads,
                       .stop = context_.stop,
-                      .memory = context_.memory / 2});
+                      .memory = context_.memory / tuning::memory::bounding_divisor});
   if (!subproblem.proved()) refute_cases(subproblem);
 }
 

@@ -11,6 +11,7 @@
 #include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/resources/threads.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/tasks/compare/claims.hpp"
 
 namespace nir::verifier {
@@ -19,8 +20,6 @@ namespace {
 using Effort = MaximumLedger::Effort;
 using Estimate = MaximumLedger::Estimate;
 using TimeBudget = MaximumLedger::TimeBudget;
-
-constexpr std::size_t most_table_entries = std::size_t{1} << 24;
 
 /// Rounded up, and infinite for NaN.
 double gap(double high, double low) {
@@ -69,7 +68,8 @@ std::unique_ptr<CellObjectives> CellObjectives::make(const ComparisonState& stat
     if (model.has_table()) codes.push_back(model.codes());
   }
   if (codes.empty()) return nullptr;
-  const std::size_t most = most_table_entries / codes.size() / std::max(1UZ, made->models_[0].output_size());
+  const std::size_t most =
+      tuning::compare::most_table_entries / codes.size() / std::max(1UZ, made->models_[0].output_size());
   made->cells_ = CodeCells::cut(made->inputs_, codes, most, state.deadline.token());
   if (!made->cells_) return nullptr;
   for (ComparedModel& model : made->models_) {

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "src/verify/proof/verdict.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/tasks/compare/best_first.hpp"
 
 namespace nir::verifier {
@@ -12,7 +13,6 @@ namespace {
 
 using Effort = MaximumLedger::Effort;
 
-constexpr std::size_t blocks_per_run = 16;  // Running both models costs more than bounding one.
 constexpr std::string_view only_by_rounding = "a float kernel that rounds differently may give other outputs";
 
 std::size_t longest_side(const Box& block) {
@@ -62,7 +62,8 @@ Ending bound_by_cells(ComparisonState& state, CellObjectives& objectives) {
   bool all_on_target = true;
   const Ending ending = refine_best_first(state, [&](const MaximumLedger::Part& part) {
     const bool is_one_cell = CodeCells::is_one_cell(part.box);
-    if (is_one_cell || taken++ % blocks_per_run == 0) state.sampler.run(objectives.cells().middle_of(part.hint));
+    if (is_one_cell || taken++ % tuning::compare::blocks_per_run == 0)
+      state.sampler.run(objectives.cells().middle_of(part.hint));
     if (!is_one_cell) return state.difference.split(longest_side(part.box));
     all_on_target = settle(state, objectives, part.hint) && all_on_target;
     state.difference.set_aside();

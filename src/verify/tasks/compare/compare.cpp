@@ -14,6 +14,7 @@
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/lower/quantized.hpp"
 #include "src/verify/proof/verdict.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/tasks/compare/comparer.hpp"
 #include "src/verify/tasks/compare/comparison_state.hpp"
 #include "src/verify/tasks/compare/pair_objectives.hpp"
@@ -21,9 +22,6 @@
 
 namespace nir::verifier {
 namespace {
-
-constexpr std::size_t first_runs = 256;
-constexpr std::size_t runs_without_a_proof = 20'000;
 
 void require_fixed_outputs(const Graph& pair) {
   for (const Output& output : pair.outputs()) {
@@ -71,11 +69,13 @@ Ending work_on(ComparisonState& state) {
     state.publish_new_bound();
     return Ending::done;
   }
-  state.sampler.explore(state.region, first_runs, Seconds(0.25), state.deadline);
+  state.sampler.explore(state.region, tuning::sampling::first_runs, Seconds(tuning::sampling::first_seconds),
+                        state.deadline);
   state.publish();
   if (const std::vector<Diagnostic> found = obstacles(state.pair); !found.empty()) {
     state.reason = "a model cannot be verified: " + to_string(found.front());
-    state.sampler.explore(state.region, runs_without_a_proof, Seconds(5), state.deadline);
+    state.sampler.explore(state.region, tuning::sampling::runs_without_a_proof,
+                          Seconds(tuning::sampling::seconds_without_a_proof), state.deadline);
     return Ending::gave_up;
   }
   const Network network = lower(state.pair, {.arithmetic = *state.options.search.arithmetic});

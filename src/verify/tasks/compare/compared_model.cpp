@@ -10,6 +10,7 @@
 #include "src/verify/lower/quantized.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/resources/time_slices.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 
@@ -28,8 +29,8 @@ ComparedModel::ComparedModel(const Graph& graph, const Box& inputs, Arithmetic a
 
 void ComparedModel::tabulate(const CodeCells& cells, std::size_t threads, const Deadline& deadline) {
   const std::size_t size = output_size();
-  const std::size_t batch =
-      std::clamp<std::size_t>((1UZ << 20) / prepared_.fused().neuron_count, max_block_lanes, 1024);
+  const std::size_t batch = std::clamp<std::size_t>(tuning::compare::neurons_per_batch / prepared_.fused().neuron_count,
+                                                    max_block_lanes, tuning::compare::most_cells_per_batch);
   table_ = {.lower = std::vector(cells.count() * size, infinity),
             .upper = std::vector(cells.count() * size, -infinity)};
   std::vector<std::optional<BatchedIbp>> ibps(threads);

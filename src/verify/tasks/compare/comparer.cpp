@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "src/verify/proof/verdict.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/bracket.hpp"
 #include "src/verify/tasks/compare/cell_search.hpp"
 #include "src/verify/tasks/compare/halving.hpp"
@@ -53,7 +54,7 @@ class Comparer {
     Bracket bracket({.tolerance = ComparisonState::tolerance,
                      .resolution = state_.resolution(),
                      .first_guess = 0x1p30 * state_.resolution(),
-                     .lean = 0.25});
+                     .lean = tuning::compare::first_threshold_position});
     while (true) {
       bracket.raise(state_.observed());
       bracket.lower(state_.proved());

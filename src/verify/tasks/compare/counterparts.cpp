@@ -10,14 +10,10 @@
 #include <string_view>
 
 #include "nir/rules/signature.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
-
-constexpr std::size_t sketched_elements = 128;
-constexpr double largest_misfit = 0.25;  // The largest fraction of the variance that a fit may leave unexplained.
-constexpr std::size_t least_fitted = 8;  // A scale and an offset can be fitted to almost any fewer elements.
-constexpr std::size_t most_candidates = 256;
 
 /// ONNX's quantized operators name the scale of their result, and its zero point comes next.
 std::optional<Decoding> stated_decoding(const Graph& graph, const Node& node) {
@@ -77,7 +73,8 @@ Match match(const InnerValue& first, const InnerValue& second) {
   }
   found.misfit = squares == 0 ? 0 : squares / variation;
   const bool is_fitted = first.decoding.has_value() != second.decoding.has_value();
-  const bool fits_anything = is_fitted && (first.sketch.size() < least_fitted || left.factor * right.factor == 0);
+  const bool fits_anything =
+      is_fitted && (first.sketch.size() < tuning::compare::least_fitted || left.factor * right.factor == 0);
   if (std::isnan(found.misfit) || fits_anything) found.misfit = HUGE_VAL;
   return found;
 }
@@ -94,7 +91,7 @@ std::map<std::size_t, Positions> by_size(const std::vector<InnerValue>& values) 
 
 /// Those that are about as deep in their model as a value is in its own. Trying all would take quadratic time.
 Positions at_like_depth(const Positions& others, std::size_t rank, std::size_t count) {
-  const std::size_t width = std::min(others.size(), most_candidates);
+  const std::size_t width = std::min(others.size(), tuning::compare::most_candidates);
   const std::size_t middle = rank * others.size() / count;
   const std::size_t start = std::min(middle - std::min(middle, width / 2), others.size() - width);
   return {std::from_range, std::span(others).subspan(start, width)};
@@ -106,7 +103,7 @@ void InnerValue::add_sample(const Tensor& tensor) {
   const std::vector<double> elements = tensor.to_reals();
   size = elements.size();
   // A prime stride meets all channels and positions, whatever the layout.
-  for (std::size_t count = 0; count < std::min(size, sketched_elements); ++count) {
+  for (std::size_t count = 0; count < std::min(size, tuning::compare::sketched_elements); ++count) {
     sketch.push_back(elements[count * 1'000'003 % size]);
   }
 }
@@ -149,7 +146,7 @@ std::vector<Counterparts> find_counterparts(const Graph& first, const std::vecto
     found.pair.second = j;
     // A name wins ties, but is no proof: a quantizer that absorbs a Relu leaves the Relu's name on the value before it.
     if (namesakes) found.misfit = (found.misfit / 2) - std::numeric_limits<double>::min();
-    if (namesakes || found.misfit < largest_misfit) matches.push_back(found);
+    if (namesakes || found.misfit < tuning::compare::largest_misfit) matches.push_back(found);
   };
   for (const auto& [size, own] : by_size(first_values)) {
     for (std::size_t rank = 0; rank < own.size() && !stop.stop_requested(); ++rank) {

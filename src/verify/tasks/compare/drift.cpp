@@ -15,13 +15,12 @@
 #include "src/passes/same_layout.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/reduce/quantized/input_codes.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/tasks/compare/counterparts.hpp"
 #include "src/verify/tasks/compare/sampler.hpp"
 
 namespace nir::verifier {
 namespace {
-
-constexpr std::size_t sketched_samples = 8;
 
 /// One model, run for its inner values and then its outputs.
 class ObservedModel {
@@ -159,7 +158,8 @@ DriftReport measure_drift(const Graph& first, const Graph& second, const Sampler
   const auto goes_on = [&](std::size_t sample, std::size_t count) {
     return sample == 0 || (sample < count && !stop.stop_requested());
   };
-  for (std::size_t sample = 0; goes_on(sample, std::min(samples, verifier::sketched_samples)); ++sample) {
+  for (std::size_t sample = 0; goes_on(sample, std::min(samples, verifier::tuning::compare::sketched_samples));
+       ++sample) {
     const std::vector<Data> inputs = sampler(sample);
     for (verifier::ObservedModel* model : {&left, &right}) {
       model->run(inputs);

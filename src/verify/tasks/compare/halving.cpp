@@ -5,18 +5,16 @@
 #include <numeric>
 
 #include "src/verify/bounds/domain.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/tasks/compare/best_first.hpp"
 
 namespace nir::verifier {
 namespace {
 
-constexpr std::size_t most_box_entries = std::size_t{1} << 22;
-constexpr double least_share = 0x1p-16;  // Of a region's side. What is left then is noise, which does not shrink.
-
 /// The side that has been halved least often, if one is worth it.
 std::optional<std::size_t> side_to_halve(const Box& box, const Box& whole) {
   std::optional<std::size_t> side;
-  double largest = least_share;
+  double largest = tuning::compare::least_side;
   for (std::size_t i = 0; i < box.lower.size(); ++i) {
     const double share = (box.upper[i] - box.lower[i]) / (whole.upper[i] - whole.lower[i]);
     const double middle = std::midpoint(box.lower[i], box.upper[i]);
@@ -42,7 +40,7 @@ Ending halve_boxes(ComparisonState& state, const PairObjectives& objectives) {
   state.difference = MaximumLedger(objective, state.difference);
   return refine_best_first(state, [&](const MaximumLedger::Part& part) {
     const std::size_t entries = (state.difference.open_parts() - 1) * part.box.lower.size();
-    if (!std::isfinite(part.bound.rounded_up) || entries >= most_box_entries) return false;
+    if (!std::isfinite(part.bound.rounded_up) || entries >= tuning::compare::most_box_entries) return false;
     state.sampler.run(middle_within(part.box, typed_box(state.region.regions[part.root], grids)));
     const std::optional<std::size_t> side = side_to_halve(part.box, objective.cover[part.root]);
     return side && state.difference.split(*side);

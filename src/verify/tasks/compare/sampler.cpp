@@ -11,6 +11,7 @@
 #include "src/passes/names.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 
@@ -97,14 +98,17 @@ void Sampler::explore(const Query& region, std::size_t runs, Seconds time_budget
   double best = -1;
   for (std::size_t count = 0; count == 0 || (count < runs && deadline.elapsed() < end && !deadline.expired());
        ++count) {
-    const bool fresh = count < 8 || count % 2 == 0;
+    const bool fresh = count < tuning::sampling::first_fresh_runs || count % 2 == 0;
     // Extremes often lie on faces of the box, or in its corners, so some coordinates or nearly all are put there.
-    const double overhang = count % 4 == 2 ? 1000 : 0.25;
+    const double overhang =
+        count % tuning::sampling::corner_period == 2 ? tuning::sampling::corner_overhang : tuning::sampling::overhang;
     std::uniform_real_distribution share(-overhang, 1 + overhang);
     const bool reuse_box = !fresh || (count > 0 && region.regions.size() == 1);
     Box box = reuse_box ? best_box : typed_box(region.regions[random_() % region.regions.size()], grids_);
     std::vector<double> point = fresh ? box.lower : best_point;
-    const double pull = fresh ? 1 : std::exp2(std::uniform_real_distribution(-6.0, 0.0)(random_));
+    const double pull = fresh ? 1
+                              : std::exp2(std::uniform_real_distribution(tuning::sampling::log2_move.least,
+                                                                         tuning::sampling::log2_move.most)(random_));
     for (std::size_t i = 0; i < point.size(); ++i) {
       const double aim = std::lerp(box.lower[i], box.upper[i], std::clamp(share(random_), 0.0, 1.0));
       if (fresh || random_() % 2 == 0) {

@@ -1,11 +1,10 @@
 #include "src/verify/tasks/robustness/joint_attack.hpp"
 
 #include "src/verify/attack/driver.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
 namespace {
-
-constexpr int descent_steps = 20;
 
 /// A region for each target, with only its likely cases.
 Query joined(std::span<const AttackTarget> targets) {
@@ -29,7 +28,7 @@ std::vector<std::optional<Witness>> attack_jointly(const PreparedGraph& prepared
                                                    std::span<const AttackTarget> targets, const std::stop_token& stop) {
   const Query query = joined(targets);
   const Problem problem{.query = query, .network = prepared.network(), .fused = prepared.fused()};
-  return attack_each_region(problem, model, {.steps = descent_steps, .centre_first = true}, stop);
+  return attack_each_region(problem, model, {.steps = tuning::robustness::attack_steps, .centre_first = true}, stop);
 }
 
 }  // namespace nir::verifier

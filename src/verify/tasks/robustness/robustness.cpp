@@ -11,6 +11,7 @@
 
 #include "src/verify/proof/verdict.hpp"
 #include "src/verify/resources/time_slices.hpp"
+#include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/bracket.hpp"
 #include "src/verify/search/search.hpp"
 #include "src/verify/tasks/options.hpp"
@@ -23,8 +24,6 @@ namespace {
 
 constexpr double radius_tolerance = 0.01;
 constexpr double default_largest_radius = 1000;  // Times the largest element of a point.
-constexpr std::ptrdiff_t points_attacked_together = 32;
-constexpr std::size_t rivals_attacked = 2;
 
 double scale_of(const LabelledPoint& point) {
   double scale = 0;
@@ -41,7 +40,7 @@ std::vector<std::uint32_t> strongest_rivals(std::vector<double> scores, std::siz
   scores.erase(scores.begin() + static_cast<std::ptrdiff_t>(label));
   std::vector<std::uint32_t> rivals(std::from_range, std::views::iota(0U, static_cast<std::uint32_t>(scores.size())));
   std::ranges::sort(rivals, std::greater(), [&](std::uint32_t rival) { return scores[rival]; });
-  return {std::from_range, rivals | std::views::take(rivals_attacked)};
+  return {std::from_range, rivals | std::views::take(tuning::robustness::rivals_attacked)};
 }
 
 /// The points, and what has been found out about them. Threads may work on different points.
@@ -65,12 +64,12 @@ class PointVerifier {
     units_.check_radius(radius);
     classify(radius);
     refute_together(radius);
-    std::vector time_budget(points_.size(), Seconds(0.1));
+    std::vector time_budget(points_.size(), Seconds(tuning::robustness::first_seconds));
     work_on_open_points([&](std::size_t index, const TimeSlice& slice) {
       PointRobustness& result = results_[index];
       const VerifyResult answer =
           ask(index, radius, slice, slice.has_rivals ? std::optional(time_budget[index]) : std::nullopt);
-      time_budget[index] *= 4;
+      time_budget[index] *= tuning::robustness::time_growth;
       result.verdict = answer.verdict;
       result.reason = answer.reason;
       result.finished =
@@ -86,9 +85,10 @@ class PointVerifier {
     for (const LabelledPoint& point : points_) {
       const double scale = scale_of(point);
       // With integers it counts steps.
-      brackets.emplace_back(Bracket::Settings{.tolerance = radius_tolerance,
-                                              .resolution = units_.step() ? 1 : 0x1p-30 * scale,
-                                              .first_guess = units_.step() ? 1 : scale / 64});
+      brackets.emplace_back(
+          Bracket::Settings{.tolerance = radius_tolerance,
+                            .resolution = units_.step() ? 1 : 0x1p-30 * scale,
+                            .first_guess = units_.step() ? 1 : scale / tuning::robustness::first_radius_divisor});
     }
     work_on_open_points([&](std::size_t index, const TimeSlice& slice) {
       refine(brackets[index], index, limit_for(points_[index], limit), slice);
@@ -193,7 +193,7 @@ class PointVerifier {
 
   void refute_together(const Number& radius) {
     const std::vector<std::size_t> open = open_points();
-    const auto groups = open | std::views::chunk(points_attacked_together);
+    const auto groups = open | std::views::chunk(tuning::robustness::points_attacked_together);
     run_in_slices(groups.size(), threads_, deadline_, [&](const TimeSlice& slice) {
       const std::span<const std::size_t> group = groups[static_cast<std::ptrdiff_t>(slice.job)];
       std::vector<AttackTarget> targets;
