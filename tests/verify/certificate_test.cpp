@@ -5,8 +5,8 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/verify/examined.hpp"
 #include "tests/verify/networks.hpp"
+#include "tests/verify/propagated.hpp"
 
 namespace nir::test {
 namespace {
@@ -50,7 +50,7 @@ TEST(CertificateChecker, AnyMultipliersGiveABoundBelowTheExactValue) {
       }
     }
     CertificateChecker checker(fused);
-    checker.set_ranges(box, examined(fused, box).pre_activations);
+    checker.set_ranges(box, propagated(fused, box).pre_activations);
     const auto bounds = checker.prove(certificates);
     for (std::size_t lane = 0; lane < certificates.size(); ++lane) {
       const Number weighted = Number(certificates[lane].constraints.front().weight) * exact;
@@ -74,7 +74,7 @@ TEST(CertificateChecker, ARangeCountsThroughItsMultiplier) {
   Certificate split = free;
   split.ranges = {{.id = z + 1, .z = {.lower = 0, .upper = 1}}};
   CertificateChecker checker(fused);
-  checker.set_ranges(box, examined(fused, box).pre_activations);
+  checker.set_ranges(box, propagated(fused, box).pre_activations);
   const auto bounds = checker.prove(std::vector{free, split});
   EXPECT_NEAR(bounds[0], -1, 1e-9);
   EXPECT_NEAR(bounds[1], 0.5, 1e-9);

@@ -19,7 +19,7 @@ struct Form {
 };
 
 // Two chains with nearly equal weights. The output is their difference.
-Network twins(const Form& form, double delta, std::mt19937_64& random) {
+Network two_chains(const Form& form, double delta, std::mt19937_64& random) {
   constexpr double steps = 8;
   std::normal_distribution<double> normal;
   Network network(width);
@@ -59,7 +59,7 @@ void expect_encloses_samples(const Network& network, const Box& inputs, const Bo
   }
 }
 
-TEST(Twins, EncloseTheDifferenceAndShrinkWithIt) {
+TEST(DifferentialBounds, EncloseTheDifferenceAndShrinkWithIt) {
   const std::array forms{Form{},
                          Form{.quantized = true},
                          Form{.curve = Curve::leaky_relu, .parameter = -1},
@@ -75,7 +75,7 @@ TEST(Twins, EncloseTheDifferenceAndShrinkWithIt) {
       for (const double delta : {1e-8, 0.01}) {
         SCOPED_TRACE(testing::Message() << &form - forms.data() << ' ' << radius << ' ' << delta);
         std::mt19937_64 random(++seed);
-        const Network network = twins(form, delta, random);
+        const Network network = two_chains(form, delta, random);
         const Box inputs{.lower = std::vector(width, 0.3 - radius), .upper = std::vector(width, 0.3 + radius)};
         const std::optional<Network> relaxed = relax_differentially(network, inputs, {.threads = 1});
         ASSERT_TRUE(relaxed);

@@ -5,7 +5,7 @@
 
 #include "src/verify/optimizer/dual/solver.hpp"
 #include "src/verify/resources/tuning.hpp"
-#include "tests/verify/examined.hpp"
+#include "tests/verify/propagated.hpp"
 
 namespace nir::test {
 namespace {
@@ -34,8 +34,8 @@ LayerId random_dense(Random& random, Network& network, LayerId source, std::size
 /// ReLUs, then a smooth curve, then products.
 Network mixed_network(Random& random) {
   Network network(3);
-  const LayerId bent = leaky_relu(network, random_dense(random, network, Network::input, 4), uniform(random, -2, 2));
-  const LayerId smooth = network.add({.source = random_dense(random, network, bent, 3),
+  const LayerId leaky = leaky_relu(network, random_dense(random, network, Network::input, 4), uniform(random, -2, 2));
+  const LayerId smooth = network.add({.source = random_dense(random, network, leaky, 3),
                                       .curve = between(random, 0, 1) == 0 ? Curve("tanh") : Curve("square")});
   const auto factors = static_cast<std::uint32_t>(random_dense(random, network, smooth, 4));
   const auto element = [&](std::uint32_t index) { return LayerElement{.layer = factors, .index = index}; };
@@ -49,7 +49,7 @@ struct Trial {
   Trial(Random& random, bool only_relus)
       : network(only_relus ? random_network(random, 3, between(random, 1, 4)) : mixed_network(random)),
         fused(fuse(network)),
-        domain(examined(fused, {.lower = {-1, -1, -1}, .upper = {1, 1, 1}})),
+        domain(propagated(fused, {.lower = {-1, -1, -1}, .upper = {1, 1, 1}})),
         constraint{.outputs = {{.index = 0, .coefficient = Number(1)}, {.index = 1, .coefficient = Number(-1)}}},
         subnetwork(dual::extract(fused, domain, {{.constraints = {&constraint}}}, SIZE_MAX, {}).value()),
         branch(dual::whole_domain(subnetwork, 0)) {
@@ -61,8 +61,8 @@ struct Trial {
       const bool upper_half = between(random, 0, 1) == 0;
       if (upper_half) range.lower = split->start_of_upper;
       if (!upper_half) range.upper = split->end_of_lower;
-      branch.narrow(unstable_id, range);
-      branch.narrowed.back().beta = static_cast<float>(uniform(random, 0.1, 1) * (upper_half ? -1 : 1));
+      branch.set_range(unstable_id, range);
+      branch.splits.back().beta = static_cast<float>(uniform(random, 0.1, 1) * (upper_half ? -1 : 1));
     }
   }
 
@@ -105,17 +105,17 @@ TEST(Dual, GradientsAgreeWithFiniteDifferences) {
           [&](dual::Branch& branch, int by) { branch.alphas[unstable_id] += 2 * by; },
           [&](const dual::Solver& solver) { return solver.alpha(unstable_id); }));
     }
-    for (std::size_t i = 0; i < trial.branch.narrowed.size(); ++i) {
+    for (std::size_t i = 0; i < trial.branch.splits.size(); ++i) {
       betas += static_cast<int>(expect_slope(
-          trial, 0.01F, [&](dual::Branch& branch, int by) { branch.narrowed[i].beta += 0.01F * by; },
-          [&](const dual::Solver& solver) { return solver.beta(trial.branch.narrowed[i].unstable_id); }));
+          trial, 0.01F, [&](dual::Branch& branch, int by) { branch.splits[i].beta += 0.01F * by; },
+          [&](const dual::Solver& solver) { return solver.beta(trial.branch.splits[i].unstable_id); }));
     }
   }
   EXPECT_GT(alphas, 100);
   EXPECT_GT(betas, 100);
 }
 
-TEST(Dual, TheCertificateProvesWhatTheAscentReaches) {
+TEST(Dual, TheCertificateProvesWhatTheOptimiserReaches) {
   Random random = seeded(22);
   int risen = 0;
   for (int index = 0; index < 100 && !HasFailure(); ++index) {
@@ -131,8 +131,8 @@ TEST(Dual, TheCertificateProvesWhatTheAscentReaches) {
 
     Certificate certificate;
     solver.certificate(0, trial.branch, certificate);
-    for (const dual::Branch::Narrowed& narrowed : trial.branch.narrowed) {
-      certificate.ranges.push_back({.id = trial.subnetwork.unstable[narrowed.unstable_id].id, .z = narrowed.range});
+    for (const dual::Branch::SplitRange& split : trial.branch.splits) {
+      certificate.ranges.push_back({.id = trial.subnetwork.unstable[split.unstable_id].id, .z = split.range});
     }
     CertificateChecker checker(trial.fused);
     checker.set_ranges(trial.domain.inputs, trial.domain.pre_activations);

@@ -157,7 +157,7 @@ TEST(Products, OfBallsEqualThePlainSumsOfEntries) {
   }
 }
 
-TEST(Products, GainsCoverTheMagnitudesOfEachRow) {
+TEST(Products, RowNormsCoverTheMagnitudesOfEachRow) {
   for (unsigned seed = 0; seed < 100; ++seed) {
     Random random = test::seeded(seed);
     const LinearMap map = random_map(random);

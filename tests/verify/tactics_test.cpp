@@ -80,7 +80,7 @@ double proved_margin(const Posed& posed, FirstLayer first_layer, Certificate cer
   return checker.prove({&certificate, 1}, first_layer).front();
 }
 
-TEST(InputHull, NarrowsTheGapThatChordsLeave) {
+TEST(InputHull, ShrinksTheGapThatChordsLeave) {
   const Posed posed(two_ridges(), cube(2), {reaches(Number(0))});
   EXPECT_NEAR(proved_margin(posed, FirstLayer::chords), -3, 1e-9);
   EXPECT_THAT(proved_margin(posed, FirstLayer::hull), ::testing::AllOf(::testing::Gt(-2.7), ::testing::Le(-2)));
@@ -216,7 +216,7 @@ TEST(TighteningTactic, NeverLosesACounterexample) {
   for (const unsigned effort : {1U, 2U}) expect_counterexamples_kept<TighteningTactic>(seeded(23), effort);
 }
 
-TEST(TighteningTactic, RefutesWhatOnlyNarrowerRangesCan) {
+TEST(TighteningTactic, RefutesWhatOnlyTighterBoundsCan) {
   Network network = two_ridges();
   relu(network, dense(network, network.output(), {{1}}, {-2.75}));
   Posed posed(network, cube(2), {reaches(Number(0.01))});

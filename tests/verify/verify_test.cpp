@@ -35,7 +35,7 @@ Network rectifier() {
 }
 
 /// Both outputs are `factor * |x0 + x1|`, but by neurons of their own.
-Network twins(double factor) {
+Network equal_outputs(double factor) {
   Network network(2);
   const LayerId halves =
       relu(network, dense(network, Network::input, {{1, 1}, {-1, -1}, {factor, factor}, {-factor, -factor}}));
@@ -83,16 +83,16 @@ TEST(Verify, TellsTouchingFromCrossing) {
   EXPECT_EQ(answer(Network(2), "(assert (<= X_0 0.1)) (assert (> Y_0 0.1))"), "unsat");
 }
 
-TEST(Verify, ProvesAnIdentityThatHoldsAlongASlantedBend) {
-  EXPECT_EQ(answer(twins(2), "(assert (or (> Y_0 Y_1) (< Y_0 Y_1)))"), "unsat");
-  EXPECT_EQ(answer(twins(2), "(assert (>= Y_0 Y_1))"), "sat");
+TEST(Verify, ProvesAnIdentityAcrossASlantedReluBoundary) {
+  EXPECT_EQ(answer(equal_outputs(2), "(assert (or (> Y_0 Y_1) (< Y_0 Y_1)))"), "unsat");
+  EXPECT_EQ(answer(equal_outputs(2), "(assert (>= Y_0 Y_1))"), "sat");
 }
 
 TEST(Verify, AcceptsNoRoundingAtAllWhereRealArithmeticIsAskedFor) {
   VerifyOptions options = patient();
   options.require_float64 = true;
-  EXPECT_EQ(verify(twins(3), on_the_square("(assert (> Y_0 Y_1))"), options).verdict, Verdict::unsat);
-  EXPECT_EQ(verify(twins(3), on_the_square("(assert (> Y_0 1))"), options).verdict, Verdict::sat);
+  EXPECT_EQ(verify(equal_outputs(3), on_the_square("(assert (> Y_0 Y_1))"), options).verdict, Verdict::unsat);
+  EXPECT_EQ(verify(equal_outputs(3), on_the_square("(assert (> Y_0 1))"), options).verdict, Verdict::sat);
 }
 
 TEST(Verify, CombinesTheConstraintsOfACase) {

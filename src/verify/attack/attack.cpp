@@ -237,8 +237,9 @@ std::vector<Candidate> Attack::run(int steps, Initialization initialization) {
     evaluate();
     if (stop_.stop_requested()) break;
     measure();
-    if (taken + tuning::attack::steps_after_success < end && every_region_is_met())
+    if (taken + tuning::attack::steps_after_success < end && every_region_is_met()) {
       end = taken + tuning::attack::steps_after_success;
+    }
     if (taken == end) break;
     const double progress = static_cast<double>(taken) / steps;
     if (initialization == Initialization::diversify && progress < tuning::attack::diversifying_share) {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t width = max_block_width;
 
-/// Adding the constant leaves no bits for a fraction.
+/// Clamps, and rounds to the nearest integer: adding `rounder` leaves no bits for a fraction.
 Lanes code_of(Lanes z, Lanes lowest, Lanes highest) {
   constexpr double rounder = 0x1.8p52;
   return (smaller(highest, larger(lowest, z)) + rounder) - rounder;
@@ -81,12 +81,12 @@ void BatchedIbp::add_radii(std::size_t layer) {
   }
 }
 
-void BatchedIbp::bend(const FusedLayer& layer) {
+void BatchedIbp::apply_relus(const FusedLayer& layer) {
   for (std::size_t i = 0; i < layer.size * width; ++i) {
     const double slope = layer.slope_below_zero[i / width];
     const Lanes lower = centres(layer)[i] - radii(layer)[i];
     const Lanes upper = centres(layer)[i] + radii(layer)[i];
-    doubts_[i % width] += (upper - lower) * 0.0;
+    not_finite_[i % width] += (upper - lower) * 0.0;
     if (slope == 1) continue;
     const auto value = [slope](Lanes z) { return z < 0 ? slope * z : z; };
     const Lanes least = smaller(smaller(value(lower), value(upper)), value(smaller(larger(Lanes{}, lower), upper)));
@@ -107,7 +107,7 @@ void BatchedIbp::quantize(std::size_t layer) {
     const Lanes highest = broadcast(at.parameters[(2 * n) + 1]);
     Lanes spread{};
     for (std::size_t v = 0, i = n * width; v < width; ++v, ++i) {
-      doubts_[v] += (centre[i] + radius[i]) * 0.0;
+      not_finite_[v] += (centre[i] + radius[i]) * 0.0;
       const Lanes least = code_of(centre[i] - radius[i], lowest, highest);
       radius[i] = (code_of(centre[i] + radius[i], lowest, highest) - least) * 0.5;
       centre[i] = least + radius[i];
@@ -154,14 +154,14 @@ void BatchedIbp::apply_curves(const FusedLayer& layer) {
       } else if (std::isfinite(z[n].lower) && layer.curve_of(n).is_defined(z[n])) {
         h = layer.curve_of(n).range(z[n]);
       }
-      set_lane(doubts_.data(), lane, lane_of(doubts_.data(), lane) + ((h.upper - h.lower) * 0.0));
+      set_lane(not_finite_.data(), lane, lane_of(not_finite_.data(), lane) + ((h.upper - h.lower) * 0.0));
       set_lane(centres(layer) + (n * width), lane, std::midpoint(h.lower, h.upper));
       set_lane(radii(layer) + (n * width), lane, (h.upper - h.lower) / 2);
     }
   }
 }
 
-void BatchedIbp::survey(std::size_t layer) {
+void BatchedIbp::list_nonzero(std::size_t layer) {
   const FusedLayer& at = network_->layers[layer];
   LayerState& state = states_[layer];
   state.nonzero.clear();
@@ -184,7 +184,7 @@ void BatchedIbp::survey(std::size_t layer) {
 void BatchedIbp::report(const Visit& visit) {
   const FusedLayer& output = network_->output();
   for (std::size_t lane = 0; lane < running_.size(); ++lane) {
-    const bool is_known = lane_of(doubts_.data(), lane) == 0;
+    const bool is_known = lane_of(not_finite_.data(), lane) == 0;
     for (std::size_t n = 0; n < output.size; ++n) {
       const double centre = lane_of(centres(output) + (n * width), lane);
       const double radius = lane_of(radii(output) + (n * width), lane);
@@ -209,13 +209,13 @@ void BatchedIbp::run(std::size_t count, std::span<const double> points, const Vi
       const double* point = points.data() + (running_[std::min(lane, running_.size() - 1)].point * inputs);
       for (std::size_t i = 0; i < inputs; ++i) set_lane(&centres_[i * width], lane, point[i]);
     }
-    doubts_.fill(Lanes{});
+    not_finite_.fill(Lanes{});
     for (std::size_t layer = 1; layer < network_->layers.size(); ++layer) {
       const FusedLayer& at = network_->layers[layer];
-      survey(layer - 1);
+      list_nonzero(layer - 1);
       sum(layer);
       if (at.kind == LayerKind::relu) {
-        bend(at);
+        apply_relus(at);
       } else if (at.curve == Curve::quantize) {
         quantize(layer);
       } else {

@@ -17,7 +17,7 @@ namespace nir::verifier {
 /// allows.
 ///
 /// A quantizer removes the noise before it, unless its operand is next to a tie. There the point is run again with the
-/// other code, so that the enclosures stay as narrow as the last layer's rounding. Each thread needs its own.
+/// other code, so that the enclosures stay as tight as the last layer's rounding. Each thread needs its own.
 class BatchedIbp {
  public:
   /// Sees ranges of the outputs, once or more for each point. Whatever the model can give there is within the ranges
@@ -30,7 +30,7 @@ class BatchedIbp {
   void run(std::size_t count, std::span<const double> points, const Visit& visit);
 
  private:
-  /// The runs of a point that take these codes at ties.
+  /// The runs of a point that take these codes at ties. At further ties, both codes are passed on as a range.
   struct Path {
     struct Tie {
       std::size_t layer = 0;
@@ -55,11 +55,11 @@ class BatchedIbp {
 
   void sum(std::size_t layer);
   void add_radii(std::size_t layer);
-  void bend(const FusedLayer& layer);
+  void apply_relus(const FusedLayer& layer);
   void quantize(std::size_t layer);
   void fork(std::size_t layer, Neuron neuron);
   void apply_curves(const FusedLayer& layer);
-  void survey(std::size_t layer);
+  void list_nonzero(std::size_t layer);
   void report(const Visit& visit);
 
   const FusedNetwork* network_;
@@ -68,7 +68,7 @@ class BatchedIbp {
   std::vector<Lanes> centres_;
   std::vector<Lanes> radii_;
   std::vector<Lanes> scratch_;
-  std::array<Lanes, max_block_width> doubts_{};  // NaN in the lanes in which something was not finite.
+  std::array<Lanes, max_block_width> not_finite_{};  // NaN in those lanes, and zero in the others.
   std::vector<Path> running_;
   std::vector<Path> waiting_;
   std::vector<double> lower_;

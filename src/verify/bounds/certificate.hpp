@@ -8,9 +8,9 @@
 
 #include <nir/query.hpp>
 
+#include "src/verify/bounds/crown.hpp"
 #include "src/verify/bounds/domain.hpp"
 #include "src/verify/bounds/input_hull.hpp"
-#include "src/verify/bounds/crown.hpp"
 
 namespace nir::verifier {
 
@@ -41,7 +41,7 @@ struct Certificate {
   void clear();
 };
 
-/// What stands in for the ReLUs next to the inputs. The hull is tighter, and costs about three more passes.
+/// The relaxation of the ReLUs next to the inputs. The hull is tighter, and costs about three more passes.
 enum class FirstLayer : bool { chords, hull };
 
 /// Turns Lagrange multipliers from anywhere (alpha-beta-CROWN, or the duals of a linear program) into bounds that hold

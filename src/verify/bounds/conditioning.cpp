@@ -9,9 +9,9 @@
 
 #include "src/verify/bounds/problem.hpp"
 #include "src/verify/bounds/relaxation.hpp"
+#include "src/verify/bounds/sweep.hpp"
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/rounding.hpp"
-#include "src/verify/bounds/sweep.hpp"
 #include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {
@@ -82,7 +82,8 @@ Interval secant_slopes(const ElementCurve& curve, Interval z, double step) {
 }
 
 /// Carries probes forwards: each rounding adds its largest error in the region to them, with some sign, and each
-/// neuron passes them on with some slope that it has there. No input is sampled, so a narrow trigger cannot hide.
+/// neuron passes them on with some slope that it has there. No input is sampled, so an error that only a tiny part of
+/// the region triggers is still seen.
 class Prober {
  public:
   explicit Prober(const ProvedRanges& proved) : proved_(proved), layers_(proved.network.layers()) {}
@@ -134,14 +135,16 @@ class Prober {
     }
     State& state = states_[id];
     for (std::size_t i = 0; i < layers_[id].size; ++i) {
-      if (layers_[id].origin.op == "Softmax")
+      if (layers_[id].origin.op == "Softmax") {
         state.set_range(i, intersection(state.range(i), {.lower = 0, .upper = 1}));
-      for (std::vector<double>& probe : state.probes)
+      }
+      for (std::vector<double>& probe : state.probes) {
         probe[i] = std::copysign(std::min(limit, std::abs(probe[i])), probe[i]);
+      }
     }
   }
 
-  /// The proved range of a layer's own layer before its curve, if it has one.
+  /// The proved pre-activation bounds of the fused layer that ends in this layer, if there is one.
   Interval proved_range(LayerId id, std::size_t i) const {
     const std::size_t fused_layer = proved_.fused.layer_of[id];
     return fused_layer == 0 ? Interval{} : range_of(proved_.fused.layers[fused_layer], i, proved_.neurons);
@@ -150,8 +153,9 @@ class Prober {
   /// The first probe takes every error upwards, so that those of copies add up.
   void add_error(State& state, std::size_t i, double error) {
     const auto signs = random_();
-    for (std::size_t k = 0; k < probe_count; ++k)
+    for (std::size_t k = 0; k < probe_count; ++k) {
       state.probes[k][i] += k > 0 && (signs >> (8 + k) & 1) != 0 ? -error : error;
+    }
   }
 
   /// A slope from a range for each probe: the steepest, one of the steeper half, and any.

@@ -38,7 +38,7 @@ std::vector<double> typical_sizes(const Query& query, const Network& network, st
 /// The outputs' sizes, from so many samples.
 using Sizes = std::function<std::vector<double>(std::size_t samples)>;
 
-/// The node whose rounding is most to blame, if rounding can move an output by more than ordinary noise of its size.
+/// The node whose rounding contributes most, if rounding can move an output by more than ordinary noise of its size.
 std::optional<Diagnostic> find_lost_precision(const ProvedRanges& proved, const Sizes& sizes);
 
 /// The same over a query's boxes, whose ranges it first proves.

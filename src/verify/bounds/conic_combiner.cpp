@@ -18,9 +18,9 @@ double value_at_corner(const LinearBound& condition, const LinearBound& guide, c
 
 }  // namespace
 
-// The minimum of `(1 - share) sum + share other` over the box is concave in the share. Its slope starts at `ascent`, and
-// drops wherever a weight changes sign.
-double ConicCombiner::best_share(const LinearBound& other, const Box& box, double ascent) {
+// The minimum of `(1 - t) sum + t other` over the box is concave in `t`. Its derivative starts at `slope`, and drops
+// wherever a weight changes sign.
+double ConicCombiner::line_search(const LinearBound& other, const Box& box, double slope) {
   breakpoints_.clear();
   for (std::size_t i = 0; i < sum_.weights.size(); ++i) {
     if (!(sum_.weights[i] * other.weights[i] < 0)) continue;
@@ -28,9 +28,9 @@ double ConicCombiner::best_share(const LinearBound& other, const Box& box, doubl
     breakpoints_.emplace_back(sum_.weights[i] / change, std::abs(change) * (box.upper[i] - box.lower[i]));
   }
   std::ranges::sort(breakpoints_, {}, &std::pair<double, double>::first);
-  for (const auto& [share, drop] : breakpoints_) {
-    ascent -= drop;
-    if (ascent <= 0) return std::clamp(share, 0.0, 1.0);
+  for (const auto& [t, drop] : breakpoints_) {
+    slope -= drop;
+    if (slope <= 0) return std::clamp(t, 0.0, 1.0);
   }
   return 1;
 }
@@ -44,14 +44,14 @@ std::span<const double> ConicCombiner::weights_for(std::span<const LinearBound> 
   for (std::size_t next = 0; next < conditions.size(); ++next) {
     if (next == best) continue;
     const LinearBound& other = conditions[next];
-    const double ascent = value_at_corner(other, sum_, box) - value_at_corner(sum_, sum_, box);
-    if (!(ascent > 0) || !std::isfinite(ascent)) continue;
-    const double share = best_share(other, box, ascent);
-    const auto blend = [share](double own, double added) { return ((1 - share) * own) + (share * added); };
+    const double slope = value_at_corner(other, sum_, box) - value_at_corner(sum_, sum_, box);
+    if (!(slope > 0) || !std::isfinite(slope)) continue;
+    const double t = line_search(other, box, slope);
+    const auto blend = [t](double own, double added) { return ((1 - t) * own) + (t * added); };
     std::ranges::transform(sum_.weights, other.weights, sum_.weights.begin(), blend);
     sum_.offset = blend(sum_.offset, other.offset);
-    for (double& weight : weights_) weight *= 1 - share;
-    weights_[next] = share;
+    for (double& weight : weights_) weight *= 1 - t;
+    weights_[next] = t;
   }
   return weights_;
 }

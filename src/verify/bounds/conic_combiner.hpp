@@ -15,7 +15,7 @@ class ConicCombiner {
   std::span<const double> weights_for(std::span<const LinearBound> conditions, const Box& box);
 
  private:
-  double best_share(const LinearBound& other, const Box& box, double ascent);
+  double line_search(const LinearBound& other, const Box& box, double slope);
 
   LinearBound sum_;
   std::vector<double> weights_;

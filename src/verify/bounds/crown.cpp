@@ -112,7 +112,7 @@ void Crown::run_from(std::size_t last_layer, bool keep_coefficients, const Layer
   }
 }
 
-// Of the linear bounds that a pass has left. After an overflow they are minus infinity.
+// Concretizes the linear bounds that a pass has left. After an overflow a minimum is minus infinity.
 std::array<Lanes, max_block_width> Crown::minima(std::span<const LinearBound> cuts) {
   if (!cuts.empty() || network_->input_size() <= tuning::crown::most_inputs_for_dense_pass) reach_all(0);
   auto found = concretize({.width = width_, .inputs = support(0), .weights = block(0), .constants = constants_.data()},

@@ -16,8 +16,8 @@
 
 namespace nir::verifier {
 
-/// Carries a block of linear functions back through a Relaxation (CROWN). Each ends as a linear bound over the inputs
-/// that is nowhere above it, in real arithmetic.
+/// Back-substitutes a block of linear functions through a Relaxation (CROWN). Each ends as a linear bound over the
+/// inputs that is nowhere above it, in real arithmetic.
 class Crown {
  public:
   static constexpr std::size_t max_neurons = max_block_lanes / 2;
@@ -51,7 +51,7 @@ class Crown {
  private:
   friend class CertificateChecker;
 
-  /// Takes the place of `substitute_lines`.
+  /// Replaces `substitute_lines`.
   using LayerRule = std::function<std::span<const Neuron>(std::size_t layer, const Substitution& substitution)>;
 
   /// Which of a layer's live neurons have coefficients.

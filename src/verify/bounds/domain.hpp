@@ -33,7 +33,7 @@ struct Domain {
   std::size_t region = 0;
   std::vector<std::uint32_t> cases;  ///< Rising positions in the region's cases. With none left, the domain is proved.
   Box inputs;
-  Box pre_activations;  ///< Ranges of every `z`; empty until the domain is first bounded.
+  Box pre_activations;  ///< Bounds on every `z`; empty until the domain is first bounded.
   /// Linear bounds from the domains that it was split from. `pre_activations` need not hold where one of them fails.
   LinearBoundList cuts;
   /// The neurons whose ranges do not follow from `inputs`, so that they are worth a multiplier. It is only a hint.

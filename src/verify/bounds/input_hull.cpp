@@ -8,7 +8,7 @@
 #include "src/verify/resources/tuning.hpp"
 
 // Let the box have centre `c` and radii `r`, let `z = w.x + b`, and let `F(z) = a * h - m * z` be a tent: the smaller
-// of `rising * z` and `falling * z`. Choose a point `y` of the cube from -1 to 1, a tilt `d` and a share `q >= 0` that
+// of `rising * z` and `falling * z`. Choose a point `y` of the cube from -1 to 1, a tilt `d` and a scale `q >= 0` that
 // is at most `rising + d` and `-falling - d`. With `R = sum(|w| r)` and the shift `P = sum(w r y)`, the function
 // `F - sum((q |w| y - d w) (x - c))` is then nowhere in the box below both of
 //
@@ -18,8 +18,8 @@
 namespace nir::verifier {
 namespace {
 
-/// Keeps `P / R` from -1 and 1, where a share would be a quotient by zero.
-constexpr double most_lean = 0.999;
+/// Keeps `P / R` away from -1 and 1, where `q` would be a quotient by zero.
+constexpr double most_relative_shift = 0.999;
 
 }  // namespace
 
@@ -46,7 +46,7 @@ void InputHull::measure(const Box& z) {
     magnitudes_.emplace(term.source, absolute(term.map));
     centre_.resize(at_->size);
     radius_.resize(at_->size);
-    for (auto* block : {&share_, &tilt_, &shift_}) block->resize(at_->size * max_block_width);
+    for (auto* block : {&scale_, &tilt_, &shift_}) block->resize(at_->size * max_block_width);
     for (auto* block : {&point_, &offset_, &room_, &tilted_}) {
       block->resize(relaxation_->network().input_size() * max_block_width);
     }
@@ -89,28 +89,29 @@ void InputHull::select() {
   reached_columns(at_->terms.front(), neurons_, inputs_);
 }
 
-void InputHull::spread(const FusedTerm& term, const std::vector<Lanes>& from, std::vector<Lanes>& to) const {
+void InputHull::sum_by_input(const FusedTerm& term, const std::vector<Lanes>& from, std::vector<Lanes>& to) const {
   multiply_transposed(
       term,
       BlockProduct{.width = width_, .from = from.data(), .sources = neurons_, .to = to.data(), .targets = inputs_});
 }
 
-// The largest shares that the shifts allow, and what they can add to each input's weight.
-void InputHull::share_out() {
+// The largest `q = min(rising / (1 - P / R), -falling / (1 + P / R))`, its `d = q P / R`, and each `sum(q |w|)`.
+void InputHull::choose_scales() {
   for (const Neuron neuron : neurons_) {
     for (std::size_t v = 0; v < width_; ++v) {
       const std::size_t at = (neuron * width_) + v;
       const auto [rising, falling] = tent(neuron, v);
-      const Lanes lean = smaller(larger(broadcast(-most_lean), shift_[at] / radius_[neuron]), broadcast(most_lean));
-      share_[at] = smaller(rising / (1 - lean), -falling / (1 + lean));
-      tilt_[at] = share_[at] * lean;
+      const Lanes relative_shift = smaller(larger(broadcast(-most_relative_shift), shift_[at] / radius_[neuron]),
+                                           broadcast(most_relative_shift));
+      scale_[at] = smaller(rising / (1 - relative_shift), -falling / (1 + relative_shift));
+      tilt_[at] = scale_[at] * relative_shift;
     }
   }
-  spread(*magnitudes_, share_, room_);
+  sum_by_input(*magnitudes_, scale_, room_);
 }
 
-// The point that cancels as much of each weight as there is room for, and its shifts.
-void InputHull::aim(const Lanes* weights) {
+// The `y` that cancels as much of each input's weight as `sum(q |w|)` allows, and each neuron's `P` there.
+void InputHull::choose_point(const Lanes* weights) {
   for (const Neuron input : inputs_) {
     for (std::size_t at = input * width_; at < (input + 1) * width_; ++at) {
       const Lanes wanted = (tilted_[at] - weights[at]) / (room_[at] + underflow_error);
@@ -137,12 +138,12 @@ InputHull::Block InputHull::intercepts(const Box& z) const {
     for (std::size_t v = 0; v < width_; ++v) {
       const std::size_t at = (neuron * width_) + v;
       const auto [rising, falling] = tent(neuron, v);
-      const Lanes lift = (share_[at] * shift_[at]) - (tilt_[at] * radius);
+      const Lanes lift = (scale_[at] * shift_[at]) - (tilt_[at] * radius);
       const Lanes least = smaller((rising * (centre - radius)) + lift, (falling * (centre + radius)) - lift);
       const Lanes counted = smaller(rising * lower, falling * upper);
-      const Lanes scale = (magnitude(coefficients_[at]) * steepest) + magnitude(multipliers_[at]) + (2 * share_[at]);
+      const Lanes factor = (magnitude(coefficients_[at]) * steepest) + magnitude(multipliers_[at]) + (2 * scale_[at]);
       // The last factor turns an overflow of either piece, which `smaller` could hide, into NaN.
-      sums[v] += rising > 0 ? least - counted - (scale * error) + (scale * size * 0.0) : Lanes{};
+      sums[v] += rising > 0 ? least - counted - (factor * error) + (factor * size * 0.0) : Lanes{};
     }
   }
   return sums;
@@ -154,11 +155,11 @@ void InputHull::raise(const Box& z, const Lanes* multipliers, Lanes* weights, st
   select();
   if (neurons_.empty()) return;
   for (const Neuron input : inputs_) std::fill_n(&tilted_[input * width_], width_, Lanes{});
-  share_out();
+  choose_scales();
   for (int round = 0; round < tuning::crown::hull_rounds; ++round) {
-    aim(weights);
-    share_out();
-    spread(at_->terms.front(), tilt_, tilted_);
+    choose_point(weights);
+    choose_scales();
+    sum_by_input(at_->terms.front(), tilt_, tilted_);
   }
 
   const double rate = 2 * sum_error(relaxation_->network().longest_sum);

@@ -24,7 +24,7 @@ class InputHull {
   /// To be called when the relaxation has changed.
   void forget_ranges() { measured_ = false; }
 
-  /// Takes the coefficients on the layer's `h`, before a pass crosses it.
+  /// Takes the coefficients on the layer's `h`, before a pass substitutes it.
   void start(std::size_t width, const Lanes* coefficients);
 
   /// Leaves out a neuron for which one lane has a range or an objective of its own.
@@ -37,7 +37,7 @@ class InputHull {
  private:
   using Block = std::array<Lanes, max_block_width>;
 
-  /// The slopes of `a * h - m * z` on each side of the ReLU.
+  /// The slopes of `a * h - m * z` below and above zero. Both are zero unless it has a peak there.
   struct Tent {
     Lanes rising;
     Lanes falling;
@@ -46,9 +46,9 @@ class InputHull {
   void measure(const Box& z);
   void select();
   Tent tent(Neuron neuron, std::size_t vector) const;
-  void share_out();
-  void aim(const Lanes* weights);
-  void spread(const FusedTerm& term, const std::vector<Lanes>& from, std::vector<Lanes>& to) const;
+  void choose_scales();
+  void choose_point(const Lanes* weights);
+  void sum_by_input(const FusedTerm& term, const std::vector<Lanes>& from, std::vector<Lanes>& to) const;
   Block intercepts(const Box& z) const;
 
   const Relaxation* relaxation_;
@@ -66,15 +66,15 @@ class InputHull {
   std::vector<Neuron> neurons_;
   std::vector<Neuron> inputs_;
   // By neuron; input_hull.cpp has the formulas.
-  std::vector<Lanes> coefficients_;
-  std::vector<Lanes> share_;
-  std::vector<Lanes> tilt_;
-  std::vector<Lanes> shift_;
+  std::vector<Lanes> coefficients_;  // a
+  std::vector<Lanes> scale_;         // q
+  std::vector<Lanes> tilt_;          // d
+  std::vector<Lanes> shift_;         // P
   // By input.
-  std::vector<Lanes> point_;
-  std::vector<Lanes> offset_;
-  std::vector<Lanes> room_;
-  std::vector<Lanes> tilted_;
+  std::vector<Lanes> point_;   // y
+  std::vector<Lanes> offset_;  // r y
+  std::vector<Lanes> room_;    // sum(q |w|)
+  std::vector<Lanes> tilted_;  // sum(d w)
 };
 
 }  // namespace nir::verifier

@@ -11,7 +11,7 @@
 
 namespace nir::verifier {
 
-/// Tightens many neurons of a layer by back substitution, in blocks that share a receptive field, on several threads.
+/// Tightens many neurons of a layer by CROWN, in blocks that share a receptive field, on several threads.
 class ParallelCrown {
  public:
   /// Sees each pass with its neurons, one pass at a time.

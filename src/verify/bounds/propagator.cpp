@@ -10,7 +10,7 @@
 namespace nir::verifier {
 namespace {
 
-/// The cuts that narrow neurons, each at a cost that grows with the square of the number of inputs.
+/// The cuts that tighten pre-activation bounds, each at a cost that grows with the square of the number of inputs.
 std::span<const LinearBound> latest_cuts(const Domain& domain) {
   const std::size_t inputs = domain.inputs.lower.size();
   const std::size_t affordable = std::clamp<std::size_t>(tuning::crown::cut_work_per_neuron / ((inputs * inputs) + 1),
@@ -44,8 +44,9 @@ void Propagator::tighten_unstable(std::size_t layer, Domain& domain, PassObserve
   const FusedNetwork& network = relaxation_.network();
   // Next to the input IBP is exact, and a pass adds only what cuts say.
   if (layer == 1 && network.layers[1].terms.size() == 1 &&
-      network.input_size() > tuning::crown::most_inputs_for_first_layer_pass)
+      network.input_size() > tuning::crown::most_inputs_for_first_layer_pass) {
     return;
+  }
   const auto tell = [&observer, layer](const Crown& pass, std::span<const Neuron> neurons) {
     observer.tightened(pass, layer, neurons);
   };
@@ -55,8 +56,9 @@ void Propagator::tighten_unstable(std::size_t layer, Domain& domain, PassObserve
         domain.pre_activations);
   };
   const std::span<const Neuron> unstable = relaxation_.find_unstable(layer, domain.pre_activations);
-  if (tighten(relevance_.needed(layer, unstable)))
+  if (tighten(relevance_.needed(layer, unstable))) {
     tighten(relevance_.overgrown(layer, unstable, domain.pre_activations));
+  }
 }
 
 void Propagator::find_linear_bounds(const Domain& domain, PassObserver& observer) {
@@ -73,8 +75,9 @@ void Propagator::find_linear_bounds(const Domain& domain, PassObserver& observer
     }
     bound_count += open_.back().bound_count();
   }
-  while (linear_bounds_.size() < bound_count)
+  while (linear_bounds_.size() < bound_count) {
     linear_bounds_.push_back({.weights = std::vector<double>(domain.inputs.lower.size())});
+  }
 
   in_runs_of(Crown::max_constraints, constraints_.size(), [&](std::size_t first, std::size_t count) {
     const auto ids = std::span(bound_of_constraint_).subspan(first, count);

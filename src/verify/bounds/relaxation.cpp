@@ -30,7 +30,7 @@ struct LaneEnclosure {
   LaneLine above;
 };
 
-/// CROWN's lines: the chord on the outer side of the ReLU, and on the inner the piece that covers more of the range.
+/// CROWN's relaxation of a ReLU: the chord on one side, and on the other the piece that covers more of the range.
 LaneEnclosure enclose(Lanes negative_slope, Lanes lower, Lanes upper) {
   const Lanes zero{};
   const Lanes one = broadcast(1);
@@ -139,11 +139,11 @@ void Relaxation::tighten_by_ibp(std::size_t layer, std::span<const Neuron> neuro
   }
   if (at.kind == LayerKind::curve && at.weights == Weights::positive) tighten_by_ends(at, neurons, z);
   // The model's rounding follows the magnitudes of all neurons, so then even the stable ones gain by tightening.
-  std::vector<Neuron> undead;
+  std::vector<Neuron> not_inactive;
   if (network_->rounds) {
-    const auto is_dead = [&](Neuron n) { return z.upper[at.offset + n] <= 0 && at.slope_below_zero[n] == 0; };
-    std::ranges::remove_copy_if(all(layer), std::back_inserter(undead), is_dead);
-    neurons = undead;
+    const auto is_inactive = [&](Neuron n) { return z.upper[at.offset + n] <= 0 && at.slope_below_zero[n] == 0; };
+    std::ranges::remove_copy_if(all(layer), std::back_inserter(not_inactive), is_inactive);
+    neurons = not_inactive;
   }
   std::vector<double> sums(2 * at.size);
   double* const centres = sums.data();
@@ -249,8 +249,8 @@ void Relaxation::relax_relus(std::size_t layer, const Box& z) {
     const Lanes least = smaller(smaller(at_lower, at_upper), at_zero);
     const Lanes most = larger(at_lower, at_upper);
     store(&centre_[id], (least / 2) + (most / 2));
-    const auto dead = (upper <= 0) & (negative_slope == 0);
-    store(&radius_[id], dead ? zero : (most / 2) - (least / 2) + underflow_error);
+    const auto inactive = (upper <= 0) & (negative_slope == 0);
+    store(&radius_[id], inactive ? zero : (most / 2) - (least / 2) + underflow_error);
     largest = larger(largest, larger(-least, most));
   }
   largest_[layer] += largest_of(largest);

@@ -1,16 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
 #include <nir/bounds.hpp>
 
+#include "src/verify/bounds/step_log.hpp"
 #include "src/verify/network/fused/fused_network.hpp"
 #include "src/verify/network/lanes.hpp"
-#include "src/verify/bounds/step_log.hpp"
-#include <cstdint>
-#include <algorithm>
 
 namespace nir::verifier {
 
@@ -36,8 +36,8 @@ class NeuronList {
   std::size_t size_ = 0;
 };
 
-/// Lines that enclose every neuron of a network over one box of inputs, with all rounding charged to them.
-/// Wherever `z` is a Box, it holds ranges for the neurons of all layers, each at its layer's offset.
+/// The linear relaxation of a network over one box: two lines around each neuron, with all rounding charged to them.
+/// Wherever `z` is a Box, it holds the pre-activation bounds of all layers, each at its layer's offset.
 class Relaxation {
  public:
   /// With `s` the sum of a neuron's terms, without its bias: `slope * s + constant`. By neuron, as `z` is.
@@ -83,8 +83,8 @@ class Relaxation {
 
   bool has_empty_range(std::size_t layer, const Box& z) const;
 
-  /// The neurons whose ranges are worth tightening: those that `z` allows on both sides of a ReLU, those on a curve
-  /// that is not flat there, operands, and unbounded ones. Valid until the next call for this layer.
+  /// The neurons whose ranges are worth tightening: those that `z` allows on both sides of zero at a ReLU, those on a
+  /// curve that is not flat there, operands, and unbounded ones. Valid until the next call for this layer.
   std::span<const Neuron> find_unstable(std::size_t layer, const Box& z);
 
   /// How far the model's `z` may be from the layer's affine map in this box, once the earlier layers are relaxed.

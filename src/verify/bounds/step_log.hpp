@@ -10,7 +10,7 @@ namespace nir::verifier {
 
 class Relaxation;
 
-/// Is told each step of a bound propagation, to write it to a proof file. `z` holds the pre-activation bounds.
+/// Receives each step of a bound propagation, to write it to a proof file. `z` holds the pre-activation bounds.
 class StepLog {
  public:
   virtual ~StepLog() = default;

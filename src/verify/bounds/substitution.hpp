@@ -17,8 +17,8 @@ struct Substitution {
   Neuron* kept = nullptr;        ///< Room for the neurons.
 };
 
-/// Replaces each neuron's `h` by the line that keeps the function below what it was. Returns the neurons that get a
-/// multiplier other than zero.
+/// Replaces each neuron's `h` by its lower line where the coefficient is positive, and by its upper one elsewhere.
+/// Returns the neurons that get a multiplier other than zero.
 std::span<const Neuron> substitute_lines(const Relaxation& relaxation, std::size_t layer,
                                          const Substitution& substitution);
 

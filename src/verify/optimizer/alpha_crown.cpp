@@ -51,7 +51,7 @@ void AlphaCrown::add_scores(std::span<float> scores) {
     for (std::size_t lane = 0; lane < batch_.size(); ++lane) {
       if (batch_[lane].leaf->bound() <= 0) weight = std::max(weight, std::abs(coefficients[lane]));
     }
-    // One that costs nothing itself still shapes the ranges of later neurons.
+    // A neuron that costs nothing itself still affects later bounds, so its score stays above zero.
     scores[neuron.id] = std::max({scores[neuron.id], weight * neuron.lines.gap, std::numeric_limits<float>::min()});
   }
 }

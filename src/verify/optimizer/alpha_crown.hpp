@@ -11,7 +11,7 @@
 
 namespace nir::verifier {
 
-/// Proves lemmas about a whole snapshot, with lines that are optimised for each (alpha-CROWN), and with a few splits
+/// Proves lemmas about a whole snapshot, with slopes that are optimised for each (alpha-CROWN), and with a few splits
 /// for each. Each thread needs its own.
 class AlphaCrown {
  public:
@@ -23,7 +23,7 @@ class AlphaCrown {
   AlphaCrown(std::size_t memory, std::stop_token stop);
 
   /// There are none if their subnetwork would take more than the memory. If `scores` are given, each is raised, by
-  /// `NeuronId`, to the most that a neuron's lines may cost a goal whose bound is not above zero.
+  /// `NeuronId`, to the most that a neuron's relaxation may cost a goal whose bound is not above zero.
   Lemmas prove(const std::shared_ptr<const Snapshot>& snapshot, std::span<const Lemma::Goal> goals,
                const Effort& effort, std::span<float> scores = {});
 

@@ -44,8 +44,8 @@ dual::Branch halve(dual::Branch& branch, const dual::Subnetwork& subnetwork, con
   dual::Branch upper = branch;
   upper.leaf =
       std::make_shared<Leaf>(branch.leaf->split(subnetwork.unstable[split.unstable_id].id, split.halves[0].upper));
-  branch.narrow(split.unstable_id, split.halves[0]);
-  upper.narrow(split.unstable_id, split.halves[1]);
+  branch.set_range(split.unstable_id, split.halves[0]);
+  upper.set_range(split.unstable_id, split.halves[1]);
   branch.bound += split.gains[0];
   upper.bound += split.gains[1];
   return upper;

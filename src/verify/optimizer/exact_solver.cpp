@@ -79,9 +79,9 @@ class CaseSolver {
     const NeuronId id = relaxation_.id_of(neuron);
     const auto solve_half = [&](Leaf& half, double& end) {
       const double whole = std::exchange(end, 0);
-      std::vector<Inequality> narrowed = system;
-      require_sign(neuron, narrowed);
-      std::optional<Point> point = solve(half, std::move(narrowed), splits + 1);
+      std::vector<Inequality> with_sign = system;
+      require_sign(neuron, with_sign);
+      std::optional<Point> point = solve(half, std::move(with_sign), splits + 1);
       signs_.pop_back();
       end = whole;
       return point;

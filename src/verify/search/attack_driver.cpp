@@ -44,7 +44,7 @@ int AttackDriver::next_steps() {
                       : tuning::attack::steps;
 }
 
-// The best of a few drawn at random, so that no case is ever left out.
+// Tournament selection by least violation, so that no case is ever left out.
 std::uint32_t AttackDriver::promising_case(std::size_t region, std::size_t count, auto&& case_at) {
   std::uint32_t best = case_at(random_below(count));
   for (std::size_t rivals = (1UZ << random_below(tuning::attack::tournament_sizes)) - 1; rivals > 0 && count > 1;
@@ -74,7 +74,7 @@ void AttackDriver::add_random_start(std::span<const Domain* const> open_domains)
   }
 }
 
-// Some of its coordinates are drawn anew, to leave the valley that it is in.
+// Some of the best point's coordinates are drawn anew, to leave its local minimum.
 void AttackDriver::add_start_near_best() {
   enclose(query_->regions[best_.region], region_box_);
   std::uniform_real_distribution unit;
@@ -106,8 +106,9 @@ void AttackDriver::run(std::span<const Domain* const> open_domains) {
   using enum Attack::Initialization;
   const Attack::Initialization initialization = many_inputs_ ? std::array{none, leak, diversify}.at(rounds_ % 3) : none;
   if (many_inputs_ && initialization == none && best_violation_ < infinity) {
-    for (std::size_t left = attack_.capacity() / tuning::attack::near_best_divisor; left > 0; --left)
+    for (std::size_t left = attack_.capacity() / tuning::attack::near_best_divisor; left > 0; --left) {
       add_start_near_best();
+    }
   }
   while (!attack_.full()) add_random_start(open_domains);
   descend(next_steps(), initialization);

@@ -16,8 +16,8 @@ class AttackDriver {
  public:
   AttackDriver(const Problem& problem, Coordinator& coordinator, std::uint64_t seed);
 
-  /// One batch of descents, from random points of the whole query and of the tasks that are still open. The cases
-  /// that earlier descents came nearest to get the most, and now and then they are longer.
+  /// One batch of descents, from random points of the whole query and of the tasks that are still open. The cases with
+  /// the least violation so far get the most starts.
   void run(std::span<const Domain* const> open_domains);
 
   /// Notes the corner of a domain where a linear bound is lowest. Corners are tried when there is a batch of them.

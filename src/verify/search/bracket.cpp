@@ -9,12 +9,12 @@ namespace nir::verifier {
 
 bool Bracket::met() const { return high_ <= low_ + std::max(settings_.tolerance * low_, settings_.resolution); }
 
-double Bracket::between(double low, double high, double lean) const {
+double Bracket::between(double low, double high, double position) const {
   if (std::isinf(high)) {
     return low > 0 ? std::min(tuning::bracket::threshold_growth * low, std::numeric_limits<double>::max())
                    : settings_.first_guess;
   }
-  return low > 0 ? std::pow(low, 1 - lean) * std::pow(high, lean) : high / tuning::bracket::threshold_growth;
+  return low > 0 ? std::pow(low, 1 - position) * std::pow(high, position) : high / tuning::bracket::threshold_growth;
 }
 
 double Bracket::span(double low, double high) const {
@@ -24,12 +24,12 @@ double Bracket::span(double low, double high) const {
 
 std::optional<double> Bracket::next() {
   if (met()) return {};
-  if (!open_) return between(low_, high_, settings_.lean);
+  if (!open_) return between(low_, high_, settings_.position);
   const auto [least, greatest] = *open_;
   const double below = std::min(span(low_, least), tuning::bracket::widest_open_span);
   const double above = std::min(span(greatest, high_), tuning::bracket::widest_open_span);
   const double open = span(least, greatest);
-  // Beside a wide open stretch, a narrow one is not worth a search.
+  // A gap beside the undecided thresholds is worth a search only if it is not much smaller than their span.
   if (open < tuning::bracket::widest_open_span &&
       std::max(below, above) > std::max(std::min(open, 1.0), settings_.tolerance) / 2) {
     return below >= above ? between(low_, least) : between(greatest, high_);

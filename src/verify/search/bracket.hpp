@@ -16,10 +16,10 @@ namespace nir::verifier {
 class Bracket {
  public:
   struct Settings {
-    double tolerance = 0;    ///< The ends have met when they differ by this share of the lower one,
+    double tolerance = 0;    ///< The ends have met when they differ by this fraction of the lower one,
     double resolution = 0;   ///< or by this much.
     double first_guess = 1;  ///< For as long as the ends are zero and infinity.
-    double lean = 0.5;       ///< How far up from the lower end to ask, on a scale of ratios, until one stays open.
+    double position = 0.5;   ///< Thresholds are `low^(1 - position) * high^position`, until one is undecided.
   };
 
   explicit Bracket(Settings settings) : settings_(settings) {}
@@ -38,7 +38,7 @@ class Bracket {
   void leave_open(double threshold, Verdict verdict);
 
  private:
-  double between(double low, double high, double lean = 0.5) const;
+  double between(double low, double high, double position = 0.5) const;
   double span(double low, double high) const;
   void forget_what_is_outside();
 
@@ -46,7 +46,7 @@ class Bracket {
   double low_ = 0;
   double high_ = std::numeric_limits<double>::infinity();
   std::chrono::duration<double> time_budget_{tuning::bracket::first_seconds};
-  std::optional<std::pair<double, double>> open_;  // The least and greatest thresholds left open with this patience.
+  std::optional<std::pair<double, double>> open_;  // The least and greatest thresholds undecided in this time budget.
   bool time_would_help_ = false;
 };
 

@@ -21,7 +21,7 @@ struct BranchTree {
   /// Set when a worker has taken over all the open cases, or has given them up. The branches are then dropped.
   std::atomic<bool> replaced = false;
 
-  /// Who swaps this for the latest possible time may tighten the subproblem.
+  /// When tightening is due. The worker that exchanges it for `time_point::max()` does it.
   std::atomic<Clock::time_point> next_tightening;
 
   std::mutex mutex;  ///< Guards all below.

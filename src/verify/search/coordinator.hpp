@@ -31,7 +31,7 @@ class Coordinator {
   std::stop_token stop_token() const { return stop_.get_token(); }
   void stop();
 
-  /// Waits a moment for a task. Who gets one must `release` when it and all of its parts are proved or passed on.
+  /// Waits a moment for a task. A worker that gets one must `release` once all its parts are proved or passed on.
   bool acquire(Method method, Task& task);
   void release(Method method);
 

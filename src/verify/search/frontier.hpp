@@ -17,7 +17,7 @@ class Frontier {
   std::size_t size() const { return heap_.size() + stack_.size(); }
   std::size_t bytes() const { return bytes_; }
 
-  /// Whether it is well past its peak.
+  /// Whether it has far fewer branches than at its peak.
   bool is_shrinking() const {
     return stack_.empty() &&
            static_cast<double>(size()) < tuning::tightening::shrinking_frontier * static_cast<double>(peak_size_);

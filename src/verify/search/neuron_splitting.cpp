@@ -80,8 +80,8 @@ class NeuronSplitting final : public Strategy {
       context_.coordinator.give_up(method, doubt);
       return;
     }
-    PassObserver nobody;
-    if (!root.proved()) context_.propagate(root, nobody);
+    PassObserver unobserved;
+    if (!root.proved()) context_.propagate(root, unobserved);
     start_tree(std::move(root), root_.share, 0, Clock::now() - start);
   }
 

@@ -60,7 +60,7 @@ bool Schedule::attack_is_due() const {
 
 double Schedule::second_share() {
   const Prospect first = coordinator_->prospect(first_);
-  // What the smallest box leaves open, no split of a neuron closes.
+  // If input splitting has given up on a box, splitting neurons will not prove it either.
   if (first_ == Method::input_splitting && first != Prospect::proof) coordinator_->rule_out(second_);
   const Prospect second = coordinator_->prospect(second_);
   if (first != second) return second > first ? 1 : 0;

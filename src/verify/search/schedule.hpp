@@ -27,7 +27,7 @@ class Schedule {
   /// For an attack by a worker that found nothing to do in its turn.
   void record_spare_attack(Seconds time);
 
-  /// By the method that is farthest.
+  /// The fraction of the query that the leading method has proved.
   double proved_share() const;
 
   /// While one lives, the other workers wait, so that one can run threads of its own.
@@ -54,7 +54,7 @@ class Schedule {
     Mark now;
     std::array<Mark, 2> earlier;  // The older is at a quarter to a half of the time.
 
-    /// At its recent pace.
+    /// At its recent rate of progress.
     double seconds_left() const;
   };
 

@@ -109,8 +109,9 @@ class Search {
       const Seconds wait = std::min(progress_interval, timeout - deadline_.elapsed());
       if (coordinator_.wait_until(Clock::now() + std::chrono::ceil<Clock::duration>(wait))) return false;
       if (options_.on_progress) options_.on_progress(progress());
-      if (coordinator_.winding_down())
+      if (coordinator_.winding_down()) {
         last_try = std::min(last_try, tuning::schedule::winding_down_factor * deadline_.elapsed());
+      }
     }
     return last_try == Seconds::max();
   }

@@ -24,19 +24,19 @@ void SplitChooser::begin(const Domain& domain) {
   for (Neuron input = 0; input < network().input_size(); ++input) {
     if (domain.inputs.lower[input] < domain.inputs.upper[input]) free_.push_back(input);
   }
-  lossy_.clear();
+  relaxed_.clear();
   shares_.clear();
   all_noted_ = false;
   std::ranges::fill(first_share_, no_shares);
 }
 
-/// Shares out a neuron's range among the inputs, by the magnitudes of their weights in it.
+/// Notes each input's share of a neuron's range: `|weight| * radius`, normalised to sum to one.
 void SplitChooser::note(std::size_t layer, Neuron neuron, auto&& weight_of) {
   const FusedLayer& at = network().layers[layer];
   const Interval z = range_of(at, neuron, domain_->pre_activations);
   const bool linear = at.kind == LayerKind::relu && (z.lower >= 0 || z.upper <= 0 || at.slope_below_zero[neuron] == 1);
   if (linear && network().only_relus) return;
-  if (!linear && layer > 0) lossy_.push_back({.layer = layer, .neuron = neuron, .first_share = shares_.size()});
+  if (!linear && layer > 0) relaxed_.push_back({.layer = layer, .neuron = neuron, .first_share = shares_.size()});
   if (!network().only_relus) first_share_[at.offset + neuron] = shares_.size();
   const double* radius = propagator_->relaxation().radius(0);
   double total = underflow_error;
@@ -56,11 +56,12 @@ void SplitChooser::tightened(const Crown& pass, std::size_t layer, std::span<con
   }
 }
 
-// Behind many inputs it is bounded without a pass.
+// With many inputs the first layer gets no CROWN pass, so its weights are read from the network.
 void SplitChooser::note_first_layer() {
   const FusedLayer& layer = network().layers[1];
-  if (network().input_size() <= tuning::crown::most_inputs_for_first_layer_pass || layer.kind == LayerKind::product)
+  if (network().input_size() <= tuning::crown::most_inputs_for_first_layer_pass || layer.kind == LayerKind::product) {
     return;
+  }
   std::vector<double> weights(network().input_size());
   for (const Neuron neuron : propagator_->relaxation().live(1)) {
     if (network().only_relus && domain_->pre_activations.lower[layer.offset + neuron] >= 0) continue;
@@ -76,7 +77,7 @@ void SplitChooser::note_first_layer() {
 void SplitChooser::note_factor(std::size_t layer, Neuron neuron, std::size_t source, Neuron original) {
   const std::size_t& first = first_share_[network().layers[source].offset + original];
   if (source == 0 && first == no_shares) note(0, original, [&](Neuron input) { return input == original ? 1.0 : 0.0; });
-  if (first != no_shares) lossy_.push_back({.layer = layer, .neuron = neuron, .first_share = first});
+  if (first != no_shares) relaxed_.push_back({.layer = layer, .neuron = neuron, .first_share = first});
 }
 
 void SplitChooser::note_products() {
@@ -92,23 +93,23 @@ void SplitChooser::note_products() {
   }
 }
 
-/// What the lines around a neuron can lose of a function that has this coefficient on it.
-Lanes SplitChooser::loss(const Lossy& lossy, Lanes coefficient) const {
-  const FusedLayer& at = network().layers[lossy.layer];
-  const Interval z = range_of(at, lossy.neuron, domain_->pre_activations);
+/// How far a neuron's relaxation can lower a bound that has this coefficient on it: about `|coefficient| * gap`.
+Lanes SplitChooser::loss(const RelaxedNeuron& relaxed, Lanes coefficient) const {
+  const FusedLayer& at = network().layers[relaxed.layer];
+  const Interval z = range_of(at, relaxed.neuron, domain_->pre_activations);
   if (at.kind == LayerKind::relu) {
-    const Lanes outward = coefficient * (1 - at.slope_below_zero[lossy.neuron]);
+    const Lanes outward = coefficient * (1 - at.slope_below_zero[relaxed.neuron]);
     const double chord_gap = z.lower * z.upper / (z.lower - z.upper);
     const double piece_gap = std::min(-z.lower, z.upper) / 2;
     return outward < 0 ? -outward * chord_gap : outward * piece_gap;
   }
-  const std::size_t id = at.offset + lossy.neuron;
+  const std::size_t id = at.offset + relaxed.neuron;
   const auto height = [&](const Relaxation::Lines& lines) {
-    return (lines.slope[id] * (std::midpoint(z.lower, z.upper) - at.bias[lossy.neuron])) + lines.constant[id];
+    return (lines.slope[id] * (std::midpoint(z.lower, z.upper) - at.bias[relaxed.neuron])) + lines.constant[id];
   };
   double gap = height(propagator_->relaxation().above()) - height(propagator_->relaxation().below());
   if (at.kind == LayerKind::product) {
-    const Interval other = range_of(at, lossy.neuron ^ 1U, domain_->pre_activations);
+    const Interval other = range_of(at, relaxed.neuron ^ 1U, domain_->pre_activations);
     gap = (z.upper - z.lower) * (other.upper - other.lower) / 4;
   }
   return std::isfinite(gap) ? magnitude(coefficient) * (gap / 2) : Lanes{};
@@ -116,12 +117,13 @@ Lanes SplitChooser::loss(const Lossy& lossy, Lanes coefficient) const {
 
 void SplitChooser::score_lanes(const Crown& pass, std::size_t vector) {
   lane_scores_.assign(free_.size(), Lanes{});
-  for (const Lossy& lossy : lossy_) {
-    if (!pass.reached(lossy.layer, lossy.neuron) || !propagator_->relaxation().is_live(lossy.layer, lossy.neuron)) {
+  for (const RelaxedNeuron& relaxed : relaxed_) {
+    if (!pass.reached(relaxed.layer, relaxed.neuron) ||
+        !propagator_->relaxation().is_live(relaxed.layer, relaxed.neuron)) {
       continue;
     }
-    const Lanes lost = loss(lossy, pass.coefficients(lossy.layer, lossy.neuron)[vector]);
-    for (std::size_t i = 0; i < free_.size(); ++i) lane_scores_[i] += lost * shares_[lossy.first_share + i];
+    const Lanes lost = loss(relaxed, pass.coefficients(relaxed.layer, relaxed.neuron)[vector]);
+    for (std::size_t i = 0; i < free_.size(); ++i) lane_scores_[i] += lost * shares_[relaxed.first_share + i];
   }
 }
 
@@ -135,8 +137,9 @@ void SplitChooser::implied(const Crown& pass, std::span<const std::size_t> linea
   branching_scores_.resize(propagator_->linear_bounds().size() * inputs);
   for (std::size_t lane = 0; lane < linear_bounds.size(); ++lane) {
     if (lane % lane_count == 0) score_lanes(pass, lane / lane_count);
-    for (std::size_t i = 0; i < inputs; ++i)
+    for (std::size_t i = 0; i < inputs; ++i) {
       branching_scores_[(linear_bounds[lane] * inputs) + i] = lane_scores_[i][lane % lane_count];
+    }
   }
 }
 

@@ -10,24 +10,24 @@
 
 namespace nir::verifier {
 
-/// Picks the input to split. A linear bound falls short of the truth by what the lines around neurons lose, and they
-/// lose it through the inputs that widen the neuron's range. So each input is blamed for its share of each loss.
+/// Picks the input to split. A linear bound is loose by the gaps of the neurons' relaxations, and each gap comes from
+/// the inputs that widen that neuron's range. So an input's branching score is `sum(loss * share)` over the neurons.
 class SplitChooser final : public PassObserver {
  public:
   explicit SplitChooser(const Propagator& propagator);
 
-  /// To be called before each examination of the domain.
+  /// To be called before each bound propagation.
   void begin(const Domain& domain);
 
   void tightened(const Crown& pass, std::size_t layer, std::span<const Neuron> neurons) override;
   void implied(const Crown& pass, std::span<const std::size_t> linear_bounds) override;
 
-  /// For the domain just examined.
+  /// For the domain that was just propagated.
   std::size_t choose(const Query& query);
 
  private:
-  /// A neuron whose lines are not exact.
-  struct Lossy {
+  /// A neuron whose relaxation is not exact.
+  struct RelaxedNeuron {
     std::size_t layer = 0;
     Neuron neuron = 0;
     std::size_t first_share = 0;
@@ -39,14 +39,14 @@ class SplitChooser final : public PassObserver {
   void note_first_layer();
   void note_products();
   void note_factor(std::size_t layer, Neuron neuron, std::size_t source, Neuron original);
-  Lanes loss(const Lossy& lossy, Lanes coefficient) const;
+  Lanes loss(const RelaxedNeuron& relaxed, Lanes coefficient) const;
   void score_lanes(const Crown& pass, std::size_t vector);
   void score(const Query& query, const Propagator::OpenCase& open);
 
   const Propagator* propagator_;
   const Domain* domain_ = nullptr;
   std::vector<Neuron> free_;  // The inputs that vary. All that follows is by position in this.
-  std::vector<Lossy> lossy_;
+  std::vector<RelaxedNeuron> relaxed_;
   bool all_noted_ = false;
   std::vector<std::size_t> first_share_;  // By `NeuronId`, where there are products to look it up.
   std::vector<double> shares_;            // By neuron, then input.

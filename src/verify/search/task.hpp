@@ -17,10 +17,10 @@ struct SharedBranches;
 /// A subproblem, and what the search knows of it.
 struct Task {
   Subproblem subproblem;
-  double share = 0;     ///< Of the whole query.
+  double share = 0;     ///< Its fraction of the whole query.
   unsigned stalls = 0;  ///< Propagations since its last split that ended within rounding of a verdict.
 
-  /// In place of all the above: branches that one worker has passed on to another.
+  /// Instead of all the above: branches that one worker has passed on to another.
   std::shared_ptr<SharedBranches> shared;
 };
 

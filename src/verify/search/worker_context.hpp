@@ -69,7 +69,7 @@ class WorkerContext : public SearchContext {
   std::vector<std::unique_ptr<Tactic>> tactics;
 
  private:
-  /// Returns the doubt in case it stays open.
+  /// Returns the reason to give if the domain stays open.
   Doubt try_exactly(Method method, bool last_chance, auto&& decide);
 
   // Exact arithmetic is thousands of times slower. It has an allowance of operations, which each box adds to.

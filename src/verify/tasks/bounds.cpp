@@ -90,7 +90,7 @@ CheckedBounds bounds_over(const Network& network, const Query& query, const Boun
     for (auto [kept, box] : std::views::zip(hull.bounds.layers, bounds.layers)) widen(kept, box);
   }
   if (!checked || !notes_rounding(network)) return hull;
-  // An error matters only beside the end of a range that it could cross.
+  // An error is measured against at least the smaller end of its output's range.
   const auto sizes = [&](std::size_t samples) {
     std::vector<double> found = typical_sizes(query, network, samples);
     for (auto [size, lower, upper] : std::views::zip(found, hull.bounds.output.lower, hull.bounds.output.upper)) {

@@ -30,9 +30,9 @@
 namespace nir::verifier {
 namespace {
 
-/// What one layer may err by, as a share of its terms. The evaluator has other formulas, some with float32 constants.
+/// What one layer may err by, as a fraction of its terms. The evaluator's formulas differ, and may use float32.
 constexpr double tolerance = 0x1p-18;
-/// What the first look allows: shares of an element, and of the largest one in its output.
+/// What the first look allows: fractions of an element, and of the largest one in its output.
 constexpr double own_share = 0x1p-14;
 constexpr double common_share = 0x1p-20;
 /// More than underflow takes from a sum in float32.
@@ -123,18 +123,18 @@ class Encloser {
                            tensor.size()));
     }
     for (const auto [i, element] : std::views::enumerate(tensor.to_reals())) {
-      const std::size_t place = value.offset + static_cast<std::size_t>(i);
-      const auto [lower, upper] = layers_[id].widened(place);
+      const std::size_t index = value.offset + static_cast<std::size_t>(i);
+      const auto [lower, upper] = layers_[id].widened(index);
       if (!std::isfinite(element) || (lower <= element && element <= upper)) continue;
       disagree(fmt::format(R"(at an input of the region, element {} of "{}" is {:.9g} in the one, and {:.9g} in the )"
                            "other",
-                           i, value.name, layers_[id].centres[place], element));
+                           i, value.name, layers_[id].centres[index], element));
     }
   }
 
   void adopt(LayerId id, const Layer::Value& value, const Tensor& tensor) {
-    std::size_t place = value.offset;
-    for (const double element : tensor.to_reals()) layers_[id].set(place++, element, 0);
+    std::size_t index = value.offset;
+    for (const double element : tensor.to_reals()) layers_[id].set(index++, element, 0);
   }
 
  private:
@@ -168,7 +168,7 @@ class Encloser {
     const CurveRule& rule = rule_of(activation.curve);
     for (std::size_t i = 0; i < balls.centres.size(); ++i) {
       const Interval z = layers_[activation.source].widened(i);
-      // A formula such as `log(1 + exp(z))` errs by a share of one, however small its result.
+      // A formula such as `log(1 + exp(z))` errs by a fraction of one, however small its result.
       const double scale = rule.parameter_count == 1 ? std::max(1.0, std::abs(activation.parameters[i])) : 1;
       balls.set(i, std::isfinite(z.upper - z.lower) ? curve_of(activation, i).range(z) : Interval{},
                 rule.kind == CurveKind::smooth ? tolerance * scale : 0);

@@ -34,10 +34,10 @@ void widen_by_name(const Network& network, Bounds& bounds, const Network& other,
     for (const Layer::Value& value : layer.values) {
       const auto found = by_name.find(value.name);
       if (found == by_name.end() || found->second.first->shape != value.shape) continue;
-      const auto [twin, twins] = found->second;
+      const auto [namesake, ranges] = found->second;
       for (std::size_t i = 0; i < value.size(); ++i) {
-        box.lower[value.offset + i] = std::min(box.lower[value.offset + i], twins->lower[twin->offset + i]);
-        box.upper[value.offset + i] = std::max(box.upper[value.offset + i], twins->upper[twin->offset + i]);
+        box.lower[value.offset + i] = std::min(box.lower[value.offset + i], ranges->lower[namesake->offset + i]);
+        box.upper[value.offset + i] = std::max(box.upper[value.offset + i], ranges->upper[namesake->offset + i]);
       }
     }
   }
@@ -92,8 +92,9 @@ class GraphBounder {
   void add(const Graph& graph, bool is_as_written) {
     const bool is_quantized = network_.arithmetic() == Arithmetic::quantized;
     std::optional<Box> at_point;
-    if (point_ && is_quantized && options_.arithmetic != Arithmetic::float32)
+    if (point_ && is_quantized && options_.arithmetic != Arithmetic::float32) {
       at_point = PointRunner(passes::inline_bodies(graph)).hull(*point_);
+    }
     if (at_point && at_point->lower == at_point->upper && !options_.all_layers) {
       widen(result_.output, *at_point);
       return;

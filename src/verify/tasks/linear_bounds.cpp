@@ -12,12 +12,12 @@
 #include <nir/verify.hpp>
 
 #include "src/verify/bounds/parallel_crown.hpp"
-#include "src/verify/tasks/undefined.hpp"
+#include "src/verify/bounds/sweep.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/network/well_formed.hpp"
 #include "src/verify/resources/threads.hpp"
 #include "src/verify/search/search.hpp"
-#include "src/verify/bounds/sweep.hpp"
+#include "src/verify/tasks/undefined.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -56,7 +56,6 @@ void check_split(const NeuronRange& split, const Network& network, const FusedNe
   if (std::isnan(split.lower) || std::isnan(split.upper)) reject("the ends of a split must not be NaN");
 }
 
-/// Bounds, tightens and relaxes each layer in turn. Returns false as soon as `tighten` does.
 /// One call of `LinearBounder::bound`, on arguments that have been checked.
 class SplitBounding {
  public:
@@ -64,8 +63,7 @@ class SplitBounding {
                 const LinearBoundsOptions& options)
       : network_(network),
         fused_(fused),
-        threads_(
-            thread_count(options.threads, Sweep::bytes_per_thread(fused), default_memory())),
+        threads_(thread_count(options.threads, Sweep::bytes_per_thread(fused), default_memory())),
         splits_(fused.layers.size()),
         relaxation_(fused),
         crown_(relaxation_, options.stop) {
@@ -74,8 +72,8 @@ class SplitBounding {
   }
 
   std::optional<LinearBounds> run(const Box& inputs, std::span<const Constraint> objectives) {
-        if (fused_.finite && !relaxation_.sweep(inputs, z_, {}, [this](std::size_t layer) { tighten(layer); })) return {};
-LinearBounds bounds = unbounded(objectives.size());
+    if (fused_.finite && !relaxation_.sweep(inputs, z_, {}, [this](std::size_t layer) { tighten(layer); })) return {};
+    LinearBounds bounds = unbounded(objectives.size());
     if (!fused_.finite || !is_defined(fused_, z_)) return bounds;
     for (std::size_t first = 0; first < objectives.size(); first += Crown::max_constraints) {
       bound_block(inputs, objectives.subspan(first, std::min(Crown::max_constraints, objectives.size() - first)), first,
@@ -98,7 +96,7 @@ LinearBounds bounds = unbounded(objectives.size());
       const std::size_t id = at.offset + split.neuron.index;
       z_.lower[id] = std::max(z_.lower[id], split.lower);
       z_.upper[id] = std::min(z_.upper[id], split.upper);
-          if (split.lower < infinity && split.upper > -infinity) continue;
+      if (split.lower < infinity && split.upper > -infinity) continue;
       z_.lower[id] = infinity;  // No real number is at an infinite end.
       z_.upper[id] = -infinity;
     }

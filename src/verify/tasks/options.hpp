@@ -4,7 +4,7 @@
 
 namespace nir::verifier {
 
-/// Who asks for real arithmetic wants no counterexample that holds only through rounding.
+/// A caller that asks for real arithmetic wants no counterexample that holds only through rounding.
 inline bool requires_float64(const VerifyOptions& options) {
   return options.require_float64 || options.arithmetic == Arithmetic::real;
 }

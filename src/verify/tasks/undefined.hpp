@@ -6,13 +6,13 @@
 #include "src/verify/network/fused/fused_network.hpp"
 
 // No range holds a NaN, and no operator is sure to get rid of one: a Sigmoid does not, nor a product with zero. So a
-// value that may be NaN gets the range that certificates nothing, and `Bounds::reason` says why.
+// value that may be NaN gets an unbounded range, and `Bounds::reason` says why.
 namespace nir::verifier {
 
-/// Fusing drops a layer that only weights of zero read.
+/// Whether fusing kept every layer that may be undefined. It drops a layer that only weights of zero read.
 bool keeps_all_that_may_fail(const Network& network, const FusedNetwork& fused);
 
-/// From the first layer on whose operand may leave its domain, given the ranges `z` of the layers.
+/// Makes the ranges unbounded from the first layer whose pre-activation bounds `z` may leave its domain.
 void forget_what_may_be_undefined(const Network& network, const FusedNetwork& fused, const Box& z, Bounds& bounds);
 
 /// Runs the model in its own types, which can overflow where the reals do not, in the middle of the query's first box.

@@ -7,7 +7,7 @@
 
 namespace nir::verifier::dual {
 
-/// As many lanes as a certificate takes at once.
+/// As many lanes as `CertificateChecker` takes at once.
 inline constexpr std::size_t block_lanes = max_block_lanes;
 
 /// One number for each branch of a batch.
@@ -23,7 +23,7 @@ inline Block filled(float value) {
 inline float in_lane(const Block& block, std::size_t lane) { return block[lane]; }
 inline float in_lane(float value, std::size_t /*lane*/) { return value; }
 
-/// A variable that rises by Adamax, whose steps do not depend on the scale of the gradient.
+/// A variable that is optimised by Adamax, whose steps do not depend on the scale of the gradient.
 struct Parameter {
   Block value{};
   Block best{};

@@ -6,21 +6,22 @@
 namespace nir::verifier::dual {
 
 Interval Branch::range_of(const Subnetwork& subnetwork, UnstableId unstable_id) const {
-  const auto found = std::ranges::find(narrowed, unstable_id, &Narrowed::unstable_id);
-  return found == narrowed.end() ? subnetwork.unstable[unstable_id].range : found->range;
+  const auto found = std::ranges::find(splits, unstable_id, &SplitRange::unstable_id);
+  return found == splits.end() ? subnetwork.unstable[unstable_id].range : found->range;
 }
 
-void Branch::narrow(UnstableId unstable_id, Interval range) {
-  const auto found = std::ranges::find(narrowed, unstable_id, &Narrowed::unstable_id);
-  if (found == narrowed.end()) {
-    narrowed.push_back({.range = range, .unstable_id = unstable_id});
+void Branch::set_range(UnstableId unstable_id, Interval range) {
+  const auto found = std::ranges::find(splits, unstable_id, &SplitRange::unstable_id);
+  if (found == splits.end()) {
+    splits.push_back({.range = range, .unstable_id = unstable_id});
   } else {
     found->range = range;
   }
 }
 
 std::size_t Branch::bytes() const {
-  return sizeof(Branch) + sizeof(Leaf) + (narrowed.size() * (sizeof(Narrowed) + sizeof(Certificate::Range))) + alphas.size() + (weights.size() * sizeof(float));
+  return sizeof(Branch) + sizeof(Leaf) + (splits.size() * (sizeof(SplitRange) + sizeof(Certificate::Range))) +
+         alphas.size() + (weights.size() * sizeof(float));
 }
 
 Branch whole_domain(const Subnetwork& subnetwork, std::size_t goal) {
@@ -32,7 +33,7 @@ Branch whole_domain(const Subnetwork& subnetwork, std::size_t goal) {
       alpha = neuron.range.upper + neuron.range.lower > 0 ? 1 : 0;
     }
     branch.alphas.push_back(static_cast<std::uint8_t>(alpha * Branch::alpha_steps));
-    if (neuron.was_split) branch.narrowed.push_back({.range = neuron.range, .unstable_id = unstable_id});
+    if (neuron.was_split) branch.splits.push_back({.range = neuron.range, .unstable_id = unstable_id});
   }
   const std::size_t rows = subnetwork.rows[goal].size();
   if (rows > 1) branch.weights.assign(rows, 1 / static_cast<float>(rows));

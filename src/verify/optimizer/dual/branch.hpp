@@ -3,17 +3,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <vector>
 
 #include "src/verify/optimizer/dual/subnetwork.hpp"
 #include "src/verify/proof/lemma.hpp"
-#include <memory>
 
 namespace nir::verifier::dual {
 
 /// A part of a subnetwork's domain with one goal, and the parameters from which to start bounding it.
 struct Branch {
-  struct Narrowed {
+  struct SplitRange {
     Interval range;
     UnstableId unstable_id = 0;
     float beta = 0;  ///< Positive for the upper end of the range, and negative for the lower.
@@ -24,18 +24,18 @@ struct Branch {
   std::uint32_t goal = 0;
   float bound = -std::numeric_limits<float>::infinity();  ///< An estimate.
   float parent_bound = bound;
-  double share = 0;                  ///< Of the whole query.
-  std::vector<Narrowed> narrowed;    ///< Each neuron at most once.
-  std::vector<std::uint8_t> alphas;  ///< By `UnstableId`, in steps.
+  double share = 0;                  ///< Its fraction of the whole query.
+  std::vector<SplitRange> splits;    ///< Each neuron at most once.
+  std::vector<std::uint8_t> alphas;  ///< By `UnstableId`, as multiples of `1 / alpha_steps`.
   std::vector<float> weights;        ///< Of the goal's rows, if there are several.
   std::shared_ptr<Leaf> leaf;        ///< What is proved of it. All of the above only guides the search.
 
   Interval range_of(const Subnetwork& subnetwork, UnstableId unstable_id) const;
-  void narrow(UnstableId unstable_id, Interval range);
+  void set_range(UnstableId unstable_id, Interval range);
   std::size_t bytes() const;
 };
 
-/// The whole domain, with the lines that CROWN would take.
+/// The root branch, with CROWN's slopes as its alphas.
 Branch whole_domain(const Subnetwork& subnetwork, std::size_t goal);
 
 /// Where an unstable neuron's range can be split, if that would tighten its lines.

@@ -9,7 +9,7 @@
 namespace nir::verifier::dual {
 namespace {
 
-/// In each lane, the slots with the highest scores, in order.
+/// In each lane, the neurons with the highest scores, in order.
 class Shortlist {
  public:
   void offer(UnstableId unstable_id, Block score) {
@@ -18,12 +18,12 @@ class Shortlist {
     for (std::size_t rank = 0; rank < tuning::optimizer::shortlist_length; ++rank) {
       for_each_lane([&](std::size_t lane) {
         const float held_score = scores_[rank][lane];
-        const std::uint32_t held_slot = unstable_ids_[rank][lane];
+        const std::uint32_t held_id = unstable_ids_[rank][lane];
         const bool better = score[lane] > held_score;
         scores_[rank][lane] = pick(better, score[lane], held_score);
-        unstable_ids_[rank][lane] = pick(better, unstable_ids[lane], held_slot);
+        unstable_ids_[rank][lane] = pick(better, unstable_ids[lane], held_id);
         score[lane] = pick(better, held_score, score[lane]);
-        unstable_ids[lane] = pick(better, held_slot, unstable_ids[lane]);
+        unstable_ids[lane] = pick(better, held_id, unstable_ids[lane]);
       });
     }
   }
@@ -39,8 +39,9 @@ class Shortlist {
   std::array<IdBlock, tuning::optimizer::shortlist_length> unstable_ids_{};
 };
 
-/// Adds what a neuron's lines cost the bound. Only the chord of a ReLU costs anything, as the line on the other side
-/// can be tilted to touch it. The tiny terms break ties, and keep every unstable ReLU above zero.
+/// Adds a neuron's branching score: what its relaxation costs the bound. Only the chord of a ReLU costs anything, as
+/// the line on the other side can be tilted to touch it. The tiny terms break ties, and keep every unstable ReLU above
+/// zero.
 void add_cost(const Solver& solver, const Subnetwork& subnetwork, UnstableId unstable_id, Block& cost) {
   const Subnetwork::UnstableNeuron& neuron = subnetwork.unstable[unstable_id];
   const Subnetwork::PackedLayer& packed = subnetwork.layers[neuron.layer];
@@ -100,13 +101,13 @@ std::array<float, 2> first_order_gains(const Solver& solver, const Subnetwork& s
   return {-a * h, -a * (h - z)};
 }
 
-/// The peak of the parabola that starts with this slope and ends at the measured gain. A half's own ascent does not
-/// stay where the bound has fallen.
+/// The peak of the parabola that starts with this slope and ends at the measured gain. It estimates what optimising the
+/// half would gain, where one pass shows less.
 float expected_gain(float slope, float measured) {
   return 2 * measured >= slope ? measured : slope * slope / (4 * (slope - measured));
 }
 
-/// The product of the gains, which favours splits that help both halves. More than closes a half is of little use.
+/// The product of the gains, which favours splits that help both halves. Gain beyond closing a half counts little.
 double merit_of(const NeuronSplit& split, float bound) {
   const double shortfall = std::abs(bound);
   const auto useful = [&](double gain) {

@@ -19,8 +19,8 @@ struct NeuronSplit {
 using NeuronSplits = std::array<std::optional<NeuronSplit>, block_lanes>;
 
 /// Filtered strong branching, for the branches of a solver that has just optimised them: shortlists the neurons whose
-/// lines cost each bound most, and tries both halves of each with a backward pass. Only the `wanted` lanes get a split,
-/// and not even those if they have nothing left to split.
+/// relaxations cost each bound most, and tries both halves of each with a backward pass. Only the `wanted` lanes get a
+/// split, and not even those if they have nothing left to split.
 NeuronSplits choose_splits(Solver& solver, const Subnetwork& subnetwork, std::span<const Branch> branches,
                            std::span<const bool> wanted, const std::stop_token& stop);
 

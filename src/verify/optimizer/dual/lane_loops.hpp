@@ -21,7 +21,7 @@ void for_each_lane(const auto& action) {
 #ifndef __clang__
 #pragma GCC ivdep
 #endif
-// Unrolled, each load strides evenly from one neuron to the next, which the processor can prefetch.
+// Unrolled, each load advances evenly from one neuron to the next, which the processor can prefetch.
 #pragma GCC unroll 4
   for (std::size_t lane = 0; lane < block_lanes; ++lane) action(lane);
 }

@@ -45,7 +45,7 @@ LineChoice choose_on_curve(const Lines<Real>& lines, std::size_t lane, float a, 
           .intercept_rate = intercept_rate};
 }
 
-/// One factor's half of a linear bound between McCormick's two. The other factor's half must have the same alpha.
+/// One factor's half of a blend of McCormick's two planes. The other factor's half must have the same alpha.
 inline LineChoice choose_for_factor(const FactorRange& own, const FactorRange& other, bool second, std::size_t lane,
                                     float a, float alpha) {
   const float side = pick(a < 0, -1.0F, 1.0F);

@@ -9,7 +9,7 @@
 
 namespace nir::verifier::dual {
 
-/// The function that each lane of a batch bounds: its goal's rows, mixed with weights that sum to one.
+/// The function that each lane of a batch bounds: a convex combination of its goal's rows.
 class Objective {
  public:
   void load(const Subnetwork& subnetwork, std::span<const Branch> branches);
@@ -26,11 +26,11 @@ class Objective {
   void move_weights(const Block* values, const Block& improved, float rate);
   void keep_best(const Block& improved);
 
-  float weight(std::size_t lane, std::size_t row) const { return shares_[first_share_[lane] + row].weight; }
+  float weight(std::size_t lane, std::size_t row) const { return rows_[first_row_[lane] + row].weight; }
 
  private:
-  struct Share {
-    const Subnetwork::Row* row = nullptr;
+  struct WeightedRow {
+    const Subnetwork::Row* function = nullptr;
     float weight = 1;
     float best = 1;
     float momentum = 0;
@@ -40,17 +40,17 @@ class Objective {
   struct Seed {
     Neuron index = 0;
     std::uint32_t lane = 0;
-    std::uint32_t share = 0;
+    std::uint32_t row = 0;
     float coefficient = 0;
   };
 
-  std::span<Share> shares_of(std::size_t lane) {
-    return std::span(shares_).subspan(first_share_[lane], first_share_[lane + 1] - first_share_[lane]);
+  std::span<WeightedRow> weighted_rows(std::size_t lane) {
+    return std::span(rows_).subspan(first_row_[lane], first_row_[lane + 1] - first_row_[lane]);
   }
 
   std::size_t lanes_ = 0;
-  std::vector<Share> shares_;
-  std::array<std::size_t, block_lanes + 1> first_share_{};
+  std::vector<WeightedRow> rows_;
+  std::array<std::size_t, block_lanes + 1> first_row_{};
   std::array<float, block_lanes> peak_{};
   std::vector<std::vector<Seed>> seeds_;  // For each layer, those on `h` and then those on `z`.
 };

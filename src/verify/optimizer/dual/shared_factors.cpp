@@ -11,7 +11,7 @@ void Subnetwork::tie_shared_factors() {
   for (UnstableId unstable_id = 0; unstable_id < unstable.size(); ++unstable_id) {
     UnstableNeuron& neuron = unstable[unstable_id];
     neuron.representative = unstable_id;
-    // ReLUs and steps are split at places of their own, and the halves of a step leave a gap that only it can cover.
+    // ReLUs and steps are split at points of their own, and the halves of a step leave a gap that only it can cover.
     const FusedLayer& layer = layer_of(unstable_id);
     const bool smooth = layer.kind == LayerKind::product || rule_of(layer.curve).kind == CurveKind::smooth;
     if (!smooth || neuron.was_split) continue;

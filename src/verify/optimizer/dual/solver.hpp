@@ -46,21 +46,21 @@ class Solver {
   /// In one lane, changes the range of a neuron and of those that are tied to it. Its beta stays.
   void set_range(std::size_t lane, UnstableId unstable_id, Interval range);
 
-  /// Runs the real network, in each lane near where the last ascent found the relaxed one lowest. Returns the value of
-  /// the largest constraint, which is not positive at a counterexample.
+  /// Runs the real network, in each lane near where the last optimisation found the relaxed one lowest. Returns the
+  /// value of the largest constraint, which is not positive at a counterexample.
   Block try_lowest_points();
   std::vector<double> lowest_point(std::size_t lane) const;
 
   /// On a neuron's `h`, in the last backward pass.
   const Block& coefficient(UnstableId unstable_id) const { return states_[unstable_id].coefficient; }
-  /// The mean of a neuron's `z` over the late forward passes, which nears the solution of the linear program.
+  /// A running mean of a neuron's `z` over the forward passes, which nears the primal solution of the relaxation.
   const Block& mean_z(UnstableId unstable_id) const { return states_[unstable_id].mean_z; }
 
   const Parameter& alpha(UnstableId unstable_id) const { return states_[unstable_id].alpha; }
-  /// Of a neuron that some lane has narrowed.
+  /// Of a neuron that some lane has split.
   const Parameter& beta(UnstableId unstable_id) const { return splits_[split_index_[unstable_id]].beta; }
 
-  /// Calls `action` with a neuron's `Lines<float>` or, if a lane has narrowed it, its `Lines<Block>`.
+  /// Calls `action` with a neuron's `Lines<float>` or, if a lane has split it, its `Lines<Block>`.
   decltype(auto) with_lines(UnstableId unstable_id, auto&& action) const {
     const std::uint32_t index = split_index_[unstable_id];
     return index == not_split ? action(subnetwork_->unstable[unstable_id].lines) : action(splits_[index].lines);
@@ -86,14 +86,14 @@ class Solver {
     Block mean_z{};
   };
 
-  /// What a neuron needs once a lane has narrowed it.
+  /// What a neuron needs once a lane has split it.
   struct SplitState {
     UnstableId unstable_id = 0;
     Parameter beta;
     // Beta may be negative only where the lower end was moved, and positive only where the upper one was.
     Block least_beta{};
     Block greatest_beta{};
-    Block step_size{};  // The scale of its steps.
+    Block step_size{};  // The scale of beta's steps.
     Lines<Block> lines;
   };
 
@@ -101,7 +101,7 @@ class Solver {
   struct Step {
     Block improved{};  // Positive where they are the best so far.
     float rate = 0;
-    float mean_share = 0;  // Of this pass in the running means.
+    float mean_weight = 0;  // Of this pass in the running means.
   };
 
   static constexpr std::uint32_t not_split = UINT32_MAX;

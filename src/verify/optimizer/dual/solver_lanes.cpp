@@ -64,9 +64,9 @@ void Solver::load(const Subnetwork& subnetwork, std::span<const Branch> branches
     for_each_lane([&](std::size_t lane) { alpha.value[lane] /= Branch::alpha_steps; });
   }
   for (std::size_t lane = 0; lane < lanes_; ++lane) {
-    for (const Branch::Narrowed& narrowed : branches[lane].narrowed) {
-      set_range(lane, narrowed.unstable_id, narrowed.range);
-      split_state(narrowed.unstable_id).beta.value[lane] = narrowed.beta;
+    for (const Branch::SplitRange& split : branches[lane].splits) {
+      set_range(lane, split.unstable_id, split.range);
+      split_state(split.unstable_id).beta.value[lane] = split.beta;
     }
   }
 }
@@ -77,8 +77,8 @@ void Solver::save(std::size_t lane, Branch& branch) const {
     branch.alphas[unstable_id] =
         static_cast<std::uint8_t>(std::lrint(states_[unstable_id].alpha.value[lane] * Branch::alpha_steps));
   }
-  for (Branch::Narrowed& narrowed : branch.narrowed) {
-    narrowed.beta = splits_[split_index_[narrowed.unstable_id]].beta.value[lane];
+  for (Branch::SplitRange& split : branch.splits) {
+    split.beta = splits_[split_index_[split.unstable_id]].beta.value[lane];
   }
   for (std::size_t row = 0; row < branch.weights.size(); ++row) branch.weights[row] = objective_.weight(lane, row);
 }
@@ -93,7 +93,7 @@ void Solver::certificate(std::size_t lane, const Branch& branch, Certificate& ce
     const double objective = goal.target && goal.target->id == neuron.id ? goal.target->value : 0;
     certificate.multipliers.push_back({.id = neuron.id, .value = values_[neuron.index][lane] - objective});
   }
-  }
+}
 
 std::vector<double> Solver::lowest_point(std::size_t lane) const {
   const Box& box = subnetwork_->box;

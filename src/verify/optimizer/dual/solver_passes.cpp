@@ -35,7 +35,7 @@ inline void Solver::scale(const Subnetwork::PackedLayer& packed) {
   }
 }
 
-/// Calls `action(slot, choose)` for each unstable neuron of a level, where `choose(lane, coefficient)` gives its line.
+/// Calls `action(id, choose)` for each unstable neuron of a layer, where `choose(lane, coefficient)` gives its line.
 void Solver::for_each_unstable(const Subnetwork::PackedLayer& packed, const auto& action) {
   for (UnstableId unstable_id = packed.first_unstable; unstable_id < packed.end_unstable; ++unstable_id) {
     const Block& alpha = states_[unstable_id].alpha.value;
@@ -62,7 +62,7 @@ void Solver::for_each_unstable(const Subnetwork::PackedLayer& packed, const auto
   }
 }
 
-// Turns the coefficients on a level's `h` into those on its `z`.
+// Turns the coefficients on a layer's `h` into those on its `z`.
 inline void Solver::relax_backward(const Subnetwork::PackedLayer& packed) {
   Block sums{};
   for_each_unstable(packed, [&](UnstableId unstable_id, const auto& choose) {
@@ -114,7 +114,7 @@ inline void Solver::move_alpha(Parameter& alpha, const Block& gradient, const St
   });
 }
 
-// The gradient is by how much `z` is beyond the end that beta guards.
+// Beta's gradient is `z - end`, for the end of the split range that it is the multiplier of.
 inline void Solver::move_beta(SplitState& split, const Block& z, const Step& step) {
   for_each_lane([&, rate = tuning::optimizer::beta_rate * step.rate](std::size_t lane) {
     const float value = split.beta.value[lane];
@@ -127,7 +127,7 @@ inline void Solver::move_beta(SplitState& split, const Block& z, const Step& ste
   });
 }
 
-// Turns a level's `z` into its `h`, and moves its parameters.
+// Turns a layer's `z` into its `h`, and moves its parameters.
 inline void Solver::relax_forward(const Subnetwork::PackedLayer& packed, const Step& step) {
   Block z;
   Block gradient;
@@ -136,11 +136,11 @@ inline void Solver::relax_forward(const Subnetwork::PackedLayer& packed, const S
     const float reference = subnetwork_->unstable[unstable_id].reference;
     Block& values = values_[subnetwork_->unstable[unstable_id].index];
     State& state = states_[unstable_id];
-    for_each_lane([&, mean_share = step.mean_share](std::size_t lane) {
+    for_each_lane([&, mean_weight = step.mean_weight](std::size_t lane) {
       const LineChoice line = choose(lane, state.coefficient[lane]);
       z[lane] = values[lane] + reference;
       values[lane] = (line.slope * z[lane]) + line.intercept;
-      state.mean_z[lane] += mean_share * (z[lane] - state.mean_z[lane]);
+      state.mean_z[lane] += mean_weight * (z[lane] - state.mean_z[lane]);
       gradient[lane] = state.coefficient[lane] * ((line.slope_rate * z[lane]) + line.intercept_rate);
     });
     if (split_index_[unstable_id] != not_split) move_beta(splits_[split_index_[unstable_id]], z, step);
@@ -160,9 +160,9 @@ void Solver::forward(const Step& step) {
     for (std::size_t input = 0; input < points_.size(); ++input) {
       Block& values = values_[input];
       Block& mean = points_[input];
-      for_each_lane([&, mean_share = step.mean_share](std::size_t lane) {
+      for_each_lane([&, mean_weight = step.mean_weight](std::size_t lane) {
         values[lane] = pick(values[lane] < 0, 1.0F, 0.0F) - pick(values[lane] > 0, 1.0F, 0.0F);
-        mean[lane] += mean_share * (values[lane] - mean[lane]);
+        mean[lane] += mean_weight * (values[lane] - mean[lane]);
       });
     }
     for (const Subnetwork::PackedLayer& packed : std::span(subnetwork_->layers).subspan(1)) {
@@ -174,7 +174,8 @@ void Solver::forward(const Step& step) {
   objective_.move_weights(values_.data(), step.improved, tuning::optimizer::weight_rate * step.rate);
 }
 
-// Beta competes with the coefficient on its neuron or, where that is small, with those on the others.
+// Beta is added to its neuron's coefficient `a`, so its steps are scaled by `|a| + |beta|`. In case those are zero,
+// it also gets `(sum(|a| * width) + |bound|) / (count * width)`, with the sum over all unstable neurons.
 inline void Solver::set_step_sizes() {
   Block typical{};
   for (UnstableId unstable_id = 0; unstable_id < states_.size(); ++unstable_id) {
@@ -212,7 +213,7 @@ void Solver::optimise(const OptimizerSettings& settings) {
   for (int taken = 0; taken < settings.steps && !stop_.stop_requested(); ++taken) {
     const auto is_enough = [&](float bound) { return bound > settings.enough; };
     if (taken > 0 && std::ranges::all_of(std::span(best).first(lanes_), is_enough)) break;
-    step.mean_share = 2 / static_cast<float>(taken + 2);
+    step.mean_weight = 2 / static_cast<float>(taken + 2);
     forward(step);
     step.rate *= decay;
     backward();

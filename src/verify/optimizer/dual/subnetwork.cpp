@@ -113,7 +113,7 @@ class Extractor {
     return rows.columns.size() > before;
   }
 
-  /// Returns false if it is open and cannot be bounded.
+  /// Returns false if it is unstable and cannot be bounded.
   bool add_neuron(std::size_t layer, Neuron neuron) {
     const FusedLayer& at = network_.layers[layer];
     const std::size_t id = at.offset + neuron;

@@ -17,7 +17,7 @@ namespace nir::verifier::dual {
 /// one `z`.
 struct Goal {
   std::vector<const Constraint*> constraints;
-  std::optional<Certificate::Coefficient> target;  ///< In place of constraints.
+  std::optional<Certificate::Coefficient> target;  ///< Instead of constraints.
 };
 
 /// An unstable neuron's position among those of its subnetwork.
@@ -62,7 +62,7 @@ struct Subnetwork {
     std::vector<PackedMap> forward;   ///< Together they give its `z` from earlier `h`.
     std::vector<PackedMap> backward;  ///< Together they give the coefficients on its `h` from those on later `z`.
 
-    /// In a level of products, whose factors are in pairs.
+    /// In a layer of products, whose factors are in pairs.
     UnstableId other_factor(UnstableId unstable_id) const {
       return first_unstable + ((unstable_id - first_unstable) ^ 1U);
     }
@@ -84,8 +84,8 @@ struct Subnetwork {
   std::vector<Goal> goals;
   std::vector<std::vector<Row>> rows;    ///< By goal.
   std::vector<PackedLayer> layers;       ///< By layer.
-  std::vector<UnstableNeuron> unstable;  ///< By `UnstableId`, in the order of their places.
-  std::vector<Neuron> inputs;            ///< Which inputs the first level holds.
+  std::vector<UnstableNeuron> unstable;  ///< By `UnstableId`, in the order of their `NeuronId`.
+  std::vector<Neuron> inputs;            ///< Which inputs the first layer holds.
   Box box;                               ///< Of all inputs.
   std::size_t size = 0;                  ///< How many neurons it has.
   std::size_t entries = 0;               ///< How many weights.
@@ -103,8 +103,8 @@ struct Subnetwork {
 /// While a subnetwork is packed: a weight and its column, in each direction, first in rows and then in groups.
 inline constexpr std::size_t bytes_per_entry = 32;
 
-/// For an examined domain. Nothing if an unstable neuron is unbounded or opaque, the result would not fit, or after a
-/// stop.
+/// The domain must have pre-activation bounds. Returns nothing if an unstable neuron is unbounded or opaque, if the
+/// result would not fit, or after a stop.
 std::optional<Subnetwork> extract(const FusedNetwork& network, const Domain& domain, std::vector<Goal> goals,
                                   std::size_t max_bytes, const std::stop_token& stop);
 

@@ -18,8 +18,8 @@ bool RelaxedProgram::widen_forms(const Domain& domain) {
   bool widened = false;
   const auto require = [&](std::size_t id, Form needed) {
     Form& form = variables_[id].form;
-    if (form == needed || form == Form::bent) return;
-    form = form == Form::absent ? needed : Form::bent;
+    if (form == needed || form == Form::unstable) return;
+    form = form == Form::absent ? needed : Form::unstable;
     widened = true;
   };
   for (const FusedLayer& layer : problem_.fused.layers | std::views::drop(1)) {
@@ -29,13 +29,13 @@ bool RelaxedProgram::widen_forms(const Domain& domain) {
       if (negative_slope == 1 || domain.pre_activations.lower[id] >= 0) {
         require(id, Form::above);
       } else if (domain.pre_activations.upper[id] > 0) {
-        require(id, Form::bent);
+        require(id, Form::unstable);
       } else if (negative_slope != 0 || variables_[id].form != Form::absent) {
         require(id, Form::below);
       }
     }
   }
-  for (const NeuronId id : domain.splits) require(id, Form::bent);
+  for (const NeuronId id : domain.splits) require(id, Form::unstable);
   return widened;
 }
 
@@ -50,9 +50,10 @@ void RelaxedProgram::add_h(SparseMap& matrix, std::size_t layer, std::size_t neu
   const FusedLayer& at = problem_.fused.layers[layer];
   const Variable& variable = variables_[at.offset + neuron];
   const double negative_slope = at.slope_below_zero[neuron];
-  if (variable.form != Form::absent)
+  if (variable.form != Form::absent) {
     add(variable.column, variable.form == Form::below ? weight * negative_slope : weight);
-  if (variable.form == Form::bent) add(variable.column + 1, weight * negative_slope);
+  }
+  if (variable.form == Form::unstable) add(variable.column + 1, weight * negative_slope);
 }
 
 // The solver takes each column of a row only once.
@@ -82,9 +83,9 @@ void RelaxedProgram::add_rows(SparseMap& matrix, const FusedLayer& layer, Neuron
                    [&](std::size_t column, double weight) { add_h(matrix, term.source, column, -weight); });
   }
   matrix.entries.push_back({.column = variable.column, .weight = 1});
-  if (variable.form == Form::bent) matrix.entries.push_back({.column = matrix.columns++, .weight = 1});
+  if (variable.form == Form::unstable) matrix.entries.push_back({.column = matrix.columns++, .weight = 1});
   end_row(matrix, layer.bias[neuron] - layer.noise_of(neuron), layer.bias[neuron] + layer.noise_of(neuron));
-  if (variable.form != Form::bent) return;
+  if (variable.form != Form::unstable) return;
   matrix.entries.push_back({.column = variable.column, .weight = 1 - variable.chord});
   matrix.entries.push_back({.column = variable.column + 1, .weight = -variable.chord});
   end_row(matrix, -infinity, infinity);
@@ -104,14 +105,14 @@ bool RelaxedProgram::build(std::size_t most_weights) {
       if (matrix.entries.size() > most_weights) return false;
     }
   }
-  const std::size_t miss = matrix.columns++;
+  const std::size_t violation = matrix.columns++;
   for (const std::uint32_t index : *case_) {
     const Constraint& constraint = problem_.query.constraints[index];
     for (const Term& term : constraint.inputs) add_h(matrix, 0, term.index, term.coefficient.rounded_down());
     for (const Term& term : constraint.outputs) {
       add_h(matrix, network.layers.size() - 1, term.index, term.coefficient.rounded_down());
     }
-    matrix.entries.push_back({.column = miss, .weight = -1});
+    matrix.entries.push_back({.column = violation, .weight = -1});
     end_row(matrix, -infinity, constraint.bound.rounded_up());
     if (matrix.entries.size() > most_weights) return false;
   }
@@ -132,10 +133,10 @@ bool RelaxedProgram::pose(const Domain& domain, std::uint32_t case_index, std::s
 }
 
 void RelaxedProgram::set_range(Variable& variable, double lower, double upper) {
-  const bool bent = variable.form == Form::bent;
-  columns_.lower[variable.column] = bent ? std::max(lower, 0.0) : lower;
-  columns_.upper[variable.column] = bent ? std::max(upper, 0.0) : upper;
-  if (!bent) return;
+  const bool unstable = variable.form == Form::unstable;
+  columns_.lower[variable.column] = unstable ? std::max(lower, 0.0) : lower;
+  columns_.upper[variable.column] = unstable ? std::max(upper, 0.0) : upper;
+  if (!unstable) return;
   columns_.lower[variable.column + 1] = std::min(lower, 0.0);
   columns_.upper[variable.column + 1] = std::min(upper, 0.0);
   const bool has_chord = lower < 0 && upper > 0 && std::isfinite(upper - lower);
@@ -161,12 +162,12 @@ SimplexSolver::Outcome RelaxedProgram::minimise(std::optional<Certificate::Coeff
   if (objective) {
     const Variable& variable = variables_[objective->id];
     costs_[variable.column] = objective->value;
-    if (variable.form == Form::bent) costs_[variable.column + 1] = objective->value;
+    if (variable.form == Form::unstable) costs_[variable.column + 1] = objective->value;
   }
-  const bool may_miss = !objective && !case_->empty();
-  costs_.back() = may_miss ? 1 : 0;
-  columns_.lower.back() = may_miss ? -infinity : 0;
-  columns_.upper.back() = may_miss ? infinity : 0;
+  const bool may_violate = !objective && !case_->empty();
+  costs_.back() = may_violate ? 1 : 0;
+  columns_.lower.back() = may_violate ? -infinity : 0;
+  columns_.upper.back() = may_violate ? infinity : 0;
 
   certificate.clear();
   const SimplexSolver::Outcome outcome = solver_->minimise(costs_, columns_, rows_);

@@ -23,11 +23,11 @@ class RelaxedProgram {
   /// Returns false if the program would have more weights than this.
   bool pose(const Domain& domain, std::uint32_t case_index, std::size_t most_weights);
 
-  /// Takes up narrower ranges of the domain that was posed.
+  /// Takes up tighter bounds of the domain that was posed.
   void set_ranges(const Domain& domain);
 
-  /// Minimises the most by which a constraint is missed, or else the objective where none is. The certificate is what
-  /// the solver says of the minimum. If it finds no point at all, the certificate is a Farkas ray.
+  /// Minimises the largest violation of a constraint or, given an objective, that subject to the constraints. The
+  /// certificate is what the solver says of the minimum. If it finds no point at all, the certificate is a Farkas ray.
   SimplexSolver::Outcome minimise(std::optional<Certificate::Coefficient> objective, Certificate& certificate);
 
   /// At the last minimum.
@@ -35,17 +35,17 @@ class RelaxedProgram {
 
  private:
   enum class Form : std::uint8_t {
-    absent,  ///< Its `h` is zero.
-    above,   ///< One column, for `z = h`.
-    below,   ///< One column, for `z = h / slope`.
-    bent,    ///< Two columns, for the parts of `z` above and below zero, and a second row for the chord.
+    absent,    ///< Its `h` is zero.
+    above,     ///< One column, for `z = h`.
+    below,     ///< One column, for `z = h / slope`.
+    unstable,  ///< Two columns, for the parts of `z` above and below zero, and a second row for the chord.
   };
 
   struct Variable {
     Form form = Form::absent;
     std::size_t column = 0;
     std::size_t row = 0;
-    double chord = 0.5;  // The share of the range that is above zero, as the solver has it.
+    double chord = 0.5;  // `upper / (upper - lower)`, as the solver's matrix has it.
   };
 
   bool widen_forms(const Domain& domain);
@@ -60,7 +60,7 @@ class RelaxedProgram {
   const Case* case_ = nullptr;
   std::vector<Variable> variables_;  // By `NeuronId`.
   std::vector<NeuronId> present_;
-  Box columns_;  // The inputs, the neurons, and last the miss.
+  Box columns_;  // The inputs, the neurons, and last the violation.
   Box rows_;     // The neurons, and last the constraints.
   std::vector<double> costs_;
   std::optional<SimplexSolver> solver_;

@@ -18,7 +18,7 @@ class SimplexSolver {
  public:
   enum class Outcome : std::uint8_t { optimal, infeasible, failed };
 
-  /// No two entries of the matrix may share a place. The solver works on the thread that calls it.
+  /// No two entries of the matrix may have the same row and column. The solver works on the thread that calls it.
   SimplexSolver(const SparseMap& matrix, std::stop_token stop);
   SimplexSolver(const SimplexSolver&) = delete;
   SimplexSolver& operator=(const SimplexSolver&) = delete;

@@ -15,7 +15,7 @@ class CodeSplitter final : public Tactic {
     enumerate_if_small(subproblem, tuning::enumeration::points_per_neuron_before_bounds, findings);
   }
 
-  // A doubt ends the work on a box only once it is one point, which the bounds have had their try at.
+  // A box is given up only once it is a single point that neither the bounds nor running it can decide.
   void after_box(Subproblem& subproblem, Findings& findings) override {
     const Judgement found =
         enumerate_if_small(subproblem, tuning::enumeration::points_per_neuron_after_bounds, findings);

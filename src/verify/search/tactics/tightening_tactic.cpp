@@ -16,7 +16,7 @@ namespace {
 
 constexpr double bytes_per_leaf = 1024;
 
-/// The score that so many neurons reach, and none that the cases do not depend on.
+/// The `count`-th highest score, but above zero, which leaves out the neurons that no case depends on.
 float least_score_among(std::size_t count, std::vector<float> scores) {
   const auto last = scores.begin() + static_cast<std::ptrdiff_t>(std::min(count, scores.size()) - 1);
   std::ranges::nth_element(scores, last, std::greater());
@@ -35,8 +35,8 @@ TighteningTactic::Scores TighteningTactic::refute_cases(Subproblem& subproblem) 
   return {.by_neuron = std::move(scores), .entries = optimiser.entries()};
 }
 
-// Each layer gets the same share, since its ranges shape those of all later ones. Within it they go by score.
-std::vector<std::size_t> TighteningTactic::share_splits(const Scores& scores, unsigned effort) const {
+// Each layer gets as many splits, since its bounds affect all later ones. Within it they are in proportion to score.
+std::vector<std::size_t> TighteningTactic::allot_splits(const Scores& scores, unsigned effort) const {
   const std::vector<FusedLayer>& layers = context_.problem.fused.layers;
   const double work =
       tuning::tightening::first_splitting_work * std::pow(tuning::tightening::splitting_growth, effort - 2);
@@ -75,7 +75,7 @@ void TighteningTactic::tighten(Subproblem& subproblem, unsigned effort, Findings
       return neurons;
     };
   };
-  const std::vector<std::size_t> splits = effort > 1 ? share_splits(scores, effort) : std::vector<std::size_t>();
+  const std::vector<std::size_t> splits = effort > 1 ? allot_splits(scores, effort) : std::vector<std::size_t>();
   const auto best = scoring_at_least(least_score_among(
       tuning::tightening::first_neuron_count << (tuning::tightening::neuron_count_doublings * (effort - 1)),
       scores.by_neuron));

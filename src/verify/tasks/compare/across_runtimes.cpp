@@ -64,8 +64,9 @@ std::vector<Pair> pairs_of(const Executions& first, const Executions& second) {
     const bool may_part = one.enclosure && other.enclosure;
     const bool only_rounds =
         (one.within_reference || one.is_as_written) && (other.within_reference || other.is_as_written);
-    if (is_first || may_part || (!is_covered && !(encloses && only_rounds)))
+    if (is_first || may_part || (!is_covered && !(encloses && only_rounds))) {
       pairs.push_back({.models = {&one, &other}});
+    }
     if (encloses) pairs.push_back({.models = {&one, &other}, .is_enclosed = true});
   }
   return pairs;
@@ -142,8 +143,9 @@ Comparison compare(const Graph& first, const Graph& second, const Query& region,
     own.search = deadline.rest();
     // A claim needs all of its proofs, but a bound is of use only if each pair has had its turn.
     if (own.search.timeout && !options.at_most && !options.same_class) *own.search.timeout /= static_cast<double>(left);
-    if (options.on_progress)
+    if (options.on_progress) {
       own.on_progress = [&](const Comparison& now) { options.on_progress(with(now, left == 1)); };
+    }
     const Comparison latest = compare_graphs(pair.graph(0), pair.graph(1), region, own);
     if (latest.verdict == Verdict::sat) return with(latest, left == 1);
     so_far = with(latest, true);

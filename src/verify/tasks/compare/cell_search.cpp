@@ -62,8 +62,9 @@ Ending bound_by_cells(ComparisonState& state, CellObjectives& objectives) {
   bool all_on_target = true;
   const Ending ending = refine_best_first(state, [&](const MaximumLedger::Part& part) {
     const bool is_one_cell = CodeCells::is_one_cell(part.box);
-    if (is_one_cell || taken++ % tuning::compare::blocks_per_run == 0)
+    if (is_one_cell || taken++ % tuning::compare::blocks_per_run == 0) {
       state.sampler.run(objectives.cells().middle_of(part.hint));
+    }
     if (!is_one_cell) return state.difference.split(longest_side(part.box));
     all_on_target = settle(state, objectives, part.hint) && all_on_target;
     state.difference.set_aside();

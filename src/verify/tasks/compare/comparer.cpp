@@ -54,7 +54,7 @@ class Comparer {
     Bracket bracket({.tolerance = ComparisonState::tolerance,
                      .resolution = state_.resolution(),
                      .first_guess = 0x1p30 * state_.resolution(),
-                     .lean = tuning::compare::first_threshold_position});
+                     .position = tuning::compare::first_threshold_position});
     while (true) {
       bracket.raise(state_.observed());
       bracket.lower(state_.proved());

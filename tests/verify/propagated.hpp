@@ -6,8 +6,8 @@
 
 namespace nir::test {
 
-/// A box with the ranges of every `z` over it.
-inline verifier::Domain examined(const verifier::FusedNetwork& fused, const Box& box) {
+/// A box with its pre-activation bounds.
+inline verifier::Domain propagated(const verifier::FusedNetwork& fused, const Box& box) {
   const Query query = conjunction_over(box, {});
   verifier::Propagator propagator(fused, query, {});
   verifier::SplitChooser chooser(propagator);
