@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -10,21 +11,17 @@
 
 #include "src/verify/bounds/linear_bound.hpp"
 #include "src/verify/bounds/relaxation.hpp"
-#include "src/verify/network/blocks.hpp"
 #include "src/verify/bounds/substitution.hpp"
-#include <functional>
+#include "src/verify/network/blocks.hpp"
 
 namespace nir::verifier {
 
-/// Carries a block of linear functions back through a Relaxation (CROWN). Each ends as a linear bound over the inputs
-/// that is nowhere above it, in real arithmetic.
+/// Back-substitutes a block of linear functions through a Relaxation (CROWN). Each ends as a linear bound over the
+/// inputs that is nowhere above it, in real arithmetic.
 class Crown {
  public:
   static constexpr std::size_t max_neurons = max_block_lanes / 2;
   static constexpr std::size_t max_constraints = max_block_lanes;
-
-  /// With at most so many inputs, every pass ends with a coefficient on each.
-  static constexpr std::size_t few_inputs = 32;
 
   explicit Crown(const Relaxation& relaxation);
 
@@ -54,7 +51,7 @@ class Crown {
  private:
   friend class CertificateChecker;
 
-  /// Takes the place of `substitute_lines`.
+  /// Replaces `substitute_lines`.
   using LayerRule = std::function<std::span<const Neuron>(std::size_t layer, const Substitution& substitution)>;
 
   /// Which of a layer's live neurons have coefficients.

@@ -4,43 +4,44 @@
 #include <cmath>
 #include <utility>
 
+#include "src/verify/resources/tuning.hpp"
+
 namespace nir::verifier::dual {
 namespace {
 
-constexpr std::size_t shortlist_length = 8;
-
-/// In each lane, the slots with the highest scores, in order.
+/// In each lane, the neurons with the highest scores, in order.
 class Shortlist {
  public:
   void offer(UnstableId unstable_id, Block score) {
     IdBlock unstable_ids;
     unstable_ids.fill(unstable_id);
-    for (std::size_t rank = 0; rank < shortlist_length; ++rank) {
+    for (std::size_t rank = 0; rank < tuning::optimizer::shortlist_length; ++rank) {
       for_each_lane([&](std::size_t lane) {
         const float held_score = scores_[rank][lane];
-        const UnstableId held_slot = unstable_ids_[rank][lane];
+        const std::uint32_t held_id = unstable_ids_[rank][lane];
         const bool better = score[lane] > held_score;
         scores_[rank][lane] = pick(better, score[lane], held_score);
-        unstable_ids_[rank][lane] = pick(better, unstable_ids[lane], held_slot);
+        unstable_ids_[rank][lane] = pick(better, unstable_ids[lane], held_id);
         score[lane] = pick(better, held_score, score[lane]);
-        unstable_ids[lane] = pick(better, held_slot, unstable_ids[lane]);
+        unstable_ids[lane] = pick(better, held_id, unstable_ids[lane]);
       });
     }
   }
 
   std::optional<UnstableId> at(std::size_t rank, std::size_t lane) const {
-    return scores_[rank][lane] > 0 ? std::optional(unstable_ids_[rank][lane]) : std::nullopt;
+    return scores_[rank][lane] > 0 ? std::optional<UnstableId>(unstable_ids_[rank][lane]) : std::nullopt;
   }
 
  private:
-  using IdBlock = std::array<UnstableId, block_lanes>;
+  using IdBlock = std::array<std::uint32_t, block_lanes>;  // Plain integers, so that `offer` is vectorised.
 
-  std::array<Block, shortlist_length> scores_{};
-  std::array<IdBlock, shortlist_length> unstable_ids_{};
+  std::array<Block, tuning::optimizer::shortlist_length> scores_{};
+  std::array<IdBlock, tuning::optimizer::shortlist_length> unstable_ids_{};
 };
 
-/// Adds what a neuron's lines cost the bound. Only the chord of a ReLU costs anything, as the line on the other side
-/// can be tilted to touch it. The tiny terms break ties, and keep every unstable ReLU above zero.
+/// Adds a neuron's branching score: what its relaxation costs the bound. Only the chord of a ReLU costs anything, as
+/// the line on the other side can be tilted to touch it. The tiny terms break ties, and keep every unstable ReLU above
+/// zero.
 void add_cost(const Solver& solver, const Subnetwork& subnetwork, UnstableId unstable_id, Block& cost) {
   const Subnetwork::UnstableNeuron& neuron = subnetwork.unstable[unstable_id];
   const Subnetwork::PackedLayer& packed = subnetwork.layers[neuron.layer];
@@ -100,16 +101,18 @@ std::array<float, 2> first_order_gains(const Solver& solver, const Subnetwork& s
   return {-a * h, -a * (h - z)};
 }
 
-/// The peak of the parabola that starts with this slope and ends at the measured gain. A half's own ascent does not
-/// stay where the bound has fallen.
+/// The peak of the parabola that starts with this slope and ends at the measured gain. It estimates what optimising the
+/// half would gain, where one pass shows less.
 float expected_gain(float slope, float measured) {
   return 2 * measured >= slope ? measured : slope * slope / (4 * (slope - measured));
 }
 
-/// The product of the gains, which favours splits that help both halves. More than closes a half is of little use.
+/// The product of the gains, which favours splits that help both halves. Gain beyond closing a half counts little.
 double merit_of(const NeuronSplit& split, float bound) {
   const double shortfall = std::abs(bound);
-  const auto useful = [&](double gain) { return std::min(gain, shortfall + (gain / 10)) + (1e-6 * shortfall); };
+  const auto useful = [&](double gain) {
+    return std::min(gain, shortfall + (gain / tuning::optimizer::surplus_gain_divisor)) + (1e-6 * shortfall);
+  };
   return useful(split.gains[0]) * useful(split.gains[1]);
 }
 
@@ -137,8 +140,8 @@ void try_halves(Solver& solver, const Subnetwork& subnetwork, std::span<const Br
 NeuronSplits choose_splits(Solver& solver, const Subnetwork& subnetwork, std::span<const Branch> branches,
                            std::span<const bool> wanted, const std::stop_token& stop) {
   const Shortlist shortlist = make_shortlist(solver, subnetwork);
-  std::array<NeuronSplits, shortlist_length> trials;
-  for (std::size_t rank = 0; rank < shortlist_length; ++rank) {
+  std::array<NeuronSplits, tuning::optimizer::shortlist_length> trials;
+  for (std::size_t rank = 0; rank < tuning::optimizer::shortlist_length; ++rank) {
     for (std::size_t lane = 0; lane < branches.size(); ++lane) {
       const std::optional<UnstableId> unstable_id = shortlist.at(rank, lane);
       if (!wanted[lane] || !unstable_id) continue;
