@@ -232,6 +232,8 @@ inline constexpr float least_weight = 1e-5F;
 inline constexpr float steepest_weight_drop = 2;
 /// Candidates of filtered strong branching: better splits against two passes for each.
 inline constexpr std::size_t shortlist_length = 8;
+/// With curves, what a candidate must score: a surprising gain against splitting what no longer matters.
+inline constexpr float least_share_of_best_score = 0.03F;
 /// Gain beyond what closes a half counts one in so many: closing one half amply against helping both.
 inline constexpr double surplus_gain_divisor = 10;
 /// Batches of alpha-CROWN on one subnetwork: fewer extractions against larger subnetworks.

@@ -10,7 +10,7 @@ from support.project import ROOT
 from support.snippets import BLOCK, blocks
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "models/README.md"])
-FOLDERS = r"\.ci|bench|cmake|competition|docs|examples|fuzz|include|models|nir|python|recipe|src|tests"
+FOLDERS = r"\.ci|bench|checker|cmake|competition|docs|examples|fuzz|include|models|nir|python|recipe|src|tests"
 FRACTION = r"-?\d+\.\d+(?:e[-+]\d+)?"
 DURATION = r" \([\d.]+ m?s\)$"
 

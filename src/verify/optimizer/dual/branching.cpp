@@ -28,8 +28,11 @@ class Shortlist {
     }
   }
 
-  std::optional<UnstableId> at(std::size_t rank, std::size_t lane) const {
-    return scores_[rank][lane] > 0 ? std::optional<UnstableId>(unstable_ids_[rank][lane]) : std::nullopt;
+  /// Nothing if its score is no more than this share of the best.
+  std::optional<UnstableId> at(std::size_t rank, std::size_t lane, float least_share) const {
+    return scores_[rank][lane] > (rank == 0 ? 0 : least_share * scores_[0][lane])
+               ? std::optional<UnstableId>(unstable_ids_[rank][lane])
+               : std::nullopt;
   }
 
  private:
@@ -140,10 +143,12 @@ void try_halves(Solver& solver, const Subnetwork& subnetwork, std::span<const Br
 NeuronSplits choose_splits(Solver& solver, const Subnetwork& subnetwork, std::span<const Branch> branches,
                            std::span<const bool> wanted, const std::stop_token& stop) {
   const Shortlist shortlist = make_shortlist(solver, subnetwork);
+  // A curve can be split for ever, each time with a tiny gain for both halves, which would win every trial.
+  const float least_share = subnetwork.network->only_relus ? 0 : tuning::optimizer::least_share_of_best_score;
   std::array<NeuronSplits, tuning::optimizer::shortlist_length> trials;
   for (std::size_t rank = 0; rank < tuning::optimizer::shortlist_length; ++rank) {
     for (std::size_t lane = 0; lane < branches.size(); ++lane) {
-      const std::optional<UnstableId> unstable_id = shortlist.at(rank, lane);
+      const std::optional<UnstableId> unstable_id = shortlist.at(rank, lane, least_share);
       if (!wanted[lane] || !unstable_id) continue;
       std::optional<NeuronSplit>& split = trials[rank][lane] = split_at(subnetwork, branches[lane], *unstable_id);
       if (split) split->gains = first_order_gains(solver, subnetwork, *unstable_id, lane);

@@ -1,0 +1,222 @@
+"""`nir verify --proof` and `nir-recheck`. The oracle for a false claim is an input that breaks it, in NumPy."""
+
+import copy
+import random
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+import nir_onnx
+from support import proofs
+from support.queries import literal, write_query
+from support.small_models import from_text, tensor
+
+HOT = ["models/classifier.onnx", "models/stops_when_hot.vnnlib"]
+
+
+@pytest.fixture
+def recheck(program, root):
+    return lambda *arguments, **options: program("nir-recheck")(*arguments, cwd=root, **options)
+
+
+@pytest.fixture
+def prove(nir, root, tmp_path):
+    def run(*arguments, **options):
+        return nir("verify", *arguments, "--proof", tmp_path / "p.proof", cwd=root, **options), tmp_path / "p.proof"
+
+    return run
+
+
+class Mlp:
+    """It depends on two means of its inputs, so that a grid finds its maximum. With many, neurons are split."""
+
+    def __init__(self, inputs, seed):
+        rng = np.random.default_rng(seed)
+        self.inputs = inputs
+        self.weights = [rng.normal(size=shape).astype("f") for shape in [(2, 10), (10, 10), (10, 1)]]
+        self.biases = [rng.normal(size=size, scale=0.3).astype("f") for size in (10, 10, 1)]
+
+    def greatest(self):
+        values = np.stack(np.meshgrid(*[np.linspace(-1, 1, 401)] * 2), axis=-1).reshape(-1, 2)
+        for layer, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            values = (np.maximum(values, 0) if layer else values) @ weights + bias
+        return values.max()
+
+    def save(self, path):
+        means = np.repeat(np.eye(2, dtype="f"), self.inputs // 2, axis=0) * np.float32(2 / self.inputs)
+        constants = {"m": means}
+        nodes = [helper.make_node("MatMul", ["x", "m"], ["h0"])]
+        for i in range(3):
+            constants |= {f"w{i}": self.weights[i], f"b{i}": self.biases[i]}
+            nodes.append(helper.make_node("Gemm", [f"h{i}", f"w{i}", f"b{i}"], [f"z{i}"]))
+            nodes.append(helper.make_node("Relu" if i < 2 else "Identity", [f"z{i}"], [f"h{i + 1}"]))
+        initializers = [numpy_helper.from_array(value, name) for name, value in constants.items()]
+        graph = helper.make_graph(nodes, "mlp", [tensor("x", [1, self.inputs])], [tensor("h3", [1, 1])], initializers)
+        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
+        return path
+
+    def query(self, path, threshold):
+        return write_query(path, [-1] * self.inputs, [1] * self.inputs, 1, f"(>= Y_0 {literal(threshold)})")
+
+
+def pick(proof, rng, fits):
+    items = [item for item in proofs.walk(proof) if fits(item)]
+    return rng.choice(items) if items else None
+
+
+def drop_a_leaf(proof, rng):
+    if tree := pick(proof, rng, lambda item: isinstance(item, proofs.Tree)):
+        tree[:] = rng.choice([tree[3], tree[4], tree[:4]])
+    else:
+        pick(proof, rng, lambda item: isinstance(item, proofs.Block) and item).clear()
+
+
+def changer(role, change):
+    def mutate(proof, rng):
+        if real := pick(proof, rng, lambda item: isinstance(item, proofs.Real) and item.role == role):
+            real.value = change(real.value, rng)
+
+    return mutate
+
+
+MUTATIONS = [
+    drop_a_leaf,
+    changer("split", lambda value, rng: value + rng.uniform(-1, 1)),
+    changer("bound", lambda value, rng: value + 10 ** rng.uniform(-4, 2)),
+    changer("weight", lambda value, rng: value * rng.choice([-1, 0, 2, 1e6])),
+]
+
+
+@pytest.mark.parametrize("inputs", [2, 256])
+@pytest.mark.parametrize("seed", range(3))
+def test_no_mutation_proves_a_false_claim(prove, recheck, tmp_path, inputs, seed):
+    mlp, rng = Mlp(inputs, seed), random.Random(seed)
+    model, greatest = mlp.save(tmp_path / "mlp.onnx"), mlp.greatest()
+    true, false = mlp.query(tmp_path / "true.vnnlib", greatest + 0.05), mlp.query(tmp_path / "false.vnnlib", greatest - 1e-4)
+    _, path = prove(model, true)
+    proof = proofs.Parser(path, constraints=1).proof()
+    assert proofs.zstd(path.read_bytes(), "-d") == b"nirproof" + proofs.encode(proof)
+    assert recheck(model, true, path).stdout == "valid\n"
+    assert recheck(model, false, path, status=1).stdout.startswith("invalid\nat byte ")
+
+    while mlp.greatest() < greatest + 0.0501:
+        weights = rng.choice(mlp.weights)
+        weights.flat[rng.randrange(weights.size)] *= 1.02
+    changed = mlp.save(tmp_path / "changed.onnx")
+    recheck(changed, true, path, status=1)
+
+    for mutate in MUTATIONS * 5:
+        mutant = copy.deepcopy(proof)
+        for _ in range(rng.choice([1, 1, 5])):
+            if any(isinstance(item, proofs.Block) and item for item in mutant):
+                mutate(mutant, rng)
+        for claim in [(model, false), (changed, true)]:
+            done = recheck(*claim, proofs.write(tmp_path / "mutant.proof", mutant), status=None)
+            assert done.returncode != 0
+            assert not done.stdout.startswith("valid")
+
+
+@pytest.mark.parametrize("inputs", [2, 256])
+def test_a_bound_that_is_too_narrow_is_named(prove, recheck, tmp_path, inputs):
+    mlp = Mlp(inputs, 0)
+    problem = mlp.save(tmp_path / "mlp.onnx"), mlp.query(tmp_path / "true.vnnlib", mlp.greatest() + 0.05)
+    _, path = prove(*problem)
+    proof = proofs.Parser(path, constraints=1).proof()
+    # The first layer's bounds are reached, at corners of the box.
+    first = next(item for item in proofs.walk(proof) if isinstance(item, proofs.Real))
+    first.value += 0.01
+    assert "is claimed to be at least" in recheck(*problem, proofs.write(path, proof), status=1).stdout
+
+
+def test_damaged_files_get_a_message(prove, recheck, tmp_path):
+    _, path = prove(*HOT)
+    whole = path.read_bytes()
+    plain = proofs.zstd(whole, "-d")
+    header = proofs.Parser(path, constraints=1).proof()[:2]
+    deep = []
+    for _ in range(3000):
+        deep = list(proofs.encode([proofs.SPLIT, 0, proofs.Real(0.9, "split"), len(deep)])) + deep
+    for data, status, message in [
+        (b"", 2, "ends too soon"),
+        (b"(assert true)", 2, "damaged, or of another kind"),
+        (whole[:-9], 2, "cut short"),
+        (whole[:-1] + bytes([whole[-1] ^ 1]), 2, "damaged"),
+        (proofs.zstd(b"no proof at all"), 2, "no proof of nir"),
+        (proofs.zstd(b"nirproof\2"), 2, "has version 2"),
+        (proofs.zstd(plain + b"\0"), 1, "goes on after"),
+        (proofs.zstd(b"nirproof" + proofs.encode(header)), 1, "ends before"),
+        (proofs.zstd(b"nirproof" + proofs.encode([header, 1, 0])), 1, "a case is open"),
+        (proofs.zstd(b"nirproof" + proofs.encode([header, 1, 2**62, proofs.BOUNDS, 1, 0, 2**62])), 2, "ends too soon"),
+        (proofs.zstd(b"nirproof" + proofs.encode([header, 1, len(deep)]) + bytes(deep)), 2, "too deep"),
+    ]:
+        path.write_bytes(data)
+        done = recheck(*HOT, path, status=status)
+        assert message in done.stdout + done.stderr
+    assert "No such file" in recheck(*HOT, tmp_path / "missing", status=2).stderr
+    assert "folder" in recheck(*HOT, tmp_path, status=2).stderr
+    assert "another number of neurons" in recheck("models/classifier.onnx", "models/hotter_still_stops.vnnlib", prove(*HOT)[1], status=1).stdout
+
+
+def test_around_a_point_it_writes_the_query_too(prove, recheck, root):
+    _, path = prove("models/convnet.onnx", "--around", "models/vertical_stroke.npy", "--radius", "2/255", "--clip", "0:1")
+    assert recheck("models/convnet.onnx", f"{path}.vnnlib", path).stdout == "valid\n"
+    [region] = nir_onnx.read_query(f"{path}.vnnlib").regions
+    point = np.load(root / "models/vertical_stroke.npy").ravel().astype(float)
+    np.testing.assert_allclose(region.lower, np.clip(point - 2 / 255, 0, 1), atol=1e-15)
+    np.testing.assert_allclose(region.upper, np.clip(point + 2 / 255, 0, 1), atol=1e-15)
+
+
+def test_two_runs_of_one_network(prove, recheck):
+    problem = "models/classifier.onnx", "models/hotter_still_stops.vnnlib"
+    assert recheck(*problem, prove(*problem)[1]).stdout == "valid\n"
+
+
+@pytest.mark.parametrize(
+    ("ending", "outputs", "bad"),
+    [
+        ("Softmax(z)", 2, "(>= Y_1 Y_0)"),
+        ("Softmax(z)", 2, "(>= Y_1 0.45)"),
+        ("ArgMax<axis = 1>(z)", 1, "(>= Y_0 1)"),
+        ("Sigmoid(z)", 2, "(<= (* Y_0 Y_0) 0.3)"),
+    ],
+)
+def test_final_layers_and_products(prove, recheck, tmp_path, ending, outputs, bad):
+    """The first score is at least 0.5, and the second at most 0."""
+    result = "int64[1, 1]" if outputs == 1 else "float[1, 2]"
+    graph = f"""g (float[1, 2] x) => ({result} y) <float[2] s = {{1, -1}}, float[2] b = {{0.5, 0}}> {{
+        r = Relu(x)  t = Mul(r, s)  z = Add(t, b)  y = {ending} }}"""
+    problem = from_text(tmp_path / "m.onnx", graph), write_query(tmp_path / "q.vnnlib", [-1, -1], [1, 1], outputs, bad)
+    assert recheck(*problem, prove(*problem)[1]).stdout == "valid\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "verdict", "reason"),
+    [
+        (["models/classifier.onnx", "models/stops_at_the_limit.vnnlib"], "sat", "only unsat has a proof"),
+        ([*HOT, "--arithmetic", "float32"], "unsat", "this proof is in float32 arithmetic"),
+        (["models/classifier_int8.onnx", HOT[1]], "unsat", "this proof is in quantized arithmetic"),
+    ],
+)
+def test_it_says_why_there_is_no_file(prove, tmp_path, arguments, verdict, reason):
+    done, _ = prove(*arguments, status=2)
+    assert done.stdout.splitlines()[0] == verdict
+    assert reason in done.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_it_replaces_only_a_proof(nir, root, tmp_path):
+    for _ in range(2):
+        nir("verify", *HOT, "--proof", tmp_path / "any name", cwd=root)
+    (tmp_path / "notes.txt").write_text("keep")
+    assert "would replace" in nir("verify", *HOT, "--proof", tmp_path / "notes.txt", cwd=root, status=2).stderr
+    assert (tmp_path / "notes.txt").read_text() == "keep"
+
+
+def test_python_writes_one_too(recheck, root, tmp_path):
+    result = nir_onnx.verify(*(root / name for name in HOT), proof=tmp_path / "p.proof")
+    assert (result.verdict, result.why_no_proof) == ("unsat", None)
+    assert recheck(*HOT, tmp_path / "p.proof").stdout == "valid\n"
+    assert "is sat" in nir_onnx.verify(root / HOT[0], root / "models/stops_at_the_limit.vnnlib", proof=tmp_path / "q").why_no_proof
+    assert not (tmp_path / "q").exists()
