@@ -54,9 +54,10 @@ std::string totals(std::span<const ListRow> rows) {
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
-  const std::string proofs = covered.empty() ? ""
-                                             : fmt::format(" Proofs cover {} arithmetic{}.", fmt::join(covered, " or "),
-                                                           coverage(std::vector(std::from_range, runtimes)));
+  const std::string proofs =
+      covered.empty() ? ""
+                      : fmt::format(" Proofs cover {} arithmetic{}.", fmt::join(covered, " or "),
+                                    coverage(std::vector(std::from_range, runtimes), covered.contains("quantized")));
   return fmt::format("{} in {}: {}.{}{}\n", counted(std::ssize(rows), "instance"), duration(seconds),
                      fmt::join(parts, ", "), proofs, counts.contains("unfinished") ? " The run was interrupted." : "");
 }

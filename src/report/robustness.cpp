@@ -157,8 +157,9 @@ std::string summary(const PointReport& report, const Style& style) {
                                                    counted(counts.unfinished, "point"), not_run)) +
             '\n';
   }
-  const std::string footer = fmt::format("Proofs cover {} arithmetic{} ({})", report.arithmetic,
-                                         coverage(report.runtimes), duration(report.seconds));
+  const std::string footer =
+      fmt::format("Proofs cover {} arithmetic{} ({})", report.arithmetic,
+                  coverage(report.runtimes, report.arithmetic == "quantized"), duration(report.seconds));
   return text + style.paint(Tone::faint, footer) + '\n';
 }
 

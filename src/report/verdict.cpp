@@ -25,19 +25,20 @@ std::string percentage(double share) { return fmt::format("{:.1f}%", std::floor(
 
 std::string meaning(const Answer& answer) {
   const VerifyResult& result = answer.result;
+  const bool is_quantized = result.arithmetic == Arithmetic::quantized;
   if (result.verdict == Verdict::unsat && result.reason.empty()) {
     return fmt::format("no input in the region has the queried behaviour, {}",
                        coverage(result.arithmetic, result.runtimes));
   }
-  if (result.verdict == Verdict::unsat) return result.reason + coverage(result.runtimes);
+  if (result.verdict == Verdict::unsat) return result.reason + coverage(result.runtimes, is_quantized);
   if (!result.reason.empty()) return result.reason;
   if (result.verdict == Verdict::timed_out) {
     return fmt::format("no counterexample so far, and {} of the region proved",
                        percentage(result.progress.proved_share));
   }
   const std::string runtime =
-      std::ranges::contains(result.runtimes, Runtime::reference) ? "" : coverage(result.runtimes);
-  if (result.arithmetic == Arithmetic::quantized) {
+      std::ranges::contains(result.runtimes, Runtime::reference) ? "" : coverage(result.runtimes, is_quantized);
+  if (is_quantized) {
     return "the quantized model has the queried behaviour at this input" + runtime;
   }
   return fmt::format(
@@ -70,15 +71,16 @@ Json describe_suspect(const Graph& graph, const Suspect& suspect) {
 std::string coverage(Arithmetic arithmetic, std::span<const Runtime> runtimes) {
   constexpr std::array arithmetics{"in real arithmetic", "in floating point, whatever the order of summation",
                                    "in the model's quantized arithmetic"};
-  return arithmetics.at(std::to_underlying(arithmetic)) + coverage(runtimes);
+  return arithmetics.at(std::to_underlying(arithmetic)) + coverage(runtimes, arithmetic == Arithmetic::quantized);
 }
 
-std::string coverage(std::span<const Runtime> runtimes) {
+std::string coverage(std::span<const Runtime> runtimes, bool is_quantized) {
   constexpr std::array places{"as written", "in onnxruntime 1.26", "on TFLite's optimized kernels", "on XNNPACK"};
   std::string text;
   for (const auto [index, runtime] : std::views::enumerate(runtimes)) {
     text += index > 0 && index + 1 == std::ssize(runtimes) ? " and " : ", ";
     text += places.at(std::to_underlying(runtime));
+    if (is_quantized && runtime == Runtime::onnxruntime) text += " on x86-64 with VNNI";
   }
   return text;
 }

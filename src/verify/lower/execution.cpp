@@ -143,6 +143,8 @@ bool averages_bytes(const Graph& graph, const Node& node) {
 
 }  // namespace
 
+double roundoff_of(ElementType type) { return format_of(type).roundoff; }
+
 bool is_integer_arithmetic(const Graph& graph, const Node& node) {
   const ElementType type = graph.type(node.outputs.front()).element;
   if (!is_integer(type)) return false;

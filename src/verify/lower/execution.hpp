@@ -13,6 +13,9 @@ inline constexpr double squashing_error = 0x1p-20;
 /// The same for a Softmax over so many elements, fused or not.
 constexpr double softmax_error(std::size_t size) { return squashing_error * (2 + (static_cast<double>(size) / 8)); }
 
+/// The relative error of one rounding to a float type.
+double roundoff_of(ElementType type);
+
 /// Whether a node with an integer result follows the rule of its operator, as long as nothing wraps.
 bool is_integer_arithmetic(const Graph& graph, const Node& node);
 

@@ -38,12 +38,18 @@ std::vector<ElementType> input_types(const Graph& graph) {
   return types;
 }
 
-std::vector<Data> to_tensors(const Graph& graph, std::span<const double> flat) {
+std::vector<Data> to_tensors(const Graph& graph, std::span<const double> flat, Fractions fractions) {
   std::vector<Data> tensors;
   for (const ValueId input : graph.inputs()) {
     const Extents extents = input_extents(graph, input);
     const auto own = flat.first(element_count(extents));
-    tensors.emplace_back(Tensor::of<double>(extents, {own.begin(), own.end()}).as(graph.type(input).element));
+    const ElementType type = graph.type(input).element;
+    Tensor reals = Tensor::uninitialized(ElementType::float64, extents);
+    std::ranges::copy(own, reals.writable<double>().begin());
+    if (fractions == Fractions::round && !is_float(type)) {
+      for (double& value : reals.writable<double>()) value = std::nearbyint(value);
+    }
+    tensors.emplace_back(reals.as(type));
     flat = flat.subspan(own.size());
   }
   return tensors;

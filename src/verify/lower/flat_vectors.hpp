@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -12,8 +13,11 @@ namespace nir::verifier {
 /// The type of each element of a graph's inputs. Throws `Error` unless their shapes are fixed.
 std::vector<ElementType> input_types(const Graph& graph);
 
+/// What becomes of a fraction in an integer input.
+enum class Fractions : std::uint8_t { cast, round };
+
 /// `flat` has an element for each of theirs.
-std::vector<Data> to_tensors(const Graph& graph, std::span<const double> flat);
+std::vector<Data> to_tensors(const Graph& graph, std::span<const double> flat, Fractions fractions = Fractions::cast);
 
 /// Throws `Error` for an integer that is no double.
 std::vector<double> flatten(std::span<const Data> tensors);

@@ -1,21 +1,22 @@
 #include "src/verify/lower/opaque.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <cstring>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <ranges>
+#include <string>
 #include <utility>
 
 #include <fmt/format.h>
-#include <nir/evaluator.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/ops/unary.hpp>
 
 #include "src/passes/extract.hpp"
+#include "src/verify/lower/evaluator_pool.hpp"
 #include "src/verify/lower/execution.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
+#include "src/verify/lower/run_watch.hpp"
 
 namespace nir::lowering {
 namespace {
@@ -64,57 +65,61 @@ Part cut_out(const Plan& plan, std::span<const ValueId> results) {
   return {.graph = passes::extract(graph, cuts, outputs, passes::KeptNames::shown), .arguments = std::move(arguments)};
 }
 
-bool may_skip_roundings(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
-    return rounds_to_float16(graph, node) || std::ranges::any_of(node.bodies, [](const Body& body) {
-             return body.graph != nullptr && may_skip_roundings(*body.graph);
-           });
-  });
+bool may_skip_rounding(const Graph& graph, const Node& node) {
+  return rounds_to_float16(graph, node) || std::ranges::any_of(node.bodies, [](const Body& body) {
+           return body.graph != nullptr && std::ranges::any_of(body.graph->nodes(), [&](const Node& inner) {
+                    return may_skip_rounding(*body.graph, inner);
+                  });
+         });
 }
 
-/// Runs a graph for any number of threads.
+/// Runs a part on flat vectors, for any number of threads.
 class Runner {
  public:
-  explicit Runner(Graph graph) : graph_(std::move(graph)), types_(verifier::input_types(graph_)) {}
+  Runner(Graph graph, std::shared_ptr<RunWatch> watch) : evaluators_(std::move(graph)), watch_(std::move(watch)) {}
 
   std::optional<std::vector<double>> run(std::span<const double> lower, std::span<const double> upper) {
     try {
       const std::vector<Data> arguments = nearest_tensors(lower);
-      if (lower.data() != upper.data() && verifier::flatten(arguments) != verifier::flatten(nearest_tensors(upper))) {
-        return {};
-      }
-      return verifier::flatten(evaluate(arguments));
+      // Bounds give two ends. A search for counterexamples gives one point, and proves nothing.
+      const bool is_for_bounds = lower.data() != upper.data();
+      if (is_for_bounds && !std::ranges::equal(arguments, nearest_tensors(upper), are_equal)) return {};
+      return is_for_bounds && watch_ ? watch_->run(arguments) : verifier::flatten(evaluators_.run(arguments));
     } catch (const Error&) {
       return {};
     }
   }
 
  private:
+  /// Zeros of either sign are equal.
+  static bool are_equal(const Data& one, const Data& other) {
+    const std::span<const std::byte> bytes = one.tensor().bytes();
+    return bytes.empty() || std::memcmp(bytes.data(), other.tensor().bytes().data(), bytes.size()) == 0 ||
+           one.tensor().to_reals() == other.tensor().to_reals();
+  }
+
   std::vector<Data> nearest_tensors(std::span<const double> flat) const {
-    std::vector<double> values(std::from_range, flat);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (!is_float(types_[i])) values[i] = std::nearbyint(values[i]);
-    }
-    return verifier::to_tensors(graph_, values);
+    return verifier::to_tensors(evaluators_.graph(), flat, verifier::Fractions::round);
   }
 
-  std::vector<Data> evaluate(const std::vector<Data>& arguments) {
-    std::unique_lock lock(mutex_);
-    if (idle_.empty()) idle_.emplace_back(graph_, EvaluatorOptions{.threads = 1});
-    Evaluator evaluator = std::move(idle_.back());
-    idle_.pop_back();
-    lock.unlock();
-    std::vector<Data> results = evaluator.run(arguments);
-    lock.lock();
-    idle_.push_back(std::move(evaluator));
-    return results;
-  }
-
-  Graph graph_;
-  std::vector<ElementType> types_;
-  std::mutex mutex_;
-  std::vector<Evaluator> idle_;
+  EvaluatorPool evaluators_;
+  std::shared_ptr<RunWatch> watch_;
 };
+
+/// Null unless the plan asks for one, and the part needs it.
+std::shared_ptr<RunWatch> watch_for(const Plan& plan, const Graph& part,
+                                    const std::map<ValueId, OpaqueResult>& results) {
+  if (plan.watched == nullptr || distrusted_node(plan) || inexact_nodes(part).empty()) return nullptr;
+  std::size_t first = 0;
+  for (const auto& [value, result] : results) {
+    for (const auto& [index, output] : std::views::enumerate(plan.graph.outputs())) {
+      if (output.value == value) plan.watched->first_results[index] = first;
+    }
+    first += size_of(result.extents);
+  }
+  plan.watched->watch = std::make_shared<RunWatch>(part);
+  return plan.watched->watch;
+}
 
 }  // namespace
 
@@ -140,6 +145,18 @@ void widen_opaque_part(Plan& plan) {
   }
 }
 
+std::optional<Diagnostic> distrusted_node(const Plan& plan) {
+  for (const auto& [node, treatment] : std::views::zip(plan.graph.nodes(), plan.treatments)) {
+    if (treatment != Treatment::opaque || !may_skip_rounding(plan.graph, node)) continue;
+    return Diagnostic{.severity = Severity::warning,
+                      .code = "not-verifiable",
+                      .node = plan.graph.label(node),
+                      .op = std::string(node.op.name()),
+                      .message = "a runtime may skip this rounding to float16, so a run of it proves nothing"};
+  }
+  return plan.arithmetic == Arithmetic::real || plan.watched != nullptr ? std::nullopt : plan.inexact_node;
+}
+
 std::map<ValueId, OpaqueResult> lower_opaque_part(const Plan& plan, std::span<const Lowered> values,
                                                   Assembler& assembler) {
   std::map<ValueId, OpaqueResult> results;
@@ -159,7 +176,7 @@ std::map<ValueId, OpaqueResult> lower_opaque_part(const Plan& plan, std::span<co
   }
   if (results.empty()) return results;
   const Part part = cut_out(plan, std::vector(std::from_range, results | std::views::keys));
-  const auto runner = std::make_shared<Runner>(part.graph);
+  const auto runner = std::make_shared<Runner>(part.graph, watch_for(plan, part.graph, results));
 
   layer::Opaque opaque{.run = [runner](auto lower, auto upper) { return runner->run(lower, upper); }};
   for (const ValueId argument : part.arguments) {
@@ -172,7 +189,7 @@ std::map<ValueId, OpaqueResult> lower_opaque_part(const Plan& plan, std::span<co
     }
   }
   Elements all = assembler.elements_of(assembler.network().add(size, std::move(opaque)));
-  if ((plan.arithmetic != Arithmetic::real && !plan.runs_opaque_part_exactly) || may_skip_roundings(part.graph)) {
+  if (distrusted_node(plan)) {
     // One run says nothing of other orders of summation, of fused kernels, or of wider types.
     const LayerId unknown = assembler.copy(all);
     assembler.network().set_rounding(unknown, {.relative = 1, .ceiling = 1});

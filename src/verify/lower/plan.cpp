@@ -48,33 +48,36 @@ class Planner {
     const bool can_run = unrunnable_nodes(graph_).empty();
     for (const Node& node : graph_.nodes()) {
       Treatment treatment = treatment_of(node);
-      const auto finding = [&](Severity severity, std::string message) -> Diagnostic {
-        return {.severity = severity,
-                .code = "not-verifiable",
-                .node = graph_.label(node),
-                .op = std::string(node.op.name()),
-                .message = std::move(message)};
-      };
       const std::string obstacle = obstacle_in(node, treatment);
       const std::string objection = obstacle.empty() ? objection_to(node, treatment) : obstacle;
       if (!objection.empty() && obstacle.empty() && can_run) {
-        plan.opaque_nodes.push_back(finding(Severity::warning, objection));
+        plan.opaque_nodes.push_back(finding(node, Severity::warning, objection));
         treatment = Treatment::opaque;
       } else if (!objection.empty()) {
-        plan.obstacles.push_back(finding(Severity::error, objection));
+        plan.obstacles.push_back(finding(node, Severity::error, objection));
       }
       plan.treatments.push_back(treatment);
       for (const ValueId result : node.outputs) knowledge_[result.index] = knowledge_after(treatment);
     }
     if (!plan.opaque_nodes.empty()) widen_opaque_part(plan);
     for (const auto& [node, treatment] : std::views::zip(graph_.nodes(), plan.treatments)) {
-      if (treatment == Treatment::opaque && !is_reproducible(graph_, node, arithmetic_))
-        plan.runs_opaque_part_exactly = false;
+      if (treatment != Treatment::opaque || is_reproducible(graph_, node, arithmetic_)) continue;
+      plan.inexact_node =
+          finding(node, Severity::warning, "runtimes round this differently, so a run of it proves nothing");
+      break;
     }
     return plan;
   }
 
  private:
+  Diagnostic finding(const Node& node, Severity severity, std::string message) const {
+    return {.severity = severity,
+            .code = "not-verifiable",
+            .node = graph_.label(node),
+            .op = std::string(node.op.name()),
+            .message = std::move(message)};
+  }
+
   static Knowledge knowledge_after(Treatment treatment) {
     if (treatment == Treatment::opaque) return Knowledge::opaque;
     if (treatment == Treatment::known || treatment == Treatment::fold_exactly) return Knowledge::exact;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <nir/graph.hpp>
@@ -21,6 +22,8 @@ enum class Treatment : std::uint8_t {
   opaque,           ///< See opaque.hpp.
 };
 
+struct Watched;
+
 /// How a graph will be lowered, decided from its operators and types alone.
 struct Plan {
   Graph graph;  ///< With functions, and branches whose condition is known, inlined.
@@ -28,7 +31,9 @@ struct Plan {
   std::vector<Treatment> treatments;  ///< By node.
   std::vector<Diagnostic> obstacles;
   std::vector<Diagnostic> opaque_nodes;  ///< Those with which the opaque part begins.
-  bool runs_opaque_part_exactly = true;  ///< Whether every kernel gives the evaluator's results for it.
+  /// The first node of that part for which not every kernel gives the evaluator's results.
+  std::optional<Diagnostic> inexact_node;
+  Watched* watched = nullptr;  ///< If set, the part's runs are trusted, and lowering leaves a watch on them here.
 };
 
 Plan make_plan(const Graph& graph, Arithmetic arithmetic = Arithmetic::real);

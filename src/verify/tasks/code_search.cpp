@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string_view>
@@ -10,13 +11,14 @@
 #include <nir/lower.hpp>
 
 #include "src/verify/attack/runnable.hpp"
+#include "src/verify/bounds/constraints.hpp"
+#include "src/verify/optimizer/exact_solver.hpp"
 #include "src/verify/reduce/quantized/code_problem.hpp"
 #include "src/verify/reduce/quantized/point_runner.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/search/tactics/code_splitter.hpp"
-#include "src/verify/bounds/constraints.hpp"
-#include "src/verify/optimizer/exact_solver.hpp"
 #include "src/verify/tasks/solve.hpp"
+#include "src/verify/tasks/watched_network.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -34,7 +36,10 @@ class CodeSearch {
         quantized_(original.network.arithmetic() == Arithmetic::quantized),
         require_float64_(options.require_float64),
         codes_(graph, original.query, covered == Arithmetic::real),
-        network_(lower(codes_.core(), {.arithmetic = covered})),
+        watched_(covered == Arithmetic::real && !options.arithmetic
+                     ? std::make_unique<WatchedNetwork>(codes_.core(), LowerOptions())
+                     : nullptr),
+        network_(watched_ ? watched_->network() : lower(codes_.core(), {.arithmetic = covered})),
         fused_(fuse(network_)),
         core_(runnable(codes_.core(), network_)),
         problem_{.query = codes_.query(), .network = network_, .fused = fused_, .input_types = core_.input_types} {}
@@ -43,11 +48,12 @@ class CodeSearch {
     const Runnable model{.input_types = core_.input_types,
                          .run = [this](std::span<const double> point) { return run_if_realised(point); },
                          .quantized = quantized_};
-        const auto oracle = [this](std::size_t region, auto cases, auto point, const std::stop_token& stop) {
+    const auto oracle = [this](std::size_t region, auto cases, auto point, const std::stop_token& stop) {
       return judge({.region = region, .inputs = {std::from_range, point}}, cases, stop);
     };
     VerifyResult result = solve(problem_, model, deadline_.rest(), make_code_splitter, oracle);
-result.arithmetic = covered_;
+    if (watched_) result = watched_->reviewed(std::move(result), problem_.query);
+    result.arithmetic = covered_;
     result.points = points_;
     if (!result.witness) return result;
     result.witness = original_witness(result.witness->inputs);
@@ -150,6 +156,7 @@ result.arithmetic = covered_;
   bool quantized_;
   bool require_float64_;
   CodeProblem codes_;
+  std::unique_ptr<WatchedNetwork> watched_;
   Network network_;
   FusedNetwork fused_;
   Runnable core_;

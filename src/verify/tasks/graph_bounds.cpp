@@ -11,6 +11,7 @@
 
 #include "src/passes/inlining.hpp"
 #include "src/passes/names.hpp"
+#include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/bounds/domain.hpp"
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/network/rounding.hpp"
@@ -18,8 +19,10 @@
 #include "src/verify/tasks/bounds.hpp"
 #include "src/verify/tasks/cross_check.hpp"
 #include "src/verify/tasks/prepared_model.hpp"
+#include "src/verify/tasks/quantizer_overflow.hpp"
 #include "src/verify/tasks/single_point.hpp"
 #include "src/verify/tasks/undefined.hpp"
+#include "src/verify/tasks/watched_network.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -64,8 +67,10 @@ class GraphBounder {
     bool has_reference_bounds = false;
     for (const Runtime runtime : result_.runtimes) {
       const runtime::Execution execution = runtime::execution_of(graph_, runtime);
-      if (!execution.unknown.empty()) {
-        result_.reason = to_string(execution.unknown.front());
+      if (const std::optional<Diagnostic> unknown =
+              execution.unknown.empty() ? find_quantizer_overflow(execution.graph, query_, options_.stop)
+                                        : execution.unknown.front()) {
+        result_.reason = to_string(*unknown);
         forget(result_.output);
         std::ranges::for_each(result_.layers, forget);
         break;
@@ -89,6 +94,17 @@ class GraphBounder {
     return {.lower = std::vector(size, infinity), .upper = std::vector(size, -infinity)};
   }
 
+  CheckedBounds checked_bounds(const Graph& graph, const Network& network) const {
+    if (options_.arithmetic) return {.bounds = compute_bounds(network, query_, options_)};
+    CheckedBounds found = compute_checked_bounds(network, query_, options_);
+    if (found.lost_precision || network.arithmetic() != Arithmetic::real || !runs_nodes(network)) return found;
+    // The same bounds once more, for the runs that they rest on.
+    const WatchedNetwork watched(graph, {.name_every_value = options_.all_layers});
+    compute_bounds(watched.network(), query_, options_);
+    found.lost_precision = watched.lost_precision(typical_sizes(query_, network, samples_of_sizes));
+    return found;
+  }
+
   void add(const Graph& graph, bool is_as_written) {
     const bool is_quantized = network_.arithmetic() == Arithmetic::quantized;
     std::optional<Box> at_point;
@@ -105,8 +121,7 @@ class GraphBounder {
     Network network =
         is_as_written && !in_float32 ? network_ : lowered(in_float32 ? Arithmetic::float32 : network_.arithmetic());
     cross_check(graph, network, query_, options_.stop);
-    auto [bounds, lost] = options_.arithmetic ? CheckedBounds{compute_bounds(network, query_, options_)}
-                                              : compute_checked_bounds(network, query_, options_);
+    auto [bounds, lost] = checked_bounds(graph, network);
     if (lost) {
       result_.reason = to_string(*lost) + ", so the ranges allow for the worst rounding";
       network = lowered(Arithmetic::float32);
@@ -116,6 +131,7 @@ class GraphBounder {
       const std::vector<Diagnostic> unbounded = lowering::make_plan(graph, Arithmetic::float32).opaque_nodes;
       if (!unbounded.empty() && !lost) result_.reason = to_string(unbounded.front());
     }
+    if (const std::optional<Diagnostic> node = distrusted_node(graph, network)) bounds.reason = to_string(*node);
     if (result_.reason.empty()) result_.reason = bounds.reason;
     result_.arithmetic = std::max(result_.arithmetic, network.arithmetic());
     for (std::size_t i = 0; at_point && i < at_point->lower.size(); ++i) {

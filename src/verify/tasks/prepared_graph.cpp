@@ -2,10 +2,9 @@
 
 #include <nir/lower.hpp>
 
-#include "src/verify/reduce/subgraph.hpp"
 #include "src/verify/attack/runnable.hpp"
-#include "src/verify/lower/plan.hpp"
 #include "src/verify/reduce/final_layer.hpp"
+#include "src/verify/reduce/subgraph.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/tasks/cross_check.hpp"
 #include "src/verify/tasks/verify_graph.hpp"
@@ -14,7 +13,8 @@ namespace nir::verifier {
 
 PreparedGraph::PreparedGraph(const Graph& graph) : PreparedGraph(graph, lower(graph)) {}
 
-const PreparedGraph& PreparedGraph::form(const Key& key, const std::function<std::unique_ptr<PreparedGraph>()>& make) const {
+const PreparedGraph& PreparedGraph::form(const Key& key,
+                                         const std::function<std::unique_ptr<PreparedGraph>()>& make) const {
   const std::scoped_lock lock(mutex_);
   if (!forms_.contains(key)) forms_.emplace(key, make());
   return *forms_.at(key);
@@ -24,7 +24,8 @@ std::optional<PreparedGraph::Scores> PreparedGraph::without_final_layer(const Qu
   if (const std::optional<std::vector<Output>> outputs = without_final_softmax(graph_, query)) {
     Key key{Form::without_softmax, {}};
     for (const Output& output : *outputs) key.second.push_back(output.value.index);
-    const PreparedGraph& scores = form(key, [&] { return std::make_unique<PreparedGraph>(subgraph(graph_, graph_.inputs(), *outputs)); });
+    const PreparedGraph& scores =
+        form(key, [&] { return std::make_unique<PreparedGraph>(subgraph(graph_, graph_.inputs(), *outputs)); });
     // Scores that a mask makes infinite can be bounded only through the Softmax.
     if (scores.fused().finite) return Scores{.model = scores};
   }
@@ -34,11 +35,9 @@ std::optional<PreparedGraph::Scores> PreparedGraph::without_final_layer(const Qu
   return Scores{.model = form({Form::without_argmax, {}}, make), .query = std::move(restated)};
 }
 
-const PreparedGraph& PreparedGraph::in_float32(bool runs_opaque_part) const {
-  return form({Form::float32, {runs_opaque_part ? 1UZ : 0UZ}}, [&] {
-    lowering::Plan plan = lowering::make_plan(graph_, Arithmetic::float32);
-    plan.runs_opaque_part_exactly = plan.runs_opaque_part_exactly || runs_opaque_part;
-    return std::make_unique<PreparedGraph>(graph_, lowering::lower(plan));
+const PreparedGraph& PreparedGraph::in_float32() const {
+  return form({Form::float32, {}}, [&] {
+    return std::make_unique<PreparedGraph>(graph_, lower(graph_, {.arithmetic = Arithmetic::float32}));
   });
 }
 

@@ -43,8 +43,8 @@ class PreparedGraph {
   /// Without a final Softmax or ArgMax, if the query allows it.
   std::optional<Scores> without_final_layer(const Query& query) const;
 
-  /// Lowered for float32. The nodes that cannot be bounded are run if that is exact, or else if `runs_opaque_part`.
-  const PreparedGraph& in_float32(bool runs_opaque_part) const;
+  /// Lowered for float32. The nodes that cannot be bounded are run if that is exact.
+  const PreparedGraph& in_float32() const;
 
   /// `cross_check`, the first time. `verify` calls it.
   void check_lowering(const Query& query, const std::stop_token& stop) const;

@@ -7,12 +7,13 @@
 
 #include "src/passes/names.hpp"
 #include "src/verify/attack/runnable.hpp"
-#include "src/verify/resources/deadline.hpp"
-#include "src/verify/tasks/solve.hpp"
-#include "src/verify/tasks/options.hpp"
-#include "src/verify/tasks/single_point.hpp"
-#include "src/verify/tasks/verify_graph.hpp"
 #include "src/verify/proof/verdict.hpp"
+#include "src/verify/resources/deadline.hpp"
+#include "src/verify/tasks/options.hpp"
+#include "src/verify/tasks/quantizer_overflow.hpp"
+#include "src/verify/tasks/single_point.hpp"
+#include "src/verify/tasks/solve.hpp"
+#include "src/verify/tasks/verify_graph.hpp"
 
 namespace nir::verifier {
 
@@ -42,7 +43,7 @@ const PreparedGraph& PreparedModel::replayed(const VerifyOptions& options) const
   return prepared(execution_of(options.runtime.value_or(Runtime::reference)));
 }
 
-VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const Query& query,
+VerifyResult PreparedModel::search_in(const runtime::Execution& execution, const Query& query,
                                       const VerifyOptions& options) const {
   const bool is_replayed = execution.runtime == options.runtime.value_or(Runtime::reference);
   if (!execution.unknown.empty()) {
@@ -76,6 +77,17 @@ VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const
   return exact;
 }
 
+VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const Query& query,
+                                      const VerifyOptions& options) const {
+  VerifyResult result = search_in(execution, query, options);
+  if (!is_unsat(result.verdict)) return result;
+  if (const std::optional<Diagnostic> overflow = find_quantizer_overflow(execution.graph, query, options.stop)) {
+    result.verdict = Verdict::unknown;
+    result.reason = to_string(*overflow);
+  }
+  return result;
+}
+
 VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& options) const {
   const Deadline deadline(options);
   check_fit(query, written_.network());
@@ -84,7 +96,8 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
   VerifyOptions own = options;
   own.proof = options.proof && first.is_as_written;
   VerifyResult result = verify_in(first, query, own);
-  if (!first.is_as_written) result.why_no_proof = "a proof file is about the model as written, which this runtime changes";
+  if (!first.is_as_written)
+    result.why_no_proof = "a proof file is about the model as written, which this runtime changes";
   const bool is_proved_by_bounds = is_unsat(result.verdict) && result.points == 0 && query.networks.size() < 2;
 
   // After an `unknown`, another runtime may still show an input that breaks the property.

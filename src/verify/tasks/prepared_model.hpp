@@ -33,6 +33,7 @@ class PreparedModel {
   const runtime::Execution& execution_of(Runtime runtime) const;
   const PreparedGraph& prepared(const Graph& graph) const;
   const PreparedGraph& prepared(const runtime::Execution& execution) const;
+  VerifyResult search_in(const runtime::Execution& execution, const Query& query, const VerifyOptions& options) const;
   VerifyResult verify_in(const runtime::Execution& execution, const Query& query, const VerifyOptions& options) const;
 
   PreparedGraph written_;

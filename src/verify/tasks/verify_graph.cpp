@@ -11,6 +11,7 @@
 
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/lower/plan.hpp"
+#include "src/verify/proof/verdict.hpp"
 #include "src/verify/reduce/differential_cases.hpp"
 #include "src/verify/reduce/float32/float_query.hpp"
 #include "src/verify/reduce/restate.hpp"
@@ -20,25 +21,36 @@
 #include "src/verify/tasks/dynamic_quantization.hpp"
 #include "src/verify/tasks/escalation.hpp"
 #include "src/verify/tasks/solve.hpp"
-#include "src/verify/proof/verdict.hpp"
+#include "src/verify/tasks/watched_network.hpp"
 
 namespace nir::verifier {
 namespace {
 
+/// By default, the runs of the nodes that cannot be bounded count only if their rounding is ordinary noise.
+VerifyResult solve_in(const PreparedGraph& model, const Query& query, const Runnable& runs,
+                      const VerifyOptions& options) {
+  if (options.arithmetic || !model.fused().has_opaque_layer()) return solve(model.problem(query), runs, options);
+  const Deadline deadline(options);
+  const WatchedNetwork watched(model.graph(), {.arithmetic = model.network().arithmetic()});
+  const PreparedGraph own(model.graph(), watched.network());
+  return watched.reviewed(solve(own.problem(query), runs, deadline.rest()), query);
+}
+
 VerifyResult search_in_float32(const PreparedGraph& model, const Query& query, const Runnable& runs,
                                const VerifyOptions& options) {
   const Deadline deadline(options);
-  // Unless float32 was asked for, the nodes that cannot be bounded are run, as they are for a proof over the reals.
-  const Problem problem = model.in_float32(!options.arithmetic).problem(query);
+  const PreparedGraph& rounded = model.in_float32();
   // At a jump no single point can be bounded, while the values on both sides can be run.
-  if (problem.fused.has_opaque_layer()) return solve(problem, runs, deadline.rest());
+  if (rounded.fused().has_opaque_layer()) return solve_in(rounded, query, runs, deadline.rest());
   std::atomic<bool> hopeless = false;
-  return solve(problem, runs, deadline.rest(), [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
+  return solve(rounded.problem(query), runs, deadline.rest(),
+               [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
 }
 
-VerifyResult search_floats(const PreparedGraph& model, const Query& query, const Runnable& runs, const Deadline& deadline) {
+VerifyResult search_floats(const PreparedGraph& model, const Query& query, const Runnable& runs,
+                           const Deadline& deadline) {
   const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
-    return arithmetic == Arithmetic::real ? solve(model.problem(query), runs, options)
+    return arithmetic == Arithmetic::real ? solve_in(model, query, runs, options)
                                           : search_in_float32(model, query, runs, options);
   };
   return search_with_escalation(search_in, deadline);
@@ -53,7 +65,8 @@ bool loses_precision(const Problem& problem, const VerifyOptions& options) {
 /// One search, whose proof covers this arithmetic.
 VerifyResult decide(const PreparedGraph& model, const Query& query, Arithmetic covered, const Deadline& deadline) {
   const bool trusts_runs = covered != Arithmetic::real || model.fused().has_opaque_layer();
-  if (std::optional restated = restate(model.graph(), query, trusts_runs ? ProofBy::bounds_and_runs : ProofBy::bounds)) {
+  if (std::optional restated =
+          restate(model.graph(), query, trusts_runs ? ProofBy::bounds_and_runs : ProofBy::bounds)) {
     const PreparedGraph simpler(restated->graph);
     // A proof file has no step for differential bounds.
     const bool wants_file = covered == Arithmetic::real && deadline.rest().proof;
@@ -71,7 +84,8 @@ VerifyResult decide(const PreparedGraph& model, const Query& query, Arithmetic c
     const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
       return search_codes(model.graph(), model.problem(query), arithmetic, options);
     };
-    return covered == Arithmetic::real ? search_with_escalation(search_in, deadline) : search_in(covered, deadline.rest());
+    return covered == Arithmetic::real ? search_with_escalation(search_in, deadline)
+                                       : search_in(covered, deadline.rest());
   }
   if (covered == Arithmetic::float32) return search_in_float32(model, query, runs, deadline.rest());
   const std::optional<PreparedGraph::Scores> scores = model.without_final_layer(query);
@@ -87,8 +101,7 @@ VerifyResult clear_of_rounding(VerifyResult found, const PreparedGraph& model, c
                                const Deadline& deadline) {
   if (!declares_floats(query) || holds_with_rounding(query, *found.witness)) return found;
   const Query narrowed = narrowed_by_rounding(query, *found.witness);
-  VerifyResult other = decide(model, narrowed,
-                              model.network().arithmetic(), deadline);
+  VerifyResult other = decide(model, narrowed, model.network().arithmetic(), deadline);
   if (other.witness ? holds_with_rounding(query, *other.witness) : !is_unsat(other.verdict)) {
     return other;
   }
@@ -100,13 +113,14 @@ VerifyResult clear_of_rounding(VerifyResult found, const PreparedGraph& model, c
 
 /// For a query that has been proved in the model's usual arithmetic.
 VerifyResult decide_in_float32(const PreparedGraph& model, const Query& query, const Deadline& deadline) {
-  if (const lowering::Plan plan = lowering::make_plan(model.graph(), Arithmetic::float32); !plan.runs_opaque_part_exactly) {
-    return {.reason = to_string(plan.opaque_nodes.front())};
+  if (const lowering::Plan plan = lowering::make_plan(model.graph(), Arithmetic::float32); plan.inexact_node) {
+    const Diagnostic& first = plan.opaque_nodes.front();
+    return {.reason =
+                to_string(first) + (plan.inexact_node->node == first.node ? "" : "; " + to_string(*plan.inexact_node))};
   }
   const std::optional<Query> rounded = widened_by_rounding(query, model.graph(), deadline.token());
   if (!rounded) return {.reason = "nir has no bound on how far the query's own arithmetic may move its region"};
-  VerifyResult result = decide(model, *rounded,
-                               Arithmetic::float32, deadline);
+  VerifyResult result = decide(model, *rounded, Arithmetic::float32, deadline);
   if (result.witness && !holds_with_rounding(query, *result.witness)) {
     result.verdict = Verdict::unknown;
     result.witness.reset();
@@ -149,6 +163,11 @@ VerifyResult verify_graph(const PreparedGraph& model, const Query& query, const 
         "no input in the region has the queried behaviour, in {} arithmetic but for the nodes that cannot be "
         "bounded, which were run on every value that reaches them",
         to_string(first.arithmetic));
+  }
+  if (!first.witness && !is_unsat(first.verdict)) {
+    if (const std::optional<Diagnostic> node = distrusted_node(model.graph(), model.network())) {
+      first.reason = to_string(*node) + (first.verdict == Verdict::timed_out ? ", and time ran out" : "");
+    }
   }
   if (!wants_float32 || usual == Arithmetic::float32) return first;
 

@@ -178,3 +178,27 @@ def test_a_window_that_reaches_the_end_of_the_image_is_no_defect(nir, tmp_path):
     claim = query(tmp_path / "q.vnnlib", [0] * 15, [1] * 15, 9, "(>= Y_0 1)")
     result = nir.json("verify", flat_files.save_cases(tmp_path / "m.tflite", [case]), claim)
     assert (result["verdict"], result["runtimes"]) == ("unsat", list(RECORDED))
+
+
+@pytest.mark.parametrize("is_computed", [False, True])
+def test_nothing_is_proved_where_a_quantizer_overflows(nir, is_computed, tmp_path):
+    """At a scale of 1/16, 2^31 steps are 2^27. A kernel's int32 then turns negative, where nir would saturate."""
+    x, codes = Tensor(float32([1]), is_input=True), Tensor(int8([16]), 1 / 16)
+    product = Tensor(float32([1]))
+    cases = [Case("MUL", [x, float32([1024])], product)] if is_computed else []
+    cases.append(Case("QUANTIZE", [product if is_computed else x], codes))
+    document = flat_files.tflite_document(cases)
+    graph = document["subgraphs"][0]
+    graph["outputs"] = graph["outputs"][-1:]
+    model = flat_files.save(tmp_path / "m.tflite", document)
+    limit = 2**17 if is_computed else 2**27
+
+    region = query(tmp_path / "q.vnnlib", [1], [limit * 0.99], 1, "(<= Y_0 0)")
+    assert nir.json("verify", model, region)["verdict"] == "unsat"
+    for lower in (1, limit):
+        region = query(tmp_path / "q.vnnlib", [lower], [limit], 1, "(<= Y_0 0)")
+        result = nir.json("verify", model, region)
+        assert result["verdict"] == "unknown"
+        assert "QUANTIZE" in result["reason"] and "2^31" in result["reason"]
+        assert not np.isfinite(ranges(nir, model, region)).any()
+        assert nir.json("compare", model, model, region)["proved"] is None

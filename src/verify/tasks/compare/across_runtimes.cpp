@@ -7,13 +7,16 @@
 
 #include <fmt/format.h>
 #include <nir/compare.hpp>
+#include <nir/passes.hpp>
 
 #include "src/passes/inlining.hpp"
 #include "src/verify/proof/verdict.hpp"
 #include "src/verify/reduce/quantized/point_runner.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/tasks/compare/compare.hpp"
+#include "src/verify/tasks/compare/sampler.hpp"
 #include "src/verify/tasks/prepared_model.hpp"
+#include "src/verify/tasks/quantizer_overflow.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -71,6 +74,12 @@ std::vector<Pair> pairs_of(const Executions& first, const Executions& second) {
   return pairs;
 }
 
+std::optional<Diagnostic> overflow_in(const Pair& pair, const Query& region, const std::stop_token& stop) {
+  if (!quantizes_floats_as_tflite(pair.graph(0)) && !quantizes_floats_as_tflite(pair.graph(1))) return {};
+  require_region(pair.graph(0), region);
+  return find_quantizer_overflow(side_by_side(pair.graph(0), pair.graph(1)), region, stop);
+}
+
 bool is_proved(const Comparison& comparison) { return comparison.verdict && is_unsat(*comparison.verdict); }
 
 /// Adds what holds for a further pair.
@@ -119,6 +128,9 @@ Comparison compare(const Graph& first, const Graph& second, const Query& region,
   for (const Execution& execution : models | std::views::transform(&Executions::all) | std::views::join) {
     if (!std::ranges::contains(runtimes, execution.runtime)) runtimes.push_back(execution.runtime);
     if (!unknown && !execution.unknown.empty()) unknown = execution.unknown.front();
+  }
+  for (const Pair& pair : pairs) {
+    if (!unknown) unknown = overflow_in(pair, region, options.search.stop);
   }
 
   std::optional<Comparison> so_far;

@@ -11,6 +11,7 @@
 
 #include "src/passes/inlining.hpp"
 #include "src/verify/bounds/conditioning.hpp"
+#include "src/verify/lower/opaque.hpp"
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/lower/quantized.hpp"
 #include "src/verify/proof/verdict.hpp"
@@ -55,7 +56,10 @@ std::optional<Diagnostic> lost_precision(const Graph& graph, const Query& region
       lowering::has_quantized_activations(passes::inline_bodies(graph))) {
     return {};
   }
-  const Network network = lower(graph);
+  const lowering::Plan plan = lowering::make_plan(graph);
+  // A comparison takes too many routes through a network for the runs of its opaque part to be watched.
+  if (plan.inexact_node) return lowering::distrusted_node(plan).or_else([&] { return plan.inexact_node; });
+  const Network network = lowering::lower(plan);
   if (!notes_rounding(network)) return {};
   return find_lost_precision(network, fuse(network), region,
                              std::bind_front(typical_sizes, std::cref(region), std::cref(network)), options);
@@ -103,8 +107,11 @@ Comparison compare_graphs(const Graph& first, const Graph& second, const Query& 
   const Ending ending = work_on(state);
   if (ending != Ending::gave_up) state.reason.clear();
   if (std::isinf(state.proved()) && std::isfinite(state.observed())) {
-    const std::vector<Diagnostic> opaque = lowering::make_plan(state.pair, *own.search.arithmetic).opaque_nodes;
-    if (!opaque.empty()) state.reason = "a model cannot be bounded: " + to_string(opaque.front());
+    const lowering::Plan plan = lowering::make_plan(state.pair, *own.search.arithmetic);
+    if (!plan.opaque_nodes.empty()) {
+      state.reason = "a model cannot be bounded: " +
+                     to_string(lowering::distrusted_node(plan).value_or(plan.opaque_nodes.front()));
+    }
   }
   Comparison comparison = state.result();
   comparison.identical = halves_are_one(state.pair);
