@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string_view>
@@ -18,6 +19,7 @@
 #include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/tactics/code_splitter.hpp"
 #include "src/verify/tasks/solve.hpp"
+#include "src/verify/tasks/watched_network.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -33,7 +35,10 @@ class CodeSearch {
         quantized_(original.network.arithmetic() == Arithmetic::quantized),
         require_float64_(options.require_float64),
         codes_(graph, original.query, covered == Arithmetic::real),
-        network_(lower(codes_.core(), {.arithmetic = covered})),
+        watched_(covered == Arithmetic::real && !options.arithmetic
+                     ? std::make_unique<WatchedNetwork>(codes_.core(), LowerOptions())
+                     : nullptr),
+        network_(watched_ ? watched_->network() : lower(codes_.core(), {.arithmetic = covered})),
         fused_(fuse(network_)),
         core_(runnable(codes_.core(), network_)),
         problem_{.query = codes_.query(), .network = network_, .fused = fused_, .input_types = core_.input_types} {}
@@ -46,6 +51,7 @@ class CodeSearch {
       return judge({.region = region, .inputs = {std::from_range, point}}, cases, stop);
     };
     VerifyResult result = solve(problem_, model, deadline_.rest(), make_code_splitter, oracle);
+    if (watched_) result = watched_->reviewed(std::move(result), problem_.query);
     result.arithmetic = covered_;
     result.points = points_;
     if (!result.witness) return result;
@@ -149,6 +155,7 @@ class CodeSearch {
   bool quantized_;
   bool require_float64_;
   CodeProblem codes_;
+  std::unique_ptr<WatchedNetwork> watched_;
   Network network_;
   FusedNetwork fused_;
   Runnable core_;
