@@ -67,6 +67,13 @@ AnswerText decide(const Problem& problem, const VerifyOptions& options, double s
                 proof);
 }
 
+/// The query in VNN-LIB. It then is what that text is read as, so that a proof fits the text.
+std::string write_out(Problem& problem) {
+  std::string text = format_query(problem.query);
+  problem.query = parse_query(text);
+  return text;
+}
+
 /// The centre of `around` is the first point.
 std::string points_as_json(const Model& model, const std::vector<std::pair<Reals, std::optional<std::size_t>>>& given,
                            const Neighbourhood& around, bool largest, bool has_limit, const VerifyOptions& search) {
@@ -147,6 +154,7 @@ void bind_problem(nb::module_& module) {
       .def("is_vacuous", [](const Problem& problem) { return problem.query.regions.empty(); })
       .def("set_cases", set_cases)
       .def("bounds", bounds_as_json, WithoutGil())
+      .def("write_out", write_out, WithoutGil())
       .def("verify", decide, nb::arg("options"), nb::arg("seconds_before"), nb::arg("proof").none(), WithoutGil());
 
   module.def("verify_points", points_as_json, WithoutGil());

@@ -1,6 +1,7 @@
 """Proved ranges, proofs and counterexamples."""
 
 import json
+import pathlib
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -124,7 +125,8 @@ def verify(
     times a second.
 
     With `unsat`, `proof` is where to write the file that `nir-recheck` checks. If there is none, the result says
-    `why_no_proof`, and the path is left as it was.
+    `why_no_proof`, and the path is left as it was. The query of a `Box` or an `Around` goes beside it, with ".vnnlib"
+    appended to the name.
     """
     limits = Limits(timeout, arithmetic, memory, threads, runtime, float32_witness)
     if isinstance(model, Network):
@@ -136,7 +138,10 @@ def verify(
         return interruptible(lambda _: _core.Problem.of_robustness(core, region, label))
 
     problem = _pose_question(query, unsafe, label, partial(pose, model), pose_robustness)
-    return _result(problem, lambda control: problem.verify(limits.options(control), limits.spent(), proof), on_progress)
+    keep_query = _query_writer(problem, query, proof)
+    return keep_query(
+        _result(problem, lambda control: problem.verify(limits.options(control), limits.spent(), proof), on_progress)
+    )
 
 
 class Verifier:
@@ -231,11 +236,12 @@ class Verifier:
         on_progress: Callable[[Progress], None] | None,
     ) -> Result:
         problem = self._pose(query, unsafe, label)
-        return _result(
+        keep_query = _query_writer(problem, query, proof)
+        return keep_query(_result(
             problem,
             lambda control: self._core.verify(problem, limits.options(control), limits.spent(), proof),
             on_progress,
-        )
+        ))
 
     def _pose(self, query: Question, unsafe: Unsafe, label: int | None) -> _core.Problem:
         core = self._core
@@ -316,6 +322,18 @@ def _pose_question(
             raise UsageError("`unsafe` is empty, so there is nothing to look for")
         problem.set_cases([case._rows() for case in cases])
     return problem
+
+
+def _query_writer(problem: _core.Problem, query: Question, proof: Path | None) -> Callable[[Result], Result]:
+    """A checker needs the query as a file, so one that was given as arrays is written beside its proof."""
+    text = problem.write_out() if proof is not None and isinstance(query, Box | Around) else None
+
+    def write(result: Result) -> Result:
+        if text is not None and result.why_no_proof is None:
+            pathlib.Path(f"{proof}.vnnlib").write_text(text)
+        return result
+
+    return write
 
 
 def _result(

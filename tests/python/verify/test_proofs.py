@@ -164,8 +164,8 @@ def test_around_a_point_it_writes_the_query_too(prove, recheck, root):
     assert recheck("models/convnet.onnx", f"{path}.vnnlib", path).stdout == "valid\n"
     [region] = nir_onnx.read_query(f"{path}.vnnlib").regions
     point = np.load(root / "models/vertical_stroke.npy").ravel().astype(float)
-    np.testing.assert_allclose(region.lower, np.clip(point - 2 / 255, 0, 1), atol=1e-15)
-    np.testing.assert_allclose(region.upper, np.clip(point + 2 / 255, 0, 1), atol=1e-15)
+    np.testing.assert_allclose(region.box.lower, np.clip(point - 2 / 255, 0, 1), atol=1e-15)
+    np.testing.assert_allclose(region.box.upper, np.clip(point + 2 / 255, 0, 1), atol=1e-15)
 
 
 def test_two_runs_of_one_network(prove, recheck):
@@ -220,3 +220,11 @@ def test_python_writes_one_too(recheck, root, tmp_path):
     assert recheck(*HOT, tmp_path / "p.proof").stdout == "valid\n"
     assert "is sat" in nir_onnx.verify(root / HOT[0], root / "models/stops_at_the_limit.vnnlib", proof=tmp_path / "q").why_no_proof
     assert not (tmp_path / "q").exists()
+
+
+def test_python_writes_a_query_of_arrays_beside_its_proof(recheck, root, tmp_path):
+    hot = nir_onnx.Box(lower=[0.85, 0, 0, 0], upper=[1, 1, 1, 1])
+    prefers_running = nir_onnx.Constraints(a=[[-1, 0, 1], [0.1, -2.5, 0]], b=[0, 1000])
+    for verify in (lambda *rest, **options: nir_onnx.verify(root / HOT[0], *rest, **options), nir_onnx.Verifier(root / HOT[0]).verify):
+        assert verify(hot, prefers_running, proof=tmp_path / "p").verdict == "unsat"
+        assert recheck(HOT[0], tmp_path / "p.vnnlib", tmp_path / "p").stdout == "valid\n"
