@@ -152,7 +152,7 @@ std::optional<Diagnostic> distrusted_node(const Plan& plan) {
                       .code = "not-verifiable",
                       .node = plan.graph.label(node),
                       .op = std::string(node.op.name()),
-                      .message = "a runtime may skip this rounding to float16, so a run of it proves nothing"};
+                      .message = "it rounds to float16, which a runtime may skip, so a run of it proves nothing"};
   }
   return plan.arithmetic == Arithmetic::real || plan.watched != nullptr ? std::nullopt : plan.inexact_node;
 }

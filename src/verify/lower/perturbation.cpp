@@ -87,13 +87,19 @@ bool gives_terms(const Graph& graph, const Node& node, std::size_t operand) {
   return operand > 0 || !has_stored_factor(graph, node);
 }
 
+/// The inverse functions have no rule, and no sum either: changing their operands would only leave their domains.
+const ErrorRule* rule_for(const Op& op) {
+  const bool is_inverse = op.is<op::Asin>() || op.is<op::Acos>() || op.is<op::Acosh>() || op.is<op::Atanh>();
+  return is_inverse ? error_rule_of(op::Atan{}) : error_rule_of(op);
+}
+
 /// Makes one copy's nodes.
 class Perturber {
  public:
   explicit Perturber(std::int64_t copy) : random_(1 + (copy / 2)), direction_(copy % 2 == 0 ? 1 : -1) {}
 
   Values add(Builder& builder, const Graph& graph, const Node& node, const Values& copies) {
-    const ErrorRule* rule = error_rule_of(node.op);
+    const ErrorRule* rule = rule_for(node.op);
     const double length = longest_sum(graph, node);
     Values operands = copies_of(node.inputs, copies);
     for (std::size_t i = 0; i < operands.size() && (rule == nullptr || rule->rounds == Rounds::products); ++i) {

@@ -1,6 +1,7 @@
 #include "src/verify/tasks/escalation.hpp"
 
 #include <string>
+
 #include "src/verify/proof/verdict.hpp"
 
 namespace nir::verifier {
@@ -34,9 +35,9 @@ VerifyResult search_with_escalation(const SearchIn& search, const Deadline& dead
     result.progress = real.progress;
     result.verdict = real.verdict == Verdict::timed_out ? Verdict::timed_out : Verdict::unknown;
   }
-  result.lost_precision = first.lost_precision;
+  if (!result.lost_precision) result.lost_precision = first.lost_precision;
   result.reason =
-      over_the_reals + to_string(*first.lost_precision) +
+      over_the_reals + to_string(*result.lost_precision) +
       (result.verdict == Verdict::timed_out ? ", and time ran out" : ", and no proof for float32 was found");
   return result;
 }

@@ -166,7 +166,7 @@ VerifyResult verify_graph(const PreparedGraph& model, const Query& query, const 
   }
   if (!first.witness && !is_unsat(first.verdict)) {
     if (const std::optional<Diagnostic> node = distrusted_node(model.graph(), model.network())) {
-      first.reason = to_string(*node) + (first.verdict == Verdict::timed_out ? ", and time ran out" : "");
+      first.reason = to_string(*node) + (first.reason.empty() ? "" : "; " + first.reason);
     }
   }
   if (!wants_float32 || usual == Arithmetic::float32) return first;

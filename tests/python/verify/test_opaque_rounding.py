@@ -96,6 +96,13 @@ def test_an_integer_input_is_no_exception(nir, tmp_path):
     assert '"sum"' in result["reason"]
 
 
+def test_the_sum_is_named_when_the_nodes_before_it_need_float32(nir, tmp_path):
+    front = "a = Mul(x, gain)  f = Floor(a)  t, i = TopK(f, n)"
+    model = model_of(tmp_path, CANCELS + "  y = Sub(sum, t)", front=front)
+    result = nir.json("verify", model, away_from(tmp_path, 0, box=(1.5e-6, 3.5e-6)), "--timeout", 20)
+    assert (result["verdict"], result["lost_precision"]["node"]) == ("unknown", "sum")
+
+
 def test_a_comparison_proves_no_figure(nir, tmp_path):
     model = model_of(tmp_path, TRAPS["cancellation"])
     other = write_model(tmp_path / "other.onnx", "float[1] x", "y = Sign(x)")
