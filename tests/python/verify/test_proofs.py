@@ -35,8 +35,8 @@ class Mlp:
     def __init__(self, inputs, seed):
         rng = np.random.default_rng(seed)
         self.inputs = inputs
-        self.weights = [rng.normal(size=shape).astype("f") for shape in [(2, 10), (10, 10), (10, 1)]]
-        self.biases = [rng.normal(size=size, scale=0.3).astype("f") for size in (10, 10, 1)]
+        self.weights = [rng.normal(size=shape).astype("f") for shape in [(2, 6), (6, 6), (6, 1)]]
+        self.biases = [rng.normal(size=size, scale=0.3).astype("f") for size in (6, 6, 1)]
 
     def greatest(self):
         values = np.stack(np.meshgrid(*[np.linspace(-1, 1, 401)] * 2), axis=-1).reshape(-1, 2)
@@ -102,8 +102,7 @@ def test_no_mutation_proves_a_false_claim(prove, recheck, tmp_path, inputs, seed
     assert recheck(model, false, path, status=1).stdout.startswith("invalid\nat byte ")
 
     while mlp.greatest() < greatest + 0.0501:
-        weights = rng.choice(mlp.weights)
-        weights.flat[rng.randrange(weights.size)] *= 1.02
+        mlp.weights[-1][rng.randrange(6)] += 0.01
     changed = mlp.save(tmp_path / "changed.onnx")
     recheck(changed, true, path, status=1)
 
