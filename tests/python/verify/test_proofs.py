@@ -67,7 +67,7 @@ def pick(proof, rng, fits):
 
 
 def drop_a_leaf(proof, rng):
-    if tree := pick(proof, rng, lambda item: isinstance(item, proofs.Tree)):
+    if tree := pick(proof, rng, lambda item: isinstance(item, proofs.Tree) and len(item) == 5):
         tree[:] = rng.choice([tree[3], tree[4], tree[:4]])
     else:
         pick(proof, rng, lambda item: isinstance(item, proofs.Block) and item).clear()
@@ -136,7 +136,7 @@ def test_damaged_files_get_a_message(prove, recheck, tmp_path):
     header = proofs.Parser(path, constraints=1).proof()[:2]
     deep = []
     for _ in range(3000):
-        deep = list(proofs.encode([proofs.SPLIT, 0, proofs.Real(0.9, "split"), len(deep)])) + deep
+        deep = list(proofs.encode([proofs.SPLIT, 0, proofs.Real(7.0, "split"), len(deep)])) + deep
     for data, status, message in [
         (b"", 2, "ends too soon"),
         (b"(assert true)", 2, "damaged, or of another kind"),
