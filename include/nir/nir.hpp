@@ -8,6 +8,7 @@
 #include <nir/builder.hpp>
 #include <nir/check.hpp>
 #include <nir/compare.hpp>
+#include <nir/cost.hpp>
 #include <nir/data.hpp>
 #include <nir/data_file.hpp>
 #include <nir/diagnostic.hpp>
