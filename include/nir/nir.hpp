@@ -16,6 +16,7 @@
 #include <nir/element_type.hpp>
 #include <nir/evaluator.hpp>
 #include <nir/expressions.hpp>
+#include <nir/file_attributes.hpp>
 #include <nir/fit.hpp>
 #include <nir/gradient.hpp>
 #include <nir/graph.hpp>

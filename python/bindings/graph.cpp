@@ -12,6 +12,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <nir/evaluator.hpp>
+#include <nir/file_attributes.hpp>
 #include <nir/graph.hpp>
 
 #include "python/bindings/bindings.hpp"
@@ -43,7 +44,7 @@ Record describe_node(const Graph& graph, std::size_t position) {
   if (position >= graph.nodes().size()) throw nb::index_error();
   const Node& node = graph.nodes()[position];
   nb::dict attributes;
-  for (const Attribute& attribute : node.op.all_attributes()) {
+  for (const Attribute& attribute : file_attributes(node.op)) {
     attributes[text(attribute.name)] = std::visit(ToPython(), attribute.value);
   }
   nb::list bodies;

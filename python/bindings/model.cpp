@@ -24,6 +24,7 @@
 #include "python/bindings/control.hpp"
 #include "src/report/describe.hpp"
 #include "src/report/drawing.hpp"
+#include "src/report/graph_page.hpp"
 #include "src/report/graphviz.hpp"
 #include "src/report/inspection.hpp"
 #include "src/report/simplification.hpp"
@@ -75,6 +76,15 @@ std::pair<Model, std::string> simplified(Model model) {
   return {std::move(model), printable(result.agreement.obstacle)};
 }
 
+/// Each range is a lower end, an upper end and the greatest width.
+std::string page_of(const Model& model, const fs::path& name,
+                    const std::map<std::string, std::vector<double>>& ranges) {
+  report::ValueRanges drawn;
+  for (const auto& [value, ends] : ranges)
+    drawn[value] = {.lower = ends.at(0), .upper = ends.at(1), .widest = ends.at(2)};
+  return report::graph_page(report::inspect(name, model), std::move(drawn));
+}
+
 std::vector<std::string> check_as_json(const fs::path& file, bool replay, bool run, std::uint64_t seed, int threads,
                                        const Control& control) {
   const CheckOptions options{.replay = replay, .run = run, .seed = seed, .threads = threads, .stop = control.token()};
@@ -109,11 +119,12 @@ void bind_model(nb::module_& module) {
           WithoutGil())
       .def(
           "dot", [](const Model& model) { return to_dot(report::draw(model)); }, WithoutGil())
+      .def("page", page_of, WithoutGil())
       .def("simplified", simplified, WithoutGil())
       .def("save", save_to, nb::arg("path"), nb::arg("opset").none(), WithoutGil())
       .def("to_bytes", bytes_of, nb::arg("opset").none());
 
-  module.def("lay_out", [](const std::string& dot) { return report::lay_out_as_svg(dot, {}); }, WithoutGil());
+  module.def("lay_out", [](const std::string& dot) { return report::lay_out_as_svg(dot); }, WithoutGil());
   module.def("find_models", [](const std::vector<fs::path>& paths) { return find_models(paths); }, WithoutGil());
   module.def("check", check_as_json, WithoutGil());
 }

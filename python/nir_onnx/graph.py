@@ -45,7 +45,7 @@ class Node:
     """None stands for an omitted operand."""
     outputs: list[Value]
     attributes: dict[str, Any] = field(repr=False)
-    """By their names in ONNX, defaults included."""
+    """By their names in the file, defaults included. A quantized TFLite operator also has its scales here."""
     bodies: list["Graph"] = field(repr=False)
 
     def __repr__(self) -> str:

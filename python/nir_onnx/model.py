@@ -5,12 +5,17 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import numpy as np
 
 from . import _core
 from ._calls import interruptible
 from .errors import Diagnostic, ModelWarning, UnsupportedError, parse_diagnostics
 from .graph import Graph
+
+if TYPE_CHECKING:
+    from .queries import Box
 
 # Graphviz takes seconds for more, and a cell has no room for them.
 _MOST_NODES_DRAWN = 400
@@ -48,6 +53,11 @@ class Model:
         """Needs Graphviz's `dot`."""
         return interruptible(lambda _: _core.lay_out(self.to_dot()))
 
+    def to_html(self, bounds: Mapping[str, "Box"] | None = None) -> str:
+        """The page of `nir-inspect --html`. `bounds`, from `bounds(..., all_values=True)`, colours its nodes."""
+        ranges = {name: _drawn_range(box) for name, box in (bounds or {}).items() if np.size(box.lower)}
+        return interruptible(lambda _: self._core.page(self.name, ranges))
+
     def __str__(self) -> str:
         return self._core.summary(self.name).rstrip()
 
@@ -59,6 +69,12 @@ class Model:
             if self.to_dot().count("[id=n") <= _MOST_NODES_DRAWN:
                 return self.to_svg()
         return None
+
+
+def _drawn_range(box: "Box") -> list[float]:
+    with np.errstate(invalid="ignore"):
+        widest = float(np.max(np.subtract(box.upper, box.lower)))
+    return [float(np.min(box.lower)), float(np.max(box.upper)), np.inf if np.isnan(widest) else widest]
 
 
 ModelLike: TypeAlias = Model | Source

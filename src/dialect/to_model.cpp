@@ -169,7 +169,7 @@ class ModelMaker {
            fmt::format("nir does not know the {} operator {}", dialect_.title, operation.name));
     fail(Failure::unsupported);
     if (operation.results.empty()) return {};
-    op::Opaque opaque{.name = operation.name, .encoded = encode({})};
+    op::Opaque opaque{.name = operation.name, .encoded = encode(call_data(operation))};
     for (const std::size_t index : operation.results) opaque.results.push_back(program_.tensors[index].type);
     return builder_.add_node(opaque, operands, {.outputs = operation.results.size()});
   }

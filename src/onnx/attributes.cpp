@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "nir/fault.hpp"
+#include "src/onnx/encoded_node.hpp"
 #include "src/onnx/tensors.hpp"
 #include "src/onnx/types.hpp"
 
@@ -108,6 +109,21 @@ AttributeValue read_attribute(const AttributeProto& message, ExternalData& exter
       reject(Fault::attribute, "the operator has no attribute \"{}\" of type {}", message.name(),
              AttributeProto::AttributeType_Name(message.type()));
   }
+}
+
+std::vector<Attribute> encoded_attributes(const std::string& encoded) {
+  std::vector<Attribute> attributes;
+  proto::NodeProto node;
+  if (!node.ParseFromString(encoded)) return attributes;
+  ExternalData none;
+  for (const AttributeProto& message : node.attribute()) {
+    try {
+      attributes.emplace_back(message.name(), read_attribute(message, none));
+    } catch (const Error&) {
+      attributes.emplace_back(message.name(), fmt::format("<{}>", AttributeProto::AttributeType_Name(message.type())));
+    }
+  }
+  return attributes;
 }
 
 void write_attribute(const Attribute& attribute, AttributeProto& message) {

@@ -1,11 +1,13 @@
 #include "src/report/drawing.hpp"
 
+#include <algorithm>
 #include <map>
 #include <ranges>
 #include <set>
 #include <string_view>
 
 #include <fmt/format.h>
+#include <nir/file_attributes.hpp>
 #include <nir/ops/structure.hpp>
 
 #include "src/report/inspection.hpp"
@@ -13,22 +15,47 @@
 namespace nir::report {
 namespace {
 
+constexpr int deepest_module = 12;
+// Per-channel scales fit, and the thousands of thresholds of a forest do not swell the page.
+constexpr std::size_t longest_attribute = 20'000;
+
+std::vector<std::string> modules_in(const std::string& name) {
+  std::vector<std::string> parts;
+  std::size_t known = 0;
+  for (int depth = 1; depth <= deepest_module; ++depth) {
+    const std::string path = module_of(name, depth);
+    if (path.size() <= known) break;
+    parts.push_back(printable(path.substr(parts.empty() ? 0 : known + 1)));
+    known = path.size();
+  }
+  return parts;
+}
+
 // A graph or a body, as far as it has been drawn.
 struct Scene {
   const Graph& graph;
   std::vector<std::string> names;
   std::optional<std::size_t> frame;
+  std::vector<std::string> modules;  // of the node that it is a body of, and then its own title
   // For each value, the box that it comes from. A weight comes from none.
   std::vector<std::optional<std::size_t>> sources = decltype(sources)(names.size());
 
-  Scene inside(const Body& body, std::size_t body_frame) const {
+  Scene inside(const Body& body, std::size_t body_frame, std::vector<std::string> around) const {
     std::vector<std::string> captured;
     for (const ValueId value : body.captured) captured.push_back(names[value.index]);
-    Scene inner{*body.graph, value_names(*body.graph, captured), body_frame};
+    Scene inner{*body.graph, value_names(*body.graph, captured), body_frame, std::move(around)};
     for (const auto& [capture, outer] : std::views::zip(body.graph->captures(), body.captured)) {
       inner.sources[capture.index] = sources[outer.index];
     }
     return inner;
+  }
+
+  // A body's nodes often repeat the modules of the node that it belongs to.
+  std::vector<std::string> modules_around(const Node& node) const {
+    const std::vector<std::string> own = modules_in(graph.label(node));
+    std::vector<std::string> all = modules;
+    all.insert(all.end(), std::ranges::mismatch(own, modules).in1, own.end());
+    return all;
   }
 
   std::string value_text(ValueId value) const {
@@ -44,15 +71,39 @@ Drawing::Kind kind_of(const Op& op) {
   return op.is<op::Opaque>() ? Drawing::Kind::unknown : Drawing::Kind::operation;
 }
 
+void add_operands(Drawing::Box& box, const Scene& scene, const Node& node) {
+  for (const auto& [input, role] : std::views::zip(node.inputs, operand_roles(node))) {
+    const std::optional<Tensor> weight =
+        input && !scene.sources[input.index] ? scene.graph[input].constant : std::nullopt;
+    if (weight) {
+      box.weights.push_back({.role = role, .name = printable(scene.names[input.index]), .value = *weight});
+    } else {
+      box.operands.emplace_back(role, scene.value_text(input));
+    }
+  }
+}
+
+void add_attributes(Drawing::Box& box, const Op& op) {
+  for (const auto& [name, value] : file_attributes(op)) {
+    const std::string text = shortened(printable(to_string(value)), longest_attribute);
+    // TFLite's name for it, and that of onnxruntime's fused operators.
+    if ((name == "fused_activation_function" || name == "activation") && text != "NONE") box.activation = text;
+    box.attributes.emplace_back(name, text);
+  }
+}
+
 class DrawingBuilder {
  public:
-  explicit DrawingBuilder(const Model& model) {
+  explicit DrawingBuilder(const Model& model) : costs_(node_costs(model.graph)) {
     for (const Diagnostic& diagnostic : model.diagnostics) diagnostics_.emplace(diagnostic.node, &diagnostic);
     const Graph& graph = model.graph;
     Scene scene{graph, value_names(graph, {})};
     add_nodes(scene);
     for (const Output& output : graph.outputs()) {
-      const std::size_t box = add_box({Drawing::Kind::output, output.name, to_string(graph.type(output.value))});
+      const std::size_t box = add_box({.kind = Drawing::Kind::output,
+                                       .title = output.name,
+                                       .name = to_string(graph.type(output.value)),
+                                       .values = {output.name}});
       add_arrow(scene.sources[output.value.index], box, graph.type(output.value));
     }
   }
@@ -68,6 +119,15 @@ class DrawingBuilder {
       for (const ValueId output : node.outputs) {
         if (output) scene.sources[output.index] = box;
       }
+      if (!scene.frame) place_in_model(drawing_.boxes[box], scene.graph, node);
+    }
+  }
+
+  void place_in_model(Drawing::Box& box, const Graph& graph, const Node& node) const {
+    box.node = &node - graph.nodes().data();
+    box.cost = costs_[*box.node];
+    for (const ValueId output : node.outputs) {
+      if (output) box.values.append_range(graph[output].names);
     }
   }
 
@@ -75,7 +135,8 @@ class DrawingBuilder {
     return add_box({.kind = Drawing::Kind::input,
                     .title = scene.names[input.index],
                     .name = to_string(scene.graph.type(input)),
-                    .frame = scene.frame});
+                    .frame = scene.frame,
+                    .modules = scene.modules});
   }
 
   // A function is one box. Any other body comes before its node, with arrows from what it returns.
@@ -91,7 +152,9 @@ class DrawingBuilder {
       if (node.op.is<op::Call>() || !body.graph) continue;
       const std::string title = fmt::format("{} of {}", std::string_view(name), scene.graph.label(node));
       drawing_.frames.push_back({printable(title), scene.frame});
-      Scene inner = scene.inside(body, drawing_.frames.size() - 1);
+      std::vector<std::string> around = scene.modules_around(node);
+      around.push_back(drawing_.frames.back().title);
+      Scene inner = scene.inside(body, drawing_.frames.size() - 1, std::move(around));
       add_nodes(inner);
       for (const Output& output : inner.graph.outputs()) {
         incoming.emplace_back(inner.sources[output.value.index], &inner.graph.type(output.value));
@@ -106,24 +169,24 @@ class DrawingBuilder {
     Drawing::Box box{.kind = kind_of(node.op),
                      .title = qualified_name(node.op),
                      .name = scene.graph.label(node),
-                     .frame = scene.frame};
+                     .frame = scene.frame,
+                     .modules = scene.modules_around(node)};
     for (auto [entry, end] = diagnostics_.equal_range(box.name); entry != end; ++entry) {
-      box.details.emplace_back(to_string(entry->second->severity), entry->second->message);
+      box.diagnostics.emplace_back(to_string(entry->second->severity), entry->second->message);
       if (entry->second->severity == Severity::error) box.kind = Drawing::Kind::faulty;
     }
-    for (const ValueId input : node.inputs) box.details.emplace_back("operand", scene.value_text(input));
-    for (const ValueId output : node.outputs) box.details.emplace_back("result", scene.value_text(output));
-    if (node.op.schema().domain != structural_domain) {
-      for (const auto& [name, value] : node.op.all_attributes()) box.details.emplace_back(name, to_string(value));
-    }
-    if (node.multiply_adds != Dim(0)) box.details.emplace_back("multiply-adds", to_string(node.multiply_adds));
+    add_operands(box, scene, node);
+    for (const ValueId output : node.outputs) box.results.emplace_back("result", scene.value_text(output));
+    add_attributes(box, node.op);
     return box;
   }
 
   std::size_t add_box(Drawing::Box box) {
     box.title = printable(box.title);
     box.name = printable(box.name);
-    for (auto& [label, text] : box.details) text = printable(text);
+    for (Drawing::Lines* lines : {&box.diagnostics, &box.attributes, &box.operands, &box.results}) {
+      for (auto& line : *lines) line = {printable(line.first), printable(line.second)};
+    }
     drawing_.boxes.push_back(std::move(box));
     return drawing_.boxes.size() - 1;
   }
@@ -133,6 +196,7 @@ class DrawingBuilder {
   }
 
   std::multimap<std::string, const Diagnostic*> diagnostics_;
+  std::vector<Cost> costs_;
   Drawing drawing_;
 };
 

@@ -1,23 +1,24 @@
 #include "src/report/graph_page.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
-#include <optional>
-#include <ranges>
 #include <string_view>
+#include <tuple>
 #include <utility>
-#include <vector>
 
 #include <fmt/format.h>
 
-#include "src/report/drawing.hpp"
-#include "src/report/graphviz.hpp"
+#include "src/report/digits.hpp"
 #include "src/report/page.hpp"
+#include "src/report/weight_summary.hpp"
 
 namespace nir::embedded {
 extern const std::string_view graph_html;
 extern const std::string_view graph_css;
+extern const std::string_view graph_folds_js;
+extern const std::string_view graph_layout_js;
+extern const std::string_view graph_shapes_js;
+extern const std::string_view graph_panel_js;
 extern const std::string_view graph_js;
 }  // namespace nir::embedded
 
@@ -25,109 +26,111 @@ namespace nir::report {
 namespace {
 
 constexpr std::size_t most_boxes = 20'000;
-// Graphviz puts a node wherever an arrow crosses a row, so many long arrows are too much for it.
-constexpr std::size_t routed_crossings = 3'000;
-constexpr std::size_t short_span = 12;
-// Its time also grows with the square of the nodes, so a large graph is cut into bands, at rows that few arrows leave.
-constexpr std::size_t uncut_boxes = 500;
-constexpr std::ptrdiff_t band_boxes = 100;
-constexpr std::ptrdiff_t cut_arrows = 8;
+constexpr int range_digits = 4;
 
-using Arrows = std::vector<Drawing::Arrow>;
-
-Arrows take_if(Arrows& arrows, const auto& wanted) {
-  Arrows taken;
-  for (Drawing::Arrow& arrow : std::exchange(arrows, {})) (wanted(arrow) ? taken : arrows).push_back(std::move(arrow));
-  return taken;
-}
-
-// The row of each box, if each lies just above its first user.
-std::vector<std::size_t> rows_of(const Drawing& drawing) {
-  std::vector<std::size_t> rows(drawing.boxes.size());
-  for (const Drawing::Arrow& arrow : drawing.arrows) rows[arrow.to] = std::max(rows[arrow.to], rows[arrow.from] + 1);
-  std::vector<bool> is_lowered(rows.size());
-  for (const Drawing::Arrow& arrow : drawing.arrows | std::views::reverse) {
-    const std::size_t above = rows[arrow.to] - 1;
-    rows[arrow.from] = is_lowered[arrow.from] ? std::min(rows[arrow.from], above) : above;
-    is_lowered[arrow.from] = true;
-  }
-  return rows;
-}
-
-// Takes out the long arrows if there are too many. The page draws one while either of its ends is selected.
-Arrows take_long_arrows(Arrows& arrows, const std::vector<std::size_t>& rows) {
-  const auto span = [&](const Drawing::Arrow& arrow) { return rows[arrow.to] - rows[arrow.from]; };
-  std::size_t crossings = 0;
-  for (const Drawing::Arrow& arrow : arrows) crossings += span(arrow) - 1;
-  return take_if(arrows,
-                 [&](const Drawing::Arrow& arrow) { return crossings > routed_crossings && span(arrow) > short_span; });
-}
-
-// Takes out the arrows between bands. Graphviz then lays out each band alone, and the page draws these arrows.
-Arrows take_bridges(Arrows& arrows, const std::vector<std::size_t>& rows) {
-  if (rows.size() <= uncut_boxes) return {};
-  std::vector<std::ptrdiff_t> boxes_in(rows.size());
-  for (const std::size_t row : rows) ++boxes_in[row];
-  std::vector<std::ptrdiff_t> change_in_arrows(rows.size());
-  for (const Drawing::Arrow& arrow : arrows) {
-    ++change_in_arrows[rows[arrow.from]];
-    --change_in_arrows[rows[arrow.to]];
-  }
-  std::vector<std::size_t> bands{0};
-  std::ptrdiff_t boxes = 0;
-  std::ptrdiff_t leaving = 0;
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    boxes += boxes_in[row];
-    leaving += change_in_arrows[row];
-    // A narrow place is better, so a cut takes more arrows only as its band grows.
-    const bool cuts = leaving <= std::min(boxes / band_boxes, cut_arrows);
-    bands.push_back(bands.back() + (cuts ? 1 : 0));
-    if (cuts) boxes = 0;
-  }
-  return take_if(arrows, [&](const Drawing::Arrow& arrow) { return bands[rows[arrow.from]] != bands[rows[arrow.to]]; });
-}
-
-Json describe_box(const Drawing::Box& box) {
-  constexpr std::array kinds{"input", "output", "operation", "unknown", "faulty"};
-  const auto detail = [](const auto& entry) { return Json::Array{entry.first, entry.second}; };
-  return Json::Object{{"kind", kinds.at(std::to_underlying(box.kind))},
-                      {"title", box.title},
-                      {"name", box.name},
-                      {"details", Json::array_of(box.details, detail)}};
+Json describe_change(Drawing::Change change) {
+  constexpr std::array names{"", "added", "removed", "changed"};
+  return names.at(std::to_underlying(change));
 }
 
 Json describe_arrow(const Drawing::Arrow& arrow) {
-  return Json::Object{{"from", arrow.from}, {"to", arrow.to}, {"label", arrow.label}};
+  return Json::Object{
+      {"from", arrow.from}, {"to", arrow.to}, {"label", arrow.label}, {"change", describe_change(arrow.change)}};
 }
+
+Json describe_lines(const Drawing::Lines& lines) {
+  return Json::array_of(lines, [](const auto& line) { return Json::Array{line.first, line.second}; });
+}
+
+// The number by which it is coloured, and the formula, if it is one.
+Json describe_measure(const Dim& amount) {
+  return Json::Array{estimate(amount), amount.is_number() ? Json() : Json(printable(to_string(amount)))};
+}
+
+// Turns boxes into JSON. A weight that several of them read is summarised once.
+class BoxWriter {
+ public:
+  explicit BoxWriter(const ValueRanges& ranges) : ranges_(ranges) {}
+
+  Json write(const Drawing::Box& box) {
+    constexpr std::array kinds{"input", "output", "operation", "unknown", "faulty"};
+    const auto weight = [this](const Drawing::Weight& used) {
+      return Json::Object{{"role", used.role}, {"name", used.name}, {"summary", position_of(used.value)}};
+    };
+    return Json::Object{{"kind", kinds.at(std::to_underlying(box.kind))},
+                        {"title", box.title},
+                        {"name", box.name},
+                        {"modules", box.modules},
+                        {"activation", box.activation},
+                        {"diagnostics", describe_lines(box.diagnostics)},
+                        {"attributes", describe_lines(box.attributes)},
+                        {"operands", describe_lines(box.operands)},
+                        {"results", describe_lines(box.results)},
+                        {"weights", Json::array_of(box.weights, weight)},
+                        {"work", describe_measure(box.cost.multiply_adds)},
+                        {"memory", describe_measure(box.cost.activation_bytes)},
+                        {"parameters", describe_measure(box.cost.parameters)},
+                        {"ranges", ranges_of(box)},
+                        {"change", describe_change(box.change)},
+                        {"note", box.note}};
+  }
+
+  Json::Array take_summaries() { return std::move(summaries_); }
+
+ private:
+  std::size_t position_of(const Tensor& tensor) {
+    const auto [entry, is_new] =
+        positions_.try_emplace({tensor.storage_id(), tensor.element_type(), tensor.extents()}, summaries_.size());
+    if (is_new) summaries_.emplace_back(summarize_weight(tensor));
+    return entry->second;
+  }
+
+  Json ranges_of(const Drawing::Box& box) const {
+    Json::Array found;
+    for (const std::string& name : box.values) {
+      const auto entry = ranges_.find(name);
+      if (entry == ranges_.end()) continue;
+      const ValueRange& range = entry->second;
+      found.emplace_back(Json::Object{{"lower", digits_below(range.lower, range_digits)},
+                                      {"upper", digits_above(range.upper, range_digits)},
+                                      {"widest", range.widest}});
+    }
+    return found;
+  }
+
+  const ValueRanges& ranges_;
+  std::map<std::tuple<const void*, ElementType, Extents>, std::size_t> positions_;
+  Json::Array summaries_;
+};
 
 }  // namespace
 
-std::string graph_page(const Inspection& inspection) {
-  Drawing drawing = draw(inspection.model);
+std::string graph_page(const Drawing& drawing, const GraphCaption& caption) {
   if (drawing.boxes.size() > most_boxes) {
     throw Error(Failure::unsupported, "limit-exceeded",
                 fmt::format("--html draws at most {} nodes, and this graph has {}", grouped(most_boxes),
                             grouped(std::ssize(drawing.boxes))));
   }
-  const std::vector<std::size_t> rows = rows_of(drawing);
-  const Arrows long_arrows = take_long_arrows(drawing.arrows, rows);
-  const Arrows bridges = take_bridges(drawing.arrows, rows);
-  std::vector<std::string> options;
-  if (drawing.boxes.size() > uncut_boxes) options = {"-Gnslimit=2", "-Gmclimit=0.2"};
-  // One column of the unconnected parts, in the order of their first boxes.
-  if (!bridges.empty()) options.insert(options.end(), {"-Gpackmode=array_i1", "-Gpack=32"});
-  const std::string svg = lay_out_as_svg(to_dot(drawing), options);
-
+  BoxWriter writer(caption.ranges);
   const auto line = [](const Diagnostic& diagnostic) { return diagnostic_line(diagnostic, {}); };
-  const Json data = Json::Object{{"path", printable(inspection.path)},
-                                 {"summary", summary(inspection, {.columns = 56})},
-                                 {"diagnostics", Json::array_of(inspection.model.diagnostics, line)},
-                                 {"boxes", Json::array_of(drawing.boxes, describe_box)},
-                                 {"arrows", Json::array_of(drawing.arrows, describe_arrow)},
-                                 {"bridges", Json::array_of(bridges, describe_arrow)},
-                                 {"longArrows", Json::array_of(long_arrows, describe_arrow)}};
-  const std::string body = fmt::format(fmt::runtime(embedded::graph_html), fmt::arg("svg", svg));
-  return html_page({embedded::graph_css, body, embedded::graph_js}, data);
+  const auto box = [&](const Drawing::Box& drawn) { return writer.write(drawn); };
+  const Json data = Json::Object{{"path", printable(caption.title)},
+                                 {"summary", caption.summary},
+                                 {"diagnostics", Json::array_of(caption.diagnostics, line)},
+                                 {"assumedSize", assumed_size},
+                                 {"boxes", Json::array_of(drawing.boxes, box)},
+                                 {"weights", writer.take_summaries()},
+                                 {"arrows", Json::array_of(drawing.arrows, describe_arrow)}};
+  const std::string script = fmt::format("{}{}{}{}{}", embedded::graph_folds_js, embedded::graph_layout_js,
+                                         embedded::graph_shapes_js, embedded::graph_panel_js, embedded::graph_js);
+  return html_page({.style = embedded::graph_css, .body = embedded::graph_html, .script = script}, data);
+}
+
+std::string graph_page(const Inspection& inspection, ValueRanges ranges) {
+  return graph_page(draw(inspection.model), {.title = inspection.path,
+                                             .summary = summary(inspection, {.columns = 56}),
+                                             .diagnostics = inspection.model.diagnostics,
+                                             .ranges = std::move(ranges)});
 }
 
 }  // namespace nir::report

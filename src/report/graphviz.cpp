@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <memory>
 #include <system_error>
+#include <vector>
 
 #include <fmt/format.h>
 #include <nir/diagnostic.hpp>
@@ -57,16 +58,15 @@ pid_t start_dot(std::vector<std::string> words, const std::array<Scratch, 3>& st
   int error = posix_spawnp(&process, "dot", &redirections, nullptr, arguments.data(), environ);
   if (error == ENOENT) error = posix_spawn(&process, NIR_DOT, &redirections, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&redirections);
-  if (error != 0) fail("cannot start Graphviz's `dot`, which --html needs: " + std::generic_category().message(error));
+  if (error != 0) fail("cannot start Graphviz's `dot`: " + std::generic_category().message(error));
   return process;
 }
 
 }  // namespace
 
-std::string lay_out_as_svg(std::string_view dot_text, std::vector<std::string> options) {
+std::string lay_out_as_svg(std::string_view dot_text) {
   const std::array streams{Scratch(dot_text), Scratch(), Scratch()};
-  options.insert(options.begin(), {"dot", "-Tsvg"});
-  const pid_t process = start_dot(std::move(options), streams);
+  const pid_t process = start_dot({"dot", "-Tsvg"}, streams);
   const rlimit patience{.rlim_cur = layout_seconds, .rlim_max = layout_seconds};
   prlimit(process, RLIMIT_CPU, &patience, nullptr);
 

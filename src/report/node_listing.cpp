@@ -1,17 +1,41 @@
+#include <algorithm>
+#include <cstdint>
 #include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nir/file_attributes.hpp>
 #include <nir/ops/structure.hpp>
 
 #include "src/report/inspection.hpp"
 
 namespace nir::report {
 namespace {
+
+// A scale for each channel would bury the line.
+constexpr std::size_t longest_listed_attribute = 60;
+
+std::string abridged_list(const AttributeValue& value) {
+  const std::string text = to_string(value);
+  const bool is_numbers =
+      std::holds_alternative<std::vector<float>>(value) || std::holds_alternative<std::vector<std::int64_t>>(value);
+  if (!is_numbers || text.size() <= longest_listed_attribute) return text;
+  return fmt::format("{},… {} in all]", text.substr(0, text.rfind(',', longest_listed_attribute / 2)),
+                     std::ranges::count(text, ',') + 1);
+}
+
+std::string with_file_attributes(const Op& op) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : file_attributes(op)) {
+    parts.push_back(name + '=' + abridged_list(value));
+  }
+  return parts.empty() ? qualified_name(op) : fmt::format("{}{{{}}}", qualified_name(op), fmt::join(parts, ", "));
+}
 
 // The lines of one graph or body.
 class Listing {
@@ -49,8 +73,8 @@ class Listing {
       return {"Constant" + few_elements(constant->value), Tone::faint};
     }
     const bool stands_in = node.op.schema().domain == structural_domain;
-    const std::string text =
-        fmt::format("{}({})", stands_in ? qualified_name(node.op) : to_string(node.op), joined(names_of(node.inputs)));
+    const std::string text = fmt::format("{}({})", stands_in ? with_file_attributes(node.op) : to_string(node.op),
+                                         joined(names_of(node.inputs)));
     if (node.op.is<op::Invalid>()) return {text + "  <- invalid", Tone::bad};
     if (node.op.is<op::Opaque>()) return {text + "  <- unknown operator", Tone::warning};
     return {text};

@@ -5,6 +5,7 @@
 
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
+#include "src/cli/options/drawn_ranges.hpp"
 #include "src/cli/options/shapes.hpp"
 #include "src/report/drawing.hpp"
 #include "src/report/graph_page.hpp"
@@ -18,7 +19,7 @@ class Inspect final : public Command {
   Usage usage() override {
     return {.name = "inspect",
             .purpose = "Summarise a model, list its nodes or draw it",
-            .options = shapes_.after({
+            .options = shapes_.after(ranges_.after({
                 {.synopsis = "MODEL",
                  .target = &path_,
                  .help = "An ONNX, TFLite or TOSA file, which may be gzipped",
@@ -26,19 +27,20 @@ class Inspect final : public Command {
                 {"--nodes", &nodes_, "Also list every node, with its types"},
                 {"--dot FILE", &dot_, "Draw the graph for Graphviz"},
                 {"--html FILE", &html_, "Draw the graph as a page with search, zoom and details"},
-            }),
+            })),
             .examples = {"nir-inspect model.onnx", "nir-inspect model.onnx --dim N=8 --nodes",
                          "nir-inspect model.onnx --html graph.html"}};
   }
 
   Exit execute() override {
     if (json && nodes_) reject_usage("--nodes is text, so it cannot go with --json, which lists the \"values\"");
+    ranges_.check_usage(html_.is_given());
     const report::Inspection inspection =
         report::inspect(path_, load(path_, shapes_.load_options(/*keep_faulty=*/true)));
     const Model& model = inspection.model;
 
     if (dot_.is_given()) dot_.write(report::to_dot(report::draw(model)));
-    if (html_.is_given()) html_.write(report::graph_page(inspection));
+    if (html_.is_given()) html_.write(report::graph_page(inspection, ranges_.compute(model, threads)));
     if (nodes_) print(report::node_listing(model.graph, stdout_style()) + '\n');
     if (json) {
       print_json(describe(inspection));
@@ -54,6 +56,7 @@ class Inspect final : public Command {
   OutputFile dot_{{".dot", ".gv"}};
   OutputFile html_ = OutputFile::html();
   bool nodes_ = false;
+  DrawnRanges ranges_;
   ShapeOptions shapes_;
 };
 

@@ -1,67 +1,94 @@
-"use strict";
-
-// Text from the model reaches the page only through textContent.
+// Puts the page together: the scene, the camera, selection, search and events.
 
 const byId = (id) => document.getElementById(id);
 const model = JSON.parse(byId("data").textContent);
 const view = byId("view");
-const svg = view.querySelector("svg");
-const scene = svg.querySelector(".graph");
+const scene = byId("scene");
 
-const READABLE_SCALE = 1.3;
+const READABLE_SCALE = 1.25;
 const SMALLEST_TEXT_SCALE = 0.35;
-const MOST_NEIGHBOURS = 200;
-
-function element(tag, text = "", className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
-}
-
-function drawIn(parent, tag, attributes = {}) {
-  const shape = parent.appendChild(document.createElementNS(svg.namespaceURI, tag));
-  for (const [name, value] of Object.entries(attributes)) shape.setAttribute(name, value);
-  return shape;
-}
+const MOST_REVEALED = 12;
 
 const centre = ({ x, y, width, height }) => ({ x: x + width / 2, y: y + height / 2 });
 
-// The drawing
+// The graph
 
-for (const name of ["viewBox", "width", "height"]) svg.removeAttribute(name);
-for (const title of svg.querySelectorAll("title")) title.remove();
-const extent = scene.getBBox();
-const longArrowLayer = drawIn(scene, "g");
-const shapes = [...scene.querySelectorAll(".node, .edge")].map((group) => ({ group, bounds: group.getBBox() }));
-const shapeById = new Map(shapes.map((shape) => [shape.group.id, shape]));
-
-const boxes = model.boxes.map((box, index) => ({ ...box, ...shapeById.get(`n${index}`), arrows: [] }));
-const boxByGroup = new Map(boxes.map((box) => [box.group, box]));
-for (const box of boxes) box.group.classList.add(box.kind);
-
-// A large graph is laid out in bands. This draws an arrow from one to the next.
-function drawBridge({ from, to, label }) {
-  const [source, target] = [boxes[from].bounds, boxes[to].bounds];
-  const [x1, y1, x2, y2] = [centre(source).x, source.y + source.height, centre(target).x, target.y];
-  const bow = Math.abs(y2 - y1) > 70 ? 100 : 0;  // Around the boxes between its ends.
-  const group = drawIn(scene, "g", { class: "edge bridge" });
-  drawIn(group, "path", { d: `M${x1},${y1} C${x1 + bow},${y1 + 20} ${x2 + bow},${y2 - 25} ${x2},${y2 - 7}` });
-  drawIn(group, "polygon", { points: `${x2 - 2.5},${y2 - 7} ${x2 + 2.5},${y2 - 7} ${x2},${y2}` });
-  drawIn(group, "text", { x: (x1 + x2) / 2 + 0.75 * bow + 4, y: (y1 + y2) / 2 }).textContent = label;
-  return group;
+const boxes = model.boxes.map((box, index) => ({
+  ...box, index, incoming: [], outgoing: [],
+  weights: box.weights.map((weight) => ({ ...weight, summary: model.weights[weight.summary] })),
+}));
+const arrows = model.arrows.map((arrow) => ({ ...arrow, from: boxes[arrow.from], to: boxes[arrow.to] }));
+for (const arrow of arrows) {
+  arrow.from.outgoing.push(arrow);
+  arrow.to.incoming.push(arrow);
 }
+const root = buildTree(boxes);
 
-function connect({ from, to }, group) {
-  const arrow = { from: boxes[from], to: boxes[to], group };
-  for (const end of [arrow.from, arrow.to]) {
-    end.arrows.push(arrow);
-    if (!group) end.group.classList.add("has-long-arrows");
+// The scene: what is unfolded
+
+let items = [];
+let edges = [];
+let drawn = [];
+let selected = null;
+let matches = [];
+const itemByShape = new WeakMap();
+
+function drawScene() {
+  measure(root);
+  edges = edgesBetweenShown(arrows);
+  for (const item of items) item.label = item.labelWidth = undefined;
+  labelEdges(edges);
+  items = layOut(root, edges);
+  const routed = edges.filter((edge) => edge.isRouted);
+  aimEdges(routed);
+
+  scene.replaceChildren();
+  const [frames, lines, fronts] = [0, 1, 2].map(() => drawIn(scene, "g"));
+  drawIn(scene, "g", { id: "unrouted" });
+  for (const item of items) itemByShape.set(item.shape = drawItem(item.isOpen ? frames : fronts, item), item);
+  for (const edge of routed) edge.shape = drawEdge(lines, edge);
+  for (const { from, to } of edges.filter((edge) => !edge.isRouted)) {
+    for (const end of [from, to]) end.shape.classList.add("has-long-arrows");
   }
+  drawn = [...items, ...routed, ...items.filter((item) => item.label).map((item) => drawLabel(fronts, item))];
+  paint();
+  markMatches();
+  markSelection();
 }
-model.arrows.forEach((arrow, index) => connect(arrow, shapeById.get(`e${index}`)?.group));
-// All bridges are drawn before any is measured, since measuring lays out the page.
-const bridges = model.bridges.map(drawBridge);
-model.bridges.forEach((arrow, index) => connect(arrow, bridges[index]));
-for (const group of bridges) shapes.push({ group, bounds: group.getBBox() });
-model.longArrows.forEach((arrow) => connect(arrow, null));
+
+// Colours
+
+const measures = [...COSTS, ...(WIDTH.of(root) === null ? [] : [WIDTH])];
+
+// From pale yellow through red to dark purple. Infinity is black.
+function heat(share) {
+  if (share === Infinity) return "#000";
+  return `hsl(${50 - 90 * share} ${95 - 30 * share}% ${88 - 58 * share}%)`;
+}
+
+// The scale is that of the items shown, so that it tells layers apart as well as nodes.
+function paint() {
+  const chosen = measures.find(({ key }) => key === byId("colour").value);
+  const closed = items.filter((item) => !item.isOpen);
+  const amounts = closed.map((item) => chosen?.of(item) ?? null);
+  const finite = amounts.filter((amount) => amount > 0 && amount < Infinity);
+  const most = greatest(finite);
+  const least = chosen?.isLogarithmic ? -greatest(finite.map((amount) => -amount), -most) : 0;
+  const stretch = chosen?.isLogarithmic ? Math.log : Math.sqrt;
+  closed.forEach(({ shape }, k) => {
+    const share = most > least ? (stretch(amounts[k]) - stretch(least)) / (stretch(most) - stretch(least)) : amounts[k] / most;
+    shape.style.setProperty("--heat", amounts[k] > 0 ? heat(share) : null);
+    shape.style.setProperty("--on-heat", amounts[k] > 0 && share > 0.55 ? "#fff" : null);
+  });
+  view.classList.toggle("heat", Boolean(chosen));
+  byId("legend").hidden = !chosen;
+  if (!chosen) return;
+  const remark = chosen === WIDTH ? (amounts.includes(Infinity) ? ", black is unbounded" : "")
+    : isEstimated(chosen, root) ? ` with open sizes at ${model.assumedSize}` : "";
+  byId("least").textContent = chosen.format(least);
+  byId("ramp").style.background = `linear-gradient(to right, ${[0, 0.25, 0.5, 0.75, 1].map(heat)})`;
+  byId("most").textContent = chosen.format(most) + remark;
+}
 
 // The camera: the point of the scene that is in the middle of the view, and the scale
 
@@ -75,11 +102,11 @@ function render() {
   const [halfWidth, halfHeight] = [view.clientWidth / 2, view.clientHeight / 2];
   scene.setAttribute("transform", `translate(${halfWidth - x * scale} ${halfHeight - y * scale}) scale(${scale})`);
   view.classList.toggle("distant", scale < SMALLEST_TEXT_SCALE);
-  for (const { group, bounds } of shapes) {
+  for (const { shape, bounds } of drawn) {
     const middle = centre(bounds);
     const outside = Math.abs(middle.x - x) - bounds.width / 2 > halfWidth / scale + 5 ||
                     Math.abs(middle.y - y) - bounds.height / 2 > halfHeight / scale + 5;
-    group.classList.toggle("offscreen", outside);
+    shape.classList.toggle("offscreen", outside);
   }
 }
 
@@ -90,10 +117,10 @@ function moveCamera(change) {
 }
 
 function fittingScale() {
-  return Math.min(READABLE_SCALE, 0.95 * view.clientWidth / extent.width, 0.95 * view.clientHeight / extent.height);
+  return Math.min(READABLE_SCALE, 0.97 * view.clientWidth / root.width, 0.99 * view.clientHeight / root.height);
 }
 
-const fit = () => moveCamera({ ...centre(extent), scale: fittingScale() });
+const fit = () => moveCamera({ ...centre(root.bounds), scale: fittingScale() });
 const pan = (dx, dy) => moveCamera({ x: camera.x + dx / camera.scale, y: camera.y + dy / camera.scale });
 
 // The point at this offset from the middle of the view stays where it is.
@@ -103,58 +130,74 @@ function zoom(factor, dx = 0, dy = 0) {
   pan(-dx, -dy);
 }
 
-// The panel
+// Selection, folding and search
 
-function showSummary() {
-  const diagnostics = model.diagnostics.map((line) => element("pre", line, line.split(":")[0]));
-  byId("panel").replaceChildren(element("pre", model.summary));
-  for (const line of diagnostics) byId("panel").append(line);
-}
-
-function showDetails(box) {
-  const list = element("dl");
-  for (const [label, text] of box.details) {
-    list.append(element("dt", label), element("dd", text, ["error", "warning"].includes(label) ? label : ""));
+function markSelection() {
+  for (const shape of scene.querySelectorAll(".selected")) shape.classList.remove("selected");
+  byId("unrouted").replaceChildren();
+  if (!selected) return;
+  const item = shownFor(selected);
+  item.shape.classList.add("selected");
+  const touching = edges.filter(({ from, to }) => from === item || to === item);
+  for (const { shape } of touching.filter((edge) => edge.isRouted)) {
+    // Above the rest of its bundle.
+    shape.parentNode.appendChild(shape).classList.add("selected");
   }
-  for (const { from, to } of box.arrows.slice(0, MOST_NEIGHBOURS)) {
-    const neighbour = from === box ? to : from;
-    const link = element("button", `${neighbour.title} ${neighbour.name}`);
-    link.onclick = () => goTo(neighbour);
-    list.append(element("dt", from === box ? "feeds" : "fed by"));
-    list.appendChild(element("dd")).append(link);
-  }
-  const unlisted = box.arrows.length - MOST_NEIGHBOURS;
-  if (unlisted > 0) list.append(element("dt"), element("dd", `and ${unlisted} more`));
-  byId("panel").replaceChildren(element("h2", box.title), element("p", box.name), list);
+  for (const edge of touching.filter((edge) => !edge.isRouted).slice(0, MOST_NEIGHBOURS)) drawUnrouted(byId("unrouted"), edge);
 }
 
-// Selection and search
-
-function drawLongArrow({ from, to }) {
-  const [start, end] = [centre(from.bounds), centre(to.bounds)];
-  drawIn(longArrowLayer, "path", {
-    class: "long-arrow",
-    d: `M${start.x + from.bounds.width / 2},${start.y} C${start.x + 400},${start.y} ` +
-       `${end.x + 400},${end.y} ${end.x + to.bounds.width / 2},${end.y}`,
-  });
-}
-
-function select(box) {
-  for (const group of scene.querySelectorAll(".selected")) group.classList.remove("selected");
-  longArrowLayer.replaceChildren();
-  if (!box) return showSummary();
-  box.group.classList.add("selected");
-  for (const arrow of box.arrows) arrow.group?.classList.add("selected");
-  box.arrows.filter((arrow) => !arrow.group).slice(0, MOST_NEIGHBOURS).forEach(drawLongArrow);
-  showDetails(box);
+function select(item) {
+  selected = item;
+  markSelection();
+  const parts = !item ? describeModel() : item.children ? describeGroup(item, root) : describeBox(item, root, goTo);
+  byId("panel").replaceChildren();
+  for (const part of parts) byId("panel").append(part);
+  byId("panel").scrollTop = 0;
 }
 
 function goTo(box) {
+  if (shownFor(box) !== box) {
+    reveal(box);
+    drawScene();
+  }
   select(box);
   moveCamera({ ...centre(box.bounds), scale: Math.max(camera.scale, 1) });
 }
 
-let matches = [];
+// The group's title stays where it is.
+function toggle(group) {
+  const before = group.bounds;
+  group.isOpen = !group.isOpen;
+  drawScene();
+  moveCamera({ x: camera.x + group.bounds.x - before.x, y: camera.y + group.bounds.y - before.y });
+  if (!group.isOpen) return;
+  // As much of it comes into view as fits.
+  const [halfWidth, halfHeight] = [view.clientWidth, view.clientHeight].map((size) => (size / 2 - 20) / camera.scale);
+  const { x, y, width, height } = group.bounds;
+  moveCamera({ x: Math.min(x + halfWidth, Math.max(camera.x, x + width - halfWidth)),
+               y: Math.min(y + halfHeight, Math.max(camera.y, y + height - halfHeight)) });
+}
+
+// All of a graph that is then readable, or else its beginning.
+function showStart() {
+  fit();
+  if (camera.scale >= 0.6) return;
+  const first = centre(items.filter((item) => !item.isOpen).reduce((a, b) => (b.bounds.y < a.bounds.y ? b : a)).bounds);
+  const fitsAcross = root.width < view.clientWidth;
+  moveCamera({ x: fitsAcross ? root.width / 2 : first.x, y: first.y + view.clientHeight / 2 - 40, scale: 1 });
+}
+
+function setAllOpen(isOpen) {
+  for (const group of groupsIn(root)) group.isOpen = isOpen;
+  drawScene();
+  showStart();
+}
+
+function markMatches() {
+  for (const shape of scene.querySelectorAll(".match")) shape.classList.remove("match");
+  for (const box of matches) shownFor(box).shape.classList.add("match");
+}
+
 let position = 0;
 
 function showMatch(step) {
@@ -168,11 +211,11 @@ function showMatch(step) {
 function search(query) {
   const wanted = query.trim().toLowerCase();
   const isExact = (box) => [box.name, box.title].some((text) => text.toLowerCase() === wanted);
-  const mentions = (box) =>
-    [box.name, box.title, ...box.details.map(([, text]) => text)].some((text) => text.toLowerCase().includes(wanted));
-  for (const box of matches) box.group.classList.remove("match");
+  const texts = (box) => [box.name, box.title, box.note, ...box.weights.map((weight) => weight.name),
+                          ...[box.diagnostics, box.attributes, box.operands, box.results].flat().map(([, text]) => text)];
+  const mentions = (box) => texts(box).some((text) => text.toLowerCase().includes(wanted));
   matches = wanted ? boxes.filter(mentions).sort((a, b) => isExact(b) - isExact(a)) : [];
-  for (const box of matches) box.group.classList.add("match");
+  markMatches();
   byId("found").textContent = wanted ? "no match" : "";
   position = 0;
   showMatch(0);
@@ -188,6 +231,10 @@ byId("search").onkeydown = (event) => {
 byId("zoom-in").onclick = () => zoom(1.5);
 byId("zoom-out").onclick = () => zoom(1 / 1.5);
 byId("fit").onclick = fit;
+byId("fold").onclick = () => setAllOpen(false);
+byId("unfold").onclick = () => setAllOpen(true);
+byId("colour").onchange = paint;
+byId("colour").onkeydown = (event) => event.stopPropagation();
 window.onresize = () => moveCamera({});
 
 view.onwheel = (event) => {
@@ -209,7 +256,10 @@ view.onpointerdown = (press) => {
   };
   view.onpointerup = view.onpointercancel = () => {
     view.onpointermove = view.onpointerup = view.onpointercancel = null;
-    if (travelled < 4) select(boxByGroup.get(press.target.closest(".node")));
+    if (travelled >= 4) return;
+    const item = itemByShape.get(press.target.closest(".node, .fold, .frame"));
+    if (item?.children) toggle(item);
+    select(item);
   };
 };
 
@@ -230,19 +280,24 @@ document.onkeydown = (event) => {
   keys[event.key]();
 };
 
-const faults = boxes.filter((box) => box.kind === "faulty" || box.kind === "unknown");
-let faultsVisited = 0;
-byId("faults").hidden = faults.length === 0;
-byId("faults").textContent = `Next problem (${faults.length})`;
-byId("faults").onclick = () => goTo(faults[faultsVisited++ % faults.length]);
+// A button that steps through some boxes. If they are few, none of them starts folded away.
+function offerTour(id, title, stops) {
+  let visited = 0;
+  byId(id).hidden = stops.length === 0;
+  byId(id).textContent = `${title} (${stops.length})`;
+  byId(id).onclick = () => goTo(stops[visited++ % stops.length]);
+  if (stops.length <= MOST_REVEALED) stops.forEach(reveal);
+}
 
-// The first view: all of a graph that is then readable, or else its beginning
+// The first view
 
 document.title = byId("path").textContent = model.path;
-showSummary();
-fit();
-if (camera.scale < 0.6) {
-  const first = centre(boxes[0].bounds);
-  moveCamera({ x: first.x, y: first.y + 0.4 * view.clientHeight, scale: 1 });
-}
+for (const { key, title } of measures) byId("colour").append(new Option(`Colour by ${title}`, key, false, key === WIDTH.key));
+byId("fold").hidden = byId("unfold").hidden = groupsIn(root).length === 0;
+openFirstView(root);
+offerTour("faults", "Next problem", boxes.filter(isProblem));
+offerTour("changes", "Next change", boxes.filter((box) => box.change));
+drawScene();
+select(null);
+showStart();
 render();
