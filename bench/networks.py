@@ -152,3 +152,51 @@ def bert_layers(form: Form, layers: int = 3) -> onnx.ModelProto:
         gate = net("Add", net("Erf", net("Div", y, net.scalar(2**0.5))), net.scalar(1))
         x = add_and_normalize(x, net.dense(net("Mul", net("Mul", y, gate), net.scalar(0.5)), 3072, 768))
     return net.model(shape, x)
+
+
+def decoder(layers: int = 8, width: int = 512, heads: int = 8, words: int = 8000) -> onnx.ModelProto:
+    """Like Llama, without positions and a mask. Its cache and its sizes are open, and its nodes are named by module."""
+    net, real = Network(), onnx.TensorProto.FLOAT
+    inputs = [helper.make_tensor_value_info("x", onnx.TensorProto.INT64, ["batch", "tokens"])]
+    caches, named = [], 0
+
+    def close_module(name: str) -> None:
+        nonlocal named
+        for node in net.nodes[named:]:
+            node.name = f"/{name}/{node.op_type}_{node.output[0]}"
+        named = len(net.nodes)
+
+    def project(x: str, depth: int = width, size: int = width) -> str:
+        return net("MatMul", x, net.weights([depth, size], depth))
+
+    def normalize(x: str) -> str:
+        return net("LayerNormalization", x, net.weights([width], 1))
+
+    def split(x: str) -> str:
+        parts = net("Reshape", project(x), net.constant([0, 0, heads, width // heads]))
+        return net("Transpose", parts, perm=[0, 2, 1, 3])
+
+    def remember(x: str) -> str:
+        inputs.append(
+            helper.make_tensor_value_info(f"past{len(caches)}", real, ["batch", heads, "past", width // heads])
+        )
+        caches.append(net("Concat", inputs[-1].name, split(x), axis=2))
+        return caches[-1]
+
+    x = net("Gather", net.weights([words, width], 1), "x")
+    close_module("embedding")
+    for layer in range(layers):
+        y = normalize(x)
+        scores = net("MatMul", split(y), net("Transpose", remember(y), perm=[0, 1, 3, 2]))
+        y = net("MatMul", net("Softmax", net("Div", scores, net.scalar((width / heads) ** 0.5))), remember(y))
+        x = net("Add", x, project(net("Reshape", net("Transpose", y, perm=[0, 2, 1, 3]), net.constant([0, 0, width]))))
+        close_module(f"layers.{layer}/attention")
+        y = normalize(x)
+        gate, up = project(y, size=4 * width), project(y, size=4 * width)
+        x = net("Add", x, project(net("Mul", net("Mul", gate, net("Sigmoid", gate)), up), depth=4 * width))
+        close_module(f"layers.{layer}/mlp")
+    model_outputs = [project(normalize(x), size=words), *caches]
+    close_module("head")
+    outputs = [helper.make_tensor_value_info(name, real, None) for name in model_outputs]
+    graph = helper.make_graph(net.nodes, "decoder", inputs, outputs, net.constants)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)

@@ -3,6 +3,7 @@
 // The whole public interface, but for <nir/eigen.hpp> and <nir/boost_graph.hpp>, which take longer to compile.
 #include <nir/activations.hpp>
 #include <nir/activity.hpp>
+#include <nir/alignment.hpp>
 #include <nir/bounds.hpp>
 #include <nir/buffer.hpp>
 #include <nir/builder.hpp>
@@ -12,6 +13,7 @@
 #include <nir/data.hpp>
 #include <nir/data_file.hpp>
 #include <nir/diagnostic.hpp>
+#include <nir/diff.hpp>
 #include <nir/dim.hpp>
 #include <nir/element_type.hpp>
 #include <nir/evaluator.hpp>
@@ -21,6 +23,7 @@
 #include <nir/gradient.hpp>
 #include <nir/graph.hpp>
 #include <nir/instances.hpp>
+#include <nir/layer_table.hpp>
 #include <nir/layers.hpp>
 #include <nir/limits.hpp>
 #include <nir/linear_bounds.hpp>
@@ -34,6 +37,7 @@
 #include <nir/ops.hpp>
 #include <nir/passes.hpp>
 #include <nir/problem.hpp>
+#include <nir/profile.hpp>
 #include <nir/query.hpp>
 #include <nir/random_inputs.hpp>
 #include <nir/robustness.hpp>

@@ -50,5 +50,6 @@ void bind_builder(nb::module_& module);
 void bind_bounding(nb::module_& module);
 void bind_verifier(nb::module_& module);
 void bind_compare(nb::module_& module);
+void bind_review(nb::module_& module);
 
 }  // namespace nir::python

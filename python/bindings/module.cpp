@@ -57,4 +57,5 @@ NB_MODULE(_core, module) {
   bind_bounding(module);
   bind_verifier(module);
   bind_compare(module);
+  bind_review(module);
 }

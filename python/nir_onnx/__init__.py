@@ -5,8 +5,10 @@ returned. `nir_onnx.backend` implements `onnx.backend`, and `nir_onnx.distribute
 """
 
 from . import _core
+from .changes import Diff, diff
 from .checking import CheckResult, check
-from .comparison import Comparison, compare
+from .comparison import Comparison, Drift, compare, drift
+from .costs import LayerTable, layers, profile
 from .errors import (
     Diagnostic,
     Error,
@@ -50,11 +52,14 @@ __all__ = [
     "Constraints",
     "Convolution",
     "Diagnostic",
+    "Diff",
+    "Drift",
     "Error",
     "Evaluator",
     "Graph",
     "InvalidModelError",
     "Layer",
+    "LayerTable",
     "LinearBounder",
     "LinearBounds",
     "LinearMap",
@@ -83,10 +88,14 @@ __all__ = [
     "bounds",
     "check",
     "compare",
+    "diff",
+    "drift",
     "inspect",
+    "layers",
     "load",
     "lower",
     "parse_query",
+    "profile",
     "read_query",
     "run",
     "save",

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._calls import interruptible
-from .evaluation import Runtime
+from .errors import require_not_negative
+from .evaluation import Runtime, input_data
 from .graph import Graph
 from .model import ModelLike, as_function
 from .queries import Around, Box, as_query, exact
@@ -66,4 +67,39 @@ def compare(
         verdict=found["verdict"],
         reason=found["reason"],
         inputs=typed_arrays(Graph(pair.first()).inputs, found["input"]),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Drift:
+    """How far two models were apart on some inputs. It proves nothing of any others."""
+
+    observed: float
+    """The largest difference between their outputs."""
+    passed: bool | None
+    """Whether that was within `at_most`."""
+    first_departure: dict[str, Any] | None
+    """The first of `values` that departs from its counterpart."""
+    transposed: list[str]
+    """The second model's inputs and outputs that have their channels in another place."""
+    values: list[dict[str, Any]] = field(repr=False)
+    """The rows of the table, as `nir compare --json` has them."""
+
+
+def drift(
+    first: ModelLike, second: ModelLike, /, *inputs: Any, samples: int = 32, at_most: float | Fraction | None = None
+) -> Drift:
+    """Runs both models on the inputs, which it takes as `run` does for the first, or else on so many samples."""
+    require_not_negative(samples=samples)
+    one, other = as_function(first), as_function(second)
+    data = input_data(Graph(one.graph()), inputs) if inputs else []
+    bound = None if at_most is None else exact(at_most)
+    found = json.loads(interruptible(lambda control: _core.measure_drift(one, other, data, samples, bound, control)))
+    departure = found["first_departure"]
+    return Drift(
+        observed=float(found["observed"]),
+        passed=found["passed"],
+        first_departure=None if departure is None else found["values"][departure],
+        transposed=found["transposed"],
+        values=found["values"],
     )

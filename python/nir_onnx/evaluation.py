@@ -34,9 +34,7 @@ class Evaluator:
         if precision not in ("declared", "float64"):
             raise UsageError(f'precision is "declared" or "float64", not {precision!r}')
         require_not_negative(seed=seed, threads=threads)
-        loaded = as_model(model)
-        loaded._core.require_runnable()
-        self._graph = graph = Graph(_core.as_run_by(loaded.graph._core, runtime))
+        self._graph = graph = runnable_graph(model, runtime)
         chosen = [outputs] if isinstance(outputs, str) else list(outputs or [])
         self._names = chosen or [name for name, _ in graph._core.outputs()]
         indices = [graph._index_of(name) for name in chosen]
@@ -47,15 +45,7 @@ class Evaluator:
 
         A tensor is an array, a sequence a list, a map a dictionary, and an absent optional None.
         """
-        expected = self._graph.inputs
-        takes_map = [value.type.startswith("map") for value in expected.values()] == [True]
-        if len(inputs) == 1 and isinstance(inputs[0], Mapping) and not takes_map:
-            if inputs[0].keys() != expected.keys():
-                raise UsageError(f"the model's inputs are {list(expected)}, but it is given {list(inputs[0])}")
-            inputs = tuple(inputs[0][name] for name in expected)
-        if len(inputs) != len(expected):
-            raise UsageError(f"the model's inputs are {list(expected)}, but it is given {len(inputs)}")
-        data = [to_data(given, value.type) for given, value in zip(inputs, expected.values(), strict=True)]
+        data = input_data(self._graph, inputs)
         results = interruptible(lambda control: self._runner.run(data, control))
         return dict(zip(self._names, map(from_data, results), strict=True))
 
@@ -75,3 +65,22 @@ def run(
 ) -> dict[str, Any]:
     """Runs a model once. `Evaluator` explains the arguments."""
     return Evaluator(model, outputs=outputs, precision=precision, runtime=runtime, seed=seed, threads=threads)(*inputs)
+
+
+def runnable_graph(model: ModelLike, runtime: Runtime) -> Graph:
+    loaded = as_model(model)
+    loaded._core.require_runnable()
+    return Graph(_core.as_run_by(loaded.graph._core, runtime))
+
+
+def input_data(graph: Graph, inputs: tuple[Any, ...]) -> list[_core.Data]:
+    """From the inputs in order, or from one dictionary of them."""
+    expected = graph.inputs
+    takes_map = [value.type.startswith("map") for value in expected.values()] == [True]
+    if len(inputs) == 1 and isinstance(inputs[0], Mapping) and not takes_map:
+        if inputs[0].keys() != expected.keys():
+            raise UsageError(f"the model's inputs are {list(expected)}, but it is given {list(inputs[0])}")
+        inputs = tuple(inputs[0][name] for name in expected)
+    if len(inputs) != len(expected):
+        raise UsageError(f"the model's inputs are {list(expected)}, but it is given {len(inputs)}")
+    return [to_data(given, value.type) for given, value in zip(inputs, expected.values(), strict=True)]

@@ -3,7 +3,7 @@ find_package(CLI11 CONFIG REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(nir ${sources})
 target_link_libraries(nir PRIVATE CLI11::CLI11
-  nir_report nir_problem nir_check nir_passes nir_verify nir_vnnlib nir_model nir_eval nir_io nir_ir)
+  nir_report nir_review nir_problem nir_check nir_passes nir_verify nir_vnnlib nir_model nir_eval nir_io nir_ir)
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS NIR_VERSION="${PROJECT_VERSION}")
 # Its many short files spend most of their time in the same headers.
 set_target_properties(nir PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_RELOCATABLE ON)

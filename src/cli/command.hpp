@@ -73,6 +73,7 @@ std::unique_ptr<Command> convert_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> bounds_command();
 std::unique_ptr<Command> compare_command();
+std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> ops_command();
 std::unique_ptr<Command> supports_command();
 

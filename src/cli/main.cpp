@@ -25,8 +25,8 @@ Exit dispatch(std::span<char*> words) {
   const io::ReadLog files;
   // In the order in which the help lists them.
   const std::array commands{
-      inspect_command(), run_command(),     check_command(), convert_command(),  verify_command(),
-      bounds_command(),  compare_command(), ops_command(),   supports_command(),
+      inspect_command(), run_command(),     check_command(), convert_command(), verify_command(),
+      bounds_command(),  compare_command(), diff_command(),  ops_command(),     supports_command(),
   };
   std::vector<std::string> arguments(words.begin() + 1, words.end());
   if (std::filesystem::path(words.front()).filename() == "nir-inspect") arguments.insert(arguments.begin(), "inspect");

@@ -4,6 +4,7 @@
 #include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
 
+#include "src/eval/admission.hpp"
 #include "src/eval/compute/parallel.hpp"
 #include "src/eval/plan.hpp"
 
@@ -26,16 +27,6 @@ Data as_stored(const Data& data, Precision precision) {
   Data::Sequence items;
   for (const Data& item : data.sequence()) items.push_back(as_stored(item, precision));
   return Data(std::move(items));
-}
-
-Graph runnable(Graph graph) {
-  std::vector<Diagnostic> obstacles = unrunnable_nodes(graph);
-  const bool is_invalid = std::ranges::contains(obstacles, "invalid-node", &Diagnostic::code);
-  if (!obstacles.empty()) throw Error(is_invalid ? Failure::invalid : Failure::unsupported, std::move(obstacles));
-  for (const ValueId input : graph.inputs()) {
-    require(graph.type(input).is_known(), Fault::type, "input \"{}\" has no element type", graph.name(input));
-  }
-  return graph;
 }
 
 std::vector<Tensor> evaluate_once(const Op& op, std::span<const std::optional<Tensor>> inputs, std::size_t outputs,
@@ -64,6 +55,34 @@ std::vector<Tensor> evaluate_once(const Op& op, std::span<const std::optional<Te
 
 }  // namespace
 
+Graph runnable(Graph graph) {
+  std::vector<Diagnostic> obstacles = unrunnable_nodes(graph);
+  const bool is_invalid = std::ranges::contains(obstacles, "invalid-node", &Diagnostic::code);
+  if (!obstacles.empty()) throw Error(is_invalid ? Failure::invalid : Failure::unsupported, std::move(obstacles));
+  for (const ValueId input : graph.inputs()) {
+    require(graph.type(input).is_known(), Fault::type, "input \"{}\" has no element type", graph.name(input));
+  }
+  return graph;
+}
+
+std::vector<Data> admitted_inputs(const Graph& graph, const std::vector<Data>& inputs, Precision precision) {
+  if (inputs.size() != graph.inputs().size()) {
+    throw Error(Failure::usage, "input-count",
+                fmt::format("the model has {} inputs, but {} are given", graph.inputs().size(), inputs.size()));
+  }
+  std::vector<Data> stored;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const ValueId input = graph.inputs()[i];
+    if (!fits(inputs[i], graph.type(input))) {
+      throw Error(
+          Failure::usage, "input-mismatch",
+          fmt::format("input \"{}\" must be {}, but is {}", graph.name(input), graph.type(input), inputs[i].type()));
+    }
+    stored.push_back(as_stored(inputs[i], precision));
+  }
+  return stored;
+}
+
 struct Evaluator::State {
   Graph graph;
   EvaluatorOptions options;
@@ -80,21 +99,7 @@ Evaluator::Evaluator(Evaluator&&) noexcept = default;
 Evaluator& Evaluator::operator=(Evaluator&&) noexcept = default;
 
 std::vector<Data> Evaluator::run(const std::vector<Data>& inputs) {
-  const Graph& graph = state_->graph;
-  if (inputs.size() != graph.inputs().size()) {
-    throw Error(Failure::usage, "input-count",
-                fmt::format("the model has {} inputs, but {} are given", graph.inputs().size(), inputs.size()));
-  }
-  std::vector<Data> stored;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const ValueId input = graph.inputs()[i];
-    if (!fits(inputs[i], graph.type(input))) {
-      throw Error(
-          Failure::usage, "input-mismatch",
-          fmt::format("input \"{}\" must be {}, but is {}", graph.name(input), graph.type(input), inputs[i].type()));
-    }
-    stored.push_back(as_stored(inputs[i], state_->options.precision));
-  }
+  const std::vector<Data> stored = admitted_inputs(state_->graph, inputs, state_->options.precision);
   std::vector<Data> results;
   state_->threads.run([&] { results = state_->plan.run(stored); });
   return results;

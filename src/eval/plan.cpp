@@ -151,7 +151,7 @@ void Plan::note_last_uses() {
   }
 }
 
-std::vector<Data> Plan::run(std::span<const Data> inputs) {
+std::vector<Data> Plan::run(std::span<const Data> inputs, Watcher* watcher) {
   if (failure_) throw Error(Failure::invalid, {*failure_});
   poll(options_.stop);
   for (std::size_t i = 0; i < inputs.size(); ++i) slots_[graph_.inputs()[i].index] = inputs[i];
@@ -163,11 +163,11 @@ std::vector<Data> Plan::run(std::span<const Data> inputs) {
         slots_[output.index] = tensor.as(stored_type(tensor.element_type(), options_.precision));
       }
     }
-    execute(once_);
+    execute(once_, nullptr);
     once_.clear();
     has_run_once_ = true;
   }
-  execute(each_run_);
+  execute(each_run_, watcher);
 
   std::vector<Data> results;
   results.reserve(results_.size());
@@ -178,11 +178,15 @@ std::vector<Data> Plan::run(std::span<const Data> inputs) {
   return results;
 }
 
-void Plan::execute(std::vector<Entry>& entries) {
+void Plan::execute(std::vector<Entry>& entries, Watcher* watcher) {
   for (Entry& entry : entries) {
     poll(options_.stop);
     execute(entry);
-    for (const ValueId value : entry.last_uses) slots_[value.index] = {};
+    if (watcher) watcher->ran(*entry.node, entry.outputs);
+    for (const ValueId value : entry.last_uses) {
+      if (watcher) watcher->frees(value, slots_[value.index]);
+      slots_[value.index] = {};
+    }
   }
 }
 

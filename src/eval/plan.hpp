@@ -17,10 +17,17 @@ namespace nir {
 // The steps that compute some values of one graph, and a slot for each value, freed after its last use.
 class Plan {
  public:
+  // Sees the steps of one run, but not those within bodies.
+  struct Watcher {
+    virtual ~Watcher() = default;
+    virtual void ran(const Node& node, std::span<const Data> results) = 0;
+    virtual void frees(ValueId value, const Data& data) = 0;
+  };
+
   Plan(const Graph& graph, std::vector<ValueId> results, const EvaluatorOptions& options, BufferPool& buffers);
 
   const Graph& graph() const { return graph_; }
-  std::vector<Data> run(std::span<const Data> inputs);
+  std::vector<Data> run(std::span<const Data> inputs, Watcher* watcher = nullptr);
 
  private:
   struct Entry {
@@ -40,7 +47,7 @@ class Plan {
   void add_entry(const Node& node, const Node& blamed);
   void allow_overwriting(Entry& entry) const;
   void note_last_uses();
-  void execute(std::vector<Entry>& entries);
+  void execute(std::vector<Entry>& entries, Watcher* watcher);
   void execute(Entry& entry);
 
   const Graph& graph_;

@@ -1,9 +1,12 @@
+#include <algorithm>
 #include <utility>
 
+#include <nir/alignment.hpp>
 #include <nir/builder.hpp>
 #include <nir/compare.hpp>
 #include <nir/fit.hpp>
 #include <nir/problem.hpp>
+#include <nir/random_inputs.hpp>
 #include <nir/vnnlib.hpp>
 
 #include "src/passes/names.hpp"
@@ -23,19 +26,47 @@ double dequantized(double code, const CodeScale& scale) {
   return scale.scale * static_cast<float>(code - static_cast<double>(scale.zero_point));
 }
 
+/// With the sizes of the first, which are fixed, but in its own layout.
+Graph fitted_to(const Graph& second, const Graph& first) {
+  const Aligned view = align(second, first);
+  return fit_to_inputs_of(second, view.transposed.empty() ? first : view.second, "the first model");
+}
+
+/// With the sizes that the second fixes.
+Graph narrowed(const Model& first, const Model& second) {
+  return align(at_real_values(first), at_real_values(second)).first;
+}
+
+bool may_quantize(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(),
+                             [](const Node& node) { return node.op.schema().quantization != QuantizationStyle::none; });
+}
+
+/// Outside that range, saturation of the inputs would hide all else.
+std::optional<Sampling> over_calibrated_range(const Aligned& open) {
+  if (!may_quantize(open.first) && !may_quantize(open.second)) return std::nullopt;
+  const Graph first = fit_to_inputs(open.first, {}, "the samples");
+  const Graph second = fit_to_inputs_of(open.second, first, "the first model");
+  std::optional<Query> region = calibrated_region(second);
+  if (!region) region = calibrated_region(first);
+  if (!region) return std::nullopt;
+  return Sampling{.models = {.first = first, .second = second, .transposed = open.transposed},
+                  .sampler = sample_region(first, *region),
+                  .source = Sampling::Source::calibrated};
+}
+
 ModelPair pair_in(FittedBox fitted, const Model& second) {
   Query region = box_query(std::move(fitted.box), 0);
   region.inputs.clear();
-  return {.first = fitted.graph,
-          .second = fit_to_inputs_of(at_real_values(second), fitted.graph, "the first model"),
-          .region = std::move(region)};
+  return {
+      .first = fitted.graph, .second = fitted_to(at_real_values(second), fitted.graph), .region = std::move(region)};
 }
 
 }  // namespace
 
 ModelPair pose_comparison(const Model& first, const Model& second, Query region) {
   using passes::Side;
-  const Graph one = at_real_values(first);
+  const Graph one = narrowed(first, second);
   // The two correspond as their files list them, whatever order the query puts the first one's inputs in.
   const Graph other = passes::in_order_of(at_real_values(second), one);
   const auto order = passes::order_by_names(region.inputs, one, Side::inputs, "the region");
@@ -43,17 +74,16 @@ ModelPair pose_comparison(const Model& first, const Model& second, Query region)
   const bool same_count = one.inputs().size() == other.inputs().size();
   region.outputs.clear();
   return {.first = fitted,
-          .second = fit_to_inputs_of(same_count ? passes::reordered(other, Side::inputs, order) : other, fitted,
-                                     "the first model"),
+          .second = fitted_to(same_count ? passes::reordered(other, Side::inputs, order) : other, fitted),
           .region = std::move(region)};
 }
 
 ModelPair pose_comparison(const Model& first, const Model& second, const InputRange& range) {
-  return pair_in(fit_box({.graph = at_real_values(first)}, range), second);
+  return pair_in(fit_box({.graph = narrowed(first, second)}, range), second);
 }
 
 ModelPair pose_comparison(const Model& first, const Model& second, const ShapedBox& box) {
-  return pair_in(fit_box({.graph = at_real_values(first)}, box), second);
+  return pair_in(fit_box({.graph = narrowed(first, second)}, box), second);
 }
 
 ModelPair pose_comparison(const Model& first, const Model& second, const Neighbourhood& around) {
@@ -73,6 +103,18 @@ ModelPair pose_comparison(const Model& first, const Model& second, const Neighbo
     rest = rest.subspan(size);
   }
   return pair_in({.graph = real, .box = std::move(own.box)}, second);
+}
+
+Sampling pose_sampling(const Model& first, const Model& second, std::span<const std::optional<Data>> given) {
+  const Aligned models = align(at_real_values(first), at_real_values(second));
+  const std::size_t count = std::ranges::count_if(given, &std::optional<Data>::has_value);
+  if (std::optional<Sampling> calibrated = count == 0 ? over_calibrated_range(models) : std::nullopt) {
+    return std::move(*calibrated);
+  }
+  return {.models = models,
+          .sampler = [graph = models.first, kept = std::vector(std::from_range, given)](
+                         std::size_t sample) { return random_inputs(graph, sample, kept); },
+          .source = count == models.first.inputs().size() ? Sampling::Source::given : Sampling::Source::random};
 }
 
 Tensor at_real_values(const Model& model, std::size_t position, const Tensor& data, std::string_view name) {

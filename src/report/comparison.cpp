@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nir/alignment.hpp>
 
 #include "src/report/describe.hpp"
 #include "src/report/digits.hpp"
@@ -119,22 +120,35 @@ const Drift* steepest(const DriftReport& report) {
   return found;
 }
 
-std::string drift_table(const DriftReport& report, const Style& style) {
+/// What is said beside each value.
+std::vector<std::string> drift_remarks(const Compared& compared) {
+  const DriftReport& report = *compared.drift;
+  std::vector<std::string> remarks(report.values.size());
+  const std::optional<std::size_t> departure = first_departure(compared.graph, report);
+  if (!departure) return remarks;
+  remarks[*departure] = "first departs here";
+  if (const Drift* marked = steepest(report)) {
+    std::string& remark = remarks[marked - report.values.data()];
+    remark = remark.empty() ? "grows most here" : "first departs and grows most here";
+  }
+  return remarks;
+}
+
+std::string drift_table(const Compared& compared, const Style& style) {
   std::vector<Row> rows{{{"first", Tone::strong},
                          {"second", Tone::strong},
                          right("largest", Tone::strong),
                          right("rms", Tone::strong),
                          right("relative", Tone::strong),
                          {}}};
-  const Drift* marked = steepest(report);
-  for (const Drift& drift : report.values) {
+  for (const auto& [drift, remark] : std::views::zip(compared.drift->values, drift_remarks(compared))) {
     rows.push_back(
         {{shortened(printable(drift.first), longest_value_name), drift.is_output ? Tone::strong : Tone::plain},
          {shortened(printable(drift.second), longest_value_name)},
          right(fmt::format("{:.3g}", drift.largest)),
          right(fmt::format("{:.3g}", drift.rms)),
          right(fmt::format("{:.3g}%", 100 * relative(drift))),
-         {&drift == marked ? "grows most here" : "", Tone::warning}});
+         {remark, Tone::warning}});
   }
   return table(rows, style);
 }
@@ -143,6 +157,19 @@ std::string sampling(const Compared& compared) {
   const auto count = static_cast<std::int64_t>(compared.drift->samples);
   if (compared.sampled_on.empty()) return "Measured on the given data, and not proved";
   return fmt::format("Measured on {} {}, and not proved", counted(count, "sample"), compared.sampled_on);
+}
+
+std::string test_outcome(const Compared& compared, const Style& style) {
+  if (!compared.passed) return "";
+  const std::string observed = digits_below(compared.drift->observed.difference, difference_digits);
+  if (*compared.passed) {
+    return style.paint(Tone::good,
+                       fmt::format("Passed: on these inputs {}. This is a test, and no proof", compared.claim)) +
+           '\n';
+  }
+  return style.paint(Tone::bad, fmt::format("Failed: it is false that {}. They differ by {}, where {}", compared.claim,
+                                            observed, where_observed(compared))) +
+         '\n';
 }
 
 Json describe_drift(const Drift& drift) {
@@ -157,8 +184,8 @@ std::string summary(const Compared& compared, const Style& style) {
   std::string ending = style.paint(Tone::faint, fmt::format("({})", duration(compared.seconds)));
   if (compared.interrupted) ending += '\n' + style.paint(Tone::warning, interrupted_comparison);
   if (!compared.comparison) {
-    return drift_table(*compared.drift, style) +
-           fmt::format("{} {}\n", style.paint(Tone::faint, sampling(compared)), ending);
+    return drift_table(compared, style) + fmt::format("{} {}\n", style.paint(Tone::faint, sampling(compared)), ending) +
+           test_outcome(compared, style);
   }
   const Tone tone = compared.comparison->verdict.transform(tone_of).value_or(Tone::faint);
   std::string text = comparison_table(compared, style);
@@ -186,12 +213,15 @@ Json describe(const Compared& compared) {
                         {"interrupted", compared.interrupted},
                         {"verdict", comparison.verdict ? Json(to_string(*comparison.verdict)) : Json()},
                         {"reason", text_or_null(comparison.reason)},
+                        {"passed", compared.passed},
+                        {"transposed", compared.transposed},
                         {"seconds", compared.seconds},
                         {"input", by_name(named_inputs(graph), input_sizes(compared), seen.inputs)},
                         {"first", by_name(graph.outputs(), output_sizes(compared), seen.first)},
                         {"second", by_name(graph.outputs(), output_sizes(compared), seen.second)}};
   if (compared.drift) {
     document.emplace_back("samples", compared.drift->samples);
+    document.emplace_back("first_departure", first_departure(graph, *compared.drift));
     document.emplace_back("values", Json::array_of(compared.drift->values, describe_drift));
   }
   return document;
@@ -208,14 +238,13 @@ LayerPlot plot_of(const Compared& compared) {
                             ": how far each value is from its counterpart. The nearer the differences come to the "
                             "value's own size, the further the two have drifted.");
   if (compared.interrupted) plot.paragraphs.emplace_back(interrupted_comparison);
-  const Drift* marked = steepest(*compared.drift);
-  for (const Drift& drift : compared.drift->values) {
+  for (const auto& [drift, remark] : std::views::zip(compared.drift->values, drift_remarks(compared))) {
     plot.layers.push_back(
         {.name = drift.first,
          .detail = drift.first == drift.second ? drift.op : drift.op + ", against " + drift.second,
          .values = {drift.largest, drift.rms, drift.magnitude},
-         .note = fmt::format("{:.3g}%{}", 100 * relative(drift), &drift == marked ? ", grows most" : ""),
-         .warns = &drift == marked});
+         .note = fmt::format("{:.3g}%{}{}", 100 * relative(drift), remark.empty() ? "" : ", ", remark),
+         .warns = !remark.empty()});
   }
   return plot;
 }

@@ -19,9 +19,11 @@ struct Compared {
   Graph graph;                           ///< The first model's, whose names the inputs and outputs go by.
   std::optional<Comparison> comparison;  ///< Over a region.
   std::optional<DriftReport> drift;
-  std::string claim;       ///< What a verdict is about, as a clause.
-  std::string sampled_on;  ///< Such as "from the region". Empty for the user's own data.
-  double seconds = 0;      ///< Loading included.
+  std::string claim;                    ///< What a verdict is about, as a clause.
+  std::string sampled_on;               ///< Such as "from the region". Empty for the user's own data.
+  std::optional<bool> passed;           ///< Whether the claim held on the samples, if it was only tested.
+  std::vector<std::string> transposed;  ///< As `Aligned` has them.
+  double seconds = 0;                   ///< Loading included.
   bool interrupted = false;
 };
 

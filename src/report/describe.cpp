@@ -8,13 +8,11 @@
 namespace nir::report {
 namespace {
 
-Json dimension(const Dim& dim) { return dim.is_number() || dim.is_unknown() ? Json(dim.number()) : to_string(dim); }
-
 Json::Object type_members(const Type& type) {
   if (type.kind == Type::Kind::unknown) return {{"dtype", nullptr}, {"shape", nullptr}};
   if (!type.is_tensor()) return {{"dtype", to_string(type)}, {"shape", nullptr}};
   return {{"dtype", type.element == ElementType::unknown ? Json() : to_string(type.element)},
-          {"shape", type.shape ? Json::array_of(*type.shape, dimension) : Json()}};
+          {"shape", type.shape ? Json::array_of(*type.shape, [](const Dim& dim) { return describe(dim); }) : Json()}};
 }
 
 template <class T>
@@ -49,6 +47,8 @@ Json elements(const Tensor& tensor) {
 }
 
 }  // namespace
+
+Json describe(const Dim& dim) { return dim.is_number() || dim.is_unknown() ? Json(dim.number()) : to_string(dim); }
 
 Json describe(const Diagnostic& diagnostic) {
   return Json::Object{{"severity", to_string(diagnostic.severity)},

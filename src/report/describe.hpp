@@ -19,6 +19,9 @@ namespace nir::report {
 Json describe(const Diagnostic& diagnostic);
 Json describe(const std::vector<Diagnostic>& diagnostics);
 
+/// An integer, a formula as a string, or null.
+Json describe(const Dim& dim);
+
 /// "name", "dtype" and "shape". What is no tensor has its whole type as its "dtype".
 Json::Object describe(std::string_view name, const Type& type);
 

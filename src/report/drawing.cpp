@@ -119,6 +119,7 @@ class DrawingBuilder {
       for (const ValueId output : node.outputs) {
         if (output) scene.sources[output.index] = box;
       }
+      drawing_.boxes[box].source = &node;
       if (!scene.frame) place_in_model(drawing_.boxes[box], scene.graph, node);
     }
   }

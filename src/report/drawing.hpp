@@ -35,6 +35,7 @@ struct Drawing {
     std::optional<std::size_t> frame;
     /// Its position in the model's `graph.nodes()`. An output, and a node of a body, has none.
     std::optional<std::size_t> node;
+    const Node* source = nullptr;  ///< The node itself, also in a body.
     /// The modules and bodies that it lies in, from the outermost, such as {"layers.0", "mlp"}. The page folds them.
     std::vector<std::string> modules;
     std::string activation;  ///< The one that is fused into it, if any.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <nir/check.hpp>
+#include <nir/cost.hpp>
 #include <nir/lower.hpp>
 
 #include "src/report/describe.hpp"
@@ -96,6 +97,8 @@ Json describe(const Inspection& inspection) {
       {"parameter_bytes", model.counts.parameter_bytes},
       {"file_bytes", model.counts.file_bytes},
       {"multiply_adds", multiply_adds(graph).number()},
+      {"peak_activation_bytes", describe(peak_activation_bytes(graph))},
+      {"cache_bytes_per_token", describe(cache_bytes_per_token(graph).value_or(Dim()))},
       {"quantization", describe_quantization(quantization(graph))},
       {"verifiable", !model.failure && inspection.obstacles.empty()},
       {"obstacles", describe(inspection.obstacles)},
@@ -128,8 +131,8 @@ Dim total_size(const Graph& graph, std::span<const ValueId> values) {
 }
 
 Dim multiply_adds(const Graph& graph) {
-  return std::ranges::fold_left(graph.nodes(), Dim(0),
-                                [](const Dim& sum, const Node& node) { return sum + node.multiply_adds; });
+  return std::ranges::fold_left(node_costs(graph), Dim(0),
+                                [](const Dim& sum, const Cost& cost) { return sum + cost.multiply_adds; });
 }
 
 std::vector<std::string> value_names(const Graph& graph, const std::vector<std::string>& captured) {

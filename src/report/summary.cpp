@@ -12,16 +12,19 @@
 
 #include "src/report/describe.hpp"
 #include "src/report/inspection.hpp"
+#include "src/report/layer_costs.hpp"
 
 namespace nir::report {
 namespace {
 
 // What keeps the summary to one screen. `--json` has everything.
-constexpr std::size_t shown_values = 6;
+constexpr std::size_t shown_values = 5;
 constexpr std::size_t shown_obstacles = 3;
 constexpr std::size_t shown_operators = 40;
 constexpr std::size_t longest_name = 40;
 constexpr std::size_t longest_property = 100;
+constexpr std::size_t longest_work = 70;
+constexpr std::size_t longest_peak = 160;
 constexpr std::size_t label_columns = 12;
 
 // The rows under a label, which stands beside the first.
@@ -126,10 +129,23 @@ std::string costs(const Model& model, const Style& style) {
   std::string work = counted(nodes, "node");
   if (const Dim total = multiply_adds(model.graph); !model.failure && total != Dim(0)) {
     const std::string amount = quantity(total, "multiply-add");
-    const bool readable = !total.is_unknown() && amount.size() <= longest_property / 2;
+    const bool readable = !total.is_unknown() && amount.size() <= longest_work;
     work += ", " + (readable ? amount : "multiply-adds depend on the inputs");
   }
   return text + line("Work", {work}, style);
+}
+
+std::string memory_lines(const Model& model, const Style& style) {
+  std::string text;
+  if (const Dim peak = peak_activation_bytes(model.graph); !model.failure) {
+    const bool readable = !peak.is_unknown() && to_string(peak).size() <= longest_peak;
+    text =
+        line("Memory", {readable ? bytes_text(peak) + " of activations at the peak" : "depends on the inputs"}, style);
+  }
+  if (const std::optional<Dim> bytes = cache_bytes_per_token(model.graph)) {
+    text += line("Cache", {bytes_text(*bytes) + " for each token"}, style);
+  }
+  return text;
 }
 
 std::string verifiability(const Inspection& inspection, const Style& style) {
@@ -167,7 +183,7 @@ std::string summary(const Inspection& inspection, const Style& style) {
   std::string text = fmt::format("{}\n{}\n\n", style.paint(Tone::strong, inspection.path),
                                  style.paint(Tone::faint, origin(model.metadata)));
   text += interface(model, style) + '\n';
-  text += costs(model, style);
+  text += costs(model, style) + memory_lines(model, style);
   text += phrase_section("Operators", operator_phrases(model.counts.operators), Tone::plain, style);
   text += phrase_section("Unknown", operator_phrases(unknown_operators(model.graph)), Tone::warning, style) + '\n';
   text += line("Status", health(model), style);

@@ -65,6 +65,12 @@ Cost cost_of_bodies(const Node& node) {
           .multiply_adds = runs_once || most == 0 ? most : Dim()};
 }
 
+// No rule has counted it.
+bool has_unknown_work(const Graph& graph, const Node& node) {
+  const auto is_untyped = [&](ValueId value) { return graph.type(value).kind == Type::Kind::unknown; };
+  return node.op.is<op::Opaque>() || node.op.is<op::Invalid>() || std::ranges::any_of(node.uses(), is_untyped);
+}
+
 bool has_attention(const Graph& graph) {
   bool found = false;
   visit_nodes(graph, [&](const Graph&, const Node& node) {
@@ -110,6 +116,7 @@ std::vector<Cost> node_costs(const Graph& graph) {
   for (const auto [node, cost] : std::views::zip(graph.nodes(), costs)) {
     if (node.op.is<op::Input>() || node.op.is<op::Capture>()) continue;
     cost = review::has_own_bodies(node) ? cost_of_bodies(node) : Cost{.multiply_adds = node.multiply_adds};
+    if (has_unknown_work(graph, node)) cost.multiply_adds = Dim();
     if (std::ranges::all_of(node.outputs, [&](ValueId output) { return is_fixed[output.index]; })) continue;
     cost += parameters.take(node);
     for (const ValueId output : node.outputs) cost += {.activation_bytes = review::bytes_of(graph[output])};
@@ -148,7 +155,7 @@ std::string module_of(const std::string& name, int depth) {
   std::size_t end = 0;
   for (std::size_t start = 0, next = 0; (next = path.find(separator, start)) != std::string_view::npos;) {
     // An index belongs to the list before it.
-    if (!is_index(path.substr(start, next - start)) && depth-- <= 0) break;
+    if ((start == 0 || !is_index(path.substr(start, next - start))) && depth-- <= 0) break;
     end = next;
     start = next + 1;
   }

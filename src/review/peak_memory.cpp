@@ -28,10 +28,11 @@ bool is_view(const Node& node) {
          node.op.is<op::Squeeze>() || node.op.is<op::Unsqueeze>();
 }
 
-// Products, windows and data movement read other elements than the one that they write.
+// Products, windows and data movement read other elements than the one that they write, and kernels on codes widen
+// them.
 bool can_overwrite(const Node& node) {
   return node.bodies.empty() && node.multiply_adds == 0 && !node.op.moves(0) && !node.op.name().ends_with("Pool") &&
-         !node.op.is<op::Opaque>();
+         !node.op.is<op::Opaque>() && node.op.schema().quantization == QuantizationStyle::none;
 }
 
 // The greatest of some amounts. It keeps those of which none is certainly the greater.

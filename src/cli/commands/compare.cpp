@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <memory>
 #include <mutex>
@@ -9,8 +9,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nir/alignment.hpp>
 #include <nir/compare.hpp>
-#include <nir/fit.hpp>
 #include <nir/vnnlib.hpp>
 
 #include "src/cli/console.hpp"
@@ -26,11 +26,6 @@ namespace {
 constexpr double default_timeout = 30;
 constexpr std::int64_t default_samples = 32;
 
-bool may_quantize(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(),
-                             [](const Node& node) { return node.op.schema().quantization != QuantizationStyle::none; });
-}
-
 class Compare final : public Command {
  public:
   Usage usage() override {
@@ -41,7 +36,8 @@ class Compare final : public Command {
             {.synopsis = "A", .target = &first_path_, .help = "A model, such as the float one", .required = true},
             {.synopsis = "B", .target = &second_path_, .help = "The model to compare it with", .required = true},
             {"QUERY", &query_path_, "A VNN-LIB file, whose bounds on the inputs are the region"},
-            {"--at-most D", &at_most_, "Decide whether they differ by at most this; exit with 1 unless proved"},
+            {"--at-most D", &at_most_,
+             "Exit with 1 unless they differ by at most this: proved over a region, or else tested"},
             {"--same-class", &same_class_, "Decide whether their top classes agree; exit with 1 unless proved"},
             {"--timeout SECONDS", &search_.timeout, "Give up after this long (default: 30, or none for a claim)"},
             search_.memory_option(),
@@ -54,22 +50,23 @@ class Compare final : public Command {
             region_.range_option(),
         })),
         .examples = {"nir compare float.onnx int8.onnx --html drift.html",
+                     "nir compare model.onnx model.tflite --at-most 1e-4",
                      "nir compare float.onnx int8.onnx property.vnnlib --timeout 60",
                      "nir compare float.onnx int8.onnx --around image.npy --radius 2/255 --same-class"}};
   }
 
   Exit execute() override {
     check_usage();
+    if (!at_most_.empty()) limit_ = parse_number(at_most_, "--at-most");
     if (!has_claim()) search_.timeout = search_.timeout.value_or(default_timeout);
     search_.threads = threads;
     std::optional<Watchdog> watchdog(std::in_place, search_.timeout, [this] { return announce(); });
     search_.stop = watchdog->stop();
-    const Model first = shapes_.load_as_function(first_path_);
-    const Model second = shapes_.load_as_function(second_path_);
+    const auto [first, second] = shapes_.load_pair(first_path_, second_path_);
     if (has_region()) {
       compare_over_region(first, second);
     } else {
-      compare_on_samples(first, at_real_values(second));
+      compare_on_samples(first, second);
     }
     watchdog.reset();
     return announce();
@@ -80,7 +77,7 @@ class Compare final : public Command {
   bool has_claim() const { return same_class_ || !at_most_.empty(); }
 
   void check_usage() const {
-    if (region_.count(query_path_) > 1 || (has_claim() && !has_region())) {
+    if (region_.count(query_path_) > 1 || (same_class_ && !has_region())) {
       reject_usage("give the inputs in one way: QUERY, --around FILE --radius R, or --range LOW:HIGH");
     }
     if (has_region() && !inputs_.files.empty()) reject_usage("give --input or a region, not both");
@@ -98,48 +95,40 @@ class Compare final : public Command {
                                       {.timeout = timeout, .stop = search_.stop});
     keep([&](report::Compared& found) {
       found.graph = first;
+      if (limit_ && !has_region()) found.passed = stays_within(drift, *limit_);
       found.drift = std::move(drift);
       found.sampled_on = std::move(on);
     });
   }
 
-  // Outside that range, saturation of the inputs would hide all else.
-  bool sample_calibrated_range(const Graph& open_first, const Graph& open_second) {
-    if (!may_quantize(open_first) && !may_quantize(open_second)) return false;
-    const Graph first = fit_to_inputs(open_first, {}, "the samples");
-    const Graph second = fit_to_inputs_of(open_second, first, "the first model");
-    std::optional<Query> region = calibrated_region(second);
-    if (!region) region = calibrated_region(first);
-    if (!region) return false;
-    measure(first, second, sample_region(first, *region), samples_.value_or(default_samples),
-            "from the range of the input codes");
-    return true;
+  void note_layouts(const std::vector<std::string>& transposed) {
+    if (transposed.empty()) return;
+    tell(Severity::note,
+         fmt::format("one model has its channels first and the other last, so nir transposes \"{}\" of {}",
+                     fmt::join(transposed, "\", \""), second_path_));
+    keep([&](report::Compared& found) { found.transposed = transposed; });
   }
 
-  void compare_on_samples(const Model& model, const Graph& second) {
-    const Graph first = at_real_values(model);
-    const bool given = !inputs_.files.empty();
-    if (!given && sample_calibrated_range(first, second)) return;
-    const Sampler sampler = [&](std::size_t sample) {
-      InputOptions inputs = inputs_;
-      inputs.seed = sample;
-      return inputs.gather(first, [&](std::size_t position, const Tensor& data, const std::filesystem::path& path) {
-        return at_real_values(model, position, data, path.string());
-      });
+  void compare_on_samples(const Model& first, const Model& second) {
+    const auto convert = [&](std::size_t position, const Tensor& data, const std::filesystem::path& path) {
+      return at_real_values(first, position, data, path.string());
     };
-    const bool all_given = inputs_.files.size() == first.inputs().size();
-    measure(first, second, sampler, all_given ? 1 : samples_.value_or(default_samples),
-            all_given ? "" : "of random inputs from -1 to 1");
+    const auto [models, sampler, source] = pose_sampling(first, second, inputs_.read(at_real_values(first), convert));
+    note_layouts(models.transposed);
+    constexpr std::array origins{"", "from the range of the input codes", "of random inputs from -1 to 1"};
+    measure(models.first, models.second, sampler,
+            source == Sampling::Source::given ? 1 : samples_.value_or(default_samples),
+            origins.at(std::to_underlying(source)));
   }
 
   void compare_over_region(const Model& model, const Model& other) {
     const auto [first, second, region] = query_path_.empty() ? region_.pose_comparison(model, other)
                                                              : pose_comparison(model, other, read_query(query_path_));
+    note_layouts(align(first, second).transposed);
     if (html_.is_given()) {
       measure(first, second, sample_region(first, region), samples_.value_or(default_samples), "from the region");
     }
-    CompareOptions options{.same_class = same_class_, .search = search_.for_library(stopwatch_)};
-    if (!at_most_.empty()) options.at_most = parse_number(at_most_, "--at-most");
+    CompareOptions options{.at_most = limit_, .same_class = same_class_, .search = search_.for_library(stopwatch_)};
     const auto record = [&](const Comparison& comparison) {
       keep([&](report::Compared& found) {
         found.graph = first;
@@ -175,6 +164,7 @@ class Compare final : public Command {
     deliver(json ? to_string(describe(found_)) + '\n' : summary(found_, stdout_style()),
             {{html_, [&] { return page_of(plot_of(found_)); }}});
     if (found_.interrupted) return end_unfinished();
+    if (found_.passed) return *found_.passed ? Exit::done : Exit::failed;
     return !has_claim() || found_.comparison->verdict == Verdict::unsat ? Exit::done : Exit::failed;
   }
 
@@ -182,6 +172,7 @@ class Compare final : public Command {
   std::string second_path_;
   std::string query_path_;
   std::string at_most_;
+  std::optional<Number> limit_;
   bool same_class_ = false;
   OutputFile html_ = OutputFile::html();
   std::optional<std::int64_t> samples_;

@@ -6,6 +6,7 @@
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/options/drawn_ranges.hpp"
+#include "src/cli/options/layers.hpp"
 #include "src/cli/options/shapes.hpp"
 #include "src/report/drawing.hpp"
 #include "src/report/graph_page.hpp"
@@ -19,7 +20,7 @@ class Inspect final : public Command {
   Usage usage() override {
     return {.name = "inspect",
             .purpose = "Summarise a model, list its nodes or draw it",
-            .options = shapes_.after(ranges_.after({
+            .options = shapes_.after(ranges_.after(layers_.after({
                 {.synopsis = "MODEL",
                  .target = &path_,
                  .help = "An ONNX, TFLite or TOSA file, which may be gzipped",
@@ -27,9 +28,10 @@ class Inspect final : public Command {
                 {"--nodes", &nodes_, "Also list every node, with its types"},
                 {"--dot FILE", &dot_, "Draw the graph for Graphviz"},
                 {"--html FILE", &html_, "Draw the graph as a page with search, zoom and details"},
-            })),
+            }))),
             .examples = {"nir-inspect model.onnx", "nir-inspect model.onnx --dim N=8 --nodes",
-                         "nir-inspect model.onnx --html graph.html"}};
+                         "nir-inspect model.onnx --html graph.html",
+                         "nir-inspect model.onnx --layers --sort multiply-adds"}};
   }
 
   Exit execute() override {
@@ -42,9 +44,13 @@ class Inspect final : public Command {
     if (dot_.is_given()) dot_.write(report::to_dot(report::draw(model)));
     if (html_.is_given()) html_.write(report::graph_page(inspection, ranges_.compute(model, threads)));
     if (nodes_) print(report::node_listing(model.graph, stdout_style()) + '\n');
+    std::optional<report::LayerCosts> costs;
+    if (layers_.is_wanted()) costs = report::layer_costs(model.graph, layers_.for_library());
+    layers_.write(costs);
     if (json) {
-      print_json(describe(inspection));
+      print_json(with_costs(describe(inspection), costs));
     } else {
+      if (costs) print(summary(*costs, stdout_style()) + '\n');
       print(summary(inspection, stdout_style()));
       tell(model.diagnostics);
     }
@@ -57,6 +63,7 @@ class Inspect final : public Command {
   OutputFile html_ = OutputFile::html();
   bool nodes_ = false;
   DrawnRanges ranges_;
+  LayerOptions layers_{"--layers", "Also show a table of each node's cost and memory", /*has_times=*/false};
   ShapeOptions shapes_;
 };
 

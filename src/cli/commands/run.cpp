@@ -16,6 +16,7 @@
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/options/inputs.hpp"
+#include "src/cli/options/layers.hpp"
 #include "src/cli/options/outputs.hpp"
 #include "src/cli/options/search.hpp"
 #include "src/cli/options/shapes.hpp"
@@ -40,7 +41,7 @@ class Run final : public Command {
   Usage usage() override {
     return {.name = "run",
             .purpose = "Evaluate a model",
-            .options = shapes_.after({
+            .options = shapes_.after(layers_.after({
                 {.synopsis = "MODEL",
                  .target = &path_,
                  .help = "An ONNX, TFLite or TOSA file, which may be gzipped",
@@ -60,21 +61,25 @@ class Run final : public Command {
                  .choices = {"float32", "float64"}},
                 runtime_option(runtime_, "Compute what this runtime does (default: reference)"),
                 {.synopsis = "--repeat N", .target = &repeat_, .help = "Time N runs, after a warm-up", .minimum = 1},
-            }),
+            })),
             .examples = {"nir run model.onnx --input x=image.npy",
                          "nir run model.onnx --inputs test_data_set_0 --outputs results",
-                         "nir run model.onnx --random 1 --precision float64"}};
+                         "nir run model.onnx --random 1 --precision float64",
+                         "nir run model.onnx --random 1 --profile --sort time"}};
   }
 
   Exit execute() override {
     if (!outputs_.format.empty() && outputs_.folder.empty()) reject_usage("--format needs --outputs DIR");
+    if (layers_.is_wanted() && !output_names_.empty())
+      reject_usage("--profile times the whole model, so it takes no --output");
     const Graph graph = read_graph();
     const std::vector<Output> wanted = wanted_values(graph);
     const std::vector<Data> inputs = inputs_.gather(graph);
     const std::vector<std::filesystem::path> paths = outputs_.paths(wanted.size());
     const bool in_doubles = precision_ == "float64";
+    const Precision precision = in_doubles ? Precision::float64 : Precision::declared;
 
-    Evaluator evaluator = plan(graph, wanted, in_doubles ? Precision::float64 : Precision::declared);
+    Evaluator evaluator = plan(graph, wanted, precision);
     const std::vector<Data> outputs = evaluator.run(inputs);
     const std::vector<Data> rounded =
         in_doubles ? plan(graph, wanted, Precision::declared).run(inputs) : std::vector<Data>();
@@ -89,11 +94,17 @@ class Run final : public Command {
       const Type& type = graph.type(wanted[position].value);
       files.push_back({result.file, {Buffer::of(encode_data(result.file, result.data, type, result.name))}});
     }
+    std::optional<report::LayerCosts> costs;
+    if (layers_.is_wanted()) {
+      costs = report::profiled_costs(graph, inputs, repeat_.value_or(1), evaluation(precision), layers_.for_library());
+    }
     outputs_.write(files);
+    layers_.write(costs);
     if (json) {
-      print_json(describe(results));
+      print_json(with_costs(describe(results), costs));
     } else {
       print(summary(results, stdout_style()));
+      if (costs) print('\n' + summary(*costs, stdout_style()));
     }
     return Exit::done;
   }
@@ -122,9 +133,12 @@ class Run final : public Command {
     return wanted;
   }
 
+  EvaluatorOptions evaluation(Precision precision) const {
+    return {.precision = precision, .seed = static_cast<std::uint64_t>(inputs_.seed.value_or(0)), .threads = threads};
+  }
+
   Evaluator plan(const Graph& graph, const std::vector<Output>& wanted, Precision precision) const {
-    EvaluatorOptions options{
-        .precision = precision, .seed = static_cast<std::uint64_t>(inputs_.seed.value_or(0)), .threads = threads};
+    EvaluatorOptions options = evaluation(precision);
     for (const Output& output : wanted) options.results.push_back(output.value);
     return Evaluator(graph, std::move(options));
   }
@@ -136,6 +150,7 @@ class Run final : public Command {
   std::string precision_;
   std::string runtime_;
   std::optional<std::int64_t> repeat_;
+  LayerOptions layers_{"--profile", "Also show a table of each node's time and cost", /*has_times=*/true};
   ShapeOptions shapes_;
 };
 

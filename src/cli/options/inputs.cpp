@@ -53,23 +53,29 @@ std::vector<std::optional<fs::path>> paths_of(const InputOptions& options, const
 
 }  // namespace
 
-std::vector<Data> InputOptions::gather(const Graph& graph, const Convert& convert) const {
+std::vector<std::optional<Data>> InputOptions::read(const Graph& graph, const Convert& convert) const {
   std::vector<std::optional<Data>> given;
-  std::vector<Diagnostic> missing;
   for (const std::optional<fs::path>& path : paths_of(*this, graph)) {
-    const ValueId input = graph.inputs()[given.size()];
-    const Type& type = graph.type(input);
-    if (!path && !seed) {
-      const std::string remedy =
-          folder.empty() ? fmt::format("give --input {}=FILE, --inputs DIR or --random SEED", graph.name(input))
-                         : fmt::format("{} has no input_{}.pb", folder, given.size());
-      missing.push_back(
-          {.code = "input-missing",
-           .message = fmt::format("input \"{}\" ({}) has no data: {}", graph.name(input), to_string(type), remedy)});
-    }
+    const Type& type = graph.type(graph.inputs()[given.size()]);
     std::optional<Data> data = path ? std::optional(read_data(*path, type)) : std::nullopt;
     if (convert && data && data->is_tensor()) data = convert(given.size(), data->tensor(), *path);
     given.push_back(std::move(data));
+  }
+  return given;
+}
+
+std::vector<Data> InputOptions::gather(const Graph& graph) const {
+  const std::vector<std::optional<Data>> given = read(graph);
+  std::vector<Diagnostic> missing;
+  for (std::size_t position = 0; position < given.size(); ++position) {
+    if (given[position] || seed) continue;
+    const ValueId input = graph.inputs()[position];
+    const std::string remedy =
+        folder.empty() ? fmt::format("give --input {}=FILE, --inputs DIR or --random SEED", graph.name(input))
+                       : fmt::format("{} has no input_{}.pb", folder, position);
+    missing.push_back({.code = "input-missing",
+                       .message = fmt::format("input \"{}\" ({}) has no data: {}", graph.name(input),
+                                              to_string(graph.type(input)), remedy)});
   }
   if (!missing.empty()) throw Error(Failure::usage, std::move(missing));
   return random_inputs(graph, static_cast<std::uint64_t>(seed.value_or(0)), given);

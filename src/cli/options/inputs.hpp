@@ -22,8 +22,11 @@ struct InputOptions {
   /// Turns the tensor in a file into the input at this position.
   using Convert = std::function<Tensor(std::size_t, const Tensor&, const std::filesystem::path&)>;
 
+  /// The inputs that files give, by position.
+  std::vector<std::optional<Data>> read(const Graph& graph, const Convert& convert = {}) const;
+
   /// The graph's inputs, in order. Throws `Error`, naming all that are missing.
-  std::vector<Data> gather(const Graph& graph, const Convert& convert = {}) const;
+  std::vector<Data> gather(const Graph& graph) const;
 };
 
 /// Such as input_0.pb or input_0.npy.gz, if the folder has one.

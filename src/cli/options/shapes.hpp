@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ class ShapeOptions {
   /// These load through the functions of <nir/problem.hpp>, with these shapes, and tell the warnings.
   Model load_as_function(const std::string& path) const;
   std::vector<Graph> load_as_functions(const std::vector<std::string>& paths) const;
+  /// Two exports name their dimensions differently, so each takes the choices that fit it. One that fits neither is
+  /// refused.
+  std::array<Model, 2> load_pair(const std::string& first, const std::string& second) const;
 
  private:
   std::vector<std::string> dims_;

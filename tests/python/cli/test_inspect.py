@@ -36,7 +36,7 @@ def test_summary_of_a_wide_model_fits_a_screen(nir, tmp_path):
     inputs = [small_models.tensor(f"x{i}", [2]) for i in range(100)]
     text = nir("inspect", small_models.save(tmp_path / "m.onnx", nodes, inputs, [f"y{i}" for i in range(100)])).stdout
     assert len(text.splitlines()) <= 24
-    assert text.count("and 94 more") == 2
+    assert text.count("and 95 more") == 2
 
 
 def test_faults_go_to_stderr_and_the_model_is_still_shown(nir, root):

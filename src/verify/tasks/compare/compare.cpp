@@ -6,6 +6,7 @@
 #include <optional>
 
 #include <fmt/format.h>
+#include <nir/alignment.hpp>
 #include <nir/compare.hpp>
 #include <nir/lower.hpp>
 
@@ -86,8 +87,10 @@ Ending work_on(ComparisonState& state) {
 
 }  // namespace
 
-Comparison compare_graphs(const Graph& first, const Graph& second, const Query& region, const CompareOptions& options) {
+Comparison compare_graphs(const Graph& first, const Graph& other, const Query& region, const CompareOptions& options) {
   require_region(first, region);
+  // Only here, since a runtime would rewrite a model together with the Transposes that this adds.
+  const Graph second = align(first, other).second;
   const Deadline deadline(with_implied_options(options.search));
   std::optional<Diagnostic> lost;
   for (const Graph* graph : {&first, &second}) {

@@ -5,6 +5,6 @@
 namespace nir::verifier {
 
 /// `compare` for these two graphs alone, whatever a runtime would make of them.
-Comparison compare_graphs(const Graph& first, const Graph& second, const Query& region, const CompareOptions& options);
+Comparison compare_graphs(const Graph& first, const Graph& other, const Query& region, const CompareOptions& options);
 
 }  // namespace nir::verifier

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "nir/rules/signature.hpp"
+#include "src/passes/same_layout.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -42,13 +43,12 @@ double mean_of(const std::vector<double>& values) {
 }
 
 /// By least squares. Scales are positive.
-Decoding fitted(const InnerValue& codes, const InnerValue& reals) {
-  const Decoding real = reals.decoding.value_or(Decoding());
-  const double code_mean = mean_of(codes.sketch);
-  const double real_mean = mean_of(reals.sketch);
+Decoding fitted(const std::vector<double>& codes, const std::vector<double>& reals, const Decoding& real) {
+  const double code_mean = mean_of(codes);
+  const double real_mean = mean_of(reals);
   double mixed = 0;
   double squares = 0;
-  for (const auto [code, value] : std::views::zip(codes.sketch, reals.sketch)) {
+  for (const auto [code, value] : std::views::zip(codes, reals)) {
     mixed += (code - code_mean) * (value - real_mean);
     squares += (code - code_mean) * (code - code_mean);
   }
@@ -61,28 +61,71 @@ struct Match {
   double misfit = 0;
 };
 
-Match match(const InnerValue& first, const InnerValue& second) {
+Match match(const InnerValue& first, const InnerValue& second, ChannelMove move) {
   Match found{.pair = {.first_decoding = first.decoding.value_or(Decoding()),
-                       .second_decoding = second.decoding.value_or(Decoding())}};
+                       .second_decoding = second.decoding.value_or(Decoding()),
+                       .move = move}};
   Decoding& left = found.pair.first_decoding;
   Decoding& right = found.pair.second_decoding;
-  if (first.decoding && !second.decoding) right = fitted(second, first);
-  if (!first.decoding && second.decoding) left = fitted(first, second);
-  const double mean = mean_of(first.sketch);
+  if (first.decoding && !second.decoding) right = fitted(second.sketch(move), first.sketch(), left);
+  if (!first.decoding && second.decoding) left = fitted(first.sketch(), second.sketch(move), right);
+  const double mean = mean_of(first.sketch());
   double squares = 0;
   double variation = 0;
-  for (const auto [one, other] : std::views::zip(first.sketch, second.sketch)) {
+  for (const auto [one, other] : std::views::zip(first.sketch(), second.sketch(move))) {
     squares += std::pow(((left.factor * one) + left.offset) - ((right.factor * other) + right.offset), 2);
     variation += std::pow(left.factor * (one - mean), 2);
   }
   found.misfit = squares == 0 ? 0 : squares / variation;
   const bool is_fitted = first.decoding.has_value() != second.decoding.has_value();
-  const bool fits_anything = is_fitted && (first.sketch.size() < least_fitted || left.factor * right.factor == 0);
+  const bool fits_anything = is_fitted && (first.sketch().size() < least_fitted || left.factor * right.factor == 0);
   if (std::isnan(found.misfit) || fits_anything) found.misfit = HUGE_VAL;
   return found;
 }
 
+/// In the layout that fits best.
+Match match(const InnerValue& first, const InnerValue& second) {
+  Match best = match(first, second, ChannelMove::none);
+  for (const ChannelMove move : {ChannelMove::to_last, ChannelMove::to_first}) {
+    if (second.extents.size() < 3 || moved(second.extents, move) != first.extents) continue;
+    const Match found = match(first, second, move);
+    const bool fits_only_so = !same_layout(first.extents, second.extents) && best.pair.move == ChannelMove::none;
+    if (found.misfit < best.misfit || fits_only_so) best = found;
+  }
+  return best;
+}
+
 using Positions = std::vector<std::size_t>;
+
+/// A value that has departed far no longer resembles its counterpart. They are known by what they are computed from.
+void pair_successors(const Graph& first, const std::vector<InnerValue>& first_values, const Graph& second,
+                     const std::vector<InnerValue>& second_values, std::vector<Counterparts>& pairs) {
+  std::map<ValueId, ValueId> partners;
+  for (const auto [one, other] : std::views::zip(first.inputs(), second.inputs())) partners[one] = other;
+  std::vector<bool> is_taken(second_values.size());
+  for (const Counterparts& pair : pairs) {
+    partners[first_values[pair.first].id] = second_values[pair.second].id;
+    is_taken[pair.second] = true;
+  }
+  std::map<std::pair<ValueId, std::string_view>, Positions> readers;
+  for (std::size_t j = 0; j < second_values.size(); ++j) {
+    const Node& node = second.producer(second_values[j].id);
+    if (!is_taken[j] && !node.inputs.empty()) readers[{node.inputs.front(), node.op.name()}].push_back(j);
+  }
+  for (std::size_t i = 0; i < first_values.size(); ++i) {
+    const InnerValue& one = first_values[i];
+    const Node& node = first.producer(one.id);
+    if (partners.contains(one.id) || node.inputs.empty() || !partners.contains(node.inputs.front())) continue;
+    Positions& alike = readers[{partners[node.inputs.front()], node.op.name()}];
+    if (alike.size() != 1) continue;
+    const InnerValue& other = second_values[alike.front()];
+    if (!one.decoding || !other.decoding || one.extents != other.extents || one.size == 0) continue;
+    pairs.push_back(
+        {.first = i, .second = alike.front(), .first_decoding = *one.decoding, .second_decoding = *other.decoding});
+    partners[one.id] = other.id;
+    alike.clear();
+  }
+}
 
 std::map<std::size_t, Positions> by_size(const std::vector<InnerValue>& values) {
   std::map<std::size_t, Positions> groups;
@@ -105,9 +148,13 @@ Positions at_like_depth(const Positions& others, std::size_t rank, std::size_t c
 void InnerValue::add_sample(const Tensor& tensor) {
   const std::vector<double> elements = tensor.to_reals();
   size = elements.size();
+  extents = tensor.extents();
   // A prime stride meets all channels and positions, whatever the layout.
   for (std::size_t count = 0; count < std::min(size, sketched_elements); ++count) {
-    sketch.push_back(elements[count * 1'000'003 % size]);
+    const auto position = static_cast<std::int64_t>(count * 1'000'003 % size);
+    for (const auto [sketch, move] : std::views::zip(sketches, channel_moves)) {
+      sketch.push_back(elements[position_before(position, extents, move)]);
+    }
   }
 }
 
@@ -143,7 +190,7 @@ std::vector<Counterparts> find_counterparts(const Graph& first, const std::vecto
   const auto consider = [&](std::size_t i, std::size_t j, bool namesakes) {
     const InnerValue& one = first_values[i];
     const InnerValue& other = second_values[j];
-    if (one.size != other.size || one.sketch.size() != other.sketch.size()) return;
+    if (one.size != other.size || one.sketch().size() != other.sketch().size()) return;
     Match found = match(one, other);
     found.pair.first = i;
     found.pair.second = j;
@@ -168,6 +215,7 @@ std::vector<Counterparts> find_counterparts(const Graph& first, const std::vecto
     first_taken[pair.first] = second_taken[pair.second] = true;
     pairs.push_back(pair);
   }
+  pair_successors(first, first_values, second, second_values, pairs);
   std::ranges::sort(pairs, {}, &Counterparts::first);
   return pairs;
 }

@@ -1,17 +1,18 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <random>
 #include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
+#include <nir/alignment.hpp>
 #include <nir/compare.hpp>
 #include <nir/evaluator.hpp>
 #include <nir/passes.hpp>
 
 #include "src/passes/inlining.hpp"
-#include "src/passes/names.hpp"
 #include "src/passes/same_layout.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/reduce/quantized/input_codes.hpp"
@@ -50,9 +51,13 @@ class ObservedModel {
   const std::vector<InnerValue>& inner() const { return inner_; }
   std::span<const Data> outputs() const { return std::span(results_).subspan(inner_.size()); }
 
-  std::vector<double> reals(std::size_t result, const Decoding& decoding) const {
-    std::vector<double> elements = results_[result].tensor().to_reals();
-    for (double& element : elements) element = (decoding.factor * element) + decoding.offset;
+  std::vector<double> reals(std::size_t result, const Decoding& decoding, ChannelMove move) const {
+    const Tensor& tensor = results_[result].tensor();
+    const std::vector<double> stored = tensor.to_reals();
+    std::vector<double> elements(stored.size());
+    for (std::int64_t i = 0; i < tensor.size(); ++i) {
+      elements[i] = (decoding.factor * stored[position_before(i, tensor.extents(), move)]) + decoding.offset;
+    }
     return elements;
   }
 
@@ -76,8 +81,8 @@ struct Tracked {
   double count = 0;
 
   void add(const ObservedModel& first, const ObservedModel& second) {
-    const std::vector<double> left = first.reals(pair.first, pair.first_decoding);
-    const std::vector<double> right = second.reals(pair.second, pair.second_decoding);
+    const std::vector<double> left = first.reals(pair.first, pair.first_decoding, ChannelMove::none);
+    const std::vector<double> right = second.reals(pair.second, pair.second_decoding, pair.move);
     if (left.size() != right.size() && drift.is_output) {
       throw Error(Failure::usage, "models-mismatch",
                   fmt::format(R"(the models must give the same outputs, but "{}" has {} elements and "{}" has {})",
@@ -152,8 +157,9 @@ DriftReport measure_drift(const Graph& first, const Graph& second, const Sampler
                           const VerifyOptions& options) {
   const verifier::Deadline deadline(options);
   const std::stop_token stop = deadline.token();
-  const Graph matched = passes::in_order_of(second, first);
-  side_by_side(first, matched);  // For its checks.
+  const Aligned aligned = align(first, second);
+  const Graph& matched = aligned.second;
+  side_by_side(aligned.first, matched);  // For its checks.
   verifier::ObservedModel left(first);
   verifier::ObservedModel right(matched);
   const auto goes_on = [&](std::size_t sample, std::size_t count) {
@@ -184,6 +190,34 @@ DriftReport measure_drift(const Graph& first, const Graph& second, const Sampler
   }
   report.values.assign_range(tracked | std::views::transform(&verifier::Tracked::result));
   return report;
+}
+
+bool stays_within(const DriftReport& report, const Number& limit) {
+  if (limit.sign() < 0) throw Error(Failure::usage, "usage", "the limit on the difference must not be negative");
+  return std::isfinite(report.observed.difference) && Number(report.observed.difference) <= limit;
+}
+
+std::optional<std::size_t> first_departure(const Graph& first, const DriftReport& report) {
+  constexpr double noise = 1e-4;
+  const auto departs = [&](const Drift& drift) { return drift.rms > noise * drift.magnitude; };
+  std::map<std::string, ValueId> by_name;
+  for (std::uint32_t index = 0; index < first.values().size(); ++index) by_name[first.name({index})] = {index};
+  for (const Output& output : first.outputs()) by_name[output.name] = output.value;
+  // Two values that were paired by mistake differ, although what is computed from them agrees. Sizes and classes may
+  // agree whatever their operands hold.
+  std::vector<bool> is_cleared(first.values().size());
+  for (const Drift& drift : report.values) {
+    if (!departs(drift) && drift.magnitude > 0) is_cleared.at(by_name[drift.first].index) = true;
+  }
+  for (std::uint32_t index = first.values().size(); index-- > 0;) {
+    const ElementType type = first.type({index}).element;
+    if (!is_cleared[index] || type == ElementType::int64 || type == ElementType::boolean) continue;
+    for (const ValueId used : first.producer({index}).uses()) is_cleared[used.index] = true;
+  }
+  const auto found = std::ranges::find_if(report.values, [&](const Drift& drift) {
+    return departs(drift) && (drift.is_output || !is_cleared.at(by_name[drift.first].index));
+  });
+  return found == report.values.end() ? std::nullopt : std::optional<std::size_t>(found - report.values.begin());
 }
 
 std::optional<Query> calibrated_region(const Graph& graph) {
