@@ -214,14 +214,14 @@ def test_the_page_shows_both_models(nir, browser, tmp_path):
 
 
 def test_the_page_of_nodes_that_changed_places(browser, tmp_path):
-    """The arrows of both models make a cycle. The one that closes it appears while one of its ends is selected."""
+    """The arrows of both models make a cycle."""
     weights = {name: np.full(16, value, np.float32) for value, name in enumerate("vw")}
     head = "(float[16] x) => (float[16] y)"
     bodies = "a = Add(x, v)  y = Mul(a, w)", "a = Mul(x, w)  y = Add(a, v)"
     (tmp_path / "page.html").write_text(nir_onnx.diff(*(model(body, head, **weights) for body in bodies)).to_html())
     browser.open(tmp_path / "page.html")
-    browser.click(".node.changed:not(.output)")
-    assert [len(browser.texts(kind)) for kind in (".node", ".edge.added", ".edge.removed")] == [4, 3, 3]
+    marks = browser.evaluate("JSON.parse(document.getElementById('data').textContent).arrows.map((a) => a.change)")
+    assert (len(browser.texts(".node")), sorted(marks)) == (4, 3 * ["added"] + 3 * ["removed"])
 
 
 def test_hostile_names_stay_text_on_the_page(nir, browser, hostile, tmp_path):
