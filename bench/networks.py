@@ -158,7 +158,8 @@ def decoder(layers: int = 8, width: int = 512, heads: int = 8, words: int = 8000
     """Like Llama, without positions and a mask. Its cache and its sizes are open, and its nodes are named by module."""
     net, real = Network(), onnx.TensorProto.FLOAT
     inputs = [helper.make_tensor_value_info("x", onnx.TensorProto.INT64, ["batch", "tokens"])]
-    caches, named = [], 0
+    caches: list[str] = []
+    named = 0
 
     def close_module(name: str) -> None:
         nonlocal named

@@ -26,10 +26,10 @@ double dequantized(double code, const CodeScale& scale) {
   return scale.scale * static_cast<float>(code - static_cast<double>(scale.zero_point));
 }
 
-/// With the sizes of the first, which are fixed, but in its own layout.
-Graph fitted_to(const Graph& second, const Graph& first) {
-  const Aligned view = align(second, first);
-  return fit_to_inputs_of(second, view.transposed.empty() ? first : view.second, "the first model");
+/// With the sizes of `fixed`, but in its own layout.
+Graph fitted_to(const Graph& graph, const Graph& fixed) {
+  const Aligned view = align(graph, fixed);
+  return fit_to_inputs_of(graph, view.transposed.empty() ? fixed : view.second, "the first model");
 }
 
 /// With the sizes that the second fixes.

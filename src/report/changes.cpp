@@ -82,8 +82,9 @@ std::vector<MarkedLine> marked_lines(const Changes& changes) {
     bool needs_heading = !affects_results;
     for (const Change& change : changes.diff.changes) {
       if (change.affects_results != affects_results) continue;
-      if (std::exchange(needs_heading, false))
+      if (std::exchange(needs_heading, false)) {
         lines.push_back({.text = "# No effect on results:", .tone = Tone::faint});
+      }
       const auto kind = std::to_underlying(change.kind);
       const std::vector<std::string> own = lines_of(change);
       lines.push_back({.text = fmt::format("{} {}", marks.at(kind), own.front()), .tone = tones.at(kind)});

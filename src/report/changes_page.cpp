@@ -47,8 +47,9 @@ class Overlay {
   std::set<std::size_t> changes_in(const Node* node) const {
     std::set<std::size_t> positions;
     const auto add = [&](const Graph&, const Node& part) {
-      for (auto [pair, end] = pairs_.equal_range(&part); pair != end; ++pair)
+      for (auto [pair, end] = pairs_.equal_range(&part); pair != end; ++pair) {
         positions.insert_range(pair->second->changes);
+      }
     };
     if (node == nullptr) return positions;
     add({}, *node);

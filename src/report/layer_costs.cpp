@@ -170,8 +170,9 @@ LayerCosts profiled_costs(const Graph& graph, const std::vector<Data>& inputs, s
   ShapeChoices shapes;
   for (const auto& [input, data] : std::views::zip(graph.inputs(), inputs)) {
     const Type& type = graph.type(input);
-    if (type.is_tensor() && !type.extents() && data.is_tensor())
+    if (type.is_tensor() && !type.extents() && data.is_tensor()) {
       shapes.inputs[graph.name(input)] = data.tensor().extents();
+    }
   }
   const Graph fixed = shapes.empty() ? graph : fix_shapes(graph, shapes);
   const Profile measured = profile(fixed, inputs, runs, evaluation);
@@ -222,7 +223,7 @@ std::string to_csv(const LayerCosts& costs) {
 
 std::string bytes_text(const Dim& bytes) {
   if (bytes.is_number()) return byte_size(*bytes.number());
-  const std::string formula = to_string(bytes);
+  std::string formula = to_string(bytes);
   if (bytes.is_unknown()) return formula;
   return formula.contains(' ') && !formula.starts_with("max(") ? fmt::format("({}) B", formula) : formula + " B";
 }

@@ -70,8 +70,9 @@ class Run final : public Command {
 
   Exit execute() override {
     if (!outputs_.format.empty() && outputs_.folder.empty()) reject_usage("--format needs --outputs DIR");
-    if (layers_.is_wanted() && !output_names_.empty())
+    if (layers_.is_wanted() && !output_names_.empty()) {
       reject_usage("--profile times the whole model, so it takes no --output");
+    }
     const Graph graph = read_graph();
     const std::vector<Output> wanted = wanted_values(graph);
     const std::vector<Data> inputs = inputs_.gather(graph);
