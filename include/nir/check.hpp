@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <nir/diagnostic.hpp>
+#include <nir/load.hpp>
 #include <nir/model.hpp>
 #include <nir/sources.hpp>
 
@@ -37,6 +38,17 @@ inline constexpr std::array all_statuses{Status::ok,       Status::invalid, Stat
 
 std::string_view to_string(Status status);
 
+/// Sizes for what some models leave open.
+struct ShapeRule {
+  /// A path as in `CheckResult`, or a shell's pattern for it, in which `*` also matches "/". If it is empty, the rule
+  /// is for every model, as far as that has its names.
+  std::string models;
+  ShapeChoices shapes;
+};
+
+/// From JSON such as `{"zoo/vad/*": {"dims": {"N": 1}, "shapes": {"audio": [1, 512]}}}`. Throws `Error`.
+std::vector<ShapeRule> read_shape_rules(const std::filesystem::path& path);
+
 struct CheckOptions {
   /// Runs the model on the `test_data_set_*` folders beside it, and compares its outputs.
   bool replay = true;
@@ -47,6 +59,8 @@ struct CheckOptions {
   int threads = 0;
   /// Polled while the model runs. After a stop, `check` throws `Error` with the code "stopped".
   std::stop_token stop;
+  /// For the types and for `run`; test data brings its own shapes. A later rule overrides an earlier one.
+  std::vector<ShapeRule> shapes;
 };
 
 /// What is known of one model. Two checks of a model give equal results.
@@ -60,8 +74,8 @@ struct CheckResult {
   std::int64_t parameters = 0;
   /// How many sets of test data it reproduced.
   std::int64_t replayed = 0;
-  bool verifiable = false;
-  /// The operators that keep it from running, and those that keep it from being verified. Sorted.
+  bool verifiable = false;  ///< Whether it can be bounded throughout.
+  /// What keeps it from running, and what from being verified: operators, or causes such as "int16". Sorted.
   std::vector<std::string> blocks_running;
   std::vector<std::string> blocks_verifying;
   Sources sources;  ///< With its external weights and its test data.
@@ -84,7 +98,13 @@ std::vector<Diagnostic> lint(const Model& model);
 /// The part of `lint` that reads no weights.
 std::vector<Diagnostic> lint_structure(const Model& model);
 
+/// An obstacle for each weight that the outputs need and that has NaN, or an infinity that is no mask. Nothing can be
+/// proved through one.
+std::vector<Diagnostic> non_finite_weights(const Graph& graph);
+
 /// One line of JSON, in ASCII, with the members of the result, but for `sources`, under their own names.
 std::string to_json(const CheckResult& result);
+/// The reverse. Throws `Error`.
+CheckResult check_result_from_json(std::string_view text);
 
 }  // namespace nir

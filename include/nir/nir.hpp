@@ -18,6 +18,7 @@
 #include <nir/expressions.hpp>
 #include <nir/file_attributes.hpp>
 #include <nir/fit.hpp>
+#include <nir/gate.hpp>
 #include <nir/gradient.hpp>
 #include <nir/graph.hpp>
 #include <nir/instances.hpp>

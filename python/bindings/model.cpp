@@ -13,6 +13,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 #include <nir/check.hpp>
+#include <nir/gate.hpp>
 #include <nir/load.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/passes.hpp>
@@ -86,11 +87,44 @@ std::string page_of(const Model& model, const fs::path& name,
 }
 
 std::vector<std::string> check_as_json(const fs::path& file, bool replay, bool run, std::uint64_t seed, int threads,
-                                       const Control& control) {
-  const CheckOptions options{.replay = replay, .run = run, .seed = seed, .threads = threads, .stop = control.token()};
+                                       const std::vector<ShapeRule>& shapes, const Control& control) {
+  const CheckOptions options{
+      .replay = replay, .run = run, .seed = seed, .threads = threads, .stop = control.token(), .shapes = shapes};
   std::vector<std::string> results;
   for (const CheckResult& result : check(file, options)) results.push_back(to_json(result));
   return results;
+}
+
+std::vector<CheckResult> results_from(const std::vector<std::string>& entries) {
+  std::vector<CheckResult> results;
+  for (const std::string& entry : entries) results.push_back(check_result_from_json(entry));
+  return results;
+}
+
+void bind_gate(nb::module_& module) {
+  nb::class_<ShapeRule>(module, "ShapeRule")
+      .def("__init__",
+           [](ShapeRule* rule, std::map<std::string, std::int64_t> dims, std::map<std::string, Extents> inputs) {
+             new (rule) ShapeRule{.shapes = {.dims = std::move(dims), .inputs = std::move(inputs)}};
+           });
+  module.def("read_shape_rules", read_shape_rules);
+  module.def("read_check_results", [](const fs::path& path) {
+    std::vector<std::string> entries;
+    for (const CheckResult& result : read_check_results(path)) entries.push_back(to_json(result));
+    return entries;
+  });
+  nb::class_<Gate>(module, "Gate")
+      .def("__init__",
+           [](Gate* gate, bool strict, bool allow_unsupported) {
+             new (gate) Gate{.strict = strict, .allow_unsupported = allow_unsupported};
+           })
+      .def("set_baseline",
+           [](Gate& gate, const std::vector<std::string>& entries) { gate.baseline.emplace(results_from(entries)); })
+      .def("fails",
+           [](const Gate& gate, const std::string& entry) { return gate.fails(check_result_from_json(entry)); })
+      .def("sarif", [](const Gate& gate, const std::vector<std::string>& entries) {
+        return to_sarif(results_from(entries), gate);
+      });
 }
 
 }  // namespace
@@ -126,6 +160,7 @@ void bind_model(nb::module_& module) {
 
   module.def("lay_out", [](const std::string& dot) { return report::lay_out_as_svg(dot); }, WithoutGil());
   module.def("find_models", [](const std::vector<fs::path>& paths) { return find_models(paths); }, WithoutGil());
+  bind_gate(module);
   module.def("check", check_as_json, WithoutGil());
 }
 

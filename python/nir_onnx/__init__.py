@@ -5,7 +5,7 @@ returned. `nir_onnx.backend` implements `onnx.backend`, and `nir_onnx.distribute
 """
 
 from . import _core
-from .checking import CheckResult, check
+from .checking import CheckResult, Gate, check, read_check_results
 from .comparison import Comparison, compare
 from .errors import (
     Diagnostic,
@@ -52,6 +52,7 @@ __all__ = [
     "Diagnostic",
     "Error",
     "Evaluator",
+    "Gate",
     "Graph",
     "InvalidModelError",
     "Layer",
@@ -87,6 +88,7 @@ __all__ = [
     "load",
     "lower",
     "parse_query",
+    "read_check_results",
     "read_query",
     "run",
     "save",

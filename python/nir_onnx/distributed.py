@@ -59,6 +59,9 @@ def check(
     seed: int | None = None,
     timeout: float | None = None,
     memory: str | None = None,
+    dims: Mapping[str, int] | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes_file: Path | None = None,
     threads: int = 1,
     on_progress: OnProgress | None = None,
 ) -> list[CheckResult]:
@@ -68,7 +71,15 @@ def check(
     `timeout`, `memory` (such as "4G") and `threads` are for each model. `on_progress` gets the tasks done, and their
     total. A `results` file that holds anything is refused, unless it is to be resumed.
     """
-    options = {"no-replay": not replay, "run": run, "seed": seed, "timeout": timeout, "memory": memory}
+    options = {
+        "no-replay": not replay,
+        "run": run,
+        "seed": seed,
+        "timeout": timeout,
+        "memory": memory,
+        **_shape_options(dims, shapes),
+        "shapes": shapes_file and os.fspath(shapes_file),
+    }
     targets = [paths] if isinstance(paths, str | os.PathLike) else paths
     job = _Job("check", [os.fspath(target) for target in targets], _words(options), threads)
     return [CheckResult.from_json(entry) for entry in job.as_json(scheduler, results, resume, on_progress)["models"]]
@@ -95,12 +106,18 @@ def verify(
         "arithmetic": arithmetic,
         "runtime": runtime,
         "memory": memory,
-        "dim": [f"{name}={size}" for name, size in (dims or {}).items()],
-        "shape": [f"{name}={','.join(map(str, shape))}" for name, shape in (shapes or {}).items()],
+        **_shape_options(dims, shapes),
     }
     job = _Job("verify", [os.fspath(instances)], _words(options), threads)
     rows = job.as_json(scheduler, results, resume, on_progress)["instances"]
     return [InstanceResult(**row) for row in rows]
+
+
+def _shape_options(dims: Mapping[str, int] | None, shapes: Mapping[str, Sequence[int]] | None) -> dict[str, list[str]]:
+    return {
+        "dim": [f"{name}={size}" for name, size in (dims or {}).items()],
+        "shape": [f"{name}={','.join(map(str, shape))}" for name, shape in (shapes or {}).items()],
+    }
 
 
 def _words(options: Mapping[str, object]) -> list[str]:
@@ -244,8 +261,27 @@ def _local_cluster(threads: int) -> LocalCluster:
 # For each command: the options of `nir` that decide the results, and those that only shape the report.
 _FORWARDED = {
     "check": (
-        ["no-replay", "run", "seed N", "timeout SECONDS", "memory SIZE"],
-        ["json", "strict", "ignore CODE", "html FILE", "junit FILE", "csv FILE"],
+        [
+            "no-replay",
+            "run",
+            "seed N",
+            "timeout SECONDS",
+            "memory SIZE",
+            "dim NAME=SIZE",
+            "shape INPUT=SIZES",
+            "shapes FILE",
+        ],
+        [
+            "json",
+            "strict",
+            "allow-unsupported",
+            "baseline FILE",
+            "ignore CODE",
+            "html FILE",
+            "junit FILE",
+            "csv FILE",
+            "sarif FILE",
+        ],
     ),
     "verify": (
         ["timeout SECONDS", "arithmetic KIND", "runtime NAME", "memory SIZE", "dim NAME=SIZE", "shape INPUT=SIZES"],

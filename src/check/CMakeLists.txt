@@ -3,6 +3,7 @@ nir_library(check USES nir_problem nir_model nir_verify nir_runtime nir_vnnlib n
 set_target_properties(nir_check PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_RELOCATABLE ON)
 # Checking spends its time in the reader and the evaluator. Only the scan of the weights gains from more.
 target_compile_options(nir_check PRIVATE -O1)
+target_compile_definitions(nir_check PRIVATE NIR_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(non_finite.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # Only this one short file is compiled anew when any source changes.

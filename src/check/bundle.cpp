@@ -57,8 +57,8 @@ class Bundle final : public Store {
     return found;
   }
 
-  Model load(const fs::path& model) const override {
-    return load_from_memory(read(model), {.keep_faulty = true}, [&](const fs::path& location) {
+  Model load(const fs::path& model, const ShapeChoices& shapes) const override {
+    return load_from_memory(read(model), {.shapes = shapes, .keep_faulty = true}, [&](const fs::path& location) {
       return Buffer{stored(model.parent_path() / location), tar_.owner};
     });
   }

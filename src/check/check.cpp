@@ -2,17 +2,15 @@
 #include <exception>
 #include <functional>
 #include <new>
-#include <set>
 #include <utility>
 
 #include <nir/check.hpp>
-#include <nir/lower.hpp>
-#include <nir/ops/structure.hpp>
-#include <nir/traversal.hpp>
 
+#include "src/check/blockers.hpp"
 #include "src/check/file_names.hpp"
 #include "src/check/model_file.hpp"
 #include "src/check/replay.hpp"
+#include "src/check/shape_rules.hpp"
 #include "src/check/trial.hpp"
 
 namespace nir {
@@ -40,60 +38,31 @@ void record_failure(CheckResult& result, const std::function<void()>& work) {
   }
 }
 
-// Diagnostics name an operator without its domain, and the file's counts with it.
-std::string counted_name(const CheckResult& result, const std::string& op) {
-  if (result.operators.contains(op)) return op;
-  for (const auto& [name, count] : result.operators) {
-    if (name.ends_with('.' + op)) return name;
-  }
-  return op;
-}
-
-// What the verifier cannot even take apart is no fault of the model.
-std::vector<Diagnostic> obstacles_to_verifying(const Graph& graph) {
-  try {
-    return obstacles(graph);
-  } catch (const Error& error) {
-    return error.diagnostics();
-  }
-}
-
-void list_blockers(const Model& model, CheckResult& result) {
-  std::set<std::string> blockers;
-  for (const auto& [name, count] : unknown_operators(model.graph)) blockers.insert(name);
-  for (const Diagnostic& diagnostic : result.diagnostics) {
-    if (diagnostic.code == "unsupported-feature" && !diagnostic.op.empty()) {
-      blockers.insert(counted_name(result, diagnostic.op));
-    }
-  }
-  result.blocks_running.assign_range(blockers);
-
-  const std::vector<Diagnostic> found = obstacles_to_verifying(model.graph);
-  std::set<std::string> obstructing;
-  for (const Diagnostic& obstacle : found) {
-    if (!obstacle.op.empty() && obstacle.op != op::Input::schema.name) obstructing.insert(obstacle.op);
-  }
-  for (const std::string& op : obstructing) blockers.insert(counted_name(result, op));
-  result.blocks_verifying.assign_range(blockers);
-  result.verifiable = !model.failure && found.empty();
+// Test data is replayed on the model as it is, since it may have other sizes than those that were chosen.
+void run_model(const Model& open, const Model& fixed, const Store& store, const std::filesystem::path& folder,
+               const CheckOptions& options, CheckResult& result) {
+  const bool has_test_data =
+      options.replay && replay((open.failure ? fixed : open).graph, store, folder, options, result);
+  if (options.run && !has_test_data) result.diagnostics.append_range(try_random_inputs(fixed.graph, options));
 }
 
 void examine(const Store& store, const std::filesystem::path& path, const CheckOptions& options, CheckResult& result) {
-  const Model model = store.load(path);
-  result.diagnostics = model.diagnostics;
+  const Model model = store.load(path, {});
   result.opsets = model.metadata.opsets;
   result.operators = model.counts.operators;
   result.parameters = model.counts.parameters;
+  const ShapeChoices shapes =
+      model.failure == Failure::invalid ? ShapeChoices() : shapes_for(model.graph, options.shapes, result);
+  // Some operators of TFLite can be read only once their sizes are known.
+  const Model fixed = shapes.empty() ? model : store.load(path, shapes);
+  result.diagnostics.append_range(fixed.diagnostics);
   result.diagnostics.append_range(lint(model));
-  if (model.failure) {
-    result.status = status_of(*model.failure);
+  if (fixed.failure) {
+    result.status = status_of(*fixed.failure);
   } else {
-    record_failure(result, [&] {
-      const bool has_test_data = options.replay && replay(model.graph, store, path.parent_path(), options, result);
-      if (options.run && !has_test_data) result.diagnostics.append_range(try_random_inputs(model.graph, options));
-    });
+    record_failure(result, [&] { run_model(model, fixed, store, path.parent_path(), options, result); });
   }
-  if (model.failure != Failure::invalid) list_blockers(model, result);
+  if (fixed.failure != Failure::invalid) list_blockers(fixed, result);
 }
 
 }  // namespace

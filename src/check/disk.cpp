@@ -16,8 +16,8 @@ class Disk final : public Store {
 
   std::vector<fs::path> models() const override { return {model_}; }
 
-  Model load(const fs::path& model) const override {
-    return nir::load(model, {.keep_faulty = true, .map_files = access_ == io::Access::map});
+  Model load(const fs::path& model, const ShapeChoices& shapes) const override {
+    return nir::load(model, {.shapes = shapes, .keep_faulty = true, .map_files = access_ == io::Access::map});
   }
 
   std::vector<std::string> list(const fs::path& folder) const override {

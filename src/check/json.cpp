@@ -65,4 +65,12 @@ CheckResult check_result_of(const Document& document) {
 
 std::string to_json(const CheckResult& result) { return checking::dump(checking::document_of(result)); }
 
+CheckResult check_result_from_json(std::string_view text) {
+  try {
+    return checking::check_result_of(checking::Document::parse(text));
+  } catch (const checking::Document::exception&) {
+    throw Error(Failure::usage, "usage", "that is not the result of a check");
+  }
+}
+
 }  // namespace nir

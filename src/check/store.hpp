@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <nir/model.hpp>
+#include <nir/load.hpp>
 
 #include "src/check/stamps.hpp"
 #include "src/io/file.hpp"
@@ -20,7 +20,7 @@ class Store {
   /// Those that are to be checked.
   virtual std::vector<std::filesystem::path> models() const = 0;
   /// Returns a faulty model too.
-  virtual Model load(const std::filesystem::path& model) const = 0;
+  virtual Model load(const std::filesystem::path& model, const ShapeChoices& shapes) const = 0;
   /// The names of what a folder holds, in any order. Those that do not concern test data may be left out.
   virtual std::vector<std::string> list(const std::filesystem::path& folder) const = 0;
   virtual Buffer read(const std::filesystem::path& file) const = 0;

@@ -50,6 +50,11 @@ struct Watch {
   }
 };
 
+bool has_open_sizes(const Graph& graph) {
+  return std::ranges::any_of(
+      graph.inputs(), [&](ValueId input) { return graph.type(input).is_tensor() && !graph.type(input).extents(); });
+}
+
 }  // namespace
 
 std::vector<Diagnostic> try_random_inputs(const Graph& graph, const CheckOptions& options) {
@@ -63,9 +68,10 @@ std::vector<Diagnostic> try_random_inputs(const Graph& graph, const CheckOptions
                                 }});
     watch.conclude(evaluator.run(random_inputs(graph, options.seed)));
   } catch (const Error& error) {
+    const std::string_view hint = has_open_sizes(graph) ? "; open sizes were 1, unless --dim or --shape gave them" : "";
     for (const Diagnostic& cause : error.diagnostics()) {
       watch.findings.emplace_back(Severity::warning, "run-failed", cause.node, cause.op,
-                                  fmt::format("{}: {}", watch.occasion, cause.message));
+                                  fmt::format("{}: {}{}", watch.occasion, cause.message, hint));
     }
   }
   return watch.findings;

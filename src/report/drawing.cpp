@@ -22,9 +22,11 @@ constexpr std::size_t longest_attribute = 20'000;
 std::vector<std::string> modules_in(const std::string& name) {
   std::vector<std::string> parts;
   std::size_t known = 0;
-  for (int depth = 1; depth <= deepest_module; ++depth) {
+  for (int depth = 0; depth <= deepest_module; ++depth) {
     const std::string path = module_of(name, depth);
-    if (path.size() <= known) break;
+    // At depth 0 there is only an index that the name starts with.
+    if (path.size() <= known && depth > 0) break;
+    if (path.empty()) continue;
     parts.push_back(printable(path.substr(parts.empty() ? 0 : known + 1)));
     known = path.size();
   }

@@ -72,6 +72,8 @@ Inspection inspect(std::string path, Model model) {
   std::vector<Diagnostic> found = model.failure ? unrunnable_nodes(model.graph) : obstacles(model.graph);
   std::vector<Diagnostic> opaque =
       found.empty() && !model.failure ? opaque_nodes(model.graph) : std::vector<Diagnostic>();
+  const bool is_in_question = !model.failure && found.empty() && opaque.empty();
+  if (is_in_question && model.counts.parameter_bytes <= most_inspected_bytes) found = non_finite_weights(model.graph);
   return {.path = std::move(path),
           .model = std::move(model),
           .obstacles = std::move(found),

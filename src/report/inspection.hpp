@@ -24,7 +24,10 @@ struct Inspection {
   std::vector<Diagnostic> opaque_nodes;
 };
 
-/// Takes a model that was loaded with `keep_faulty`, and adds what can be found without reading its weights.
+/// More weights than this are not searched for NaN, so that a large model is inspected at once.
+inline constexpr std::int64_t most_inspected_bytes = 64'000'000;
+
+/// Takes a model that was loaded with `keep_faulty`, and adds what stands in the way of verifying it.
 Inspection inspect(std::string path, Model model);
 
 /// One screen for a person.

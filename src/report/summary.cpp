@@ -136,7 +136,11 @@ std::string verifiability(const Inspection& inspection, const Style& style) {
   const bool is_refused = !inspection.obstacles.empty();
   const std::vector<Diagnostic>& obstacles = is_refused ? inspection.obstacles : inspection.opaque_nodes;
   if (inspection.model.failure) return line("Verifiable", {"no, since it cannot be run", Tone::warning}, style);
-  if (obstacles.empty()) return line("Verifiable", {"yes", Tone::good}, style);
+  if (obstacles.empty()) {
+    const bool was_read = inspection.model.counts.parameter_bytes <= most_inspected_bytes;
+    return line("Verifiable", {was_read ? "yes" : "yes, unless `nir check` finds NaN in its weights", Tone::good},
+                style);
+  }
   const std::string answer =
       is_refused ? fmt::format("no, {}", counted(std::ssize(obstacles), "obstacle"))
                  : fmt::format("partly: {} can be run, but not bounded", counted(std::ssize(obstacles), "node"));

@@ -40,7 +40,7 @@ std::string test_case(const Zoo& zoo, const CheckResult& model) {
   std::string findings;
   for (const Diagnostic& diagnostic : model.diagnostics) findings += xml_text(diagnostic_line(diagnostic, {}));
   std::string inside;
-  if (zoo.fails(model)) {
+  if (zoo.gate.fails(model)) {
     inside = fmt::format(R"(<{0} type="{1}" message="{2}">{3}</{0}>)", model.was_stopped() ? "error" : "failure",
                          model.status == Status::ok ? "warning" : to_string(model.status),
                          xml_text(first_finding(model)), findings);
@@ -56,10 +56,15 @@ std::string zoo_json(const Zoo& zoo) {
   Json::Object counts;
   for (const Status status : all_statuses) counts.emplace_back(to_string(status), zoo.count(status));
   std::vector<std::string> models;
-  for (const CheckResult& model : zoo.models) models.push_back(to_json(model));
-  return fmt::format("{{\"version\":1,\"finished\":{},\"counts\":{},\"models\":[\n{}\n],\"unfinished\":{}}}\n",
-                     zoo.unfinished.empty(), to_string(Json(counts)), fmt::join(models, ",\n"),
-                     to_string(Json(zoo.unfinished)));
+  std::vector<std::string> failed;
+  for (const CheckResult& model : zoo.models) {
+    models.push_back(to_json(model));
+    if (zoo.gate.fails(model)) failed.push_back(model.path);
+  }
+  return fmt::format(
+      "{{\"version\":1,\"finished\":{},\"counts\":{},\"models\":[\n{}\n],\"failed\":{},\"unfinished\":{}}}\n",
+      zoo.unfinished.empty(), to_string(Json(counts)), fmt::join(models, ",\n"), to_string(Json(failed)),
+      to_string(Json(zoo.unfinished)));
 }
 
 std::string zoo_csv(const Zoo& zoo) {
@@ -79,8 +84,10 @@ std::string zoo_csv(const Zoo& zoo) {
 }
 
 std::string zoo_junit(const Zoo& zoo) {
-  const auto errors = std::ranges::count_if(zoo.models, &CheckResult::was_stopped);
-  const auto failed = std::ranges::count_if(zoo.models, [&](const CheckResult& model) { return zoo.fails(model); });
+  const auto errors = std::ranges::count_if(
+      zoo.models, [&](const CheckResult& model) { return model.was_stopped() && zoo.gate.fails(model); });
+  const auto failed =
+      std::ranges::count_if(zoo.models, [&](const CheckResult& model) { return zoo.gate.fails(model); });
   std::string text =
       fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>

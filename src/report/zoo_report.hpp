@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <nir/check.hpp>
+#include <nir/gate.hpp>
 
 #include "src/report/text.hpp"
 
@@ -14,20 +15,18 @@ namespace nir::report {
 
 struct Zoo {
   std::vector<CheckResult> models;
-  /// Whether a warning fails a model.
-  bool strict = false;
+  Gate gate;
   /// The files that an interrupted run did not get through.
   std::vector<std::string> unfinished;
 
-  bool fails(const CheckResult& model) const;
   std::int64_t count(Status status) const;
 };
 
-/// An operator that stands in the way of some models.
+/// An operator, or another cause, that stands in the way of some models.
 struct Blocker {
   std::string op;
   std::int64_t models = 0;
-  std::int64_t alone = 0;  ///< How many of them no other operator blocks.
+  std::int64_t alone = 0;  ///< How many of them nothing else blocks.
 };
 
 /// Of `&CheckResult::blocks_running` or `&CheckResult::blocks_verifying`, the one that blocks the most first.

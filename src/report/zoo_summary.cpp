@@ -21,13 +21,20 @@ Tone status_tone(Status status) {
   return status == Status::unsupported ? Tone::warning : Tone::bad;
 }
 
-std::string entry(const CheckResult& model, const Style& style) {
+std::string entry(const CheckResult& model, const Gate& gate, const Style& style) {
   const std::string replayed =
       model.replayed > 0 ? fmt::format("  (reproduces {})", counted(model.replayed, "test data set")) : "";
   std::string text =
       fmt::format("{} {}{}\n", style.paint(status_tone(model.status), fmt::format("{:<11}", to_string(model.status))),
                   style.paint(Tone::strong, model.path), style.paint(Tone::faint, replayed));
-  for (const Diagnostic& diagnostic : model.diagnostics) text += "  " + diagnostic_line(diagnostic, style);
+  const std::vector<bool> are_new =
+      gate.baseline ? gate.baseline->are_new(model) : std::vector(model.diagnostics.size(), false);
+  for (std::size_t position = 0; position < are_new.size(); ++position) {
+    const Diagnostic& diagnostic = model.diagnostics[position];
+    const bool is_marked = are_new[position] && diagnostic.severity != Severity::note;
+    text +=
+        fmt::format("  {}{}", is_marked ? style.paint(Tone::strong, "new ") : "", diagnostic_line(diagnostic, style));
+  }
   return text;
 }
 
@@ -46,7 +53,30 @@ std::string totals(const Zoo& zoo, const Style& style) {
                   grouped(std::ranges::count(zoo.models, true, &CheckResult::verifiable)));
   if (warned == 0) return text;
   return text + fmt::format("Warnings on {} of those that are ok{}\n", grouped(warned),
-                            zoo.strict ? ", which --strict fails" : "");
+                            zoo.gate.strict ? ", which --strict fails" : "");
+}
+
+// Only where the statuses do not already say who fails.
+std::string outcome(const Zoo& zoo, const Style& style) {
+  if (!zoo.gate.baseline && !zoo.gate.allow_unsupported) return {};
+  const Gate plain{.strict = zoo.gate.strict};
+  const Gate without_baseline{.strict = zoo.gate.strict, .allow_unsupported = zoo.gate.allow_unsupported};
+  std::int64_t allowed = 0;
+  std::int64_t known = 0;
+  std::string failures;
+  for (const CheckResult& model : zoo.models) {
+    if (zoo.gate.fails(model)) {
+      failures += fmt::format("{} {}\n", style.paint(Tone::bad, "Fails:"), printable(model.path));
+    } else if (without_baseline.fails(model)) {
+      ++known;
+    } else if (plain.fails(model)) {
+      ++allowed;
+    }
+  }
+  std::string text;
+  if (allowed > 0) text += fmt::format("Let pass as unsupported: {}\n", counted(allowed, "model"));
+  if (known > 0) text += fmt::format("Let pass by the baseline: {}\n", counted(known, "model"));
+  return text + (failures.empty() ? style.paint(Tone::good, "No model fails") + '\n' : failures);
 }
 
 std::string blockers_line(std::string_view what, const std::vector<Blocker>& blockers) {
@@ -60,10 +90,6 @@ std::string blockers_line(std::string_view what, const std::vector<Blocker>& blo
 }
 
 }  // namespace
-
-bool Zoo::fails(const CheckResult& model) const {
-  return model.status != Status::ok || (strict && model.count(Severity::warning) > 0);
-}
 
 std::int64_t Zoo::count(Status status) const { return std::ranges::count(models, status, &CheckResult::status); }
 
@@ -101,11 +127,12 @@ std::string summary(const Zoo& zoo, const Style& style) {
   std::string text;
   for (const CheckResult& model : zoo.models) {
     const bool stands_out = model.status != Status::ok || model.count(Severity::warning) > 0;
-    if (stands_out || zoo.models.size() <= most_listed_in_full) text += entry(model, style);
+    if (stands_out || zoo.models.size() <= most_listed_in_full) text += entry(model, zoo.gate, style);
   }
   if (!text.empty()) text += '\n';
   return text + totals(zoo, style) + blockers_line("running", rank_blockers(zoo, &CheckResult::blocks_running)) +
-         blockers_line("being verified", rank_blockers(zoo, &CheckResult::blocks_verifying)) + unfinished;
+         blockers_line("being verified", rank_blockers(zoo, &CheckResult::blocks_verifying)) + outcome(zoo, style) +
+         unfinished;
 }
 
 std::string progress_bar(std::int64_t done, std::int64_t total, std::int64_t faulty, const Style& style) {

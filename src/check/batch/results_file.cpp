@@ -4,6 +4,7 @@
 #include <nir/zoo.hpp>
 
 #include "src/check/batch/journal.hpp"
+#include "src/check/shape_rules.hpp"
 
 namespace nir {
 namespace {
@@ -14,8 +15,13 @@ namespace fs = std::filesystem;
 std::string key_of(const fs::path& file) { return printable(file.native()); }
 
 std::string options_text(const CheckOptions& options) {
-  return fmt::format("{}{}", options.replay ? "replay" : "no replay",
-                     options.run ? fmt::format(", run with seed {}", options.seed) : "");
+  std::string text = fmt::format("{}{}", options.replay ? "replay" : "no replay",
+                                 options.run ? fmt::format(", run with seed {}", options.seed) : "");
+  for (const ShapeRule& rule : options.shapes) {
+    text += fmt::format(", {} for {}", checking::choices_text(rule.shapes),
+                        rule.models.empty() ? "all" : "'" + rule.models + "'");
+  }
+  return text;
 }
 
 }  // namespace

@@ -6,9 +6,11 @@
 #include <set>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
+#include <nir/check.hpp>
 #include <nir/ops/normalization.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/traversal.hpp>
@@ -27,6 +29,7 @@ struct Weight {
   Tensor tensor;
   bool is_multiplied = false;
   bool is_added = false;
+  bool is_needed = false;  // by the outputs
 };
 
 // Each stored tensor once, although a function's may be in many bodies.
@@ -35,11 +38,14 @@ std::vector<Weight> weights_of(const Graph& model) {
                                                      "Einsum", "Mul",           "PRelu"};
   std::vector<Weight> weights;
   std::unordered_map<const void*, std::size_t> positions;
+  const std::vector<bool> needed = model.needed_for(model.output_values());
   visit_nodes(model, [&](const Graph& graph, const Node& node) {
     if (const auto* constant = node.op.as<op::Constant>()) {
       if (positions.emplace(constant->value.storage_id(), weights.size()).second) {
         weights.emplace_back(graph.name(node.outputs[0]), constant->value);
       }
+      weights[positions[constant->value.storage_id()]].is_needed |=
+          &graph != &model || needed[graph[node.outputs[0]].node];
     }
     for (std::size_t operand = 0; operand < node.inputs.size(); ++operand) {
       const Tensor* tensor = constant_operand(graph, node, operand);
@@ -56,6 +62,12 @@ std::vector<Weight> weights_of(const Graph& model) {
 bool is_deliberate(const NonFinite& found, const Weight& weight) {
   return found.nans == 0 && found.rest_is_zero && !weight.is_multiplied &&
          !(weight.is_added && found.has_positive_infinity);
+}
+
+std::string non_finite_fault(const Weight& weight) {
+  const NonFinite found = find_non_finite(weight.tensor);
+  if (!found.any() || is_deliberate(found, weight)) return {};
+  return fmt::format("the weight \"{}\" holds {}", weight.name, to_string(found, weight.tensor));
 }
 
 std::string_view contents(const Tensor& tensor) {
@@ -93,10 +105,8 @@ void lint_duplicates(const std::vector<Weight>& weights, Remarks& remarks) {
 void lint_stored_tensors(const Graph& graph, Remarks& remarks) {
   const std::vector<Weight> weights = weights_of(graph);
   for (const Weight& weight : weights) {
-    const NonFinite found = find_non_finite(weight.tensor);
-    if (!found.any() || is_deliberate(found, weight)) continue;
-    remarks.warn("non-finite-weight",
-                 fmt::format("the weight \"{}\" holds {}", weight.name, to_string(found, weight.tensor)));
+    if (std::string fault = non_finite_fault(weight); !fault.empty())
+      remarks.warn("non-finite-weight", std::move(fault));
   }
   lint_duplicates(weights, remarks);
 }
@@ -116,3 +126,12 @@ void lint_variance(const Graph& graph, const Node& node, Remarks& remarks) {
 }
 
 }  // namespace nir::checking
+
+std::vector<nir::Diagnostic> nir::non_finite_weights(const Graph& graph) {
+  std::vector<Diagnostic> found;
+  for (const checking::Weight& weight : checking::weights_of(graph)) {
+    std::string fault = weight.is_needed ? checking::non_finite_fault(weight) : "";
+    if (!fault.empty()) found.push_back({.code = "not-verifiable", .message = std::move(fault)});
+  }
+  return found;
+}

@@ -18,12 +18,29 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
+// The standard defines these by functions that proofs do not go through.
+constexpr auto unbounded_functions = std::to_array<std::string_view>(
+    {"Bernoulli", "BlackmanWindow", "HammingWindow", "HannWindow", "LinearAttention", "SequenceMap"});
+
+// An operator without types claims all that it exists for. A test holds each claim against the verifier.
+std::string_view covered_types(std::string_view op) {
+  constexpr auto without_rounding = std::to_array<std::string_view>({"GRU", "LSTM", "RNN", "ReduceProd"});
+  constexpr auto without_codes =
+      std::to_array<std::string_view>({"Abs", "Div", "Einsum", "Neg", "Resize", "Shrink", "Sign"});
+  constexpr auto without_unsigned = std::to_array<std::string_view>({"Add", "Mul", "Sub"});
+  if (std::ranges::contains(without_rounding, op)) return " real";
+  if (std::ranges::contains(without_codes, op)) return " real float32";
+  return std::ranges::contains(without_unsigned, op) ? " real float32 int8" : "";
+}
+
 Lines verifiable_operators() {
-  Lines names;
+  Lines lines;
   for (const KnownOperator& known : known_operators()) {
-    if (known.domain.empty() && verifiable(known) != Verifiable::no) names.push_back(known.name);
+    if (!known.domain.empty() || verifiable(known) == Verifiable::no) continue;
+    if (known.is_function && std::ranges::contains(unbounded_functions, known.name)) continue;
+    lines.push_back(fmt::format("{}{}", known.name, covered_types(known.name)));
   }
-  return names;
+  return lines;
 }
 
 /// A question that the VNN-LIB standard puts to every verifier.
@@ -37,7 +54,7 @@ constexpr auto capabilities = std::to_array<Capability>({
     {"--onnx-opset-versions", "The lowest and the highest opset",
      [] { return Lines{"1", std::to_string(newest_onnx_opset())}; }},
     {"--onnx-element-types", "The types that proofs cover", [] { return Lines{"real", "float32", "int8", "uint8"}; }},
-    {"--onnx-operators", "The operators that proofs go through", verifiable_operators},
+    {"--onnx-operators", "The operators that proofs go through, with their types if not all", verifiable_operators},
     {"--vnnlib-versions", "The lowest and the highest version", [] { return Lines{"1.0", "2.0"}; }},
     {"--hidden-node-theories", "Whether a query may name hidden values", [] { return Lines{"NH", "H"}; }},
     {"--multiple-input-output-theories", "Whether a network may have several", [] { return Lines{"SIO", "MIO"}; }},
@@ -73,7 +90,9 @@ class Supports final : public Command {
       } else if (count == 1) {
         print(fmt::format("{}\n", fmt::join(lines, "\n")));
       } else {
-        print(fmt::format("{}: {}\n", capability.flag.substr(2), fmt::join(lines, " ")));
+        const bool has_phrases = std::ranges::any_of(lines, [](const std::string& line) { return line.contains(' '); });
+        const std::string_view separator = has_phrases ? ", " : " ";
+        print(fmt::format("{}: {}\n", capability.flag.substr(2), fmt::join(lines, separator)));
       }
     }
     if (json) print_json(answers);

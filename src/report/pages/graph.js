@@ -135,6 +135,7 @@ function zoom(factor, dx = 0, dy = 0) {
 function markSelection() {
   for (const shape of scene.querySelectorAll(".selected")) shape.classList.remove("selected");
   byId("unrouted").replaceChildren();
+  for (const edge of edges) if (edge.arrows.every((arrow) => arrow.backward)) drawUnrouted(byId("unrouted"), edge);
   if (!selected) return;
   const item = shownFor(selected);
   item.shape.classList.add("selected");

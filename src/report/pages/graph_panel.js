@@ -126,6 +126,7 @@ function describeGroup(group, root) {
 }
 
 function describeModel() {
-  return [element("pre", model.summary), ...model.diagnostics.map((line) => element("pre", line, line.split(":")[0]))];
+  return [...model.summary.split("\n").map((line) => element("pre", `${line}\n`, "summary")),
+          ...model.diagnostics.map((line) => element("pre", line, line.split(":")[0]))];
 }
 

@@ -1,5 +1,8 @@
 """`nir-inspect --html`, in a browser."""
 
+import json
+import re
+
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
@@ -224,6 +227,34 @@ def test_a_module_that_a_path_leaves_and_enters_again_is_split(show, tmp_path):
     page = show(small_models.save(tmp_path / "m.onnx", nodes, [small_models.tensor("x", [1])], ["a/4", "b/1"]))
     assert page.texts(".frame .title") == ["▾ a", "▾ a"]
     assert_laid_out(page)
+
+
+def test_marks_of_change_in_a_drawing_with_a_cycle(show, tmp_path):
+    page = show(small_models.residual_chain(tmp_path / "m.onnx", blocks=20))
+    text = (tmp_path / "page.html").read_text()
+    stored = re.search(r'id="data">(.*?)</script>', text)[1]
+    data = json.loads(stored)
+    data["boxes"][10] |= {"change": "changed", "note": "alpha: 1 → 2"}
+    data["boxes"][11]["change"] = "added"
+    data["boxes"][12]["change"] = "removed"
+    data["arrows"] = [{"from": 12, "to": 10, "label": "", "change": "removed"}, *reversed(data["arrows"])]
+    (tmp_path / "page.html").write_text(text.replace(stored, json.dumps(data)))
+    page.open(tmp_path / "page.html")
+    assert page.texts(".node.changed .title") + page.texts(".node.added .title") == ["~ Relu", "+ Mul"]
+    assert page.texts(".node.removed .title") == ["\N{MINUS SIGN} Tanh"]
+    assert len(page.texts(".long-arrow")) == 1
+    page.click("#changes")
+    assert page.texts("#changes, #panel .note") == ["Next change (3)", "changed\nalpha: 1 → 2"]
+
+
+def test_very_many_long_arrows_appear_on_selection(show, tmp_path):
+    down = [helper.make_node("Neg", [f"d{k}"], [f"d{k + 1}"]) for k in range(500)]
+    up = [helper.make_node("Add", [f"d{500 + k}", f"d{499 - k}"], [f"d{501 + k}"]) for k in range(500)]
+    page = show(small_models.save(tmp_path / "m.onnx", down + up, [small_models.tensor("d0", [1])], ["d1000"]))
+    page.type("#search", "d5")
+    page.click("#unfold")
+    assert len(page.texts(".node")) == 1002
+    assert len(page.texts(".long-arrow")) == len(page.texts(".selected.has-long-arrows")) == 1
 
 
 def test_five_thousand_nodes(show, tmp_path):

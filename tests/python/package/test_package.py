@@ -174,3 +174,30 @@ def test_a_list_that_the_input_cannot_hold_is_refused(tmp_path, given):
     model = small_models.identity(tmp_path / "m.onnx", onnx.TensorProto.INT8)
     with pytest.raises(nir_onnx.UsageError, match="int8 cannot hold"):
         nir_onnx.run(model, given)
+
+
+def test_the_gate_is_that_of_the_command_line(nir, root, tmp_path, monkeypatch):
+    monkeypatch.chdir(root)
+    nir("check", "models", "--results", tmp_path / "r.jsonl", "--sarif", tmp_path / "r.sarif", cwd=root, status=1)
+    results = nir_onnx.check("models")
+    assert sorted(nir_onnx.read_check_results(tmp_path / "r.jsonl"), key=lambda result: result.path) == results
+    assert [result.path for result in results if nir_onnx.Gate().fails(result)] == ["models/broken.onnx"]
+    assert not any(map(nir_onnx.Gate(baseline=tmp_path / "r.jsonl").fails, results))
+    assert nir_onnx.Gate().to_sarif(results) == (tmp_path / "r.sarif").read_text()
+
+
+def test_check_takes_shapes(classifier, tmp_path):
+    (tmp_path / "shapes.json").write_text('{"*/classifier.onnx": {"dims": {"N": 5}}}')
+    for options, size in ({"dims": {"N": 3}}, 3), ({"dims": {"N": 3}, "shapes_file": tmp_path / "shapes.json"}, 5):
+        (result,) = nir_onnx.check(classifier, run=True, **options)
+        assert [note.message for note in result.diagnostics] == [f"it is checked with N={size}"]
+
+
+def test_the_page_takes_bounds_and_an_unknown_operator_has_attributes(tmp_path):
+    model = nir_onnx.load(small_models.from_text(tmp_path / "m.onnx", "g (float[2] x) => (float[2] y) { y = Neg(x) }"))
+    assert '"widest":' not in model.to_html()
+    assert '{"lower":"-3","upper":"0","widest":2.0}' in model.to_html({"y": nir_onnx.Box([-3, -1], [-1, 0])})
+    odd = small_models.from_text(
+        tmp_path / "odd.onnx", "g (float[2] x) => (float[2] y) { y = acme.Odd<gain = 2.5>(x) }"
+    )
+    assert nir_onnx.load(odd, keep_faulty=True).graph.nodes[-1].attributes == {"gain": 2.5}
