@@ -6,7 +6,7 @@ returned. `nir_onnx.backend` implements `onnx.backend`, and `nir_onnx.distribute
 
 from . import _core
 from .changes import Diff, diff
-from .checking import CheckResult, check
+from .checking import CheckResult, Gate, check, read_check_results
 from .comparison import Comparison, Drift, compare, drift
 from .costs import LayerTable, layers, profile
 from .errors import (
@@ -56,6 +56,7 @@ __all__ = [
     "Drift",
     "Error",
     "Evaluator",
+    "Gate",
     "Graph",
     "InvalidModelError",
     "Layer",
@@ -96,6 +97,7 @@ __all__ = [
     "lower",
     "parse_query",
     "profile",
+    "read_check_results",
     "read_query",
     "run",
     "save",
