@@ -12,16 +12,19 @@
 
 #include "src/report/describe.hpp"
 #include "src/report/inspection.hpp"
+#include "src/report/layer_costs.hpp"
 
 namespace nir::report {
 namespace {
 
 // What keeps the summary to one screen. `--json` has everything.
-constexpr std::size_t shown_values = 6;
+constexpr std::size_t shown_values = 5;
 constexpr std::size_t shown_obstacles = 3;
 constexpr std::size_t shown_operators = 40;
 constexpr std::size_t longest_name = 40;
 constexpr std::size_t longest_property = 100;
+constexpr std::size_t longest_work = 70;
+constexpr std::size_t longest_peak = 160;
 constexpr std::size_t label_columns = 12;
 
 // The rows under a label, which stands beside the first.
@@ -126,17 +129,34 @@ std::string costs(const Model& model, const Style& style) {
   std::string work = counted(nodes, "node");
   if (const Dim total = multiply_adds(model.graph); !model.failure && total != Dim(0)) {
     const std::string amount = quantity(total, "multiply-add");
-    const bool readable = !total.is_unknown() && amount.size() <= longest_property / 2;
+    const bool readable = !total.is_unknown() && amount.size() <= longest_work;
     work += ", " + (readable ? amount : "multiply-adds depend on the inputs");
   }
   return text + line("Work", {work}, style);
+}
+
+std::string memory_lines(const Model& model, const Style& style) {
+  std::string text;
+  if (const Dim peak = peak_activation_bytes(model.graph); !model.failure) {
+    const bool readable = !peak.is_unknown() && to_string(peak).size() <= longest_peak;
+    text =
+        line("Memory", {readable ? bytes_text(peak) + " of activations at the peak" : "depends on the inputs"}, style);
+  }
+  if (const std::optional<Dim> bytes = cache_bytes_per_token(model.graph)) {
+    text += line("Cache", {bytes_text(*bytes) + " for each token"}, style);
+  }
+  return text;
 }
 
 std::string verifiability(const Inspection& inspection, const Style& style) {
   const bool is_refused = !inspection.obstacles.empty();
   const std::vector<Diagnostic>& obstacles = is_refused ? inspection.obstacles : inspection.opaque_nodes;
   if (inspection.model.failure) return line("Verifiable", {"no, since it cannot be run", Tone::warning}, style);
-  if (obstacles.empty()) return line("Verifiable", {"yes", Tone::good}, style);
+  if (obstacles.empty()) {
+    const bool was_read = inspection.model.counts.parameter_bytes <= most_inspected_bytes;
+    return line("Verifiable", {was_read ? "yes" : "yes, unless `nir check` finds NaN in its weights", Tone::good},
+                style);
+  }
   const std::string answer =
       is_refused ? fmt::format("no, {}", counted(std::ssize(obstacles), "obstacle"))
                  : fmt::format("partly: {} can be run, but not bounded", counted(std::ssize(obstacles), "node"));
@@ -167,7 +187,7 @@ std::string summary(const Inspection& inspection, const Style& style) {
   std::string text = fmt::format("{}\n{}\n\n", style.paint(Tone::strong, inspection.path),
                                  style.paint(Tone::faint, origin(model.metadata)));
   text += interface(model, style) + '\n';
-  text += costs(model, style);
+  text += costs(model, style) + memory_lines(model, style);
   text += phrase_section("Operators", operator_phrases(model.counts.operators), Tone::plain, style);
   text += phrase_section("Unknown", operator_phrases(unknown_operators(model.graph)), Tone::warning, style) + '\n';
   text += line("Status", health(model), style);

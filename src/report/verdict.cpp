@@ -41,9 +41,11 @@ std::string meaning(const Answer& answer) {
   if (is_quantized) {
     return "the quantized model has the queried behaviour at this input" + runtime;
   }
+  const std::string_view type = arithmetic_of(result, answer.graph);
+  const std::string_view also = type == "float64" ? "" : " and in float64";
   return fmt::format(
-      "the model has the queried behaviour at this input{}, run in {}{}", runtime, arithmetic_of(result, answer.graph),
-      result.witness && result.witness->holds_in_float64 ? " and in float64"
+      "the model has the queried behaviour at this input{}, run in {}{}", runtime, type,
+      result.witness && result.witness->holds_in_float64 ? also
                                                          : ", but only through rounding: in float64 it has not");
 }
 
