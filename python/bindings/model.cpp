@@ -81,8 +81,9 @@ std::pair<Model, std::string> simplified(Model model) {
 std::string page_of(const Model& model, const fs::path& name,
                     const std::map<std::string, std::vector<double>>& ranges) {
   report::ValueRanges drawn;
-  for (const auto& [value, ends] : ranges)
+  for (const auto& [value, ends] : ranges) {
     drawn[value] = {.lower = ends.at(0), .upper = ends.at(1), .widest = ends.at(2)};
+  }
   return report::graph_page(report::inspect(name, model), std::move(drawn));
 }
 

@@ -1,6 +1,6 @@
-from collections.abc import Mapping, Sequence
 import os
 import pathlib
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, overload
 
 import numpy

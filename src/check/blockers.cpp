@@ -76,8 +76,9 @@ std::string type_in(std::string_view message) {
 std::string blocker_of(const CheckResult& result, const Diagnostic& diagnostic) {
   const std::string op = counted_name(result, diagnostic.op);
   const std::string message = without_names(diagnostic.message);
-  const auto cause = std::ranges::find_if(causes, [&](const Cause& known) { return message.contains(known.phrase); });
-  if (cause != causes.end()) return fmt::format(fmt::runtime(cause->name), op);
+  for (const Cause& cause : causes) {
+    if (message.contains(cause.phrase)) return fmt::format(fmt::runtime(cause.name), op);
+  }
   const std::string type = type_in(message);
   if (type.empty()) return op.empty() ? diagnostic.code : op;
   return std::ranges::contains(common_types, type) && !op.empty() ? fmt::format("{} on {}", op, type) : type;

@@ -105,8 +105,9 @@ ShapeChoices shapes_for(const Graph& graph, std::span<const ShapeRule> rules, Ch
 std::string choices_text(const ShapeChoices& shapes) {
   std::vector<std::string> parts;
   for (const auto& [name, size] : shapes.dims) parts.push_back(fmt::format("{}={}", name, size));
-  for (const auto& [name, extents] : shapes.inputs)
+  for (const auto& [name, extents] : shapes.inputs) {
     parts.push_back(fmt::format("{}=[{}]", name, fmt::join(extents, ",")));
+  }
   return fmt::to_string(fmt::join(parts, ", "));
 }
 

@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t longest_listed_attribute = 60;
 
 std::string abridged_list(const AttributeValue& value) {
-  const std::string text = to_string(value);
+  std::string text = to_string(value);
   const bool is_numbers =
       std::holds_alternative<std::vector<float>>(value) || std::holds_alternative<std::vector<std::int64_t>>(value);
   if (!is_numbers || text.size() <= longest_listed_attribute) return text;

@@ -105,8 +105,9 @@ void lint_duplicates(const std::vector<Weight>& weights, Remarks& remarks) {
 void lint_stored_tensors(const Graph& graph, Remarks& remarks) {
   const std::vector<Weight> weights = weights_of(graph);
   for (const Weight& weight : weights) {
-    if (std::string fault = non_finite_fault(weight); !fault.empty())
+    if (std::string fault = non_finite_fault(weight); !fault.empty()) {
       remarks.warn("non-finite-weight", std::move(fault));
+    }
   }
   lint_duplicates(weights, remarks);
 }

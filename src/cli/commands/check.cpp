@@ -88,16 +88,18 @@ class Check final : public Command {
 
   // Before the run, which may be long.
   void read_rules_and_baseline() {
-    if (ShapeChoices for_all = shapes_.choices(); !for_all.empty())
+    if (ShapeChoices for_all = shapes_.choices(); !for_all.empty()) {
       shape_rules_.push_back({.shapes = std::move(for_all)});
+    }
     if (!shapes_path_.empty()) shape_rules_.append_range(read_shape_rules(shapes_path_));
     if (!baseline_path_.empty()) gate_.baseline.emplace(read_check_results(baseline_path_));
   }
 
   static void mention_foreign_baseline(const report::Zoo& zoo) {
     const std::optional<Baseline>& baseline = zoo.gate.baseline;
-    if (!baseline || std::ranges::any_of(zoo.models, [&](const CheckResult& model) { return baseline->has(model); }))
+    if (!baseline || std::ranges::any_of(zoo.models, [&](const CheckResult& model) { return baseline->has(model); })) {
       return;
+    }
     tell(Severity::note,
          "the baseline has none of these models; it knows them by the paths that its own run was given");
   }

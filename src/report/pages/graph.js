@@ -14,7 +14,10 @@ const centre = ({ x, y, width, height }) => ({ x: x + width / 2, y: y + height /
 // The graph
 
 const boxes = model.boxes.map((box, index) => ({
-  ...box, index, incoming: [], outgoing: [],
+  ...box,
+  index,
+  incoming: [],
+  outgoing: [],
   weights: box.weights.map((weight) => ({ ...weight, summary: model.weights[weight.summary] })),
 }));
 const arrows = model.arrows.map((arrow) => ({ ...arrow, from: boxes[arrow.from], to: boxes[arrow.to] }));
@@ -45,7 +48,7 @@ function drawScene() {
   scene.replaceChildren();
   const [frames, lines, fronts] = [0, 1, 2].map(() => drawIn(scene, "g"));
   drawIn(scene, "g", { id: "unrouted" });
-  for (const item of items) itemByShape.set(item.shape = drawItem(item.isOpen ? frames : fronts, item), item);
+  for (const item of items) itemByShape.set((item.shape = drawItem(item.isOpen ? frames : fronts, item)), item);
   for (const edge of routed) edge.shape = drawEdge(lines, edge);
   for (const { from, to } of edges.filter((edge) => !edge.isRouted)) {
     for (const end of [from, to]) end.shape.classList.add("has-long-arrows");
@@ -73,18 +76,30 @@ function paint() {
   const amounts = closed.map((item) => chosen?.of(item) ?? null);
   const finite = amounts.filter((amount) => amount > 0 && amount < Infinity);
   const most = greatest(finite);
-  const least = chosen?.isLogarithmic ? -greatest(finite.map((amount) => -amount), -most) : 0;
+  const least = chosen?.isLogarithmic
+    ? -greatest(
+        finite.map((amount) => -amount),
+        -most,
+      )
+    : 0;
   const stretch = chosen?.isLogarithmic ? Math.log : Math.sqrt;
   closed.forEach(({ shape }, k) => {
-    const share = most > least ? (stretch(amounts[k]) - stretch(least)) / (stretch(most) - stretch(least)) : amounts[k] / most;
+    const share =
+      most > least ? (stretch(amounts[k]) - stretch(least)) / (stretch(most) - stretch(least)) : amounts[k] / most;
     shape.style.setProperty("--heat", amounts[k] > 0 ? heat(share) : null);
     shape.style.setProperty("--on-heat", amounts[k] > 0 && share > 0.55 ? "#fff" : null);
   });
   view.classList.toggle("heat", Boolean(chosen));
   byId("legend").hidden = !chosen;
   if (!chosen) return;
-  const remark = chosen === WIDTH ? (amounts.includes(Infinity) ? ", black is unbounded" : "")
-    : isEstimated(chosen, root) ? ` with open sizes at ${model.assumedSize}` : "";
+  const remark =
+    chosen === WIDTH
+      ? amounts.includes(Infinity)
+        ? ", black is unbounded"
+        : ""
+      : isEstimated(chosen, root)
+        ? ` with open sizes at ${model.assumedSize}`
+        : "";
   byId("least").textContent = chosen.format(least);
   byId("ramp").style.background = `linear-gradient(to right, ${[0, 0.25, 0.5, 0.75, 1].map(heat)})`;
   byId("most").textContent = chosen.format(most) + remark;
@@ -104,8 +119,9 @@ function render() {
   view.classList.toggle("distant", scale < SMALLEST_TEXT_SCALE);
   for (const { shape, bounds } of drawn) {
     const middle = centre(bounds);
-    const outside = Math.abs(middle.x - x) - bounds.width / 2 > halfWidth / scale + 5 ||
-                    Math.abs(middle.y - y) - bounds.height / 2 > halfHeight / scale + 5;
+    const outside =
+      Math.abs(middle.x - x) - bounds.width / 2 > halfWidth / scale + 5 ||
+      Math.abs(middle.y - y) - bounds.height / 2 > halfHeight / scale + 5;
     shape.classList.toggle("offscreen", outside);
   }
 }
@@ -117,7 +133,7 @@ function moveCamera(change) {
 }
 
 function fittingScale() {
-  return Math.min(READABLE_SCALE, 0.97 * view.clientWidth / root.width, 0.99 * view.clientHeight / root.height);
+  return Math.min(READABLE_SCALE, (0.97 * view.clientWidth) / root.width, (0.99 * view.clientHeight) / root.height);
 }
 
 const fit = () => moveCamera({ ...centre(root.bounds), scale: fittingScale() });
@@ -144,7 +160,8 @@ function markSelection() {
     // Above the rest of its bundle.
     shape.parentNode.appendChild(shape).classList.add("selected");
   }
-  for (const edge of touching.filter((edge) => !edge.isRouted).slice(0, MOST_NEIGHBOURS)) drawUnrouted(byId("unrouted"), edge);
+  for (const edge of touching.filter((edge) => !edge.isRouted).slice(0, MOST_NEIGHBOURS))
+    drawUnrouted(byId("unrouted"), edge);
 }
 
 function select(item) {
@@ -175,8 +192,10 @@ function toggle(group) {
   // As much of it comes into view as fits.
   const [halfWidth, halfHeight] = [view.clientWidth, view.clientHeight].map((size) => (size / 2 - 20) / camera.scale);
   const { x, y, width, height } = group.bounds;
-  moveCamera({ x: Math.min(x + halfWidth, Math.max(camera.x, x + width - halfWidth)),
-               y: Math.min(y + halfHeight, Math.max(camera.y, y + height - halfHeight)) });
+  moveCamera({
+    x: Math.min(x + halfWidth, Math.max(camera.x, x + width - halfWidth)),
+    y: Math.min(y + halfHeight, Math.max(camera.y, y + height - halfHeight)),
+  });
 }
 
 // All of a graph that is then readable, or else its beginning.
@@ -212,8 +231,13 @@ function showMatch(step) {
 function search(query) {
   const wanted = query.trim().toLowerCase();
   const isExact = (box) => [box.name, box.title].some((text) => text.toLowerCase() === wanted);
-  const texts = (box) => [box.name, box.title, box.note, ...box.weights.map((weight) => weight.name),
-                          ...[box.diagnostics, box.attributes, box.operands, box.results].flat().map(([, text]) => text)];
+  const texts = (box) => [
+    box.name,
+    box.title,
+    box.note,
+    ...box.weights.map((weight) => weight.name),
+    ...[box.diagnostics, box.attributes, box.operands, box.results].flat().map(([, text]) => text),
+  ];
   const mentions = (box) => texts(box).some((text) => text.toLowerCase().includes(wanted));
   matches = wanted ? boxes.filter(mentions).sort((a, b) => isExact(b) - isExact(a)) : [];
   markMatches();
@@ -268,7 +292,7 @@ const keys = {
   "/": () => byId("search").select(),
   "+": () => zoom(1.5),
   "-": () => zoom(1 / 1.5),
-  "0": fit,
+  0: fit,
   Escape: () => select(null),
   ArrowLeft: () => pan(-120, 0),
   ArrowRight: () => pan(120, 0),
@@ -293,11 +317,16 @@ function offerTour(id, title, stops) {
 // The first view
 
 document.title = byId("path").textContent = model.path;
-for (const { key, title } of measures) byId("colour").append(new Option(`Colour by ${title}`, key, false, key === WIDTH.key));
+for (const { key, title } of measures)
+  byId("colour").append(new Option(`Colour by ${title}`, key, false, key === WIDTH.key));
 byId("fold").hidden = byId("unfold").hidden = groupsIn(root).length === 0;
 openFirstView(root);
 offerTour("faults", "Next problem", boxes.filter(isProblem));
-offerTour("changes", "Next change", boxes.filter((box) => box.change));
+offerTour(
+  "changes",
+  "Next change",
+  boxes.filter((box) => box.change),
+);
 drawScene();
 select(null);
 showStart();

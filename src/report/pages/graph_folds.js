@@ -3,7 +3,7 @@
 // Arranges the boxes of a graph as a tree of groups: modules, bodies, and runs of repeated blocks.
 // A group has `children` in topological order, and no path leaves it and comes back. So folding one makes no cycle.
 
-const FEWEST_TO_FOLD = 60;  // A graph of fewer boxes opens whole.
+const FEWEST_TO_FOLD = 60; // A graph of fewer boxes opens whole.
 const FEWEST_REPEATS = 3;
 const FEWEST_NUMBERED = 4;
 const LONGEST_BLOCK = 400;
@@ -78,7 +78,10 @@ function runsOf(boxes, depth) {
   const moduleOf = new Map();
   const modules = [...groupBy(boxes, (box) => box.path[depth] ?? box).values()].map((left) => ({ left, waits: 0 }));
   for (const module of modules) for (const box of module.left) moduleOf.set(box, module);
-  const crossings = (box) => readers(box).map((to) => moduleOf.get(to)).filter((to) => to && to !== moduleOf.get(box));
+  const crossings = (box) =>
+    readers(box)
+      .map((to) => moduleOf.get(to))
+      .filter((to) => to && to !== moduleOf.get(box));
   for (const box of boxes) for (const module of crossings(box)) module.waits++;
 
   const runs = [];
@@ -86,7 +89,8 @@ function runsOf(boxes, depth) {
   for (let first = 0; isLeft.size > 0;) {
     while (!isLeft.has(boxes[first])) first++;
     const earliest = moduleOf.get(boxes[first]);
-    const module = [earliest, ...(earliest.waits > 0 ? modules : [])].find((m) => m.waits === 0 && m.left.length > 0) ?? earliest;
+    const module =
+      [earliest, ...(earliest.waits > 0 ? modules : [])].find((m) => m.waits === 0 && m.left.length > 0) ?? earliest;
     const run = module.left.filter((box) => !feeders(box).some((from) => isLeft.has(from)) && isLeft.delete(box));
     module.left = module.left.filter((box) => isLeft.has(box));
     for (const box of run) for (const next of crossings(box)) next.waits--;
@@ -99,7 +103,8 @@ const signatures = new Map();
 
 // Equal for items that have the same operators, on weights of the same types.
 function signatureOf(item) {
-  const text = item.children ? item.children.map((child) => child.signature).join()
+  const text = item.children
+    ? item.children.map((child) => child.signature).join()
     : JSON.stringify([isEnd(item) ? item.index : item.title, item.activation, item.weights.map((w) => w.summary.type)]);
   if (!signatures.has(text)) signatures.set(text, signatures.size);
   return signatures.get(text);
@@ -177,7 +182,8 @@ function buildTree(boxes) {
   return Object.assign(makeGroup("root", "", itemsOf(order, 0, isLarge)), { isOpen: true });
 }
 
-const groupsIn = (group) => group.children.filter((child) => child.children).flatMap((child) => [child, ...groupsIn(child)]);
+const groupsIn = (group) =>
+  group.children.filter((child) => child.children).flatMap((child) => [child, ...groupsIn(child)]);
 
 // Opens the largest modules while the view stays one screen, and any that is most of the graph.
 function openFirstView(root) {
@@ -199,4 +205,3 @@ function shownFor(box) {
 function reveal(item) {
   for (let group = item.parent; group; group = group.parent) group.isOpen = true;
 }
-

@@ -1,13 +1,13 @@
 // Lays out what is unfolded, in rows from top to bottom (Sugiyama's method). An open group is laid out by itself, and
 // is then one large cell of its parent, which edges enter and leave by ports.
 
-const STUB = 15;  // The straight start of an edge, beside which its label stands.
+const STUB = 15; // The straight start of an edge, beside which its label stands.
 const ROW_GAP = 40;
 const CELL_GAP = 22;
 const LANE_GAP = 10;
 const FRAME = { side: 14, title: 22 };
 const MOST_WAYPOINTS = 100000;
-const MOST_SEPARATE_TIPS = 6;  // More edges than this enter an item as one.
+const MOST_SEPARATE_TIPS = 6; // More edges than this enter an item as one.
 const SWEEPS = 4;
 const RELAXATIONS = 24;
 
@@ -53,8 +53,14 @@ function legsByGroup(edges) {
   for (const edge of edges.filter((edge) => edge.isRouted)) {
     const [up, down] = [lineage(edge.from), lineage(edge.to)];
     const fork = up.findIndex((item, depth) => item !== down[depth]);
-    edge.legs = [...up.slice(fork + 1).reverse().map((from) => ({ edge, from })), { edge, from: up[fork], to: down[fork] },
-                 ...down.slice(fork + 1).map((to) => ({ edge, to }))];
+    edge.legs = [
+      ...up
+        .slice(fork + 1)
+        .reverse()
+        .map((from) => ({ edge, from })),
+      { edge, from: up[fork], to: down[fork] },
+      ...down.slice(fork + 1).map((to) => ({ edge, to })),
+    ];
     for (const leg of edge.legs) append(legs, (leg.from ?? leg.to).parent, leg);
   }
   return legs;
@@ -62,7 +68,10 @@ function legsByGroup(edges) {
 
 // Each item lies just above its first reader. Row 0 and the last are for the ports.
 function assignRows(items, legs) {
-  const leaving = groupBy(legs.filter((leg) => leg.from && leg.to), (leg) => leg.from);
+  const leaving = groupBy(
+    legs.filter((leg) => leg.from && leg.to),
+    (leg) => leg.from,
+  );
   const next = (item) => (leaving.get(item) ?? []).map((leg) => leg.to);
   for (const item of items) item.row = 1;
   for (const item of items) for (const to of next(item)) to.row = Math.max(to.row, item.row + 1);
@@ -82,12 +91,17 @@ function buildRows(group, legs) {
   };
   for (const item of group.children) {
     const half = item.width / 2;
-    item.cell = addCell(item.row, { item, left: half, right: Math.max(half, item.labelWidth ?? 0), height: item.height });
+    item.cell = addCell(item.row, {
+      item,
+      left: half,
+      right: Math.max(half, item.labelWidth ?? 0),
+      height: item.height,
+    });
   }
   const lanes = new Map();
   const waypoint = (bundle, row) => {
     if (!lanes.has(bundle)) lanes.set(bundle, []);
-    return lanes.get(bundle)[row] ??= addCell(row, {});
+    return (lanes.get(bundle)[row] ??= addCell(row, {}));
   };
   group.waypoint = (bundle, isEntry) => lanes.get(bundle)?.[isEntry ? 0 : rows.length - 1];
 
@@ -97,8 +111,9 @@ function buildRows(group, legs) {
   for (const leg of [...legs].sort((a, b) => span(a) - span(b))) {
     const { edge, from, to } = leg;
     const [first, last] = [from?.row ?? 0, to?.row ?? rows.length - 1];
-    const cellAt = (row) => (from && row === first ? from.cell : to && row === last ? to.cell : waypoint(edge.bundle, row));
-    const port = (item, isEntry) => (item?.isOpen ? item.waypoint(edge.bundle, isEntry)?.x ?? 0 : 0);
+    const cellAt = (row) =>
+      from && row === first ? from.cell : to && row === last ? to.cell : waypoint(edge.bundle, row);
+    const port = (item, isEntry) => (item?.isOpen ? (item.waypoint(edge.bundle, isEntry)?.x ?? 0) : 0);
     if (budget < 0 && span(leg) > 2) edge.isRouted = false;
     if (!edge.isRouted) continue;
     for (let row = first; row < last; row++) {
@@ -120,14 +135,19 @@ function buildRows(group, legs) {
 
 // Few crossings, by sorting each row by the mean position of its neighbours.
 function orderRows(rows) {
-  const number = (row) => row.forEach((cell, position) => { cell.position = position; });
+  const number = (row) =>
+    row.forEach((cell, position) => {
+      cell.position = position;
+    });
   const sortBy = (row, side, end, sign) => {
-    const where = (link) => link[end].position + sign * link.shift / 1e5;
+    const where = (link) => link[end].position + (sign * link.shift) / 1e5;
     const linked = row.filter((cell) => cell[side].length > 0);
     for (const cell of linked) cell.pull = mean(cell[side].map(where));
     linked.sort((a, b) => a.pull - b.pull);
     let next = 0;
-    row.forEach((cell, position) => { if (cell[side].length > 0) row[position] = linked[next++]; });
+    row.forEach((cell, position) => {
+      if (cell[side].length > 0) row[position] = linked[next++];
+    });
     number(row);
   };
   rows.forEach(number);
@@ -146,7 +166,8 @@ function buildColumns(rows) {
     const isChain = ({ upper, lower, shift }) => upper.below.length === 1 && lower.above.length === 1 && shift === 0;
     const kept = [];
     for (const link of [...links.filter(isLane), ...links.filter(isChain)]) {
-      const isApart = ({ upper, lower }) => (upper.position - link.upper.position) * (lower.position - link.lower.position) > 0;
+      const isApart = ({ upper, lower }) =>
+        (upper.position - link.upper.position) * (lower.position - link.lower.position) > 0;
       if (!kept.every(isApart)) continue;
       kept.push(link);
       link.lower.column = link.upper.column;
@@ -180,8 +201,14 @@ function placeColumns(columns) {
     for (const column of round % 2 ? backwards : columns) {
       if (column.pulls.length === 0) continue;
       const wanted = mean(column.pulls.map(({ other, shift }) => other.x + shift));
-      const least = greatest(column.before.map(({ other, gap }) => other.x + gap), -Infinity);
-      const most = -greatest(column.after.map(({ other, gap }) => gap - other.x), -Infinity);
+      const least = greatest(
+        column.before.map(({ other, gap }) => other.x + gap),
+        -Infinity,
+      );
+      const most = -greatest(
+        column.after.map(({ other, gap }) => gap - other.x),
+        -Infinity,
+      );
       column.x = Math.min(most, Math.max(least, wanted));
     }
   }
@@ -194,14 +221,22 @@ function layOutGroup(group, legs) {
   orderRows(rows);
   placeColumns(buildColumns(rows));
   const cells = rows.flat();
-  const left = -greatest(cells.map((cell) => cell.left - cell.column.x), -Infinity);
-  const right = greatest(cells.map((cell) => cell.column.x + cell.right), -Infinity);
+  const left = -greatest(
+    cells.map((cell) => cell.left - cell.column.x),
+    -Infinity,
+  );
+  const right = greatest(
+    cells.map((cell) => cell.column.x + cell.right),
+    -Infinity,
+  );
   let y = 0;
   rows.forEach((row, index) => {
     const height = index === 0 ? FRAME.title : greatest(row.map((cell) => cell.height));
     for (const cell of row) Object.assign(cell, { x: cell.column.x - (left + right) / 2, top: y, bottom: y + height });
     // An edge that goes far sideways needs more room to be told from the others.
-    const sideways = greatest(row.flatMap((cell) => cell.below).map((link) => Math.abs(link.upper.column.x + link.shift - link.lower.column.x)));
+    const sideways = greatest(
+      row.flatMap((cell) => cell.below).map((link) => Math.abs(link.upper.column.x + link.shift - link.lower.column.x)),
+    );
     const isAtBorder = index === 0 || index >= rows.length - 2;
     y += height + (index === rows.length - 1 ? 0 : (isAtBorder ? 0.6 : 1) * ROW_GAP + Math.min(60, sideways / 16));
   });
@@ -212,7 +247,12 @@ function layOutGroup(group, legs) {
 function placeItems(group, shown) {
   for (const item of group.children) {
     const { x, top } = item.cell;
-    item.bounds = { x: group.bounds.x + group.width / 2 + x - item.width / 2, y: group.bounds.y + top, width: item.width, height: item.height };
+    item.bounds = {
+      x: group.bounds.x + group.width / 2 + x - item.width / 2,
+      y: group.bounds.y + top,
+      width: item.width,
+      height: item.height,
+    };
     shown.push(item);
     if (item.isOpen) placeItems(item, shown);
   }
@@ -229,7 +269,12 @@ function stretchesOf(edge) {
   };
   const source = edge.from.bounds;
   add(source.x + source.width / 2, source.y + source.height, source.y + source.height + STUB);
-  for (const { from, to, cellAt, rows: [first, last] } of edge.legs) {
+  for (const {
+    from,
+    to,
+    cellAt,
+    rows: [first, last],
+  } of edge.legs) {
     const { x, y, width } = (from ?? to).parent.bounds;
     if (from) stretches.at(-1).bottom = Math.max(stretches.at(-1).bottom, y + from.cell.bottom);
     for (let row = from ? first + 1 : first; row <= (to ? last - 1 : last); row++) {
@@ -249,4 +294,3 @@ function layOut(root, edges) {
   for (const edge of edges) if (edge.isRouted) edge.stretches = stretchesOf(edge);
   return shown;
 }
-

@@ -18,7 +18,8 @@ const FAMILIES = Object.entries({
   pooling: /pool|^reduce|^mean$|^sum$|^arg(max|min)|^topk/,
   activation: /elu|sigmoid|logistic|^tanh|softmax|softplus|softsign|swish|mish|^clip|^clamp|^erf$/,
   quantization: /quant|^rescale|^cast/,
-  movement: /shape|flatten|squeeze|transpose|concat|split|slice|gather|scatter|pad|tile|expand|pack|resize|space|identity|^size/,
+  movement:
+    /shape|flatten|squeeze|transpose|concat|split|slice|gather|scatter|pad|tile|expand|pack|resize|space|identity|^size/,
   control: /^(if|loop|scan|while)$/,
 });
 
@@ -49,7 +50,9 @@ const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count =
 function withoutMiddle(text, limit) {
   const letters = [...text];
   const head = Math.floor(limit / 3);
-  return letters.length <= limit ? text : `${letters.slice(0, head).join("")}…${letters.slice(head + 1 - limit).join("")}`;
+  return letters.length <= limit
+    ? text
+    : `${letters.slice(0, head).join("")}…${letters.slice(head + 1 - limit).join("")}`;
 }
 
 // The end of a path says the most, but its last part is often only the operator.
@@ -58,7 +61,8 @@ function shortName(name, limit) {
   if ([...name].length <= limit) return name;
   const parts = name.split(";")[0].split("/");
   let kept = parts.splice(-2).join("/");
-  if ([...kept].length > limit && kept.indexOf("/") < limit - 4 && kept.includes("/")) return `${[...kept].slice(0, limit - 1).join("")}…`;
+  if ([...kept].length > limit && kept.indexOf("/") < limit - 4 && kept.includes("/"))
+    return `${[...kept].slice(0, limit - 1).join("")}…`;
   while (parts.length > 0 && parts.at(-1).length + kept.length + 3 <= limit) kept = `${parts.pop()}/${kept}`;
   return withoutMiddle(parts.length > 0 ? `…/${kept}` : kept, limit);
 }
@@ -66,7 +70,9 @@ function shortName(name, limit) {
 // A name without the modules whose frames are around it.
 function localName(box) {
   let name = box.name;
-  for (const part of lineage(box.parent).filter((group) => group.kind === "module").flatMap((group) => group.title.split("/"))) {
+  for (const part of lineage(box.parent)
+    .filter((group) => group.kind === "module")
+    .flatMap((group) => group.title.split("/"))) {
     const rest = name.replace(/^[/.]/, "");
     if (rest.startsWith(part) && /^[/.]./.test(rest.slice(part.length))) name = rest.slice(part.length + 1);
   }
@@ -89,13 +95,20 @@ function linesOf(item) {
   if (item.children) {
     const operators = tally(item.boxes.map((box) => box.title));
     const leading = operators.filter(([title]) => ["layer", "attention"].includes(familyOf(title)));
-    const commonest = (leading.length > 0 ? leading : operators).slice(0, 2).map(([title, count]) => `${count} ${withoutFormat(title)}`);
+    const commonest = (leading.length > 0 ? leading : operators)
+      .slice(0, 2)
+      .map(([title, count]) => `${count} ${withoutFormat(title)}`);
     const troubles = tally(item.boxes.map((box) => box.change || (isProblem(box) && box.kind)).filter(Boolean));
-    return [[counted(item.boxes.length, "node"), withoutMiddle(commonest.join(", "), LONGEST_LINE)],
-            ...troubles.map(([what, count]) => [`${count} ${what}`, ""])];
+    return [
+      [counted(item.boxes.length, "node"), withoutMiddle(commonest.join(", "), LONGEST_LINE)],
+      ...troubles.map(([what, count]) => [`${count} ${what}`, ""]),
+    ];
   }
   if (isEnd(item)) return [];
-  const lines = item.weights.slice(0, MOST_WEIGHT_LINES).map(weightLine).map((line) => line.map((part) => withoutMiddle(part, LONGEST_LINE)));
+  const lines = item.weights
+    .slice(0, MOST_WEIGHT_LINES)
+    .map(weightLine)
+    .map((line) => line.map((part) => withoutMiddle(part, LONGEST_LINE)));
   if (item.weights.length > MOST_WEIGHT_LINES) lines.push(["", `and ${item.weights.length - MOST_WEIGHT_LINES} more`]);
   return lines;
 }
@@ -112,7 +125,13 @@ function measure(item) {
   item.caption = item.children || isEnd(item) ? "" : shortName(localName(item), LONGEST_LINE);
   item.lines = linesOf(item);
   const widths = item.lines.map((line) => 1.08 * textWidth(line.join(" "), "line"));
-  item.width = Math.ceil(Math.max(item.titleWidth, 2 * PADDING + greatest([...widths, textWidth(item.caption, "line"), textWidth(item.activation ?? "", "title")], 40)));
+  item.width = Math.ceil(
+    Math.max(
+      item.titleWidth,
+      2 * PADDING +
+        greatest([...widths, textWidth(item.caption, "line"), textWidth(item.activation ?? "", "title")], 40),
+    ),
+  );
   const lineCount = item.lines.length + (item.caption ? 1 : 0);
   item.height = BAND + (lineCount > 0 ? lineCount * LINE + 5 : 0) + (item.activation ? BAND - 3 : 0);
 }
@@ -143,18 +162,22 @@ function classesOf(item) {
 
 function drawItem(layer, item) {
   const { x, y, width, height } = item.bounds;
-  const shape = drawIn(layer, "g", { class: classesOf(item).filter(Boolean).join(" "), transform: `translate(${x} ${y})` });
+  const shape = drawIn(layer, "g", {
+    class: classesOf(item).filter(Boolean).join(" "),
+    transform: `translate(${x} ${y})`,
+  });
   if (!item.children) shape.id = `n${item.index}`;
-  if (item.kind === "repeat" && !item.isOpen) drawIn(shape, "rect", { class: "body stack", x: -4, y: 4, width, height, rx: 5 });
+  if (item.kind === "repeat" && !item.isOpen)
+    drawIn(shape, "rect", { class: "body stack", x: -4, y: 4, width, height, rx: 5 });
   drawIn(shape, "rect", { class: "body", width, height, rx: isEnd(item) ? 10 : 5 });
   if (!isEnd(item)) drawIn(shape, "path", { class: "head", d: band(width, 0, BAND, true) });
   drawIn(shape, "text", { class: "title", x: isEnd(item) ? width / 2 : PADDING, y: 14 }, item.heading);
   if (item.isOpen) return shape;
 
   let baseline = BAND;
-  if (item.caption) drawIn(shape, "text", { class: "name", x: PADDING, y: baseline += LINE }, item.caption);
+  if (item.caption) drawIn(shape, "text", { class: "name", x: PADDING, y: (baseline += LINE) }, item.caption);
   for (const [strong, plain] of item.lines) {
-    const line = drawIn(shape, "text", { class: "line", x: PADDING, y: baseline += LINE });
+    const line = drawIn(shape, "text", { class: "line", x: PADDING, y: (baseline += LINE) });
     drawIn(line, "tspan", {}, strong);
     line.append(strong ? ` ${plain}` : plain);
   }
@@ -171,7 +194,9 @@ function aimEdges(edges) {
   for (const [{ bounds }, entering] of groupBy(edges, (edge) => edge.to)) {
     entering.sort((a, b) => a.stretches.at(-1).x - b.stretches.at(-1).x);
     const step = entering.length > MOST_SEPARATE_TIPS ? 0 : Math.min(22, bounds.width / (entering.length + 1));
-    entering.forEach((edge, k) => { edge.tip = { x: bounds.x + bounds.width / 2 + step * (k - (entering.length - 1) / 2), y: bounds.y }; });
+    entering.forEach((edge, k) => {
+      edge.tip = { x: bounds.x + bounds.width / 2 + step * (k - (entering.length - 1) / 2), y: bounds.y };
+    });
   }
 }
 
@@ -187,7 +212,16 @@ function drawEdge(layer, edge) {
   const shape = drawIn(layer, "g", { class: `edge ${change}` });
   drawIn(shape, "path", { d: course.join(" ") });
   drawIn(shape, "polygon", { points: `${x - 3},${y - 6} ${x + 3},${y - 6} ${x},${y}` });
-  const [left, right] = [-greatest(stretches.map((s) => -s.x), -Infinity), greatest(stretches.map((s) => s.x), -Infinity)];
+  const [left, right] = [
+    -greatest(
+      stretches.map((s) => -s.x),
+      -Infinity,
+    ),
+    greatest(
+      stretches.map((s) => s.x),
+      -Infinity,
+    ),
+  ];
   edge.bounds = { x: left, y: stretches[0].top, width: right - left, height: y - stretches[0].top };
   return shape;
 }
@@ -204,4 +238,3 @@ function drawUnrouted(layer, { from, to }) {
   const [[x1, y1], [x2, y2]] = [side(from.bounds), side(to.bounds)];
   drawIn(layer, "path", { class: "long-arrow", d: `M${x1},${y1} C${x1 + 300},${y1} ${x2 + 300},${y2} ${x2},${y2}` });
 }
-

@@ -200,12 +200,12 @@ def test_a_decoder_opens_as_one_screen(show, tmp_path):
     page = show(small_models.decoder(tmp_path / "m.onnx", layers=32))
     assert page.texts(".offscreen") == []
     assert page.evaluate("camera.scale") >= 1
-    assert page.texts(".repeat .title, .repeat tspan") == ["▸ 32 × layers.*", "640 nodes"]
+    assert page.texts(".repeat .title, .repeat tspan") == ["▸ 32 \u00d7 layers.*", "640 nodes"]
     assert page.texts(".ends .line") == ["32 inputs"] * 2 + ["32 outputs"] * 2
     page.click(".repeat")
     assert page.texts(".fold.module .title") == [f"▸ layers.{layer}" for layer in range(32)]
     page.type("#search", "layers.20/mlp/up_proj")
-    assert page.texts(".frame .title") == ["▾ model", "▾ 32 × layers.*", "▾ layers.20", "▾ mlp"]
+    assert page.texts(".frame .title") == ["▾ model", "▾ 32 \u00d7 layers.*", "▾ layers.20", "▾ mlp"]
     assert page.centre(".node.selected") == pytest.approx(page.centre("#view"), abs=2)
     assert_laid_out(page)
     page.click("#unfold")
@@ -259,7 +259,7 @@ def test_very_many_long_arrows_appear_on_selection(show, tmp_path):
 
 def test_five_thousand_nodes(show, tmp_path):
     page = show(small_models.residual_chain(tmp_path / "m.onnx", blocks=1250))
-    assert page.texts(".title") == ["x", "Abs", "▸ 1,250 × block", "sum1250"]
+    assert page.texts(".title") == ["x", "Abs", "▸ 1,250 \u00d7 block", "sum1250"]
     page.click("#unfold")
     assert page.evaluate("document.querySelectorAll('.node').length") == 5003
     assert_laid_out(page)
