@@ -3,20 +3,20 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
-#include <vector>
-#include <filesystem>
-#include <memory>
 #include <utility>
+#include <vector>
 
+#include <nir/diagnostic.hpp>
 #include <nir/network.hpp>
 #include <nir/query.hpp>
 #include <nir/runtime.hpp>
-#include <nir/diagnostic.hpp>
 
 namespace nir {
 
@@ -28,10 +28,10 @@ namespace nir {
 #endif
 
 enum class Verdict : std::uint8_t {
-  sat,        ///< The model, as it runs, has a counterexample.
+  sat,                    ///< The model, as it runs, has a counterexample.
   unsat NIR_LEDGER_ONLY,  ///< It has none, in the arithmetic that the result names.
-  unknown,    ///< Neither could be shown, or a stop was requested.
-  timed_out,  ///< Neither was shown in time.
+  unknown,                ///< Neither could be shown, or a stop was requested.
+  timed_out,              ///< Neither was shown in time.
 };
 
 /// "sat", "unsat", "unknown" or "timed-out".

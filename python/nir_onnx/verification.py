@@ -237,11 +237,13 @@ class Verifier:
     ) -> Result:
         problem = self._pose(query, unsafe, label)
         keep_query = _query_writer(problem, query, proof)
-        return keep_query(_result(
-            problem,
-            lambda control: self._core.verify(problem, limits.options(control), limits.spent(), proof),
-            on_progress,
-        ))
+        return keep_query(
+            _result(
+                problem,
+                lambda control: self._core.verify(problem, limits.options(control), limits.spent(), proof),
+                on_progress,
+            )
+        )
 
     def _pose(self, query: Question, unsafe: Unsafe, label: int | None) -> _core.Problem:
         core = self._core

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
@@ -13,7 +14,6 @@
 #include "src/cli/console.hpp"
 #include "src/cli/interruption.hpp"
 #include "src/io/write.hpp"
-#include <fstream>
 
 namespace nir::cli {
 

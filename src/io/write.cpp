@@ -51,7 +51,7 @@ bool is_written_directly(const std::optional<struct stat>& before) {
 }
 
 void write_all(const Stream& stream, const NewFile& file) {
-    const auto require = [&](bool done) {
+  const auto require = [&](bool done) {
     if (done) return;
     if (errno == EFAULT) require_sources_unchanged();
     fail_to("write", file.path);

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include <nir/buffer.hpp>
-#include <functional>
 
 // Each function throws `Error` with the path and the cause. Under a `ReadLog`, it also refuses to replace a file that
 // has been read, and to write what came of a mapped file that has changed.
@@ -20,7 +20,7 @@ using Sink = std::function<void(std::string_view)>;
 
 struct NewFile {
   std::filesystem::path path;
-  std::vector<Buffer> pieces;  // Its contents, which may be too large to join in memory.
+  std::vector<Buffer> pieces;               // Its contents, which may be too large to join in memory.
   std::function<void(const Sink&)> stream;  // If given, it makes the rest of them as they are written.
 };
 

@@ -45,8 +45,7 @@ std::string meaning(const Answer& answer) {
   const std::string_view also = type == "float64" ? "" : " and in float64";
   return fmt::format(
       "the model has the queried behaviour at this input{}, run in {}{}", runtime, type,
-      result.witness && result.witness->holds_in_float64 ? also
-                                                         : ", but only through rounding: in float64 it has not");
+      result.witness && result.witness->holds_in_float64 ? also : ", but only through rounding: in float64 it has not");
 }
 
 std::string_view headline(Verdict verdict) {

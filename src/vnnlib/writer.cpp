@@ -30,13 +30,15 @@ std::string comparison(const Constraint& constraint) {
     for (const auto& [index, coefficient] : terms) {
       const Number size = coefficient.sign() < 0 ? -coefficient : coefficient;
       const std::string variable = fmt::format("{}_{}", name, index);
-      (coefficient.sign() < 0 ? right : left).push_back(size == Number(1) ? variable : fmt::format("(* {} {})", literal(size), variable));
+      (coefficient.sign() < 0 ? right : left)
+          .push_back(size == Number(1) ? variable : fmt::format("(* {} {})", literal(size), variable));
     }
   };
   add(constraint.inputs, 'X');
   add(constraint.outputs, 'Y');
   if (constraint.bound.sign() != 0) right.push_back(literal(constraint.bound));
-  return fmt::format("({} {} {})", constraint.strict ? "<" : "<=", applied("+", left, "0.0"), applied("+", right, "0.0"));
+  return fmt::format("({} {} {})", constraint.strict ? "<" : "<=", applied("+", left, "0.0"),
+                     applied("+", right, "0.0"));
 }
 
 std::vector<std::string> conditions_of(const Region& region, const Query& query) {
@@ -61,7 +63,8 @@ std::vector<std::string> conditions_of(const Region& region, const Query& query)
 
 std::string format_query(const Query& query) {
   if (!query.products.empty() || query.regions.empty()) {
-    throw Error(Failure::unsupported, "unsupported-query", "a query with products, or without a region, cannot be written");
+    throw Error(Failure::unsupported, "unsupported-query",
+                "a query with products, or without a region, cannot be written");
   }
   std::string text;
   for (std::size_t i = 0; i < query.input_size(); ++i) text += fmt::format("(declare-const X_{} Real)\n", i);

@@ -62,7 +62,9 @@ Verdict verdict_on(const Network& network, std::uint32_t other, double threshold
   // A search that cannot end has long passed the maximum when it is cut short.
   const auto timeout = replays_fail ? std::chrono::milliseconds(40) : std::chrono::milliseconds(60'000);
   const verifier::FusedNetwork fused = verifier::fuse(network);
-  return verifier::solve({.query = query, .network = network, .fused = fused}, model, {.timeout = timeout, .threads = 2}).verdict;
+  return verifier::solve({.query = query, .network = network, .fused = fused}, model,
+                         {.timeout = timeout, .threads = 2})
+      .verdict;
 }
 
 // The attack often ends a search before a proof could go wrong. Where no replay succeeds, only a wrong proof can.

@@ -43,7 +43,8 @@ class Verify final : public Command {
                  "Instead of MODEL: the model of a network that QUERY declares; repeat it for each"},
                 {"--serialise-assignments DIR", &assignment_folder_,
                  "Write a counterexample there, as a NAME.pb for each variable"},
-                {"--proof FILE", &proof_, "With unsat, write a proof for nir-recheck; with --around, also its query, as FILE.vnnlib"},
+                {"--proof FILE", &proof_,
+                 "With unsat, write a proof for nir-recheck; with --around, also its query, as FILE.vnnlib"},
                 {"--label K", &label_, "The class that must stay on top with --around (default: the point's)"},
             })))),
             .examples = {"nir verify model.onnx property.vnnlib --timeout 60",
@@ -56,7 +57,8 @@ class Verify final : public Command {
   Exit execute() override {
     search_.threads = threads;
     list_.check_usage(json);
-    if (proof_.is_given() && (points_.is_given() || list_.is_given())) reject_usage("--proof is for one query, or one point");
+    if (proof_.is_given() && (points_.is_given() || list_.is_given()))
+      reject_usage("--proof is for one query, or one point");
     if (points_.is_given()) return verify_points();
     check_usage();
     return list_.is_given() ? list_.run(shapes_.choices(), search_, json, expected_) : verify_one();
@@ -97,10 +99,12 @@ class Verify final : public Command {
     if (proof_.is_given()) {
       const auto type_of = [](const Graph& graph) { return graph.type(graph.outputs().front().value).element; };
       if (type_of(model.graph) != type_of(problem.graph)) {
-        reject_usage("--proof with --around needs a model whose outputs are scores; for one that ends in ArgMax, give a QUERY");
+        reject_usage(
+            "--proof with --around needs a model whose outputs are scores; for one that ends in ArgMax, give a QUERY");
       }
       query_beside_proof().check("--proof", {&first_path_, 1});
-      problem.query = parse_query(format_query(problem.query));  // The proof is about the query as the checker reads it.
+      problem.query =
+          parse_query(format_query(problem.query));  // The proof is about the query as the checker reads it.
     }
     return problem;
   }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "src/verify/network/rounding.hpp"
-#include <ranges>
 
 namespace nir::verifier {
 namespace {

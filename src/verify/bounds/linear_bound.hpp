@@ -72,6 +72,7 @@ class LinearBoundList {
 bool clip(Box& box, const LinearBound& linear_bound);
 
 /// Makes `sum` the conic combination of some conditions, for the points of a box. A negative weight counts as zero.
-void combine(std::span<const LinearBound> conditions, std::span<const double> weights, const Box& box, LinearBound& sum);
+void combine(std::span<const LinearBound> conditions, std::span<const double> weights, const Box& box,
+             LinearBound& sum);
 
 }  // namespace nir::verifier

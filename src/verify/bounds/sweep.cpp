@@ -7,7 +7,9 @@
 namespace nir::verifier {
 
 Sweep::Sweep(const FusedNetwork& network, unsigned threads, std::stop_token stop, std::size_t memory)
-    : threads_(thread_count(threads, bytes_per_thread(network), memory)), stop_(std::move(stop)), relaxation_(network) {}
+    : threads_(thread_count(threads, bytes_per_thread(network), memory)),
+      stop_(std::move(stop)),
+      relaxation_(network) {}
 
 bool Sweep::run(Domain& domain, const Plan& plan) {
   Box& z = domain.pre_activations;

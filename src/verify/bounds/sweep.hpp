@@ -36,7 +36,9 @@ class Sweep {
   Sweep& operator=(const Sweep&) = delete;
 
   /// What a backward pass keeps: about four blocks for each neuron.
-  static std::size_t bytes_per_thread(const FusedNetwork& network) { return 4 * network.neuron_count * max_block_bytes; }
+  static std::size_t bytes_per_thread(const FusedNetwork& network) {
+    return 4 * network.neuron_count * max_block_bytes;
+  }
 
   /// Returns false if a range becomes empty.
   bool run(Domain& domain, const Plan& plan);

@@ -24,8 +24,9 @@ struct LemmaSet {
 std::vector<Lemma::Goal> cases_of(const Domain& domain);
 
 /// Nothing if `dual::extract` gives nothing.
-std::optional<LemmaSet> start_lemmas(const std::shared_ptr<const Snapshot>& snapshot, std::span<const Lemma::Goal> goals,
-                                     std::size_t max_bytes, const std::stop_token& stop);
+std::optional<LemmaSet> start_lemmas(const std::shared_ptr<const Snapshot>& snapshot,
+                                     std::span<const Lemma::Goal> goals, std::size_t max_bytes,
+                                     const std::stop_token& stop);
 
 /// Keeps the lower half of a branch, and returns the upper.
 dual::Branch halve(dual::Branch& branch, const dual::Subnetwork& subnetwork, const dual::NeuronSplit& split);

@@ -93,7 +93,8 @@ void Ledger::note_ranges(std::size_t region, const Box& z) {
   widen(ranges_, z);
   if (++regions_with_ranges_ < has_ranges_.size()) return;
   lock.unlock();
-  lost_precision_ = find_lost_precision({problem_.network, problem_.fused, hull_of(problem_.query), ranges_}, sizes_for(problem_));
+  lost_precision_ =
+      find_lost_precision({problem_.network, problem_.fused, hull_of(problem_.query), ranges_}, sizes_for(problem_));
   has_lost_precision_ = lost_precision_.has_value();
 }
 
@@ -107,7 +108,8 @@ VerifyResult Ledger::conclude(VerifyResult found) {
     return account.next_region == regions && account.open == 0 && (problem_.fused.finite || regions == 0);
   });
   if (settled != accounts_.end() && checks_precision_ && regions_with_ranges_ < regions) {
-    lost_precision_ = find_lost_precision(problem_.network, problem_.fused, problem_.query, sizes_for(problem_), options_);
+    lost_precision_ =
+        find_lost_precision(problem_.network, problem_.fused, problem_.query, sizes_for(problem_), options_);
   }
   if (lost_precision_) {
     found.verdict = Verdict::unknown;

@@ -40,7 +40,8 @@ Leaf Lemma::start(std::shared_ptr<const Snapshot> snapshot, Goal goal) {
 
 const Case& Lemma::conjunction() const {
   static const Case none;
-  return goal_.case_index ? snapshot_->problem().query.regions[snapshot_->domain().region].cases[*goal_.case_index] : none;
+  return goal_.case_index ? snapshot_->problem().query.regions[snapshot_->domain().region].cases[*goal_.case_index]
+                          : none;
 }
 
 double Lemma::bound() const {
@@ -100,7 +101,8 @@ Domain Leaf::domain() const {
 Leaf Leaf::split(NeuronId id, double at) {
   const Snapshot& snapshot = lemma()->snapshot();
   const FusedLayer& layer = layer_of(snapshot.problem().fused, id);
-  const auto position = static_cast<std::size_t>(std::ranges::find(ranges_, id, &Certificate::Range::id) - ranges_.begin());
+  const auto position =
+      static_cast<std::size_t>(std::ranges::find(ranges_, id, &Certificate::Range::id) - ranges_.begin());
   if (position == ranges_.size()) {
     ranges_.push_back({.id = id, .z = range_of(layer, id - layer.offset, snapshot.domain().pre_activations)});
   }

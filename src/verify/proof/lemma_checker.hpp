@@ -29,7 +29,8 @@ class LemmaChecker {
 
   std::shared_ptr<const Snapshot> snapshot_;
   std::optional<CertificateChecker> checker_;
-  std::unordered_map<std::size_t, std::vector<NeuronId>> copies_;  // The factors and curves whose `z` is a neuron's `h`.
+  std::unordered_map<std::size_t, std::vector<NeuronId>>
+      copies_;  // The factors and curves whose `z` is a neuron's `h`.
 };
 
 }  // namespace nir::verifier

@@ -25,7 +25,8 @@ Prover::Prover(Ledger& ledger, std::stop_token stop)
 
 Prover::~Prover() {
   const std::scoped_lock lock(ledger_.mutex_);
-  for (std::size_t attempt = 0; attempt < Ledger::attempts; ++attempt) ledger_.accounts_[attempt].open += opened_[attempt];
+  for (std::size_t attempt = 0; attempt < Ledger::attempts; ++attempt)
+    ledger_.accounts_[attempt].open += opened_[attempt];
   --ledger_.provers_;
 }
 

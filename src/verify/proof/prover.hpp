@@ -49,7 +49,7 @@ class Prover {
   Propagator propagator_;
   Lattice lattice_;
   std::optional<StepEnumeration> steps_;
-  std::uint64_t propagation_;                          // No other prover has the same high bits.
+  std::uint64_t propagation_;                            // No other prover has the same high bits.
   std::array<std::int64_t, Ledger::attempts> opened_{};  // Less those settled.
 };
 

@@ -39,7 +39,9 @@ Recorder::Recorder(const Problem& problem) : neuron_numbers_(problem.fused.neuro
   // A product counts as two layers: its factors, and a copy of its results. Last comes a copy of the output.
   std::vector<std::uint64_t> first_neurons;
   std::vector<std::uint64_t> first_layers;
-  const auto add_layer = [&](std::size_t size) { first_neurons.push_back(std::exchange(neuron_count_, neuron_count_ + size)); };
+  const auto add_layer = [&](std::size_t size) {
+    first_neurons.push_back(std::exchange(neuron_count_, neuron_count_ + size));
+  };
   for (const Layer& layer : problem.network.layers()) {
     first_layers.push_back(first_neurons.size());
     if (std::holds_alternative<layer::Product>(layer.operation)) add_layer(2 * layer.size);

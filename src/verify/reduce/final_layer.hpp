@@ -1,10 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include <nir/graph.hpp>
 #include <nir/query.hpp>
-#include <vector>
 
 // A classifier's last operator often keeps the order of its scores, and so hides nothing that a query asks about. The
 // scores are far easier to bound and to attack.

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "src/verify/search/task.hpp"
-#include <utility>
 
 namespace nir::verifier {
 

@@ -15,7 +15,8 @@ RealProblem reduce_over_reals(const Graph& graph, const Network& network, const 
   }
   const PreparedGraph model(graph, network);
   const std::optional<PreparedGraph::Scores> scores = model.without_final_layer(query);
-  return {.network = scores ? scores->model.network() : network, .query = scores && scores->query ? *scores->query : query};
+  return {.network = scores ? scores->model.network() : network,
+          .query = scores && scores->query ? *scores->query : query};
 }
 
 }  // namespace nir::verifier

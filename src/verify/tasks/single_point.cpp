@@ -11,9 +11,9 @@
 #include "src/verify/attack/replay.hpp"
 #include "src/verify/bounds/grid.hpp"
 #include "src/verify/lower/flat_vectors.hpp"
-#include "src/verify/reduce/quantized/point_runner.hpp"
 #include "src/verify/proof/point.hpp"
 #include "src/verify/proof/verdict.hpp"
+#include "src/verify/reduce/quantized/point_runner.hpp"
 
 namespace nir::verifier {
 
@@ -43,7 +43,7 @@ std::optional<VerifyResult> decide_single_point(const Graph& graph, const Query&
     result.witness = {.inputs = *point, .outputs = std::move(outputs)};
     return result;
   }
-    PointRunner runner(passes::inline_bodies(graph));
+  PointRunner runner(passes::inline_bodies(graph));
   result.verdict = verdict_at_point(query, *point, [&](const auto& visit) {
     if (runner.is_exact()) return visit(BoxView::of(outputs));
     runner.run(*point, [&](std::span<const double> lower, std::span<const double> upper) { visit({lower, upper}); });

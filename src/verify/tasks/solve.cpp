@@ -8,8 +8,8 @@
 
 namespace nir::verifier {
 
-VerifyResult solve(const Problem& problem, const Runnable& model, const VerifyOptions& options, const TacticMaker& maker,
-                   PointOracle oracle) {
+VerifyResult solve(const Problem& problem, const Runnable& model, const VerifyOptions& options,
+                   const TacticMaker& maker, PointOracle oracle) {
   check_fit(problem.query, problem.network);
   if (!problem.query.products.empty()) {
     throw Error(Failure::usage, "query-mismatch", "a query with products needs the model's graph beside its network");

@@ -4,10 +4,10 @@
 #include <nir/diagnostic.hpp>
 #include <nir/verify.hpp>
 
-#include "src/verify/tasks/solve.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/tasks/options.hpp"
 #include "src/verify/tasks/prepared_network.hpp"
+#include "src/verify/tasks/solve.hpp"
 
 namespace nir {
 

@@ -10,21 +10,22 @@
 #include <nir/diagnostic.hpp>
 
 #include "src/verify/attack/driver.hpp"
+#include "src/verify/optimizer/exact_solver.hpp"
 #include "src/verify/reduce/float32/float_query.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/tasks/options.hpp"
 #include "src/verify/tasks/verify_graph.hpp"
-#include "src/verify/optimizer/exact_solver.hpp"
 
 namespace nir::verifier {
 namespace {
 
 /// Whether the options accept a witness of the candidate's case.
-bool is_acceptable(const Problem& problem, const Candidate& candidate, const Witness& witness, const VerifyOptions& options) {
+bool is_acceptable(const Problem& problem, const Candidate& candidate, const Witness& witness,
+                   const VerifyOptions& options) {
   const Query& query = problem.query;
   if (options.require_float32_query && !holds_with_rounding(read_in_float32(query), witness)) return false;
   if (declares_floats(query) && wants_float32(query, options) && !holds_with_rounding(query, witness)) return false;
-    return !requires_float64(options) || !rests_on_rounding(problem, candidate, witness, options.stop);
+  return !requires_float64(options) || !rests_on_rounding(problem, candidate, witness, options.stop);
 }
 
 /// The cases of a region share one run.

@@ -85,7 +85,9 @@ class Parser:
         if tag == 1:
             return Leaf([tag, self.weights(constraints), self.counted(lambda: [self.natural(), self.real("weight")])])
         weights = [self.rational() for _ in range(constraints)]
-        return Leaf([tag, weights, self.counted(self.rational), self.counted(lambda: [self.natural(), self.rational()])])
+        return Leaf(
+            [tag, weights, self.counted(self.rational), self.counted(lambda: [self.natural(), self.rational()])]
+        )
 
     def lemma(self):
         case, kind = self.naturals(2)

@@ -94,7 +94,10 @@ MUTATIONS = [
 def test_no_mutation_proves_a_false_claim(prove, recheck, tmp_path, inputs, seed):
     mlp, rng = Mlp(inputs, seed), random.Random(seed)
     model, greatest = mlp.save(tmp_path / "mlp.onnx"), mlp.greatest()
-    true, false = mlp.query(tmp_path / "true.vnnlib", greatest + 0.05), mlp.query(tmp_path / "false.vnnlib", greatest - 1e-4)
+    true, false = (
+        mlp.query(tmp_path / "true.vnnlib", greatest + 0.05),
+        mlp.query(tmp_path / "false.vnnlib", greatest - 1e-4),
+    )
     _, path = prove(model, true)
     proof = proofs.Parser(path, constraints=1).proof()
     assert proofs.zstd(path.read_bytes(), "-d") == b"nirproof" + proofs.encode(proof)
@@ -155,11 +158,16 @@ def test_damaged_files_get_a_message(prove, recheck, tmp_path):
         assert message in done.stdout + done.stderr
     assert "No such file" in recheck(*HOT, tmp_path / "missing", status=2).stderr
     assert "folder" in recheck(*HOT, tmp_path, status=2).stderr
-    assert "another number of neurons" in recheck("models/classifier.onnx", "models/hotter_still_stops.vnnlib", prove(*HOT)[1], status=1).stdout
+    assert (
+        "another number of neurons"
+        in recheck("models/classifier.onnx", "models/hotter_still_stops.vnnlib", prove(*HOT)[1], status=1).stdout
+    )
 
 
 def test_around_a_point_it_writes_the_query_too(prove, recheck, root):
-    _, path = prove("models/convnet.onnx", "--around", "models/vertical_stroke.npy", "--radius", "2/255", "--clip", "0:1")
+    _, path = prove(
+        "models/convnet.onnx", "--around", "models/vertical_stroke.npy", "--radius", "2/255", "--clip", "0:1"
+    )
     assert recheck("models/convnet.onnx", f"{path}.vnnlib", path).stdout == "valid\n"
     [region] = nir_onnx.read_query(f"{path}.vnnlib").regions
     point = np.load(root / "models/vertical_stroke.npy").ravel().astype(float)
@@ -217,13 +225,19 @@ def test_python_writes_one_too(recheck, root, tmp_path):
     result = nir_onnx.verify(*(root / name for name in HOT), proof=tmp_path / "p.proof")
     assert (result.verdict, result.why_no_proof) == ("unsat", None)
     assert recheck(*HOT, tmp_path / "p.proof").stdout == "valid\n"
-    assert "is sat" in nir_onnx.verify(root / HOT[0], root / "models/stops_at_the_limit.vnnlib", proof=tmp_path / "q").why_no_proof
+    assert (
+        "is sat"
+        in nir_onnx.verify(root / HOT[0], root / "models/stops_at_the_limit.vnnlib", proof=tmp_path / "q").why_no_proof
+    )
     assert not (tmp_path / "q").exists()
 
 
 def test_python_writes_a_query_of_arrays_beside_its_proof(recheck, root, tmp_path):
     hot = nir_onnx.Box(lower=[0.85, 0, 0, 0], upper=[1, 1, 1, 1])
     prefers_running = nir_onnx.Constraints(a=[[-1, 0, 1], [0.1, -2.5, 0]], b=[0, 1000])
-    for verify in (lambda *rest, **options: nir_onnx.verify(root / HOT[0], *rest, **options), nir_onnx.Verifier(root / HOT[0]).verify):
+    for verify in (
+        lambda *rest, **options: nir_onnx.verify(root / HOT[0], *rest, **options),
+        nir_onnx.Verifier(root / HOT[0]).verify,
+    ):
         assert verify(hot, prefers_running, proof=tmp_path / "p").verdict == "unsat"
         assert recheck(HOT[0], tmp_path / "p.vnnlib", tmp_path / "p").stdout == "valid\n"

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "src/verify/attack/replay.hpp"
-#include "src/verify/optimizer/simplex.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/optimizer/simplex.hpp"
 
 namespace nir::verifier {
 namespace {

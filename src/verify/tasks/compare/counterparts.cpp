@@ -74,7 +74,8 @@ Match match(const InnerValue& first, const InnerValue& second, ChannelMove move)
   }
   found.misfit = squares == 0 ? 0 : squares / variation;
   const bool is_fitted = first.decoding.has_value() != second.decoding.has_value();
-  const bool fits_anything = is_fitted && (first.sketch().size() < tuning::compare::least_fitted || left.factor * right.factor == 0);
+  const bool fits_anything =
+      is_fitted && (first.sketch().size() < tuning::compare::least_fitted || left.factor * right.factor == 0);
   if (std::isnan(found.misfit) || fits_anything) found.misfit = HUGE_VAL;
   return found;
 }
