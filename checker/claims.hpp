@@ -67,8 +67,9 @@ inline void prove(std::span<const Claim> claims, const Model& model, const Domai
     for (const auto& [lane, claim] : std::views::enumerate(batch)) {
       if (claim.result) *claim.result = pass.linear_bound(lane);
       if (!has_points[lane] || found[lane] >= claim.least) continue;
-      if (claim.sign == 0)
+      if (claim.sign == 0) {
         throw Invalid(claim.position, fmt::format("a leaf's bound, {}, is not positive", found[lane]));
+      }
       throw Invalid(claim.position,
                     fmt::format("neuron {} is claimed to be at {} {}, but only {} is proved", claim.neuron,
                                 claim.sign > 0 ? "least" : "most", claim.sign * claim.least, claim.sign * found[lane]));

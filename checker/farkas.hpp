@@ -44,14 +44,19 @@ class Farkas {
       const auto last = terms_.extract(std::prev(terms_.end()));
       if (last.mapped().sign() != 0) replace(model_.layer_of(last.key()), last.key(), last.mapped());
     }
-    for (const auto& [range, x] : zip(domain_.region->box, domain_.box)) {  // The box may have left the region.
-      if (exact(x.upper) < range.lower || (range.lower_strict && exact(x.upper) == range.lower)) return true;
-      if (exact(x.lower) > range.upper || (range.upper_strict && exact(x.lower) == range.upper)) return true;
-    }
-    return constant_.sign() >= (strict_ ? 0 : 1);
+    return constant_.sign() >= (strict_ ? 0 : 1) || box_has_left_region();
   }
 
  private:
+  bool box_has_left_region() const {
+    const auto is_before = [](const Number& a, const Number& b, bool strict) { return strict ? a <= b : a < b; };
+    return std::ranges::any_of(zip(domain_.region->box, domain_.box), [&](const auto& both) {
+      const auto& [range, x] = both;
+      return is_before(exact(x.upper), range.lower, range.lower_strict) ||
+             is_before(range.upper, exact(x.lower), range.upper_strict);
+    });
+  }
+
   Number exact(double value) const {
     reader_.require(std::isfinite(value), "a Farkas certificate needs a number that is not finite");
     return Number(value);

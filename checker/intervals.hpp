@@ -65,7 +65,8 @@ class Intervals {
     row_size[n] = sizes.sum() + tiny;
     const Eigen::Array2d errors = ((gamma(count) + (2 * layer.affine->relative_error)) * sizes) + tiny;
     const Range sum{or_nothing(ends[0] - errors[0]), -or_nothing(-ends[1] - errors[1])};
-    if (!(sum.lower < 0 && ends[0] >= 0) && !(sum.upper > 0 && ends[1] <= 0)) return sum;
+    const bool lost_sign = (sum.lower < 0 && ends[0] >= 0) || (sum.upper > 0 && ends[1] <= 0);
+    if (!lost_sign) return sum;
     // Rounding must not cost a sum the sign that all its summands have: a root needs to know it.
     Range summands{layer.bias(n), layer.bias(n)};
     layer.for_each_weight(n, [&](std::size_t from, double by) { summands = summands.join(product_of(by, h[from])); });

@@ -32,8 +32,9 @@ struct Layer {
 
   /// Calls `visit(source, weight)` for each summand of an affine neuron.
   void for_each_weight(std::size_t neuron, auto&& visit) const {
-    for (const auto& [from, map] : terms) {
-      for_each_entry(*map, neuron - first, [&, from](std::size_t at, double weight) { visit(from + at, weight); });
+    for (const auto& term : terms) {
+      const std::size_t from = term.first;
+      for_each_entry(*term.second, neuron - first, [&, from](std::size_t at, double by) { visit(from + at, by); });
     }
   }
 };
@@ -101,7 +102,8 @@ class Model {
     }
     const auto* dense = std::get_if<DenseMap>(&map);
     if (dense) longest_sum += dense->rows;
-    const bool mostly_zeros = dense && 2 * std::ranges::count(dense->weights, 0.0) > std::ssize(dense->weights);
+    const bool mostly_zeros =
+        dense != nullptr && 2 * std::ranges::count(dense->weights, 0.0) > std::ssize(dense->weights);
     return mostly_zeros ? &without_zeros_.emplace_back(to_sparse(map)) : &map;
   }
 

@@ -18,14 +18,7 @@ class Steps {
       if (step != Step::lemma) end_lemmas(domain);
       if (domain.cases.empty()) break;
       if (step == Step::split) return true;
-      if (step == Step::bounds) bounds(domain);
-      if (step == Step::slopes) slopes();
-      if (step == Step::imply && update(domain)) imply(domain);
-      if (step == Step::combine) combine_bounds(domain);
-      if (step == Step::clip) domain.clip(false);
-      if (step == Step::cuts) cuts(domain);
-      if (step == Step::lemma && update(domain)) lemma(domain);
-      if (step == Step::clip || step == Step::cuts) known_.outdate(0);
+      take(step, domain);
     }
     end_lemmas(domain);
     return false;
@@ -34,6 +27,17 @@ class Steps {
  private:
   enum class Step : std::uint8_t { update, bounds, slopes, imply, combine, clip, cuts, lemma, split };
   enum class Node : std::uint8_t { split, lagrange, farkas };
+
+  void take(Step step, Domain& domain) {
+    if (step == Step::bounds) bounds(domain);
+    if (step == Step::slopes) slopes();
+    if (step == Step::imply && update(domain)) imply(domain);
+    if (step == Step::combine) combine_bounds(domain);
+    if (step == Step::clip) domain.clip(false);
+    if (step == Step::cuts) cuts(domain);
+    if (step == Step::lemma && update(domain)) lemma(domain);
+    if (step == Step::clip || step == Step::cuts) known_.outdate(0);
+  }
 
   /// If IBP leaves some neuron no value, the domain has no counterexample.
   bool update(Domain& domain, std::size_t layer = SIZE_MAX) {
@@ -154,8 +158,9 @@ class Steps {
   }
 
   void add_leaf(const Domain& domain, const Case& conjunction, Claim leaf) {
-    for (const std::uint32_t i : conjunction)
+    for (const std::uint32_t i : conjunction) {
       leaf.constraints.emplace_back(&model_.query.constraints[i], reader_.real());
+    }
     for (std::size_t left = reader_.index(model_.neuron_count(), "a count of multipliers"), n = 0; left > 0; --left) {
       n = checked_neuron(n + static_cast<std::size_t>(reader_.integer()));
       leaf.multipliers.emplace_back(n, reader_.real());

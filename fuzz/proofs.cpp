@@ -32,8 +32,9 @@ LayerId add_dense(Network& network, LayerId source, std::vector<double> weights,
 LayerId two_means(Network& network) {
   const std::size_t inputs = network.input_size();
   std::vector<double> weights(2 * inputs);
-  for (std::size_t i = 0; i < inputs; ++i)
+  for (std::size_t i = 0; i < inputs; ++i) {
     weights[(i < inputs / 2 ? 0 : inputs) + i] = 2.0 / static_cast<double>(inputs);
+  }
   return add_dense(network, Network::input, weights, {0, 0});
 }
 

@@ -58,8 +58,9 @@ std::optional<Record> linear_bounds(const Bounder& of, const Ends& inputs, const
   {
     const nb::gil_scoped_release released;
     std::vector<Constraint> objectives;
-    for (const Row& row : rows)
+    for (const Row& row : rows) {
       objectives.push_back(constraint_of(row, of.network.input_size(), of.network.output_size()));
+    }
     std::vector<NeuronRange> ranges;
     for (const auto& [layer, index, lower, upper] : splits) {
       ranges.push_back({.neuron = {.layer = layer, .index = index}, .lower = lower, .upper = upper});

@@ -26,8 +26,9 @@ class Decompressor {
       }
       if (from_.size == 0 && !inside_frame_) break;
       const std::size_t status = ZSTD_decompressStream(context_.get(), &to, &from_);
-      if (ZSTD_isError(status) != 0)
+      if (ZSTD_isError(status) != 0) {
         reject(fmt::format("it is damaged, or of another kind ({})", ZSTD_getErrorName(status)));
+      }
       inside_frame_ = status != 0;
       if (from_.size == 0 && to.pos == 0 && inside_frame_) reject("it is cut short");
     }

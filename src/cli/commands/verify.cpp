@@ -57,8 +57,9 @@ class Verify final : public Command {
   Exit execute() override {
     search_.threads = threads;
     list_.check_usage(json);
-    if (proof_.is_given() && (points_.is_given() || list_.is_given()))
+    if (proof_.is_given() && (points_.is_given() || list_.is_given())) {
       reject_usage("--proof is for one query, or one point");
+    }
     if (points_.is_given()) return verify_points();
     check_usage();
     return list_.is_given() ? list_.run(shapes_.choices(), search_, json, expected_) : verify_one();

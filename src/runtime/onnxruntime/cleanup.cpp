@@ -16,8 +16,9 @@ Patch remove_idle(const Site& site) {
   const Survey& survey = site.survey;
   const ValueId same = survey.handed_on(site.node);
   if (!same || draws_random_numbers(site.graph, site.node)) return {};
-  if (survey.is_output(site.result()) && !(site.node.op.is<op::Identity>() && survey.readers(site.result()).empty()))
+  if (survey.is_output(site.result()) && !(site.node.op.is<op::Identity>() && survey.readers(site.result()).empty())) {
     return {};
+  }
   // A cast to 8 bits saturates, and a float64 may only be near 0 or 1.
   const ElementType type = site.graph.type(same).element;
   if (!site.node.op.is<op::Identity>() && (is_float(type) && type != ElementType::float32)) return {};
@@ -56,8 +57,9 @@ std::optional<Values> folded(Builder& builder, const Graph& graph, const Node& n
   NodeOptions options;
   for (const Value operand : copies_of(node.inputs, copies)) {
     operands.push_back(operand ? operand.info().constant : std::nullopt);
-    if (operand)
+    if (operand) {
       options.provenance.is_overridable |= operand.builder->graph().producer(operand.id).provenance.is_overridable;
+    }
   }
   Values results;
   try {

@@ -23,8 +23,9 @@ std::optional<Quantizer> bytes_before(const Site& site, std::size_t position) {
 // The largest among the quantizers after the node, or 0.
 double step_after(const Site& site) {
   double step = 0;
-  for (const Quantizer& quantizer : quantizers_after(site.survey, site.result()))
+  for (const Quantizer& quantizer : quantizers_after(site.survey, site.result())) {
     step = std::max<double>(step, quantizer.scale());
+  }
   return step;
 }
 
@@ -70,8 +71,9 @@ Patch allow_for_quotient(const Site& site) {
     return source.op.is<op::Div>() && site.survey.scalar(source.inputs.front()) == 1;
   };
   if (site.graph.type(site.result()).element != ElementType::float32 ||
-      std::ranges::none_of(site.node.inputs, is_reciprocal))
+      std::ranges::none_of(site.node.inputs, is_reciprocal)) {
     return {};
+  }
   site.findings.is_guess = true;
   return [](const Editor& editor) {
     const Value product = editor.as_written();

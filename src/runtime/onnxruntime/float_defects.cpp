@@ -62,8 +62,9 @@ Patch check_normalization(const Site& site) {
 
 Patch check_skip_normalization(const Site& site) {
   const auto& normalization = *site.node.op.as<op::LayerNormalization>();
-  if (is_last_axis(site.survey, site.operand(0), normalization.axis) || site.survey.rank(site.operand(1)) != 1)
+  if (is_last_axis(site.survey, site.operand(0), normalization.axis) || site.survey.rank(site.operand(1)) != 1) {
     return {};
+  }
   if (!source_past_casts(site, site.operand(0)).op.is<op::Add>()) return {};
   return site.refuse_defect("may merge the Add before it, and then normalizes the last axis alone");
 }
@@ -113,8 +114,9 @@ Patch check_idle_transpose(const Site& site) {
   if (order != Extents{0, 1}) return {};
   const auto is_gemm = [](const Node* node) { return node->op.is<op::Gemm>(); };
   if (!is_gemm(&site.source(site.operand(0))) &&
-      std::ranges::none_of(site.survey.readers_after(site.result()), is_gemm))
+      std::ranges::none_of(site.survey.readers_after(site.result()), is_gemm)) {
     return {};
+  }
   return site.refuse_defect("may merge it into a Gemm as if it swapped the axes");
 }
 
@@ -146,8 +148,10 @@ Patch check_attention_mask(const Site& site) {
 Patch check_integer_reciprocal(const Site& site) {
   if (!is_integer(site.graph.type(site.result()).element) || site.survey.scalar(site.operand(0)) != 1) return {};
   const auto is_product = [](const Node* reader) { return reader->op.is<op::Mul>(); };
-  if (!site.survey.varies(site.result()) || std::ranges::none_of(site.survey.readers_after(site.result()), is_product))
+  if (!site.survey.varies(site.result()) ||
+      std::ranges::none_of(site.survey.readers_after(site.result()), is_product)) {
     return {};
+  }
   return site.refuse_defect("may compute (1 / x) * y as y / x, even for integers");
 }
 

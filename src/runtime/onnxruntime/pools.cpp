@@ -86,8 +86,9 @@ Patch run_in_blocks(const Site& site) {
   const auto& pool = *site.node.op.as<op::AveragePool>();
   const Type& input = site.graph.type(site.operand(0));
   if (!pool.count_include_pad || !may_overhang(pool, input) || input.element != ElementType::float32 ||
-      !may_run_in_blocks(input, 16))
+      !may_run_in_blocks(input, 16)) {
     return {};
+  }
   const std::optional<op::AveragePool> counting = counting_overhang(pool, input);
   if (!counting) return {};
   return [counting](const Editor& editor) { return editor.add(*counting, editor.operands()); };
@@ -114,8 +115,9 @@ bool is_never_negative(const Survey& survey, ValueId value) {
   for (int step = 0; step < longest_path; ++step) {
     const Node& node = survey.graph().producer(survey.behind(value));
     if (is_unsigned(survey.graph().type(value).element)) return true;
-    if (is_any_of<op::Relu, op::Abs, op::Sigmoid, op::HardSigmoid, op::Softmax, op::Exp, op::Softplus>(node))
+    if (is_any_of<op::Relu, op::Abs, op::Sigmoid, op::HardSigmoid, op::Softmax, op::Exp, op::Softplus>(node)) {
       return true;
+    }
     if (node.op.is<op::Clip>()) {
       const ValueId upper = operand_of(node, 2);
       return survey.scalar(operand_of(node, 1)) >= 0 && (!upper || survey.scalar(upper) >= 0);
@@ -162,9 +164,10 @@ Patch merge_pad(const Site& site) {
                           site.node.outputs.size() == 1 && site.survey.is_as_in_file(*pad) &&
                           site.survey.is_as_in_file(site.node) && zero_pad_before(site, pad->inputs[0]) == nullptr &&
                           !site.findings.has_departures;
-  if (!is_certain)
+  if (!is_certain) {
     return site.refuse_defect(fmt::format("may merge the Pad \"{}\" into it, which changes the windows at the border",
                                           site.graph.label(*pad)));
+  }
 
   const Extents pads = site.survey.constant(pad->inputs[1])->to_integers();
   const std::size_t axes = pool.kernel_shape.size();

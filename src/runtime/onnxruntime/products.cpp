@@ -72,8 +72,9 @@ class ProductReview {
     }
     if (has_integer_bias) shift_bias(*survey_.constant(bias->codes), dequantized(*bias));
     if (floats_.bias_codes) shift_bias(*floats_.bias_codes, *survey_.constant(product_.bias));
-    if (may_be_fused_ && largest_sum() >= 0x1p31)
+    if (may_be_fused_ && largest_sum() >= 0x1p31) {
       return site_.refuse_defect("may sum its products and its bias in int32, which they can overflow");
+    }
     report();
     if (!floats_.weights && shifts_.largest() == 0) return {};
     site_.findings.exceeds_rounding = true;
@@ -103,9 +104,10 @@ class ProductReview {
     const auto is_folded = [&](const Node& node) {
       const bool has_one_variable =
           std::ranges::count_if(node.inputs, [&](ValueId value) { return value && survey_.varies(value); }) == 1;
-      if (site_.node.op.is<op::Conv>())
+      if (site_.node.op.is<op::Conv>()) {
         return has_one_variable && is_any_of<op::BatchNormalization, op::Add, op::Mul>(node) &&
                folds_into_channels(node);
+      }
       return has_one_variable &&
              (site_.node.op.is<op::MatMul>() ? node.op.is<op::BatchNormalization>() : node.op.is<op::Sum>());
     };
@@ -166,8 +168,9 @@ class ProductReview {
     const Tensor* codes = w_ ? survey_.constant(w_->codes) : nullptr;
     if (worst < 0x1p31 || codes == nullptr ||
         site_.graph.producer(product_.weights).op.is<op::DequantizeLinear>() == false ||
-        (is_matrix && extents->size() != 2))
+        (is_matrix && extents->size() != 2)) {
       return worst;
+    }
     const std::int64_t channels = (*extents)[product_.channel_axis];
     const std::int64_t inner = element_count(std::span(*extents).subspan(product_.channel_axis + 1));
     std::vector<double> sums(channels);
@@ -177,8 +180,9 @@ class ProductReview {
           255 * std::abs(code - (w_->zero_points.empty() ? 0 : w_->zero_points[channel % w_->zero_points.size()]));
     }
     const std::vector<double> biases = bias_magnitudes();
-    for (auto [channel, sum] : std::views::enumerate(sums))
+    for (auto [channel, sum] : std::views::enumerate(sums)) {
       sum += std::ssize(biases) == channels ? biases[channel] : largest_code_;
+    }
     return std::ranges::max(sums);
   }
 

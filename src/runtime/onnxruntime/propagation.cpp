@@ -39,8 +39,10 @@ Patch make_gemm(const Site& site) {
     const Type& left = site.graph.type(product.inputs[0]);
     const Type& result = site.graph.type(site.operand(side));
     const Shape& bias = site.graph.type(site.operand(1 - side)).shape;
-    if (std::ranges::none_of(product.inputs, is_coded) || survey.rank(product.inputs[1]) != 2 || !bias || !result.shape)
+    if (std::ranges::none_of(product.inputs, is_coded) || survey.rank(product.inputs[1]) != 2 || !bias ||
+        !result.shape) {
       continue;
+    }
     const bool is_matrix = survey.rank(product.inputs[0]) == 2;
     // The file may leave open the sizes that are fixed here, and then there is no Gemm.
     site.findings.is_guess |= !is_matrix;
@@ -69,8 +71,9 @@ Patch quantize_operand(const Site& site) {
   }
   const std::optional<Quantizer> quantizer = as_quantizer(survey, reader);
   // Before an input's own quantizer, a copy changes nothing.
-  if (!quantizer || quantizer->axis || source.op.is<op::Input>() || !is_float(site.graph.type(site.result()).element))
+  if (!quantizer || quantizer->axis || source.op.is<op::Input>() || !is_float(site.graph.type(site.result()).element)) {
     return {};
+  }
   const Tensor scale = Tensor::scalar(quantizer->scale());
   const Tensor zero_point = Tensor::scalar(quantizer->zero_point()).as(quantizer->type);
   if (site.graph.type(site.result()).element != ElementType::float32) return {};
@@ -92,8 +95,10 @@ Patch quantize_result(const Site& site) {
     node = &site.graph.producer(node->inputs.front());
   }
   const std::optional<Quantizer> source = node != &site.node ? as_dequantizer(survey, node) : std::nullopt;
-  if (!source || source->axis || !source->has_bytes() || site.graph.type(site.result()).element != ElementType::float32)
+  if (!source || source->axis || !source->has_bytes() ||
+      site.graph.type(site.result()).element != ElementType::float32) {
     return {};
+  }
   if (site.node.op.is<op::Transpose>() && !survey.varies(site.result())) return {};
   return [source](const Editor& editor) { return requantized(editor, editor.as_written(), *source); };
 }
@@ -165,13 +170,15 @@ bool is_hard_to_foresee(const Survey& survey, const Node& node) {
   if (node.provenance.is_overridable) return true;
   if (node.inputs.empty()) return false;
   const Node* source = survey.dequantizer_before(node.inputs.front());
-  if (!survey.varies(result))
+  if (!survey.varies(result)) {
     return source != nullptr || (node.op.is<op::Shape>() && survey.varies(node.inputs.front()));
+  }
   const auto is_unused = [&](ValueId value) { return survey.readers(value).empty() && !survey.is_output(value); };
   if (!survey.is_as_in_file(node) || std::ranges::all_of(node.outputs, is_unused)) return true;
   if (is_any_of<op::Transpose, op::Shape, op::Call>(node) ||
-      (survey.handed_on(node) && !is_any_of<op::Identity, op::Cast>(node)))
+      (survey.handed_on(node) && !is_any_of<op::Identity, op::Cast>(node))) {
     return true;
+  }
   if (node.op.is<op::Pad>()) return source != nullptr && !quantizer_of(survey, result);
   if (node.op.is<op::Clip>()) return !quantizers_after(survey, result).empty();
   return node.op.is<op::QuantizeLinear>() && dequantizer_of(survey, survey.behind(node.inputs.front()));

@@ -19,8 +19,9 @@ Patch check_parameters(const Site& site) {
   if (has_constants && !survey.varies(site.result())) return {};
   const std::optional<Quantizer> own =
       as_quantizer(survey, &site.node).or_else([&] { return as_dequantizer(survey, &site.node); });
-  if (!own)
+  if (!own) {
     return site.refuse("may fuse it with its neighbours, which nir follows only for stored scales and zero points");
+  }
   if (!is_integer(own->type) || site.graph.type(site.operand(1)).element != ElementType::float32) {
     return site.refuse("has its own rounding for these types, and nir follows it only between float32 and integers");
   }
@@ -41,15 +42,18 @@ bool is_moved(const Survey& survey, ValueId value, bool is_per_tensor) {
     for (const Node* reader : survey.readers(next)) {
       const bool is_first = reader->inputs.front() == next;
       if (is_first && carries_quantizers(*reader) && (is_per_tensor || reader->op.is<op::Transpose>()) &&
-          may_get_copy(survey, *reader))
+          may_get_copy(survey, *reader)) {
         return true;
+      }
       // A Gemm is made of it behind a Reshape.
       const auto adds = [](const Node* after) { return after->op.is<op::Add>(); };
       if (is_first && reader->op.is<op::MatMul>() && survey.rank(next) != 2 &&
-          std::ranges::any_of(survey.readers_after(reader->outputs.front()), adds))
+          std::ranges::any_of(survey.readers_after(reader->outputs.front()), adds)) {
         return true;
-      if (survey.handed_on(*reader) == next || (is_first && reader->op.is<op::Pad>()))
+      }
+      if (survey.handed_on(*reader) == next || (is_first && reader->op.is<op::Pad>())) {
         open.push_back(reader->outputs.front());
+      }
     }
   }
   return false;
@@ -60,8 +64,9 @@ Patch check_omitted_zero_point(const Site& site) {
   const ElementType type = site.graph.type(site.operand(0)).element;
   if (site.operand(2) || type == ElementType::uint8) return {};
   const bool is_among_transposes = site.survey.varies(site.result()) && site.survey.has_any_of<op::Transpose>();
-  if (!is_among_transposes && !is_moved(site.survey, site.result(), site.graph.type(site.operand(1)).size() == 1))
+  if (!is_among_transposes && !is_moved(site.survey, site.result(), site.graph.type(site.operand(1)).size() == 1)) {
     return {};
+  }
   return site.refuse_defect(fmt::format(
       "may quantize its result again as uint8 and not as {}, since it has no zero point and its result is moved",
       to_string(type)));

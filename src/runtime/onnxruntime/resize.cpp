@@ -44,8 +44,9 @@ Patch allow_for_truncation(const Site& site) {
   const auto keeps_codes = [&](const Quantizer& y) { return x->equals(y); };
   if (!x || !x->is_plain() || resize.mode == op::Interpolation::nearest) return {};
   if (std::ranges::none_of(quantizers_after(site.survey, site.result()), keeps_codes)) return {};
-  if (!is_plain_linear(resize))
+  if (!is_plain_linear(resize)) {
     return site.refuse("may run it on the codes, which nir follows only for linear interpolation");
+  }
   site.findings.exceeds_rounding = true;
   site.findings.is_guess = true;
   return [x](const Editor& editor) {

@@ -72,8 +72,9 @@ Patch allow_for_wrapping(const Site& site) {
   const auto& op = *site.node.op.as<microsoft::QLinearSoftmax>();
   const Type& type = site.graph.type(site.result());
   const std::optional<Levels> levels = levels_of_kernel(site);
-  if (!levels)
+  if (!levels) {
     return site.refuse("may wrap or overflow in it, which nir follows only for a stored scale and zero point");
+  }
   if (levels->can_overflow(row_of(type, op.axis, op.opset))) return site.refuse_defect(overflow);
   if (type.element != ElementType::int8 || !levels->can_wrap()) return {};
   site.warn(wrapping);
@@ -98,12 +99,14 @@ Patch allow_for_fusion(const Site& site) {
   std::erase_if(results, std::not_fn(&Quantizer::is_plain));
   if (!x || !x->is_plain() || results.empty()) return {};
   // Each quantizer may have a Softmax of its own in the file.
-  if (results.size() > 1)
+  if (results.size() > 1) {
     return site.node.provenance.is_repeated ? site.refuse("may fuse it with any of its quantizers") : Patch();
+  }
   const Quantizer& y = results.front();
   const Levels levels(y.scale(), y.zero_point());
-  if (levels.can_overflow(row_of(site.graph.type(site.result()), site.node.op.as<op::Softmax>()->axis, 13)))
+  if (levels.can_overflow(row_of(site.graph.type(site.result()), site.node.op.as<op::Softmax>()->axis, 13))) {
     return site.refuse_defect(overflow);
+  }
 
   const bool is_unsigned_before = dequantizer_of(survey, site.operand(0)) && is_certainly_unsigned(survey, x->codes);
   const bool is_unsigned_after = survey.only_reader(site.result()) == y.node && is_certainly_unsigned(survey, y.codes);

@@ -92,8 +92,9 @@ bool is_certainly_passed_over(const Site& site) {
   if (site.node.op.is<op::MatMul>() && sum != nullptr && sum->op.is<op::Add>() && survey.rank(result) == 2 &&
       survey.is_as_in_file(*sum)) {
     const Shape& bias = site.graph.type(sum->inputs[sum->inputs[0] == result ? 1 : 0]).shape;
-    if (bias && bias->size() == 1 && certainly_equal(bias->front(), site.graph.type(result).shape->back()))
+    if (bias && bias->size() == 1 && certainly_equal(bias->front(), site.graph.type(result).shape->back())) {
       result = sum->outputs.front();
+    }
   }
   const Node* reader = blocking_reader(survey, result);
   if (reader == nullptr || reader->op.is<op::QuantizeLinear>()) return reader != nullptr;
@@ -105,8 +106,9 @@ Patch allow_for_rounding(const Site& site) {
   const std::optional<Blocks> blocks = blocks_for(site);
   if (!blocks || is_certainly_passed_over(site)) return {};
   constexpr std::string_view message = "rounds its float operand to 8 bits, since its weights are quantized";
-  if (!site.node.op.is<op::microsoft::MatMulNBits>() && site.survey.dequantizer_before(site.operand(0)) == nullptr)
+  if (!site.node.op.is<op::microsoft::MatMulNBits>() && site.survey.dequantizer_before(site.operand(0)) == nullptr) {
     site.warn(message);
+  }
   const auto* gemm = site.node.op.as<op::Gemm>();
   const bool is_inexact =
       gemm != nullptr && (gemm->trans_a || gemm->alpha != 1 || (gemm->beta != 1 && std::abs(gemm->beta - 1) <= 2e-6F));
@@ -122,17 +124,20 @@ Patch round_operand(const Site& site) {
   if (!blocks || site.graph.type(site.result()).element != ElementType::float32) return {};
   if (site.node.op.is<op::microsoft::MatMulNBits>()) return with_operand(*blocks, &Blocks::rounded);
   const std::optional<Quantizer> weights = dequantizer_before(survey, site.operand(1));
-  if (!weights || dequantizer_of(survey, site.operand(0)) || blocking_reader(survey, site.result()) != nullptr)
+  if (!weights || dequantizer_of(survey, site.operand(0)) || blocking_reader(survey, site.result()) != nullptr) {
     return {};
+  }
   if (weights->axis && weights->axis != (weights->block_size > 0 ? 0 : 1)) return {};
   if (weights->block_size > 0 &&
-      (weights->block_size < 16 || !std::has_single_bit(static_cast<std::uint64_t>(weights->block_size))))
+      (weights->block_size < 16 || !std::has_single_bit(static_cast<std::uint64_t>(weights->block_size)))) {
     return {};
+  }
   if (const auto* gemm = site.node.op.as<op::Gemm>()) {
     const Shape columns = Dims{site.graph.type(site.operand(1)).shape->back()};
     if (gemm->trans_a || gemm->trans_b ||
-        (site.operand(2) && (gemm->beta != 1 || site.graph.type(site.operand(2)).shape != columns)))
+        (site.operand(2) && (gemm->beta != 1 || site.graph.type(site.operand(2)).shape != columns))) {
       return {};
+    }
   }
   return with_operand(*blocks, &Blocks::rounded);
 }

@@ -56,8 +56,9 @@ void CertificateChecker::read(const Certificate& certificate, std::size_t lane) 
     set_lane(at.lower.data(), lane, std::max(lane_of(at.lower.data(), lane), z.lower));
     set_lane(at.upper.data(), lane, std::min(lane_of(at.upper.data(), lane), z.upper));
     // Any bound holds of no points.
-    if (lane_of(at.lower.data(), lane) > lane_of(at.upper.data(), lane))
+    if (lane_of(at.lower.data(), lane) > lane_of(at.upper.data(), lane)) {
       bounds_[lane] = std::numeric_limits<double>::max();
+    }
   }
 }
 

@@ -12,8 +12,9 @@ bool fails_throughout(const Constraint& constraint, BoxView inputs, BoxView outp
   const Interval range = range_of(constraint, inputs, outputs);
   if (range.lower > 0) return true;
   // Exact arithmetic can only tell more within rounding of zero.
-  if (!(range.lower > -0x1p-30 * (range.upper - range.lower + std::abs(constraint.bound.rounded_up()) + 1)))
+  if (!(range.lower > -0x1p-30 * (range.upper - range.lower + std::abs(constraint.bound.rounded_up()) + 1))) {
     return false;
+  }
   Number least;
   const auto add = [&](std::span<const Term> terms, BoxView box) {
     for (const auto& [index, coefficient] : terms) {

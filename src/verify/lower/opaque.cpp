@@ -45,8 +45,9 @@ struct Part {
 Part cut_out(const Plan& plan, std::span<const ValueId> results) {
   const Graph& graph = plan.graph;
   std::vector<Output> outputs;
-  for (const ValueId result : results)
+  for (const ValueId result : results) {
     outputs.push_back({.name = fmt::format("result {}", result.index), .value = result});
+  }
   const auto is_given = [&](ValueId value) {
     return is_lowered(plan, value) || treatment_of(plan, value) == Treatment::known;
   };

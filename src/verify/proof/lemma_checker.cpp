@@ -98,8 +98,9 @@ void LemmaChecker::raise(std::span<Leaf* const> leaves, std::span<Certificate> c
   for (const auto& [leaf, certificate, bound] : std::views::zip(leaves, certificates, bounds)) {
     if (!(bound > leaf->bound_)) continue;
     leaf->bound_ = bound;
-    if (recorder && bound > leaf->lemma_->threshold())
+    if (recorder && bound > leaf->lemma_->threshold()) {
       leaf->lemma_->record(leaf->node_, bound, encode(certificate, *recorder));
+    }
   }
 }
 

@@ -25,8 +25,9 @@ Prover::Prover(Ledger& ledger, std::stop_token stop)
 
 Prover::~Prover() {
   const std::scoped_lock lock(ledger_.mutex_);
-  for (std::size_t attempt = 0; attempt < Ledger::attempts; ++attempt)
+  for (std::size_t attempt = 0; attempt < Ledger::attempts; ++attempt) {
     ledger_.accounts_[attempt].open += opened_[attempt];
+  }
   --ledger_.provers_;
 }
 

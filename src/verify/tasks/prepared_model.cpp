@@ -96,8 +96,9 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
   VerifyOptions own = options;
   own.proof = options.proof && first.is_as_written;
   VerifyResult result = verify_in(first, query, own);
-  if (!first.is_as_written)
+  if (!first.is_as_written) {
     result.why_no_proof = "a proof file is about the model as written, which this runtime changes";
+  }
   const bool is_proved_by_bounds = is_unsat(result.verdict) && result.points == 0 && query.networks.size() < 2;
 
   // After an `unknown`, another runtime may still show an input that breaks the property.

@@ -21,8 +21,9 @@ constexpr double most_steps = 0x1p31 - 0x1p17;
 
 /// Nothing for any other node than a QUANTIZE of floats.
 std::optional<double> scale_of(const Graph& graph, const Node& node) {
-  if (node.op.name() != "QUANTIZE" || node.inputs.empty() || !is_float(graph.type(node.inputs.front()).element))
+  if (node.op.name() != "QUANTIZE" || node.inputs.empty() || !is_float(graph.type(node.inputs.front()).element)) {
     return {};
+  }
   return dialect::call_data_of(node.op, tflite::operators()).transform([](const dialect::CallData& call) -> double {
     return call.result_quantization.at(0).scales.at(0);
   });

@@ -131,8 +131,9 @@ InputCodes::InputCodes(const Graph& graph, std::span<const std::size_t> constrai
     values_.push_back(path ? path->codes : input);
     quantized_.resize(end, path.has_value());
     code_indices_.append_range(std::views::iota(first, end));
-    for (std::size_t code = 0; path && code < end - first; ++code)
+    for (std::size_t code = 0; path && code < end - first; ++code) {
       code_indices_[first + path->origins[code]] = first + code;
+    }
   }
 }
 
