@@ -53,13 +53,14 @@ class BackwardPass {
   void add_constraint(std::size_t lane, const Constraint& constraint, double weight) {
     constant_[lane] -= weight * constraint.bound.rounded_up();
     error_[lane] += gamma_ * std::abs(weight * constraint.bound.rounded_up());
-    const auto add = [&](std::size_t n, double coefficient) {
+    const auto add = [&](std::size_t n, const Number& number) {
+      const double coefficient = std::isfinite(number.rounded_up()) ? number.rounded_down() : infinity;
       coefficients_[n][lane] += weight * coefficient;
       flags_[n] = Flag::reached;
       error_[lane] += ((gamma_ * std::abs(weight * coefficient)) + (tiny * weight)) * known_->h[n].magnitude();
     };
-    for (const auto& [i, number] : constraint.inputs) add(i, number.rounded_down());
-    for (const auto& [i, number] : constraint.outputs) add(model_.layers.back().first + i, number.rounded_down());
+    for (const auto& [i, number] : constraint.inputs) add(i, number);
+    for (const auto& [i, number] : constraint.outputs) add(model_.layers.back().first + i, number);
   }
 
   /// What the lanes say of one neuron.
@@ -132,7 +133,9 @@ class BackwardPass {
   enum class Flag : std::uint8_t { zero = 0, reached = 1 };
 
   static Lanes least_of(const Lanes& weight, Range x) { return (weight * x.lower).min(weight * x.upper); }
-  void charge(const Lanes& weights, double size) { error_ += weights.abs() * (gamma_ * size); }
+
+  /// It overflows whenever a sum of three such terms can, which a minimum of those sums would hide.
+  void charge(const Lanes& weights, double size) { error_ += (weights.abs() * (4 * size)) * (gamma_ / 4); }
 
   Mention said_of(std::size_t n) const {
     if (mention_of_[n] != 0) return mentions_[mention_of_[n] - 1];

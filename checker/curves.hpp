@@ -44,9 +44,11 @@ class TiltedCurve {
   // tangent at any point `t`: `g(z) >= g(t) + g'(t) (z - t)`. Corners are at whole numbers, where `g'` is taken from
   // inside.
   double least_on_piece(double start, double end) const {
-    const auto value = [&](double z) { return tilted(f_.value(z), m_ * z).lower; };
-    const auto slope = [&](double z) {
-      return tilted(f_.derivative(z == std::trunc(z) ? std::nextafter(z, std::midpoint(start, end)) : z), m_);
+    const auto inside = [&](double z) { return z == std::trunc(z) ? std::nextafter(z, std::midpoint(start, end)) : z; };
+    const auto slope = [&](double z) { return tilted(f_.derivative(inside(z)), m_); };
+    const auto value = [&](double z) {  // Less twice what `g` can move on the way inside, as a root does at zero.
+      const double moved = std::abs(a_ * (f_.value(inside(z)) - f_.value(z))) + std::abs(m_ * (inside(z) - z));
+      return or_nothing(tilted(f_.value(z), m_ * z).lower - (2 * moved));
     };
     const double at_ends = std::min(value(start), value(end));
     if (start == end || slope(start).lower >= 0 || slope(end).upper <= 0) return at_ends;

@@ -64,7 +64,7 @@ class Farkas {
 
   void add(std::size_t n, const Number& coefficient) {
     terms_[n] = terms_[n] + coefficient;
-    reader_.require(terms_.size() <= 1 << 16, "a Farkas certificate has too many terms");
+    if (terms_.size() > 1 << 16) reader_.reject("a Farkas certificate has too many terms for the checker");
   }
 
   Range range_of(std::size_t n) const {

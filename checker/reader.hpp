@@ -81,7 +81,7 @@ class Reader {
   Number rational() {
     std::array<Number, 2> parts;
     for (Number& part : parts) {
-      for (auto left = index(2000, "a length"); left > 0; --left) part = (part * Number(1e15)) + Number(integer());
+      for (std::uint64_t left = natural(); left > 0; --left) part = (part * Number(1e15)) + Number(integer());
     }
     require(parts[1].sign() != 0, "a denominator is zero");
     return parts[0] / parts[1];

@@ -144,7 +144,7 @@ class Steps {
       claim.position = reader_.position();
       const auto node = static_cast<Node>(reader_.index(3, "the kind of a lemma's node"));
       if (node == Node::split) {
-        reader_.require(path.size() < 1 << 16, "a lemma is too deep");
+        if (path.size() == 1 << 16) reader_.reject("a lemma is too deep for the checker");
         const std::size_t n = checked_neuron(reader_.natural());
         path.emplace_back(n, Range{.upper = reader_.real()});
         continue;

@@ -21,7 +21,7 @@
 namespace nir {
 
 // The verifier is compiled so that only its ledger can name `unsat`.
-#ifdef NIR_OUTSIDE_THE_LEDGER
+#if defined(NIR_OUTSIDE_THE_LEDGER) && __has_cpp_attribute(gnu::unavailable)
 #define NIR_LEDGER_ONLY [[gnu::unavailable("only src/verify/proof/ may say unsat")]]
 #else
 #define NIR_LEDGER_ONLY

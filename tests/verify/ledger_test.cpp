@@ -68,7 +68,7 @@ TEST(Ledger, SaysUnsatOnceEveryPartIsSettled) {
 }
 
 TEST(Ledger, MissesABoxThatIsLost) {
-  for (int fault = 0; fault < 4; ++fault) {
+  for (int fault = 0; fault < 5; ++fault) {
     Books books(1);
     Subproblem upper;
     books.prover->split(books.root, {.at = 0}, upper);
@@ -77,6 +77,7 @@ TEST(Ledger, MissesABoxThatIsLost) {
     if (fault == 1) books.settle(books.root);
     if (fault == 2) Subproblem(std::move(upper)).round_inwards();
     if (fault == 3) upper = Subproblem(books.ledger->problem(), {});
+    if (Subproblem& same = upper; fault == 4) upper = std::move(same);
     books.prover->settle(upper);  // NOLINT(bugprone-use-after-move): that is the fault
     EXPECT_EQ(books.verdict(), Verdict::unknown) << fault;
   }
@@ -155,6 +156,30 @@ TEST(Ledger, TakesNoOverstatedBound) {
     EXPECT_FALSE(books.settle(books.root));
     EXPECT_EQ(books.verdict(), Verdict::unknown);
   }
+}
+
+TEST(Ledger, TakesNoBoundFromAPassWithANeuronTwice) {
+  Network network(1);
+  relu(network, dense(network, relu(network, Network::input), {{1}}, {-0.5}));
+  const FusedNetwork fused = fuse(network);
+  const Query query = conjunction_over(cube(1), {});
+  const Problem problem{query, network, fused};
+  Subproblem whole(problem, {.cases = {0}, .inputs = cube(1)});
+  EXPECT_THROW(whole.tighten({.by_crown = [](auto...) { return std::vector<Neuron>{0, 0}; }}), std::logic_error);
+}
+
+TEST(Ledger, VoidsWhatAnObserverMeddlesWith) {
+  struct Meddler final : PassObserver {
+    std::function<void()> meddle;
+    void implied(const Crown& /*pass*/, std::span<const std::size_t> /*positions*/) override { meddle(); }
+  } meddler;
+  Books books(1);
+  Subproblem upper;
+  books.prover->split(books.root, {.at = 0}, upper);
+  meddler.meddle = [&] { books.prover->split(upper, {.at = 0.75}, books.root); };
+  EXPECT_THROW(books.prover->propagate(upper, meddler), std::logic_error);
+  EXPECT_THROW(books.settle(upper), std::logic_error);
+  EXPECT_EQ(books.verdict(), Verdict::unknown);
 }
 
 TEST(Ledger, AppliesALemmaOnlyToItsOwnSubproblem) {

@@ -222,6 +222,9 @@ class Verify final : public Command {
     if (lacks_proof) {
       const std::string& why = answer.result.why_no_proof;
       tell(Severity::error, "no proof was written: " + (why.empty() ? "the search did not end" : why));
+      if (std::error_code missing; std::filesystem::is_regular_file(proof_.path, missing)) {
+        tell(Severity::note, fmt::format("\"{}\" is left from an earlier run", proof_.path));
+      }
     }
     if (!meets_expectation(verdict, expected_)) return Exit::failed;
     return lacks_proof ? Exit::refused : Exit::done;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 #include <utility>
 #include <variant>
 
@@ -125,6 +126,9 @@ bool Crown::tighten(std::size_t layer, std::span<const Neuron> neurons, std::spa
   const FusedLayer& at = network_->layers[layer];
   start(2 * neurons.size());
   for (std::size_t i = 0; i < neurons.size(); ++i) {
+    if (neurons[i] >= at.size || std::exchange(listed_in_[at.offset + neurons[i]], pass_number_) == pass_number_) {
+      throw std::logic_error("a pass is given a neuron twice, or one that its layer lacks");
+    }
     Lanes* multipliers = &multipliers_[neurons[i] * width_];
     std::fill_n(multipliers, width_, Lanes{});
     const double rounding = relaxation_->rounding_of(layer, neurons[i]) + relaxation_->underflow();
@@ -155,7 +159,8 @@ double Crown::add_constraint(const Constraint& constraint, double weight, std::s
   const auto add = [&](std::size_t layer, std::span<const Term> terms) {
     reach_all(layer);
     for (const Term& term : terms) {
-      const double coefficient = weight * term.coefficient.rounded_down();
+      const Number& exact = term.coefficient;
+      const double coefficient = weight * (exact.rounded_up() < infinity ? exact.rounded_down() : infinity);
       Lanes* lanes = block(layer) + (term.index * width_);
       set_lane(lanes, lane, lane_of(lanes, lane) + coefficient);
       size += (std::abs(coefficient) + ((1 + weight) * underflow_error)) *

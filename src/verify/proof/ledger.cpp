@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <stdexcept>
 #include <utility>
 
 #include <fmt/format.h>
@@ -14,6 +15,8 @@ namespace {
 /// The checker adds up other terms in another order. A search for a proof file charges so many times its own rounding,
 /// so that the checker, which charges only what it must, reaches every bound.
 constexpr std::size_t margin_for_the_checker = 64;
+
+std::atomic<std::uint64_t> ledgers_made = 0;
 
 /// Empty if a proof file can cover the problem.
 std::string obstacle_to_proof_file(const Problem& problem) {
@@ -44,7 +47,8 @@ Sizes sizes_for(const Problem& problem) {
 }  // namespace
 
 Ledger::Ledger(const Problem& problem, const VerifyOptions& options, PointOracle oracle)
-    : options_(options),
+    : serial_(++ledgers_made),
+      options_(options),
       why_no_proof_(options.proof ? obstacle_to_proof_file(problem) : ""),
       with_margin_(options.proof && why_no_proof_.empty() ? std::optional(with_margin(problem.fused)) : std::nullopt),
       problem_{.query = problem.query,
@@ -62,6 +66,7 @@ bool Ledger::has_root(std::size_t attempt) const {
 }
 
 void Ledger::take_root(std::size_t attempt, std::size_t constraints, Subproblem& root) {
+  if (root.entry_.in_step) throw std::logic_error("a subproblem is replaced in the middle of a step");
   const std::scoped_lock lock(mutex_);
   Account& account = accounts_.at(attempt);
   const Region& region = problem_.query.regions.at(account.next_region);
@@ -76,7 +81,7 @@ void Ledger::take_root(std::size_t attempt, std::size_t constraints, Subproblem&
     ++account.next_region;
     account.next_case = 0;
   }
-  root.ledger_.reset(this);
+  root.entry_.ledger = serial_;
   root.attempt_ = attempt;
   root.is_root_ = true;
   if (!recorder_) return;

@@ -55,6 +55,7 @@ class Ledger {
 
   void note_ranges(std::size_t region, const Box& z);
 
+  std::uint64_t serial_;
   const VerifyOptions& options_;
   std::string why_no_proof_;
   std::optional<FusedNetwork> with_margin_;

@@ -16,6 +16,9 @@ namespace nir::verifier {
 /// A subproblem as it was at one time. What holds of its counterexamples holds of those that are left later.
 class Snapshot {
  public:
+  Snapshot(const Snapshot&) = delete;
+  Snapshot& operator=(const Snapshot&) = delete;
+
   const Problem& problem() const { return *problem_; }
   const Domain& domain() const { return domain_; }
 

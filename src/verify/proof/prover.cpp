@@ -32,7 +32,8 @@ Prover::~Prover() {
 }
 
 Domain& Prover::domain_of(Subproblem& subproblem) const {
-  if (subproblem.ledger_.get() != &ledger_) throw std::logic_error("a subproblem is not open in this ledger");
+  if (subproblem.entry_.ledger != ledger_.serial_) throw std::logic_error("a subproblem is not open in this ledger");
+  if (in_step_ || subproblem.entry_.in_step) throw std::logic_error("a step is taken in the middle of another");
   return subproblem.domain_;
 }
 
@@ -42,7 +43,9 @@ void Prover::propagate(Subproblem& subproblem, PassObserver& observer, std::size
   const bool is_whole_region = std::exchange(subproblem.is_root_, false) && domain.pre_activations.lower.empty() &&
                                ledger_.problem().input_types.empty();
   subproblem.propagation_ = ++propagation_;
+  in_step_ = subproblem.entry_.in_step = true;
   propagator_.propagate(domain, observer, threads, subproblem.transcript_.get());
+  in_step_ = subproblem.entry_.in_step = false;
   if (subproblem.transcript_) subproblem.transcript_->keep_all();
   if (is_whole_region && !stop_.stop_requested()) ledger_.note_ranges(domain.region, domain.pre_activations);
 }
@@ -50,7 +53,9 @@ void Prover::propagate(Subproblem& subproblem, PassObserver& observer, std::size
 void Prover::split(Subproblem& subproblem, InputSplit where, Subproblem& upper) {
   Domain& low = domain_of(subproblem);
   if (PassObserver nobody; subproblem.propagation_ != propagation_) propagate(subproblem, nobody);
-  if (&upper == &subproblem || !std::isfinite(where.at)) throw std::logic_error("a split has no two halves");
+  if (&upper == &subproblem || upper.entry_.in_step || !std::isfinite(where.at)) {
+    throw std::logic_error("a split has no two halves");
+  }
   const double least = low.inputs.lower.at(where.input);
   const double most = low.inputs.upper[where.input];
   const bool is_integer = ledger_.problem().is_integer(where.input);
@@ -58,7 +63,7 @@ void Prover::split(Subproblem& subproblem, InputSplit where, Subproblem& upper) 
   const double above = is_integer ? std::min(std::floor(below) + 1, most) : below;
 
   ++opened_[subproblem.attempt_];
-  upper.ledger_.reset(&ledger_);
+  upper.entry_.ledger = ledger_.serial_;
   upper.attempt_ = subproblem.attempt_;
   upper.problem_ = subproblem.problem_;
   upper.domain_ = low;
@@ -90,9 +95,9 @@ std::optional<Candidate> Prover::enumerate_steps(Subproblem& subproblem) {
 
 bool Prover::settle(Subproblem& subproblem) {
   if (!subproblem.proved()) return false;
-  if (subproblem.ledger_.get() != &ledger_) return true;
+  if (subproblem.entry_.ledger != ledger_.serial_) return true;
   if (const std::unique_ptr<Transcript> transcript = std::move(subproblem.transcript_)) transcript->close();
-  subproblem.ledger_.reset();
+  subproblem.entry_.ledger = 0;
   --opened_[subproblem.attempt_];
   return true;
 }

@@ -45,6 +45,7 @@ class Prover {
   Domain& domain_of(Subproblem& subproblem) const;
 
   Ledger& ledger_;
+  bool in_step_ = false;  // It stays set if an observer throws.
   std::stop_token stop_;
   Propagator propagator_;
   Lattice lattice_;

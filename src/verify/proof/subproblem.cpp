@@ -1,6 +1,8 @@
 #include "src/verify/proof/subproblem.hpp"
 
 #include <algorithm>
+#include <stdexcept>
+#include <utility>
 
 #include "src/verify/bounds/lattice.hpp"
 
@@ -8,15 +10,15 @@ namespace nir::verifier {
 
 std::shared_ptr<const Snapshot> Subproblem::snapshot() {
   if (!identity_) identity_ = std::make_shared<char>();
-  Snapshot snapshot;
-  snapshot.problem_ = problem_;
-  snapshot.domain_ = domain_;
-  snapshot.subproblem_ = identity_;
+  const std::shared_ptr<Snapshot> snapshot(new Snapshot);
+  snapshot->problem_ = problem_;
+  snapshot->domain_ = domain_;
+  snapshot->subproblem_ = identity_;
   if (transcript_) {
-    snapshot.recorder_ = &transcript_->recorder();
-    snapshot.mark_ = transcript_->mark();
+    snapshot->recorder_ = &transcript_->recorder();
+    snapshot->mark_ = transcript_->mark();
   }
-  return std::make_shared<const Snapshot>(std::move(snapshot));
+  return snapshot;
 }
 
 void Subproblem::close_as_empty() {
@@ -68,7 +70,9 @@ void Subproblem::tighten(const Tightening& how) {
       apply(how.by_lemmas(snapshot(), layer, unstable));
     };
   }
+  if (std::exchange(entry_.in_step, true)) throw std::logic_error("a subproblem is tightened in the middle of a step");
   if (!Sweep(problem_->fused, how.threads, how.stop, how.memory).run(domain_, plan)) close_as_empty();
+  entry_.in_step = false;
 }
 
 void Subproblem::round_inwards() { verifier::round_inwards(*problem_, domain_); }

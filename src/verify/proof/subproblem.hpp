@@ -13,8 +13,6 @@
 
 namespace nir::verifier {
 
-class Ledger;
-
 using Lemmas = std::vector<std::shared_ptr<const Lemma>>;
 
 /// A domain that nothing can shrink without proof. One that a `Ledger` has handed out stays in its books until a
@@ -56,15 +54,27 @@ class Subproblem {
   friend class Ledger;
   friend class Prover;
 
-  struct NoDeletion {
-    void operator()(const Ledger* /*ledger*/) const {}
+  /// Its place in a ledger's books. Whatever is not a plain move of it to another subproblem voids it.
+  struct Entry {
+    std::uint64_t ledger = 0;  ///< Its serial number, or zero for none.
+    bool in_step = false;      ///< Then the search has been called back in the middle of a step.
+
+    Entry() = default;
+    Entry(Entry&& other) noexcept { *this = std::move(other); }
+    ~Entry() = default;
+
+    Entry& operator=(Entry&& other) noexcept {
+      ledger = in_step || other.in_step ? 0 : other.ledger;
+      other.ledger = 0;
+      return *this;
+    }
   };
 
   void close_case(const Lemma& lemma);
   bool tighten_by(const Lemma& lemma);
   void close_as_empty();
 
-  std::unique_ptr<const Ledger, NoDeletion> ledger_;  // Null after a move, and once it is settled.
+  Entry entry_;
   std::size_t attempt_ = 0;
   const Problem* problem_ = nullptr;
   Domain domain_;

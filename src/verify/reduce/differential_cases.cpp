@@ -15,7 +15,9 @@ namespace {
 
 /// Each coefficient is then within a rounding of a double, which the layer's `relative_error` covers.
 bool has_plain_coefficients(const Constraint& constraint) {
-  const auto is_plain = [](const Term& term) { return std::isnormal(term.coefficient.rounded_down()); };
+  const auto is_plain = [](const Term& term) {
+    return std::isnormal(term.coefficient.rounded_down()) && std::isnormal(term.coefficient.rounded_up());
+  };
   return std::ranges::all_of(constraint.inputs, is_plain) && std::ranges::all_of(constraint.outputs, is_plain);
 }
 

@@ -48,6 +48,10 @@ void check_terms(std::span<const Term> terms, std::string_view kind, std::size_t
   for (std::size_t i = 0; i < terms.size(); ++i) {
     require(i == 0 || terms[i - 1].index < terms[i].index, "the indices of a constraint's terms must rise");
     check_index(terms[i].index, kind, size);
+    if (!std::isfinite(terms[i].coefficient.rounded_up() - terms[i].coefficient.rounded_down())) {
+      throw Error(Failure::unsupported, "limit-exceeded",
+                  fmt::format("a coefficient of {} {} in the query is beyond float64", kind, terms[i].index));
+    }
   }
 }
 

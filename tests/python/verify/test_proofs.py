@@ -85,7 +85,7 @@ MUTATIONS = [
     drop_a_leaf,
     changer("split", lambda value, rng: value + rng.uniform(-1, 1)),
     changer("bound", lambda value, rng: value + 10 ** rng.uniform(-4, 2)),
-    changer("weight", lambda value, rng: value * rng.choice([-1, 0, 2, 1e6])),
+    changer("weight", lambda value, rng: value * rng.choice([-1, 0, 2, 1e6, 1e307 / max(1, abs(value))])),
 ]
 
 
@@ -130,6 +130,37 @@ def test_a_bound_that_is_too_narrow_is_named(prove, recheck, tmp_path, inputs):
     first = next(item for item in proofs.walk(proof) if isinstance(item, proofs.Real))
     first.value += 0.01
     assert "is claimed to be at least" in recheck(*problem, proofs.write(path, proof), status=1).stdout
+
+
+def forge(path, neurons, steps):
+    return proofs.write(path, [1, neurons, 1, proofs.Block(steps)])
+
+
+def leaf(weight, *multipliers):
+    """A lemma that refutes the only case. Each multiplier comes with the step from the last neuron."""
+    pairs = [[2 * step, proofs.Real(value, "weight")] for step, value in multipliers]
+    return [proofs.LEMMA, 1, 0, 1, proofs.Real(weight, "weight"), len(pairs), pairs]
+
+
+@pytest.mark.parametrize(
+    ("operator", "upper", "bad", "steps"),
+    [
+        # At x = 100, both terms of the bracket overflow.
+        ("Relu", 100, "(<= (- Y_0 (* 2 X_0)) -1)", leaf(1e307, (1, 2e307))),
+        # At x = 0.1, a coefficient that no double is near.
+        ("Neg", 0.1, "(<= (* 1e400 Y_0) -1e308)", leaf(2.0**-1000)),
+        # At x = 2.5e-325, between zero and the least double.
+        ("Sqrt", 1e-320, "(>= (- Y_0 (* 1e162 X_0)) 1e-163)", leaf(1.0, (1, -1e162))),
+    ],
+)
+def test_forged_leaves_at_the_limits_of_float64(recheck, nir, tmp_path, operator, upper, bad, steps):
+    model = from_text(tmp_path / "m.onnx", f"g (double[1] x) => (double[1] y) {{ y = {operator}(x) }}")
+    query = tmp_path / "q.vnnlib"
+    query.write_text(
+        f"(declare-const X_0 Real) (declare-const Y_0 Real) (assert (>= X_0 0)) (assert (<= X_0 {upper})) (assert {bad})"
+    )
+    assert "is not positive" in recheck(model, query, forge(tmp_path / "p", 3, steps), status=1).stdout
+    assert not nir("verify", model, query, "--timeout", 2, status=None).stdout.startswith("unsat")
 
 
 def test_damaged_files_get_a_message(prove, recheck, tmp_path):
