@@ -180,9 +180,9 @@ def test_damaged_files_get_a_message(prove, recheck, tmp_path):
         (proofs.zstd(b"nirproof\2"), 2, "has version 2"),
         (proofs.zstd(plain + b"\0"), 1, "goes on after"),
         (proofs.zstd(b"nirproof" + proofs.encode(header)), 1, "ends before"),
-        (proofs.zstd(b"nirproof" + proofs.encode([header, 1, 0])), 1, "a case is open"),
-        (proofs.zstd(b"nirproof" + proofs.encode([header, 1, 2**62, proofs.BOUNDS, 1, 0, 2**62])), 2, "ends too soon"),
-        (proofs.zstd(b"nirproof" + proofs.encode([header, 1, len(deep)]) + bytes(deep)), 2, "too deep"),
+        (proofs.zstd(b"nirproof" + proofs.encode([header, 2, 0])), 1, "a case is open"),
+        (proofs.zstd(b"nirproof" + proofs.encode([header, 2, 2**62, proofs.BOUNDS, 1, 0, 2**62])), 2, "ends too soon"),
+        (proofs.zstd(b"nirproof" + proofs.encode([header, 2, len(deep)]) + bytes(deep)), 2, "too deep"),
     ]:
         path.write_bytes(data)
         done = recheck(*HOT, path, status=status)
