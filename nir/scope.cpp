@@ -8,6 +8,7 @@
 #include <nir/limits.hpp>
 #include <nir/ops/structure.hpp>
 
+#include "nir/declared_types.hpp"
 #include "nir/equivalence.hpp"
 #include "nir/folding.hpp"
 #include "nir/rules/inference.hpp"
@@ -87,6 +88,11 @@ void Scope::reserve(Builder& builder, std::size_t nodes) {
   Graph::Parts& parts = *builder.scope_->graph_.parts_;
   parts.nodes.reserve(nodes);
   parts.values.reserve(nodes);
+}
+
+void Scope::declare(Value value, const Type& type) {
+  Type& own = value.builder->scope_->graph_.parts_->values.at(value.id.index).type;
+  own = completed(std::move(own), type);
 }
 
 ValueId Scope::local(Value value) {

@@ -27,6 +27,8 @@ class Scope {
   static std::string unique_name(Builder& builder, const std::string& base);
   // Makes room for so many nodes in all, which spares a large graph the copies as it grows.
   static void reserve(Builder& builder, std::size_t nodes);
+  // Fills the gaps in the value's type from a declaration, on trust. Only for a value that cannot be computed.
+  static void declare(Value value, const Type& type);
 
   Graph& graph() { return graph_; }
   const BuilderOptions& options() const { return shared_->options; }

@@ -11,6 +11,7 @@
 #include "src/check/model_file.hpp"
 #include "src/check/replay.hpp"
 #include "src/check/shape_rules.hpp"
+#include "src/check/stale_shapes.hpp"
 #include "src/check/trial.hpp"
 
 namespace nir {
@@ -47,14 +48,14 @@ void run_model(const Model& open, const Model& fixed, const Store& store, const 
 }
 
 void examine(const Store& store, const std::filesystem::path& path, const CheckOptions& options, CheckResult& result) {
-  const Model model = store.load(path, {});
+  const Model model = with_stale_shapes_as_faults(store.load(path, {}));
   result.opsets = model.metadata.opsets;
   result.operators = model.counts.operators;
   result.parameters = model.counts.parameters;
   const ShapeChoices shapes =
       model.failure == Failure::invalid ? ShapeChoices() : shapes_for(model.graph, options.shapes, result);
   // Some operators of TFLite can be read only once their sizes are known.
-  const Model fixed = shapes.empty() ? model : store.load(path, shapes);
+  const Model fixed = shapes.empty() ? model : with_stale_shapes_as_faults(store.load(path, shapes));
   result.diagnostics.append_range(fixed.diagnostics);
   result.diagnostics.append_range(lint(model));
   if (fixed.failure) {

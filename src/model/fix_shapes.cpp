@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -10,8 +11,12 @@
 #include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
 #include <nir/load.hpp>
+#include <nir/ops/structure.hpp>
 
+#include "nir/declared_types.hpp"
 #include "nir/fault.hpp"
+#include "nir/scope.hpp"
+#include "nir/splice.hpp"
 
 namespace nir {
 namespace {
@@ -96,6 +101,20 @@ std::vector<Type> input_types(const Graph& graph, const ShapeChoices& shapes, Si
   return types;
 }
 
+// Inference alone would lose the types that the file declares behind an unknown operator.
+Values copy_as_declared(Builder& builder, const Graph& graph, Node node, const Values& copies, const Sizes& sizes) {
+  if (const auto* unknown = node.op.as<op::Opaque>()) {
+    op::Opaque opaque = *unknown;
+    for (Type& result : opaque.results) result = with_sizes(result, sizes);
+    node.op = opaque;
+  }
+  Values results = copy_node(builder, node, copies, {});
+  for (const auto [value, copy] : std::views::zip(node.outputs, results)) {
+    Scope::declare(copy, with_sizes(graph.type(value), sizes));
+  }
+  return results;
+}
+
 }  // namespace
 
 Graph fix_shapes(const Graph& graph, const ShapeChoices& shapes) {
@@ -114,7 +133,13 @@ Graph fix_shapes(const Graph& graph, const ShapeChoices& shapes) {
   for (std::size_t i = 0; i < types.size(); ++i) {
     inputs.push_back(builder.input(graph.name(graph.inputs()[i]), with_sizes(types[i], sizes)));
   }
-  const Values results = builder.splice(graph, inputs);
+  const std::vector<bool> is_declared = rests_on_declarations(graph);
+  const auto keep_declared = [&](Builder& scope, const Graph& owner, const Node& node, const Values& copies) {
+    const bool applies =
+        &owner == &graph && std::ranges::any_of(node.outputs, [&](ValueId value) { return is_declared[value.index]; });
+    return applies ? std::optional(copy_as_declared(scope, graph, node, copies, sizes)) : std::nullopt;
+  };
+  const Values results = builder.splice(graph, inputs, {.rewrite = keep_declared});
   for (std::size_t i = 0; const Output& output : graph.outputs()) {
     builder.output(output.name, results[i++], with_sizes(output.declared, sizes));
   }

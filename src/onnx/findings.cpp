@@ -33,6 +33,7 @@ void Findings::warn(Diagnostic diagnostic) {
 void Findings::add(Diagnostic diagnostic) {
   // These have one cause, however many nodes meet it.
   const bool is_shared = diagnostic.code == "unsupported-operator" || diagnostic.code == "missing-opset" ||
+                         diagnostic.code == "no-such-operator" || diagnostic.code == "nonstandard-operator" ||
                          diagnostic.code == "external-data-unreadable";
   if (seen_.insert(is_shared ? diagnostic.message : to_string(diagnostic)).second) {
     diagnostics_.push_back(std::move(diagnostic));

@@ -6,6 +6,7 @@
 #include <nir/limits.hpp>
 #include <nir/ops/structure.hpp>
 
+#include "nir/declared_types.hpp"
 #include "nir/fault.hpp"
 #include "nir/scope.hpp"
 #include "src/onnx/metadata.hpp"
@@ -190,21 +191,28 @@ Value GraphReader::read_output(const std::string& name) {
   return builder_->add(op::Invalid{.name = "Output"}, {}, name);
 }
 
-void GraphReader::compare(const proto::ValueInfoProto& declaration, Value value, bool is_output) const {
+void GraphReader::compare(const proto::ValueInfoProto& declaration, Value value, bool is_output) {
   const Type declared = read_type(declaration.type());
-  if (!contradicts(declared, value.info().type)) return;
+  const Type& inferred = value.info().type;
+  if (!contradicts(declared, inferred)) return;
   const Node& producer = builder_->graph().producer(value.id);
-  Diagnostic diagnostic{
-      .code = "declared-type-mismatch",
-      .node = builder_->graph().label(producer),
-      .op = std::string(producer.op.name()),
-      .message = fmt::format("the {} \"{}\" is declared as {}, but is {}", is_output ? "output" : "value",
-                             declaration.name(), declared, value.info().type)};
-  if (is_output && contradicts(without_symbols(declared), value.info().type)) {
+  Diagnostic diagnostic{.code = "declared-type-mismatch",
+                        .node = builder_->graph().label(producer),
+                        .op = std::string(producer.op.name()),
+                        .message = fmt::format("the {} \"{}\" is declared as {}, but is {}",
+                                               is_output ? "output" : "value", declaration.name(), declared, inferred)};
+  if (is_output && contradicts(without_shapes(declared), inferred)) {
     reading_->findings.fault(Error(Failure::invalid, {std::move(diagnostic)}));
-  } else {
-    reading_->findings.warn(std::move(diagnostic));
+    return;
   }
+  if (!old_pool_sizes_) old_pool_sizes_.emplace(builder_->graph(), reading_->fold);
+  if (old_pool_sizes_->explain(declaration.name(), declared)) {
+    diagnostic.message +=
+        "; before opset 22, ONNX's shape inference counted a window of a ceil_mode pool that runtimes leave out";
+  } else if (is_output && contradicts(without_symbols(declared), inferred)) {
+    diagnostic.code = "stale-output-shape";
+  }
+  reading_->findings.warn(std::move(diagnostic));
 }
 
 void GraphReader::read_nodes(const Nodes& nodes) {
@@ -312,6 +320,9 @@ void GraphReader::store_results(const proto::NodeProto& node, std::size_t positi
     if (slot.producer != position) continue;  // Of two definitions, the first counts.
     slot.value = results.at(result);
     builder_->name(slot.value, name);
+    if (!reading_->has_unknown_operators || slot.value.builder != builder_) continue;
+    mark_behind_unknown_operators(builder_->graph(), is_behind_unknown_);
+    if (is_behind_unknown_[slot.value.id.index]) Scope::declare(slot.value, declared_type(name));
   }
 }
 

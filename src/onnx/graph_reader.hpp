@@ -19,6 +19,7 @@
 #include "src/onnx/captures.hpp"
 #include "src/onnx/external_data.hpp"
 #include "src/onnx/findings.hpp"
+#include "src/onnx/old_pool_sizes.hpp"
 #include "src/onnx/opsets.hpp"
 #include "src/onnx/order.hpp"
 #include "src/onnx/proto.hpp"
@@ -34,8 +35,10 @@ struct Reading {
 
   Findings findings;
   ExternalData external;
+  Folder fold;
   std::map<FunctionName, const proto::FunctionProto*> functions;
   std::size_t nodes_left = 0;
+  bool has_unknown_operators = false;
   bool has_input_defaults = false;  // whether a weight that is listed as an input may be replaced in a run
   Overridable overridable;
   std::map<std::string, Tensor> input_defaults;
@@ -101,7 +104,7 @@ class GraphReader {
   void read_weight(const std::string& name, const Message& message);
   void read_weights_and_nodes(const proto::GraphProto& graph);
   Value read_output(const std::string& name);
-  void compare(const proto::ValueInfoProto& declaration, Value value, bool is_output) const;
+  void compare(const proto::ValueInfoProto& declaration, Value value, bool is_output);
 
   void read_nodes(const Nodes& nodes);
   bool is_ready(const proto::NodeProto& node) const;
@@ -120,6 +123,8 @@ class GraphReader {
   std::pmr::monotonic_buffer_resource slot_memory_;
   boost::unordered::pmr::unordered_node_map<std::string_view, Slot> slots_{&slot_memory_};
   boost::unordered_flat_map<std::string_view, const proto::TypeProto*> declared_;
+  std::vector<bool> is_behind_unknown_;  // by value, once there is an unknown operator
+  std::optional<OldPoolSizes> old_pool_sizes_;
   NameSet awaiting_default_;  // inputs whose initializer is yet to be read
   NameSet overridable_;       // inputs that are read as their initializers
 };

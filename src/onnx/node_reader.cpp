@@ -10,13 +10,13 @@
 #include <nir/ops/structure.hpp>
 
 #include "nir/fault.hpp"
-#include "nir/qualified_name.hpp"
 #include "nir/rules/definition.hpp"
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/draft.hpp"
 #include "src/onnx/graph_reader.hpp"
 #include "src/onnx/metadata.hpp"
 #include "src/onnx/standard.hpp"
+#include "src/onnx/unknown_operators.hpp"
 #include "src/onnx/upgrades.hpp"
 
 namespace nir::onnx {
@@ -129,8 +129,7 @@ class NodeReader {
       if (std::ranges::any_of(operands_, is_hidden)) return add_opaque();
       return add_call(standard_function(detached(), version_, types), true);
     }
-    findings().unsupported(diagnostic("unsupported-operator", fmt::format("the operator {} is not supported",
-                                                                          qualified_name(domain_, node_->op_type()))));
+    report_unknown_operator(diagnostic({}, {}), domain_, version_, findings());
     return add_opaque();
   }
 
@@ -161,8 +160,10 @@ class NodeReader {
 
   Values add_struct(const Schema& schema) const {
     if (schema.name == node_->op_type() && version_ < schema.since) {
-      throw Error(Failure::invalid, "operator-too-new",
-                  fmt::format("the operator came with opset {}, but opset {} is imported", schema.since, version_));
+      const Diagnostic early = too_new(diagnostic({}, {}), schema.since, version_);
+      // onnxruntime had this one before the standard did, and its optimizer writes it under any opset.
+      if (schema.name != "LayerNormalization") throw Error(Failure::invalid, early.code, early.message);
+      findings().warn(diagnostic("nonstandard-operator", early.message + ", so it is read as onnxruntime reads it"));
     }
     Draft draft{.builder = &graph_->builder(),
                 .domain = domain_,
@@ -232,6 +233,7 @@ class NodeReader {
 
   // What its graphs capture follows its own operands, so that it stays alive and in order.
   Values add_opaque() {
+    graph_->reading().has_unknown_operators = true;
     const proto::NodeProto node = detached();
     op::Opaque opaque{
         .domain = domain_, .name = node_->op_type(), .version = version_, .encoded = node.SerializeAsString()};

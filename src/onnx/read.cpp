@@ -93,14 +93,14 @@ class Expansion {
   std::map<const proto::FunctionProto*, std::size_t> sizes_;
 };
 
-Graph read_graph(const proto::GraphProto& graph, const Model& model, Reading& reading, const Folder& fold) {
+Graph read_graph(const proto::GraphProto& graph, const Model& model, Reading& reading) {
   std::size_t nodes = 0;
   for (const auto& [name, count] : model.counts.operators) nodes += static_cast<std::size_t>(count);
   require(nodes <= limits::nodes, Fault::limit, "the model has {} nodes, past the limit of {}", nodes, limits::nodes);
   constexpr std::size_t readings_of_a_loop = 4;
   reading.nodes_left = (readings_of_a_loop * nodes) + limits::expanded_nodes;
 
-  Builder builder({.fold = fold, .on_fault = [&](const Error& error) { reading.findings.fault(error); }});
+  Builder builder({.fold = reading.fold, .on_fault = [&](const Error& error) { reading.findings.fault(error); }});
   const Frame frame{.opsets = model.metadata.opsets};
   try {
     if (!reading.functions.empty()) Expansion(reading).size_of(graph.node());
@@ -125,14 +125,14 @@ Model read_model(const Source& source, const Folder& fold, const Overridable& ov
 
   Model model{.metadata = read_metadata(file), .counts = {.file_bytes = std::ssize(bytes)}};
   count(file.graph(), model.counts);
-  Reading reading{.external = ExternalData(source.bytes, source.external_files)};
+  Reading reading{.external = ExternalData(source.bytes, source.external_files), .fold = fold};
   // Before, every weight had to be listed as an input.
   reading.has_input_defaults = file.ir_version() >= first_ir_with_defaults;
   if (reading.has_input_defaults) reading.overridable = overridable;
   check_ir_version(file.ir_version(), reading.findings);
   list_functions(file, reading);
   try {
-    model.graph = read_graph(file.graph(), model, reading, fold);
+    model.graph = read_graph(file.graph(), model, reading);
   } catch (const Error& error) {
     reading.findings.fault(error);
   }

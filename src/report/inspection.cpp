@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -10,6 +11,8 @@
 #include <nir/cost.hpp>
 #include <nir/lower.hpp>
 
+#include "nir/declared_types.hpp"
+#include "src/check/stale_shapes.hpp"
 #include "src/report/describe.hpp"
 
 namespace nir::report {
@@ -31,10 +34,15 @@ std::string_view name_of(QuantizationStyle style) {
   std::unreachable();
 }
 
-Json named_values(const Graph& graph) {
+Json::Object marked(Json::Object value, bool is_declared) {
+  if (is_declared) value.emplace_back("declared", true);
+  return value;
+}
+
+Json named_values(const Graph& graph, const std::vector<bool>& is_declared) {
   Json::Array values;
-  for (const ValueInfo& value : graph.values()) {
-    for (const std::string& name : value.names) values.emplace_back(describe(name, value.type));
+  for (const auto& [value, declared] : std::views::zip(graph.values(), is_declared)) {
+    for (const std::string& name : value.names) values.emplace_back(marked(describe(name, value.type), declared));
   }
   return values;
 }
@@ -53,7 +61,7 @@ Json describe_metadata(const Metadata& metadata) {
 }
 
 // An input or an output.
-Json describe_end(const Model& model, const std::string& name, ValueId value) {
+Json::Object describe_end(const Model& model, const std::string& name, ValueId value) {
   Json::Object members = describe(name, model.graph.type(value));
   if (const auto found = model.metadata.code_scales.find(name); found != model.metadata.code_scales.end()) {
     members.emplace_back("scale", double{found->second.scale});
@@ -69,6 +77,7 @@ Json describe_quantization(const std::optional<Quantization>& found) {
 }  // namespace
 
 Inspection inspect(std::string path, Model model) {
+  model = checking::with_stale_shapes_as_faults(std::move(model));
   model.diagnostics.append_range(lint_structure(model));
   std::vector<Diagnostic> found = model.failure ? unrunnable_nodes(model.graph) : obstacles(model.graph);
   std::vector<Diagnostic> opaque =
@@ -85,7 +94,10 @@ Json describe(const Inspection& inspection) {
   const Model& model = inspection.model;
   const Graph& graph = model.graph;
   const auto input = [&](ValueId value) { return describe_end(model, graph.name(value), value); };
-  const auto output = [&](const Output& result) { return describe_end(model, result.name, result.value); };
+  const std::vector<bool> is_declared = rests_on_declarations(graph);
+  const auto output = [&](const Output& result) {
+    return marked(describe_end(model, result.name, result.value), is_declared[result.value.index]);
+  };
   return Json::Object{
       {"version", 1},
       {"metadata", describe_metadata(model.metadata)},
@@ -105,7 +117,7 @@ Json describe(const Inspection& inspection) {
       {"verifiable", !model.failure && inspection.obstacles.empty()},
       {"obstacles", describe(inspection.obstacles)},
       {"opaque", describe(inspection.opaque_nodes)},
-      {"values", named_values(graph)},
+      {"values", named_values(graph, is_declared)},
       {"diagnostics", describe(model.diagnostics)}};
 }
 

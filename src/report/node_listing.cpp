@@ -12,6 +12,7 @@
 #include <nir/file_attributes.hpp>
 #include <nir/ops/structure.hpp>
 
+#include "nir/declared_types.hpp"
 #include "src/report/inspection.hpp"
 
 namespace nir::report {
@@ -41,7 +42,10 @@ std::string with_file_attributes(const Op& op) {
 class Listing {
  public:
   Listing(const Graph& graph, const std::vector<std::string>& captured, std::string indent)
-      : graph_(graph), names_(value_names(graph, captured)), indent_(std::move(indent)) {}
+      : graph_(graph),
+        names_(value_names(graph, captured)),
+        is_declared_(rests_on_declarations(graph)),
+        indent_(std::move(indent)) {}
 
   void add_to(std::vector<Row>& rows) const {
     for (const Node& node : graph_.nodes()) {
@@ -63,7 +67,9 @@ class Listing {
 
   std::string result_types(const Node& node) const {
     std::vector<std::string> types;
-    for (const ValueId value : node.outputs) types.push_back(value ? to_string(graph_.type(value)) : "_");
+    for (const ValueId value : node.outputs) {
+      types.push_back(value ? to_string(graph_.type(value)) + (is_declared_[value.index] ? " (declared)" : "") : "_");
+    }
     return joined(types);
   }
 
@@ -90,6 +96,7 @@ class Listing {
 
   const Graph& graph_;
   std::vector<std::string> names_;
+  std::vector<bool> is_declared_;
   std::string indent_;
 };
 

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "nir/declared_types.hpp"
 #include "src/report/describe.hpp"
 #include "src/report/inspection.hpp"
 #include "src/report/layer_costs.hpp"
@@ -78,6 +79,7 @@ std::string meaning_of_codes(const Metadata& metadata, const std::string& name) 
 
 std::vector<Row> value_rows(const Model& model, std::span<const Output> values) {
   std::vector<Row> rows;
+  const std::vector<bool> is_declared = rests_on_declarations(model.graph);
   const std::size_t shown = values.size() > shown_values + 1 ? shown_values : values.size();
   for (const Output& value : values.first(shown)) {
     const Type& type = model.graph.type(value.value);
@@ -85,6 +87,7 @@ std::vector<Row> value_rows(const Model& model, std::span<const Output> values) 
     rows.push_back({{shortened(printable(value.name), longest_name)},
                     {to_string(type), Tone::accent},
                     {size ? counted(*size, "element") : "", Tone::faint}});
+    if (is_declared[value.value.index]) rows.back().push_back({"as declared", Tone::warning});
     if (std::string codes = meaning_of_codes(model.metadata, value.name); !codes.empty()) {
       rows.back().push_back({std::move(codes), Tone::faint});
     }

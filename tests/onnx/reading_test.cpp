@@ -81,7 +81,10 @@ TEST(Reading, ComparesDeclaredTypesAndTrustsNone) {
   EXPECT_THAT(findings(stale), ElementsAre("declared-type-mismatch at h"));
   EXPECT_EQ(stale.failure, std::nullopt);
   EXPECT_EQ(output_type(stale.graph), "float32[2]");
-  EXPECT_EQ(read_graph("g (float[2] x) => (float[3] y) { y = Neg(x) }").failure, Failure::invalid);
+  const Model output = read_graph("g (float[2] x) => (float[3] y) { y = Neg(x) }");
+  EXPECT_THAT(findings(output), ElementsAre("stale-output-shape at y"));
+  EXPECT_EQ(output.failure, std::nullopt);
+  EXPECT_EQ(read_graph("g (float[2] x) => (int32[2] y) { y = Neg(x) }").failure, Failure::invalid);
 }
 
 TEST(Reading, KeepsUnknownOperatorsAndListsEachOnce) {

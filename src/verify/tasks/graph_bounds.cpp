@@ -18,6 +18,7 @@
 #include "src/verify/reduce/quantized/point_runner.hpp"
 #include "src/verify/tasks/bounds.hpp"
 #include "src/verify/tasks/cross_check.hpp"
+#include "src/verify/tasks/natural_ranges.hpp"
 #include "src/verify/tasks/prepared_model.hpp"
 #include "src/verify/tasks/quantizer_overflow.hpp"
 #include "src/verify/tasks/single_point.hpp"
@@ -73,7 +74,7 @@ class GraphBounder {
         result_.reason = to_string(*unknown);
         forget(result_.output);
         std::ranges::for_each(result_.layers, forget);
-        break;
+        return std::move(result_);
       }
       if ((execution.is_as_written && has_written) || (execution.within_reference && has_reference_bounds)) continue;
       has_written = has_written || execution.is_as_written;
@@ -86,6 +87,7 @@ class GraphBounder {
         if (lower > upper) std::swap(lower, upper);  // No runtime has this value.
       }
     }
+    limit_softmaxes(graph_, network_, query_, options_, result_);
     return std::move(result_);
   }
 
@@ -164,6 +166,7 @@ Bounds compute_bounds(const Graph& graph, const Network& network, const Query& q
   passes::require_same_order({.inputs = query.inputs}, graph);
   Bounds bounds = verifier::GraphBounder(graph, network, query, options).run();
   if (options.arithmetic != Arithmetic::real) verifier::forget_what_runs_to_nan(graph, network, query, bounds);
+  verifier::limit_integers(graph, network, bounds);
   return bounds;
 }
 

@@ -1,17 +1,12 @@
 #include "src/verify/tasks/quantizer_overflow.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <ranges>
 #include <string>
 
-#include <nir/bounds.hpp>
-#include <nir/lower.hpp>
-
 #include "src/dialect/dialect.hpp"
 #include "src/tflite/tflite.hpp"
-#include "src/verify/reduce/subgraph.hpp"
+#include "src/verify/tasks/natural_ranges.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -29,16 +24,6 @@ std::optional<double> scale_of(const Graph& graph, const Node& node) {
   });
 }
 
-bool stays_within(const Graph& graph, ValueId value, double limit, const Query& query, const std::stop_token& stop) {
-  const std::array outputs{Output{.name = "operand", .value = value}};
-  const Network network = lower(subgraph(graph, graph.inputs(), outputs), {.arithmetic = Arithmetic::quantized});
-  const auto is_within = [&](double end) { return std::abs(end) < limit; };
-  return std::ranges::any_of(std::array{BoundMethod::interval, BoundMethod::crown}, [&](BoundMethod method) {
-    const Box range = compute_bounds(network, query, {.method = method, .threads = 1, .stop = stop}).output;
-    return std::ranges::all_of(range.lower, is_within) && std::ranges::all_of(range.upper, is_within);
-  });
-}
-
 }  // namespace
 
 bool quantizes_floats_as_tflite(const Graph& graph) {
@@ -49,7 +34,8 @@ std::optional<Diagnostic> find_quantizer_overflow(const Graph& graph, const Quer
   if (query.regions.empty()) return {};
   for (const auto& [node, needed] : std::views::zip(graph.nodes(), graph.needed_for(graph.output_values()))) {
     const std::optional<double> scale = needed ? scale_of(graph, node) : std::nullopt;
-    if (!scale || stays_within(graph, node.inputs.front(), most_steps * *scale, query, stop)) continue;
+    if (!scale || stays_within(graph, node.inputs.front(), most_steps * *scale, Arithmetic::quantized, query, stop))
+      continue;
     return Diagnostic{.severity = Severity::error,
                       .code = "unknown-rewrite",
                       .node = graph.label(node),

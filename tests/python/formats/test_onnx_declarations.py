@@ -61,7 +61,7 @@ def test_a_type_behind_an_unknown_operator_is_marked_as_declared(nir, tmp_path, 
 def test_a_fault_behind_an_unknown_operator_is_found(checked):
     text = "g (float[3] x) => (float[3] y) <float[4] b> { a = acme.Zap(x)  b = Relu(a)  y = Add(b, x) }"
     entry = checked(model(text))
-    assert (entry["status"], codes(entry)) == ("invalid", ["unsupported-operator", "shape-mismatch"])
+    assert (entry["status"], codes(entry)) == ("invalid", ["shape-mismatch", "unsupported-operator"])
 
 
 def test_nothing_is_proved_from_a_declared_type(nir, tmp_path):

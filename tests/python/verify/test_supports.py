@@ -79,7 +79,7 @@ def is_bounded(nir, op, kind, cases, folder):
         region = ["--around", "x.npy", "--radius", 1e-4 if point.dtype == np.float32 else 1]
         arithmetic = ["--arithmetic", "real" if kind == "real" else "float32", "--runtime", "reference"]
         done = nir("bounds", "m.onnx", *region, *arithmetic, "--json", "--threads", 1, cwd=folder, status=None)
-        if done.returncode == 0 and "Infinity" not in done.stdout:
+        if done.returncode == 0 and "Infinity" not in done.stdout and "nothing is proved" not in done.stdout:
             return True
     return False
 

@@ -98,7 +98,8 @@ class Fuser {
       : shared_(std::make_shared<const Network>(network)),
         network_(*shared_),
         readers_(count_readers(network, fusion)),
-        waiting_(readers_.size()) {
+        waiting_(readers_.size()),
+        merges_(fusion == Fusion::merge_layers) {
     result_.layer_of.resize(readers_.size());
     emit(Network::input, blank_layer(network.input_size()));
   }
@@ -107,7 +108,8 @@ class Fuser {
     for (LayerId id = 1; id < readers_.size(); ++id) {
       if (readers_[id] == 0) continue;
       std::visit([&](const auto& operation) { add(id, operation); }, network_[id].operation);
-      if (readers_[id] > 1) fused_layer_for(id);
+      // A layer that nothing reads must not wait until the end, where it would follow any that cannot be bounded.
+      if (readers_[id] > 1 || !merges_) fused_layer_for(id);
     }
     for (LayerId id = 1; id < readers_.size(); ++id) fused_layer_for(id);
     const LayerId output = network_.output();
@@ -279,6 +281,7 @@ class Fuser {
   const Network& network_;
   std::vector<std::size_t> readers_;
   std::vector<std::optional<FusedLayer>> waiting_;
+  bool merges_;
   FusedNetwork result_;
 };
 
