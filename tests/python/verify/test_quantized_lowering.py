@@ -86,11 +86,14 @@ def test_the_range_at_a_point(nir, tmp_path, name):
     ("node", "shape"), [("Sigmoid", [1, 8192]), ("Tanh", [1, 8192]), ("Softmax", [1, 2]), ("Softmax", [1, 40])]
 )
 def test_the_evaluator_errs_by_no_more_than_is_charged(nir, tmp_path, node, shape):
-    """The quantizer beside it makes the range one of the model as it runs, and not of the real function."""
+    """The quantizer beside it makes the range one of the model as it runs, and not of the real function.
+
+    The Neg is exact, and shows the whole charge, which for a Softmax itself is cut off at zero.
+    """
     path = from_text(
         tmp_path / "m.onnx",
         f"g (float{shape} x) => (float{shape} y, uint8{shape} q) <float s = {{1}}>"
-        f"{{ y = {node}(x)  q = QuantizeLinear(x, s) }}",
+        f"{{ t = {node}(x)  y = Neg(t)  q = QuantizeLinear(x, s) }}",
     )
     point = np.random.default_rng(0).uniform(-10, 10, shape).astype(np.float32)
     np.save(tmp_path / "x.npy", point)
