@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include <nir/declarations.hpp>
 #include <nir/limits.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/traversal.hpp>

@@ -10,10 +10,6 @@ namespace nir {
 // Extends `marks`, by value, over the nodes that were added since: whether an unknown operator comes before the value.
 void mark_behind_unknown_operators(const Graph& graph, std::vector<bool>& marks);
 
-// For each value, whether it comes behind an unknown operator and has a type. That type is then as the file declares
-// it, or follows from one that is.
-std::vector<bool> rests_on_declarations(const Graph& graph);
-
 // What was inferred, with its gaps filled from a declaration that does not contradict it.
 Type completed(Type inferred, const Type& declared);
 

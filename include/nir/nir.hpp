@@ -12,6 +12,7 @@
 #include <nir/cost.hpp>
 #include <nir/data.hpp>
 #include <nir/data_file.hpp>
+#include <nir/declarations.hpp>
 #include <nir/diagnostic.hpp>
 #include <nir/diff.hpp>
 #include <nir/dim.hpp>

@@ -5,13 +5,13 @@
 #include <utility>
 
 #include <nir/check.hpp>
+#include <nir/declarations.hpp>
 
 #include "src/check/blockers.hpp"
 #include "src/check/file_names.hpp"
 #include "src/check/model_file.hpp"
 #include "src/check/replay.hpp"
 #include "src/check/shape_rules.hpp"
-#include "src/check/stale_shapes.hpp"
 #include "src/check/trial.hpp"
 
 namespace nir {

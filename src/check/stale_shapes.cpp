@@ -1,8 +1,8 @@
-#include "src/check/stale_shapes.hpp"
-
 #include <algorithm>
 
-namespace nir::checking {
+#include <nir/declarations.hpp>
+
+namespace nir {
 
 Model with_stale_shapes_as_faults(Model model) {
   // In a newer opset, it may be nir's inference that is out of date.
@@ -17,4 +17,4 @@ Model with_stale_shapes_as_faults(Model model) {
   return model;
 }
 
-}  // namespace nir::checking
+}  // namespace nir

@@ -9,11 +9,11 @@
 
 #include <fmt/ranges.h>
 #include <nir/builder.hpp>
+#include <nir/declarations.hpp>
 #include <nir/evaluator.hpp>
 #include <nir/load.hpp>
 #include <nir/ops/structure.hpp>
 
-#include "nir/declared_types.hpp"
 #include "nir/fault.hpp"
 #include "nir/scope.hpp"
 #include "nir/splice.hpp"

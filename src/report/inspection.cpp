@@ -9,10 +9,9 @@
 
 #include <nir/check.hpp>
 #include <nir/cost.hpp>
+#include <nir/declarations.hpp>
 #include <nir/lower.hpp>
 
-#include "nir/declared_types.hpp"
-#include "src/check/stale_shapes.hpp"
 #include "src/report/describe.hpp"
 
 namespace nir::report {
@@ -77,7 +76,7 @@ Json describe_quantization(const std::optional<Quantization>& found) {
 }  // namespace
 
 Inspection inspect(std::string path, Model model) {
-  model = checking::with_stale_shapes_as_faults(std::move(model));
+  model = with_stale_shapes_as_faults(std::move(model));
   model.diagnostics.append_range(lint_structure(model));
   std::vector<Diagnostic> found = model.failure ? unrunnable_nodes(model.graph) : obstacles(model.graph);
   std::vector<Diagnostic> opaque =

@@ -9,10 +9,10 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nir/declarations.hpp>
 #include <nir/file_attributes.hpp>
 #include <nir/ops/structure.hpp>
 
-#include "nir/declared_types.hpp"
 #include "src/report/inspection.hpp"
 
 namespace nir::report {

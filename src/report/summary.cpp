@@ -9,8 +9,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nir/declarations.hpp>
 
-#include "nir/declared_types.hpp"
 #include "src/report/describe.hpp"
 #include "src/report/inspection.hpp"
 #include "src/report/layer_costs.hpp"
