@@ -60,6 +60,15 @@ std::vector<double> lowest_corner(const nir::Box& box, const nir::LinearBounds& 
   return corner;
 }
 
+Domain whole(const nir::Region& region) {
+  Domain domain;
+  for (const nir::InputRange& range : region.box) {
+    domain.box.lower.push_back(range.lower.rounded_down());
+    domain.box.upper.push_back(range.upper.rounded_up());
+  }
+  return domain;
+}
+
 std::string decide(const nir::Problem& problem) {
   const nir::Query& query = problem.query;
   const nir::Verifier verifier(problem);
@@ -68,15 +77,10 @@ std::string decide(const nir::Problem& problem) {
   if (const auto witness = verifier.attack(query)) return sat(*witness);
   std::size_t domains = 0;
   for (const nir::Region& region : query.regions) {
-    Domain whole;
-    for (const nir::InputRange& range : region.box) {
-      whole.box.lower.push_back(range.lower.rounded_down());
-      whole.box.upper.push_back(range.upper.rounded_up());
-    }
     for (const nir::Case& bad : region.cases) {
       std::vector<nir::Constraint> constraints;
       for (const std::uint32_t index : bad) constraints.push_back(query.constraints[index]);
-      for (std::vector open{whole}; !open.empty();) {
+      for (std::vector open{whole(region)}; !open.empty();) {
         if (++domains > most_domains || constraints.empty()) return "unknown\n";
         const Domain domain = std::move(open.back());
         open.pop_back();

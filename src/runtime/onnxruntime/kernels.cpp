@@ -45,8 +45,9 @@ Patch check_transposed_padding(const Site& site) {
   const WindowAttributes window = window_attributes(*site.node.op.as<op::ConvTranspose>());
   if (!pads_itself(window.auto_pad) || !window.output_shape.empty()) return {};
   for (const auto [axis, size] : std::views::enumerate(kernel_of(site, window, 1))) {
-    const auto at = [axis](std::span<const std::int64_t> list, std::int64_t usual) {
-      return list.empty() ? usual : list[axis];
+    const auto position = static_cast<std::size_t>(axis);
+    const auto at = [position](std::span<const std::int64_t> list, std::int64_t usual) {
+      return list.empty() ? usual : list[position];
     };
     const Dim reach = ((size - 1) * at(window.dilations, 1)) + 1 + at(window.output_padding, 0);
     if (certainly_at_most(at(window.strides, 1), reach)) continue;

@@ -60,6 +60,22 @@ class ProductReview {
           "may run it in a kernel that takes one scale for the operand and one for each output channel, which these "
           "are not");
     }
+    if (!shift_biases()) {
+      return site_.refuse(
+          "may add the bias in the units of an integer kernel, which nir follows only for a stored bias");
+    }
+    if (may_be_fused_ && largest_sum() >= 0x1p31) {
+      return site_.refuse_defect("may sum its products and its bias in int32, which they can overflow");
+    }
+    report();
+    if (!floats_.weights && shifts_.largest() == 0) return {};
+    site_.findings.exceeds_rounding = true;
+    return patch();
+  }
+
+ private:
+  /// Returns false if a bias may be added in a way that nir cannot follow.
+  bool shift_biases() {
     const std::optional<Quantizer> bias = dequantizer_before(survey_, product_.bias);
     const bool has_integer_bias = may_be_fused_ && bias && bias->type == ElementType::int32 && product_.beta == 1;
     const bool is_out_of_place =
@@ -67,17 +83,14 @@ class ProductReview {
         std::ranges::any_of(site_.node.inputs, [&](ValueId operand) { return survey_.is_transposed(operand); });
     if ((has_integer_bias && (!dequantizer_of(survey_, product_.bias) || survey_.constant(bias->codes) == nullptr)) ||
         (is_out_of_place && (has_integer_bias || floats_.bias_codes))) {
-      return site_.refuse(
-          "may add the bias in the units of an integer kernel, which nir follows only for a stored bias");
+      return false;
     }
     if (has_integer_bias) shift_bias(*survey_.constant(bias->codes), dequantized(*bias));
     if (floats_.bias_codes) shift_bias(*floats_.bias_codes, *survey_.constant(product_.bias));
-    if (may_be_fused_ && largest_sum() >= 0x1p31) {
-      return site_.refuse_defect("may sum its products and its bias in int32, which they can overflow");
-    }
-    report();
-    if (!floats_.weights && shifts_.largest() == 0) return {};
-    site_.findings.exceeds_rounding = true;
+    return true;
+  }
+
+  Patch patch() const {
     return [product = product_, weights = floats_.weights, shifts = shifts_,
             is_certain = quantizes_for_certain()](const Editor& editor) {
       if (!weights) return shifts.applied_to(editor, editor.as_written());
@@ -89,7 +102,6 @@ class ProductReview {
     };
   }
 
- private:
   Tensor dequantized(const Quantizer& bias) const {
     std::vector<std::optional<Tensor>> operands;
     for (const ValueId operand : bias.node->inputs) operands.push_back(site_.graph[operand].constant);
@@ -166,8 +178,7 @@ class ProductReview {
                                          : element_count(*extents) / (*extents)[product_.channel_axis];
     const double worst = largest_code_ + (255.0 * 255 * static_cast<double>(terms));
     const Tensor* codes = w_ ? survey_.constant(w_->codes) : nullptr;
-    if (worst < 0x1p31 || codes == nullptr ||
-        site_.graph.producer(product_.weights).op.is<op::DequantizeLinear>() == false ||
+    if (worst < 0x1p31 || codes == nullptr || !site_.graph.producer(product_.weights).op.is<op::DequantizeLinear>() ||
         (is_matrix && extents->size() != 2)) {
       return worst;
     }

@@ -113,7 +113,8 @@ void BatchedIbp::quantize(std::size_t layer) {
       centre[i] = least + radius[i];
       spread += radius[i];
     }
-    if (!all_zero(spread) && highest[0] - lowest[0] < tuning::enumeration::most_codes_to_fork) near_ties.push_back(n);
+    if (!all_zero(spread) && highest[0] - lowest[0] < tuning::enumeration::most_codes_to_fork)
+      near_ties.emplace_back(n);
   }
   for (std::size_t lane = 0; lane < running_.size(); ++lane) {
     for (const Path::Tie& tie : std::span(running_[lane].ties).first(running_[lane].tie_count)) {
@@ -175,8 +176,8 @@ void BatchedIbp::list_nonzero(std::size_t layer) {
       spread += magnitude(radii(at)[i]);
     }
     largest = larger(largest, size);
-    if (!all_zero(size)) state.nonzero.push_back(n);
-    if (!all_zero(spread)) state.uncertain.push_back(n);
+    if (!all_zero(size)) state.nonzero.emplace_back(n);
+    if (!all_zero(spread)) state.uncertain.emplace_back(n);
   }
   state.largest = largest_of(largest);
 }

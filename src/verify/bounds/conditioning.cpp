@@ -86,6 +86,7 @@ Interval secant_slopes(const ElementCurve& curve, Interval z, double step) {
 /// the region triggers is still seen.
 class Prober {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same signs each time
   explicit Prober(const ProvedRanges& proved) : proved_(proved), layers_(proved.network.layers()) {}
 
   /// After `errors`: how large each output may be.
@@ -282,7 +283,7 @@ double worst_share(std::span<const double> errors, std::span<const double> sizes
 
 /// Calls `see(inputs, outputs)` at some points. They are off the centre, where symmetry often makes an output zero.
 void sample(const Query& query, const Network& network, std::size_t samples, auto&& see) {
-  std::minstd_rand random;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): the same samples each time
   for (std::size_t index = 0; index < samples; ++index) {
     std::vector<double> point;
     for (const InputRange& range : query.regions[index % query.regions.size()].box) {

@@ -19,6 +19,20 @@ std::optional<DeltaRational> if_finite(double end) {
   return std::isfinite(end) ? std::optional(DeltaRational{.real = Number(end)}) : std::nullopt;
 }
 
+void add_sum(const layer::Affine& affine, std::size_t row, const Number& coefficient, Inequality& to,
+             WorkBudget& budget) {
+  const bool divides = !affine.divisors.empty();
+  if ((affine.relative_error != 0 && !divides) || !affine.is_certain()) throw Undecided{};
+  if (!affine.bias.empty()) to.bound.real = to.bound.real - (coefficient * Number(affine.bias[row]));
+  for (const auto& term : affine.terms) {
+    for_each_entry(term.map, row, [&](std::size_t column, double weight) {
+      if (weight == 0) return;
+      budget.spend();
+      to.add(term.source, column, divides ? coefficient / Number(affine.divisors[row]) : coefficient * Number(weight));
+    });
+  }
+}
+
 }  // namespace
 
 DeltaRational operator+(const DeltaRational& left, const DeltaRational& right) {
@@ -83,19 +97,8 @@ bool ExactRelaxation::replace(LayerElement element, const Number& coefficient, I
   budget_.spend();
   if (element.layer == Network::input) return false;
   const auto& operation = problem_.network[element.layer].operation;
-  Number& bound = inequality.bound.real;
   if (const auto* affine = std::get_if<layer::Affine>(&operation)) {
-    const bool divides = !affine->divisors.empty();
-    if ((affine->relative_error != 0 && !divides) || !affine->is_certain()) throw Undecided{};
-    if (!affine->bias.empty()) bound = bound - (coefficient * Number(affine->bias[element.index]));
-    for (const auto& term : affine->terms) {
-      for_each_entry(term.map, element.index, [&](std::size_t column, double weight) {
-        if (weight == 0) return;
-        budget_.spend();
-        inequality.add(term.source, column,
-                       divides ? coefficient / Number(affine->divisors[element.index]) : coefficient * Number(weight));
-      });
-    }
+    add_sum(*affine, element.index, coefficient, inequality, budget_);
     return true;
   }
   if (const auto* activation = std::get_if<layer::Activation>(&operation); activation && is_relu(*activation)) {
@@ -109,7 +112,7 @@ bool ExactRelaxation::replace(LayerElement element, const Number& coefficient, I
   if (std::holds_alternative<layer::Product>(operation)) throw Undecided{};
   const auto [lower, upper] = range_of(element);
   if (!lower || lower != upper) throw Undecided{};
-  bound = bound - (coefficient * lower->real);
+  inequality.bound.real = inequality.bound.real - (coefficient * lower->real);
   return true;
 }
 

@@ -23,6 +23,12 @@ bool advance(std::vector<double>& point, const Box& box) {
   return false;
 }
 
+Judgement decide_point(Domain& domain, const PointOracle& oracle, const std::stop_token& stop) {
+  Judgement found = oracle(domain.region, domain.cases, domain.inputs.lower, stop);
+  if (std::holds_alternative<Safe>(found) && !stop.stop_requested()) domain.cases.clear();
+  return found;
+}
+
 }  // namespace
 
 void round_inwards(const Problem& problem, Domain& domain) {
@@ -45,12 +51,9 @@ double count_points(const Problem& problem, const Box& box) {
 
 Judgement Lattice::enumerate(Domain& domain, const PointOracle& oracle) {
   round_inwards(*problem_, domain);
-  if (domain.proved()) return {};
-  if (!(count_points(*problem_, domain.inputs) < infinity)) return Doubt{"an input that is no integer varies"};
+  if (domain.proved() || !(count_points(*problem_, domain.inputs) < infinity)) return {};
   if (domain.inputs.lower == domain.inputs.upper) {
-    Judgement found = oracle(domain.region, domain.cases, domain.inputs.lower, stop_);
-    if (std::holds_alternative<Safe>(found) && !stop_.stop_requested()) domain.cases.clear();
-    return found;
+    return decide_point(domain, oracle, stop_);
   }
   if (!ibp_) ibp_.emplace(problem_->fused);
   const Query& query = problem_->query;

@@ -169,7 +169,7 @@ std::span<const Neuron> Relaxation::find_unstable(std::size_t layer, const Box& 
   const double* lower = z.lower.data() + at.offset;
   const double* upper = z.upper.data() + at.offset;
   const double* negative_slope = at.slope_below_zero.data();
-  const auto is_unstable = [&](Neuron n) { return (lower[n] < 0) & (upper[n] > 0) & (negative_slope[n] != 1); };
+  const auto is_unstable = [&](std::size_t n) { return (lower[n] < 0) & (upper[n] > 0) & (negative_slope[n] != 1); };
   const auto varies = [&](Neuron n) {
     return !(upper[n] - lower[n] < tuning::crown::least_relative_width * std::abs(upper[n]));
   };

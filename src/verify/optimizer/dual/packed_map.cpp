@@ -44,7 +44,7 @@ PackedMap::PackedMap(const Rows& rows, bool accumulate) : accumulate_(accumulate
     groups_.push_back(
         {.rows = static_cast<std::uint32_t>(group.size()), .columns = static_cast<std::uint32_t>(columns.size())});
     for (const Neuron row : group) {
-      neurons_.push_back(rows.first_row + row);
+      neurons_.emplace_back(rows.first_row + row);
       weights_.append_range(std::span(rows.weights).subspan(rows.starts[row], columns.size()));
     }
     neurons_.append_range(columns);

@@ -15,6 +15,7 @@ namespace {
 
 class MarginProbe final : public Tactic {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the same samples each time
   MarginProbe(const TacticContext& context, std::atomic<bool>& hopeless)
       : problem_(context.problem),
         stop_(context.stop),
