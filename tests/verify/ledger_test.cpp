@@ -75,10 +75,10 @@ TEST(Ledger, MissesABoxThatIsLost) {
     ASSERT_TRUE(books.settle(books.root));
     if (fault == 0) upper = Subproblem();
     if (fault == 1) books.settle(books.root);
-    if (fault == 2) Subproblem(std::move(upper)).round_inwards();
+    if (fault == 2) std::exchange(upper, {}).round_inwards();
     if (fault == 3) upper = Subproblem(books.ledger->problem(), {});
     if (Subproblem& same = upper; fault == 4) upper = std::move(same);
-    books.prover->settle(upper);  // NOLINT(bugprone-use-after-move): that is the fault
+    books.prover->settle(upper);
     EXPECT_EQ(books.verdict(), Verdict::unknown) << fault;
   }
 }

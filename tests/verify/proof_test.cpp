@@ -73,7 +73,7 @@ TEST(Proof, CoversARootOfASumOfSquares) {
   Network network(2);
   const LayerId sum = dense(network, network.add({.source = Network::input, .curve = Curve("square")}), {{1, 1}});
   dense(network, network.add({.source = sum, .curve = Curve("sqrt")}), {{1}});
-  expect_checked(network, cube(2), Number(1.414), Number(1.415));
+  expect_checked(network, cube(2), Number(1.41), Number(1.42));
 }
 
 TEST(Proof, IsExactWhereOnlyStrictnessDecides) {

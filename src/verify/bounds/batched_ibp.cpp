@@ -113,8 +113,9 @@ void BatchedIbp::quantize(std::size_t layer) {
       centre[i] = least + radius[i];
       spread += radius[i];
     }
-    if (!all_zero(spread) && highest[0] - lowest[0] < tuning::enumeration::most_codes_to_fork)
+    if (!all_zero(spread) && highest[0] - lowest[0] < tuning::enumeration::most_codes_to_fork) {
       near_ties.emplace_back(n);
+    }
   }
   for (std::size_t lane = 0; lane < running_.size(); ++lane) {
     for (const Path::Tie& tie : std::span(running_[lane].ties).first(running_[lane].tie_count)) {

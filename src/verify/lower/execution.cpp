@@ -73,9 +73,10 @@ FunctionError function_error_of(const Step& step, const ErrorRule& rule) {
   const auto along = [&](std::int64_t axis) {
     return static_cast<double>(extents[resolve_axis(axis, extents.size())]);
   };
-  const double length = op.match([&](const op::Softmax& softmax) { return along(softmax.axis); },
-                                 [&](const op::LogSoftmax& softmax) { return along(softmax.axis); },
-                                 [&](const Op&) { return static_cast<double>(size_of(extents) / step.result_size()); });
+  const double length = op.match(
+      [&](const op::Softmax& softmax) { return along(softmax.axis); },
+      [&](const op::LogSoftmax& softmax) { return along(softmax.axis); },
+      [&](const Op&) { return static_cast<double>(size_of(extents)) / static_cast<double>(step.result_size()); });
   FunctionError error = function_error(rule, op, length);
   const double coarser = std::max(1.0, format_of(step.result_type()).roundoff / float32_roundoff);
   for (double* part : {&error.relative, &error.absolute, &error.of_operand}) *part *= coarser;
@@ -97,6 +98,11 @@ Elements charge_function(const Step& step, const ErrorRule& rule, Elements resul
   return result;
 }
 
+bool is_exact_cast(ElementType from, ElementType to) {
+  if (is_float(from)) return from == to || bit_width(from) < bit_width(to);
+  return std::ldexp(format_of(to).roundoff, bit_width(from)) <= 1;
+}
+
 /// For a real network, which only notes how the model rounds.
 Elements note_origin(const Step& step, const ErrorRule* rule, LayerId first, Elements result) {
   Network& network = step.assembler().network();
@@ -104,12 +110,7 @@ Elements note_origin(const Step& step, const ErrorRule* rule, LayerId first, Ele
   const FloatFormat format = format_of(step.result_type());
   const Layer::Origin plain{.node = step.graph().label(node), .op = std::string(node.op.name())};
   if (node.op.is<op::Cast>() || node.op.is<op::CastLike>()) {
-    const ElementType from = step.graph().type(node.inputs.front()).element;
-    const int bits = is_float(from) ? 0 : bit_width(from);
-    const bool is_exact =
-        from == step.result_type() ||
-        (is_float(from) ? bit_width(from) < bit_width(step.result_type()) : std::ldexp(format.roundoff, bits) <= 1);
-    if (is_exact) return result;
+    if (is_exact_cast(step.graph().type(node.inputs.front()).element, step.result_type())) return result;
     result = step.assembler().elements_of(step.assembler().copy(result));
   }
   for (LayerId id = first; id < network.layers().size(); ++id) {

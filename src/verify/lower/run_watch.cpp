@@ -58,9 +58,11 @@ std::optional<InexactNode> RunWatch::find_excess(std::span<const double> limits)
   const std::scoped_lock lock(mutex_);
   for (const auto [index, worst, limit] : std::views::zip(std::views::iota(0UZ), worst_, limits)) {
     if (worst.error == 0 || worst.error <= limit || nodes_.empty()) continue;
+    const auto& arguments = *worst.arguments;
+    const std::size_t output = index;
     const auto error_from = [&](std::span<const InexactNode> some) {
       EvaluatorPool copies(with_perturbed_copies(part_, some));
-      return outcome_of(part_, copies, *worst.arguments).errors.at(index);
+      return outcome_of(part_, copies, arguments).errors.at(output);
     };
     std::span<const InexactNode> suspects(nodes_);
     while (suspects.size() > 1) {

@@ -187,7 +187,7 @@ void PatchConvolution::list_sources(std::span<const Neuron> targets, std::vector
     if (target_seen[site]) continue;
     target_seen[site] = true;
     for_each_source_site(site, [&](std::size_t, std::size_t source_site, std::size_t first_source) {
-      if (!source_seen[source_site]) firsts.push_back(first_source);
+      if (!source_seen[source_site]) firsts.emplace_back(first_source);
       source_seen[source_site] = true;
     });
   }

@@ -116,7 +116,7 @@ std::size_t apply(const DenseMap& map, Layouts& layouts, Direction direction, co
   std::vector<Neuron> row_starts;
   if constexpr (std::same_as<Vector, Lanes>) {
     if (direction == Direction::backward && goes_without_copy(map, layouts)) {
-      for (const Neuron source : product.sources) row_starts.push_back(source * map.columns);
+      for (const Neuron source : product.sources) row_starts.emplace_back(source * map.columns);
       columns = row_starts;
       sweep = strided_sources_per_sweep;
       gemm.weights = map.weights.data();
@@ -198,7 +198,7 @@ void reached_columns(const FusedTerm& term, std::span<const Neuron> rows, std::v
     std::vector<bool> seen(sparse->columns);
     for (const Neuron row : rows) {
       for_each_entry(*sparse, row, [&](std::size_t column, double) {
-        if (!seen[column]) columns.push_back(column);
+        if (!seen[column]) columns.emplace_back(column);
         seen[column] = true;
       });
     }

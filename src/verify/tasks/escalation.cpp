@@ -7,7 +7,7 @@
 namespace nir::verifier {
 
 VerifyResult search_with_escalation(const SearchIn& search, const Deadline& deadline) {
-  const VerifyResult first = search(Arithmetic::real, deadline.rest());
+  VerifyResult first = search(Arithmetic::real, deadline.rest());
   if (!first.lost_precision) return first;
 
   VerifyResult result = search(Arithmetic::float32, deadline.rest());

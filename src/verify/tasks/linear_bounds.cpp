@@ -87,7 +87,7 @@ class SplitBounding {
   void tighten(std::size_t layer) {
     const FusedLayer& at = fused_.layers[layer];
     std::vector<Neuron> neurons(std::from_range, relaxation_.find_unstable(layer, z_));
-    for (const NeuronRange& split : splits_[layer]) neurons.push_back(split.neuron.index);
+    for (const NeuronRange& split : splits_[layer]) neurons.emplace_back(split.neuron.index);
     std::ranges::sort(neurons);
     neurons.erase(std::ranges::unique(neurons).begin(), neurons.end());
     const bool ibp_is_exact = layer == 1 && at.terms.size() <= 1;

@@ -16,6 +16,14 @@
 #include "src/verify/tasks/verify_graph.hpp"
 
 namespace nir::verifier {
+namespace {
+
+std::string not_proved_for(Runtime runtime, const VerifyResult& found) {
+  return fmt::format("the property holds for the reference, but is not proved for the runtime {}: {}",
+                     to_string(runtime), found.reason.empty() ? "time ran out" : found.reason);
+}
+
+}  // namespace
 
 std::vector<Runtime> runtimes_to_cover(const Graph& graph, std::optional<Runtime> asked) {
   return asked ? std::vector{*asked} : runtimes_for(graph);
@@ -96,9 +104,7 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
   VerifyOptions own = options;
   own.proof = options.proof && first.is_as_written;
   VerifyResult result = verify_in(first, query, own);
-  if (!first.is_as_written) {
-    result.why_no_proof = "a proof file is about the model as written, which this runtime changes";
-  }
+  if (!first.is_as_written) result.why_no_proof = "a proof is about the model as written, which this runtime changes";
   const bool is_proved_by_bounds = is_unsat(result.verdict) && result.points == 0 && query.networks.size() < 2;
 
   // After an `unknown`, another runtime may still show an input that breaks the property.
@@ -123,8 +129,7 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
     } else if (!is_unsat(other.verdict) && is_unsat(result.verdict)) {
       result.verdict = other.verdict;
       result.progress.proved_share = other.progress.proved_share;
-      result.reason = fmt::format("the property holds for the reference, but is not proved for the runtime {}: {}",
-                                  to_string(runtime), other.reason.empty() ? "time ran out" : other.reason);
+      result.reason = not_proved_for(runtime, other);
     }
   }
   result.runtimes = result.witness ? std::vector{runtimes.front()} : runtimes;

@@ -34,8 +34,9 @@ std::optional<Diagnostic> find_quantizer_overflow(const Graph& graph, const Quer
   if (query.regions.empty()) return {};
   for (const auto& [node, needed] : std::views::zip(graph.nodes(), graph.needed_for(graph.output_values()))) {
     const std::optional<double> scale = needed ? scale_of(graph, node) : std::nullopt;
-    if (!scale || stays_within(graph, node.inputs.front(), most_steps * *scale, Arithmetic::quantized, query, stop))
+    if (!scale || stays_within(graph, node.inputs.front(), most_steps * *scale, Arithmetic::quantized, query, stop)) {
       continue;
+    }
     return Diagnostic{.severity = Severity::error,
                       .code = "unknown-rewrite",
                       .node = graph.label(node),

@@ -129,6 +129,19 @@ VerifyResult decide_in_float32(const PreparedGraph& model, const Query& query, c
   return result;
 }
 
+/// For a result with a witness, which the query's own float types may have to confirm.
+VerifyResult as_the_options_want(VerifyResult found, const PreparedGraph& model, const Query& query,
+                                 const VerifyOptions& options, const Deadline& deadline) {
+  if (options.require_float32_query)
+    return clear_of_rounding(std::move(found), model, read_in_float32(query), deadline);
+  if (wants_float32(query, options)) return clear_of_rounding(std::move(found), model, query, deadline);
+  if (!declares_floats(query)) return found;
+  // Any witness answers the question, but one that those types confirm is worth as long again.
+  const Deadline briefly(deadline.slice(std::max(deadline.elapsed(), Seconds(0.1))));
+  VerifyResult better = clear_of_rounding(found, model, query, briefly);
+  return better.witness ? std::move(better) : std::move(found);
+}
+
 }  // namespace
 
 bool wants_float32(const Query& query, const VerifyOptions& options) {
@@ -146,17 +159,7 @@ VerifyResult verify_graph(const PreparedGraph& model, const Query& query, const 
   check_fit(query, model.network());
   const Arithmetic usual = model.network().arithmetic();
   VerifyResult first = decide(model, query, usual, deadline);
-  if (first.witness && options.require_float32_query) {
-    first = clear_of_rounding(std::move(first), model, read_in_float32(query), deadline);
-  } else if (first.witness && wants_float32) {
-    first = clear_of_rounding(std::move(first), model, query, deadline);
-  } else if (first.witness && declares_floats(query)) {
-    // Any witness answers the question, but one that the query's own types confirm is worth as long again.
-    const Deadline briefly(deadline.slice(std::max(deadline.elapsed(), Seconds(0.1))));
-    if (VerifyResult better = clear_of_rounding(first, model, query, briefly); better.witness) {
-      first = std::move(better);
-    }
-  }
+  if (first.witness) first = as_the_options_want(std::move(first), model, query, options, deadline);
   first.arithmetic = std::max(first.arithmetic, usual);
   if (is_unsat(first.verdict) && usual == Arithmetic::real && model.fused().has_opaque_layer()) {
     first.reason = fmt::format(

@@ -114,6 +114,29 @@ void withdraw_proof(Comparison& comparison, std::string reason) {
   comparison.reason = std::move(reason);
 }
 
+/// A node of which nir cannot tell what some runtime does.
+std::optional<Diagnostic> first_unknown(std::span<const Executions> models, std::span<const Pair> pairs,
+                                        const Query& region, const std::stop_token& stop) {
+  for (const Execution& execution : models | std::views::transform(&Executions::all) | std::views::join) {
+    if (!execution.unknown.empty()) return execution.unknown.front();
+  }
+  for (const Pair& pair : pairs) {
+    if (std::optional<Diagnostic> node = overflow_in(pair, region, stop)) return node;
+  }
+  return std::nullopt;
+}
+
+/// What is seen in an enclosure need not happen in any runtime.
+Comparison attributed(Comparison found, const Pair& pair) {
+  if (pair.is_enclosed) found.observed = {};
+  if (pair.is_enclosed && found.verdict == Verdict::sat) {
+    found.verdict = Verdict::unknown;
+    found.reason = "the margin is smaller than what the choice of kernels may change";
+  }
+  found.observed.runtimes = {pair.models[0]->runtime, pair.models[1]->runtime};
+  return found;
+}
+
 }  // namespace
 }  // namespace nir::verifier
 
@@ -125,25 +148,16 @@ Comparison compare(const Graph& first, const Graph& second, const Query& region,
   const std::array models{Executions(first, options.search.runtime), Executions(second, options.search.runtime)};
   const std::vector<Pair> pairs = pairs_of(models[0], models[1]);
   std::vector<Runtime> runtimes;
-  std::optional<Diagnostic> unknown;
   for (const Execution& execution : models | std::views::transform(&Executions::all) | std::views::join) {
     if (!std::ranges::contains(runtimes, execution.runtime)) runtimes.push_back(execution.runtime);
-    if (!unknown && !execution.unknown.empty()) unknown = execution.unknown.front();
   }
-  for (const Pair& pair : pairs) {
-    if (!unknown) unknown = overflow_in(pair, region, options.search.stop);
-  }
+  const std::optional<Diagnostic> unknown = first_unknown(models, pairs, region, options.search.stop);
 
   std::optional<Comparison> so_far;
   for (const auto& [index, pair] : std::views::enumerate(pairs)) {
     const std::size_t left = pairs.size() - static_cast<std::size_t>(index);
     const auto with = [&](Comparison latest, bool is_last) {
-      if (pair.is_enclosed) latest.observed = {};
-      if (pair.is_enclosed && latest.verdict == Verdict::sat) {
-        latest.verdict = Verdict::unknown;
-        latest.reason = "the margin is smaller than what the choice of kernels may change";
-      }
-      latest.observed.runtimes = {pair.models[0]->runtime, pair.models[1]->runtime};
+      latest = attributed(std::move(latest), pairs[pairs.size() - left]);
       Comparison all = so_far.value_or(latest);
       if (so_far) merge(all, latest);
       all.runtimes = runtimes;
