@@ -9,6 +9,7 @@
 
 #include "src/problem/open_outputs.hpp"
 #include "src/problem/regions.hpp"
+#include "src/verify/network/traversal.hpp"
 #include "src/verify/reduce/final_layer.hpp"
 #include "src/verify/tasks/robustness/units.hpp"
 
@@ -58,7 +59,7 @@ Robustness ask_for_top_class(const Model& model, Problem problem, const Neighbou
   require_one_list_of_scores(problem.graph);
   CodeScales scales = is_float(around.centre.element_type()) ? input_scales(model) : CodeScales();
   const std::vector<double> centre = verifier::Units(problem.graph, scales, true).encode(around.centre.to_reals());
-  const std::vector<double> scores = problem.network.evaluate(centre)[problem.network.output()];
+  const std::vector<double> scores = verifier::outputs_at(problem.network, centre);
   const std::size_t top = top_class(scores);
   problem.query = robustness_query(std::move(problem.query.regions.front().box), scores.size(), label.value_or(top));
   return {.problem = std::move(problem), .top_class = top, .scales = std::move(scales)};

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "src/verify/bounds/grid.hpp"
+#include "src/verify/network/traversal.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -59,15 +60,18 @@ bool meets(const Query& query, const Case& conjunction, std::span<const double> 
       conjunction, [&](std::uint32_t index) { return holds(query, query.constraints[index], inputs, outputs); });
 }
 
-std::optional<Witness> replay(const Problem& problem, const Runnable& model, const Candidate& candidate,
-                              Origin origin) {
-  const Region& region = problem.query.regions[candidate.region];
+namespace {
+
+/// For a counterexample to any of these cases of the candidate's region.
+std::optional<Witness> replay(const Query& query, const Network& network, const Runnable& model,
+                              const Candidate& candidate, std::span<const Case> cases, Origin origin) {
+  const Region& region = query.regions[candidate.region];
   const auto case_holds = [&](std::span<const double> inputs, std::span<const double> outputs) {
-    return meets(problem.query, region.cases[candidate.case_index], inputs, outputs);
+    return std::ranges::any_of(cases,
+                               [&](const Case& conjunction) { return meets(query, conjunction, inputs, outputs); });
   };
   const auto holds_in_float64 = [&](std::span<const double> inputs) {
-    return case_holds(inputs,
-                      model.quantized ? model.run(inputs) : problem.network.evaluate(inputs)[problem.network.output()]);
+    return case_holds(inputs, model.quantized ? model.run(inputs) : outputs_at(network, inputs));
   };
 
   Witness witness;
@@ -86,6 +90,19 @@ std::optional<Witness> replay(const Problem& problem, const Runnable& model, con
   }
   if (!holds_in_float64(low) || !holds_in_float64(high)) return {};
   return witness;
+}
+
+}  // namespace
+
+std::optional<Witness> replay(const Problem& problem, const Runnable& model, const Candidate& candidate,
+                              Origin origin) {
+  const Case& conjunction = problem.query.regions[candidate.region].cases[candidate.case_index];
+  return replay(problem.query, problem.network, model, candidate, {&conjunction, 1}, origin);
+}
+
+std::optional<Witness> replay_any_case(const Query& query, const Network& network, const Runnable& model,
+                                       const Candidate& candidate) {
+  return replay(query, network, model, candidate, query.regions[candidate.region].cases, Origin::search);
 }
 
 }  // namespace nir::verifier

@@ -30,4 +30,8 @@ enum class Origin : bool { search, exact_solution };
 /// checks the case in exact arithmetic.
 std::optional<Witness> replay(const Problem& problem, const Runnable& model, const Candidate& candidate, Origin origin);
 
+/// The same for whichever case of its region the candidate meets.
+std::optional<Witness> replay_any_case(const Query& query, const Network& network, const Runnable& model,
+                                       const Candidate& candidate);
+
 }  // namespace nir::verifier

@@ -12,12 +12,14 @@
 #include "src/verify/bounds/sweep.hpp"
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/network/traversal.hpp"
 #include "src/verify/resources/deadline.hpp"
 
 namespace nir::verifier {
 namespace {
 
 constexpr std::size_t probe_count = 3;
+constexpr std::size_t most_samples = 16;
 
 /// The true error may be a few times the largest probe.
 constexpr double safety = 4;
@@ -145,10 +147,9 @@ class Prober {
     }
   }
 
-  /// The proved pre-activation bounds of the fused layer that ends in this layer, if there is one.
-  Interval proved_range(LayerId id, std::size_t i) const {
-    const std::size_t fused_layer = proved_.fused.layer_of[id];
-    return fused_layer == 0 ? Interval{} : range_of(proved_.fused.layers[fused_layer], i, proved_.neurons);
+  bool has_proved_ranges(LayerId id) const {
+    return std::ranges::all_of(std::views::iota(0UZ, layers_[id].size),
+                               [&](std::size_t i) { return magnitude_of(proved_.range_of(id, i)) < unbounded; });
   }
 
   /// The first probe takes every error upwards, so that those of copies add up.
@@ -190,14 +191,14 @@ class Prober {
   void carry(LayerId id, const layer::Affine& affine, const Layer::Origin& origin) {
     State& state = states_[id];
     std::vector<double> terms(layers_[id].size);
-    std::vector<double> unused(terms.size());
+    const bool is_known = has_proved_ranges(id);
     for (const auto& [source, map] : affine.terms) {
       const State& from = states_[source];
-      add_ball_product(map, {from.centre.data(), from.radius.data(), state.centre.data(), state.radius.data()});
-      for (std::size_t k = 0; k < probe_count; ++k) {
-        add_ball_product(map, {from.probes[k].data(), from.size.data(), state.probes[k].data(),
-                               k == 0 ? terms.data() : unused.data()});
+      if (!is_known) {
+        add_ball_product(map, {from.centre.data(), from.radius.data(), state.centre.data(), state.radius.data()});
       }
+      for (std::size_t k = 0; k < probe_count; ++k) add_product(map, from.probes[k], state.probes[k], proved_.threads);
+      if (origin.of_terms > 0 || origin.ceiling < infinity) add_magnitudes(map, from.size, terms, proved_.threads);
     }
     const auto count = static_cast<double>(origin.of_terms > 0 ? longest_sum(affine) : 0);
     // The roundings of a sum mostly cancel. Where they all go one way, this falls short by a factor of 32 at most.
@@ -205,7 +206,7 @@ class Prober {
     for (std::size_t i = 0; i < terms.size(); ++i) {
       const double bias = affine.bias.empty() ? 0 : affine.bias[i];
       state.centre[i] += bias;
-      state.set_range(i, intersection(state.range(i), proved_range(id, i)));
+      state.set_range(i, intersection(is_known ? Interval{} : state.range(i), proved_.range_of(id, i)));
       const double one_rounding = origin.of_terms * (terms[i] + std::abs(bias));
       if (terms[i] > origin.ceiling) add_error(state, i, unbounded);
       if (one_rounding > 0) add_error(state, i, roundings * one_rounding);
@@ -217,7 +218,7 @@ class Prober {
     const State& from = states_[activation.source];
     for (std::size_t i = 0; i < layers_[id].size; ++i) {
       const ElementCurve curve = curve_of(activation, i);
-      const Interval z = intersection(from.range(i), proved_range(id, i));
+      const Interval z = intersection(from.range(i), proved_.range_of(id, i));
       const double error = safety * from.error(i);
       Interval slopes{.lower = 0, .upper = 0};
       if (curve.rule().kind == CurveKind::relu) {
@@ -290,7 +291,7 @@ void sample(const Query& query, const Network& network, std::size_t samples, aut
       const double share = std::uniform_real_distribution<double>()(random);
       point.push_back(std::lerp(range.lower.rounded_down(), range.upper.rounded_up(), share));
     }
-    see(point, network.evaluate(point)[network.output()]);
+    see(point, outputs_at(network, point));
   }
 }
 
@@ -318,16 +319,20 @@ std::vector<double> typical_sizes(const Query& query, const Network& network, st
 }
 
 std::vector<double> sizes_in(const Query& query, const Network& network, std::size_t samples) {
-  std::vector sizes(network.output_size(), infinity);
   std::vector<double> point(network.input_size());
-  std::vector<double> outputs(sizes.size());
+  std::vector<double> outputs(network.output_size());
   sample(query, network, samples, [&](const auto& inputs, const auto& results) {
     raise_to_magnitudes(point, inputs);
     raise_to_magnitudes(outputs, results);
   });
+  return sizes_beside(query, point, outputs);
+}
+
+std::vector<double> sizes_beside(const Query& query, std::span<const double> inputs, std::span<const double> outputs) {
+  std::vector sizes(outputs.size(), infinity);
   for (const Constraint& constraint : query.constraints) {
     double size = std::abs(constraint.bound.rounded_up());
-    for (const Term& term : constraint.inputs) size += std::abs(term.coefficient.rounded_up() * point[term.index]);
+    for (const Term& term : constraint.inputs) size += std::abs(term.coefficient.rounded_up() * inputs[term.index]);
     for (const Term& term : constraint.outputs) size += std::abs(term.coefficient.rounded_up() * outputs[term.index]);
     for (const Term& term : constraint.outputs) {
       sizes[term.index] =
@@ -337,8 +342,24 @@ std::vector<double> sizes_in(const Query& query, const Network& network, std::si
   return sizes;
 }
 
+ProvedRanges::RangeOf ranges_in(const FusedNetwork& fused, const Box& neurons) {
+  return [&](LayerId id, std::size_t i) {
+    const std::size_t layer = fused.layer_of[id];
+    return layer == 0 ? Interval{} : range_of(fused.layers[layer], i, neurons);
+  };
+}
+
+bool keeps_precision(const ProvedRanges& proved, const Sizes& sizes_at) {
+  Prober prober(proved);
+  const std::vector<double> errors = prober.errors(0, proved.network.layers().size());
+  return std::ranges::any_of(std::array{1UZ, most_samples}, [&](std::size_t samples) {
+    return worst_share(errors, sizes_at(samples), prober.magnitudes()) <= ordinary_noise;
+  });
+}
+
 std::optional<Diagnostic> find_lost_precision(const ProvedRanges& proved, const Sizes& sizes_at) {
-  std::vector<double> sizes = sizes_at(1);
+  if (keeps_precision(proved, sizes_at)) return {};
+  const std::vector<double> sizes = sizes_at(most_samples);
   const std::span<const Layer> layers = proved.network.layers();
   Prober prober(proved);
   const auto share_of = [&](LayerId first, LayerId end) {
@@ -347,9 +368,6 @@ std::optional<Diagnostic> find_lost_precision(const ProvedRanges& proved, const 
   };
   LayerId first = 0;
   LayerId end = layers.size();
-  if (share_of(first, end) <= ordinary_noise) return {};
-  sizes = sizes_at(16);
-  if (share_of(first, end) <= ordinary_noise) return {};
   while (end - first > 1) {
     const LayerId middle = first + ((end - first) / 2);
     const double earlier = share_of(first, middle);
@@ -367,7 +385,7 @@ std::optional<Diagnostic> find_lost_precision(const Network& network, const Fuse
   const Deadline deadline(options);
   Domain whole{.inputs = hull_of(query)};
   Sweep(fused, options.threads, deadline.token()).run(whole, {.by_crown = Sweep::every_unstable});
-  return find_lost_precision({network, fused, whole.inputs, whole.pre_activations}, sizes);
+  return find_lost_precision({network, whole.inputs, ranges_in(fused, whole.pre_activations)}, sizes);
 }
 
 }  // namespace nir::verifier

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <nir/bounds.hpp>
@@ -19,11 +20,17 @@ inline constexpr double ordinary_noise = 0x1p-9;
 
 /// What is proved of a network over a box.
 struct ProvedRanges {
+  /// Of a layer's element, or of an activation's argument.
+  using RangeOf = std::function<Interval(LayerId, std::size_t)>;
+
   const Network& network;
-  const FusedNetwork& fused;
   const Box& inputs;
-  const Box& neurons;
+  RangeOf range_of;
+  std::size_t threads = 1;
 };
+
+/// From the pre-activation bounds of a fused network. Both must outlive the result.
+ProvedRanges::RangeOf ranges_in(const FusedNetwork& fused, const Box& neurons);
 
 /// Whether the network is a real one whose layers say how the model rounds them.
 bool notes_rounding(const Network& network);
@@ -35,8 +42,14 @@ std::vector<double> sizes_in(const Query& query, const Network& network, std::si
 /// The magnitude of each output at some inputs of a query's boxes, but at least the median of its tensor.
 std::vector<double> typical_sizes(const Query& query, const Network& network, std::size_t samples);
 
+/// The same for inputs and outputs of these magnitudes.
+std::vector<double> sizes_beside(const Query& query, std::span<const double> inputs, std::span<const double> outputs);
+
 /// The outputs' sizes, from so many samples.
 using Sizes = std::function<std::vector<double>(std::size_t samples)>;
+
+/// Whether rounding can move no output by more than ordinary noise of its size.
+bool keeps_precision(const ProvedRanges& proved, const Sizes& sizes);
 
 /// The node whose rounding contributes most, if rounding can move an output by more than ordinary noise of its size.
 std::optional<Diagnostic> find_lost_precision(const ProvedRanges& proved, const Sizes& sizes);

@@ -20,7 +20,9 @@ struct Problem {
   const Network& network;
   const FusedNetwork& fused;
   std::span<const ElementType> input_types;  ///< Empty if all inputs range over the reals.
+  const Network* written = nullptr;  ///< If `network` is a rewriting of this one, whose rounding is the model's.
 
+  const Network& as_written() const { return written == nullptr ? network : *written; }
   bool is_integer(std::size_t input) const { return !input_types.empty() && nir::is_integer(input_types[input]); }
 };
 

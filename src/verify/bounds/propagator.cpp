@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
+#include "src/verify/bounds/constraints.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/resources/tuning.hpp"
 
@@ -130,6 +132,14 @@ void Propagator::propagate(Domain& domain, PassObserver& observer, std::size_t t
   if (!relaxation_.sweep(domain.inputs, z, {.only_unstable = !z.lower.empty(), .log = log}, tighten)) {
     domain.cases.clear();
     return;
+  }
+  // The lines of a step can say less than its range, as when steps are counted. A proof file has no steps.
+  if (!log && !relaxation_.network().only_relus && std::isfinite(relaxation_.underflow())) {
+    const Box outputs = ranges_after_curve(relaxation_.network().output(), z);
+    std::erase_if(domain.cases, [&](std::uint32_t index) {
+      return rules_out(*query_, query_->regions[domain.region].cases[index], BoxView::of(domain.inputs),
+                       BoxView::of(outputs));
+    });
   }
   find_linear_bounds(domain, observer);
   if (log) log->implied();

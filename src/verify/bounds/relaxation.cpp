@@ -53,6 +53,7 @@ Relaxation::Relaxation(const FusedNetwork& network) : network_(&network), larges
   }
   for (const FusedLayer& layer : network.layers) {
     std::ranges::copy(layer.noise, noise_.data() + layer.offset);
+    term_sizes_.push_back({.largest_norm = std::ranges::fold_left(layer.row_norm, 0.0, std::ranges::max)});
     live_.emplace_back(layer.size);
     unstable_.emplace_back(layer.size);
     every_.resize(std::max(every_.size(), layer.size));
@@ -88,8 +89,30 @@ void Relaxation::set_inputs(const Box& inputs) {
   std::ranges::copy(inputs.upper, values_.upper.begin());
 }
 
+// A row's norm times the largest source costs nothing, but is far too much where huge weights meet only zeros.
+void Relaxation::measure_terms(std::size_t layer) {
+  const FusedLayer& at = network_->layers[layer];
+  TermSizes& terms = term_sizes_[layer];
+  terms.scale = largest_source(at);
+  terms.sizes.clear();
+  const double rounding = error_rate(at) * terms.largest_norm * terms.scale;
+  if (!at.has_own_weights || !(rounding > tuning::crown::most_unmeasured_rounding && rounding < infinity)) return;
+  terms.scale = 1;
+  terms.sizes.resize(at.padded_size());
+  std::vector<double> magnitudes;
+  for (const FusedTerm& term : at.terms) {
+    magnitudes.resize(network_->layers[term.source].size);
+    for (std::size_t n = 0; n < magnitudes.size(); ++n) {
+      magnitudes[n] = std::abs(centre(term.source)[n]) + radius(term.source)[n];
+    }
+    add_magnitudes(term.map, magnitudes, std::span(terms.sizes).first(at.size));
+  }
+}
+
 void Relaxation::find_noise_after(std::size_t layer) {
-  if (!network_->rounds || layer + 1 == network_->layers.size()) return;
+  if (layer + 1 == network_->layers.size()) return;
+  measure_terms(layer + 1);
+  if (!network_->rounds) return;
   const FusedLayer& done = network_->layers[layer];
   for (std::size_t n = done.offset; n < done.offset + done.size; ++n) {
     magnitudes_[n] = std::abs(centre_[n]) + radius_[n];
@@ -113,7 +136,7 @@ double Relaxation::rounding_of(std::size_t layer, Neuron neuron) const {
   const FusedLayer& at = network_->layers[layer];
   double size = at.bias_magnitude[neuron];
   if (network_->only_relus || at.weights == Weights::any) {
-    size += at.row_norm[neuron] * largest_source(at);
+    size += term_sizes_[layer].of(at)[neuron] * term_sizes_[layer].scale;
   } else {
     // Factors, and sums of exponentials, differ too much in scale to share one bound.
     for (const FusedTerm& term : at.terms) {
@@ -221,7 +244,8 @@ void Relaxation::relax(std::size_t layer, const Box& z) {
 
 void Relaxation::relax_relus(std::size_t layer, const Box& z) {
   const FusedLayer& at = network_->layers[layer];
-  const double source = largest_source(at);
+  const double* term_sizes = term_sizes_[layer].of(at);
+  const double scale = term_sizes_[layer].scale;
   const double rate = error_rate(at);
   Lanes largest{};
   for (std::size_t first = 0; first < at.padded_size(); first += lane_count) {
@@ -234,7 +258,7 @@ void Relaxation::relax_relus(std::size_t layer, const Box& z) {
     const Lanes size = larger(magnitude(lower), magnitude(upper));
     const Lanes noise = load(&noise_[id]);
     const Lanes rounding =
-        rate * steepest * ((load(&at.row_norm[first]) * source) + load(&at.bias_magnitude[first]) + (2 * size) + noise);
+        rate * steepest * ((load(term_sizes + first) * scale) + load(&at.bias_magnitude[first]) + (2 * size) + noise);
 
     const auto [below, above] = enclose(negative_slope, lower, upper);
     store(&below_.slope[id], below.slope);

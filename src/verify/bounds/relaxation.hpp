@@ -119,6 +119,7 @@ class Relaxation {
   double largest_source(const FusedLayer& layer) const;
   double error_rate(const FusedLayer& layer) const;
   void find_noise_after(std::size_t layer);
+  void measure_terms(std::size_t layer);
   void relax_relus(std::size_t layer, const Box& z);
   void relax_curves(std::size_t layer, const Box& z);
   void relax_products(std::size_t layer, const Box& z);
@@ -135,6 +136,17 @@ class Relaxation {
   std::vector<double> radius_;
   std::vector<double> noise_;
   std::vector<double> magnitudes_;  // Of every `h`. Empty unless the network rounds.
+
+  /// Bounds on the sums of the magnitudes of a layer's terms: `scale` times `sizes`, or times the rows' norms.
+  struct TermSizes {
+    double largest_norm = 0;
+    double scale = 0;
+    std::vector<double> sizes;
+
+    const double* of(const FusedLayer& layer) const { return sizes.empty() ? layer.row_norm.data() : sizes.data(); }
+  };
+
+  std::vector<TermSizes> term_sizes_;  // By layer.
   Box values_;  // The range of every `h`, with no rounding left over. Empty if the network has only ReLUs.
   std::vector<double> largest_;  // For each layer, a bound on the magnitudes of its `h`.
   double largest_so_far_ = 0;

@@ -14,6 +14,7 @@
 #include "src/verify/lower/codes.hpp"
 #include "src/verify/lower/error_rules.hpp"
 #include "src/verify/lower/quantized.hpp"
+#include "src/verify/lower/static_range.hpp"
 #include "src/verify/network/ball_product.hpp"
 
 namespace nir::lowering {
@@ -151,7 +152,8 @@ bool is_integer_arithmetic(const Graph& graph, const Node& node) {
   if (!is_integer(type)) return false;
   if (node.op.is<op::Cast>()) {
     const ElementType from = graph.type(node.inputs.front()).element;
-    return from == type || (is_integer(from) && bit_width(from) < bit_width(type) && !is_unsigned(type));
+    const bool widens = bit_width(from) < bit_width(type) && !is_unsigned(type);
+    return from == type || (is_integer(from) && (widens || static_range(graph, node.outputs.front())));
   }
   const ErrorRule* rule = error_rule_of(node.op);
   return rule != nullptr && rule->takes_integers && (rule->rounds == Rounds::never || !is_unsigned(type));
@@ -204,9 +206,9 @@ Elements as_executed(const Step& step, LayerId first, Elements result) {
   const ErrorRule* rule = error_rule_of(op);
   Assembler& assembler = step.assembler();
   if (!is_float(step.result_type())) {
-    const bool may_wrap =
-        op.is<op::MatMulInteger>() || op.is<op::ConvInteger>() ||
-        (is_integer_arithmetic(step.graph(), step.node()) && rule->takes_integers && rule->rounds != Rounds::never);
+    const bool may_wrap = op.is<op::MatMulInteger>() || op.is<op::ConvInteger>() ||
+                          (is_integer_arithmetic(step.graph(), step.node()) && rule != nullptr &&
+                           rule->takes_integers && rule->rounds != Rounds::never);
     return may_wrap ? within_type(assembler, result, step.result_type()) : result;
   }
   if (op.moves(0) || (rule != nullptr && rule->rounds == Rounds::never)) return result;

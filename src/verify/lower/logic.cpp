@@ -7,12 +7,14 @@
 #include <fmt/format.h>
 #include <nir/ops/binary.hpp>
 #include <nir/ops/cast.hpp>
+#include <nir/ops/indexing.hpp>
 #include <nir/ops/reduction.hpp>
 #include <nir/ops/unary.hpp>
 
 #include "nir/shapes/axes.hpp"
 #include "src/verify/lower/arithmetic.hpp"
 #include "src/verify/lower/execution.hpp"
+#include "src/verify/lower/static_range.hpp"
 
 namespace nir::lowering {
 namespace {
@@ -127,6 +129,44 @@ Elements lower_position_of(const Step& step) {
   return joined(positions);
 }
 
+std::string objection_to_one_hot(const Graph& graph, const Node& node) {
+  if (!is_integer(operand_type(graph, node))) return "its indices are computed floats";
+  return static_range(graph, node.outputs.front()) ? "" : "its values are not stored finite numbers";
+}
+
+/// An index is at place `k` if it is above `k - 1` and not above `k`, counted from either end.
+Elements lower_one_hot(const Step& step) {
+  const Extents extents = step.result_extents();
+  const std::size_t axis = resolve_axis(step.op<op::OneHot>().axis, extents.size());
+  const auto depth = static_cast<std::size_t>(extents[axis]);
+  const std::optional<Interval> known = static_range(step.graph(), step.node().inputs.front());
+  const bool may_be_negative = !is_unsigned(operand_type(step.graph(), step.node())) && !(known && known->lower >= 0);
+  const std::size_t places = may_be_negative ? 2 * depth : depth;
+  Elements indices;
+  Elements limits;
+  for (const Element& index : step.elements(0)) {
+    step.assembler().spend(places + 1);
+    for (std::size_t k = 0; k <= places; ++k) {
+      indices.push_back(index);
+      limits.push_back({.constant = {.value = static_cast<double>(k + depth) - static_cast<double>(places + 1)}});
+    }
+  }
+  const Elements above = exceeds(step, indices, limits);
+  const Elements values = step.elements(2);
+  Sums sums = step.sums();
+  for (std::size_t line = 0; line < above.size() / (places + 1); ++line) {
+    for (std::size_t k = 0; k < places; ++k) {
+      const std::size_t row = (line * depth) + (k % depth);
+      for (const auto& [value, sign] : {std::pair(values[1], 1.0), std::pair(values[0], -1.0)}) {
+        sums.add(row, above[(line * (places + 1)) + k], value.constant * Real{.value = sign});
+        sums.add(row, above[(line * (places + 1)) + k + 1], value.constant * Real{.value = -sign});
+      }
+      if (k < depth) sums.add(row, values[0]);
+    }
+  }
+  return from_lines(std::move(sums).finish(), extents, axis);
+}
+
 constexpr Rule exact(const Schema& schema, Elements (*lower)(const Step&)) {
   return {.schema = &schema, .lower = lower, .takes_any_number = true};
 }
@@ -144,6 +184,11 @@ constexpr auto rules = std::to_array<Rule>({
     exact(op::Where::schema, lower_where),
     exact(op::ArgMax::schema, lower_position_of<op::ArgMax, Extreme::greatest>),
     exact(op::ArgMin::schema, lower_position_of<op::ArgMin, Extreme::least>),
+    {.schema = &op::OneHot::schema,
+     .lower = lower_one_hot,
+     .needs = Needs::exact_rest,
+     .objection = objection_to_one_hot,
+     .takes_any_number = true},
     {.schema = &op::Cast::schema, .lower = lower_cast, .objection = objection_to_cast, .takes_any_number = true},
     {.schema = &op::CastLike::schema, .lower = lower_cast, .objection = objection_to_cast, .takes_any_number = true},
 });

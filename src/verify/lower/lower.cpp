@@ -32,11 +32,15 @@ class Lowering {
 
   Network run() && {
     bind_inputs();
+    const std::vector<const Node*> last_readers = find_last_readers();
     for (const auto& [node, treatment] : std::views::zip(graph_.nodes(), plan_.treatments)) {
       try {
         if (treatment != Treatment::skip && treatment != Treatment::opaque) lower_node(node, treatment);
       } catch (const Error& error) {
         throw error.at(graph_.label(node), node.op.name());
+      }
+      for (const ValueId used : node.uses()) {
+        if (last_readers[used.index] == &node) values_[used.index] = Elements();
       }
     }
     bind_outputs();
@@ -45,6 +49,17 @@ class Lowering {
   }
 
  private:
+  /// By value. Null for one that is still needed after the last node.
+  std::vector<const Node*> find_last_readers() const {
+    std::vector<const Node*> last(values_.size());
+    if (!plan_.opaque_nodes.empty()) return last;
+    for (const Node& node : graph_.nodes()) {
+      for (const ValueId used : node.uses()) last[used.index] = &node;
+    }
+    for (const ValueId output : graph_.output_values()) last[output.index] = nullptr;
+    return last;
+  }
+
   void bind_inputs() {
     for (const ValueId input : graph_.inputs()) assembler_.spend(size_of(extents_of(graph_, input)));
     const Elements all = assembler_.elements_of(Network::input);

@@ -10,6 +10,7 @@
 #include <nir/ops/binary.hpp>
 #include <nir/ops/enclosure.hpp>
 #include <nir/ops/generator.hpp>
+#include <nir/ops/indexing.hpp>
 #include <nir/ops/shape.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/traversal.hpp>
@@ -128,7 +129,8 @@ class Planner {
     if (node.op.is<op::Enclosed>()) return Treatment::apply_rule;
     // A shape that is still open is known by the time that the graph is lowered.
     if (node.op.is<op::Shape>() || node.op.is<op::Size>()) return Treatment::known;
-    const bool moves = only_moves(node) && (!node.op.is<op::Where>() || objection_to_movement(node).empty());
+    const bool may_compute = node.op.is<op::Where>() || node.op.is<op::OneHot>();
+    const bool moves = only_moves(node) && (!may_compute || objection_to_movement(node).empty());
     if (operands != Knowledge::variable && node.bodies.empty() && !node.op.schema().is_random &&
         has_tensor_results(node)) {
       if (operands == Knowledge::exact && (moves || never_rounds(node.op) || !has_float_result(node))) {

@@ -144,16 +144,14 @@ void add_ball_product(const LinearMap& map, std::span<const Neuron> rows, const 
 }
 
 void add_ball_product(const LinearMap& map, const BallProduct& product) {
+  if (std::holds_alternative<ConvolutionMap>(map)) {
+    add_product(map, {product.from_centre, column_count(map)}, {product.to_centre, row_count(map)});
+    add_magnitudes(map, {product.from_radius, column_count(map)}, {product.to_radius, row_count(map)});
+    return;
+  }
   std::vector<Neuron> rows(row_count(map));
   std::ranges::iota(rows, 0);
   add_ball_product(map, rows, product);
-}
-
-void add_magnitudes(const LinearMap& map, std::span<const double> from, std::span<double> to) {
-  std::vector<double> unused(to.size());
-  add_ball_product(
-      map,
-      {.from_centre = from.data(), .from_radius = from.data(), .to_centre = unused.data(), .to_radius = to.data()});
 }
 
 void add_row_norms(const LinearMap& map, std::span<double> to) {

@@ -5,6 +5,7 @@
 #include <nir/network.hpp>
 
 #include "src/verify/network/lanes.hpp"
+#include "src/verify/network/vector_products.hpp"
 
 namespace nir::verifier {
 
@@ -23,9 +24,6 @@ void add_ball_product(const LinearMap& map, std::span<const Neuron> rows, const 
 
 /// In every row.
 void add_ball_product(const LinearMap& map, const BallProduct& product);
-
-/// Adds `abs(map) * from` to `to`.
-void add_magnitudes(const LinearMap& map, std::span<const double> from, std::span<double> to);
 
 /// Adds to each element of `to` an upper bound on its row's L1 norm. A kernel counts whole, even on the padding.
 void add_row_norms(const LinearMap& map, std::span<double> to);

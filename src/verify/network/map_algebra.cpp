@@ -20,16 +20,6 @@ namespace {
 constexpr std::size_t dense_advantage = 6;
 constexpr std::size_t max_composition_work = std::size_t{1} << 26;
 
-bool is_identity(const LinearMap& map) {
-  const auto* sparse = std::get_if<SparseMap>(&map);
-  if (sparse == nullptr || row_count(map) != sparse->columns || sparse->entries.size() != sparse->columns) return false;
-  for (std::size_t row = 0; row < sparse->columns; ++row) {
-    const SparseMap::Entry& entry = sparse->entries[row];
-    if (sparse->row_starts[row] != row || entry.column != row || entry.weight != 1) return false;
-  }
-  return true;
-}
-
 /// The factor of each channel, if the map does nothing but scale the channels of images that have so many.
 std::optional<std::vector<double>> channel_scales(const LinearMap& map, std::size_t images, std::size_t channels) {
   const auto* sparse = std::get_if<SparseMap>(&map);
@@ -81,6 +71,36 @@ ConvolutionMap multiplied_out(const ScaledConvolution& convolution) {
   return scaled;
 }
 
+/// Whether `outer` only mixes the channels of `inner`, into no more than there were.
+bool mixes_channels(const LinearMap& outer, const LinearMap& inner) {
+  const auto* mixer = std::get_if<ConvolutionMap>(&outer);
+  const auto* map = std::get_if<ConvolutionMap>(&inner);
+  const auto keeps = [](const ConvolutionMap::Axis& axis, const ConvolutionMap::Axis& before) {
+    return axis.kernel == 1 && axis.stride == 1 && axis.spread == 1 && axis.padding == 0 &&
+           axis.input == before.output && axis.output == before.output;
+  };
+  return mixer != nullptr && map != nullptr && mixer->groups == 1 && map->groups == 1 && mixer->batch == map->batch &&
+         mixer->input_channels == map->output_channels && mixer->output_channels <= map->output_channels &&
+         keeps(mixer->height, map->height) && keeps(mixer->width, map->width) &&
+         mixer->output_channels * map->weights.size() <= max_composition_work;
+}
+
+ConvolutionMap with_mixed_channels(const ConvolutionMap& mixer, const ConvolutionMap& map) {
+  const std::size_t length = map.input_channels * map.height.kernel * map.width.kernel;
+  ConvolutionMap mixed = map;
+  mixed.output_channels = mixer.output_channels;
+  mixed.weights.assign(mixer.output_channels * length, 0);
+  for (std::size_t output = 0; output < mixer.output_channels; ++output) {
+    for (std::size_t middle = 0; middle < mixer.input_channels; ++middle) {
+      const double weight = mixer.weights[(output * mixer.input_channels) + middle];
+      for (std::size_t k = 0; k < length; ++k) {
+        mixed.weights[(output * length) + k] += weight * map.weights[(middle * length) + k];
+      }
+    }
+  }
+  return mixed;
+}
+
 std::size_t row_length(const LinearMap& map, std::size_t row) {
   const auto* sparse = std::get_if<SparseMap>(&map);
   return sparse == nullptr ? column_count(map) : sparse->row_starts[row + 1] - sparse->row_starts[row];
@@ -99,6 +119,16 @@ DenseMap to_dense(const SparseMap& sparse) {
 }
 
 }  // namespace
+
+bool is_identity(const LinearMap& map) {
+  const auto* sparse = std::get_if<SparseMap>(&map);
+  if (sparse == nullptr || row_count(map) != sparse->columns || sparse->entries.size() != sparse->columns) return false;
+  for (std::size_t row = 0; row < sparse->columns; ++row) {
+    const SparseMap::Entry& entry = sparse->entries[row];
+    if (sparse->row_starts[row] != row || entry.column != row || entry.weight != 1) return false;
+  }
+  return true;
+}
 
 SparseMap sparse_product(const LinearMap& outer, const LinearMap& inner) {
   SparseMap product{.columns = column_count(inner)};
@@ -144,7 +174,7 @@ SharedMap without_zeros(const SharedMap& map) {
 bool worth_composing(const LinearMap& outer, const LinearMap& inner) {
   if (is_identity(outer) || is_identity(inner)) return true;
   if (std::holds_alternative<ConvolutionMap>(outer) || std::holds_alternative<ConvolutionMap>(inner)) {
-    return as_scaled_convolution(outer, inner).has_value();
+    return mixes_channels(outer, inner) || as_scaled_convolution(outer, inner).has_value();
   }
   std::size_t entries_apart = 0;
   std::size_t entries_composed = 0;
@@ -164,6 +194,9 @@ SharedMap compose(const SharedMap& outer, const SharedMap& inner) {
   if (is_identity(*outer)) return inner;
   if (is_identity(*inner)) return outer;
   if (const auto convolution = as_scaled_convolution(*outer, *inner)) return share(multiplied_out(*convolution));
+  if (mixes_channels(*outer, *inner)) {
+    return share(with_mixed_channels(std::get<ConvolutionMap>(*outer), std::get<ConvolutionMap>(*inner)));
+  }
   SparseMap product = sparse_product(*outer, *inner);
   if (suits_sparse(product.entries.size(), row_count(*outer) * product.columns)) return share(std::move(product));
   return share(to_dense(product));

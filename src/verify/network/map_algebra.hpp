@@ -12,6 +12,8 @@ using SharedMap = std::shared_ptr<const LinearMap>;
 
 inline SharedMap share(LinearMap map) { return std::make_shared<const LinearMap>(std::move(map)); }
 
+bool is_identity(const LinearMap& map);
+
 /// With the magnitude of each weight.
 SharedMap absolute(LinearMap map);
 

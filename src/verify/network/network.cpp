@@ -10,8 +10,9 @@
 #include <nir/diagnostic.hpp>
 #include <nir/network.hpp>
 
-#include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/curves.hpp"
+#include "src/verify/network/traversal.hpp"
+#include "src/verify/network/vector_products.hpp"
 #include "src/verify/network/well_formed.hpp"
 
 namespace nir {
@@ -89,17 +90,16 @@ using Values = std::vector<std::vector<double>>;
 std::vector<double> compute(const layer::Affine& affine, std::size_t size, const Values& values) {
   std::vector<double> result = affine.bias;
   result.resize(size);
-  std::vector<double> unused(size);
-  for (const auto& term : affine.terms) {
-    const double* from = values[term.source].data();
-    verifier::add_ball_product(
-        term.map, {.from_centre = from, .from_radius = from, .to_centre = result.data(), .to_radius = unused.data()});
-  }
+  for (const auto& term : affine.terms) verifier::add_product(term.map, values[term.source], result);
   return result;
 }
 
 std::vector<double> compute(const layer::Activation& activation, std::size_t size, const Values& values) {
   std::vector<double> result = values[activation.source];
+  if (activation.curve == Curve::relu) {
+    for (double& value : result) value = value < 0 ? 0 : value;
+    return result;
+  }
   for (std::size_t i = 0; i < size; ++i) result[i] = curve_of(activation, i).value(result[i]);
   return result;
 }
@@ -286,6 +286,22 @@ Values Network::evaluate(std::span<const double> point) const {
         std::visit([&](const auto& kind) { return compute(kind, layers()[id].size, values); }, layers()[id].operation);
   }
   return values;
+}
+
+std::vector<double> verifier::outputs_at(const Network& network, std::span<const double> point) {
+  require_count("the size of a network's input", point.size(), network.input_size());
+  const std::vector<LayerId> last = last_readers(network);
+  Values values(last.size());
+  values[Network::input].assign_range(point);
+  for (LayerId id = 1; id <= network.output(); ++id) {
+    if (last[id] == 0) continue;
+    const Layer& layer = network[id];
+    values[id] = std::visit([&](const auto& kind) { return compute(kind, layer.size, values); }, layer.operation);
+    for (const LayerId source : sources_of(layer)) {
+      if (last[source] == id) values[source] = std::vector<double>();
+    }
+  }
+  return std::move(values[network.output()]);
 }
 
 }  // namespace nir

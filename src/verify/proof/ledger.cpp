@@ -54,7 +54,8 @@ Ledger::Ledger(const Problem& problem, const VerifyOptions& options, PointOracle
       problem_{.query = problem.query,
                .network = problem.network,
                .fused = with_margin_ ? *with_margin_ : problem.fused,
-               .input_types = problem.input_types},
+               .input_types = problem.input_types,
+               .written = problem.written},
       oracle_(std::move(oracle)),
       recorder_(with_margin_ ? std::make_shared<Recorder>(problem_) : nullptr),
       checks_precision_(!options.arithmetic && notes_rounding(problem.network)),
@@ -98,8 +99,8 @@ void Ledger::note_ranges(std::size_t region, const Box& z) {
   widen(ranges_, z);
   if (++regions_with_ranges_ < has_ranges_.size()) return;
   lock.unlock();
-  lost_precision_ =
-      find_lost_precision({problem_.network, problem_.fused, hull_of(problem_.query), ranges_}, sizes_for(problem_));
+  lost_precision_ = find_lost_precision(
+      {problem_.as_written(), hull_of(problem_.query), ranges_in(problem_.fused, ranges_)}, sizes_for(problem_));
   has_lost_precision_ = lost_precision_.has_value();
 }
 
@@ -114,7 +115,7 @@ VerifyResult Ledger::conclude(VerifyResult found) {
   });
   if (settled != accounts_.end() && checks_precision_ && regions_with_ranges_ < regions) {
     lost_precision_ =
-        find_lost_precision(problem_.network, problem_.fused, problem_.query, sizes_for(problem_), options_);
+        find_lost_precision(problem_.as_written(), problem_.fused, problem_.query, sizes_for(problem_), options_);
   }
   if (lost_precision_) {
     found.verdict = Verdict::unknown;

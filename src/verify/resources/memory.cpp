@@ -20,6 +20,13 @@ std::size_t verifier::machine_memory() {
   return bytes;
 }
 
+std::size_t verifier::memory_left(std::size_t limit) {
+  std::size_t mapped = 0;
+  std::size_t resident = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  return limit - std::min(limit, resident * static_cast<std::size_t>(sysconf(_SC_PAGESIZE)));
+}
+
 // A third, because the parts of a search each take a share, and may all be at their peak together.
 std::size_t default_memory() { return std::min(std::size_t{3} << 30, verifier::machine_memory() / 3); }
 

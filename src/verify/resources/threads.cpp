@@ -1,6 +1,7 @@
 #include "src/verify/resources/threads.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <thread>
 #include <vector>
@@ -29,6 +30,18 @@ void run_on_threads(std::size_t count, const std::function<void(std::size_t)>& w
   }
   work(0);
   for (std::future<void>& other : others) other.get();
+}
+
+void share_among_threads(std::size_t jobs, std::size_t threads,
+                         const std::function<void(std::size_t, std::size_t)>& work) {
+  // Neighbouring jobs share cache lines, so each thread takes several at a time.
+  const std::size_t run = 1 + (jobs / threads / 64);
+  std::atomic<std::size_t> next = 0;
+  run_on_threads(std::min(jobs, threads), [&](std::size_t thread) {
+    for (std::size_t first = next.fetch_add(run); first < jobs; first = next.fetch_add(run)) {
+      for (std::size_t job = first; job < std::min(jobs, first + run); ++job) work(job, thread);
+    }
+  });
 }
 
 }  // namespace nir::verifier

@@ -13,4 +13,8 @@ std::size_t thread_count(unsigned requested, std::size_t bytes_each, std::size_t
 /// one of them threw.
 void run_on_threads(std::size_t count, const std::function<void(std::size_t)>& work);
 
+/// Calls `work(job, thread)` for each job below `jobs`, on up to so many threads.
+void share_among_threads(std::size_t jobs, std::size_t threads,
+                         const std::function<void(std::size_t, std::size_t)>& work);
+
 }  // namespace nir::verifier

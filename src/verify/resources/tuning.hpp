@@ -170,12 +170,40 @@ inline constexpr std::size_t dense_rows_divisor = 4;
 inline constexpr std::size_t passes_per_thread = 8;
 /// A factor's range is tightened only if it is wider than this, relative to its size. Less is mostly rounding.
 inline constexpr double least_relative_width = 1e-6;
+/// Above this allowance for rounding, a layer's terms are measured: one more product against a tighter bound.
+inline constexpr double most_unmeasured_rounding = 1e-5;
 /// Rounds that fit the first layer's convex hull: a tighter bound against three more products each.
 inline constexpr int hull_rounds = 2;
 /// The hull is used for a range that is at least this fraction of its IBP range. Below that the chord is better.
 inline constexpr double least_width_for_hull = 0.98;
 
 }  // namespace crown
+
+/// The forward pass, which comes before any search in a large network.
+namespace forward {
+
+/// Neurons times the weights before them, from which it is tried: a quick proof against the delay of a search.
+inline constexpr double least_backward_work = 4e10;
+/// What the centre and its error cost, counted in generators.
+inline constexpr double generators_per_centre = 8;
+/// Forms get compensated sums where an error grows by more than this: three times the work against a tiny error.
+inline constexpr double least_gain_to_compensate = 1e12;
+/// It gives up at so many unstable neurons, or at as many as there are inputs that vary: a late proof against time.
+inline constexpr std::uint32_t most_unstable = 2048;
+/// It also gives up where the ranges of a layer are so many times as wide as its centres are large.
+inline constexpr double widest = 1;
+/// Unless they are narrower than this altogether, as in a layer whose centres are all zero.
+inline constexpr double least_spread = 1;
+/// Before rows with so many terms, the errors of curves get generators: cancellation against longer forms.
+inline constexpr double least_mixed_terms = 4;
+/// But only in a layer with up to so many neurons.
+inline constexpr std::size_t most_errors_to_name = 1024;
+/// Corners of a box that are run as possible counterexamples.
+inline constexpr std::size_t most_corners = 3;
+/// Runs that measure the outputs' sizes, if their least ones leave no room for rounding.
+inline constexpr std::size_t samples = 2;
+
+}  // namespace forward
 
 /// Branch and bound over the inputs.
 namespace input_splitting {
@@ -362,6 +390,8 @@ namespace robustness {
 
 /// Points in one joint attack: full batches against spreading the work over threads.
 inline constexpr std::ptrdiff_t points_attacked_together = 32;
+/// Groups of them, for each thread, that are taken through every stage together: full threads against early results.
+inline constexpr std::size_t groups_per_round = 4;
 /// Classes that it tries for each point: early counterexamples against time.
 inline constexpr std::size_t rivals_attacked = 2;
 /// Its steps, with the same trade.

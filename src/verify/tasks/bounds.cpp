@@ -98,7 +98,7 @@ CheckedBounds bounds_over(const Network& network, const Query& query, const Boun
     }
     return found;
   };
-  hull.lost_precision = find_lost_precision({network, fused, hull_of(query), neurons}, sizes);
+  hull.lost_precision = find_lost_precision({network, hull_of(query), ranges_in(fused, neurons)}, sizes);
   return hull;
 }
 

@@ -26,6 +26,7 @@
 #include "src/verify/network/ball_product.hpp"
 #include "src/verify/network/curves.hpp"
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/network/traversal.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -70,7 +71,7 @@ std::vector<double> reals_of(std::span<const Data> tensors) {
 }
 
 bool outputs_agree(const Network& network, std::span<const double> point, std::span<const Data> outputs) {
-  const std::vector<double> all = std::move(network.evaluate(point)[network.output()]);
+  const std::vector<double> all = outputs_at(network, point);
   return std::ranges::equal(network.output_values(), outputs, [&](const Layer::Value& value, const Data& data) {
     const std::vector<double> evaluated = data.tensor().to_reals();
     double largest = 0;

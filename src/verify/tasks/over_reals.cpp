@@ -5,6 +5,7 @@
 #include <nir/lower.hpp>
 
 #include "src/verify/reduce/restate.hpp"
+#include "src/verify/reduce/twins.hpp"
 #include "src/verify/tasks/prepared_graph.hpp"
 
 namespace nir::verifier {
@@ -15,7 +16,8 @@ RealProblem reduce_over_reals(const Graph& graph, const Network& network, const 
   }
   const PreparedGraph model(graph, network);
   const std::optional<PreparedGraph::Scores> scores = model.without_final_layer(query);
-  return {.network = scores ? scores->model.network() : network,
+  const Network& written = scores ? scores->model.network() : network;
+  return {.network = with_twins_merged(written).value_or(written),
           .query = scores && scores->query ? *scores->query : query};
 }
 

@@ -1,10 +1,15 @@
 #include "src/verify/tasks/prepared_graph.hpp"
 
+#include <future>
+
 #include <nir/lower.hpp>
 
 #include "src/verify/attack/runnable.hpp"
+#include "src/verify/bounds/forward/pass.hpp"
+#include "src/verify/network/traversal.hpp"
 #include "src/verify/reduce/final_layer.hpp"
 #include "src/verify/reduce/subgraph.hpp"
+#include "src/verify/reduce/twins.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/tasks/cross_check.hpp"
 #include "src/verify/tasks/verify_graph.hpp"
@@ -27,7 +32,7 @@ std::optional<PreparedGraph::Scores> PreparedGraph::without_final_layer(const Qu
     const PreparedGraph& scores =
         form(key, [&] { return std::make_unique<PreparedGraph>(subgraph(graph_, graph_.inputs(), *outputs)); });
     // Scores that a mask makes infinite can be bounded only through the Softmax.
-    if (scores.fused().finite) return Scores{.model = scores};
+    if (is_finite(scores.network())) return Scores{.model = scores};
   }
   std::optional<Query> restated = about_scores(graph_, query);
   if (!restated) return std::nullopt;
@@ -46,6 +51,14 @@ const FusedNetwork& PreparedGraph::fused() const {
   return fused_;
 }
 
+Problem PreparedGraph::simplified_problem(const Query& query) const {
+  std::call_once(is_simplified_, [this] {
+    if (std::optional<Network> merged = with_twins_merged(network_)) simplified_.emplace(*std::move(merged));
+  });
+  if (!simplified_) return problem(query);
+  return {.query = query, .network = simplified_->network(), .fused = simplified_->fused(), .written = &network_};
+}
+
 Runnable PreparedGraph::runnable() const { return verifier::runnable(graph_, network_); }
 
 void PreparedGraph::check_lowering(const Query& query, const std::stop_token& stop) const {
@@ -55,8 +68,14 @@ void PreparedGraph::check_lowering(const Query& query, const std::stop_token& st
 
 VerifyResult PreparedGraph::verify(const Query& query, const VerifyOptions& options) const {
   const Deadline deadline(options);
-  check_lowering(query, options.stop);
-  return verify_graph(*this, query, deadline.rest());
+  // The check of a large network takes a second, so it runs beside the rest. No verdict leaves before it has ended.
+  const bool is_beside = options.threads != 1 && forward::is_cheaper(network_, query.regions);
+  std::future<void> check =
+      std::async(is_beside ? std::launch::async : std::launch::deferred, [&] { check_lowering(query, options.stop); });
+  if (!is_beside) check.get();
+  VerifyResult result = verify_graph(*this, query, deadline.rest());
+  if (is_beside) check.get();
+  return result;
 }
 
 }  // namespace nir::verifier

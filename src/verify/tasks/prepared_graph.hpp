@@ -15,6 +15,7 @@
 
 #include "src/verify/attack/replay.hpp"
 #include "src/verify/bounds/problem.hpp"
+#include "src/verify/tasks/prepared_network.hpp"
 
 namespace nir::verifier {
 
@@ -30,6 +31,9 @@ class PreparedGraph {
   const Network& network() const { return network_; }
   const FusedNetwork& fused() const;
   Problem problem(const Query& query) const { return {.query = query, .network = network_, .fused = fused()}; }
+
+  /// The same function, in the form that is best to search. Its layers may have other values, but not its outputs.
+  Problem simplified_problem(const Query& query) const;
 
   /// Each thread needs its own.
   Runnable runnable() const;
@@ -63,6 +67,8 @@ class PreparedGraph {
   mutable std::once_flag is_checked_;
   mutable std::once_flag is_fused_;
   mutable FusedNetwork fused_;
+  mutable std::once_flag is_simplified_;
+  mutable std::optional<PreparedNetwork> simplified_;
   mutable std::mutex mutex_;
   mutable std::map<Key, std::unique_ptr<PreparedGraph>> forms_;
 };

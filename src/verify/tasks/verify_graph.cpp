@@ -11,6 +11,7 @@
 
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/lower/plan.hpp"
+#include "src/verify/network/traversal.hpp"
 #include "src/verify/proof/verdict.hpp"
 #include "src/verify/reduce/differential_cases.hpp"
 #include "src/verify/reduce/float32/float_query.hpp"
@@ -20,6 +21,7 @@
 #include "src/verify/tasks/code_search.hpp"
 #include "src/verify/tasks/dynamic_quantization.hpp"
 #include "src/verify/tasks/escalation.hpp"
+#include "src/verify/tasks/first_look.hpp"
 #include "src/verify/tasks/solve.hpp"
 #include "src/verify/tasks/watched_network.hpp"
 
@@ -29,7 +31,9 @@ namespace {
 /// By default, the runs of the nodes that cannot be bounded count only if their rounding is ordinary noise.
 VerifyResult solve_in(const PreparedGraph& model, const Query& query, const Runnable& runs,
                       const VerifyOptions& options) {
-  if (options.arithmetic || !model.fused().has_opaque_layer()) return solve(model.problem(query), runs, options);
+  if (options.arithmetic || !has_opaque_layer(model.network())) {
+    return solve(model.simplified_problem(query), runs, options);
+  }
   const Deadline deadline(options);
   const WatchedNetwork watched(model.graph(), {.arithmetic = model.network().arithmetic()});
   const PreparedGraph own(model.graph(), watched.network());
@@ -49,6 +53,7 @@ VerifyResult search_in_float32(const PreparedGraph& model, const Query& query, c
 
 VerifyResult search_floats(const PreparedGraph& model, const Query& query, const Runnable& runs,
                            const Deadline& deadline) {
+  if (auto result = take_first_look(model.network(), query, runs, deadline.rest())) return *std::move(result);
   const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
     return arithmetic == Arithmetic::real ? solve_in(model, query, runs, options)
                                           : search_in_float32(model, query, runs, options);
@@ -64,7 +69,7 @@ bool loses_precision(const Problem& problem, const VerifyOptions& options) {
 
 /// One search, whose proof covers this arithmetic.
 VerifyResult decide(const PreparedGraph& model, const Query& query, Arithmetic covered, const Deadline& deadline) {
-  const bool trusts_runs = covered != Arithmetic::real || model.fused().has_opaque_layer();
+  const bool trusts_runs = covered != Arithmetic::real || has_opaque_layer(model.network());
   if (std::optional restated =
           restate(model.graph(), query, trusts_runs ? ProofBy::bounds_and_runs : ProofBy::bounds)) {
     const PreparedGraph simpler(restated->graph);
@@ -161,7 +166,7 @@ VerifyResult verify_graph(const PreparedGraph& model, const Query& query, const 
   VerifyResult first = decide(model, query, usual, deadline);
   if (first.witness) first = as_the_options_want(std::move(first), model, query, options, deadline);
   first.arithmetic = std::max(first.arithmetic, usual);
-  if (is_unsat(first.verdict) && usual == Arithmetic::real && model.fused().has_opaque_layer()) {
+  if (is_unsat(first.verdict) && usual == Arithmetic::real && has_opaque_layer(model.network())) {
     first.reason = fmt::format(
         "no input in the region has the queried behaviour, in {} arithmetic but for the nodes that cannot be "
         "bounded, which were run on every value that reaches them",

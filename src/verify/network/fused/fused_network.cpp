@@ -266,6 +266,8 @@ class Fuser {
     std::size_t summands = 0;
     for (const FusedTerm& term : inner.terms) {
       summands = std::max(summands, longest_line(term.map));
+      layer.has_own_weights =
+          layer.has_own_weights && inner.has_own_weights && (is_identity(*map) || is_identity(term.map));
       // Only the sparse product treats both halves of a product alike to the last bit.
       layer.terms.emplace_back(
           term.source, is_product(term.source) ? share(sparse_product(*map, term.map)) : compose(map, term.shared_map));

@@ -55,6 +55,7 @@ struct FusedLayer {
   std::vector<double> row_norm;
   std::vector<double> bias_magnitude;
   double relative_error = 0;
+  bool has_own_weights = true;  ///< None is a sum, so each is also within `relative_error` of its own magnitude.
   Weights weights = Weights::copying;
 
   // The model's own arithmetic; see running_error.hpp. A proof takes it, and the noise, from `Relaxation::noise`.

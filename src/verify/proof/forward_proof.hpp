@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include <nir/verify.hpp>
+
+#include "src/verify/bounds/problem.hpp"
+
+namespace nir::verifier {
+
+struct ForwardOutcome {
+  Verdict verdict = Verdict::unknown;
+  std::vector<Candidate> candidates;  ///< The likeliest first.
+  double operations = 0;
+};
+
+/// One forward pass over each region. It says `unsat` if that refutes every case and, unless the options name an
+/// arithmetic, the model's rounding is ordinary noise. The network must have stages, and the query must fit it.
+ForwardOutcome prove_forwards(const Network& network, const Query& query, const VerifyOptions& options);
+
+}  // namespace nir::verifier
