@@ -1,7 +1,7 @@
 """seeds.py FOLDER: writes the fuzzers' first inputs into a folder of FOLDER for each.
 
 They are the project's own models, queries and arrays, a few made here, the small cases of ONNX's operator suite, and
-the tests' cases of TFLite's and TOSA's operators.
+the tests' cases of TFLite's, TOSA's and onnxruntime's operators.
 """
 
 import importlib
@@ -48,6 +48,19 @@ def write_models(folder: Path) -> None:
             onnx.save(model, folder / f"{path.parent.name}.onnx")
 
 
+def write_contrib_cases(folder: Path) -> None:
+    sys.path += [str(ROOT / "tests/python"), str(ROOT / "tests/python/differential")]
+    for generate in importlib.import_module("support.contrib_cases").CASES:
+        for seed in range(4):
+            graph = importlib.import_module("random_graph").RandomGraph(seed, [21])
+            generate(graph)
+            # Lengths and indices are stored, since random ones would seldom fit.
+            for name in [name for name, array in graph.feeds.items() if array.dtype.kind == "i"]:
+                graph.constants[name] = graph.feeds.pop(name)
+            if (model := graph.model(False)).ByteSize() <= LARGEST_SEED:
+                onnx.save(model, folder / f"{generate.__name__}_{seed}.onnx")
+
+
 def write_texts(folder: Path, models: Path) -> None:
     folder.mkdir(exist_ok=True)
     for path in models.glob("*.onnx"):
@@ -77,6 +90,7 @@ def main(folder: Path) -> None:
         for path in ROOT.glob(f"models/{pattern}"):
             shutil.copy(path, folder / reader)
     write_models(folder / "model")
+    write_contrib_cases(folder / "model")
     write_texts(folder / "text", folder / "model")
     write_arrays(folder / "npy")
     for kind in ("tflite", "tosa"):

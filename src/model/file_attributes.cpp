@@ -6,6 +6,7 @@
 #include <nir/file_attributes.hpp>
 #include <nir/ops/structure.hpp>
 
+#include "nir/contrib/contrib.hpp"
 #include "nir/rules/signature.hpp"
 #include "src/onnx/encoded_node.hpp"
 #include "src/tflite/tflite.hpp"
@@ -21,7 +22,8 @@ Signature signature_of(const Op& op) {
       return Signature::parse({.signature = row->signature, .where = row->where});
     }
   }
-  return Signature::parse(op.schema());
+  const contrib::Function* function = contrib::find_function(op.domain(), op.name());
+  return Signature::parse(function != nullptr && function->build != nullptr ? function->schema : op.schema());
 }
 
 std::string role_at(const std::vector<Signature::Parameter>& parameters, std::size_t position) {

@@ -39,7 +39,8 @@ struct Reading {
   std::map<FunctionName, const proto::FunctionProto*> functions;
   std::size_t nodes_left = 0;
   bool has_unknown_operators = false;
-  bool has_input_defaults = false;  // whether a weight that is listed as an input may be replaced in a run
+  bool has_input_defaults = false;            // whether a weight that is listed as an input may be replaced in a run
+  std::optional<std::int64_t> channel_block;  // of the NCHWc operators, once it is known
   Overridable overridable;
   std::map<std::string, Tensor> input_defaults;
 

@@ -4,6 +4,7 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "nir/contrib/contrib.hpp"
 #include "nir/fault.hpp"
 #include "nir/rules/definition.hpp"
 #include "src/onnx/attributes.hpp"
@@ -245,7 +246,8 @@ void GraphWriter::write_call(const Node& node, const op::Call& call) {
       writing_->opsets.emplace(call.domain, std::max<std::int64_t>(call.version, 1)).first->second;
   const proto::OpSchema* original = standard_schema(call.domain, call.name, call.version);
   const bool is_standard = is_standard_function(call.domain, call.name, call.version);
-  if (is_standard && standard_schema(call.domain, call.name, version) == original && !has_graphs(encoded)) {
+  if (contrib::is_call(node.op) ||
+      (is_standard && standard_schema(call.domain, call.name, version) == original && !has_graphs(encoded))) {
     write_encoded(node, std::move(encoded));
   } else if (is_standard || !node.bodies.front().captured.empty()) {
     write_inline(node);

@@ -9,6 +9,7 @@
 
 #include <nir/ops/structure.hpp>
 
+#include "nir/contrib/contrib.hpp"
 #include "nir/fault.hpp"
 #include "nir/rules/definition.hpp"
 #include "src/onnx/attributes.hpp"
@@ -18,6 +19,7 @@
 #include "src/onnx/standard.hpp"
 #include "src/onnx/unknown_operators.hpp"
 #include "src/onnx/upgrades.hpp"
+#include "src/onnx/weight_layouts.hpp"
 
 namespace nir::onnx {
 namespace {
@@ -119,18 +121,76 @@ class NodeReader {
     const proto::FunctionProto* own = graph_->reading().function_of(*node_);
     const Schema* schema = domain_ == structural_domain ? nullptr : find_schema(domain_, successor(node_->op_type()));
     if (schema != nullptr && (own == nullptr || domain_.empty())) return add_struct(*schema);
-    if (own != nullptr) return add_call(*own, false);
+    // As in onnxruntime, a function of the model's does not replace one of its operators.
+    const contrib::Function* contributed = contrib::find_function(domain_, node_->op_type());
+    if (own != nullptr && contributed == nullptr) return add_call(*own, false);
 
-    std::vector<Type> types;
-    for (const Value operand : operands_) types.push_back(operand ? operand.type() : Type());
-    if (is_standard_function(domain_, node_->op_type(), version_)) {
+    if (contributed != nullptr || is_standard_function(domain_, node_->op_type(), version_)) {
       // Its body may depend on the types, and whatever hides them has been reported.
       const auto is_hidden = [](Value operand) { return operand && !operand.type().is_known(); };
       if (std::ranges::any_of(operands_, is_hidden)) return add_opaque();
-      return add_call(standard_function(detached(), version_, types), true);
+      return contributed != nullptr ? add_contributed(*contributed) : add_standard_call(detached(), version_);
     }
     report_unknown_operator(diagnostic({}, {}), domain_, version_, findings());
     return add_opaque();
+  }
+
+  Values add_standard_call(const proto::NodeProto& node, std::int64_t version) const {
+    std::vector<Type> types;
+    for (const Value operand : operands_) types.push_back(operand ? operand.type() : Type());
+    return add_call(standard_function(node, version, types), true);
+  }
+
+  Values add_adopted(std::int64_t opset) const {
+    proto::NodeProto node = detached();
+    node.clear_domain();
+    auto& attributes = *node.mutable_attribute();
+    // The standard's CausalConvWithState has one spatial axis, and no attribute to say so.
+    if (const auto axes = std::ranges::find(attributes, "ndim", &proto::AttributeProto::name);
+        axes != attributes.end()) {
+      require(axes->i() == 1, Fault::unsupported, "nir supports only ndim = 1");
+      attributes.erase(axes);
+    }
+    return add_standard_call(node, opset);
+  }
+
+  std::int64_t channel_block() const {
+    std::optional<std::int64_t>& block = graph_->reading().channel_block;
+    if (block) return *block;
+    block = native_channel_block();
+    findings().warn(diagnostic("assumed-channel-block",
+                               fmt::format("the file does not show for which processor its channels were put in "
+                                           "blocks, so they are read as onnxruntime reads them on this one, in blocks "
+                                           "of {}",
+                                           *block)));
+    return *block;
+  }
+
+  // A use that nir does not support stays in the graph as an unknown operator does.
+  Values add_contributed(const contrib::Function& function) {
+    if (domain_.empty()) {
+      findings().warn(diagnostic("nonstandard-operator",
+                                 "the standard has no such operator, so it is read as "
+                                 "onnxruntime reads it"));
+    }
+    try {
+      if (function.build == nullptr) return add_adopted(function.adopted_in);
+      NodeOptions options = without_omitted_results();
+      contrib::Request request{.operands = operands_};
+      if (domain_ == contrib::nchwc_domain) request.channel_block = channel_block();
+      for (const Argument& argument : arguments_) {
+        request.attributes.emplace_back(std::string(argument.name),
+                                        read_attribute(*argument.value, graph_->reading().external));
+      }
+      for (const std::string& name : node_->output()) request.is_wanted.push_back(!name.empty());
+      request.is_wanted.resize(options.outputs);
+      options.bodies = {contrib::body_of(function, std::move(request), options_.name)};
+      return graph_->builder().add_node(as_call(), operands_, std::move(options));
+    } catch (const Error& error) {
+      if (error.failure() != Failure::unsupported) throw;
+      findings().unsupported(diagnostic(error.diagnostics().front().code, error.diagnostics().front().message));
+      return add_opaque();
+    }
   }
 
   NodeOptions without_omitted_results() const {
@@ -226,9 +286,12 @@ class NodeReader {
       GraphReader body(graph_->reading(), frame, scope, is_standard ? graph_ : nullptr);
       return body.read_function(operands, *node_);
     }};
-    const op::Call call{
+    return graph_->builder().add_node(as_call(), operands_, std::move(options));
+  }
+
+  op::Call as_call() const {
+    return {
         .domain = domain_, .name = node_->op_type(), .version = version_, .encoded = detached().SerializeAsString()};
-    return graph_->builder().add_node(call, operands_, std::move(options));
   }
 
   // What its graphs capture follows its own operands, so that it stays alive and in order.

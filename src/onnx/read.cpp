@@ -17,22 +17,27 @@
 #include "src/onnx/parse.hpp"
 #include "src/onnx/tensors.hpp"
 #include "src/onnx/text.hpp"
+#include "src/onnx/weight_layouts.hpp"
 
 namespace nir::onnx {
 namespace {
 
-void count_parameters(const proto::TensorProto& tensor, FileCounts& counts) {
+void count_parameters(const proto::TensorProto& tensor, FileCounts& counts, std::int64_t per_byte = 1) {
   const Dim claimed = product(Dims(tensor.dims().begin(), tensor.dims().end()));
   const std::optional<ElementType> type = element_type_numbered(tensor.data_type());
   const std::int64_t size = claimed.number().value_or(-1);
   // Reading reports the tensors that are passed over here.
   if (!type || size < 0 || size > limits::tensor_bytes || counts.parameters > limits::tensor_bytes << 20) return;
-  counts.parameters += size;
+  counts.parameters += type == ElementType::uint8 ? size * per_byte : size;
   counts.parameter_bytes += packed_bytes(*type, size);
 }
 
 void count(const proto::GraphProto& graph, FileCounts& counts) {
-  for (const proto::TensorProto& weight : graph.initializer()) count_parameters(weight, counts);
+  const auto packed = packed_tensors(graph);
+  for (const proto::TensorProto& weight : graph.initializer()) {
+    const auto packing = packed.find(weight.name());
+    count_parameters(weight, counts, packing == packed.end() ? 1 : packing->second);
+  }
   for (const proto::SparseTensorProto& weight : graph.sparse_initializer()) count_parameters(weight.values(), counts);
   for (const proto::NodeProto& node : graph.node()) {
     ++counts.operators[qualified_name(canonical_domain(node.domain()), node.op_type())];
@@ -126,6 +131,7 @@ Model read_model(const Source& source, const Folder& fold, const Overridable& ov
   Model model{.metadata = read_metadata(file), .counts = {.file_bytes = std::ssize(bytes)}};
   count(file.graph(), model.counts);
   Reading reading{.external = ExternalData(source.bytes, source.external_files), .fold = fold};
+  reading.channel_block = evident_channel_block(file.graph());
   // Before, every weight had to be listed as an input.
   reading.has_input_defaults = file.ir_version() >= first_ir_with_defaults;
   if (reading.has_input_defaults) reading.overridable = overridable;

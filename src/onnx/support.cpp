@@ -5,6 +5,7 @@
 
 #include <nir/support.hpp>
 
+#include "nir/contrib/contrib.hpp"
 #include "src/onnx/opsets.hpp"
 #include "src/onnx/standard.hpp"
 #include "src/onnx/upgrades.hpp"
@@ -24,6 +25,9 @@ std::vector<KnownOperator> known_operators() {
       note(std::string(schema->domain), std::string(schema->name), schema->since);
     }
   }
+  for (const contrib::Function& function : contrib::functions()) {
+    note(std::string(function.schema.domain), std::string(function.schema.name), function.schema.since);
+  }
   for (const auto& schema : onnx::proto::OpSchemaRegistry::get_all_schemas_with_history()) {
     note(schema.domain(), schema.Name(), schema.since_version());
   }
@@ -31,7 +35,8 @@ std::vector<KnownOperator> known_operators() {
   for (KnownOperator& known : all) {
     known.schema = find_schema(known.domain, onnx::successor(known.name));
     known.is_function =
-        known.schema == nullptr && onnx::is_standard_function(known.domain, known.name, onnx::newest_opset);
+        known.schema == nullptr && (contrib::find_function(known.domain, known.name) != nullptr ||
+                                    onnx::is_standard_function(known.domain, known.name, onnx::newest_opset));
   }
   return all;
 }

@@ -21,7 +21,7 @@ namespace {
 constexpr std::string_view tolerated_names =
     "ATen Affine ConstantFill Crop DisentangledAttention_TRT DynamicSlice EfficientNMS_TRT GRUUnit GivenTensorFill "
     "ImageScaler MemcpyFromHost MemcpyToHost MultilevelCropAndResize_TRT ParametricSoftplus PyramidROIAlign_TRT Scale "
-    "ScaledTanh SimplifiedLayerNormalization";
+    "ScaledTanh";
 
 // How many letters must be added, dropped, changed or swapped with a neighbour. Capitals make no difference.
 std::size_t edit_distance(std::string_view a, std::string_view b) {

@@ -6,6 +6,7 @@
 #include <nir/ops/structure.hpp>
 #include <nir/traversal.hpp>
 
+#include "nir/contrib/contrib.hpp"
 #include "src/dialect/dialect.hpp"
 
 namespace nir::review {
@@ -27,6 +28,10 @@ Dim bytes_of(const ValueInfo& value) {
   return value.type.size() * static_cast<std::int64_t>(byte_width(value.type.element));
 }
 
-bool has_own_bodies(const Node& node) { return !node.bodies.empty() && !dialect::is_dialect_call(node.op); }
+bool has_own_bodies(const Node& node) {
+  if (node.bodies.empty() || dialect::is_dialect_call(node.op)) return false;
+  const auto nests = [](const Node& inner) { return !inner.bodies.empty(); };
+  return !contrib::is_call(node.op) || std::ranges::any_of(node.bodies.front().graph->nodes(), nests);
+}
 
 }  // namespace nir::review

@@ -8,17 +8,21 @@
 #include <vector>
 
 #include <nir/cost.hpp>
+#include <nir/file_attributes.hpp>
 #include <nir/ops/control.hpp>
 #include <nir/ops/structure.hpp>
 #include <nir/traversal.hpp>
 
+#include "nir/contrib/contrib.hpp"
+#include "nir/shapes/axes.hpp"
 #include "src/review/activations.hpp"
 
 namespace nir {
 namespace {
 
-Cost cost_of_storing(const Tensor& tensor) {
-  return {.parameters = tensor.size(), .parameter_bytes = ((tensor.size() * bit_width(tensor.element_type())) + 7) / 8};
+Cost cost_of_storing(const Tensor& tensor, std::int64_t per_byte) {
+  return {.parameters = tensor.size() * (tensor.element_type() == ElementType::uint8 ? per_byte : 1),
+          .parameter_bytes = ((tensor.size() * bit_width(tensor.element_type())) + 7) / 8};
 }
 
 // Hands each stored tensor to its first reader.
@@ -28,8 +32,19 @@ class Parameters {
       : graph_(graph), is_fixed_(is_fixed), readers_(is_fixed.size()) {}
 
   Cost take(const Node& reader) {
+    if (reader.op.domain() != contrib::microsoft_domain) return take(reader.uses(), 1);
     Cost cost;
-    std::vector<ValueId> pending = reader.uses();
+    const std::vector<Attribute> attributes = file_attributes(reader.op);
+    for (std::size_t i = 0; i < reader.inputs.size(); ++i) {
+      if (!reader.inputs[i]) continue;
+      cost += take({reader.inputs[i]}, contrib::weights_per_byte(reader.op.domain(), reader.op.name(), i, attributes));
+    }
+    return cost;
+  }
+
+ private:
+  Cost take(std::vector<ValueId> pending, std::int64_t per_byte) {
+    Cost cost;
     while (!pending.empty()) {
       const ValueId value = pending.back();
       pending.pop_back();
@@ -37,20 +52,27 @@ class Parameters {
       const std::size_t copies = std::max<std::size_t>(graph_[value].names.size(), 1);
       if (!is_fixed_[value.index] || readers_[value.index]++ >= copies) continue;
       const Node& producer = graph_.producer(value);
-      if (const auto* constant = producer.op.as<op::Constant>()) cost += cost_of_storing(constant->value);
+      if (const auto* constant = producer.op.as<op::Constant>()) cost += cost_of_storing(constant->value, per_byte);
       pending.append_range(producer.uses());
     }
     return cost;
   }
 
- private:
   const Graph& graph_;
   const std::vector<bool>& is_fixed_;
   std::vector<std::size_t> readers_;
 };
 
-// A branch costs as much as the dearer side. How often a loop runs is not known.
-Cost cost_of_bodies(const Node& node) {
+// How often a body runs. For a Loop that is not known.
+Dim runs_of(const Graph& graph, const Node& node) {
+  const auto* scan = node.op.as<op::Scan>();
+  if (scan == nullptr) return node.op.is<op::Loop>() ? Dim() : 1;
+  const Shape& shape = graph.type(node.inputs[node.inputs.size() - scan->num_scan_inputs]).shape;
+  return shape ? (*shape)[resolve_axis(scan->input_axis(0), shape->size())] : Dim();
+}
+
+// A branch costs as much as the dearer side.
+Cost cost_of_bodies(const Graph& graph, const Node& node) {
   Cost sum;
   Dim most = 0;
   for (const Body& body : node.bodies) {
@@ -59,10 +81,11 @@ Cost cost_of_bodies(const Node& node) {
     sum += own;
     most = max(most, own.multiply_adds);
   }
-  const bool runs_once = node.op.is<op::If>() || node.op.is<op::Call>();
+  // The constants in an operator's own definition are no parameters of the model.
+  if (contrib::is_call(node.op)) sum = {};
   return {.parameters = sum.parameters,
           .parameter_bytes = sum.parameter_bytes,
-          .multiply_adds = runs_once || most == 0 ? most : Dim()};
+          .multiply_adds = most * runs_of(graph, node)};
 }
 
 // No rule has counted it.
@@ -115,7 +138,7 @@ std::vector<Cost> node_costs(const Graph& graph) {
   std::vector<Cost> costs(graph.nodes().size());
   for (const auto [node, cost] : std::views::zip(graph.nodes(), costs)) {
     if (node.op.is<op::Input>() || node.op.is<op::Capture>()) continue;
-    cost = review::has_own_bodies(node) ? cost_of_bodies(node) : Cost{.multiply_adds = node.multiply_adds};
+    cost = review::has_own_bodies(node) ? cost_of_bodies(graph, node) : Cost{.multiply_adds = node.multiply_adds};
     if (has_unknown_work(graph, node)) cost.multiply_adds = Dim();
     if (std::ranges::all_of(node.outputs, [&](ValueId output) { return is_fixed[output.index]; })) continue;
     cost += parameters.take(node);

@@ -18,9 +18,10 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-// The standard defines these by functions that proofs do not go through.
-constexpr auto unbounded_functions = std::to_array<std::string_view>(
-    {"Bernoulli", "BlackmanWindow", "HammingWindow", "HannWindow", "LinearAttention", "SequenceMap"});
+// The standard defines these by functions that proofs do not go through, and lacks the last.
+constexpr auto unbounded_functions =
+    std::to_array<std::string_view>({"Bernoulli", "BlackmanWindow", "HammingWindow", "HannWindow", "LinearAttention",
+                                     "SequenceMap", "SimplifiedLayerNormalization"});
 
 // An operator without types claims all that it exists for. A test holds each claim against the verifier.
 std::string_view covered_types(std::string_view op) {

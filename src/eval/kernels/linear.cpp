@@ -14,6 +14,7 @@
 #include "src/eval/compute/broadcast.hpp"
 #include "src/eval/compute/contraction.hpp"
 #include "src/eval/compute/matrix_product.hpp"
+#include "src/eval/compute/packed_product.hpp"
 #include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
 
@@ -90,38 +91,30 @@ void fused_matmul(const op::microsoft::FusedMatMul& op, Invocation& call) {
   call.set(0, scaled(op.alpha, product_of(call, op.trans_a ? transposed_matrices(a) : a, {1}, b, op.trans_b)));
 }
 
-// The weights of MatMulNBits as float32[N,K]. The first of a byte's integers is in its lowest bits.
-Tensor unpacked_weights(const op::microsoft::MatMulNBits& op, const Invocation& call) {
-  const std::int64_t per_byte = 8 / op.bits;
-  const auto unpack = [&](const Tensor& packed, std::int64_t row, std::int64_t index) {
-    const std::uint8_t byte = packed.values<std::uint8_t>()[(row * (packed.size() / op.n)) + (index / per_byte)];
-    return static_cast<float>((byte >> (index % per_byte * op.bits)) & ((1 << op.bits) - 1));
-  };
-  const std::int64_t blocks = call.input(2).size() / op.n;
-  const std::vector<double> scales = call.input(2).to_reals();
-  std::vector<double> zero_points(scales.size(), 1 << (op.bits - 1));
+void matmul_n_bits(const op::microsoft::MatMulNBits& op, Invocation& call) {
+  PackedMatrix weights{.rows = op.n,
+                       .depth = op.k,
+                       .bits = op.bits,
+                       .block_size = op.block_size,
+                       .blocks = call.input(2).size() / op.n,
+                       .row_bytes = call.input(1).size() / op.n,
+                       .integers = call.input(1).values<std::uint8_t>().data(),
+                       .scales = call.input(2).bytes().data()};
   if (call.has(3) && is_float(call.input(3).element_type())) {
-    zero_points = call.input(3).to_reals();
+    weights.real_zero_points = call.input(3).bytes().data();
   } else if (call.has(3)) {
-    for (std::int64_t i = 0; i < op.n * blocks; ++i) zero_points[i] = unpack(call.input(3), i / blocks, i % blocks);
+    weights.zero_points = call.input(3).values<std::uint8_t>().data();
+    weights.zero_point_stride = call.input(3).size() / op.n * (8 / op.bits);
   }
-  Tensor weights = call.scratch(ElementType::float32, {op.n, op.k});
-  float* weight = weights.writable<float>().data();
-  for (std::int64_t row = 0; row < op.n; ++row) {
-    for (std::int64_t k = 0; k < op.k; ++k) {
-      const std::int64_t block = call.has(4) ? call.input(4).values<std::int32_t>()[k] : k / op.block_size;
-      require(block >= 0 && block < blocks, Fault::value, "g_idx must name one of {} blocks, but holds {}", blocks,
-              block);
-      const std::int64_t at = (row * blocks) + block;
-      *weight++ = static_cast<float>((unpack(call.input(1), row, k) - zero_points[at]) * scales[at]);
+  if (call.has(4)) {
+    weights.block_of = call.input(4).values<std::int32_t>().data();
+    for (const std::int32_t block : std::span(weights.block_of, op.k)) {
+      require(block >= 0 && block < weights.blocks, Fault::value, "g_idx must name one of {} blocks, but holds {}",
+              weights.blocks, block);
     }
   }
-  return weights;
-}
-
-void matmul_n_bits(const op::microsoft::MatMulNBits& op, Invocation& call) {
-  const auto unpack = [&] { return unpacked_weights(op, call).as(call.output_type()); };
-  const Tensor product = product_of(call, call.input(0), {1, 2, 3, 4}, unpack, true);
+  Tensor product = call.scratch(call.output_type(), call.output_extents());
+  multiply_packed(call.input(0), weights, product);
   call.set(0, call.has(5) ? scaled_sum(1, product, 1, call.input(5)) : product);
 }
 

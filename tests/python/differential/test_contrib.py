@@ -1,0 +1,193 @@
+"""onnxruntime's own operators, and the files that its optimizer saves."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from harness import assert_same, differential, run_nir, run_onnxruntime
+from onnx import helper
+from random_graph import RandomGraph
+
+from support.contrib_cases import CASES, MICROSOFT, group_query_attention, reals
+
+
+@pytest.mark.parametrize("generate", CASES)
+def test_operator(nir, tmp_path, generate):
+    differential([13, 21], CASES[generate])(generate)(nir, tmp_path)
+
+
+def assert_computes(nir, folder, graph, expected):
+    for got, wanted in zip(run_nir(nir, graph.model(False), graph.feeds, folder), expected, strict=True):
+        assert_same("a result", got, wanted, graph.tolerance)
+
+
+def as_half(array):
+    return array.astype(np.float16) if array.dtype == np.float32 else array
+
+
+@differential([21], cases=6)
+def test_attention_in_float16(g):
+    group_query_attention(g)
+    g.feeds = {name: as_half(array) for name, array in g.feeds.items()}
+    g.constants = {name: as_half(array) for name, array in g.constants.items()}
+    g.tolerance = {"rtol": 2e-3, "atol": 2e-3}  # two steps of float16
+
+
+# onnxruntime has no CPU kernels for the following. Each generator adds the operator, or else what it is documented as.
+def packed_attention(g, is_fused):
+    parts = [g.array([2, 4, 3, 5], low=-1, high=1) for _ in range(3)]
+    operands = [part.reshape(2, 4, 15) for part in parts]
+    packed = g.choice([[np.stack(parts, 3)], [operands[0], np.stack(parts[1:], 3)]])
+    g.node("MultiHeadAttention", *map(g.feed, packed if is_fused else operands), domain=MICROSOFT, num_heads=3)
+
+
+def group_norm(g, is_fused):
+    x, gamma, beta, activation = g.input([2, 3, 4, 6]), reals(g, 6), reals(g, 6), g.randint(0, 1)
+    terms = [g.array(g.choice([[2, 6], [2, 1, 1, 6], [2, 3, 4, 6]])), g.array([6])] if g.chance(0.7) else []
+    if is_fused:
+        name = "SkipGroupNorm" if terms else "GroupNorm"
+        g.node(name, x, gamma, beta, *map(g.feed, terms), domain=MICROSOFT, groups=2, activation=activation)
+        return
+    for term in terms:
+        x = g.node("Add", x, g.feed(term[:, None, None] if term.ndim == 2 else term))
+    y = g.node("GroupNormalization", g.node("Transpose", x, perm=[0, 3, 1, 2]), gamma, beta, num_groups=2)
+    g.node("Transpose", g.node("Mul", y, g.node("Sigmoid", y)) if activation else y, perm=[0, 2, 3, 1])
+
+
+def biases(g, is_fused):
+    x, weights, skip = g.input([2, 3, 4]), reals(g, 4, 6), reals(g, 2, 3, 3)
+    first, second, third = reals(g, 6), reals(g, 6), reals(g, 3)
+    if is_fused:
+        y = g.node("GemmFastGelu", x, weights, first, domain=MICROSOFT)
+        g.node("BiasAdd", g.node("BiasSplitGelu", y, second, domain=MICROSOFT), third, skip, domain=MICROSOFT)
+        return
+    y = g.node("Gelu", g.node("Add", g.node("MatMul", x, weights), first), approximate="tanh")
+    left, right = g.node("Split", g.node("Add", y, second), outputs=2, axis=2, num_outputs=2)
+    g.node("Sum", g.node("Mul", left, g.node("Gelu", right)), third, skip)
+
+
+def nhwc_conv(g, is_fused):
+    operands, window = [g.input([2, 5, 6, 4]), reals(g, 6, 2, 3, 2)], {"group": 2, "pads": [1, 0, 0, 1]}
+    bias = reals(g, 6)
+    if is_fused:
+        g.node("NhwcConv", *operands, bias, domain=MICROSOFT, **window)
+        return
+    y = g.node("Conv", *(g.node("Transpose", operand, perm=[0, 3, 1, 2]) for operand in operands), bias, **window)
+    g.node("Transpose", y, perm=[0, 2, 3, 1])
+
+
+@pytest.mark.parametrize("generate", [packed_attention, group_norm, biases, nhwc_conv])
+def test_operator_without_a_cpu_kernel(nir, tmp_path, generate):
+    for seed in range(5):
+        fused, plain = RandomGraph(seed, [21]), RandomGraph(seed, [21])
+        generate(fused, True)
+        generate(plain, False)
+        assert_computes(nir, tmp_path, fused, run_onnxruntime(plain.model(False), plain.feeds))
+
+
+def convolutional_network(g, channels):
+    def conv(x, filters, depth, size, **attributes):
+        weights = g.constant(g.array([filters, depth, size, size], low=-1, high=1) / (depth * size))
+        return g.node("Conv", x, weights, g.constant(g.array([filters])), pads=[size // 2] * 4, **attributes)
+
+    first = g.choice([3, 20])
+    x = g.node("Relu", conv(g.input([2, first, 8, 6]), channels, first, 3))
+    x = g.node("Add", x, conv(conv(x, channels, 1, 3, group=channels), channels, channels, 1))
+    x = g.node(g.choice(["MaxPool", "AveragePool"]), x, kernel_shape=[2, 2], strides=[2, 2])
+    modes = g.choice([{"mode": "linear"}, {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}])
+    x = conv(g.node("Resize", x, None, g.constant([1, 1, 2, 3], "float32"), **modes), 32, channels, 1)
+    x = conv(x, 32, 16, 3, group=2)
+    g.node(g.choice(["GlobalMaxPool", "GlobalAveragePool"]), x)
+    g.node("Transpose", conv(x, g.choice([5, 32]), 32, 1), perm=[0, 2, 3, 1])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_channels_in_blocks(nir, tmp_path, seed):
+    g = RandomGraph(seed, [13])
+    convolutional_network(g, [32, 20][seed % 2])
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath, options.log_severity_level = str(tmp_path / "saved.onnx"), 4
+    onnxruntime.InferenceSession(g.model(False).SerializeToString(), options)
+    saved = onnx.load(tmp_path / "saved.onnx")
+    if all(node.domain != "com.microsoft.nchwc" for node in saved.graph.node):
+        pytest.skip("onnxruntime puts no channels in blocks on this processor")
+    results = run_nir(nir, saved, g.feeds, tmp_path)
+    for got, expected in zip(results, run_onnxruntime(g.model(False), g.feeds), strict=True):
+        assert_same("a result", got, expected, g.tolerance)
+
+
+@pytest.mark.parametrize(("block", "filters", "channels"), [(8, 8, 5), (16, 16, 5), (None, 16, 16)])
+def test_padding_shows_the_size_of_a_block(nir, tmp_path, block, filters, channels):
+    g = RandomGraph(0, [13])
+    x, weights = g.array([1, 1, 2, 3]), g.array([filters, 1, 1, 1])
+    y = g.node("Conv", g.feed(x), g.constant(weights), domain="com.microsoft.nchwc")
+    g.node("ReorderOutput", y, domain="com.microsoft.nchwc", channels=channels)
+    assert_computes(nir, tmp_path, g, [x * weights[:channels, 0]])
+    codes = [finding["code"] for finding in nir.json("inspect", tmp_path / "model.onnx")["diagnostics"]]
+    assert codes == ([] if block else ["assumed-channel-block"])
+
+
+@pytest.mark.parametrize("generate", CASES)
+def test_operator_is_written_back(nir, tmp_path, generate):
+    g = RandomGraph(0, [21])
+    generate(g)
+    onnx.save(g.model(False), tmp_path / "model.onnx")
+    nir("convert", tmp_path / "model.onnx", tmp_path / "copy.onnx")
+    copy = onnx.load(tmp_path / "copy.onnx")
+    assert [(node.domain, node.op_type) for node in copy.graph.node] == [(n.domain, n.op_type) for n in g.nodes]
+    for got, expected in zip(run_onnxruntime(copy, g.feeds), run_onnxruntime(g.model(False), g.feeds), strict=True):
+        np.testing.assert_array_equal(got, expected)
+
+
+def grouped_attention(last=2, **attributes):
+    g = RandomGraph(0, [21])
+    operands = [g.input([1, 1, 48]), None, None, g.input([1, 1, 2, 16]), g.input([1, 1, 2, 16])]
+    operands += [g.feed(np.array([last], "int32")), g.constant(3, "int32")]
+    g.node(
+        "GroupQueryAttention",
+        *operands,
+        outputs=3,
+        domain=MICROSOFT,
+        **{"num_heads": 1, "kv_num_heads": 1} | attributes,
+    )
+    return g
+
+
+@pytest.mark.parametrize("last", [-1, 3])
+def test_lengths_must_fit_the_cache(nir, tmp_path, last):
+    g = grouped_attention(last)
+    with pytest.raises(AssertionError, match="seqlens_k must fit the tokens and the cache"):
+        run_nir(nir, g.model(False), g.feeds, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "status", "message"),
+    [
+        ({"num_heads": 5}, "invalid", "does not divide into 7 heads"),
+        ({"kv_num_heads": 0}, "invalid", "kv_num_heads must be from 1"),
+        ({"k_quant_type": "PER_TENSOR"}, "unsupported", "a quantized cache"),
+        ({"novelty": 1}, "unsupported", "novelty"),
+    ],
+)
+def test_a_fault_is_invalid_and_a_new_feature_unsupported(nir, tmp_path, attributes, status, message):
+    onnx.save(grouped_attention(**attributes).model(False), tmp_path / "model.onnx")
+    said = nir("check", tmp_path / "model.onnx", status=None).stdout
+    assert status in said and message in said
+
+
+def test_a_decoder_has_shapes_costs_and_packed_parameters(nir, tmp_path):
+    g = RandomGraph(0, [21])
+    weights = [g.constant(g.array([48, 1, 16], "uint8")), g.constant(g.array([48]))]
+    qkv = g.node("MatMulNBits", "x", *weights, domain=MICROSOFT, K=32, N=48, block_size=32)
+    total = g.node("Cast", g.node("Shape", "mask", start=1), to=onnx.TensorProto.INT32)
+    operands = [qkv, None, None, "keys", "values", "lengths", total]
+    g.node("GroupQueryAttention", *operands, outputs=3, domain=MICROSOFT, num_heads=1, kv_num_heads=1)
+    model = g.model(False)
+    shapes = {"x": [1, "S", 32], "mask": [1, "T"], "keys": [1, 1, "P", 16], "values": [1, 1, "P", 16]}
+    model.graph.input.extend(helper.make_tensor_value_info(name, 1, shape) for name, shape in shapes.items())
+    model.graph.input.append(helper.make_tensor_value_info("lengths", onnx.TensorProto.INT32, [1]))
+    onnx.save(model, tmp_path / "model.onnx")
+    report = nir.json("inspect", tmp_path / "model.onnx")
+    assert [output["shape"] for output in report["outputs"]] == [[1, "S", 16]] + [[1, 1, "max(P, T)", 16]] * 2
+    assert report["parameters"] == 32 * 48 + 48
+    assert eval(report["multiply_adds"], {"S": 3, "P": 4, "T": 7}) == 3 * 32 * 48 + 2 * 3 * 7 * 16
