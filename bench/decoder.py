@@ -132,7 +132,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         folder.mkdir(exist_ok=True)
-        path = folder / "model.onnx"
+        path, results = folder / "model.onnx", Path(scratch, "results")
         with (folder / "weights").open("wb") as store:
             model = Decoder(store, arguments.accuracy_level).model(arguments.layers)
         onnx.save(model, path)
@@ -143,9 +143,9 @@ def main() -> None:
         seconds = time.perf_counter() - start
         run = [arguments.nir, "run", path, "--inputs", folder, f"--threads={arguments.threads}"]
         own = json.loads(subprocess.check_output([*run, f"--repeat={arguments.repeat}", "--json"]))["median_ms"]
-        peak = int(subprocess.check_output([sys.executable, "-c", PEAK_OF_COMMAND, *run, "--outputs", folder])) * 1024
+        peak = int(subprocess.check_output([sys.executable, "-c", PEAK_OF_COMMAND, *run, "--outputs", results])) * 1024
         peer, logits = run_peer(path, feeds, arguments.threads, arguments.repeat)
-        difference = np.abs(numpy_helper.to_array(onnx.load_tensor(folder / "output_0.pb")) - logits).max()
+        difference = np.abs(numpy_helper.to_array(onnx.load_tensor(results / "output_0.pb")) - logits).max()
         stored = (folder / "weights").stat().st_size
 
     print(f"{report['parameters']:,} parameters in {stored / 1e6:.0f} MB, inspected in {seconds:.3f} s")

@@ -54,8 +54,10 @@ Value penalties(Use& use, std::size_t mask, const Heads& heads) {
   if (use.has(mask)) terms = where(masked_keys(use, mask, heads), Tensor::scalar(filter), Tensor::scalar(0.0F));
   if (!use.flag("unidirectional")) return terms;
   const Value tokens = extent(heads.queries, 2);
-  const Value own = unsqueezed(plus(iota(tokens), heads.past_length), {1});
-  const Value is_later = node(op::And{}, {iota(extent(heads.keys, 2)) > own, tokens > 1});
+  const Value row = unsqueezed(iota(tokens), {1});
+  // The last token sees every key, even if there are more keys than tokens.
+  const Value is_later =
+      node(op::And{}, {iota(extent(heads.keys, 2)) > plus(row, heads.past_length), row < tokens - 1});
   return where(is_later, Tensor::scalar(std::numeric_limits<float>::lowest()),
                terms ? Argument(terms) : Argument(Tensor::scalar(0.0F)));
 }

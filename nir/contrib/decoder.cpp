@@ -146,7 +146,7 @@ class GroupedAttention {
     start_ = checked(start, is_wrong, "seqlens_k must fit the tokens and the cache");
     positions_ = start_ + iota(tokens_);
     slots_ = iota(capacity_);
-    is_filled_ = slots_ < unsqueezed(lengths, {2, 3});
+    last_seen_ = unsqueezed(node(op::Min{}, {positions_, lengths - 1}), {1, 3});
   }
 
   void rotate() {
@@ -182,7 +182,7 @@ class GroupedAttention {
   Value ungrouped(Value x) const { return reshaped(x, {batch_, heads_, tokens_, extent(x, 3)}); }
 
   Value logits(Value keys) {
-    Value scores = where(is_filled_, ungrouped(scaled_products(grouped(q_), keys, use_.number("scale", 0))), 0);
+    Value scores = ungrouped(scaled_products(grouped(q_), keys, use_.number("scale", 0)));
     if (const double cap = use_.number("softcap", 0); cap > 0) scores = tanh(scores / cap) * cap;
     if (!use_.has(attention_bias)) return scores;
     const Value bias = with_last(use_.real(attention_bias, Dims(4)), 2, {tokens_, total_});
@@ -191,10 +191,9 @@ class GroupedAttention {
   }
 
   Value hidden_slots() {
-    const Value own = unsqueezed(positions_, {1, 3});
     const std::int64_t window = use_.integer("local_window_size", -1);
     require(window != 0, Fault::attribute, "local_window_size must not be 0");
-    return window < 0 ? slots_ > own : either(slots_ > own, slots_ < own - (window - 1));
+    return window < 0 ? slots_ > last_seen_ : either(slots_ > last_seen_, slots_ < last_seen_ - (window - 1));
   }
 
   // A sink is one more logit, whose share goes to no value.
@@ -211,7 +210,7 @@ class GroupedAttention {
     const Value scores = logits(keys);
     const Value is_hidden = hidden_slots();
     const Value weights = shares(where(is_hidden, -std::numeric_limits<double>::infinity(), scores));
-    const Value mixed = ungrouped(matmul(grouped(where(is_filled_, weights, 0)), values));
+    const Value mixed = ungrouped(matmul(grouped(weights), values));
 
     const std::int64_t shown = use_.integer("qk_output", 0);
     require(!use_.wants(3) || shown == 1 || shown == 2, Fault::attribute,
@@ -229,7 +228,7 @@ class GroupedAttention {
   Value kept_, capacity_;  // the rows of the past cache, and of the present one
   Value is_prompt_;
   Value start_, positions_;  // of the new tokens in their sequences: [batch, 1] and [batch, tokens]
-  Value slots_, is_filled_;  // the rows of the present cache, and which belong to a sequence: [batch, 1, 1, capacity]
+  Value slots_, last_seen_;  // the rows of the present cache, and the last that each token sees: [batch, 1, tokens, 1]
 };
 
 constexpr Function adopted(std::string_view name, std::int64_t opset) {

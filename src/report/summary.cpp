@@ -24,8 +24,7 @@ constexpr std::size_t shown_obstacles = 3;
 constexpr std::size_t shown_operators = 40;
 constexpr std::size_t longest_name = 40;
 constexpr std::size_t longest_property = 100;
-constexpr std::size_t longest_work = 70;
-constexpr std::size_t longest_peak = 160;
+constexpr std::size_t longest_cost = 240;
 constexpr std::size_t label_columns = 12;
 
 // The rows under a label, which stands beside the first.
@@ -132,7 +131,7 @@ std::string costs(const Model& model, const Style& style) {
   std::string work = counted(nodes, "node");
   if (const Dim total = multiply_adds(model.graph); !model.failure && total != Dim(0)) {
     const std::string amount = quantity(total, "multiply-add");
-    const bool readable = !total.is_unknown() && amount.size() <= longest_work;
+    const bool readable = !total.is_unknown() && amount.size() <= longest_cost;
     work += ", " + (readable ? amount : "multiply-adds depend on the inputs");
   }
   return text + line("Work", {work}, style);
@@ -141,7 +140,7 @@ std::string costs(const Model& model, const Style& style) {
 std::string memory_lines(const Model& model, const Style& style) {
   std::string text;
   if (const Dim peak = peak_activation_bytes(model.graph); !model.failure) {
-    const bool readable = !peak.is_unknown() && to_string(peak).size() <= longest_peak;
+    const bool readable = !peak.is_unknown() && to_string(peak).size() <= longest_cost;
     text =
         line("Memory", {readable ? bytes_text(peak) + " of activations at the peak" : "depends on the inputs"}, style);
   }

@@ -28,6 +28,7 @@ class RandomGraph(random.Random):
         # A generator may change these.
         self.tolerance = {"rtol": 1e-4, "atol": 1e-5}
         self.trust_onnxruntime = True  # False for a case of test_departures.py: ONNX's reference then decides.
+        self.float_results = set()  # Declared as float32, where onnxruntime infers no type.
         self.symbols = {}
 
     def chance(self, probability=0.5):
@@ -103,12 +104,17 @@ class RandomGraph(random.Random):
             self.nodes,
             "random",
             [self._declare(name, array, symbolic) for name, array in self.feeds.items()],
-            [onnx.ValueInfoProto(name=name) for node in self.nodes for name in node.output if name not in used],
+            [self._declare_result(name) for node in self.nodes for name in node.output if name not in used],
             [numpy_helper.from_array(array, name) for name, array in self.constants.items()],
         )
         domains = sorted({node.domain for node in self.nodes} - {""})
         opsets = [helper.make_opsetid("", self.opset), *(helper.make_opsetid(domain, 1) for domain in domains)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+    def _declare_result(self, name):
+        if name in self.float_results:
+            return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
+        return onnx.ValueInfoProto(name=name)
 
     def _declare(self, name, array, symbolic):
         dims = list(array.shape)

@@ -82,7 +82,15 @@ def test_operator_without_a_cpu_kernel(nir, tmp_path, generate):
         fused, plain = RandomGraph(seed, [21]), RandomGraph(seed, [21])
         generate(fused, True)
         generate(plain, False)
-        assert_computes(nir, tmp_path, fused, run_onnxruntime(plain.model(False), plain.feeds))
+        assert_computes(nir, tmp_path / str(seed), fused, run_onnxruntime(plain.model(False), plain.feeds))
+
+
+def test_each_row_of_zero_points_starts_a_byte(nir, tmp_path):
+    g = RandomGraph(0, [21])
+    data, zero_points = g.constant(np.full([2, 8], 0x55, "uint8")), g.constant([[0xF1], [0xF2]], "uint8")
+    operands = [data, g.feed(np.array([1])), g.constant([[1], [3]], "float32"), zero_points]
+    g.node("GatherBlockQuantized", *operands, domain=MICROSOFT, block_size=16)
+    assert_computes(nir, tmp_path, g, [np.full([1, 16], (5 - 2) * 3, "float32")])
 
 
 def convolutional_network(g, channels):
@@ -187,7 +195,24 @@ def test_a_decoder_has_shapes_costs_and_packed_parameters(nir, tmp_path):
     model.graph.input.extend(helper.make_tensor_value_info(name, 1, shape) for name, shape in shapes.items())
     model.graph.input.append(helper.make_tensor_value_info("lengths", onnx.TensorProto.INT32, [1]))
     onnx.save(model, tmp_path / "model.onnx")
-    report = nir.json("inspect", tmp_path / "model.onnx")
+    report = nir.json("inspect", tmp_path / "model.onnx", "--layers")
     assert [output["shape"] for output in report["outputs"]] == [[1, "S", 16]] + [[1, 1, "max(P, T)", 16]] * 2
-    assert report["parameters"] == 32 * 48 + 48
-    assert eval(report["multiply_adds"], {"S": 3, "P": 4, "T": 7}) == 3 * 32 * 48 + 2 * 3 * 7 * 16
+    assert report["parameters"] == sum(layer["parameters"] for layer in report["layers"]) == 32 * 48 + 48
+    work = [eval(str(layer["multiply_adds"]), {"S": 3, "P": 4, "T": 7}) for layer in report["layers"]]
+    assert sum(work) == 3 * 32 * 48 + 2 * 3 * 7 * 16
+
+
+@pytest.mark.parametrize(
+    ("shapes", "k", "message"),
+    [
+        ([[3, 2], [2, 6, 4], [2, 4, 5]], 1, "2 experts need 5 by 4 weights each"),
+        ([[2, 2], [2, 5, 4], [2, 4, 5]], 1, "router_probs must have the dimensions [3,2]"),
+        ([[3, 2], [2, 5, 4], [2, 4, 5]], 3, "k must be from 1 to the 2 experts"),
+    ],
+)
+def test_experts_must_fit(nir, tmp_path, shapes, k, message):
+    g = RandomGraph(0, [21])
+    logits, first, second = map(g.input, shapes)
+    g.node("MoE", g.input([3, 4]), logits, first, None, second, domain=MICROSOFT, k=k)
+    onnx.save(g.model(False), tmp_path / "model.onnx")
+    assert message in nir("check", tmp_path / "model.onnx", status=1).stdout

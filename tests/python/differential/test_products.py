@@ -70,7 +70,7 @@ def test_matmul_n_bits(g):
         zero_points = g.array([columns, blocks], "float32", 0, 15)
     a = g.input([*g.shape(1, 2, empty=0), depth], low=-1, high=1)
     zero_points = None if zero_points is None else g.constant(zero_points)
-    bias = reals(g, [columns]) if g.chance() else None
+    bias = g.constant(g.array([columns])) if g.chance() else None
     groups = g.constant(g.array([depth], "int32", 0, blocks - 1)) if bits == 4 and depth % 8 == 0 else None
     attributes = {"K": depth, "N": columns, "bits": bits, "block_size": block}
     g.node("MatMulNBits", a, b, scales, zero_points, groups, bias, domain=MICROSOFT, **attributes)

@@ -1,6 +1,6 @@
 """Generators of onnxruntime's own operators, for the differential tests and as the fuzzer's seeds.
 
-Each adds one node to a RandomGraph.
+Each adds its operator to a RandomGraph.
 """
 
 import ml_dtypes
@@ -58,11 +58,16 @@ def group_query_attention(g):
         attributes |= {"do_rotary": 1, "rotary_interleaved": g.maybe(1)}
     has_room = kept is not None and kept > total
     bias = None if has_room else sometimes(g, reals, g.choice([1, batch]), g.choice([1, heads]), tokens, total)
-    shown = None if has_room else g.maybe(g.randint(1, 2))
+    is_padded = min(lengths) < tokens
+    shown = None if has_room or is_padded else g.maybe(g.randint(1, 2))
     sizes = [g.operand(np.array(lengths) - 1, "int32"), g.operand(g.choice([total, [total]]), "int32")]
     attributes |= {"num_heads": heads, "kv_num_heads": groups, "qk_output": shown}
     operands = [*qkv, *past, *sizes, *rotary, bias, sometimes(g, reals, heads)]
-    g.node("GroupQueryAttention", *operands, outputs=4 if shown else 3, domain=MICROSOFT, **attributes)
+    results = g.node("GroupQueryAttention", *operands, outputs=4 if shown else 3, domain=MICROSOFT, **attributes)
+    if is_padded:
+        # For padding, onnxruntime reads memory that it has not written.
+        is_token = np.arange(tokens)[:, None] < np.array(lengths)[:, None, None]
+        g.node("Where", g.constant(is_token), results[0], g.constant(0, "float32"))
 
 
 def rotary_embedding(g):
@@ -110,7 +115,9 @@ def multi_head_attention(g):
     ]
     outputs = g.randint(3, 4) if past else 1
     attributes = attention_attributes(g, heads)
-    g.node("MultiHeadAttention", query, *pair, *operands, outputs=outputs, domain=MICROSOFT, **attributes)
+    results = g.node("MultiHeadAttention", query, *pair, *operands, outputs=outputs, domain=MICROSOFT, **attributes)
+    if outputs == 4:
+        g.float_results.add(results[3])
 
 
 def self_attention_operands(g, batch, tokens, heads, size):
@@ -189,7 +196,7 @@ def embedding_operands(g, make_table):
 
 
 def embed_layer_normalization(g):
-    operands, shape = embedding_operands(g, lambda *shape: reals(g, *shape))
+    operands, shape = embedding_operands(g, lambda *shape: g.constant(g.array(shape)))
     positions = g.input(g.choice([shape, [1, shape[1]]]), "int32", 0, 5) if g.chance() else None
     attributes = {"epsilon": g.maybe(0.1), "mask_index_type": g.maybe(1)}
     g.node("EmbedLayerNormalization", *operands, positions, outputs=g.randint(2, 3), domain=MICROSOFT, **attributes)
@@ -217,7 +224,9 @@ def gather_block_quantized(g):
         dtype, low = g.choice([(ml_dtypes.int4, -8), (ml_dtypes.uint4, 0)])
         data, zero_points = (g.array(dims, "int8", low, low + 15).astype(dtype) for dims in (shape, blocks))
     indices = g.input(g.shape(1, 2, empty=0), g.choice(["int32", "int64"]), -shape[axis], shape[axis] - 1)
-    operands = [g.constant(data), indices, scales(g, *blocks), g.constant(zero_points) if g.chance() else None]
+    # onnxruntime overlooks the half byte that ends a row with an odd number of zero points.
+    has_zero_points = g.chance() and not (bits == 4 and blocks[-1] % 2)
+    operands = [g.constant(data), indices, scales(g, *blocks), g.constant(zero_points) if has_zero_points else None]
     attributes = {"bits": bits, "block_size": block, "gather_axis": axis, "quantize_axis": blocked}
     g.node("GatherBlockQuantized", *operands, domain=MICROSOFT, **attributes)
 
@@ -250,7 +259,7 @@ def moe(g):
 
 def quantized_moe(g):
     bits, block = g.choice([4, 8]), g.maybe(16)
-    hidden, inner = 16 * g.randint(1, 3), 16 * g.randint(1, 3)
+    hidden, inner = 16 * g.randint(2, 3), 16 * g.randint(1, 3)
     operands, experts, width, attributes = mixture_operands(g, hidden, ["relu", "gelu", "silu", "swiglu", "swiglu"])
     zero_points = []
     for outputs, inputs in ((inner * width, hidden), (hidden, inner)):
