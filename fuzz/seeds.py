@@ -50,7 +50,7 @@ def write_models(folder: Path) -> None:
 
 def write_contrib_cases(folder: Path) -> None:
     sys.path += [str(ROOT / "tests/python"), str(ROOT / "tests/python/differential")]
-    for generate in importlib.import_module("support.contrib_cases").CASES:
+    for generate in importlib.import_module("support.contrib_cases").SEEDS:
         for seed in range(4):
             graph = importlib.import_module("random_graph").RandomGraph(seed, [21])
             generate(graph)

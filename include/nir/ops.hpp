@@ -7,6 +7,7 @@
 #include <nir/ops/control.hpp>
 #include <nir/ops/convolution.hpp>
 #include <nir/ops/enclosure.hpp>
+#include <nir/ops/experts.hpp>
 #include <nir/ops/fixed_point.hpp>
 #include <nir/ops/fourier.hpp>
 #include <nir/ops/generator.hpp>

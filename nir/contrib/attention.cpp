@@ -47,8 +47,9 @@ Value masked_keys(const Use& use, std::size_t operand, const Heads& heads) {
   return either(keys > part(0) - 1, keys < part(1));
 }
 
-// What is added to the logits, if anything. It is finite, so a token that sees no key still has a result.
-Value penalties(Use& use, std::size_t mask, const Heads& heads) {
+// What is added to the logits, if anything. onnxruntime hides a later key by the lowest float. Where that can make no
+// difference it is minus infinity here, which proofs go through.
+Value penalties(Use& use, std::size_t mask, const Heads& heads, bool must_be_finite) {
   const float filter = use.number("mask_filter_value", -10000);
   Value terms;
   if (use.has(mask)) terms = where(masked_keys(use, mask, heads), Tensor::scalar(filter), Tensor::scalar(0.0F));
@@ -58,7 +59,8 @@ Value penalties(Use& use, std::size_t mask, const Heads& heads) {
   // The last token sees every key, even if there are more keys than tokens.
   const Value is_later =
       node(op::And{}, {iota(extent(heads.keys, 2)) > plus(row, heads.past_length), row < tokens - 1});
-  return where(is_later, Tensor::scalar(std::numeric_limits<float>::lowest()),
+  using Limits = std::numeric_limits<float>;
+  return where(is_later, Tensor::scalar(terms || must_be_finite ? Limits::lowest() : -Limits::infinity()),
                terms ? Argument(terms) : Argument(Tensor::scalar(0.0F)));
 }
 
@@ -69,7 +71,7 @@ struct Attended {
 
 Attended attend(Use& use, const Heads& heads, std::size_t mask, Value bias) {
   const Value products = scaled_products(heads.queries, heads.keys, use.number("scale", 0));
-  const Value sum = plus(products, plus(penalties(use, mask, heads), bias));
+  const Value sum = plus(products, plus(penalties(use, mask, heads, bias || use.wants(3)), bias));
   // No operand may broadcast the result to more than the queries and keys give.
   const Value logits = reshaped(
       sum, {extent(heads.queries, 0), extent(heads.queries, 1), extent(heads.queries, 2), extent(heads.keys, 2)});

@@ -19,8 +19,9 @@ std::map<std::string_view, std::int64_t> packed_tensors(const proto::GraphProto&
   for (const proto::NodeProto& node : graph.node()) {
     if (node.domain() != contrib::microsoft_domain) continue;
     std::vector<Attribute> integers;
-    for (const proto::AttributeProto& attribute : node.attribute())
+    for (const proto::AttributeProto& attribute : node.attribute()) {
       integers.emplace_back(attribute.name(), attribute.i());
+    }
     for (std::size_t operand = 0; const std::string& name : node.input()) {
       const std::int64_t count = contrib::weights_per_byte(node.domain(), node.op_type(), operand++, integers);
       if (count > 1) packed.emplace(name, count);
@@ -56,7 +57,7 @@ std::optional<std::int64_t> evident_channel_block(const proto::GraphProto& graph
 
 std::int64_t native_channel_block() {
 #ifdef __x86_64__
-  return __builtin_cpu_supports("avx512f") != 0 ? wide_block : narrow_block;
+  return __builtin_cpu_supports("avx512f") ? wide_block : narrow_block;
 #else
   return wide_block;
 #endif

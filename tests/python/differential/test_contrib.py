@@ -8,7 +8,7 @@ from harness import assert_same, differential, run_nir, run_onnxruntime
 from onnx import helper
 from random_graph import RandomGraph
 
-from support.contrib_cases import CASES, MICROSOFT, group_query_attention, reals
+from support.contrib_cases import CASES, MICROSOFT, WITHOUT_KERNEL, group_query_attention
 
 
 @pytest.mark.parametrize("generate", CASES)
@@ -33,50 +33,7 @@ def test_attention_in_float16(g):
     g.tolerance = {"rtol": 2e-3, "atol": 2e-3}  # two steps of float16
 
 
-# onnxruntime has no CPU kernels for the following. Each generator adds the operator, or else what it is documented as.
-def packed_attention(g, is_fused):
-    parts = [g.array([2, 4, 3, 5], low=-1, high=1) for _ in range(3)]
-    operands = [part.reshape(2, 4, 15) for part in parts]
-    packed = g.choice([[np.stack(parts, 3)], [operands[0], np.stack(parts[1:], 3)]])
-    g.node("MultiHeadAttention", *map(g.feed, packed if is_fused else operands), domain=MICROSOFT, num_heads=3)
-
-
-def group_norm(g, is_fused):
-    x, gamma, beta, activation = g.input([2, 3, 4, 6]), reals(g, 6), reals(g, 6), g.randint(0, 1)
-    terms = [g.array(g.choice([[2, 6], [2, 1, 1, 6], [2, 3, 4, 6]])), g.array([6])] if g.chance(0.7) else []
-    if is_fused:
-        name = "SkipGroupNorm" if terms else "GroupNorm"
-        g.node(name, x, gamma, beta, *map(g.feed, terms), domain=MICROSOFT, groups=2, activation=activation)
-        return
-    for term in terms:
-        x = g.node("Add", x, g.feed(term[:, None, None] if term.ndim == 2 else term))
-    y = g.node("GroupNormalization", g.node("Transpose", x, perm=[0, 3, 1, 2]), gamma, beta, num_groups=2)
-    g.node("Transpose", g.node("Mul", y, g.node("Sigmoid", y)) if activation else y, perm=[0, 2, 3, 1])
-
-
-def biases(g, is_fused):
-    x, weights, skip = g.input([2, 3, 4]), reals(g, 4, 6), reals(g, 2, 3, 3)
-    first, second, third = reals(g, 6), reals(g, 6), reals(g, 3)
-    if is_fused:
-        y = g.node("GemmFastGelu", x, weights, first, domain=MICROSOFT)
-        g.node("BiasAdd", g.node("BiasSplitGelu", y, second, domain=MICROSOFT), third, skip, domain=MICROSOFT)
-        return
-    y = g.node("Gelu", g.node("Add", g.node("MatMul", x, weights), first), approximate="tanh")
-    left, right = g.node("Split", g.node("Add", y, second), outputs=2, axis=2, num_outputs=2)
-    g.node("Sum", g.node("Mul", left, g.node("Gelu", right)), third, skip)
-
-
-def nhwc_conv(g, is_fused):
-    operands, window = [g.input([2, 5, 6, 4]), reals(g, 6, 2, 3, 2)], {"group": 2, "pads": [1, 0, 0, 1]}
-    bias = reals(g, 6)
-    if is_fused:
-        g.node("NhwcConv", *operands, bias, domain=MICROSOFT, **window)
-        return
-    y = g.node("Conv", *(g.node("Transpose", operand, perm=[0, 3, 1, 2]) for operand in operands), bias, **window)
-    g.node("Transpose", y, perm=[0, 2, 3, 1])
-
-
-@pytest.mark.parametrize("generate", [packed_attention, group_norm, biases, nhwc_conv])
+@pytest.mark.parametrize("generate", WITHOUT_KERNEL)
 def test_operator_without_a_cpu_kernel(nir, tmp_path, generate):
     for seed in range(5):
         fused, plain = RandomGraph(seed, [21]), RandomGraph(seed, [21])
@@ -216,3 +173,21 @@ def test_experts_must_fit(nir, tmp_path, shapes, k, message):
     g.node("MoE", g.input([3, 4]), logits, first, None, second, domain=MICROSOFT, k=k)
     onnx.save(g.model(False), tmp_path / "model.onnx")
     assert message in nir("check", tmp_path / "model.onnx", status=1).stdout
+
+
+@pytest.mark.parametrize("name", ["GroupQueryAttention", "MultiHeadAttention"])
+def test_bounds_go_through_causal_attention(nir, tmp_path, name):
+    g = RandomGraph(0, [21])
+    x = g.input([1, 3, 8], low=0, high=0.1)
+    if name == "MultiHeadAttention":
+        g.node(name, x, x, x, domain=MICROSOFT, num_heads=1, unidirectional=1)
+    else:
+        sizes = [g.constant([2], "int32"), g.constant(3, "int32")]
+        g.node(name, x, x, x, None, None, *sizes, outputs=3, domain=MICROSOFT, num_heads=1, kv_num_heads=1)
+    model = g.model(False)
+    del model.graph.output[1:]
+    onnx.save(model, tmp_path / "model.onnx")
+    outputs = nir.json("bounds", tmp_path / "model.onnx", "--range", "0:0.1")["outputs"]
+    lower, upper = (np.array([output[end] for output in outputs], float) for end in ("lower", "upper"))
+    y = run_onnxruntime(model, g.feeds)[0].ravel()
+    assert np.all((lower <= y) & (y <= upper) & (upper - lower < 0.2))

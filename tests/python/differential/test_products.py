@@ -58,24 +58,6 @@ def test_fused_matmul(g):
     g.node("FusedMatMul", *operands, domain=MICROSOFT, alpha=g.maybe(0.3), **attributes)
 
 
-@differential([21], cases=36)
-def test_matmul_n_bits(g):
-    bits, block = g.choice([2, 4, 4, 8]), g.choice([16, 32, 64, 128])
-    depth, columns = g.randint(1, 300), g.choice([g.randint(1, 9), g.randint(40, 110)])
-    blocks = -(-depth // block)
-    b = g.constant(g.array([columns, blocks, block * bits // 8], "uint8", 0, 255))
-    scales = g.constant(g.array([columns, blocks], "float32", 0, 2.0**-bits))
-    zero_points = g.maybe(g.array([columns, -(-blocks * bits // 8)], "uint8", 0, 255))
-    if bits == 4 and g.chance(0.3):
-        zero_points = g.array([columns, blocks], "float32", 0, 15)
-    a = g.input([*g.shape(1, 2, empty=0), depth], low=-1, high=1)
-    zero_points = None if zero_points is None else g.constant(zero_points)
-    bias = g.constant(g.array([columns])) if g.chance() else None
-    groups = g.constant(g.array([depth], "int32", 0, blocks - 1)) if bits == 4 and depth % 8 == 0 else None
-    attributes = {"K": depth, "N": columns, "bits": bits, "block_size": block}
-    g.node("MatMulNBits", a, b, scales, zero_points, groups, bias, domain=MICROSOFT, **attributes)
-
-
 @differential(range(12, 23), cases=12)
 def test_einsum(g):
     size = {letter: g.randint(1, 4) for letter in "abcde"}

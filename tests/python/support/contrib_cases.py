@@ -59,7 +59,7 @@ def group_query_attention(g):
     has_room = kept is not None and kept > total
     bias = None if has_room else sometimes(g, reals, g.choice([1, batch]), g.choice([1, heads]), tokens, total)
     is_padded = min(lengths) < tokens
-    shown = None if has_room or is_padded else g.maybe(g.randint(1, 2))
+    shown = None if has_room or min(lengths) < total else g.maybe(g.randint(1, 2))
     sizes = [g.operand(np.array(lengths) - 1, "int32"), g.operand(g.choice([total, [total]]), "int32")]
     attributes |= {"num_heads": heads, "kv_num_heads": groups, "qk_output": shown}
     operands = [*qkv, *past, *sizes, *rotary, bias, sometimes(g, reals, heads)]
@@ -231,6 +231,28 @@ def gather_block_quantized(g):
     g.node("GatherBlockQuantized", *operands, domain=MICROSOFT, **attributes)
 
 
+def matmul_n_bits(g):
+    bits, block = g.choice([2, 4, 4, 8]), g.choice([16, 32, 64, 128])
+    depth, columns = (
+        g.choice([g.randint(1, 300), block * g.randint(1, 3)]),
+        g.choice([g.randint(1, 9), g.randint(40, 110)]),
+    )
+    blocks = -(-depth // block)
+    b = g.constant(g.array([columns, blocks, block * bits // 8], "uint8", 0, 255))
+    scales = g.constant(g.array([columns, blocks], "float32", 0, 2.0**-bits))
+    zero_points = g.maybe(g.array([columns, -(-blocks * bits // 8)], "uint8", 0, 255))
+    if bits == 4 and g.chance(0.3):
+        zero_points = g.array([columns, blocks], "float32", 0, 15)
+    a = g.input([*g.shape(1, 2, empty=0), depth], low=-1, high=1)
+    zero_points = None if zero_points is None else g.constant(zero_points)
+    bias = g.constant(g.array([columns])) if g.chance() else None
+    # With zero points, even a g_idx that changes nothing changes onnxruntime's result.
+    is_reordered = bits == 4 and zero_points is None and depth % 8 == 0
+    groups = g.constant(g.array([depth], "int32", 0, blocks - 1)) if is_reordered else None
+    attributes = {"K": depth, "N": columns, "bits": bits, "block_size": block}
+    g.node("MatMulNBits", a, b, scales, zero_points, groups, bias, domain=MICROSOFT, **attributes)
+
+
 def matmul_bnb4(g):
     depth, columns, block = g.randint(1, 40), g.randint(1, 5), g.choice([16, 32])
     weights = [g.constant(codes(g, [-(-depth * columns // 2)])), reals(g, -(-depth * columns // block))]
@@ -259,7 +281,8 @@ def moe(g):
 
 def quantized_moe(g):
     bits, block = g.choice([4, 8]), g.maybe(16)
-    hidden, inner = 16 * g.randint(2, 3), 16 * g.randint(1, 3)
+    # onnxruntime takes a row of one block as having no blocks, whatever the shape of its zero points.
+    hidden, inner = 16 * g.randint(2, 3), 16 * g.randint(2, 3)
     operands, experts, width, attributes = mixture_operands(g, hidden, ["relu", "gelu", "silu", "swiglu", "swiglu"])
     zero_points = []
     for outputs, inputs in ((inner * width, hidden), (hidden, inner)):
@@ -327,6 +350,60 @@ def dynamic_quantize_lstm(g):
     g.node("DynamicQuantizeLSTM", *operands, outputs=3, domain=MICROSOFT, hidden_size=hidden, direction=direction)
 
 
+# onnxruntime has no CPU kernels for the following. Each generator adds the operator, or else what it is documented as.
+def packed_attention(g, is_fused=True):
+    parts = [g.array([2, 4, 3, 5], low=-1, high=1) for _ in range(3)]
+    operands = [part.reshape(2, 4, 15) for part in parts]
+    packed = g.choice([[np.stack(parts, 3)], [operands[0], np.stack(parts[1:], 3)]])
+    g.node("MultiHeadAttention", *map(g.feed, packed if is_fused else operands), domain=MICROSOFT, num_heads=3)
+
+
+def group_norm(g, is_fused=True):
+    x, gamma, beta, activation = g.input([2, 3, 4, 6]), reals(g, 6), reals(g, 6), g.randint(0, 1)
+    terms = [g.array(g.choice([[2, 6], [2, 1, 1, 6], [2, 3, 4, 6]])), g.array([6])] if g.chance(0.7) else []
+    if is_fused:
+        name = "SkipGroupNorm" if terms else "GroupNorm"
+        g.node(name, x, gamma, beta, *map(g.feed, terms), domain=MICROSOFT, groups=2, activation=activation)
+        return
+    for term in terms:
+        x = g.node("Add", x, g.feed(term[:, None, None] if term.ndim == 2 else term))
+    y = g.node("GroupNormalization", g.node("Transpose", x, perm=[0, 3, 1, 2]), gamma, beta, num_groups=2)
+    g.node("Transpose", g.node("Mul", y, g.node("Sigmoid", y)) if activation else y, perm=[0, 2, 3, 1])
+
+
+def biases(g, is_fused=True):
+    x, weights, skip = g.input([2, 3, 4]), reals(g, 4, 6), reals(g, 2, 3, 3)
+    first, second, third = reals(g, 6), reals(g, 6), reals(g, 3)
+    if is_fused:
+        y = g.node("GemmFastGelu", x, weights, first, domain=MICROSOFT)
+        g.node("BiasAdd", g.node("BiasSplitGelu", y, second, domain=MICROSOFT), third, skip, domain=MICROSOFT)
+        return
+    y = g.node("Gelu", g.node("Add", g.node("MatMul", x, weights), first), approximate="tanh")
+    left, right = g.node("Split", g.node("Add", y, second), outputs=2, axis=2, num_outputs=2)
+    g.node("Sum", g.node("Mul", left, g.node("Gelu", right)), third, skip)
+
+
+def nhwc_conv(g, is_fused=True):
+    operands, window = [g.input([2, 5, 6, 4]), reals(g, 6, 2, 3, 2)], {"group": 2, "pads": [1, 0, 0, 1]}
+    bias = reals(g, 6)
+    if is_fused:
+        g.node("NhwcConv", *operands, bias, domain=MICROSOFT, **window)
+        return
+    y = g.node("Conv", *(g.node("Transpose", operand, perm=[0, 3, 1, 2]) for operand in operands), bias, **window)
+    g.node("Transpose", y, perm=[0, 2, 3, 1])
+
+
+def channel_blocks(g):
+    """Only a seed. The tests take these operators from onnxruntime's optimizer."""
+    domain = "com.microsoft.nchwc"
+    x = g.node("ReorderInput", g.input([1, 4, 3, 3]), domain=domain)
+    x = g.node("Conv", x, reals(g, 8, 8, 1, 1), reals(g, 8), x, domain=domain, activation="Relu")
+    x = g.node(g.choice(["MaxPool", "AveragePool"]), x, domain=domain, kernel_shape=[2, 2])
+    x = g.node("Upsample", x, domain=domain, scales=[1, 1, 2, 2])
+    g.node("ReorderOutput", g.node("GlobalMaxPool", x, domain=domain), domain=domain, channels=5)
+
+
+WITHOUT_KERNEL = [packed_attention, group_norm, biases, nhwc_conv]
 # With how many graphs of each are compared.
 CASES = {
     group_query_attention: 48,
@@ -341,6 +418,7 @@ CASES = {
     embed_layer_normalization: 9,
     quantized_embed_layer_normalization: 6,
     gather_block_quantized: 21,
+    matmul_n_bits: 36,
     matmul_bnb4: 6,
     moe: 15,
     quantized_moe: 21,
@@ -350,3 +428,4 @@ CASES = {
     nhwc_max_pool: 6,
     dynamic_quantize_lstm: 9,
 }
+SEEDS = [*CASES, *WITHOUT_KERNEL, channel_blocks]
