@@ -71,6 +71,12 @@ def write_operator_cases(folder: Path, kind: str) -> None:
             files.save_cases(folder / f"{group}_{number}.{kind}", [case])
 
 
+def write_streams(folder: Path) -> None:
+    """TFLite models with state, subgraphs, sparse weights and int16."""
+    for name, model in importlib.import_module("support.tflite_streams").models().items():
+        model.save(folder / f"{name}.tflite")
+
+
 def main(folder: Path) -> None:
     for reader, pattern in {"model": "*.onnx", "query": "*.vnnlib", "npy": "*.npy"}.items():
         (folder / reader).mkdir(parents=True, exist_ok=True)
@@ -81,6 +87,7 @@ def main(folder: Path) -> None:
     write_arrays(folder / "npy")
     for kind in ("tflite", "tosa"):
         write_operator_cases(folder / kind, kind)
+    write_streams(folder / "tflite")
     for name, text in QUERIES.items():
         (folder / "query" / f"{name}.vnnlib").write_text(text)
 

@@ -32,7 +32,13 @@ struct LoadOptions {
   /// From IR version 4 on, an ONNX input may have a default value. It is read as a weight, unless this accepts its
   /// name: then it stays an input, and its default goes to `Metadata::input_defaults`, which `save` writes.
   std::function<bool(const std::string& input)> overridable;
+  /// Which function of a TFLite file to read, if not the default one. The inputs and outputs then have its names.
+  std::string signature;
 };
+
+/// What a TFLite model keeps from one run to the next is its state. Each part is an input after the file's own, whose
+/// initial value is in `Metadata::input_defaults`, and an output of this name after the file's own.
+inline std::string next_state_name(const std::string& input) { return input + ".next"; }
 
 /// Gives the contents of a file that holds weights, or throws `Error`.
 /// Its argument is relative to the model's folder, and has no "." or ".." in it.

@@ -133,14 +133,20 @@ void bind_gate(nb::module_& module) {
 void bind_model(nb::module_& module) {
   nb::class_<LoadOptions>(module, "LoadOptions")
       .def("__init__", [](LoadOptions* options, std::map<std::string, std::int64_t> dims,
-                          std::map<std::string, Extents> inputs, bool keep_faulty) {
-        new (options) LoadOptions{.shapes = {std::move(dims), std::move(inputs)}, .keep_faulty = keep_faulty};
+                          std::map<std::string, Extents> inputs, bool keep_faulty, std::string signature) {
+        new (options) LoadOptions{.shapes = {std::move(dims), std::move(inputs)},
+                                  .keep_faulty = keep_faulty,
+                                  .signature = std::move(signature)};
       });
 
   nb::class_<Model>(module, "Model")
       .def_static("from_file", load, WithoutGil())
       .def_static("from_bytes", load_bytes)
       .def("graph", [](const Model& model) { return model.graph; })
+      .def("input_defaults",
+           [](const Model& model) {
+             return std::map<std::string, Data>(std::from_range, model.metadata.input_defaults);
+           })
       .def("diagnostics", [](const Model& model) { return to_string(report::describe(model.diagnostics)); })
       .def("require_runnable",
            [](const Model& model) {

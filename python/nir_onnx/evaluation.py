@@ -34,7 +34,9 @@ class Evaluator:
         if precision not in ("declared", "float64"):
             raise UsageError(f'precision is "declared" or "float64", not {precision!r}')
         require_not_negative(seed=seed, threads=threads)
-        self._graph = graph = runnable_graph(model, runtime)
+        loaded = as_model(model)
+        self._graph = graph = runnable_graph(loaded, runtime)
+        self._defaults = loaded.input_defaults
         chosen = [outputs] if isinstance(outputs, str) else list(outputs or [])
         self._names = chosen or [name for name, _ in graph._core.outputs()]
         indices = [graph._index_of(name) for name in chosen]
@@ -43,9 +45,10 @@ class Evaluator:
     def __call__(self, /, *inputs: Any) -> dict[str, Any]:
         """Takes the inputs in order, or one dictionary of them by name. Returns the results by name, in order.
 
-        A tensor is an array, a sequence a list, a map a dictionary, and an absent optional None.
+        A tensor is an array, a sequence a list, a map a dictionary, and an absent optional None. An input that has
+        a default may be left out.
         """
-        data = input_data(self._graph, inputs)
+        data = input_data(self._graph, inputs, self._defaults)
         results = interruptible(lambda control: self._runner.run(data, control))
         return dict(zip(self._names, map(from_data, results), strict=True))
 
@@ -73,14 +76,18 @@ def runnable_graph(model: ModelLike, runtime: Runtime) -> Graph:
     return Graph(_core.as_run_by(loaded.graph._core, runtime))
 
 
-def input_data(graph: Graph, inputs: tuple[Any, ...]) -> list[_core.Data]:
+def input_data(graph: Graph, inputs: tuple[Any, ...], defaults: Mapping[str, Any] | None = None) -> list[_core.Data]:
     """From the inputs in order, or from one dictionary of them."""
-    expected = graph.inputs
+    expected, defaults = graph.inputs, defaults or {}
     takes_map = [value.type.startswith("map") for value in expected.values()] == [True]
     if len(inputs) == 1 and isinstance(inputs[0], Mapping) and not takes_map:
-        if inputs[0].keys() != expected.keys():
+        by_name = {**defaults, **inputs[0]}
+        if by_name.keys() != expected.keys():
             raise UsageError(f"the model's inputs are {list(expected)}, but it is given {list(inputs[0])}")
-        inputs = tuple(inputs[0][name] for name in expected)
+        inputs = tuple(by_name[name] for name in expected)
+    left_out = list(expected)[len(inputs) :]
+    if all(name in defaults for name in left_out):
+        inputs += tuple(defaults[name] for name in left_out)
     if len(inputs) != len(expected):
         raise UsageError(f"the model's inputs are {list(expected)}, but it is given {len(inputs)}")
     return [to_data(given, value.type) for given, value in zip(inputs, expected.values(), strict=True)]

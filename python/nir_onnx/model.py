@@ -11,6 +11,7 @@ import numpy as np
 
 from . import _core
 from ._calls import interruptible
+from ._data import from_data
 from .errors import Diagnostic, ModelWarning, UnsupportedError, parse_diagnostics
 from .graph import Graph
 
@@ -39,6 +40,11 @@ class Model:
         self.name = name
         self.graph = Graph(core.graph())
         self.diagnostics: list[Diagnostic] = parse_diagnostics(core.diagnostics())
+
+    @property
+    def input_defaults(self) -> dict[str, Any]:
+        """What an input holds if a run does not give it: the initial state of a TFLite model."""
+        return {name: from_data(value) for name, value in self._core.input_defaults().items()}
 
     def to_bytes(self, *, opset: int | None = None) -> bytes:
         """An ONNX file, such as `onnx.load_from_string` reads."""
@@ -86,12 +92,13 @@ def load(
     dims: Mapping[str, int] | None = None,
     shapes: Mapping[str, Sequence[int]] | None = None,
     keep_faulty: bool = False,
+    signature: str = "",
 ) -> Model:
-    """Reads a model. `dims` fixes symbolic dimensions, and `shapes` whole inputs.
+    """Reads a model. `dims` fixes symbolic dimensions, and `shapes` whole inputs. `signature` picks a TFLite function.
 
     A model that has faults or cannot be run raises an `Error` with all of them, unless `keep_faulty` is set.
     """
-    options = _core.LoadOptions(dict(dims or {}), dict(shapes or {}), keep_faulty)
+    options = _core.LoadOptions(dict(dims or {}), dict(shapes or {}), keep_faulty, signature)
     if isinstance(source, str | os.PathLike):
         return Model(interruptible(lambda _: _core.Model.from_file(source, options)), os.fspath(source))
     contents = bytes_of(source)

@@ -42,8 +42,7 @@ void record_failure(CheckResult& result, const std::function<void()>& work) {
 // Test data is replayed on the model as it is, since it may have other sizes than those that were chosen.
 void run_model(const Model& open, const Model& fixed, const Store& store, const std::filesystem::path& folder,
                const CheckOptions& options, CheckResult& result) {
-  const bool has_test_data =
-      options.replay && replay((open.failure ? fixed : open).graph, store, folder, options, result);
+  const bool has_test_data = options.replay && replay(open.failure ? fixed : open, store, folder, options, result);
   if (options.run && !has_test_data) result.diagnostics.append_range(try_random_inputs(fixed.graph, options));
 }
 

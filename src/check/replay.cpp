@@ -1,7 +1,9 @@
 #include "src/check/replay.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <string>
 #include <utility>
@@ -9,6 +11,7 @@
 
 #include <fmt/format.h>
 #include <nir/evaluator.hpp>
+#include <nir/load.hpp>
 #include <nir/test_data.hpp>
 #include <nir/traversal.hpp>
 
@@ -36,11 +39,12 @@ std::vector<bool> random_values(const Graph& graph) {
 
 class Replay {
  public:
-  Replay(const Graph& graph, const Store& store, const CheckOptions& options)
-      : graph_(graph),
+  Replay(const Model& model, const Store& store, const CheckOptions& options)
+      : graph_(model.graph),
+        defaults_(model.metadata.input_defaults),
         store_(store),
-        evaluator_(graph, {.seed = options.seed, .threads = options.threads, .stop = options.stop}),
-        is_random_(random_values(graph)) {}
+        evaluator_(graph_, {.seed = options.seed, .threads = options.threads, .stop = options.stop}),
+        is_random_(random_values(graph_)) {}
 
   // An error for each output that differs.
   std::vector<Diagnostic> run(const fs::path& set, const Tolerance& tolerance) {
@@ -64,6 +68,11 @@ class Replay {
   }
 
  private:
+  // Test data need not have it.
+  bool is_state(const Output& output) const {
+    return std::ranges::contains(defaults_ | std::views::keys, output.name, next_state_name);
+  }
+
   std::vector<Data> read_all(const fs::path& set, std::string_view role, std::span<const ValueId> values) const {
     const std::vector<std::string> names = store_.list(set);
     const auto file_for = [&](std::size_t position) -> std::optional<std::string> {
@@ -77,6 +86,11 @@ class Replay {
     std::vector<Data> data;
     for (const ValueId value : values) {
       const auto name = file_for(data.size());
+      if (!name && role == "output" && is_state(graph_.outputs()[data.size()])) break;
+      if (!name && role == "input" && defaults_.contains(graph_.name(value))) {
+        data.emplace_back(defaults_.at(graph_.name(value)));
+        continue;
+      }
       if (!name) {
         throw bad_test_data(fmt::format("it lacks {}_{}.pb, for \"{}\"", role, data.size(), graph_.name(value)));
       }
@@ -86,6 +100,7 @@ class Replay {
   }
 
   const Graph& graph_;
+  const std::map<std::string, Tensor>& defaults_;
   const Store& store_;
   Evaluator evaluator_;
   std::vector<bool> is_random_;
@@ -93,7 +108,7 @@ class Replay {
 
 }  // namespace
 
-bool replay(const Graph& graph, const Store& store, const fs::path& folder, const CheckOptions& options,
+bool replay(const Model& model, const Store& store, const fs::path& folder, const CheckOptions& options,
             CheckResult& result) {
   std::vector<std::string> sets = store.list(folder);
   const bool states_tolerance = std::ranges::contains(sets, "data.json");
@@ -102,7 +117,7 @@ bool replay(const Graph& graph, const Store& store, const fs::path& folder, cons
   if (sets.empty()) return false;
   std::ranges::sort(sets, {}, [](const std::string& name) { return std::pair(name.size(), std::string_view(name)); });
 
-  Replay replay(graph, store, options);
+  Replay replay(model, store, options);
   for (const std::string& set : sets) {
     std::vector<Diagnostic> faults;
     try {

@@ -65,6 +65,8 @@ struct Row {
   FromIr from_ir = one_to_one;
   // What the format's own reference kernel gets wrong on this use, and the body does not, or nothing.
   std::string (*reference_defect)(const Use&) = nullptr;
+  // Whether a file can have the call as it is in a graph. If not, a writer takes its body.
+  bool is_written_back = true;
 };
 
 struct NamedType {

@@ -1,6 +1,7 @@
 #include "src/dialect/file.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include <nir/limits.hpp>
@@ -44,9 +45,16 @@ Error File::damaged(std::string_view cause) const {
 void File::charge(std::size_t bytes) {
   if (bytes > allowance_) {
     allowance_ = 0;
-    reject(Fault::limit, "the shared parts of {} expand past the limit of {} times its size", title_, most_expansion);
+    reject(Fault::limit, "the shared or sparse parts of {} expand past the limit of {} times its size", title_,
+           most_expansion);
   }
   allowance_ -= bytes;
+}
+
+void File::charge(const Type& type) {
+  require(type.extents().has_value(), Fault::unsupported, "the size of {} must be known", type);
+  const Dim bytes = type.size() * static_cast<std::int64_t>(byte_width(type.element));
+  charge(static_cast<std::size_t>(bytes.number().value_or(std::numeric_limits<std::int64_t>::max())));
 }
 
 std::string File::text(const flatbuffers::String* stored) {

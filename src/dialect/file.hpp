@@ -30,6 +30,8 @@ class File {
 
   // Counts what is copied out of the file. Its parts may be shared, so that a small file could stand for a huge one.
   void charge(std::size_t bytes);
+  // For a tensor that is made and not copied. Rejects one whose size is open.
+  void charge(const Type& type);
   std::string text(const flatbuffers::String* stored);
   // Empty for a list that is not there.
   template <class T>

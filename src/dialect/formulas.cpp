@@ -189,8 +189,8 @@ Value transposed_convolution(Value image, Value filters, const Extents& strides,
 
 Value rounded_average(const Op& pool, Value image, const Argument& zero_point) {
   const Dim taps = product(to_dims(pool.as<op::AveragePool>()->kernel_shape));
-  require(certainly_at_most(taps, largest_integer_window), Fault::limit,
-          "a window of {} integers is past the limit of {}", taps, largest_integer_window);
+  const std::int64_t most = largest_integer_window >> (element_of(image) == ElementType::int16 ? 8 : 0);
+  require(certainly_at_most(taps, most), Fault::limit, "a window of {} integers is past the limit of {}", taps, most);
   return node(op::Quantize{}, {node(pool, {converted(image, ElementType::float32)}), Tensor::scalar(1.0F), zero_point});
 }
 

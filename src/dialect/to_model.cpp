@@ -2,13 +2,19 @@
 #include <cmath>
 #include <ranges>
 #include <set>
+#include <tuple>
 #include <unordered_set>
 #include <utility>
 
+#include <boost/scope/defer.hpp>
 #include <nir/evaluator.hpp>
+#include <nir/expressions.hpp>
+#include <nir/limits.hpp>
+#include <nir/load.hpp>
 #include <nir/ops/structure.hpp>
 
 #include "nir/fault.hpp"
+#include "nir/scope.hpp"
 #include "src/dialect/program.hpp"
 
 namespace nir::dialect {
@@ -19,22 +25,51 @@ bool is_typed(Value value) { return !value || value.type().is_known(); }
 class ModelMaker {
  public:
   explicit ModelMaker(const Program& program)
-      : program_(program), dialect_(*program.dialect), values_(program.tensors.size()) {}
+      : program_(program),
+        dialect_(*program.dialect),
+        values_(program.tensors.size()),
+        is_counted_(program.tensors.size()) {}
 
   Model make() {
     model_.metadata = program_.metadata;
     model_.diagnostics = program_.warnings;
+    model_.counts.operators = program_.other_operators;
+    count(program_.operations);
     for (const std::size_t input : program_.inputs) add_input(input);
+    for (const State& state : program_.state) add_input(state.before);
     for (const Operation& operation : program_.operations) add(operation);
     for (const std::size_t output : program_.outputs) {
       builder_.output(program_.tensors[output].name, value_of(output, {}, {}));
-      note_scale(program_.tensors[output]);
+      note_scale(program_.tensors[output].name, program_.tensors[output].quantization);
     }
+    for (const State& state : program_.state) hand_on(state);
     model_.graph = builder_.finish();
     return std::move(model_);
   }
 
  private:
+  Builder& scope() { return Scope::innermost(builder_); }
+
+  void count(const std::vector<Operation>& operations) {
+    for (const Operation& operation : operations) {
+      ++model_.counts.operators[operation.name];
+      for (const Block& block : operation.blocks) count(block.operations);
+    }
+  }
+
+  void hand_on(const State& state) {
+    const StoredTensor& before = program_.tensors[state.before];
+    const Value after = value_of(state.after, {}, {});
+    if (contradicts(before.type, after.type())) {
+      report({Failure::unsupported, "unsupported-feature",
+              fmt::format("the variable \"{}\" changes from {} to {}", before.name, before.type, after.type())},
+             {}, {});
+    }
+    if (state.initial) model_.metadata.input_defaults.emplace(before.name, *state.initial);
+    builder_.output(next_state_name(before.name), after);
+    note_scale(next_state_name(before.name), before.quantization);
+  }
+
   void report(const Error& error, std::string_view node, std::string_view op) {
     for (Diagnostic diagnostic : error.diagnostics()) {
       diagnostic.node = node;
@@ -58,10 +93,9 @@ class ModelMaker {
     return operation.results.empty() ? "" : program_.tensors[operation.results.front()].name;
   }
 
-  void note_scale(const StoredTensor& tensor) {
-    const Quantization& quantization = tensor.quantization;
+  void note_scale(const std::string& name, const Quantization& quantization) {
     if (quantization.scales.size() == 1 && std::isnormal(quantization.scales[0]) && quantization.scales[0] > 0) {
-      model_.metadata.code_scales[tensor.name] = {quantization.scales[0], quantization.zero_points[0]};
+      model_.metadata.code_scales[name] = {quantization.scales[0], quantization.zero_points[0]};
     }
   }
 
@@ -70,7 +104,7 @@ class ModelMaker {
     if (values_[index]) {
       report({Failure::invalid, "duplicate-value", fmt::format("the tensor \"{}\" is defined twice", name)}, {}, {});
     }
-    builder_.name(value, name);
+    scope().name(value, name);
     values_[index] = value;
   }
 
@@ -78,29 +112,39 @@ class ModelMaker {
     const StoredTensor& tensor = program_.tensors[index];
     if (tensor.fault) report(*tensor.fault, {}, {});
     define(index, builder_.input({}, tensor.fault ? Type() : tensor.type));
-    note_scale(tensor);
+    note_scale(tensor.name, tensor.quantization);
+  }
+
+  // A value must outlive the body that first reads it, unless it is that body's own.
+  Builder& owner_of(std::size_t index) {
+    const bool is_local = block_ != nullptr && index >= block_->first_tensor && index < block_->end_tensor;
+    return is_local ? scope() : builder_;
   }
 
   Value value_of(std::size_t index, std::string_view node, std::string_view op) {
     if (values_[index]) return values_[index];
     const StoredTensor& tensor = program_.tensors[index];
     if (tensor.data) {
-      model_.counts.parameters += tensor.data->size();
-      model_.counts.parameter_bytes += tensor.data->size() * bit_width(tensor.type.element) / 8;
-      return values_[index] = builder_.constant(*tensor.data, tensor.name);
+      const std::int64_t size = is_counted_[index] ? 0 : tensor.data->size();
+      is_counted_[index] = true;
+      model_.counts.parameters += size;
+      model_.counts.parameter_bytes += size * bit_width(tensor.type.element) / 8;
+      return values_[index] = owner_of(index).constant(*tensor.data, tensor.name);
     }
     report(tensor.fault.value_or(Error(Failure::invalid, "undefined-value",
                                        fmt::format("the tensor \"{}\" is read, but has no data, is no input, and is "
                                                    "the result of no earlier operator",
                                                    tensor.name))),
            node, op);
-    return values_[index] = builder_.add(op::Invalid{"Constant"}, {}, tensor.name);
+    return values_[index] = owner_of(index).add(op::Invalid{"Constant"}, {}, tensor.name);
   }
 
   void add(const Operation& operation) {
-    ++model_.counts.operators[operation.name];
+    const bool is_known = operation.row != nullptr || operation.flow != Flow::plain;
     Values operands;
     for (const TensorIndex index : operation.operands) {
+      // An accelerator's operator has operands that are only room to work in, or weights in a packing of its own.
+      if (!is_known && index && !values_[*index] && !program_.tensors[*index].data) continue;
       operands.push_back(index ? value_of(*index, label(operation), operation.name) : Value{});
     }
     Values results;
@@ -109,19 +153,20 @@ class ModelMaker {
     } catch (const Error& error) {
       report(error, label(operation), operation.name);
       if (operation.results.empty()) return;
-      results = builder_.add_node(op::Invalid{operation.name}, operands, {.outputs = operation.results.size()});
+      results = scope().add_node(op::Invalid{operation.name}, operands, {.outputs = operation.results.size()});
     }
     for (const auto& [index, result] : std::views::zip(operation.results, results)) define(index, result);
   }
 
   Values add_checked(const Operation& operation, const Values& operands) {
     if (operation.fault) throw Error(*operation.fault);
+    if (operation.flow != Flow::plain) return add_control(operation, operands);
     if (operation.row == nullptr) return add_opaque(operation, operands);
     for (const std::size_t index : operation.results) {
       if (program_.tensors[index].fault) throw Error(*program_.tensors[index].fault);
     }
     if (!std::ranges::all_of(operands, is_typed)) return add_after_fault(operation, operands);
-    const Values results = call(builder_, operation, operands);
+    const Values results = call(scope(), operation, operands);
     for (const auto& [index, result] : std::views::zip(operation.results, results)) {
       compare_with_declared(operation, program_.tensors[index], result.type());
     }
@@ -132,6 +177,65 @@ class ModelMaker {
                defect + "; nir computes what the operator stands for, and proves nothing of that kernel");
       }
     }
+    return results;
+  }
+
+  Values add_control(const Operation& operation, const Values& operands) {
+    const std::size_t count = operation.results.size();
+    require(count > 0, Fault::unsupported, "it has no result");
+    require(!operands.empty() && !std::ranges::contains(operands, Value{}), Fault::operands, "an operand is missing");
+    const Block& first = operation.blocks.at(0);
+    const Block& second = operation.blocks.at(1);
+    Values results;
+    if (operation.flow == Flow::branch) {
+      const auto branch = [&](const Block& block) {
+        return expand(block, {operands.begin() + 1, operands.end()}, count);
+      };
+      results = if_else(operands.front(), [&] { return branch(first); }, [&] { return branch(second); }, count);
+    } else {
+      require(operands.size() == count, Fault::operands, "it has {} operands, but {} results", operands.size(), count);
+      results = add_loop(first, second, operands);
+    }
+    for (const auto& [index, result] : std::views::zip(operation.results, results)) expect_element(index, result);
+    return results;
+  }
+
+  // The body is built anew until its types hold for every iteration. Only what the last attempt finds counts.
+  Values add_loop(const Block& condition, const Block& body, const Values& operands) {
+    std::optional<std::tuple<std::size_t, std::optional<Failure>, std::set<std::string>>> found_before;
+    const auto iterate = [&](const Values& carried) {
+      if (!found_before) found_before.emplace(model_.diagnostics.size(), model_.failure, remarked_);
+      model_.diagnostics.resize(std::get<0>(*found_before));
+      std::tie(std::ignore, model_.failure, remarked_) = *found_before;
+      return expand(body, carried, carried.size());
+    };
+    return while_loop(operands, [&](const Values& carried) { return expand(condition, carried, 1).front(); }, iterate);
+  }
+
+  void expect_element(std::size_t index, Value value) const {
+    const StoredTensor& tensor = program_.tensors[index];
+    if (tensor.fault) throw Error(*tensor.fault);
+    require(!is_typed(value) || value.type().element == tensor.type.element, Fault::type,
+            "\"{}\" is declared {}, but is {}", tensor.name, tensor.type, value.type());
+  }
+
+  // Adds the block's operations to the scope that is open.
+  Values expand(const Block& block, const Values& arguments, std::size_t count) {
+    require(block.inputs.size() == arguments.size() && block.outputs.size() == count, Fault::operands,
+            "its subgraph must take {} values and give {}, but takes {} and gives {}", arguments.size(), count,
+            block.inputs.size(), block.outputs.size());
+    expanded_ += 1 + block.operations.size() + block.end_tensor - block.first_tensor;
+    require(expanded_ <= limits::expanded_nodes, Fault::limit, "its subgraphs expand past the limit of {} nodes",
+            limits::expanded_nodes);
+    std::fill(values_.begin() + block.first_tensor, values_.begin() + block.end_tensor, Value{});
+    for (const auto& [index, argument] : std::views::zip(block.inputs, arguments)) {
+      expect_element(index, argument);
+      values_[index] = argument;
+    }
+    const boost::scope::defer_guard leave([this, outer = std::exchange(block_, &block)] { block_ = outer; });
+    for (const Operation& operation : block.operations) add(operation);
+    Values results;
+    for (const std::size_t output : block.outputs) results.push_back(value_of(output, {}, {}));
     return results;
   }
 
@@ -171,7 +275,7 @@ class ModelMaker {
     if (operation.results.empty()) return {};
     op::Opaque opaque{.name = operation.name, .encoded = encode(call_data(operation))};
     for (const std::size_t index : operation.results) opaque.results.push_back(program_.tensors[index].type);
-    return builder_.add_node(opaque, operands, {.outputs = operation.results.size()});
+    return scope().add_node(opaque, operands, {.outputs = operation.results.size()});
   }
 
   // An operand comes from a rejected node. The declared types still tell whether this one has a fault of its own.
@@ -189,17 +293,20 @@ class ModelMaker {
     if (stand_ins.size() == operands.size()) call(alone, operation, stand_ins);
     const std::size_t count = operation.results.size();
     require(count > 0, Fault::operands, "it has no result");
-    const BodyRecipe unknown = [&](Builder& scope, const Values&) {
-      return scope.add_node(op::Invalid{operation.name}, {}, {.outputs = count});
+    const BodyRecipe unknown = [&](Builder& body, const Values&) {
+      return body.add_node(op::Invalid{operation.name}, {}, {.outputs = count});
     };
-    return builder_.add_node(op::Call{.domain = std::string(dialect_.domain), .name = operation.name}, operands,
-                             {.outputs = count, .bodies = {unknown}});
+    return scope().add_node(op::Call{.domain = std::string(dialect_.domain), .name = operation.name}, operands,
+                            {.outputs = count, .bodies = {unknown}});
   }
 
   const Program& program_;
   const Dialect& dialect_;
   Builder builder_{BuilderOptions{.fold = fold_constants}};
   Values values_;
+  std::vector<bool> is_counted_;  // by tensor
+  const Block* block_ = nullptr;  // the one that is being expanded
+  std::size_t expanded_ = 0;
   Model model_;
   std::set<std::string> remarked_;
 };
@@ -220,6 +327,7 @@ void Program::make_names_unique() {
   // Inputs and outputs have the first claim.
   std::ranges::for_each(inputs, name);
   std::ranges::for_each(outputs, name);
+  std::ranges::for_each(state, name, &State::before);
   std::ranges::for_each(std::views::iota(0UZ, tensors.size()), name);
 }
 

@@ -84,8 +84,10 @@ bool has_identifier(std::string_view bytes, std::string_view identifier) {
 
 Model read_any(const onnx::Source& source, const LoadOptions& options) {
   if (has_identifier(source.bytes.text(), tflite::identifier)) {
-    return read_program(tflite::parse(source.bytes, source.title), options.shapes, source.bytes);
+    return read_program(tflite::parse_signature(source.bytes, source.title, options.signature), options.shapes,
+                        source.bytes);
   }
+  if (!options.signature.empty()) throw Error(Failure::usage, "usage", "only a TFLite file has signatures");
   if (has_identifier(source.bytes.text(), tosa::identifier)) {
     return read_program(tosa::parse(source.bytes, source.title), options.shapes, source.bytes);
   }

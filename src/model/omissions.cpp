@@ -27,6 +27,7 @@ std::vector<Diagnostic> omissions(const Metadata& metadata, Format format) {
          "the doc strings and metadata of the graph, its nodes and its values");
   }
   note(!is_onnx(format) && !metadata.properties.empty(), "the model's metadata");
+  note(!is_onnx(format) && !metadata.input_defaults.empty(), "the default values of its inputs, such as its state");
   note(format == Format::mlir && !metadata.description.empty(), "the model's description");
   if (lost.empty()) return {};
   return {{.severity = Severity::warning,

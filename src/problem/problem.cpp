@@ -84,7 +84,8 @@ Model as_function(Model model) {
 }
 
 Model load_as_function(const std::filesystem::path& path, const LoadOptions& options) {
-  Model model = as_function(load(path, {.keep_faulty = true, .map_files = options.map_files}));
+  Model model =
+      as_function(load(path, {.keep_faulty = true, .map_files = options.map_files, .signature = options.signature}));
   if (!options.shapes.empty()) model.graph = fix_shapes(model.graph, options.shapes);
   return model;
 }

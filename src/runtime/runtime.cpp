@@ -31,8 +31,11 @@ std::optional<Runtime> runtime_named(std::string_view name) {
 }
 
 std::vector<Runtime> runtimes_for(const Graph& graph) {
+  const auto is_tflite = [](const Graph&, const Node& node) {
+    return dialect::call_data_of(node.op, tflite::operators()).has_value();
+  };
   for (const Node& node : graph.nodes()) {
-    if (dialect::call_data_of(node.op, tflite::operators())) {
+    if (dialect::holds_within(graph, node, is_tflite)) {
       return {Runtime::reference, Runtime::tflite_optimized, Runtime::xnnpack};
     }
     if (dialect::is_dialect_call(node.op) || node.op.domain() == op::fixed_point_domain) return {Runtime::reference};

@@ -1,5 +1,6 @@
 #include "src/tflite/fractions.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdlib>
@@ -19,12 +20,6 @@ constexpr std::int32_t one_half = 1 << 30;
 std::int64_t fraction(double real, int bits = 31) { return std::llround(std::ldexp(real, bits)); }
 
 Tensor int32_powers() { return dialect::powers_of_two(31).as(ElementType::int32); }
-
-// How far a positive number can be shifted to the left.
-Value headroom(Value x) {
-  const Value is_less = node(op::Max{}, {x, 1}) < int32_powers();
-  return node(op::ReduceSum{}, {cast(is_less, ElementType::int32), Tensor::list(Extents{-1})});
-}
 
 // For what is not negative.
 Value saturating_double(Value x) { return x + node(op::Min{}, {x, almost_one - x}); }
@@ -48,23 +43,32 @@ std::int64_t shifted_right(std::int64_t x, int bits) {
 }
 
 // A Taylor polynomial around -1/8 takes what is left of whole quarters, and each bit of those is a further factor.
-std::int32_t exponential(std::int64_t x) {
-  if (x == 0) return almost_one;
-  constexpr std::int64_t quarter = 1 << 24;
+std::int32_t exponential(std::int64_t x, int bits, int whole_bits) {
+  const std::int64_t one = (std::int64_t{1} << bits) - 1;
+  const std::int64_t quarter = std::int64_t{1} << (bits - whole_bits - 2);
+  if (x == 0) return static_cast<std::int32_t>(one);
+  if (x < -128 * quarter) return 0;
+  const auto times = [&](std::int64_t a, std::int64_t b) { return high_product(a, b, bits); };
+  const auto constant = [&](double real) { return shifted_right(fraction(real), 31 - bits); };
   const std::int64_t rest = (x & (quarter - 1)) - quarter;
-  const std::int64_t t = (rest * 32) + fraction(0.125);
-  const std::int64_t square = high_product(t, t);
-  const std::int64_t higher = shifted_right(high_product(square, square), 2) + high_product(square, t);
-  const std::int64_t series = t + shifted_right(high_product(higher, fraction(1.0 / 3)) + square, 1);
-  const std::int64_t centre = fraction(std::exp(-0.125));
-  std::int64_t result = centre + high_product(centre, series);
+  const std::int64_t t = (rest * (1 << whole_bits)) + constant(0.125);
+  const std::int64_t square = times(t, t);
+  const std::int64_t higher = shifted_right(times(square, square), 2) + times(square, t);
+  const std::int64_t series = t + shifted_right(times(higher, constant(1.0 / 3)) + square, 1);
+  const std::int64_t centre = constant(std::exp(-0.125));
+  std::int64_t result = std::min(centre + times(centre, series), one);
   for (int bit = 0; bit < 7; ++bit) {
-    if (((rest - x) & (quarter << bit)) != 0) result = high_product(result, fraction(std::exp(-std::ldexp(0.25, bit))));
+    if (((rest - x) & (quarter << bit)) != 0) result = times(result, constant(std::exp(-std::ldexp(0.25, bit))));
   }
   return static_cast<std::int32_t>(result);
 }
 
 Value high_product(const Argument& a, const Argument& b) { return node(op::DoublingHighMul{}, {a, b}); }
+
+Value headroom(Value x) {
+  const Value is_less = node(op::Max{}, {x, 1}) < int32_powers();
+  return node(op::ReduceSum{}, {cast(is_less, ElementType::int32), Tensor::list(Extents{-1})});
+}
 
 Value power_of_two(Value exponent) { return gather(int32_powers(), exponent); }
 

@@ -12,13 +12,15 @@ namespace nir::tflite {
 std::int64_t high_product(std::int64_t a, std::int64_t b, int bits = 31);
 // `x / 2^bits`, with ties rounded away from zero.
 std::int64_t shifted_right(std::int64_t x, int bits);
-// From Q5.26, which is not positive, to Q0.31.
-std::int32_t exponential(std::int64_t x);
+// Of a number that is not positive, and has `whole_bits` of its `bits` before the point. The result has none there.
+std::int32_t exponential(std::int64_t x, int bits = 31, int whole_bits = 5);
 
 Value high_product(const Argument& a, const Argument& b);
 // By 0 to 30 bits. `x` must have room for half of the divisor.
 Value shifted_right(Value x, Value bits);
 Value shifted_right(Value x, int bits);
+// How far a positive number can be shifted to the left.
+Value headroom(Value x);
 // From 0 to 30.
 Value power_of_two(Value exponent);
 

@@ -9,6 +9,7 @@
 #include <nir/ops.hpp>
 
 #include "nir/fault.hpp"
+#include "src/tflite/fractions.hpp"
 
 namespace nir::tflite {
 namespace {
@@ -50,6 +51,14 @@ Value unless_zero(Value range) {
 }  // namespace
 
 bool holds_codes(Value x) { return is_integer(element_of(x)) && bit_width(element_of(x)) <= 16; }
+
+void expect_symmetric_shorts(const Use& use) {
+  bool is_symmetric = use.result_type() != ElementType::int16 || result_scale(use).zero_point == 0;
+  for (std::size_t i = 0; i < use.operands.size(); ++i) {
+    is_symmetric = is_symmetric && (!use.has(i) || !holds_shorts(use[i]) || scale_of(use, i).zero_point == 0);
+  }
+  require(is_symmetric, Fault::value, "its int16 operands and result must have the zero point 0");
+}
 
 CodeScale scale_of(const Use& use, std::size_t operand) {
   return single(use.call.operand_quantization[operand], element_of(use[operand]), fmt::format("operand {}", operand));
@@ -148,6 +157,22 @@ Value rescaled(Value x, const std::vector<Multiplier>& factors, const Tensor& ze
   return node(op::Rescale{.double_round = true}, {by.x, by.mantissas, by.shifts, zero_point});
 }
 
+Value rescaled_coarsely(Value x, const std::vector<Multiplier>& factors, ElementType to, std::size_t trailing) {
+  Extents mantissas;
+  Extents divisors;
+  for (const Multiplier& factor : factors) {
+    require(factor.shift >= 24, Fault::unsupported, "its result's scale is too fine for TFLite's kernel");
+    mantissas.push_back(std::min<std::int64_t>(shifted_right(factor.mantissa, 16), 32'767));
+    divisors.push_back(std::int64_t{1} << (factor.shift - 16));
+  }
+  Extents shape(trailing + 1, 1);
+  shape.front() = std::ssize(factors);
+  const Value divisor = x.builder->constant(Tensor::of(shape, divisors));
+  const Value scaled = x * Tensor::of(shape, mantissas);
+  const Value steps = cast(dialect::floor_divided(scaled + (divisor / 2), divisor), ElementType::int32);
+  return dialect::saturated(steps, scalar_of(to, 0));
+}
+
 Value rescaled(Value x, double factor) { return rescaled(x, {Multiplier(factor)}, Tensor::scalar(0)); }
 
 std::pair<float, float> limits_of(std::string_view name) {
@@ -174,7 +199,10 @@ std::string fused_activation(const Use& use) {
 Value clipped_codes(Value codes, std::pair<double, double> limits) {
   const ElementType type = element_of(codes);
   if (limits == std::pair<double, double>(range_of(type))) return codes;
-  return node(op::Clip{}, {codes, scalar_of(type, limits.first), scalar_of(type, limits.second)});
+  // Few runtimes of ONNX clip int16.
+  const ElementType wide = holds_shorts(codes) ? ElementType::int32 : type;
+  const Value x = dialect::converted(codes, wide);
+  return dialect::converted(node(op::Clip{}, {x, scalar_of(wide, limits.first), scalar_of(wide, limits.second)}), type);
 }
 
 Value clamped(const Use& use, Value result, std::string_view name) {

@@ -20,6 +20,10 @@ using dialect::Use;
 
 // Whether its integers stand for real numbers.
 bool holds_codes(Value x);
+// Whether they have 16 bits.
+inline bool holds_shorts(Value x) { return dialect::element_of(x) == ElementType::int16; }
+// Rejects an int16 operand or result whose zero point is not 0, as the kernels that compute on them do.
+void expect_symmetric_shorts(const Use& use);
 // These reject a tensor that has no scale, or several.
 CodeScale scale_of(const Use& use, std::size_t operand);
 CodeScale result_scale(const Use& use);
@@ -63,6 +67,8 @@ struct Rescaling {
 
 // `x` times one factor, or one for each index of the axis that has `trailing` others after it.
 Value rescaled(Value x, const std::vector<Multiplier>& factors, const Tensor& zero_point, std::size_t trailing = 0);
+// Of int64, by 15 bits of each factor and with one rounding.
+Value rescaled_coarsely(Value x, const std::vector<Multiplier>& factors, ElementType to, std::size_t trailing);
 // To int32.
 Value rescaled(Value x, double factor);
 

@@ -50,7 +50,13 @@ Values softmax(const Use& use);
 Values log_softmax(const Use& use);
 Values l2_normalization(const Use& use);
 
+// to_ir/recurrent.cpp
+Values lstm(const Use& use);
+Values lstm_over_time(const Use& use);
+Values svdf(const Use& use);
+
 // to_ir/movement.cpp
+Values copy(const Use& use);
 Values shape(const Use& use);
 Values reshape(const Use& use);
 Values squeeze(const Use& use);

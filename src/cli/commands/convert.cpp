@@ -61,6 +61,7 @@ class Convert final : public Command {
             {"--opset N", &options_.opset, "The ONNX opset to write (default: the model's own, where it will do)"},
             {"--simplify", &simplify_, "Fold constants, drop what does nothing and fuse layers, then check the result"},
             {"--extract FROM..TO", &extract_, "Keep the part between two lists of value names; either may be empty"},
+            shapes_.signature_option(),
         }),
         .examples = {"nir convert model.onnx model.onnxtxt", "nir convert old.onnx new.onnx --opset 21 --dim N=1",
                      "nir convert model.onnx small.onnx --simplify", "nir convert model.tflite model.mlir",

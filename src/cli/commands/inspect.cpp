@@ -28,6 +28,7 @@ class Inspect final : public Command {
                 {"--nodes", &nodes_, "Also list every node, with its types"},
                 {"--dot FILE", &dot_, "Draw the graph for Graphviz"},
                 {"--html FILE", &html_, "Draw the graph as a page with search, zoom and details"},
+                shapes_.signature_option(),
             }))),
             .examples = {"nir-inspect model.onnx", "nir-inspect model.onnx --dim N=8 --nodes",
                          "nir-inspect model.onnx --html graph.html",

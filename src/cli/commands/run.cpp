@@ -61,6 +61,7 @@ class Run final : public Command {
                  .choices = {"float32", "float64"}},
                 runtime_option(runtime_, "Compute what this runtime does (default: reference)"),
                 {.synopsis = "--repeat N", .target = &repeat_, .help = "Time N runs, after a warm-up", .minimum = 1},
+                shapes_.signature_option(),
             })),
             .examples = {"nir run model.onnx --input x=image.npy",
                          "nir run model.onnx --inputs test_data_set_0 --outputs results",
@@ -73,9 +74,10 @@ class Run final : public Command {
     if (layers_.is_wanted() && !output_names_.empty()) {
       reject_usage("--profile times the whole model, so it takes no --output");
     }
-    const Graph graph = read_graph();
+    const Model model = read_model();
+    const Graph graph = as_run_by(model.graph, runtime_named(runtime_).value_or(Runtime::reference));
     const std::vector<Output> wanted = wanted_values(graph);
-    const std::vector<Data> inputs = inputs_.gather(graph);
+    const std::vector<Data> inputs = inputs_.gather(graph, model.metadata.input_defaults);
     const std::vector<std::filesystem::path> paths = outputs_.paths(wanted.size());
     const bool in_doubles = precision_ == "float64";
     const Precision precision = in_doubles ? Precision::float64 : Precision::declared;
@@ -112,15 +114,15 @@ class Run final : public Command {
 
  private:
   // An input with a default value is a weight, unless it is given by name. A folder's files go by position.
-  Graph read_graph() const {
+  Model read_model() const {
     LoadOptions options = shapes_.load_options();
     options.overridable = [&](const std::string& input) {
       const auto gives_it = [&](const std::string& assignment) { return assignment.starts_with(input + '='); };
       return inputs_.folder.empty() && std::ranges::any_of(inputs_.files, gives_it);
     };
-    const Model model = load(path_, options);
+    Model model = load(path_, options);
     tell(model.diagnostics);
-    return as_run_by(model.graph, runtime_named(runtime_).value_or(Runtime::reference));
+    return model;
   }
 
   std::vector<Output> wanted_values(const Graph& graph) const {

@@ -64,12 +64,13 @@ std::vector<std::optional<Data>> InputOptions::read(const Graph& graph, const Co
   return given;
 }
 
-std::vector<Data> InputOptions::gather(const Graph& graph) const {
-  const std::vector<std::optional<Data>> given = read(graph);
+std::vector<Data> InputOptions::gather(const Graph& graph, const std::map<std::string, Tensor>& defaults) const {
+  std::vector<std::optional<Data>> given = read(graph);
   std::vector<Diagnostic> missing;
   for (std::size_t position = 0; position < given.size(); ++position) {
-    if (given[position] || seed) continue;
     const ValueId input = graph.inputs()[position];
+    if (!given[position] && defaults.contains(graph.name(input))) given[position] = defaults.at(graph.name(input));
+    if (given[position] || seed) continue;
     const std::string remedy =
         folder.empty() ? fmt::format("give --input {}=FILE, --inputs DIR or --random SEED", graph.name(input))
                        : fmt::format("{} has no input_{}.pb", folder, position);

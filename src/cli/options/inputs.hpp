@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,8 +26,8 @@ struct InputOptions {
   /// The inputs that files give, by position.
   std::vector<std::optional<Data>> read(const Graph& graph, const Convert& convert = {}) const;
 
-  /// The graph's inputs, in order. Throws `Error`, naming all that are missing.
-  std::vector<Data> gather(const Graph& graph) const;
+  /// The graph's inputs, in order. A default comes before the seed. Throws `Error`, naming all that are missing.
+  std::vector<Data> gather(const Graph& graph, const std::map<std::string, Tensor>& defaults) const;
 };
 
 /// Such as input_0.pb or input_0.npy.gz, if the folder has one.

@@ -35,10 +35,14 @@ std::vector<Option> ShapeOptions::after(std::vector<Option> options) {
   return options;
 }
 
+Option ShapeOptions::signature_option() {
+  return {"--signature NAME", &signature_, "Read this function of a TFLite file, in place of the default one"};
+}
+
 ShapeChoices ShapeOptions::choices() const { return io::parse_shape_choices(dims_, shapes_); }
 
 LoadOptions ShapeOptions::load_options(bool keep_faulty) const {
-  return {.shapes = choices(), .keep_faulty = keep_faulty, .map_files = true};
+  return {.shapes = choices(), .keep_faulty = keep_faulty, .map_files = true, .signature = signature_};
 }
 
 Model ShapeOptions::load_as_function(const std::string& path) const {

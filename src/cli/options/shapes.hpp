@@ -16,6 +16,9 @@ class ShapeOptions {
   /// A command's own options, followed by these two.
   std::vector<Option> after(std::vector<Option> options);
 
+  /// For a command that reads one model through `load_options`.
+  Option signature_option();
+
   /// Throws `Error` for one that is malformed, or given twice.
   ShapeChoices choices() const;
 
@@ -32,6 +35,7 @@ class ShapeOptions {
  private:
   std::vector<std::string> dims_;
   std::vector<std::string> shapes_;
+  std::string signature_;
 };
 
 }  // namespace nir::cli

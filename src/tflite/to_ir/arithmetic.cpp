@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <ranges>
@@ -9,6 +10,7 @@
 #include "nir/fault.hpp"
 #include "nir/shapes/axes.hpp"
 #include "src/tflite/quantization.hpp"
+#include "src/tflite/short_curves.hpp"
 #include "src/tflite/to_ir.hpp"
 #include "src/tflite/to_ir/kernel_parts.hpp"
 
@@ -126,13 +128,21 @@ Values plain_arithmetic(const Use& use) { return {activated(use, node(use.ir_ope
 
 Values sum_or_difference(const Use& use) {
   if (!holds_codes(use[0])) return plain_arithmetic(use);
-  const Aligned aligned(use, sum_headroom);
+  if (holds_shorts(use[0])) {
+    expect_symmetric_shorts(use);
+    const std::array scales{scale_of(use, 0).scale, scale_of(use, 1).scale, result_scale(use).scale};
+    require(!use.options.flag("pot_scale_int16") || !std::ranges::all_of(scales, is_near_power_of_two),
+            Fault::unsupported, "nir lacks the kernel for pot_scale_int16");
+  }
+  const Aligned aligned(use, holds_shorts(use[0]) ? 15 : sum_headroom);
   const Value first = aligned.operand(use, 0);
-  return {activated(use, enclosed_sum(use, aligned.combined(use, first, aligned.operand(use, 1))))};
+  const Value codes = aligned.combined(use, first, aligned.operand(use, 1));
+  return {activated(use, holds_shorts(use[0]) ? codes : enclosed_sum(use, codes))};
 }
 
 Values product(const Use& use) {
   if (!holds_codes(use[0])) return plain_arithmetic(use);
+  expect_symmetric_shorts(use);
   const Value first = centred(use, 0);
   return {activated(use, to_result(use, first * centred(use, 1), product_factor(use)))};
 }
@@ -192,8 +202,12 @@ Values prelu(const Use& use) {
 Values reduction(const Use& use) {
   const Op plain = use.ir_operator();
   if (!holds_codes(use[0]) || plain.is<op::ReduceMax>() || plain.is<op::ReduceMin>()) {
-    return {reduced(use, plain.schema(), use[0])};
+    const Value x = holds_shorts(use[0]) ? nir::cast(use[0], ElementType::int32) : use[0];
+    return {dialect::converted(reduced(use, plain.schema(), x), use.result_type())};
   }
+  expect_symmetric_shorts(use);
+  require(!holds_shorts(use[0]) || reduced_count(use) < 65'536, Fault::unsupported,
+          "32 bits cannot hold the sum of so many codes");
   Multiplier factor(double{scale_of(use, 0).scale} / result_scale(use).scale);
   if (plain.is<op::ReduceMean>()) factor = divided(factor, reduced_count(use));
   return {rescaled(reduced(use, op::ReduceSum::schema, centred(use, 0)), {factor}, result_zero_point(use))};
@@ -217,6 +231,8 @@ Values top_k(const Use& use) {
 }
 
 Values quantize(const Use& use) {
+  require(holds_codes(use[0]) || use.result_type() != ElementType::int32, Fault::unsupported,
+          "TFLite's kernel does not quantize floats to int32");
   if (!holds_codes(use[0])) return {from_real(use, use[0])};
   return {to_result(use, centred(use, 0), double{scale_of(use, 0).scale} / result_scale(use).scale)};
 }

@@ -10,6 +10,7 @@
 
 #include "nir/fault.hpp"
 #include "src/tflite/fractions.hpp"
+#include "src/tflite/short_curves.hpp"
 #include "src/tflite/to_ir.hpp"
 #include "src/tflite/to_ir/kernel_parts.hpp"
 
@@ -123,6 +124,12 @@ Table table_of(const Use& use, const std::function<double(float code)>& entry) {
   return table;
 }
 
+void expect_short_fractions(const Use& use) {
+  expect_symmetric_shorts(use);
+  require(use.result_type() == ElementType::int16 && std::abs((result_scale(use).scale * 32'768) - 1) < 1e-3F,
+          Fault::value, "its result must be int16, with the scale 2^-15");
+}
+
 Table curve_table(const Use& use) {
   const Op op = use.ir_operator();
   if (op.is<op::Sigmoid>()) return table_from_floats(use, [](float x) { return 1 / (1 + std::exp(-x)); });
@@ -152,7 +159,12 @@ Value looked_up(const Use& use, std::size_t operand, const std::vector<Table>& t
                   result_near(use, formula(real_value(use, operand)), (distance + margin) * result_scale(use).scale));
 }
 
-Values curve(const Use& use) { return by_table(use, curve_table, operator_of(use)); }
+Values curve(const Use& use) {
+  if (!holds_shorts(use[0])) return by_table(use, curve_table, operator_of(use));
+  expect_short_fractions(use);
+  const float scale = scale_of(use, 0).scale;
+  return {in_short_table(use.row.name == "TANH" ? interpolated_tanh(scale) : interpolated_logistic(scale), use[0])};
+}
 
 Values gelu(const Use& use) {
   const bool is_approximate = use.options.flag("approximate");

@@ -66,6 +66,8 @@ using Formula = std::function<Value(Value real)>;
 
 // `entry` takes a code. Its results are saturated.
 Table table_of(const Use& use, const std::function<double(float code)>& entry);
+// Rejects a result that is not Q0.15.
+void expect_short_fractions(const Use& use);
 // The reference's, for an operator whose row names `curve`.
 Table curve_table(const Use& use);
 // An operand's entry in the first table. Any other is what another build of the kernel may have. The enclosure is the

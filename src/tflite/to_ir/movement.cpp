@@ -136,6 +136,8 @@ class Subscript {
 
 }  // namespace
 
+Values copy(const Use& use) { return {use[0]}; }
+
 Values shape(const Use& use) { return {dialect::converted(node(op::Shape{}, {use[0]}), use.result_type())}; }
 
 Values reshape(const Use& use) {
@@ -253,7 +255,14 @@ Values mirror_pad(const Use& use) {
 
 Values slice(const Use& use) {
   const std::size_t rank = dialect::dims_of(use[0]).size();
-  return {dialect::sliced(use[0], use.integers(1, rank), use.integers(2, rank))};
+  if (use[1].info().constant && use[2].info().constant) {
+    return {dialect::sliced(use[0], use.integers(1, rank), use.integers(2, rank))};
+  }
+  // A loop cuts its sequences so.
+  const Value starts = nir::reshape(as_list(use[1]), {static_cast<std::int64_t>(rank)});
+  const Value sizes = as_list(use[2]);
+  const Value is_rest = equal(sizes, -1);
+  return {node(op::Slice{}, {use[0], starts, where(is_rest, beyond, starts + sizes)})};
 }
 
 Values strided_slice(const Use& use) { return {Subscript(use).of(use[0])}; }

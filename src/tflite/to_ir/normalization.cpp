@@ -7,6 +7,7 @@
 #include "nir/fault.hpp"
 #include "src/tflite/defects.hpp"
 #include "src/tflite/fractions.hpp"
+#include "src/tflite/short_curves.hpp"
 #include "src/tflite/to_ir.hpp"
 #include "src/tflite/to_ir/kernel_parts.hpp"
 
@@ -58,6 +59,24 @@ Value real_softmax(const Use& use) {
   return nir::softmax(beta == 1 ? logits : logits * beta);
 }
 
+Value short_softmax(const Use& use) {
+  expect_short_fractions(use);
+  const Dims dims = dialect::dims_of(use[0]);
+  require(!dims.empty() && certainly_less(dims.back(), 65'536), Fault::unsupported,
+          "32 bits may not hold the sum over a row of {}", use[0].type());
+  const auto at_least_lowest = [](Value x) { return node(op::Max{}, {x, -32'768}); };
+  const double factor = scale_of(use, 0).scale * use.options.real("beta") / (10.0 / 65'535);
+  require(factor < 0x1p15, Fault::unsupported, "its codes are too far apart for TFLite's kernel");
+  const Value logits = rescaled(-below_greatest(use[0]), factor) + 32'767;
+  const Value powers = in_short_table(softmax_exponentials(), at_least_lowest(logits));
+  const Value sums = row_sums(powers);
+  const Value room = headroom(sums);
+  // The sum is taken to between 1 and 2, with 16 bits after the point.
+  const Value mantissa = node(op::Rescale{}, {sums * power_of_two(room), 1, 14, Tensor::scalar(-98'304)});
+  const Value share = in_short_table(softmax_reciprocals(), node(op::Min{}, {mantissa, 32'767}));
+  return node(op::Rescale{}, {powers, share, 30 - room, Tensor::scalar<std::int16_t>(0)});
+}
+
 }  // namespace
 
 Value below_greatest(Value codes) {
@@ -86,6 +105,7 @@ Value enclosed_log_softmax(const Use& use, Value exact) {
 Values softmax(const Use& use) {
   const ElementType type = use.result_type();
   if (!holds_codes(use[0]) || is_float(type)) return {from_real(use, real_softmax(use))};
+  if (holds_shorts(use[0])) return {short_softmax(use)};
   if (!defects::softmax(use).empty()) return {from_real(use, real_softmax(use))};
   const Exponentials tables(double{use.options.real("beta")} * scale_of(use, 0).scale);
   const Value distances = below_greatest(use[0]);

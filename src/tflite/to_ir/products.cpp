@@ -50,16 +50,41 @@ Struct with_window(Struct op, const Use& use, const Dims& kernel) {
   return op;
 }
 
+// Sums of int16 codes have 64 bits, unless the operator asks for 32.
+ElementType sum_type(const Use& use, Value input) {
+  if (!holds_shorts(input)) return holds_codes(input) ? ElementType::int32 : ElementType::float32;
+  const bool is_narrow = use.options.has("quantized_bias_type") && use.options.text("quantized_bias_type") == "INT32";
+  return is_narrow ? ElementType::int32 : ElementType::int64;
+}
+
+// The sums that `of_bytes` gives of codes and their zero point. The IR multiplies only bytes, so int16 goes in halves.
+Value integer_sums(const Use& use, const Roles& roles, Value codes,
+                   const std::function<Value(Value, Value)>& of_bytes) {
+  if (!holds_shorts(codes)) return of_bytes(codes, zero_point_of(use, roles.input));
+  expect_symmetric_shorts(use);
+  const Value weights = use[roles.weights];
+  require(certainly_at_most(weights.type().size(), dims_of(weights)[roles.channel_axis] * 65'536), Fault::limit,
+          "a sum of int16 codes is past the limit of 65536 terms");
+  const auto half = [&](Value bytes, ElementType type) {
+    const Value zero = codes.builder->constant(dialect::scalar_of(type, 0));
+    return dialect::converted(of_bytes(nir::cast(bytes, type), zero), sum_type(use, codes));
+  };
+  const Value whole = nir::cast(codes, ElementType::int32);
+  const Value low = half(whole % 256, ElementType::uint8);
+  return low + (half(dialect::floor_divided(whole, 256), ElementType::int8) * 256);
+}
+
 void check_weights(const Use& use, const Roles& roles, const Dim& channels) {
   const Value input = use[roles.input];
   const Value weights = use[roles.weights];
   const bool is_hybrid = !holds_codes(input) && element_of(weights) == ElementType::int8;
-  require(element_of(weights) == element_of(input) || is_hybrid, Fault::unsupported, "nir cannot multiply {} by {}",
-          input.type(), weights.type());
+  require(element_of(weights) == (holds_shorts(input) ? ElementType::int8 : element_of(input)) || is_hybrid,
+          Fault::unsupported, "nir cannot multiply {} by {}", input.type(), weights.type());
   if (use.has(roles.bias)) {
-    const ElementType type = holds_codes(input) ? ElementType::int32 : ElementType::float32;
+    const ElementType type = sum_type(use, input);
     const Type bias = use[roles.bias].type();
-    require(bias.element == type, Fault::type, "the bias must be {}, but is {}", type, bias);
+    require(bias.element == type, holds_shorts(input) ? Fault::unsupported : Fault::type,
+            "the bias must be {}, but is {}", type, bias);
     require(!certainly_different(bias.size(), channels), Fault::shape, "the bias must have {} elements, but is {}",
             channels, bias);
   }
@@ -95,10 +120,10 @@ Values convolve(const Use& use, const ProductKernel& kernel, const Roles& roles,
   const Dims taps{filters[1], filters[2]};
   check_weights(use, roles, filters[roles.channel_axis]);
   if (holds_codes(use[0])) {
-    const Value image = channels_first(use[0]);
-    const Value sums =
-        node(with_window(op::ConvInteger{.group = groups}, use, taps),
-             {image, nir::transpose(use[1], order), zero_point_of(use, 0), weight_zero_point(use, roles)});
+    const Value sums = integer_sums(use, roles, channels_first(use[0]), [&](Value image, Value zero_point) {
+      return node(with_window(op::ConvInteger{.group = groups}, use, taps),
+                  {image, nir::transpose(use[1], order), zero_point, weight_zero_point(use, roles)});
+    });
     return {channels_last(finished(use, kernel, roles, sums, 2))};
   }
   const Value image = channels_first(holds_codes(use[1]) ? kernel.rounded(use[0], {1, 2, 3}, is_asymmetric) : use[0]);
@@ -118,10 +143,17 @@ Value swapped(Value matrices) {
 Value multiplied(const Use& use, const ProductKernel& kernel, Value left, bool swaps_right, const Roles& roles) {
   const auto right = [&](Value weights) { return swaps_right ? swapped(weights) : weights; };
   if (holds_codes(left)) {
-    return node(op::MatMulInteger{}, {left, right(use[1]), zero_point_of(use, 0), weight_zero_point(use, roles)});
+    return integer_sums(use, roles, left, [&](Value bytes, Value zero_point) {
+      return node(op::MatMulInteger{}, {bytes, right(use[1]), zero_point, weight_zero_point(use, roles)});
+    });
   }
   if (holds_codes(use[1])) left = kernel.rounded(left, {-1}, use.options.flag("asymmetric_quantize_inputs"));
   return matmul(left, right(real_value(use, 1)));
+}
+
+Value reference_codes(const Use& use, const Sums& sums) {
+  if (element_of(sums.value) == ElementType::int32) return activated(use, sums.rounded_twice(use));
+  return activated(use, rescaled_coarsely(sums.value, sums.factors(use), use.result_type(), sums.trailing));
 }
 
 template <class Struct>
@@ -165,8 +197,9 @@ Values transposed_convolution(const Use& use, const ProductKernel& kernel) {
   }
   Value sums;
   if (holds_codes(use[2])) {
-    const Value zero_point = zero_point_of(use, 2);
-    sums = dialect::transposed_convolution(use[2], use[1], strides, pads, zero_point, weight_zero_point(use, roles));
+    sums = integer_sums(use, roles, use[2], [&](Value bytes, Value zero_point) {
+      return dialect::transposed_convolution(bytes, use[1], strides, pads, zero_point, weight_zero_point(use, roles));
+    });
   } else {
     const Value input = holds_codes(use[1]) ? kernel.rounded(use[2], {1, 2, 3}, true) : use[2];
     sums = dialect::transposed_convolution(input, real_value(use, 1), strides, pads, {}, {});
@@ -202,7 +235,7 @@ Values batch_matmul(const Use& use, const ProductKernel& kernel) {
 std::vector<Multiplier> Sums::factors(const Use& use) const {
   const double result = result_scale(use).scale;
   const std::vector<float>& scales = use.call.operand_quantization[1].scales;
-  const bool is_per_channel = scales.size() > 1 || (trailing > 0 && use.result_type() == ElementType::int8);
+  const bool is_per_channel = scales.size() > 1 || (trailing > 0 && use.result_type() != ElementType::uint8);
   std::vector<Multiplier> all;
   for (const float scale : scales) {
     all.emplace_back((is_per_channel ? double{input_scale} * scale : double{input_scale * scale}) / result);
@@ -221,10 +254,7 @@ Values weighted_sums_by(const Use& use, const ProductKernel& kernel) {
   return use.row.name == "FULLY_CONNECTED" ? fully_connected(use, kernel) : batch_matmul(use, kernel);
 }
 
-Values weighted_sums(const Use& use) {
-  return weighted_sums_by(use,
-                          {[](const Use& own, const Sums& sums) { return activated(own, sums.rounded_twice(own)); }});
-}
+Values weighted_sums(const Use& use) { return weighted_sums_by(use, {reference_codes}); }
 
 Values average_pool(const Use& use) {
   const auto pool = pool_of<op::AveragePool>(use);
@@ -243,7 +273,8 @@ Values l2_pool(const Use& use) {
 
 Values max_pool(const Use& use) {
   const auto pool = pool_of<op::MaxPool>(use);
-  return {channels_last(activated(use, node(pool, {channels_first(use[0])})))};
+  const Value image = channels_first(holds_shorts(use[0]) ? nir::cast(use[0], ElementType::float32) : use[0]);
+  return {channels_last(activated(use, dialect::converted(node(pool, {image}), use.result_type())))};
 }
 
 }  // namespace nir::tflite::to_ir

@@ -164,7 +164,7 @@ def test_check_finds_them_and_replays_their_data(nir, tmp_path):
         ("tflite", {"G.operators.0.inputs": [0]}, "invalid", ["operand-count"]),
         ("tflite", {"G.operators.0.inputs": [0], "G.operators.1.inputs": [2, 2]}, "invalid", ["operand-count"] * 2),
         ("tflite", {"G.tensors.1.is_variable": True}, "unsupported", ["unsupported-feature"]),
-        ("tflite", {"operator_codes.0": {"builtin_code": "LSTM"}}, "unsupported", ["unsupported-operator"]),
+        ("tflite", {"operator_codes.0": {"builtin_code": "LSH_PROJECTION"}}, "unsupported", ["unsupported-operator"]),
         ("tflite", {"signature_defs": [{"subgraph_index": 1}]}, "invalid", ["bad-index"]),
         ("tflite", {"subgraphs": []}, "unreadable", ["not-a-model"]),
         ("tosa", {"G.tensors.1.data": [0] * 11}, "invalid", ["bad-tensor"]),

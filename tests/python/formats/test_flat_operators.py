@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 import pytest
 
-from support import flat_files, mlir_tools, tflite_cases, tflite_kernels, tosa_cases
+from support import flat_files, mlir_tools, tflite_cases, tflite_kernels, tflite_streams, tosa_cases
 from support.mlir_tools import needs_mlir
 from support.replay import run
 
@@ -40,7 +40,10 @@ def test_results(nir, name, tmp_path):
 @pytest.mark.parametrize("kind", ["tflite", "tosa"])
 def test_every_row_has_a_case(root, kind):
     rows = set(re.findall(r'^    \{"(\w+)", "', (root / "src" / kind / "table.cpp").read_text(), re.MULTILINE))
-    assert rows == {case.name for name, cases in GROUPS.items() if name.endswith(kind) for case in cases}
+    tested = {case.name for name, cases in GROUPS.items() if name.endswith(kind) for case in cases}
+    if kind == "tflite":
+        tested |= {case.name for model in tflite_streams.models().values() for case in model.cases} & rows
+    assert rows == tested
 
 
 @pytest.mark.parametrize("name", GROUPS)

@@ -21,6 +21,7 @@ class Tensor:
     zero_point: int = 0
     axis: int = 0
     is_input: bool = False
+    fields: dict = field(default_factory=dict)  # further ones of a TFLite tensor
 
     @property
     def real(self):
@@ -37,6 +38,7 @@ class Case:
     table: str = ""
     options: dict = field(default_factory=dict)
     slack: float = 0
+    intermediates: list = field(default_factory=list)
 
     def __post_init__(self):
         self.results = self.results if isinstance(self.results, list) else [self.results]
@@ -47,7 +49,9 @@ class Case:
 
 
 def tensors_of(cases):
-    return list(dict.fromkeys(x for case in cases for x in case.operands + case.results if x is not None))
+    return list(
+        dict.fromkeys(x for case in cases for x in case.operands + case.results + case.intermediates if x is not None)
+    )
 
 
 def inputs_of(cases):
@@ -68,7 +72,8 @@ def tflite_document(cases):
             scales = np.atleast_1d(np.float32(x.scale)).tolist()
             codes = {"scale": scales, "zero_point": [x.zero_point] * len(scales), "quantized_dimension": x.axis}
             described[-1]["quantization"] = codes
-        if not x.is_input and x not in results:
+        described[-1] |= x.fields
+        if not x.is_input and x not in results and not x.fields.get("is_variable"):
             described[-1]["buffer"] = len(buffers)
             buffers.append({"data": list(x.value.tobytes())})
     operators = [
@@ -77,6 +82,7 @@ def tflite_document(cases):
             "inputs": [-1 if x is None else tensors.index(x) for x in case.operands],
             "outputs": [tensors.index(x) for x in case.results],
         }
+        | ({"intermediates": [tensors.index(x) for x in case.intermediates]} if case.intermediates else {})
         | ({"builtin_options_type": f"{case.table}Options", "builtin_options": case.options} if case.table else {})
         for position, case in enumerate(cases)
     ]

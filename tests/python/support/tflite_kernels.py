@@ -141,15 +141,21 @@ def recorded(runtime):
     return found
 
 
-def record(folder):
+def interpreter(model, runtime):
     from tensorflow import lite
 
+    kind = lite.experimental.OpResolverType[RESOLVERS[runtime]]
+    made = lite.Interpreter(str(model), experimental_op_resolver_type=kind)
+    made.allocate_tensors()
+    return made
+
+
+def record(folder):
     results = {}
     for name, cases in groups().items():
         model = flat_files.save_cases(folder / f"{name}.tflite", cases)
-        for runtime, resolver in RESOLVERS.items():
-            run = lite.Interpreter(str(model), experimental_op_resolver_type=lite.experimental.OpResolverType[resolver])
-            run.allocate_tensors()
+        for runtime in RESOLVERS:
+            run = interpreter(model, runtime)
             for details, x in zip(run.get_input_details(), flat_files.inputs_of(cases), strict=True):
                 run.set_tensor(details["index"], x.value)
             run.invoke()
