@@ -10,6 +10,7 @@
 #include <nir/load.hpp>
 #include <nir/save.hpp>
 
+#include "src/dialect/write/take_apart.hpp"
 #include "src/dialect/write/to_onnx.hpp"
 #include "src/io/read_log.hpp"
 #include "src/io/write.hpp"
@@ -67,8 +68,9 @@ std::optional<fs::path> other_user_of(const fs::path& weights, const fs::path& m
 std::int64_t save_onnx(const Model& model, const fs::path& path, bool as_text, const SaveOptions& options) {
   const fs::path weights = fs::path(path).concat(".data");
   const Model standard = in_onnx_operators(model, options);
-  const onnx::Written written = as_text ? onnx::write_text(standard, options)
-                                        : onnx::write_binary(standard, options, weights.filename().string());
+  const onnx::Written written =
+      as_text ? onnx::write_text(standard, options, dialect::taken_apart)
+              : onnx::write_binary(standard, options, weights.filename().string(), dialect::taken_apart);
   std::vector<io::NewFile> files;
   std::vector<fs::path> outdated;
   if (!written.weights.empty()) {
@@ -130,12 +132,13 @@ std::int64_t save(const Graph& graph, const std::filesystem::path& path, const S
 
 std::string to_onnx(const Model& model, const SaveOptions& options) {
   warn(omissions(model.metadata, Format::onnx), options);
-  return joined(onnx::write_binary(in_onnx_operators(model, options), options, std::nullopt).contents);
+  return joined(
+      onnx::write_binary(in_onnx_operators(model, options), options, std::nullopt, dialect::taken_apart).contents);
 }
 
 std::string to_onnx_text(const Model& model, const SaveOptions& options) {
   warn(omissions(model.metadata, Format::onnx_text), options);
-  return joined(onnx::write_text(in_onnx_operators(model, options), options).contents);
+  return joined(onnx::write_text(in_onnx_operators(model, options), options, dialect::taken_apart).contents);
 }
 
 }  // namespace nir

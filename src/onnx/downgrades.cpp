@@ -61,6 +61,10 @@ bool leaves_out_last_axis(Site site) {
 
 // Without `allowzero`, a 0 in Reshape's target copies the operand's dimension, which may come to the same.
 bool needs_allowzero(Site site) {
+  // A target with a -1 cannot have a 0.
+  const ValueInfo& target = site.operand(1);
+  if (target.contents && std::ranges::contains(*target.contents, Dim(-1))) return false;
+  if (target.constant && !std::ranges::contains(target.constant->to_integers(), 0)) return false;
   const Dims from = site.operand(0).type.shape.value_or(Dims());
   const Shape& to = site.graph->type(site.node->outputs.front()).shape;
   for (std::size_t i = 0; to && i < to->size(); ++i) {
@@ -88,7 +92,6 @@ constexpr auto novelties = std::to_array<Novelty>({
     {"Max Mean Min Sum", 8, broadcasts, "broadcasting"},
     {"Scan", 9, always, "a Scan without a batch axis"},
     {"Dropout", 10, has_more_results, "a mask of bools"},
-    {"Resize", 11, always, "its choice of coordinates"},
     {"Hardmax LogSoftmax Softmax", 13, leaves_out_last_axis, "working on one axis that is not the last"},
     {"DequantizeLinear QuantizeLinear", 13, [](Site site) { return site.operand(1).type.size() != 1; },
      "a scale for each channel"},
@@ -123,6 +126,48 @@ bool counts_axes_from_back(const Attribute& attribute) {
   return std::ranges::any_of(axes, [](std::int64_t axis) { return axis < 0; });
 }
 
+// Whether every scale of a Resize is certainly 1 or more, or with `grows` false, 1 or less.
+bool scales_only(Site site, bool grows) {
+  const auto are_so = [&](ValueId scales) {
+    const std::optional<Tensor>& known = (*site.graph)[scales].constant;
+    return known &&
+           std::ranges::all_of(known->to_reals(), [&](double scale) { return grows ? scale >= 1 : scale <= 1; });
+  };
+  const ValueId scales = site.node->inputs.at(2);
+  const Node& source = site.graph->producer(scales);
+  const bool was_upsample = site.node->provenance.opset != 0 && site.node->provenance.opset < 10;
+  return are_so(scales) || (grows && was_upsample) ||
+         (source.op.name() == (grows ? "Max" : "Min") && source.op.domain().empty() &&
+          std::ranges::any_of(source.inputs, are_so));
+}
+
+// Upsample only enlarges. It and the first Resize round down where an axis grows, and up where it shrinks.
+std::variant<Form, std::string> old_resize(Site site, std::int64_t version) {
+  const auto is_old = [](const Attribute& stated) {
+    return stated.name == "mode" || stated.name == "nearest_mode" || stated.name == "coordinate_transformation_mode";
+  };
+  if (!site.has(2) || site.has(3) || site.says("mode", "cubic") ||
+      !site.says("coordinate_transformation_mode", "asymmetric") ||
+      !std::ranges::all_of(site.node->op.attributes(), is_old)) {
+    return "it takes only scales there, with asymmetric coordinates";
+  }
+  const bool grows = scales_only(site, true);
+  if (site.says("mode", "nearest") && !(grows && site.says("nearest_mode", "floor")) &&
+      !(scales_only(site, false) && site.says("nearest_mode", "ceil"))) {
+    return "it rounds positions in another way there";
+  }
+  Form form{.operands = {site.node->inputs[0], site.node->inputs[2]},
+            .attributes = {{"mode", *site.attribute("mode")}}};
+  if (version == 10) return form;
+  const std::optional<Tensor>& scales = site.operand(2).constant;
+  if (!grows || (version < 9 && !scales)) return "Upsample cannot take these scales";
+  form.op_type = "Upsample";
+  if (version == 9) return form;
+  form.operands.pop_back();
+  form.attributes.push_back({"scales", std::vector<float>(std::from_range, scales->values<float>())});
+  return form;
+}
+
 // Each step returns why the opset will not do, or nothing.
 class Downgrade {
  public:
@@ -132,7 +177,7 @@ class Downgrade {
       : site_(site),
         schema_(&schema),
         version_(version),
-        form_{.operands = {site.node->inputs.begin(), site.node->inputs.end()}} {}
+        form_{.operands = {site.node->inputs.begin(), site.node->inputs.end()}, .op_type = schema.Name()} {}
 
   std::variant<Form, std::string> run() {
     for (const auto step : {&Downgrade::check_novelties, &Downgrade::choose_attributes, &Downgrade::move_operands,
@@ -155,9 +200,13 @@ class Downgrade {
   }
 
   // Whether it says what the operator did without it. For Split and RoiAlign, the novelties have seen to that.
-  bool is_implied(const Attribute& attribute) const {
-    if (attribute.name == "allowzero") return !needs_allowzero(site_);
-    return attribute.name == "num_outputs" || name() == "RoiAlign";
+  bool is_implied(const Attribute& attribute) {
+    if (attribute.name == "allowzero" && needs_allowzero(site_)) {
+      form_.caveat = "it has no \"allowzero\" there, and so may fail on an empty tensor, or give it another shape";
+      return !certainly_equal(site_.graph->type(site_.node->outputs.front()).size(), 0);
+    }
+    if (attribute.name == "dilations") return std::ranges::max(std::get<Integers>(attribute.value)) == 1;
+    return attribute.name == "allowzero" || attribute.name == "num_outputs" || name() == "RoiAlign";
   }
 
   // An attribute is written if it differs from today's default or from that of the opset.
@@ -280,7 +329,9 @@ std::variant<Form, std::string> downgrade(const Graph& graph, const Node& node, 
   if (!is_standard_domain(domain)) {
     return Form{.operands = {node.inputs.begin(), node.inputs.end()}, .attributes = node.op.attributes()};
   }
-  const OpSchema* schema = standard_schema(domain, std::string(node.op.name()), version);
+  if (domain.empty() && node.op.name() == "Resize" && version < 11) return old_resize({&graph, &node}, version);
+  const bool is_scatter = domain.empty() && node.op.name() == "ScatterElements" && version < 11;
+  const OpSchema* schema = standard_schema(domain, is_scatter ? "Scatter" : std::string(node.op.name()), version);
   if (schema == nullptr) return fmt::format("the operator came with opset {}", node.op.schema().since);
   return Downgrade({.graph = &graph, .node = &node}, *schema, version).run();
 }

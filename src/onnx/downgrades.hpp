@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct Form {
 
   std::vector<Operand> operands;
   std::vector<Attribute> attributes;
+  std::string_view op_type;  // If not empty, its name in the opset.
+  std::string_view caveat;   // Where it may compute something else.
 };
 
 // The node as this version of its domain has it, or else why that version cannot say what the node means.

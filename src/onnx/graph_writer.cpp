@@ -1,6 +1,7 @@
 #include "src/onnx/graph_writer.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <boost/container_hash/hash.hpp>
 
@@ -8,6 +9,7 @@
 #include "nir/rules/definition.hpp"
 #include "src/onnx/attributes.hpp"
 #include "src/onnx/captures.hpp"
+#include "src/onnx/old_softmax.hpp"
 #include "src/onnx/standard.hpp"
 #include "src/onnx/tensors.hpp"
 #include "src/onnx/types.hpp"
@@ -144,7 +146,10 @@ void GraphWriter::write_nodes(const Names& outputs) {
     const bool is_weight = producer.op.is<op::Constant>() && producer.name.empty();
     if (!is_weight && names_[values[i].index].empty()) names_[values[i].index] = outputs[i];
   }
-  for (const Node& node : graph_->nodes()) write_node(node);
+  const std::vector<bool> is_wrapping = softmax_wrappings(*graph_, writing_->opsets.at(""));
+  for (std::size_t i = 0; i < is_wrapping.size(); ++i) {
+    if (!is_wrapping[i]) write_node(graph_->nodes()[i]);
+  }
   NameSet written;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (name_of(values[i]) != outputs[i] && written.insert(outputs[i]).second) write_identity(values[i], outputs[i]);
@@ -166,8 +171,10 @@ void GraphWriter::write_node(const Node& node) {
     for (const ValueId result : node.outputs) {
       if (graph_->type(result).is_known()) declare(*message_->add_value_info(), name_of(result), graph_->type(result));
     }
+  } else if (const std::optional<Node> old = old_softmax(*graph_, node, writing_->opsets.at(""))) {
+    write_struct(*old, {.operands = {old->inputs.front()}, .attributes = old->op.all_attributes()});
   } else {
-    write_struct(node);
+    write_struct(node, form_of(node).value_or(Form()));
   }
 }
 
@@ -183,7 +190,15 @@ std::optional<Form> GraphWriter::form_of(const Node& node) {
   const std::string domain(node.op.domain());
   const std::int64_t version = writing_->opsets.emplace(domain, 1).first->second;
   std::variant<Form, std::string> form = downgrade(*graph_, node, version);
-  if (auto* fitting = std::get_if<Form>(&form)) return std::move(*fitting);
+  if (auto* fitting = std::get_if<Form>(&form)) {
+    if (fitting->caveat.empty()) return std::move(*fitting);
+    if (writing_->takes_caveats) {
+      writing_->caveats.push_back({Severity::warning, "opset-differs", graph_->label(node), std::string(node.op.name()),
+                                   fmt::format("in opset {}, {}", version, fitting->caveat)});
+      return std::move(*fitting);
+    }
+    form = std::string(fitting->caveat);
+  }
 
   writing_->misfits.push_back({.code = "opset-cannot-express",
                                .node = graph_->label(node),
@@ -191,15 +206,15 @@ std::optional<Form> GraphWriter::form_of(const Node& node) {
                                .message = fmt::format("opset {} of {} cannot express it: {}", version,
                                                       domain_title(domain), std::get<std::string>(form))});
   for (std::int64_t later = version + 1; later <= newest_version(domain); ++later) {
-    if (!std::holds_alternative<Form>(downgrade(*graph_, node, later))) continue;
+    form = downgrade(*graph_, node, later);
+    if (!std::holds_alternative<Form>(form) || !std::get<Form>(form).caveat.empty()) continue;
     writing_->needed[domain] = std::max(writing_->needed[domain], later);
     break;
   }
   return std::nullopt;
 }
 
-void GraphWriter::write_struct(const Node& node) {
-  const Form form = form_of(node).value_or(Form());
+void GraphWriter::write_struct(const Node& node, const Form& form) {
   Names inputs;
   for (const Form::Operand& operand : form.operands) {
     const auto* value = std::get_if<ValueId>(&operand);
@@ -207,6 +222,7 @@ void GraphWriter::write_struct(const Node& node) {
   }
   for (const Body& body : node.bodies) names_of(body.captured);
   proto::NodeProto& message = append(node, inputs);
+  if (!form.op_type.empty()) message.set_op_type(form.op_type);
   for (const Attribute& attribute : form.attributes) {
     proto::AttributeProto& stored = *message.add_attribute();
     if (node.op.is<op::Constant>() && !namespace_->is_function) {
@@ -267,7 +283,14 @@ void GraphWriter::write_inline(const Node& node) {
   GraphWriter writer(*writing_, *namespace_, *body.graph, *message_, prefix_);
   writer.bind(body.graph->inputs(), present_operands(node));
   writer.bind(body.graph->captures(), names_of(body.captured));
+  const std::size_t earlier = writing_->misfits.size();
   writer.write_nodes(names_of(node.outputs));
+  // The file has the call, and not the nodes of a standard function.
+  for (Diagnostic& misfit : writing_->misfits | std::views::drop(earlier)) {
+    misfit.message = fmt::format("it is made of {}, and {}", misfit.op, misfit.message);
+    misfit.node = graph_->label(node);
+    misfit.op = node.op.name();
+  }
 }
 
 // The body has the call's attributes filled in, so calls that differ in them get a function each.

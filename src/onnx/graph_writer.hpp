@@ -34,6 +34,9 @@ class UniqueNames {
 // One attempt to write a model, with these opsets.
 struct Writing {
   Opsets opsets;
+  // Whether a node may be written in a form that has a caveat, and the warnings for those that are.
+  bool takes_caveats = false;
+  std::vector<Diagnostic> caveats;
   // For each node that they cannot express: why, and the versions that could.
   std::vector<Diagnostic> misfits;
   Opsets needed;
@@ -76,7 +79,7 @@ class GraphWriter {
   void write_node(const Node& node);
   void write_identity(ValueId value, const std::string& name);
   std::optional<Form> form_of(const Node& node);
-  void write_struct(const Node& node);
+  void write_struct(const Node& node, const Form& form);
   void write_body(const Body& body, proto::GraphProto& message);
   void write_call(const Node& node, const op::Call& call);
   void write_inline(const Node& node);

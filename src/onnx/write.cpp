@@ -104,25 +104,36 @@ void write_header(const Metadata& metadata, Writing& writing, proto::ModelProto&
   }
 }
 
-// Writes all but the elements of the weights, raising the opsets until they express every node.
-Writing write_structure(const Model& model, const SaveOptions& options, proto::ModelProto& file) {
+bool fits_opset(std::int64_t version, const Graph& graph, const Node& node) {
+  const bool is_weight = node.op.is<op::Constant>() && node.name.empty();
+  return is_weight || !node.op.schema().domain.empty() || std::holds_alternative<Form>(downgrade(graph, node, version));
+}
+
+// Writes all but the elements of the weights. Nodes are taken apart to keep an opset that was asked for, or that is the
+// model's own. Failing that, the opsets are raised until they express every node.
+Writing write_structure(const Model& model, const SaveOptions& options, TakeApart take_apart, proto::ModelProto& file) {
   expect_writable(model);
   const Opsets fixed = fixed_opsets(model, options.opset);
   Opsets opsets = model.metadata.opsets;
+  bool keeps_opset = opsets.contains("") || fixed.contains("");
   std::int64_t& standard = opsets.emplace("", usual_opset).first->second;
   standard = std::clamp(standard, oldest_loadable_opset, newest_loadable_opset);
   for (const auto& [domain, version] : fixed) opsets[domain] = version;
+  Graph graph = model.graph;
   while (true) {
     file.Clear();
-    Writing writing{.opsets = opsets};
+    Writing writing{.opsets = opsets, .takes_caveats = fixed.contains("")};
     Namespace names;
-    GraphWriter(writing, names, model.graph, *file.mutable_graph()).write_main(model.metadata.input_defaults);
+    GraphWriter(writing, names, graph, *file.mutable_graph()).write_main(model.metadata.input_defaults);
     if (writing.misfits.empty()) {
       write_header(model.metadata, writing, file);
-      for (const Diagnostic& warning : write_annotations(model.metadata, model.graph, *file.mutable_graph())) {
-        if (options.on_warning) options.on_warning(warning);
-      }
+      writing.caveats.append_range(write_annotations(model.metadata, graph, *file.mutable_graph()));
+      if (options.on_warning) std::ranges::for_each(writing.caveats, options.on_warning);
       return writing;
+    }
+    if (std::exchange(keeps_opset, false)) {
+      graph = take_apart(graph, std::bind_front(fits_opset, standard));
+      continue;
     }
     std::erase_if(writing.needed, [&](const auto& need) { return fixed.contains(need.first); });
     if (writing.needed.empty()) throw Error(Failure::unsupported, std::move(writing.misfits));
@@ -163,10 +174,11 @@ std::vector<Buffer> store_outside(const Writing& writing, const std::string& loc
 
 }  // namespace
 
-Written write_binary(const Model& model, const SaveOptions& options, const std::optional<std::string>& weights_file) {
+Written write_binary(const Model& model, const SaveOptions& options, const std::optional<std::string>& weights_file,
+                     TakeApart take_apart) {
   google::protobuf::Arena arena;
   proto::ModelProto& file = *google::protobuf::Arena::Create<proto::ModelProto>(&arena);
-  Writing writing = write_structure(model, options, file);
+  Writing writing = write_structure(model, options, take_apart, file);
   Written written{.opset = writing.opsets.at("")};
   store_small_weights(writing);
 
@@ -187,9 +199,9 @@ Written write_binary(const Model& model, const SaveOptions& options, const std::
   return written;
 }
 
-Written write_text(const Model& model, const SaveOptions& options) {
+Written write_text(const Model& model, const SaveOptions& options, TakeApart take_apart) {
   proto::ModelProto file;
-  const Writing writing = write_structure(model, options, file);
+  const Writing writing = write_structure(model, options, take_apart, file);
   for (const auto& [message, tensor] : writing.weights) write_tensor(tensor, *message);
   return {.contents = {Buffer::of(print_text(file))}, .opset = writing.opsets.at("")};
 }

@@ -74,17 +74,19 @@ TEST(Writing, TextKeepsEveryBitOfANumber) {
 }
 
 TEST(Writing, RaisesTheOpsetOnlyAsFarAsNeeded) {
-  const Model model = read_graph("g (float[2,H,W] x) => (float[2,H,W] y) { y = Softmax(x) }", 9);
+  const Model model = read_graph(R"(g (float[N,H,W] x, float[H,W] p) => (float[N,H,W] y) {
+    y = BatchNormalization<spatial = 0>(x, p, p, p, p) })",
+                                 7);
   EXPECT_EQ(through_bytes(model).metadata.opsets.at(""), 14);  // for Reshape's allowzero
   EXPECT_EQ(through_bytes(read_graph("g (float x) => (float y) { y = Neg(x) }", 27)).metadata.opsets.at(""), 26);
 }
 
 TEST(Writing, NamesEachNodeThatAChosenOpsetCannotExpress) {
-  const Model model = read_graph(R"(g (float[2,3] x, int64[1] axes) => (float[] y) {
-    [smooth] a = Mish(x)  [columns] b = Softmax<axis = 0>(a)  [rows] c = Softmax(b)  [sum] y = ReduceSum(c, axes) })");
+  const Model model = read_graph(R"(g (float[2,3,1] x, int64[1] axes) => (float[] y) {
+    [smooth] a = Mish(x)  [bins] b = DFT(a)  [rows] c = Softmax<axis = 0>(b)  [sum] y = ReduceSum(c, axes) })");
   EXPECT_THAT(
       error_of([&] { to_onnx(model, {.opset = 12}); }),
-      AllOf(HasSubstr("\"smooth\""), HasSubstr("\"columns\""), HasSubstr("\"sum\""), Not(HasSubstr("\"rows\""))));
+      AllOf(Not(HasSubstr("\"smooth\"")), HasSubstr("\"bins\""), HasSubstr("\"sum\""), Not(HasSubstr("\"rows\""))));
 }
 
 TEST(Writing, AnUnknownOperatorKeepsItsAttributesItsCapturesAndItsOpset) {

@@ -96,6 +96,35 @@ Values gelu(const IrNode& whole) {
   return {(step + 1) * x * 0.5};
 }
 
+Value polynomial_in(Value x, const std::vector<double>& from_highest) {
+  Value sum = (x * from_highest[0]) + from_highest[1];
+  for (const double coefficient : from_highest | std::views::drop(2)) sum = (sum * x) + coefficient;
+  return sum;
+}
+
+// Its Taylor series up to 1, and then formula 7.1.26 of Abramowitz and Stegun. Both are good to a few float32
+// roundings.
+Values error_function(const IrNode& whole) {
+  if (whole.results[0].element != ElementType::float32) return {};
+  std::vector<double> series;
+  double term = 2 * std::numbers::inv_sqrtpi;
+  for (int n = 0; n < 11; term /= -++n) series.insert(series.begin(), term / ((2 * n) + 1));
+  const Value x = whole[0];
+  const Value square = x * x;
+  const Value near = polynomial_in(square, series) * x;
+  const Value t = 1 / ((abs(x) * 0.3275911) + 1);
+  const Value tail = polynomial_in(t, {1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592}) * t;
+  const Value size = 1 - (tail * exp(-square));
+  const Value negated = -size;
+  const Value far = where(x < 0, negated, size);
+  return {where(square < 1, near, far)};
+}
+
+Values at_least(const IrNode& whole) {
+  const Value is_greater = whole[0] > whole[1];
+  return {node(op::Or{}, {is_greater, equal(whole[0], whole[1])})};
+}
+
 Values softplus(const IrNode& whole) {
   const Value rest = log(exp(-abs(whole[0])) + 1);
   return {relu(whole[0]) + rest};
@@ -118,10 +147,53 @@ Values mean(const IrNode& whole) {
   return {node(op::ReduceSum{.keepdims = keeps_dims(whole.op)}, {whole[0], Tensor::list(axes)}) / known_size(count)};
 }
 
-Value standardized(Value x, std::int64_t first_axis, float epsilon) {
+// `sum(|x|^p)`, or its root.
+Value norm_of(Value x, const Extents& axes, bool keeps_axes, std::int64_t p, bool takes_root) {
+  require(!axes.empty(), Fault::unsupported, "it reduces no axis");
+  const Value sums = node(op::ReduceSum{.keepdims = keeps_axes}, {p == 1 ? abs(x) : x * x, Tensor::list(axes)});
+  return p == 2 && takes_root ? sqrt(sums) : sums;
+}
+
+// Statistics are taken in at least 32 bits.
+Value in_32_bits(Value x) { return bit_width(element_of(x)) < 32 ? cast(x, ElementType::float32) : x; }
+
+Values reduced_norm(const IrNode& whole) {
+  if (!is_float(element_of(whole[0]))) return {};
+  const Value norm = norm_of(in_32_bits(whole[0]), reduced_axes(whole), keeps_dims(whole.op),
+                             whole.op.is<op::ReduceL1>() ? 1 : 2, whole.op.is<op::ReduceL2>());
+  return {converted(norm, element_of(whole[0]))};
+}
+
+Values lp_normalization(const IrNode& whole) {
+  const auto& op = whole.as<op::LpNormalization>();
+  const Value x = in_32_bits(whole[0]);
+  const Value norm = norm_of(x, {op.axis}, true, op.p, true);
+  const Value is_zero = equal(norm, 0);
+  return {converted(x / where(is_zero, 1, norm), element_of(whole[0]))};
+}
+
+Value standardized(Value x, std::int64_t first_axis, float epsilon, bool is_centred = true) {
   const Tensor axes = Tensor::list(Extents(std::from_range, std::views::iota(first_axis, rank_of(x))));
-  const Value centred = x - node(op::ReduceMean{}, {x, axes});
-  return centred / sqrt(node(op::ReduceMean{}, {centred * centred, axes}) + epsilon);
+  const Value wide = in_32_bits(x);
+  const Value centred = is_centred ? wide - node(op::ReduceMean{}, {wide, axes}) : wide;
+  return converted(centred / sqrt(node(op::ReduceMean{}, {centred * centred, axes}) + epsilon), element_of(x));
+}
+
+Values rms_normalization(const IrNode& whole) {
+  const auto& op = whole.as<op::RMSNormalization>();
+  const auto axis = static_cast<std::int64_t>(resolve_axis(op.axis, rank_of(whole[0])));
+  return {converted(standardized(whole[0], axis, op.epsilon, false), element_of(whole[1])) * whole[1]};
+}
+
+Value per_channel(const IrNode& whole, Value plain) {
+  const Value scaled = plain * along_channels(whole[1], rank_of(whole[0]));
+  return scaled + along_channels(whole[2], rank_of(whole[0]));
+}
+
+Values group_normalization(const IrNode& whole) {
+  const auto& op = whole.as<op::GroupNormalization>();
+  const Value groups = standardized(reshape(whole[0], {0, op.num_groups, -1}), 2, op.epsilon);
+  return {per_channel(whole, node(op::Reshape{}, {groups, node(op::Shape{}, {whole[0]})}))};
 }
 
 Values layer_normalization(const IrNode& whole) {
@@ -132,9 +204,7 @@ Values layer_normalization(const IrNode& whole) {
 }
 
 Values instance_normalization(const IrNode& whole) {
-  const Value plain = standardized(whole[0], 2, whole.as<op::InstanceNormalization>().epsilon);
-  const Value scaled = plain * along_channels(whole[1], rank_of(plain));
-  return {scaled + along_channels(whole[2], rank_of(plain))};
+  return {per_channel(whole, standardized(whole[0], 2, whole.as<op::InstanceNormalization>().epsilon))};
 }
 
 Values batch_normalization(const IrNode& whole) {
@@ -181,6 +251,7 @@ constexpr auto arithmetic = std::to_array<Decomposition>({
      }},
     {"Less", [](const IrNode& w) { return Values{w[1] > w[0]}; }},
     {"LessOrEqual", [](const IrNode& w) { return Values{node(op::GreaterOrEqual{}, {w[1], w[0]})}; }},
+    {"GreaterOrEqual", at_least},
     {"Relu", [](const IrNode& w) { return Values{node(op::Max{}, {w[0], 0})}; }},
     {"Clip", clip},
     {"LeakyRelu", [](const IrNode& w) { return Values{leaking(w[0], w.as<op::LeakyRelu>().alpha)}; }},
@@ -192,12 +263,19 @@ constexpr auto arithmetic = std::to_array<Decomposition>({
     {"HardSwish", [](const IrNode& w) { return Values{w[0] * clipped(w[0] * (1.0 / 6) + 0.5, 0, 1)}; }},
     {"Swish", [](const IrNode& w) { return Values{w[0] * sigmoid(w[0] * w.as<op::Swish>().alpha)}; }},
     {"Softplus", softplus},
+    {"Softsign", [](const IrNode& w) { return Values{w[0] / (abs(w[0]) + 1)}; }},
+    {"Mish", [](const IrNode& w) { return Values{w[0] * tanh(node(op::Softplus{}, {w[0]}))}; }},
     {"Gelu", gelu},
+    {"Erf", error_function},
     {"Softmax LogSoftmax", softmax_parts},
     {"ReduceMean", mean},
     {"BatchNormalization", batch_normalization},
     {"InstanceNormalization", instance_normalization},
     {"LayerNormalization", layer_normalization},
+    {"GroupNormalization", group_normalization},
+    {"RMSNormalization", rms_normalization},
+    {"LpNormalization", lp_normalization},
+    {"ReduceL1 ReduceL2 ReduceSumSquare", reduced_norm},
     {"Gemm", gemm},
     {"QuantizeLinear", quantize_linear},
     {"DequantizeLinear", dequantize_linear},
@@ -240,13 +318,21 @@ Value spelled_out_high_product(const Values& operands) {
   return cast(node(op::Min{}, {high, range_of(ElementType::int32).second}), ElementType::int32);
 }
 
-std::optional<Values> decomposed(const IrNode& whole) {
-  for (const std::span<const Decomposition> family :
-       {std::span<const Decomposition>(arithmetic), layout_decompositions()}) {
+std::vector<const Decomposition*> ways_for(const Op& op, bool with_older_forms) {
+  using Family = std::span<const Decomposition>;
+  std::vector<const Decomposition*> ways;
+  for (const Family family : {with_older_forms ? older_forms() : Family(), Family(arithmetic), layout_decompositions(),
+                              product_decompositions()}) {
     for (const Decomposition& way : family) {
-      if (!std::ranges::contains(words(way.operators), whole.op.name())) continue;
-      if (Values parts = way.apply(whole); !parts.empty()) return parts;
+      if (std::ranges::contains(words(way.operators), op.name())) ways.push_back(&way);
     }
+  }
+  return ways;
+}
+
+std::optional<Values> decomposed(const IrNode& whole) {
+  for (const Decomposition* way : ways_for(whole.op, /*with_older_forms=*/false)) {
+    if (Values parts = way->apply(whole); !parts.empty()) return parts;
   }
   return std::nullopt;
 }

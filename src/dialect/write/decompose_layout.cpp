@@ -227,6 +227,21 @@ Values space_to_depth(const IrNode& whole) {
   return {reshaped(transpose(blocks, {0, 3, 5, 1, 2, 4}), to)};
 }
 
+Values triangle(const IrNode& whole) {
+  const std::int64_t rank = rank_of(whole[0]);
+  const auto positions = [&](std::int64_t axis) {
+    const Dim size = dims_of(whole[0])[axis];
+    const Value count = size.is_number() ? whole[0].builder->constant(Tensor::scalar(*size.number()))
+                                         : gather(node(op::Shape{}, {whole[0]}), axis);
+    return node(op::Range{}, {0, count, 1});
+  };
+  const Value rows = unsqueezed(positions(rank - 2), {1});
+  const Value diagonals = positions(rank - 1) - rows;
+  const Argument last = whole.has(1) ? Argument(whole[1]) : Argument(0);
+  const Value is_outside = whole.as<op::Trilu>().upper ? diagonals < last : diagonals > last;
+  return {where(is_outside, scalar_of(element_of(whole[0]), 0), whole[0])};
+}
+
 // A vector is a matrix of one row, or of one column.
 Values product_of_matrices(const IrNode& whole) {
   Values operands = whole.operands;
@@ -254,6 +269,7 @@ constexpr auto layouts = std::to_array<Decomposition>({
     {"Slice", strided_slice},
     {"Pad", pad},
     {"Expand", expand},
+    {"Trilu", triangle},
     {"Resize", resize},
     {"DepthToSpace", depth_to_space},
     {"SpaceToDepth", space_to_depth},

@@ -14,6 +14,7 @@
 #include "nir/splice.hpp"
 #include "src/dialect/formulas.hpp"
 #include "src/dialect/write/decompose.hpp"
+#include "src/dialect/write/sketch.hpp"
 
 namespace nir::dialect {
 namespace {
@@ -24,38 +25,6 @@ constexpr std::int64_t most_growth = 1 << 22;
 constexpr std::string_view element_wise =
     "Abs Add Cast Ceil Clip Div Elu Erf Exp Floor Gelu Greater HardSigmoid HardSwish Identity LeakyRelu Less Log Max "
     "Min Mul Neg PRelu Pow Quantize Reciprocal Relu Rescale Round Sigmoid Softplus Sqrt Sub Sum Tanh Where";
-
-std::vector<Type> result_types(const Graph& graph, const Node& node) {
-  std::vector<Type> types;
-  for (const ValueId result : node.outputs) types.push_back(graph.type(result));
-  return types;
-}
-
-// A scratch graph, in which an input stands in for each operand that is no constant.
-class Sketch {
- public:
-  explicit Sketch(const Values& operands) {
-    for (const Value operand : operands) {
-      if (!operand) {
-        stand_ins.emplace_back();
-      } else if (const std::optional<Tensor> constant = operand.info().constant) {
-        stand_ins.push_back(builder.constant(*constant));
-      } else {
-        stand_ins.push_back(builder.input({}, operand.type()));
-        arguments.push_back(operand);
-      }
-    }
-  }
-
-  Graph finish(const Values& results) {
-    for (const Value result : results) builder.output({}, result);
-    return builder.finish();
-  }
-
-  Builder builder{BuilderOptions{.fold = fold_constants}};
-  Values stand_ins;
-  Values arguments;
-};
 
 void expect_types(const Values& written, const std::vector<Type>& types) {
   require(written.size() == types.size(), Fault::unsupported, "it has {} results", types.size());
@@ -130,7 +99,8 @@ Values Translator::translate_node(const Graph& graph, const Node& node, const Va
 }
 
 Values Translator::write(const Graph& graph, const Node& node, const Values& operands) {
-  if (const std::optional<CallData> data = call_data_of(node.op, dialect_)) {
+  const std::optional<CallData> data = call_data_of(node.op, dialect_);
+  if (data && dialect_.find(node.op.name())->is_written_back) {
     return add_operator(builder_, dialect_, *dialect_.find(node.op.name()), *data, operands);
   }
   if (node.op.is<op::Call>() && node.bodies.front().captured.empty()) {

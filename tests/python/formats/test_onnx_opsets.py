@@ -95,8 +95,9 @@ def test_an_old_operator_agrees_with_onnxruntime_in_every_opset(nir, tmp_path, c
             assert_same(run_onnxruntime(copy, inputs), expected)
 
 
-KEEPING_THEIR_OPSET = {
-    "softmax_over_two_axes": OLD["softmax_over_two_axes"],
+KEEPING_THEIR_OPSET = {name: case for name, case in OLD.items() if name not in ("batch_norm_per_element", "scan_8")} | {
+    "softmax_of_open_sizes": (11, "(float[N,H,W] x) => (float[?,?,?] y) { y = LogSoftmax(x) }"),
+    "upsample_by_an_operand": (9, IMAGE + "{ n = Shape(x)  s = Cast<to = 1>(n)  y = Upsample(x, s) }"),
     "softmax_in_opset_7": (7, CUBE + "{ y = Softmax(x) }"),
     "softmax_before_ones": (9, "(float[N,5,1,1] x) => (float[?,?,?,?] y) { y = Softmax(x) }"),
     "negative_axis": (9, CUBE + "{ a = Concat<axis = -1>(x, x)  y = ReduceMax<axes = [-2]>(a) }"),
@@ -111,6 +112,84 @@ def test_a_model_is_written_in_its_own_opset(nir, tmp_path, case):
     onnx.save(model, source)
     assert nir.json("convert", source, copy)["opset"] == opset
     assert_same(run_onnxruntime(copy, inputs_of(model)), run_onnxruntime(source, inputs_of(model)))
+
+
+def test_an_old_softmax_is_written_as_it_came(nir, tmp_path):
+    onnx.save(parse(*KEEPING_THEIR_OPSET["softmax_of_open_sizes"]), tmp_path / "old.onnx")
+    assert nir.json("convert", tmp_path / "old.onnx", tmp_path / "copy.onnx")["warnings"] == []
+    assert [node.op_type for node in onnx.load(tmp_path / "copy.onnx").graph.node] == ["LogSoftmax"]
+
+
+def recurrent(name, gates, attributes):
+    count = 2 if "bidirectional" in attributes else 1
+    weights = f"float[{count},{2 * gates},4] w, float[{count},{2 * gates},2] r, float[{count},{4 * gates}] b"
+    return f"""(float[3,2,4] x, {weights}, float[{count},2,2] h) => (float[?,?,?,?] y) {{ v = Neg(r)  u = Log(w)
+        all, last = {name}<hidden_size = 2, {attributes}>(x, u, v, b, "", h)  y = Add(all, last) }}"""
+
+
+def einsum(equation, first, second, rank):
+    return f"""(float[{first}] x, float[{second}] z) => (float[{",".join("?" * rank)}] y)
+        {{ y = Einsum<equation = "{equation}">(x, z) }}"""
+
+
+SCALED = "(float[2,4,3] x, float[{}] s) => (float[?,?,?] y)"
+# With the oldest opset that must take it, and whether TFLite must.
+TAKEN_APART = {
+    "softmax": (7, True, CUBE + "{ y = Softmax<axis = 1>(x) }"),
+    "hardmax": (7, False, CUBE + "{ y = Hardmax<axis = 0>(x) }"),
+    "mish": (7, True, CUBE + "{ y = Mish(x) }"),
+    "softsign": (7, True, CUBE + "{ y = Softsign(x) }"),
+    "erf": (9, True, CUBE + "{ a = Log(x)  b = Mul(a, x)  c = Mul(b, x)  y = Erf(c) }"),
+    "group_norm": (7, True, SCALED.format(4) + "{ y = GroupNormalization<num_groups = 2>(x, s, s) }"),
+    "layer_norm": (7, True, SCALED.format(3) + "{ y = LayerNormalization(x, s) }"),
+    "rms_norm": (7, True, SCALED.format(3) + "{ y = RMSNormalization(x, s) }"),
+    "unit_vectors": (7, True, CUBE + "{ y = LpNormalization<axis = 1>(x) }"),
+    "norms": (7, True, CUBE + "<int64[1] i = {1}> { a = ReduceL1(x, i)  b = ReduceL2(x)  y = Mul(a, b) }"),
+    "lower_triangle": (9, True, CUBE + "<int64 k = {1}> { y = Trilu<upper = 0>(x, k) }"),
+    "open_triangle": (11, False, "(float[H,W] x) => (float[?,?] y) { y = Trilu(x) }"),
+    "at_most": (11, True, CUBE + "{ a = Sqrt(x)  b = LessOrEqual(a, x)  y = Where(b, a, x) }"),
+    "uneven_split": (7, True, "(float[3,2] x) => (float[?,?] y) { a, y = Split<num_outputs = 2>(x) }"),
+    "open_split": (13, False, "(float[N,3] x) => (float[?,?] y) { a, y = Split<num_outputs = 2>(x) }"),
+    "resize_axes": (11, True, IMAGE + '<float[2] s = {2,3}> { y = Resize<axes = [3,2]>(x, "", s) }'),
+    "resize_sizes": (11, True, IMAGE + '<int64[1] s = {7}> { y = Resize<axes = [3]>(x, "", "", s) }'),
+    "pad_axes": (7, True, CUBE + '<int64[2] p = {1,2}, int64[1] a = {1}> { y = Pad(x, p, "", a) }'),
+    "idle_dilations": (7, True, IMAGE + "{ y = MaxPool<kernel_shape = [2,2], dilations = [1,1]>(x) }"),
+    "batched_einsum": (7, True, einsum("bijc,kbc->kjb", "2,3,4,5", "6,2,5", 3)),
+    "outer_einsum": (7, True, einsum("i,j->ji", "3", "4", 2)),
+    "rnn": (7, True, recurrent("RNN", 1, 'direction = "reverse"')),
+    "gru": (7, True, recurrent("GRU", 3, 'direction = "bidirectional"')),
+    "gru_linear": (7, True, recurrent("GRU", 3, "linear_before_reset = 1")),
+    "lstm": (7, True, recurrent("LSTM", 4, 'direction = "bidirectional"')),
+}
+
+
+@pytest.mark.parametrize("case", TAKEN_APART)
+def test_what_a_target_lacks_is_taken_apart(nir, tmp_path, case):
+    oldest, is_in_tflite, text = TAKEN_APART[case]
+    model, source, copy = parse(23, text), tmp_path / "new.onnx", tmp_path / "copy.onnx"
+    onnx.save(model, source)
+    inputs = inputs_of(model)
+    expected = run_onnxruntime(source, inputs)
+    for opset in (oldest, 13, 17):
+        assert nir.json("convert", source, copy, "--opset", opset)["warnings"] == []
+        onnx.checker.check_model(copy, full_check=True)
+        assert_same(run_onnxruntime(copy, inputs), expected)
+    if is_in_tflite:
+        nir("convert", source, tmp_path / "copy.tflite")
+        assert_same(run_nir(nir, tmp_path / "copy.tflite", inputs), expected)
+
+
+def test_a_reshape_that_may_meet_a_zero_is_written_with_a_warning(nir, tmp_path):
+    text = "(float[H,W] x) => (float[?,?] y) { t = Transpose(x)  s = Shape(t)  y = Reshape<allowzero = 1>(x, s) }"
+    onnx.save(parse(14, text), tmp_path / "new.onnx")
+    (warning,) = nir.json("convert", tmp_path / "new.onnx", tmp_path / "copy.onnx", "--opset", 13)["warnings"]
+    assert warning["code"] == "opset-differs"
+
+
+def test_a_refusal_names_the_operator_of_the_file(nir, tmp_path):
+    onnx.save(parse(21, CUBE + "{ [inner] b = GreaterOrEqual(x, x)  y = Where(b, x, x) }"), tmp_path / "new.onnx")
+    done = nir("convert", tmp_path / "new.onnx", tmp_path / "copy.onnx", "--opset", 9, status=2)
+    assert '"inner" (GreaterOrEqual)' in done.stderr
 
 
 def test_negative_axes_are_counted_from_the_front_in_an_old_opset(nir, tmp_path):
