@@ -2,7 +2,9 @@
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <iterator>
 #include <limits>
+#include <ranges>
 
 #include <nir/builder.hpp>
 #include <nir/evaluator.hpp>
@@ -103,6 +105,61 @@ double relative_difference(const Data& a, const Data& b) {
   return largest;
 }
 
+// Whether it makes a choice or a whole number of floats, so that the least change may flip its result.
+bool decides(const Graph& graph, const Node& node) {
+  if (node.inputs.empty() || !node.inputs.front() || !is_float(graph.type(node.inputs.front()).element)) return false;
+  if (node.op.name() == "Cast") return !is_float(graph.type(node.outputs.front()).element);
+  constexpr auto names =
+      std::to_array<std::string_view>({"ArgMax", "ArgMin", "Ceil", "Equal", "Floor", "Greater", "GreaterOrEqual",
+                                       "Hardmax", "Less", "LessOrEqual", "NonMaxSuppression", "Round", "Sign", "TopK"});
+  return std::ranges::contains(names, node.op.name());
+}
+
+// The floats on which the first decisions before a value are made.
+std::vector<ValueId> grounds_of(const Graph& graph, ValueId value) {
+  std::vector<ValueId> grounds;
+  std::vector<bool> is_decided(graph.values().size());
+  for (const auto& [node, is_needed] : std::views::zip(graph.nodes(), graph.needed_for({&value, 1}))) {
+    if (!is_needed) continue;
+    const bool follows = std::ranges::any_of(node.uses(), [&](ValueId used) { return !!is_decided[used.index]; });
+    const bool is_decision = decides(graph, node);
+    for (const ValueId result : node.outputs) is_decided[result.index] = follows || is_decision;
+    if (follows || !is_decision) continue;
+    std::ranges::copy_if(node.uses(), std::back_inserter(grounds), [&](ValueId used) { return !graph[used].constant; });
+  }
+  return grounds;
+}
+
+// Whether at most a twentieth of the elements, or two, are off by more than rounding.
+bool differ_in_few(const Data& a, const Data& b) {
+  if (!a.is_tensor() || !b.is_tensor() || a.tensor().type() != b.tensor().type()) return false;
+  const ElementType element = a.tensor().element_type();
+  if (!is_float(element) && !is_integer(element) && element != ElementType::boolean) return false;
+  std::int64_t count = 0;
+  for (const auto [x, y] : std::views::zip(a.tensor().to_reals(), b.tensor().to_reals())) {
+    const bool is_near = x == y || (is_float(element) && std::abs(x - y) <= tolerance * std::abs(x));
+    count += is_near || (std::isnan(x) && std::isnan(y)) ? 0 : 1;
+  }
+  return count <= std::max<std::int64_t>(a.tensor().size() / 20, 2);
+}
+
+// How far the two graphs are apart before an output is decided, which is what rounding has to explain.
+double difference_of_grounds(const Graph& original, const Graph& rewritten, ValueId output,
+                             const std::vector<Data>& inputs) {
+  const std::vector<ValueId> grounds = grounds_of(original, output);
+  std::vector<ValueId> counterparts;
+  for (const ValueId ground : grounds) {
+    if (const std::optional<ValueId> found = rewritten.find(original.name(ground))) counterparts.push_back(*found);
+  }
+  if (grounds.empty() || counterparts.size() != grounds.size()) return unlike;
+  const std::vector<Data> before = Evaluator(original, {.results = grounds}).run(inputs);
+  const std::vector<Data> after = Evaluator(rewritten, {.results = counterparts}).run(inputs);
+  double largest = 0;
+  for (const auto& [a, b] : std::views::zip(before, after)) largest = std::max(largest, relative_difference(a, b));
+  // Equal grounds explain no difference.
+  return largest == 0 ? unlike : largest;
+}
+
 [[noreturn]] void disagree(std::string_view how) {
   throw Error(Failure::invalid, "rewrite-differs",
               fmt::format("the rewritten model does not agree with the original: {}", how));
@@ -129,7 +186,11 @@ Agreement check_agreement(const Graph& original, const Graph& rewritten) {
       disagree(error.what());
     }
     for (std::size_t i = 0; i < expected.size(); ++i) {
-      const double difference = relative_difference(expected[i], results.at(i));
+      double difference = relative_difference(expected[i], results.at(i));
+      if (difference > allowed && differ_in_few(expected[i], results[i])) {
+        difference =
+            std::min(difference, difference_of_grounds(original, rewritten, original.outputs()[i].value, inputs));
+      }
       if (difference > allowed) {
         disagree(fmt::format("output \"{}\" differs by {:.3g} of its largest value, and {} is allowed",
                              original.outputs()[i].name, difference, allowed));

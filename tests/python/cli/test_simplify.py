@@ -101,3 +101,13 @@ def test_dimensions_of_one_name_may_differ_in_size(nir, tmp_path, signature, bod
         nir("convert", model, out, "--simplify", *options)
         np.testing.assert_array_equal(run(out, **inputs)[0], run(model, **inputs)[0], strict=True)
     assert onnx.load(out).graph.input == onnx.load(model).graph.input
+
+
+def test_a_few_rounded_outputs_may_flip(nir, tmp_path):
+    # The factor makes a whole step of what is a thousand float32 roundings.
+    text = """<ir_version: 8, opset_import: ["": 17]> g (float[5000, 2] x) => (int32[5000, 2] y)
+    <float[2, 2] w = {0.3, 0.7, -1.1, 0.9}, float[2] p = {0.37, 1.91}, float f = {10000}>
+    { a = MatMul(x, w)  b = BatchNormalization(a, p, p, p, p)  c = Mul(b, f)  y = Cast<to = 6>(c) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "in.onnx")
+    nir("convert", tmp_path / "in.onnx", tmp_path / "out.onnx", "--simplify")
+    assert "BatchNormalization" not in [node.op_type for node in onnx.load(tmp_path / "out.onnx").graph.node]
