@@ -10,6 +10,7 @@
 #include <nir/ops.hpp>
 
 #include "src/runtime/tflite.hpp"
+#include "src/tflite/tflite.hpp"
 #include "src/tflite/to_ir.hpp"
 #include "src/tflite/to_ir/kernel_parts.hpp"
 
@@ -165,6 +166,9 @@ Claim transposed_convolution(const Use& use) {
 
 Claim fully_connected(const Use& use) {
   constexpr std::int64_t sparse_version = 8;
+  if (use.options.has(sparse_option) && use.call.version != sparse_version) {
+    return Kernel{.unknown = "XNNPACK takes its sparse weights for dense ones, since its version is not 8"};
+  }
   Claim claim = use.call.version == sparse_version ? Claim() : products(use, 0);
   const Dims dims = dims_of(use[0]);
   if (claim && is_hybrid(use, 0) && (dims.empty() || !certainly_equal(dims.back(), dims_of(use[1])[1]))) {

@@ -82,18 +82,19 @@ struct KnotSteps {
   int shift = 0;
 };
 
-// Interpolates between 513 knots, which are worked out in float32.
-Tensor softmax_table(float (*function)(float), float width, std::int64_t zero_point) {
-  const float scale = width / 65'535;
-  const float low = scale * static_cast<float>(-short_half - zero_point);
-  const float high = scale * static_cast<float>(short_one - zero_point);
-  const float step = (high - low) / 512;
-  const auto at = [&](float x) { return function(x) * 32'768; };
+// Interpolates between 513 knots, each of which is moved by half of the error of the chord that follows it.
+Tensor softmax_table(double (*function)(double), float width, std::int64_t zero_point) {
+  const double scale = width / 65'535;
+  const double low = scale * static_cast<double>(-short_half - zero_point);
+  const double high = scale * static_cast<double>(short_one - zero_point);
+  const double step = (high - low) / 512;
+  const double to_codes = 65'536 / (65'535 * double{2.0F / 65'535});
+  const auto at = [&](double x) { return function(x) * to_codes; };
   Extents knots;
   for (int i = 0; i < 512; ++i) {
-    const float x = low + (static_cast<float>(i) * step);
-    const float own = std::round(at(x));
-    const float chord = std::round((at(low + (static_cast<float>(i + 1) * step)) + own) / 2);
+    const double x = low + (i * step);
+    const double own = std::round(at(x));
+    const double chord = std::round((at(low + ((i + 1) * step)) + own) / 2);
     knots.push_back(within_short(std::llround(own - std::round((chord - std::round(at(x + (step / 2)))) / 2))));
   }
   knots.push_back(within_short(std::llround(at(high))));
@@ -153,12 +154,12 @@ Tensor interpolated_tanh(float input_scale) {
 bool is_near_power_of_two(float scale) { return std::abs(std::log2(scale) - std::round(std::log2(scale))) < 1e-3F; }
 
 Tensor softmax_exponentials() {
-  static const Tensor table = softmax_table([](float x) { return std::exp(x); }, 10, short_one);
+  static const Tensor table = softmax_table([](double x) { return std::exp(x); }, 10, short_one);
   return table;
 }
 
 Tensor softmax_reciprocals() {
-  static const Tensor table = softmax_table([](float x) { return 1 / (1 + x); }, 1, -short_half);
+  static const Tensor table = softmax_table([](double x) { return 1 / (1 + x); }, 1, -short_half);
   return table;
 }
 

@@ -247,8 +247,11 @@ void SubgraphReader::note_intermediates(const stored::Operator& from, const Fram
 void SubgraphReader::note_sparse_operands(Operation& operation) const {
   for (const auto& [position, index] : std::views::enumerate(operation.operands)) {
     if (!index || !program_.tensors[*index].is_sparse) continue;
-    require(operation.name == "DENSIFY" || (operation.name == "FULLY_CONNECTED" && position == 1), Fault::unsupported,
-            "operand {} is sparse, which only DENSIFY and the weights of FULLY_CONNECTED may be", position);
+    const bool is_float_matrix =
+        operation.name == "FULLY_CONNECTED" && position == 1 && is_float(program_.tensors[*index].type.element);
+    require(operation.name == "DENSIFY" || is_float_matrix, Fault::unsupported,
+            "operand {} is sparse, which nir takes only in DENSIFY and for the float weights of FULLY_CONNECTED",
+            position);
     operation.options.entries[std::string(sparse_option)] = true;
   }
 }

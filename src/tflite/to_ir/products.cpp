@@ -65,13 +65,14 @@ Value integer_sums(const Use& use, const Roles& roles, Value codes,
   const Value weights = use[roles.weights];
   require(certainly_at_most(weights.type().size(), dims_of(weights)[roles.channel_axis] * 65'536), Fault::limit,
           "a sum of int16 codes is past the limit of 65536 terms");
-  const auto half = [&](Value bytes, ElementType type) {
-    const Value zero = codes.builder->constant(dialect::scalar_of(type, 0));
-    return dialect::converted(of_bytes(nir::cast(bytes, type), zero), sum_type(use, codes));
+  const auto half = [&](Value bytes, int zero_point) {
+    const Value zero = codes.builder->constant(dialect::scalar_of(ElementType::int8, zero_point));
+    return dialect::converted(of_bytes(nir::cast(bytes, ElementType::int8), zero), sum_type(use, codes));
   };
   const Value whole = nir::cast(codes, ElementType::int32);
-  const Value low = half(whole % 256, ElementType::uint8);
-  return low + (half(dialect::floor_divided(whole, 256), ElementType::int8) * 256);
+  // As uint8, the lower half would saturate in some runtimes of ONNX.
+  const Value low = half((whole % 256) - 128, -128);
+  return low + (half(dialect::floor_divided(whole, 256), 0) * 256);
 }
 
 void check_weights(const Use& use, const Roles& roles, const Dim& channels) {

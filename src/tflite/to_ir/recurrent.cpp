@@ -124,6 +124,8 @@ class Lstm {
   void check_codes() const {
     require(use_.options.has("hidden_scale") && !use_.has(norms + forget_gate), Fault::unsupported,
             "on codes, nir takes only an LSTM with five intermediate tensors and no layer normalization");
+    require(!has_peephole(forget_gate) || cells_ == outputs_, Fault::unsupported,
+            "on codes, TFLite's kernel misplaces the peepholes if a projection changes the width");
     require(std::in_range<std::int8_t>(use_.options.integer("hidden_zero_point")), Fault::value,
             "int8 cannot hold the zero point of its hidden values");
     require(fused_activation(use_) == "TANH", Fault::unsupported,

@@ -58,6 +58,7 @@ def test_as_onnx_in_onnxruntime(nir, name, tmp_path):
     onnx.checker.check_model(tmp_path / "m.onnx", full_check=True)
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx", options)
     names = [x.name for x in onnx.load(tmp_path / "m.onnx").graph.input]
     assert_streams(name, "reference", lambda inputs: session.run(None, dict(zip(names, inputs, strict=False))))
@@ -81,6 +82,7 @@ def test_state_is_an_input_with_a_default_and_an_output(nir, tmp_path):
     report = nir.json("inspect", path)
     assert [x["name"] for x in report["inputs"][1:] + report["outputs"][1:]] == ["sum", "sum.next"]
     assert [x.tolist() for x in run(nir, path, [np.float32([1, 1])])] == [[3, -1.5], [1.5, -0.5]]
+    path = path.rename(tmp_path / "again.tflite")
     assert [x.tolist() for x in run(nir, path, [np.float32([1, 1])] * 2)] == [[4, 6], [2, 2]]
 
 

@@ -39,6 +39,7 @@ class Case:
     options: dict = field(default_factory=dict)
     slack: float = 0
     intermediates: list = field(default_factory=list)
+    version: int = 1
 
     def __post_init__(self):
         self.results = self.results if isinstance(self.results, list) else [self.results]
@@ -92,7 +93,9 @@ def tflite_document(cases):
         "outputs": [tensors.index(x) for x in results],
         "operators": operators,
     }
-    codes = [{"builtin_code": case.name, "version": 2 if case.name == "BROADCAST_TO" else 1} for case in cases]
+    codes = [
+        {"builtin_code": case.name, "version": 2 if case.name == "BROADCAST_TO" else case.version} for case in cases
+    ]
     return {"version": 3, "operator_codes": codes, "subgraphs": [graph], "buffers": buffers}
 
 

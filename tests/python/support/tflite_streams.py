@@ -237,8 +237,8 @@ def sparse_weights():
         Case("DEQUANTIZE", [halves], widened),
     ]
     products = [
-        Case("FULLY_CONNECTED", [x, matrix, None], zeros(float32, 2, 6), "FullyConnected")
-        for matrix in (whole, widened, sparse(dense), sparse(dense, block=4))
+        Case("FULLY_CONNECTED", [x, matrix, None], zeros(float32, 2, 6), "FullyConnected", version=version)
+        for matrix, version in [(whole, 1), (widened, 1), (sparse(dense), 8), (sparse(dense, block=4), 8)]
     ]
     return Model(cases + products, flat_files.results_of(products))
 
@@ -262,7 +262,7 @@ def short_cases():
     dense, plain = weights(make, int8, 5, 5), {"pot_scale_int16": False}
     one_bias = Tensor(bias().value, dense.scale * x.scale)
     powers, axes = given(int16, 300, scale=2**-12), int32([1, 2])
-    many, scores = given(int16, 700, scale=3.7e-4), given(int16, 30, 9, scale=1.9e-4)
+    many, scores = given(int16, 700, scale=3.7e-4), given(int16, 300, 4, scale=2**-11)
     return {
         "conv": Case("CONV_2D", [x, filters(5, 2, 2, 5), bias()], result(3e-4), "Conv2D", STEP | relu),
         "narrow_conv": Case("CONV_2D", [x, filters(5, 2, 2, 5), bias(int32)], result(5e-4), "Conv2D", STEP | narrow),
@@ -294,7 +294,7 @@ def short_cases():
         "tanh": Case("TANH", [many], result(2**-15, 700)),
         "logistic_of_fractions": Case("LOGISTIC", [powers], result(2**-15, 300)),
         "tanh_of_fractions": Case("TANH", [powers], result(2**-15, 300)),
-        "softmax": Case("SOFTMAX", [scores], result(2**-15, 30, 9), "Softmax", {"beta": 0.9}),
+        "softmax": Case("SOFTMAX", [scores], result(2**-15, 300, 4), "Softmax", {"beta": 0.9}),
         "mean": Case("MEAN", [x, axes], result(1.3e-4, 1, 5), "Reducer"),
         "greatest": Case("REDUCE_MAX", [x, axes], result(x.scale, 1, 5), "Reducer"),
         "least": Case("REDUCE_MIN", [x, axes], result(x.scale, 1, 5), "Reducer"),
@@ -319,7 +319,8 @@ def models():
         "lstm_codes": lstm(codes, 6, cell_clip=10),
         "lstm_fine_cells": lstm(codes, 6, "coupled", cell_bits=15, time_major=True),
         "lstm_coarse_cells": lstm(codes, 6, cell_bits=9),
-        "lstm_codes_everything": lstm(codes, 5, "peephole projection", **clipped),
+        "lstm_peephole": lstm(codes, 5, "peephole"),
+        "lstm_projection": lstm(codes, 5, "projection", **clipped),
         "lstm_codes_one_step": lstm(codes, 0),
         "svdf_float": svdf(floats),
         "svdf_hybrid": svdf(hybrid, fused_activation_function="NONE", **asymmetric),
