@@ -48,7 +48,9 @@ class Runner:
     def run(self, arg0: Sequence[Data], arg1: Control, /) -> list[Data]: ...
 
 class LoadOptions:
-    def __init__(self, arg0: Mapping[str, int], arg1: Mapping[str, Sequence[int]], arg2: bool, arg3: str, /) -> None: ...
+    def __init__(
+        self, arg0: Mapping[str, int], arg1: Mapping[str, Sequence[int]], arg2: bool, arg3: str, /
+    ) -> None: ...
 
 class Model:
     @staticmethod

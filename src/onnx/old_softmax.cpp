@@ -14,8 +14,9 @@ std::optional<Node> old_softmax(const Graph& graph, const Node& node, std::int64
   const Node& softmax = graph.producer(node.inputs.at(0));
   const Node& shape = graph.producer(node.inputs.at(1));
   const bool is_kin = softmax.op.is<op::Softmax>() || softmax.op.is<op::LogSoftmax>() || softmax.op.is<op::Hardmax>();
-  if (!is_kin || !softmax.op.attributes().empty() || !shape.op.is<op::Shape>() || !shape.op.attributes().empty())
+  if (!is_kin || !softmax.op.attributes().empty() || !shape.op.is<op::Shape>() || !shape.op.attributes().empty()) {
     return {};
+  }
   const Node& flatten = graph.producer(softmax.inputs.front());
   if (!flatten.op.is<op::Flatten>() || flatten.inputs != shape.inputs) return {};
 

@@ -14,8 +14,9 @@ std::string sum(const Use& use) {
 
 std::string softmax(const Use& use) {
   const Dims dims = dialect::dims_of(use[0]);
-  if (!holds_codes(use[0]) || holds_shorts(use[0]) || dims.empty() || dims.back().number().value_or(0) < 4096)
+  if (!holds_codes(use[0]) || holds_shorts(use[0]) || dims.empty() || dims.back().number().value_or(0) < 4096) {
     return {};
+  }
   return "the sum in TensorFlow's reference kernel can wrap on 4,096 scores or more";
 }
 

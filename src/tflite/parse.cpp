@@ -80,8 +80,9 @@ class Parser {
                   const std::vector<std::size_t>& tensors) {
     const std::set<std::size_t> known(std::from_range, tensors);
     for (const stored::TensorMap* entry : file_.list(names)) {
-      if (known.contains(entry->tensor_index()))
+      if (known.contains(entry->tensor_index())) {
         program_.tensors[entry->tensor_index()].name = file_.text(entry->name());
+      }
     }
   }
 

@@ -25,8 +25,9 @@ std::int64_t twice_reciprocal(std::int64_t x) {
   const auto constant = [](double real) { return std::llround(std::ldexp(real, 13)); };
   const std::int64_t half = (x + short_half) / 2;
   std::int64_t y = constant(48.0 / 17) + high_product(half, constant(-32.0 / 17), 15);
-  for (int step = 0; step < 3; ++step)
+  for (int step = 0; step < 3; ++step) {
     y += within_short(4 * high_product(y, constant(1) - high_product(half, y, 15), 15));
+  }
   return y;
 }
 

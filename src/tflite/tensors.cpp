@@ -67,8 +67,9 @@ dialect::StoredTensor read_tensor(dialect::File& file, const stored::Model& mode
         Type::tensor(file.element_type("TensorType", std::to_underlying(from.type())),
                      dialect::declared_dims(file.list(has_signature ? from.shape_signature() : from.shape())));
     require(from.external_buffer() == 0, Fault::unsupported, "its data is in another file");
-    if (from.quantization() != nullptr)
+    if (from.quantization() != nullptr) {
       tensor.quantization = read_quantization(file, *from.quantization(), tensor.type);
+    }
     if (from.is_variable()) {
       require(data.empty() || file.tensor(tensor.type, data, 0) == reset_value(file, tensor), Fault::unsupported,
               "it is a variable with data of its own, which TFLite's runtimes refuse or ignore");

@@ -35,8 +35,9 @@ Values resize_of_all_axes(const IrNode& whole) {
   const auto completed = [&](const Argument& unchanged, Value listed) {
     return gather(concat({unchanged, listed}), Tensor::list(sources));
   };
-  if (whole.has(3))
+  if (whole.has(3)) {
     return {node(resize, {whole[0], Value{}, Value{}, completed(node(op::Shape{}, {whole[0]}), whole[3])})};
+  }
   return {node(resize, {whole[0], Value{}, completed(Tensor::list(std::vector(rank, 1.0F)), whole[2])})};
 }
 
