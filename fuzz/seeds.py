@@ -1,7 +1,7 @@
 """seeds.py FOLDER: writes the fuzzers' first inputs into a folder of FOLDER for each.
 
 They are the project's own models, queries and arrays, a few made here, the small cases of ONNX's operator suite, and
-the tests' cases of TFLite's, TOSA's and onnxruntime's operators.
+the tests' cases of the operators of onnxruntime, ai.onnx.ml, QONNX, TFLite and TOSA.
 """
 
 import importlib
@@ -61,6 +61,16 @@ def write_contrib_cases(folder: Path) -> None:
                 onnx.save(model, folder / f"{generate.__name__}_{seed}.onnx")
 
 
+def write_classical_models(folder: Path) -> None:
+    sys.path += [str(ROOT / "tests/python"), str(ROOT / "tests/python/differential")]
+    classical = importlib.import_module("support.classical")
+    for generate in [*classical.RUN_BY_ONNXRUNTIME, classical.quantizers]:
+        for seed in range(6):
+            graph = importlib.import_module("random_graph").RandomGraph(seed, [17])
+            generate(graph)
+            onnx.save(graph.model(symbolic=False), folder / f"{generate.__name__}_{seed}.onnx")
+
+
 def write_texts(folder: Path, models: Path) -> None:
     folder.mkdir(exist_ok=True)
     for path in models.glob("*.onnx"):
@@ -97,6 +107,7 @@ def main(folder: Path) -> None:
             shutil.copy(path, folder / reader)
     write_models(folder / "model")
     write_contrib_cases(folder / "model")
+    write_classical_models(folder / "model")
     write_texts(folder / "text", folder / "model")
     write_arrays(folder / "npy")
     for kind in ("tflite", "tosa"):

@@ -1,32 +1,18 @@
+#include <array>
 #include <utility>
 
-#include <nir/ops/ml.hpp>
+#include <nir/ops/ml_features.hpp>
 
 #include "nir/rules/elementwise.hpp"
+#include "nir/rules/features.hpp"
 #include "nir/rules/rule_table.hpp"
 #include "nir/shapes/broadcast.hpp"
+#include "nir/shapes/slices.hpp"
 
 namespace nir {
 namespace {
 
 namespace ml = op::ml;
-
-// The one of several attributes that is given.
-Tensor only_list(std::string_view name, const std::vector<float>& floats, const std::vector<std::int64_t>& integers,
-                 const std::vector<std::string>& strings, const std::optional<Tensor>& tensor) {
-  std::vector<Tensor> given;
-  if (!floats.empty()) given.push_back(Tensor::list(floats));
-  if (!integers.empty()) given.push_back(Tensor::list(integers));
-  if (!strings.empty()) given.push_back(Tensor::of_strings({std::ssize(strings)}, strings));
-  if (tensor) given.push_back(tensor->reshaped({tensor->size()}));
-  require(given.size() == 1, Fault::attribute, "there must be one list of {}, but there are {}", name, given.size());
-  return given.front();
-}
-
-const Dims& feature_rows(const Inference& node) {
-  require(node.rank(0) == 1 || node.rank(0) == 2, Fault::shape, "X must be [C] or [N,C], but is {}", node.type(0));
-  return node.dims(0);
-}
 
 void expect_features(const Inference& node) {
   require(node.rank(0) > 0, Fault::shape, "X must have an axis of features, but is {}", node.type(0));
@@ -45,6 +31,69 @@ void infer_scaler(const ml::Scaler& op, Inference& node) {
 void infer_normalizer(Inference& node) { node.set_shape(0, feature_rows(node)); }
 
 void infer_binarizer(Inference& node) { infer_same_shape(node); }
+
+void infer_imputer(const ml::Imputer& op, Inference& node) {
+  const Tensor imputed = op.imputed();
+  require(is_float(imputed.element_type()) == is_float(node.element(0)), Fault::type,
+          "the imputed values are {}, but X is {}", imputed.element_type(), node.type(0));
+  expect_features(node);
+  require(imputed.size() == 1 || agree(node.dims(0).back(), imputed.size()), Fault::attribute,
+          "there must be one imputed value, or one for each feature of {}, but there are {}", node.type(0),
+          imputed.size());
+  infer_same_shape(node);
+}
+
+void infer_one_hot_encoder(const ml::OneHotEncoder& op, Inference& node) {
+  const Tensor categories = op.categories();
+  require((categories.element_type() == ElementType::string) == (node.element(0) == ElementType::string), Fault::type,
+          "the categories are {}, but X is {}", categories.element_type(), node.type(0));
+  Dims dims = node.dims(0);
+  dims.emplace_back(categories.size());
+  node.set_shape(0, std::move(dims));
+}
+
+void infer_category_mapper(const ml::CategoryMapper& op, Inference& node) {
+  require(!op.cats_int64s.empty() && op.cats_int64s.size() == op.cats_strings.size(), Fault::attribute,
+          "there are {} integers for {} strings", op.cats_int64s.size(), op.cats_strings.size());
+  const bool takes_text = node.element(0) == ElementType::string;
+  node.set_type(0, Type::tensor(takes_text ? ElementType::int64 : ElementType::string, node.shape(0)));
+}
+
+void infer_feature_vectorizer(const ml::FeatureVectorizer& op, Inference& node) {
+  require(op.inputdimensions.size() == node.input_count(), Fault::attribute,
+          "inputdimensions has {} entries for {} operands", op.inputdimensions.size(), node.input_count());
+  expect_sizes(to_dims(op.inputdimensions), "inputdimensions");
+  Dim rows;
+  Dim width = 0;
+  for (std::size_t i = 0; i < node.input_count(); ++i) {
+    require(node.rank(i) > 0, Fault::shape, "operand {} must have an axis of features, but is {}", i, node.type(i));
+    const std::optional<Dim> agreed = agree(rows, node.rank(i) == 1 ? Dim(1) : node.dims(i).front());
+    require(agreed.has_value(), Fault::shape, "the operands differ in their rows: {} and {}", node.type(0),
+            node.type(i));
+    rows = *agreed;
+    width = width + op.inputdimensions[i];
+  }
+  node.set_shape(0, Dims{rows, width});
+}
+
+void infer_dict_vectorizer(const ml::DictVectorizer& op, Inference& node) {
+  const Tensor vocabulary = op.vocabulary();
+  const Type& map = node.type(0);
+  require(map.element == vocabulary.element_type() && map.inner->is_tensor(), Fault::type,
+          "X must map the vocabulary's type, {}, to numbers or strings, but is {}", vocabulary.element_type(), map);
+  node.set_type(0, Type::tensor(map.inner->element, Dims{1, vocabulary.size()}));
+}
+
+void infer_cast_map(const ml::CastMap& op, Inference& node) {
+  using enum ElementType;
+  const Type& map = node.type(0);
+  require(map.element == int64 && (map.inner->element == float32 || map.inner->element == string), Fault::type,
+          "X must map int64 to float32 or to strings, but is {}", map);
+  const bool is_sparse = op.map_form == ml::MapForm::sparse;
+  require(!is_sparse || op.max_map > 0, Fault::attribute, "max_map must be positive, but is {}", op.max_map);
+  const ElementType to = std::array{float32, string, int64}.at(std::to_underlying(op.cast_to));
+  node.set_type(0, Type::tensor(to, Dims{1, is_sparse ? Dim(op.max_map) : Dim()}));
+}
 
 void infer_label_encoder(const ml::LabelEncoder& op, Inference& node) {
   const Tensor keys = op.keys();
@@ -78,20 +127,32 @@ void infer_zip_map(const ml::ZipMap& op, Inference& node) {
 
 }  // namespace
 
+Tensor ml::Imputer::imputed() const {
+  return only_list("imputed values", imputed_value_floats, imputed_value_int64s, {});
+}
+
+Tensor ml::OneHotEncoder::categories() const { return only_list("categories", {}, cats_int64s, cats_strings); }
+
+Tensor ml::DictVectorizer::vocabulary() const { return only_list("words", {}, int64_vocabulary, string_vocabulary); }
+
 Tensor ml::LabelEncoder::keys() const { return only_list("keys", keys_floats, keys_int64s, keys_strings, keys_tensor); }
 
 Tensor ml::LabelEncoder::values() const {
   return only_list("values", values_floats, values_int64s, values_strings, values_tensor);
 }
 
-Tensor ml::ZipMap::labels() const {
-  return only_list("labels", {}, classlabels_int64s, classlabels_strings, std::nullopt);
-}
+Tensor ml::ZipMap::labels() const { return only_list("labels", {}, classlabels_int64s, classlabels_strings); }
 
 void add_ml_rules(RuleTable& table) {
   table.add<infer_scaler, ml::Scaler>();
   table.add<infer_normalizer, ml::Normalizer>();
   table.add<infer_binarizer, ml::Binarizer>();
+  table.add<infer_imputer, ml::Imputer>();
+  table.add<infer_one_hot_encoder, ml::OneHotEncoder>();
+  table.add<infer_category_mapper, ml::CategoryMapper>();
+  table.add<infer_feature_vectorizer, ml::FeatureVectorizer>();
+  table.add<infer_dict_vectorizer, ml::DictVectorizer>();
+  table.add<infer_cast_map, ml::CastMap>();
   table.add<infer_label_encoder, ml::LabelEncoder>();
   table.add<infer_array_feature_extractor, ml::ArrayFeatureExtractor>();
   table.add<infer_zip_map, ml::ZipMap>();

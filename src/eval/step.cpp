@@ -1,15 +1,19 @@
 #include "src/eval/step.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
+#include "nir/expansions/expansion.hpp"
 #include "nir/rules/inference.hpp"
 #include "src/eval/compute/conversion.hpp"
+#include "src/eval/expanded_node.hpp"
 #include "src/eval/plan.hpp"
 
 namespace nir {
 namespace {
 
+// It has nothing to run if the operator is run through its expansion.
 Kernel kernel_for(const Op& op) {
   static const KernelTable table = [] {
     KernelTable filled;
@@ -17,6 +21,7 @@ Kernel kernel_for(const Op& op) {
     return filled;
   }();
   const auto found = table.kernels.find(&op.schema());
+  if (found == table.kernels.end() && has_expansion(op.schema())) return {.run = nullptr, .operands = Operands::stored};
   require(found != table.kernels.end(), Fault::unsupported, "nir cannot run {}", op.name());
   return found->second;
 }
@@ -72,7 +77,16 @@ void Step::run(std::span<const Data* const> inputs, std::span<Data> outputs) {
   }
 
   if (!is_current(inputs)) infer(inputs, outputs.size());
-  if (inferred_->converts_operands) {
+  const auto expand = [&] {
+    std::vector<Facts> facts;
+    for (const auto& [operand, seen] : std::views::zip(operands_, inferred_->operands)) {
+      facts.push_back({.type = Type::tensor(operand.type->element, to_dims(seen.extents)), .constant = seen.consulted});
+    }
+    return std::make_unique<ExpandedNode>(op_, facts, *options_, *buffers_);
+  };
+  if (kernel_.run == nullptr) {
+    call.cached(expand)->run(call);
+  } else if (inferred_->converts_operands) {
     run_converted(inputs, outputs);
   } else {
     kernel_.run(op_, call);

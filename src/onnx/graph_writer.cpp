@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include <boost/container_hash/hash.hpp>
+#include <nir/ops/qonnx.hpp>
 
 #include "nir/contrib/contrib.hpp"
 #include "nir/fault.hpp"
@@ -189,6 +190,8 @@ void GraphWriter::write_identity(ValueId value, const std::string& name) {
 
 std::optional<Form> GraphWriter::form_of(const Node& node) {
   const std::string domain(node.op.domain());
+  // QONNX's second Trunc has an operand more, and its other operators have not changed.
+  if (node.op.is<op::qonnx::Trunc>()) writing_->opsets[domain] = node.inputs.size() > 5 ? 2 : 1;
   const std::int64_t version = writing_->opsets.emplace(domain, 1).first->second;
   std::variant<Form, std::string> form = downgrade(*graph_, node, version);
   if (auto* fitting = std::get_if<Form>(&form)) {

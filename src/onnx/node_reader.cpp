@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <nir/ops/qonnx.hpp>
 #include <nir/ops/structure.hpp>
 
 #include "nir/contrib/contrib.hpp"
@@ -36,6 +37,11 @@ BodyRecipe body_recipe(const Argument& argument) {
     const GraphReader& origin = *argument.origin;
     return GraphReader(origin.reading(), origin.frame(), scope, &origin).read_body(argument.value->g(), inputs);
   };
+}
+
+// QONNX's has had three names. Its tools do not ask for an import of any.
+bool is_qonnx_domain(std::string_view domain) {
+  return domain == op::qonnx::domain || domain == "finn.custom_op.general" || domain == "onnx.brevitas";
 }
 
 class NodeReader {
@@ -83,6 +89,13 @@ class NodeReader {
   bool find_version() {
     const Opsets& opsets = graph_->frame().opsets;
     const auto import = opsets.find(domain_);
+    if (import == opsets.end() && is_qonnx_domain(domain_)) {
+      findings().warn({.code = "missing-opset",
+                       .message = fmt::format(
+                           "no opset of the domain \"{}\" is imported, which only QONNX's tools allow", domain_)});
+      version_ = 1;
+      return true;
+    }
     if (import == opsets.end() || import->second < 1) {
       findings().invalid(
           diagnostic("missing-opset", fmt::format("no opset of the domain \"{}\" is imported", domain_title(domain_))));
@@ -124,6 +137,10 @@ class NodeReader {
     // As in onnxruntime, a function of the model's does not replace one of its operators.
     const contrib::Function* contributed = contrib::find_function(domain_, node_->op_type());
     if (own != nullptr && contributed == nullptr) return add_call(*own, false);
+    if (is_qonnx_domain(domain_)) {
+      schema = find_schema(op::qonnx::domain, node_->op_type() == "IntQuant" ? "Quant" : node_->op_type());
+      if (schema != nullptr) return add_struct(*schema);
+    }
 
     if (contributed != nullptr || is_standard_function(domain_, node_->op_type(), version_)) {
       // Its body may depend on the types, and whatever hides them has been reported.
@@ -226,8 +243,8 @@ class NodeReader {
       findings().warn(diagnostic("nonstandard-operator", early.message + ", so it is read as onnxruntime reads it"));
     }
     Draft draft{.builder = &graph_->builder(),
-                .domain = domain_,
-                .op_type = node_->op_type(),
+                .domain = std::string(schema.domain),
+                .op_type = is_qonnx_domain(domain_) ? std::string(schema.name) : node_->op_type(),
                 .version = version_,
                 .inputs = with_widened_weights(schema),
                 .options = has_variadic_results(schema) ? options_ : without_omitted_results()};

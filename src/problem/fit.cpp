@@ -9,6 +9,7 @@
 #include <nir/fit.hpp>
 #include <nir/load.hpp>
 
+#include "src/passes/classifiers.hpp"
 #include "src/passes/extract.hpp"
 #include "src/passes/names.hpp"
 #include "src/passes/same_layout.hpp"
@@ -141,6 +142,22 @@ std::span<const InputRange> box_of(const Query& query, std::size_t network) {
   return box.subspan(std::min(first, box.size()));
 }
 
+/// A query that declares just the other outputs leaves a classifier's maps alone.
+Graph with_declared_outputs(const Graph& model, const Query& query, std::size_t network) {
+  const Graph others = passes::without_maps(model);
+  if (others.outputs().size() == model.outputs().size()) return model;
+  if (query.version > 1) {
+    const std::vector<QueryTensor> outputs = tensors_of(query.outputs, network);
+    const auto declared =
+        std::ranges::count_if(outputs, [](const QueryTensor& output) { return output.hidden.empty(); });
+    return declared == std::ssize(others.outputs()) ? others : model;
+  }
+  const Graph fitted = fit_to_inputs(others, tensors_of(query.inputs, network), owner_of(query, network));
+  Dim size = 0;
+  for (const ValueId value : fitted.output_values()) size = size + fitted.type(value).size();
+  return size == static_cast<std::int64_t>(query.output_size()) ? others : model;
+}
+
 Graph fit_network(std::span<const Graph> models, const Query& query, std::size_t network) {
   const std::string owner = owner_of(query, network);
   const std::vector<QueryTensor> inputs = tensors_of(query.inputs, network);
@@ -231,13 +248,17 @@ Graph fit_to_query(std::span<const Graph> models, const Query& query) {
     reject(
         fmt::format("the query declares {} networks, but there are {} models", query.networks.size(), models.size()));
   }
+  std::vector<Graph> numeric;
+  for (const Graph& model : models) {
+    numeric.push_back(passes::with_numeric_outputs(with_declared_outputs(model, query, numeric.size())));
+  }
   if (models.size() == 1 && std::ranges::all_of(query.outputs, &std::string::empty, &QueryTensor::hidden)) {
-    return fit_network(models, query, 0);
+    return fit_network(numeric, query, 0);
   }
   Builder builder;
   for (std::size_t network = 0; network < models.size(); ++network) {
     const std::vector<QueryTensor> outputs = tensors_of(query.outputs, network);
-    const Graph graph = with_hidden_outputs(fit_network(models, query, network), outputs);
+    const Graph graph = with_hidden_outputs(fit_network(numeric, query, network), outputs);
     Values inputs;
     for (const auto& [tensor, input] : std::views::zip(tensors_of(query.inputs, network), graph.inputs())) {
       inputs.push_back(builder.input(tensor.name, graph.type(input)));

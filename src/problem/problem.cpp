@@ -7,10 +7,10 @@
 #include <nir/robustness.hpp>
 #include <nir/vnnlib.hpp>
 
+#include "src/passes/classifiers.hpp"
 #include "src/problem/open_outputs.hpp"
 #include "src/problem/regions.hpp"
 #include "src/verify/network/traversal.hpp"
-#include "src/verify/reduce/final_layer.hpp"
 #include "src/verify/tasks/robustness/units.hpp"
 
 namespace nir {
@@ -42,7 +42,7 @@ Problem pose_in(const Model& model, const auto& region, const LowerOptions& opti
     }
     throw;
   }
-  const Graph graph = with_open_outputs_fixed(fitted.graph, fitted.box);
+  const Graph graph = with_open_outputs_fixed(passes::with_numeric_outputs(fitted.graph), fitted.box);
   Problem problem{.graph = graph, .network = lower(graph, options)};
   problem.query = box_query(std::move(fitted.box), problem.network.output_size());
   return problem;
@@ -142,7 +142,7 @@ Problem pose_around(const Graph& graph, const Neighbourhood& around, const Lower
 
 Robustness pose_robustness(const Model& model, const Neighbourhood& around, std::optional<std::size_t> label) {
   Problem problem = pose_around(model, around);
-  if (const std::optional<Graph> scoring = verifier::without_final_argmax(problem.graph)) {
+  if (const std::optional<Graph> scoring = passes::scores_behind_label(problem.graph)) {
     problem.graph = *scoring;
     problem.network = lower(*scoring);
   }

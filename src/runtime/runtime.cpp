@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nir/ops/fixed_point.hpp>
+#include <nir/ops/qonnx.hpp>
 #include <nir/runtime.hpp>
 
 #include "src/dialect/dialect.hpp"
@@ -39,6 +40,7 @@ std::vector<Runtime> runtimes_for(const Graph& graph) {
       return {Runtime::reference, Runtime::tflite_optimized, Runtime::xnnpack};
     }
     if (dialect::is_dialect_call(node.op) || node.op.domain() == op::fixed_point_domain) return {Runtime::reference};
+    if (node.op.domain() == op::qonnx::domain) return {Runtime::reference};
   }
   return {Runtime::reference, Runtime::onnxruntime};
 }

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <nir/ops/structure.hpp>
 
+#include "nir/expansions/expansion.hpp"
 #include "src/eval/kernel_table.hpp"
 
 namespace nir {
@@ -12,7 +13,7 @@ TEST(Kernels, EveryOperatorHasOne) {
   add_all_kernels(table);
   for (const Schema* schema : all_schemas()) {
     if (schema->domain == structural_domain || schema == &op::Constant::schema || !schema->bodies.empty()) continue;
-    EXPECT_TRUE(table.kernels.contains(schema)) << schema->name;
+    EXPECT_TRUE(table.kernels.contains(schema) || has_expansion(*schema)) << schema->name;
   }
 }
 

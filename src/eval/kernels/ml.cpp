@@ -1,10 +1,16 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 
-#include <nir/ops/ml.hpp>
+#include <nir/evaluator.hpp>
+#include <nir/ops/cast.hpp>
+#include <nir/ops/ml_features.hpp>
 
+#include "nir/rules/features.hpp"
 #include "nir/shapes/slices.hpp"
 #include "src/eval/compute/keys.hpp"
 #include "src/eval/compute/strided.hpp"
@@ -15,77 +21,107 @@ namespace {
 
 namespace ml = op::ml;
 
-// Makes the result from the operand's rows, which `change` alters in place.
-template <class Change>
-void change_rows(Invocation& call, const Change& change) {
-  const Tensor& input = call.input(0);
-  std::vector<double> values = input.to_reals();
-  const std::int64_t width = input.rank() == 0 ? 1 : input.extents().back();
-  for (std::int64_t start = 0; start < input.size(); start += width) change(std::span(values).subspan(start, width));
-  call.set(0, Tensor::of(input.extents(), values).as(call.output_type()));
-}
+// Where each key is in a list. Of equal keys the last counts.
+class KeyIndex {
+ public:
+  explicit KeyIndex(const Tensor& keys) : missing_(keys.size()) {
+    for (std::int64_t position = 0; std::string& key : keys_of(keys)) positions_[std::move(key)] = position++;
+  }
 
-void scaler(const ml::Scaler& op, Invocation& call) {
-  change_rows(call, [&](std::span<double> row) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i] = (row[i] - op.offset[op.offset.size() == 1 ? 0 : i]) * op.scale[op.scale.size() == 1 ? 0 : i];
+  // A key that the list lacks is just past its end.
+  std::vector<std::int64_t> find(const Tensor& keys) const {
+    std::vector<std::int64_t> positions;
+    for (const std::string& key : keys_of(keys)) {
+      const auto found = positions_.find(key);
+      positions.push_back(found == positions_.end() ? missing_ : found->second);
     }
-  });
-}
+    return positions;
+  }
 
-double norm_of(std::span<const double> row, ml::Norm norm) {
-  if (norm == ml::Norm::max) return std::ranges::max(row);
-  double sum = 0;
-  for (const double value : row) sum += norm == ml::Norm::l1 ? std::abs(value) : value * value;
-  return norm == ml::Norm::l1 ? sum : std::sqrt(sum);
-}
-
-void normalizer(const ml::Normalizer& op, Invocation& call) {
-  change_rows(call, [&](std::span<double> row) {
-    const double divisor = norm_of(row, op.norm);
-    if (divisor == 0) return;
-    for (double& value : row) value /= divisor;
-  });
-}
-
-void binarizer(const ml::Binarizer& op, Invocation& call) {
-  change_rows(call, [&](std::span<double> row) {
-    for (double& value : row) value = value > op.threshold ? 1 : 0;
-  });
-}
-
-Tensor default_of(const ml::LabelEncoder& op, ElementType type) {
-  if (op.default_tensor) return op.default_tensor->reshaped({1});
-  if (type == ElementType::string) return Tensor::list<std::string_view>({op.default_string});
-  return (is_float(type) ? Tensor::list<float>({op.default_float}) : Tensor::list<std::int64_t>({op.default_int64}))
-      .as(type);
-}
-
-struct LabelTable {
-  std::unordered_map<std::string, std::int64_t> positions;
-  Tensor values;  // the default is the last
+ private:
+  std::unordered_map<std::string, std::int64_t> positions_;
+  std::int64_t missing_;
 };
 
-LabelTable table_of(const ml::LabelEncoder& op) {
-  const Tensor values = op.values();
-  const Tensor fallback = default_of(op, values.element_type());
-  LabelTable table{.values = Tensor::uninitialized(values.element_type(), {values.size() + 1})};
-  append_slices(fallback, 0, table.values, append_slices(values, 0, table.values, 0));
-  if (values.element_type() == ElementType::string) table.values = table.values.owning_its_strings();
-  std::int64_t position = 0;
-  for (std::string& key : keys_of(op.keys())) table.positions[std::move(key)] = position++;
-  return table;
+Tensor followed_by(const Tensor& values, const Tensor& fallback) {
+  Tensor both = Tensor::uninitialized(values.element_type(), {values.size() + 1});
+  append_slices(fallback, 0, both, append_slices(values, 0, both, 0));
+  return values.element_type() == ElementType::string ? both.owning_its_strings() : both;
 }
 
 void label_encoder(const ml::LabelEncoder& op, Invocation& call) {
-  const LabelTable& table = call.cached([&] { return table_of(op); });
-  std::vector<std::int64_t> positions;
-  for (const std::string& key : keys_of(call.input(0))) {
-    const auto found = table.positions.find(key);
-    positions.push_back(found == table.positions.end() ? table.values.size() - 1 : found->second);
-  }
+  const auto& [index, values] =
+      call.cached([&] { return std::pair(KeyIndex(op.keys()), followed_by(op.values(), fallback_of(op))); });
   Tensor result = call.allocate();
-  take_slices(table.values, 0, positions, result);
+  take_slices(values, 0, index.find(call.input(0)), result);
+}
+
+void one_hot_encoder(const ml::OneHotEncoder& op, Invocation& call) {
+  const KeyIndex& index = call.cached([&] { return KeyIndex(op.categories()); });
+  const Tensor& input = call.input(0);
+  const bool is_text = input.element_type() == ElementType::string;
+  const Tensor keys = is_text ? input : input.as(ElementType::int64);
+  const std::vector<double> reals = is_float(input.element_type()) ? input.to_reals() : std::vector<double>();
+  const std::int64_t count = call.output_extents().back();
+  Tensor result = call.allocate();
+  const std::span<float> ones = result.writable<float>();
+  std::ranges::fill(ones, 0.0F);
+  for (const auto [element, position] : std::views::enumerate(index.find(keys))) {
+    if (position < count && (reals.empty() || !std::isnan(reals[element]))) {
+      ones[(element * count) + position] = 1;
+    } else if (!op.zeros) {
+      reject(Fault::value, "element {} is {}, which is none of the categories", element,
+             is_text ? fmt::format("\"{}\"", input.values<std::string_view>()[element])
+                     : fmt::to_string(input.to_reals()[element]));
+    }
+  }
+}
+
+// One row of the values at these positions. Just past them lies the fallback.
+void set_row(Invocation& call, const Tensor& values, const Tensor& fallback,
+             const std::vector<std::int64_t>& positions) {
+  const Tensor all = followed_by(values, fallback);
+  Tensor row = call.scratch(fallback.element_type(), {std::ssize(positions)});
+  take_slices(all, 0, positions, row);
+  const Tensor owned = row.element_type() == ElementType::string ? row.owning_its_strings() : row;
+  call.set(0, owned.reshaped({1, row.size()}));
+}
+
+void dict_vectorizer(const ml::DictVectorizer& op, Invocation& call) {
+  const Map& map = call.data(0).map();
+  const Tensor& vocabulary = call.cached([&] { return op.vocabulary(); });
+  set_row(call, map.values, Tensor::zeros(map.values.element_type(), {1}), KeyIndex(map.keys).find(vocabulary));
+}
+
+Tensor cast_values(const Tensor& values, ElementType to) {
+  if (values.element_type() == to) return values;
+  if (to != ElementType::string) {
+    return evaluate(op::Cast{.to = to}, std::array{std::optional(values)}).front();
+  }
+  std::vector<std::string> texts;
+  for (const double value : values.to_reals()) texts.push_back(fmt::format("{:f}", value));
+  return Tensor::of_strings(values.extents(), std::move(texts));
+}
+
+void cast_map(const ml::CastMap& op, Invocation& call) {
+  const Map& map = call.data(0).map();
+  const ElementType to = call.output_type();
+  const std::vector<std::int64_t> keys = map.keys.to_integers();
+  std::vector<std::int64_t> positions(keys.size());
+  if (op.map_form == ml::MapForm::sparse) {
+    call.allocate();  // which holds `max_map` against the limit
+    positions.assign(op.max_map, std::ssize(keys));
+    for (const auto [position, key] : std::views::enumerate(keys)) {
+      require(key >= 0, Fault::value, "the key {} is negative", key);
+      if (key < op.max_map) positions[key] = position;
+    }
+  } else {
+    std::ranges::iota(positions, 0);
+    std::ranges::sort(positions, {}, [&](std::int64_t position) { return keys[position]; });
+  }
+  // That is how onnxruntime spells its zero.
+  const Tensor zero = to == ElementType::string ? Tensor::of_strings({1}, {"0.f"}) : Tensor::zeros(to, {1});
+  set_row(call, cast_values(map.values, to), zero, positions);
 }
 
 void array_feature_extractor(Invocation& call) {
@@ -109,9 +145,9 @@ void zip_map(const ml::ZipMap& op, Invocation& call) {
 }  // namespace
 
 void add_ml_kernels(KernelTable& table) {
-  table.add<scaler, ml::Scaler>(Operands::stored);
-  table.add<normalizer, ml::Normalizer>(Operands::stored);
-  table.add<binarizer, ml::Binarizer>(Operands::stored);
+  table.add<one_hot_encoder, ml::OneHotEncoder>(Operands::declared);
+  table.add<dict_vectorizer, ml::DictVectorizer>(Operands::declared);
+  table.add<cast_map, ml::CastMap>(Operands::declared);
   table.add<label_encoder, ml::LabelEncoder>(Operands::declared);
   table.add<array_feature_extractor, ml::ArrayFeatureExtractor>(Operands::stored);
   table.add<zip_map, ml::ZipMap>(Operands::stored);

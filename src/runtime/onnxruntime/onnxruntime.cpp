@@ -10,6 +10,7 @@
 
 #include "nir/splice.hpp"
 #include "src/passes/inlining.hpp"
+#include "src/runtime/onnxruntime/classical.hpp"
 #include "src/runtime/onnxruntime/rules.hpp"
 
 namespace nir::runtime {
@@ -22,7 +23,9 @@ bool has_quantizers(const Graph& graph) {
       is_any_of<op::QuantizeLinear, op::DequantizeLinear, op::microsoft::QLinearSoftmax, op::microsoft::MatMulNBits>);
 }
 
-std::vector<Rules> departures() { return {kernel_departures(), pool_departures(), resize_positions()}; }
+std::vector<Rules> departures() {
+  return {kernel_departures(), classical_departures(), pool_departures(), resize_positions()};
+}
 
 std::vector<Rules> certain_rewrites() { return {float_defects(), pad_merges(), quantizer_merges(), unsigned_copies()}; }
 

@@ -5,7 +5,11 @@
 #include <cmath>
 
 #include <nir/ops.hpp>
+#include <nir/ops/ml_features.hpp>
+#include <nir/ops/qonnx.hpp>
 
+#include "nir/expansions/forest.hpp"
+#include "nir/expansions/support_vectors.hpp"
 #include "src/verify/lower/codes.hpp"
 #include "src/verify/lower/execution.hpp"
 
@@ -52,6 +56,9 @@ constexpr auto error_rules = std::to_array<ErrorRule>({
     {&op::Where::schema},
     {&op::Dropout::schema},
     {&op::ThresholdedRelu::schema},
+    {&op::ml::Imputer::schema},
+    {&op::ml::OneHotEncoder::schema},
+    {&op::ml::LabelEncoder::schema},
     {&op::Noise::schema},
     {&op::Enclosed::schema},
     {&op::Cast::schema, Rounds::result},
@@ -78,6 +85,7 @@ constexpr auto error_rules = std::to_array<ErrorRule>({
     sums(op::ConvTranspose::schema, 0),
     sums(op::Gemm::schema, 1),
     sums(op::Resize::schema, 4),
+    sums(op::SquaredDistances::schema, 2),
     sums(op::Mean::schema, 2),
     sums(op::ReduceMean::schema, 2),
     sums(op::AveragePool::schema, 2),
@@ -91,6 +99,9 @@ constexpr auto error_rules = std::to_array<ErrorRule>({
     {&op::RMSNormalization::schema, Rounds::products, false, 6, 0x1p40},
     {&op::GroupNormalization::schema, Rounds::products, false, 6, 0x1p40},
     {&op::InstanceNormalization::schema, Rounds::products, false, 6, 0x1p40},
+    // Their choices are exact, and their rules charge the sum of what is chosen.
+    function(op::Forest::schema, {}),
+    function(op::qonnx::MultiThreshold::schema, {}),
     function(op::Sigmoid::schema, squashing),
     function(op::Tanh::schema, squashing),
     function(op::Erf::schema, squashing),

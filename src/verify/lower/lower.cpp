@@ -5,6 +5,7 @@
 
 #include <nir/lower.hpp>
 
+#include "src/passes/classifiers.hpp"
 #include "src/verify/lower/constants.hpp"
 #include "src/verify/lower/execution.hpp"
 #include "src/verify/lower/imprecise_constants.hpp"
@@ -153,9 +154,13 @@ Network lower(const Plan& plan, bool name_every_value) {
 
 }  // namespace lowering
 
-std::vector<Diagnostic> obstacles(const Graph& graph) { return lowering::make_plan(graph).obstacles; }
+std::vector<Diagnostic> obstacles(const Graph& graph) {
+  return lowering::make_plan(passes::with_numeric_outputs(graph)).obstacles;
+}
 
-std::vector<Diagnostic> opaque_nodes(const Graph& graph) { return lowering::make_plan(graph).opaque_nodes; }
+std::vector<Diagnostic> opaque_nodes(const Graph& graph) {
+  return lowering::make_plan(passes::with_numeric_outputs(graph)).opaque_nodes;
+}
 
 Network lower(const Graph& graph, const LowerOptions& options) {
   return lowering::lower(lowering::make_plan(graph, options.arithmetic), options.name_every_value);

@@ -15,11 +15,11 @@
 #include <nir/ops/structure.hpp>
 #include <nir/traversal.hpp>
 
-#include "src/passes/inlining.hpp"
 #include "src/verify/lower/constants.hpp"
 #include "src/verify/lower/execution.hpp"
 #include "src/verify/lower/opaque.hpp"
 #include "src/verify/lower/quantized.hpp"
+#include "src/verify/lower/unfolding.hpp"
 
 namespace nir::lowering {
 namespace {
@@ -226,7 +226,7 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const Graph& graph, Arithmetic arithmetic) {
-  Graph flat = passes::inline_bodies(graph);
+  Graph flat = unfolded(graph);
   if (arithmetic == Arithmetic::real && has_quantized_activations(flat)) arithmetic = Arithmetic::quantized;
   return Planner(std::move(flat), arithmetic).run();
 }

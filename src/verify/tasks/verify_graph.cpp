@@ -13,9 +13,11 @@
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/network/traversal.hpp"
 #include "src/verify/proof/verdict.hpp"
+#include "src/verify/reduce/cells.hpp"
 #include "src/verify/reduce/differential_cases.hpp"
 #include "src/verify/reduce/float32/float_query.hpp"
 #include "src/verify/reduce/restate.hpp"
+#include "src/verify/reduce/tree_cases.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/search/tactics/margin_probe.hpp"
 #include "src/verify/tasks/code_search.hpp"
@@ -82,6 +84,11 @@ VerifyResult decide(const PreparedGraph& model, const Query& query, Arithmetic c
     return carry_back(decide(simpler, restated->query, covered, deadline), *restated, query);
   }
   const Runnable runs = model.runnable();
+  if (std::optional<Cells> cells = in_cells(model.graph(), query)) {
+    drop_cells_refuted_by_leaves(*cells, deadline.token());
+    VerifyResult found = decide(PreparedGraph(cells->graph), cells->query, covered, deadline);
+    if (std::optional<VerifyResult> result = carry_back(std::move(found), *cells, query, runs)) return *result;
+  }
   if (const std::optional<Graph> floats = without_dynamic_quantization(model.graph())) {
     return attack_through(*floats, query, runs, deadline);
   }
@@ -137,8 +144,9 @@ VerifyResult decide_in_float32(const PreparedGraph& model, const Query& query, c
 /// For a result with a witness, which the query's own float types may have to confirm.
 VerifyResult as_the_options_want(VerifyResult found, const PreparedGraph& model, const Query& query,
                                  const VerifyOptions& options, const Deadline& deadline) {
-  if (options.require_float32_query)
+  if (options.require_float32_query) {
     return clear_of_rounding(std::move(found), model, read_in_float32(query), deadline);
+  }
   if (wants_float32(query, options)) return clear_of_rounding(std::move(found), model, query, deadline);
   if (!declares_floats(query)) return found;
   // Any witness answers the question, but one that those types confirm is worth as long again.

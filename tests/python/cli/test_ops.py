@@ -38,6 +38,6 @@ def test_reader_refuses_what_is_listed_as_refused(nir, listed, tmp_path):
 
 def test_chosen_operators(nir):
     found = nir.json("ops", "Relu", "Loop", "MatMul", "Transpose", "Gather")["operators"]
-    expected = {"Relu": "yes", "Loop": "no", "MatMul": "yes", "Transpose": "yes", "Gather": "partly"}
+    expected = {"Relu": "yes", "Loop": "partly", "MatMul": "yes", "Transpose": "yes", "Gather": "partly"}
     assert {entry["name"]: entry["verifiable"] for entry in found} == expected
     assert "Wobble" in nir("ops", "Wobble", status=2).stderr

@@ -29,6 +29,7 @@ class RandomGraph(random.Random):
         self.tolerance = {"rtol": 1e-4, "atol": 1e-5}
         self.trust_onnxruntime = True  # False for a case of test_departures.py: ONNX's reference then decides.
         self.float_results = set()  # Declared as float32, where onnxruntime infers no type.
+        self.versions = {}  # Of other domains, if not 1.
         self.symbols = {}
 
     def chance(self, probability=0.5):
@@ -108,7 +109,8 @@ class RandomGraph(random.Random):
             [numpy_helper.from_array(array, name) for name, array in self.constants.items()],
         )
         domains = sorted({node.domain for node in self.nodes} - {""})
-        opsets = [helper.make_opsetid("", self.opset), *(helper.make_opsetid(domain, 1) for domain in domains)]
+        opsets = [helper.make_opsetid("", self.opset)]
+        opsets += [helper.make_opsetid(domain, self.versions.get(domain, 1)) for domain in domains]
         return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
     def _declare_result(self, name):

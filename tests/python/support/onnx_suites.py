@@ -12,7 +12,6 @@ CASES = [model.parent for suite in SUITES for model in sorted((DATA / suite).glo
 REFUSED = {
     "test_adagrad*": "Adagrad",
     "test_adam*": "Adam",
-    "test_ai_onnx_ml_tree_ensemble_*": "TreeEnsemble",
     "test_gradient_of_*": "Gradient",
     "test_image_decoder_*": "ImageDecoder",
     "test_momentum*": "Momentum",

@@ -22,6 +22,12 @@ WRITTEN_OUT = {
     "CastLike": "like = Constant<value_float = 0.0>()  y = CastLike(x, like)",
     "Constant": "c = Constant<value_float = 1.0>()  y = Add(x, c)",
     "If": f"c = Constant<value = bool {{1}}>()  y = If<then_branch = {BRANCH}, else_branch = {BRANCH}>(c)",
+    "Scan": "t = Scan<num_scan_inputs = 1, body = b (e) => (r) { r = Identity(e) }>(x)  y = Cast<to = 1>(t)",
+    "SequenceEmpty": "e = SequenceEmpty()  s = SequenceInsert(e, x)  y = ConcatFromSequence<axis = 0>(s)",
+    **{
+        op: f"s = {op}(x)  t = ConcatFromSequence<axis = 0>(s)  y = Cast<to = 1>(t)"
+        for op in ("SequenceConstruct", "SplitToSequence")
+    },
 }
 
 
