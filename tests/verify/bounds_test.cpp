@@ -62,6 +62,21 @@ TEST(Bounds, SurviveCancellationUnderflowAndOverflow) {
   }
 }
 
+TEST(Bounds, ChargeAHugeWeightOnlyForWhatItMeets) {
+  Random random = seeded(12);
+  for (int trial = 0; trial < 50 && !HasFailure(); ++trial) {
+    const double huge = uniform(random, 1e14, 1e15);
+    Network network(2);  // The second neuron is huge, and the third is zero.
+    const LayerId first = relu(network, dense(network, Network::input, {{1, 0}, {huge, 0}, {0, -1}}));
+    const LayerId second = relu(network, dense(network, first, {{1, 0, huge}, {-huge, 1, 0}}, {0, 1}));
+    const std::vector point{uniform(random, 1, 2), 1.0};
+    const Box box{.lower = point, .upper = point};
+    expect_enclosed(network, box, point);
+    const Box found = compute_bounds(network, box, {.method = BoundMethod::interval, .all_layers = true}).layers[second];
+    EXPECT_LT(found.upper[0] - found.lower[0], 1e-6);
+  }
+}
+
 TEST(Bounds, ChargeTheErrorRadiusOfALayer) {
   Network network(1);
   const LayerId rough =

@@ -149,6 +149,13 @@ Recipes logic_recipes() {
     {"VariableWhere", [](Maker& make, Value x, Value y) {
        return make(op::Where{}, {make(op::Less{}, {x, make.weights({3})}), x, y}); }},
     {"ArgMax", [](Maker& make, Value x, Value) { return to_float(make, make(op::ArgMax{.axis = 3}, {x})); }},
+    {"OneHot", [](Maker& make, Value x, Value) {
+       const Value depth = make.builder.constant(Tensor::of<std::int64_t>({}, {3}));
+       return make(op::OneHot{.axis = 1}, {make(op::ArgMax{.axis = 3}, {x}), depth, make.weights({2})}); }},
+    {"SignedOneHot", [](Maker& make, Value x, Value) {
+       const Value indices = make(op::Cast{.to = ElementType::int64}, {make(op::Mul{}, {x, make.weights({3}, 2, 4)})});
+       const Value depth = make.builder.constant(Tensor::of<std::int64_t>({}, {2}));
+       return make(op::OneHot{}, {indices, depth, make.weights({2})}); }},
     {"TiedArgMin", [](Maker& make, Value x, Value) {
        const Value whole = make(op::Cast{.to = ElementType::int32}, {x});
        return to_float(make, make(op::ArgMin{.axis = 3, .select_last_index = true}, {whole})); }},

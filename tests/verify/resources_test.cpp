@@ -48,6 +48,12 @@ TEST(Threads, AreAsManyAsFitAndNoneThatWouldExhaustTheMachine) {
   EXPECT_EQ(thread_count(8, too_much, too_much), 1);
 }
 
+TEST(Memory, AChosenLimitIsKept) {
+  EXPECT_NO_THROW(require_memory(100 << 20, 100 << 20));
+  EXPECT_THROW(require_memory(101 << 20, 100 << 20), Error);
+  EXPECT_NO_THROW(require_memory(default_memory() + 1, default_memory()));
+}
+
 TEST(Threads, AllFinishBeforeAnErrorIsPassedOn) {
   std::vector<int> runs(3);
   const auto work = [&](std::size_t thread) {

@@ -11,7 +11,7 @@ namespace nir::cli {
 
 Option SearchOptions::memory_option() {
   return {"--memory SIZE", &memory,
-          "About the most that the search may hold (default: 3G, or a third of the machine's if less)"};
+          "About the most that nir may hold (default: 3G, or a third of the machine's if less)"};
 }
 
 Option SearchOptions::arithmetic_option() {

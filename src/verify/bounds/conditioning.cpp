@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <random>
 #include <ranges>
 #include <utility>
@@ -83,18 +84,31 @@ Interval secant_slopes(const ElementCurve& curve, Interval z, double step) {
           .upper = std::clamp(slopes.upper, -unbounded, unbounded)};
 }
 
+/// Twice what is needed, since the noise widens the ranges from which the next estimate is made.
+double noise_for(double error) { return 2 * room_for_rounding * error; }
+
+bool has_room(const Layer& layer, std::size_t i, double error) {
+  const auto* affine = std::get_if<layer::Affine>(&layer.operation);
+  return affine != nullptr && !affine->noise.empty() && affine->noise[i] >= room_for_rounding * error;
+}
+
+using NoiseByLayer = std::map<LayerId, std::vector<double>>;
+
 /// Carries probes forwards: each rounding adds its largest error in the region to them, with some sign, and each
 /// neuron passes them on with some slope that it has there. No input is sampled, so an error that only a tiny part of
 /// the region triggers is still seen.
 class Prober {
  public:
+  /// With `wanted`, it notes there the noise that each step needs before it, and goes on as if the step had that.
   // NOLINTNEXTLINE(bugprone-random-generator-seed): the same signs each time
-  explicit Prober(const ProvedRanges& proved) : proved_(proved), layers_(proved.network.layers()) {}
+  explicit Prober(const ProvedRanges& proved, NoiseByLayer* wanted = nullptr)
+      : proved_(proved), layers_(proved.network.layers()), wanted_(wanted) {}
 
   /// After `errors`: how large each output may be.
   std::span<const double> magnitudes() const { return states_[proved_.network.output()].size; }
 
-  /// The error of each output, from the rounding of the layers from `first` to before `end`.
+  /// The error of each output, from the rounding of the layers from `first` to before `end`. It is zero where the
+  /// output's noise has room for it.
   std::vector<double> errors(LayerId first, LayerId end) {
     random_.seed();
     std::vector<LayerId> last_reader(layers_.size());
@@ -114,8 +128,11 @@ class Prober {
       }
     }
     const State& output = states_[proved_.network.output()];
-    return {std::from_range, std::views::iota(0UZ, output.size.size()) |
-                                 std::views::transform([&](std::size_t i) { return output.error(i); })};
+    std::vector<double> found(output.size.size());
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (!has_room(layers_[proved_.network.output()], i, output.error(i))) found[i] = output.error(i);
+    }
+    return found;
   }
 
  private:
@@ -206,11 +223,24 @@ class Prober {
     for (std::size_t i = 0; i < terms.size(); ++i) {
       const double bias = affine.bias.empty() ? 0 : affine.bias[i];
       state.centre[i] += bias;
+      if (!affine.noise.empty()) state.radius[i] += affine.noise[i];
       state.set_range(i, intersection(is_known ? Interval{} : state.range(i), proved_.range_of(id, i)));
-      const double one_rounding = origin.of_terms * (terms[i] + std::abs(bias));
+      // No partial sum exceeds the total of the terms of one sign.
+      const double all_terms = terms[i] + std::abs(bias);
+      const double one_rounding = origin.of_terms * std::min(all_terms, (all_terms + state.size[i]) / 2);
       if (terms[i] > origin.ceiling) add_error(state, i, unbounded);
       if (one_rounding > 0) add_error(state, i, roundings * one_rounding);
     }
+  }
+
+  /// Whether the noise of a step's argument has room for its error, so that the proof has seen both sides of the jump.
+  bool is_absorbed(LayerId source, std::size_t i) {
+    const double error = states_[source].error(i);
+    if (wanted_ == nullptr || !std::holds_alternative<layer::Affine>(layers_[source].operation)) {
+      return has_room(layers_[source], i, error);
+    }
+    wanted_->try_emplace(source, layers_[source].size).first->second[i] = noise_for(error);
+    return true;
   }
 
   void carry(LayerId id, const layer::Activation& activation, const Layer::Origin& /*origin*/) {
@@ -231,7 +261,8 @@ class Prober {
         state.set_range(i, curve.is_defined(z) ? curve.range(z) : Interval{});
         if (error > 0 && curve.rule().kind == CurveKind::smooth) {
           slopes = secant_slopes(curve, z, error);
-        } else if (error > 0 && curve.value(z.lower - error) != curve.value(z.upper + error)) {
+        } else if (error > 0 && !is_absorbed(activation.source, i) &&
+                   curve.value(z.lower - error) != curve.value(z.upper + error)) {
           add_error(state, i, 1 + error);
         }
       }
@@ -268,16 +299,20 @@ class Prober {
 
   const ProvedRanges& proved_;
   std::span<const Layer> layers_;
+  NoiseByLayer* wanted_;
   std::vector<State> states_;
   std::minstd_rand random_;
 };
 
-/// The largest share of its output's size that an error has.
-/// One that is proved to be small, as a probability is, counts as large as it may be, wherever it was sampled.
+/// An output that is proved to be small, as a probability is, counts as large as it may be, wherever it was sampled.
+double share_of_size(double error, double size, double magnitude) {
+  return error > 0 ? error / std::max(size, magnitude < 2 ? magnitude : 0) : 0;
+}
+
 double worst_share(std::span<const double> errors, std::span<const double> sizes, std::span<const double> magnitudes) {
   double worst = 0;
-  for (const auto [error, size, magnitude] : std::views::zip(errors, sizes, magnitudes)) {
-    if (error > 0) worst = std::max(worst, error / std::max(size, magnitude < 2 ? magnitude : 0));
+  for (const double share : std::views::zip_transform(share_of_size, errors, sizes, magnitudes)) {
+    worst = std::max(worst, share);
   }
   return worst;
 }
@@ -328,12 +363,17 @@ std::vector<double> sizes_in(const Query& query, const Network& network, std::si
   return sizes_beside(query, point, outputs);
 }
 
-std::vector<double> sizes_beside(const Query& query, std::span<const double> inputs, std::span<const double> outputs) {
+std::vector<double> sizes_beside(const Query& query, std::span<const double> inputs, std::span<const double> outputs,
+                                 std::span<const double> margins) {
   std::vector sizes(outputs.size(), infinity);
-  for (const Constraint& constraint : query.constraints) {
+  for (const auto& [index, constraint] : std::views::zip(std::views::iota(0UZ), query.constraints)) {
     double size = std::abs(constraint.bound.rounded_up());
     for (const Term& term : constraint.inputs) size += std::abs(term.coefficient.rounded_up() * inputs[term.index]);
     for (const Term& term : constraint.outputs) size += std::abs(term.coefficient.rounded_up() * outputs[term.index]);
+    if (!margins.empty() && !constraint.outputs.empty()) {
+      const double margin_each = margins[index] / static_cast<double>(constraint.outputs.size());
+      size = std::max(size, margin_each / room_for_rounding / ordinary_noise);
+    }
     for (const Term& term : constraint.outputs) {
       sizes[term.index] =
           std::min(sizes[term.index], (std::isnan(size) ? 0 : size) / std::abs(term.coefficient.rounded_up()));
@@ -355,6 +395,25 @@ bool keeps_precision(const ProvedRanges& proved, const Sizes& sizes_at) {
   return std::ranges::any_of(std::array{1UZ, most_samples}, [&](std::size_t samples) {
     return worst_share(errors, sizes_at(samples), prober.magnitudes()) <= ordinary_noise;
   });
+}
+
+std::optional<Network> with_rounding_as_noise(const ProvedRanges& proved, const Sizes& sizes_at) {
+  NoiseByLayer wanted;
+  Prober prober(proved, &wanted);
+  const std::vector<double> errors = prober.errors(0, proved.network.layers().size());
+  const std::vector<double> sizes = sizes_at(most_samples);
+  const LayerId output = proved.network.output();
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    if (share_of_size(errors[i], sizes[i], prober.magnitudes()[i]) <= ordinary_noise / 2) continue;
+    if (!std::holds_alternative<layer::Affine>(proved.network[output].operation)) return {};
+    wanted.try_emplace(output, errors.size()).first->second[i] = noise_for(errors[i]);
+  }
+  Network noisy = proved.network;
+  for (const auto& [id, noise] : wanted) {
+    if (!std::ranges::all_of(noise, [](double amount) { return amount < unbounded; })) return {};
+    noisy.add_noise(id, noise);
+  }
+  return noisy;
 }
 
 std::optional<Diagnostic> find_lost_precision(const ProvedRanges& proved, const Sizes& sizes_at) {

@@ -18,6 +18,9 @@ namespace nir::verifier {
 /// Rounding is ordinary noise up to this share of a result's size.
 inline constexpr double ordinary_noise = 0x1p-9;
 
+/// Larger rounding does no harm to a proof that leaves room for so many times its estimate.
+inline constexpr double room_for_rounding = 32;
+
 /// What is proved of a network over a box.
 struct ProvedRanges {
   /// Of a layer's element, or of an activation's argument.
@@ -42,14 +45,20 @@ std::vector<double> sizes_in(const Query& query, const Network& network, std::si
 /// The magnitude of each output at some inputs of a query's boxes, but at least the median of its tensor.
 std::vector<double> typical_sizes(const Query& query, const Network& network, std::size_t samples);
 
-/// The same for inputs and outputs of these magnitudes.
-std::vector<double> sizes_beside(const Query& query, std::span<const double> inputs, std::span<const double> outputs);
+/// The same for inputs and outputs of these magnitudes. If each constraint is false by a margin, the size is at least
+/// such that the margin has room for its ordinary noise.
+std::vector<double> sizes_beside(const Query& query, std::span<const double> inputs, std::span<const double> outputs,
+                                 std::span<const double> margins = {});
 
 /// The outputs' sizes, from so many samples.
 using Sizes = std::function<std::vector<double>(std::size_t samples)>;
 
 /// Whether rounding can move no output by more than ordinary noise of its size.
 bool keeps_precision(const ProvedRanges& proved, const Sizes& sizes);
+
+/// The network with noise before its steps and on its outputs, which has room for the rounding that is not ordinary.
+/// Nothing if that has no bound.
+std::optional<Network> with_rounding_as_noise(const ProvedRanges& proved, const Sizes& sizes);
 
 /// The node whose rounding contributes most, if rounding can move an output by more than ordinary noise of its size.
 std::optional<Diagnostic> find_lost_precision(const ProvedRanges& proved, const Sizes& sizes);

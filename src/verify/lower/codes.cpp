@@ -13,22 +13,50 @@
 namespace nir::lowering {
 namespace {
 
+/// A row of an affine layer that reads one element, and has exact weights and no noise.
+struct Multiple {
+  Element source;
+  double weight = 0;
+  double bias = 0;
+  layer::Affine::Rounding rounding;
+};
+
+std::optional<Multiple> as_multiple(const Network& network, const Element& element) {
+  const auto* affine = std::get_if<layer::Affine>(&network[element.layer].operation);
+  if (affine == nullptr || affine->terms.size() != 1 || affine->relative_error != 0 || !affine->noise.empty())
+    return {};
+  const auto* map = std::get_if<SparseMap>(&affine->terms.front().map);
+  if (map == nullptr || map->row_starts[element.index + 1] != map->row_starts[element.index] + 1) return {};
+  const SparseMap::Entry& entry = map->entries[map->row_starts[element.index]];
+  return Multiple{.source = {.layer = static_cast<std::uint32_t>(affine->terms.front().source),
+                             .index = static_cast<std::uint32_t>(entry.column)},
+                  .weight = entry.weight,
+                  .bias = affine->bias.empty() ? 0 : affine->bias[element.index],
+                  .rounding = affine->rounding};
+}
+
 /// If a code is a quantizer's result plus this zero point, that result. Adding the zero point and taking it off again
 /// would make every later sum look larger than it is, and so its rounding.
 std::optional<Element> before_zero_point(const Network& network, const Element& code, double zero_point) {
   if (zero_point == 0) return code;
   if (code.is_constant()) return Element{.constant = code.constant - Real{.value = zero_point}};
-  const auto* affine = std::get_if<layer::Affine>(&network[code.layer].operation);
-  if (affine == nullptr || affine->terms.size() != 1 || affine->bias.empty() ||
-      affine->bias[code.index] != zero_point || affine->relative_error != 0 || !affine->is_certain()) {
-    return {};
-  }
-  const auto* map = std::get_if<SparseMap>(&affine->terms.front().map);
-  if (map == nullptr || map->row_starts[code.index + 1] != map->row_starts[code.index] + 1) return {};
-  const SparseMap::Entry& entry = map->entries[map->row_starts[code.index]];
-  if (entry.weight != 1) return {};
-  return Element{.layer = static_cast<std::uint32_t>(affine->terms.front().source),
-                 .index = static_cast<std::uint32_t>(entry.column)};
+  const std::optional<Multiple> row = as_multiple(network, code);
+  const bool fits = row && row->weight == 1 && row->bias == zero_point && row->rounding == layer::Affine::Rounding{};
+  return fits ? std::optional(row->source) : std::nullopt;
+}
+
+/// If a value is `scale` times a quantizer's result that is within these limits, that result.
+std::optional<Element> before_scale(const Network& network, const Element& value, double scale, double lowest,
+                                    double highest) {
+  if (value.is_constant()) return value.constant.value == 0 ? std::optional(value) : std::nullopt;
+  const std::optional<Multiple> row = as_multiple(network, value);
+  if (!row || row->weight != scale || row->bias != 0) return {};
+  const auto* quantizer = std::get_if<layer::Activation>(&network[row->source.layer].operation);
+  if (quantizer == nullptr || quantizer->curve != Curve::quantize) return {};
+  const std::span limits = std::span(quantizer->parameters).subspan(2UZ * row->source.index, 2);
+  // Multiplying and dividing in float32 must move it by less than half a step.
+  const double drift = (row->rounding.relative + (4 * float32_roundoff)) * std::max(-lowest, highest);
+  return lowest <= limits[0] && limits[1] <= highest && drift < 0.25 ? std::optional(row->source) : std::nullopt;
 }
 
 Elements shifted(Assembler& assembler, const Elements& elements, std::span<const double> shifts, double sign) {
@@ -39,6 +67,8 @@ Elements shifted(Assembler& assembler, const Elements& elements, std::span<const
 }
 
 double code_count(const Step& step) { return std::ldexp(1.0, bit_width(step.result_type())); }
+
+double lowest_code(const Step& step) { return is_unsigned(step.result_type()) ? 0 : -code_count(step) / 2; }
 
 }  // namespace
 
@@ -114,7 +144,7 @@ Sums scaled(const Step& step, const Operand& operand, std::span<const Real> fact
 Elements to_codes(const Step& step, Sums steps, std::span<const double> zero_points, std::span<const double> errors) {
   Assembler& assembler = step.assembler();
   const LayerId unrounded = std::move(steps).finish_layer();
-  const double lowest = is_unsigned(step.result_type()) ? 0 : -code_count(step) / 2;
+  const double lowest = lowest_code(step);
   std::vector<double> noise;
   std::vector<double> limits;
   for (const double zero : zero_points) {
@@ -125,6 +155,19 @@ Elements to_codes(const Step& step, Sums steps, std::span<const double> zero_poi
   assembler.network().add_noise(unrounded, noise);
   const Elements rounded = assembler.activate(assembler.elements_of(unrounded), Curve::quantize, std::move(limits));
   return shifted(assembler, rounded, zero_points, 1);
+}
+
+std::optional<Elements> codes_again(const Step& step, std::span<const Real> scales,
+                                    std::span<const double> zero_points) {
+  Elements steps;
+  for (const auto& [value, scale, zero] : std::views::zip(step.elements(0), scales, zero_points)) {
+    const double lowest = lowest_code(step) - zero;
+    const std::optional<Element> found =
+        before_scale(step.assembler().network(), value, scale.value, lowest, lowest + code_count(step) - 1);
+    if (!found) return {};
+    steps.push_back(*found);
+  }
+  return shifted(step.assembler(), steps, zero_points, 1);
 }
 
 // A value beyond the range errs by more, but saturates all the same.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -42,6 +43,11 @@ Elements to_codes(const Step& step, Sums steps, std::span<const double> zero_poi
 /// The same for a kernel that works in float32. The few roundings of values that are in the type's range are charged
 /// here, and `error` is what it loses besides.
 Elements to_codes_in_float32(const Step& step, Sums steps, std::span<const double> zero_points, double error = 0);
+
+/// The results of a quantizer whose operand was dequantized with the same scales, and only moved since. It rounds
+/// nothing, and as a second quantizer it would add half a step of noise.
+std::optional<Elements> codes_again(const Step& step, std::span<const Real> scales,
+                                    std::span<const double> zero_points);
 
 inline constexpr double float32_roundoff = 0x1p-24;
 

@@ -50,9 +50,10 @@ std::vector<Real> scales_of(const Step& step) {
 template <class Struct>
 Elements lower_quantize(const Step& step) {
   std::vector<Real> factors = scales_of<Struct>(step);
+  const std::vector<double> zero_points = spread_parameter(step, 2, step.extents(0), inner_rank<Struct>(step));
+  if (std::optional<Elements> codes = codes_again(step, factors, zero_points)) return *std::move(codes);
   for (Real& factor : factors) factor = Real{.value = 1} / factor;
-  return to_codes_in_float32(step, scaled(step, operand_at(step, 0), factors),
-                             spread_parameter(step, 2, step.extents(0), inner_rank<Struct>(step)));
+  return to_codes_in_float32(step, scaled(step, operand_at(step, 0), factors), zero_points);
 }
 
 Elements lower_dequantize(const Step& step) {

@@ -26,6 +26,11 @@ bool has_finite_numbers(const Layer& layer) {
                                }));
 }
 
+std::size_t bytes_of(const auto& map) { return std::span(map.weights).size_bytes(); }
+std::size_t bytes_of(const SparseMap& map) {
+  return std::span(map.entries).size_bytes() + std::span(map.row_starts).size_bytes();
+}
+
 bool any_needed_layer(const Network& network, auto&& test) {
   const std::vector<LayerId> last = last_readers(network);
   return std::ranges::any_of(std::views::iota(0UZ, last.size()),
@@ -42,6 +47,18 @@ std::vector<LayerId> last_readers(const Network& network) {
     for (const LayerId source : sources_of(network[id])) last[source] = std::max(last[source], id);
   }
   return last;
+}
+
+std::size_t bytes_held_for(const Network& network) {
+  std::size_t bytes = 0;
+  for (const Layer& layer : network.layers()) {
+    bytes += layer.size * sizeof(double);
+    if (const auto* affine = std::get_if<layer::Affine>(&layer.operation)) {
+      for (const auto& term : affine->terms)
+        bytes += std::visit([](const auto& map) { return bytes_of(map); }, term.map);
+    }
+  }
+  return 2 * bytes;
 }
 
 bool has_opaque_layer(const Network& network) {

@@ -15,6 +15,9 @@ std::vector<LayerId> last_readers(const Network& network);
 /// As `Network::evaluate`, but it keeps no layer longer than it must.
 std::vector<double> outputs_at(const Network& network, std::span<const double> point);
 
+/// About what a process holds for a model: its tensors, this Network, and the fused form of that.
+std::size_t bytes_held_for(const Network& network);
+
 bool has_opaque_layer(const Network& network);
 
 /// Whether every weight, bias and parameter is.

@@ -5,6 +5,7 @@
 
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/bounds/forward/pass.hpp"
+#include "src/verify/network/traversal.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/resources/memory.hpp"
 #include "src/verify/resources/threads.hpp"
@@ -46,12 +47,14 @@ bool has_ordinary_noise(const forward::Pass& pass, const Network& network, const
   // The first sample is the least that the pass allows, which is known already.
   const auto sizes = [&](std::size_t samples) {
     if (samples > 1) return sizes_in(query, network, tuning::forward::samples);
+    std::vector<double> margins;
+    for (const Constraint& constraint : query.constraints) margins.push_back(pass.value_of(constraint).lower);
     std::vector<double> outputs;
     for (std::size_t i = 0; i < network.output_size(); ++i) {
       const Interval range = pass.outputs().full_range(i);
       outputs.push_back(std::max({0.0, range.lower, -range.upper}));
     }
-    return sizes_beside(query, pass.inputs().high, outputs);
+    return sizes_beside(query, pass.inputs().high, outputs, margins);
   };
   return keeps_precision({.network = network, .inputs = inputs, .range_of = range_of, .threads = threads}, sizes);
 }
@@ -60,9 +63,10 @@ bool has_ordinary_noise(const forward::Pass& pass, const Network& network, const
 
 ForwardOutcome prove_forwards(const Network& network, const Query& query, const VerifyOptions& options) {
   const Deadline deadline(options);
-  const forward::Pass::Limits limits{.threads = thread_count(options.threads, 0, SIZE_MAX),
-                                     .bytes = memory_left(options.memory) / tuning::memory::bounding_divisor,
-                                     .stop = deadline.token()};
+  const forward::Pass::Limits limits{
+      .threads = thread_count(options.threads, 0, SIZE_MAX),
+      .bytes = memory_left(options.memory, bytes_held_for(network)) / tuning::memory::bounding_divisor,
+      .stop = deadline.token()};
   const bool checks_precision = !options.arithmetic && notes_rounding(network);
   forward::Pass pass(network);
   ForwardOutcome outcome;

@@ -104,6 +104,13 @@ void Ledger::note_ranges(std::size_t region, const Box& z) {
   has_lost_precision_ = lost_precision_.has_value();
 }
 
+std::optional<Network> Ledger::with_rounding_as_noise() const {
+  const std::scoped_lock lock(mutex_);
+  if (!has_lost_precision_) return {};
+  return verifier::with_rounding_as_noise(
+      {problem_.as_written(), hull_of(problem_.query), ranges_in(problem_.fused, ranges_)}, sizes_for(problem_));
+}
+
 VerifyResult Ledger::conclude(VerifyResult found) {
   const std::scoped_lock lock(mutex_);
   found.why_no_proof = why_no_proof_;

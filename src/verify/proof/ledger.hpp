@@ -40,6 +40,9 @@ class Ledger {
   /// Whether the model's rounding has been found to be more than ordinary noise, so that no proof will count.
   bool has_lost_precision() const { return has_lost_precision_; }
 
+  /// After that: a network whose proofs have room for the rounding, if there is one.
+  std::optional<Network> with_rounding_as_noise() const;
+
   /// Turns what the search has found into `unsat` if the books allow it. They do not while a `Prover` lives.
   VerifyResult conclude(VerifyResult found);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include <fmt/format.h>
+#include <nir/diagnostic.hpp>
 #include <nir/verify.hpp>
 #include <unistd.h>
 
@@ -20,11 +22,19 @@ std::size_t verifier::machine_memory() {
   return bytes;
 }
 
-std::size_t verifier::memory_left(std::size_t limit) {
-  std::size_t mapped = 0;
-  std::size_t resident = 0;
-  std::ifstream("/proc/self/statm") >> mapped >> resident;
-  return limit - std::min(limit, resident * static_cast<std::size_t>(sysconf(_SC_PAGESIZE)));
+std::size_t verifier::memory_left(std::size_t limit, std::size_t held) {
+  return std::max(limit - std::min(limit, held), limit / 8);
+}
+
+void verifier::require_memory(std::size_t needed, std::size_t limit) {
+  // The program alone takes about this much, so a lower limit can only steer the search.
+  constexpr std::size_t least_limit = 64 << 20;
+  const bool is_chosen = limit != default_memory();
+  const std::size_t available = is_chosen ? std::max(limit, least_limit) : std::max(limit, machine_memory());
+  if (needed <= available) return;
+  throw Error(Failure::unsupported, "limit-exceeded",
+              fmt::format("bounding this model may take {} MB even on one thread, but {} {} MB", needed >> 20,
+                          is_chosen ? "the memory limit is" : "the machine has", available >> 20));
 }
 
 // A third, because the parts of a search each take a share, and may all be at their peak together.

@@ -6,19 +6,14 @@
 #include <thread>
 #include <vector>
 
-#include <fmt/format.h>
-#include <nir/diagnostic.hpp>
+#include <nir/verify.hpp>
 
 #include "src/verify/resources/memory.hpp"
 
 namespace nir::verifier {
 
 std::size_t thread_count(unsigned requested, std::size_t bytes_each, std::size_t bytes_for_all) {
-  if (bytes_each > std::max(bytes_for_all, machine_memory())) {
-    throw Error(Failure::unsupported, "limit-exceeded",
-                fmt::format("bounding this model may take {} MB even on one thread, but the machine has {} MB",
-                            bytes_each >> 20, machine_memory() >> 20));
-  }
+  if (bytes_each > bytes_for_all) require_memory(bytes_each, default_memory());
   const std::size_t wanted = requested > 0 ? requested : std::thread::hardware_concurrency();
   return std::max<std::size_t>(1, std::min(wanted, bytes_for_all / (bytes_each + 1)));
 }

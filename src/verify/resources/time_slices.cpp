@@ -11,12 +11,12 @@
 namespace nir::verifier {
 
 void run_in_slices(std::size_t jobs, std::size_t threads, const Deadline& deadline,
-                   const std::function<bool(const TimeSlice&)>& work, const std::function<void(std::size_t)>& report) {
+                   const std::function<bool(const TimeSlice&)>& work, const std::function<void()>& report) {
   using Waiting = std::pair<Seconds, std::size_t>;
   std::priority_queue<Waiting, std::vector<Waiting>, std::greater<>> waiting;
   for (std::size_t job = 0; job < jobs; ++job) waiting.emplace(Seconds::zero(), job);
   std::mutex mutex;
-  std::atomic<std::size_t> done = 0;
+  std::size_t done = 0;
   std::atomic<bool> failed = false;
 
   const auto serve = [&](std::size_t thread) {
@@ -52,7 +52,7 @@ void run_in_slices(std::size_t jobs, std::size_t threads, const Deadline& deadli
   }
   for (std::future<void>& server : servers) {
     while (server.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
-      if (report) report(done);
+      if (report) report();
     }
     server.get();
   }

@@ -62,6 +62,8 @@ inline constexpr int wait_microseconds = 500;
 inline constexpr std::size_t most_tasks_given_up = 256;
 /// A search that can prove no more ends at this multiple of its time so far: a better witness against waiting.
 inline constexpr double winding_down_factor = 2;
+/// Where precision is lost, the share of the time left for a proof with noise: that proof against one in float32.
+inline constexpr double share_with_noise = 0.75;
 
 }  // namespace schedule
 

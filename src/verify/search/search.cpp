@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <ranges>
 #include <span>
 #include <thread>
 #include <vector>
@@ -10,6 +11,7 @@
 #include <fmt/format.h>
 #include <nir/diagnostic.hpp>
 
+#include "src/verify/network/traversal.hpp"
 #include "src/verify/resources/threads.hpp"
 #include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/coordinator.hpp"
@@ -139,6 +141,14 @@ class Search {
 
 std::size_t search_threads(const FusedNetwork& network, const VerifyOptions& options) {
   return thread_count(options.threads, Worker::bytes_needed(network), options.memory / tuning::memory::buffers_divisor);
+}
+
+std::size_t least_bytes_to_search(const Network& network) {
+  std::size_t neurons = 0;
+  for (const auto& [layer, last] : std::views::zip(network.layers(), last_readers(network))) {
+    if (last != 0 && std::holds_alternative<layer::Activation>(layer.operation)) neurons += layer.size;
+  }
+  return bytes_held_for(network) + Worker::bytes_for(neurons, network.input_size());
 }
 
 void check_fit(const Query& query, const Network& network) {

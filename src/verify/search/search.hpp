@@ -17,4 +17,7 @@ std::size_t search_threads(const FusedNetwork& network, const VerifyOptions& opt
 /// proves is in the ledger, and its own verdict is never `unsat`.
 VerifyResult search(Ledger& ledger, const Runnable& model, const VerifyOptions& options, const TacticMaker& maker = {});
 
+/// What a search holds at least, with the model. It is known before the network is fused.
+std::size_t least_bytes_to_search(const Network& network);
+
 }  // namespace nir::verifier

@@ -13,10 +13,13 @@ constexpr auto turn_length = std::chrono::microseconds(tuning::schedule::turn_mi
 
 }  // namespace
 
+// The propagator, the attack and the dual solver each keep a few blocks for every neuron.
+std::size_t Worker::bytes_for(std::size_t neurons, std::size_t inputs) {
+  return ((6 * neurons) + (4 * inputs)) * max_block_bytes;
+}
+
 std::size_t Worker::bytes_needed(const FusedNetwork& network) {
-  // The propagator, the attack and the dual solver each keep a few blocks for every neuron.
-  const std::size_t blocks = (6 * network.neuron_count) + (4 * network.input_size());
-  return (blocks * max_block_bytes) + least_stack_bytes(network);
+  return bytes_for(network.neuron_count, network.input_size()) + least_stack_bytes(network);
 }
 
 Strategy& Worker::strategy_for(Method method) {

@@ -21,6 +21,7 @@ class Worker {
 
   /// Roughly what a worker holds however little memory it is given.
   static std::size_t bytes_needed(const FusedNetwork& network);
+  static std::size_t bytes_for(std::size_t neurons, std::size_t inputs);
 
  private:
   Strategy& strategy_for(Method method);

@@ -3,18 +3,38 @@
 #include <string>
 
 #include "src/verify/proof/verdict.hpp"
+#include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
+namespace {
 
-VerifyResult search_with_escalation(const SearchIn& search, const Deadline& deadline) {
+VerifyResult cover_rounding(const SearchIn& search, const Deadline& deadline, const SearchWithNoise& with_noise) {
+  VerifyResult noisy;
+  if (with_noise) {
+    VerifyOptions options = deadline.rest();
+    options.proof = false;
+    if (options.timeout) *options.timeout *= tuning::schedule::share_with_noise;
+    noisy = with_noise(options);
+    if (noisy.witness || is_unsat(noisy.verdict)) return noisy;
+  }
+  VerifyResult result = search(Arithmetic::float32, deadline.rest());
+  result.add_work_of(noisy);
+  result.arithmetic = result.witness ? Arithmetic::real : Arithmetic::float32;
+  return result;
+}
+
+}  // namespace
+
+VerifyResult search_with_escalation(const SearchIn& search, const Deadline& deadline,
+                                    const SearchWithNoise& with_noise) {
   VerifyResult first = search(Arithmetic::real, deadline.rest());
   if (!first.lost_precision) return first;
 
-  VerifyResult result = search(Arithmetic::float32, deadline.rest());
+  VerifyResult result = cover_rounding(search, deadline, with_noise);
   result.add_work_of(first);
-  result.arithmetic = result.witness ? Arithmetic::real : Arithmetic::float32;
   VerifyOptions options = deadline.rest();
   options.arithmetic = Arithmetic::real;
+  if (result.arithmetic == Arithmetic::real) result.why_no_proof = first.why_no_proof;
   // What holds however the model rounds holds over the reals too, and that much a file can show.
   if (is_unsat(result.verdict) && options.proof && first.why_no_proof.empty()) {
     const VerifyResult real = search(Arithmetic::real, options);

@@ -4,18 +4,42 @@
 
 #include <fmt/format.h>
 
+#include "src/verify/network/traversal.hpp"
 #include "src/verify/proof/verdict.hpp"
+#include "src/verify/resources/memory.hpp"
+#include "src/verify/search/worker.hpp"
 
 namespace nir::verifier {
+namespace {
 
-VerifyResult solve(const Problem& problem, const Runnable& model, const VerifyOptions& options,
-                   const TacticMaker& maker, PointOracle oracle) {
+/// Checks that the problem fits, and leaves to the search the memory that the model does not hold.
+VerifyOptions options_for(const Problem& problem, VerifyOptions options) {
   check_fit(problem.query, problem.network);
   if (!problem.query.products.empty()) {
     throw Error(Failure::usage, "query-mismatch", "a query with products needs the model's graph beside its network");
   }
-  Ledger ledger(problem, options, std::move(oracle));
-  return ledger.conclude(search(ledger, model, options, maker));
+  const std::size_t held = bytes_held_for(problem.network);
+  require_memory(held + Worker::bytes_needed(problem.fused), options.memory);
+  options.memory = memory_left(options.memory, held);
+  return options;
+}
+
+}  // namespace
+
+VerifyResult solve(const Problem& problem, const Runnable& model, const VerifyOptions& options,
+                   const TacticMaker& maker, PointOracle oracle) {
+  const VerifyOptions own = options_for(problem, options);
+  Ledger ledger(problem, own, std::move(oracle));
+  return ledger.conclude(search(ledger, model, own, maker));
+}
+
+VerifyResult solve(const Problem& problem, const Runnable& model, const VerifyOptions& options,
+                   std::optional<Network>& noisy) {
+  const VerifyOptions own = options_for(problem, options);
+  Ledger ledger(problem, own);
+  VerifyResult result = ledger.conclude(search(ledger, model, own, {}));
+  if (result.lost_precision) noisy = ledger.with_rounding_as_noise();
+  return result;
 }
 
 void account_for_proof(VerifyResult& result, const VerifyOptions& options) {

@@ -19,6 +19,7 @@
 #include "src/verify/reduce/restate.hpp"
 #include "src/verify/reduce/tree_cases.hpp"
 #include "src/verify/resources/deadline.hpp"
+#include "src/verify/resources/memory.hpp"
 #include "src/verify/search/tactics/margin_probe.hpp"
 #include "src/verify/tasks/code_search.hpp"
 #include "src/verify/tasks/dynamic_quantization.hpp"
@@ -31,15 +32,20 @@ namespace nir::verifier {
 namespace {
 
 /// By default, the runs of the nodes that cannot be bounded count only if their rounding is ordinary noise.
-VerifyResult solve_in(const PreparedGraph& model, const Query& query, const Runnable& runs,
-                      const VerifyOptions& options) {
-  if (options.arithmetic || !has_opaque_layer(model.network())) {
-    return solve(model.simplified_problem(query), runs, options);
-  }
+VerifyResult solve_opaque(const PreparedGraph& model, const Query& query, const Runnable& runs,
+                          const VerifyOptions& options) {
+  if (options.arithmetic) return solve(model.simplified_problem(query), runs, options);
   const Deadline deadline(options);
   const WatchedNetwork watched(model.graph(), {.arithmetic = model.network().arithmetic()});
   const PreparedGraph own(model.graph(), watched.network());
   return watched.reviewed(solve(own.problem(query), runs, deadline.rest()), query);
+}
+
+/// Gives up once a point is found at which the noise alone prevents a proof.
+VerifyResult solve_noisy(const Problem& problem, const Runnable& runs, const VerifyOptions& options) {
+  std::atomic<bool> hopeless = false;
+  return solve(problem, runs, options,
+               [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
 }
 
 VerifyResult search_in_float32(const PreparedGraph& model, const Query& query, const Runnable& runs,
@@ -47,20 +53,30 @@ VerifyResult search_in_float32(const PreparedGraph& model, const Query& query, c
   const Deadline deadline(options);
   const PreparedGraph& rounded = model.in_float32();
   // At a jump no single point can be bounded, while the values on both sides can be run.
-  if (rounded.fused().has_opaque_layer()) return solve_in(rounded, query, runs, deadline.rest());
-  std::atomic<bool> hopeless = false;
-  return solve(rounded.problem(query), runs, deadline.rest(),
-               [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
+  const Problem problem = rounded.problem(query);
+  return problem.fused.has_opaque_layer() ? solve_opaque(rounded, query, runs, deadline.rest())
+                                          : solve_noisy(problem, runs, deadline.rest());
 }
 
 VerifyResult search_floats(const PreparedGraph& model, const Query& query, const Runnable& runs,
                            const Deadline& deadline) {
   if (auto result = take_first_look(model.network(), query, runs, deadline.rest())) return *std::move(result);
+  require_memory(least_bytes_to_search(model.network()), deadline.rest().memory);
+  std::optional<Network> noisy;
   const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
-    return arithmetic == Arithmetic::real ? solve_in(model, query, runs, options)
-                                          : search_in_float32(model, query, runs, options);
+    if (arithmetic != Arithmetic::real) return search_in_float32(model, query, runs, options);
+    if (has_opaque_layer(model.network())) return solve_opaque(model, query, runs, options);
+    const Deadline own(options);
+    const Problem problem = model.simplified_problem(query);
+    return solve(problem, runs, own.rest(), noisy);
   };
-  return search_with_escalation(search_in, deadline);
+  const auto with_noise = [&](const VerifyOptions& options) {
+    if (!noisy) return VerifyResult();
+    const Deadline own(options);
+    const FusedNetwork fused = fuse(*noisy);
+    return solve_noisy({.query = query, .network = *noisy, .fused = fused}, runs, own.rest());
+  };
+  return search_with_escalation(search_in, deadline, with_noise);
 }
 
 bool loses_precision(const Problem& problem, const VerifyOptions& options) {

@@ -135,6 +135,24 @@ def test_the_pure_question_can_still_be_asked(nir, tmp_path, name):
     assert output["lower"][0] > 0.99 and output["upper"][0] < 2.01
 
 
+@pytest.mark.parametrize("threshold", [99.9, 99.5])
+def test_a_step_within_rounding_of_its_jump_is_not_proved(nir, tmp_path, threshold):
+    """Over the reals t is x, which is below the threshold. In float32 it is 100."""
+    body = "s = Add(x, big)  t = Sub(s, big)  over = Greater(t, limit)  y = Cast<to=1>(over)"
+    model = model_of(tmp_path / "m.onnx", constants(big=5e7, limit=threshold), body)
+    assert run(model, {"x": np.float32([[99]])}).item() == 1
+    query = write_query(tmp_path / "q.vnnlib", [90], [99], 1, "(>= Y_0 0.5)")
+    assert nir.json("verify", model, query)["verdict"] == "sat"
+
+
+def test_a_count_of_steps_is_proved_although_rounding_may_flip_one(nir, tmp_path):
+    weights = constants(w=[[1, 1, 1, 1]], limits=[1.5, 5, 6, 7])
+    body = "s = Mul(x, w)  t = Sub(s, limits)  e = Exp(t)  one = Constant<value_float=1.0>()  over = Greater(e, one)"
+    model = model_of(tmp_path / "m.onnx", weights, body + "  f = Cast<to=1>(over)  y = ReduceSum(f)")
+    answer = nir.json("verify", model, write_query(tmp_path / "q.vnnlib", [1], [2], 1, "(>= Y_0 1.5)"))
+    assert (answer["verdict"], answer["arithmetic"]) == ("unsat", "real")
+
+
 def test_a_margin_that_exceeds_the_rounding_is_proved_in_float32(nir, tmp_path):
     model = model_of(tmp_path / "trap.onnx", *TRAPS["absorption"][:2])
     answer = nir.json("verify", model, write_query(tmp_path / "q.vnnlib", [1], [2], 1, "(>= Y_0 1000)"))

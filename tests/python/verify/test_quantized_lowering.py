@@ -105,3 +105,24 @@ def test_the_evaluator_errs_by_no_more_than_is_charged(nir, tmp_path, node, shap
     # Half of the range is to spare, for the arguments that are not tried here.
     assert (abs(computed - (lower + upper) / 2) <= (upper - lower) / 4).all()
     assert (upper - lower).max() < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("scale", "zero", "element"), [(0.1, 3, "int8"), (0.1, 90, "int8"), (0.1, 3, "uint8"), (0.13, 3, "int8")]
+)
+def test_codes_that_are_quantized_again(nir, tmp_path, scale, zero, element):
+    """With the first quantizer's scale and limits, the second rounds nothing. With others it does."""
+    path = from_text(
+        tmp_path / "m.onnx",
+        f"""g (float[1, 64] x) => (float[64, 1] y)
+        <float s = {{0.1}}, int8 z = {{3}}, float t = {{{scale}}}, {element} u = {{{zero}}}> {{
+            a = QuantizeLinear(x, s, z)  b = DequantizeLinear(a, s, z)  c = Transpose(b)
+            d = QuantizeLinear(c, t, u)  y = DequantizeLinear(d, t, u)
+        }}""",
+    )
+    point = np.linspace(-15, 15, 64, dtype=np.float32).reshape(1, 64)
+    np.save(tmp_path / "x.npy", point)
+    arguments = ("--around", tmp_path / "x.npy", "--radius", 0.01, "--runtime", "reference")
+    (found,) = nir.json("bounds", path, *arguments)["outputs"]
+    lower, upper, expected = np.array(found["lower"]), np.array(found["upper"]), run(path, {"x": point}).ravel()
+    assert ((lower <= expected) & (expected <= upper) & (upper - lower < 0.3)).all()

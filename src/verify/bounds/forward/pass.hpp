@@ -59,7 +59,7 @@ class Pass {
   void for_each_input_coefficient(const SharedForm& form, auto&& visit) const;
 
   const Network& network_;
-  std::vector<Stage> stages_;
+  std::deque<Stage> stages_;
   Resources resources_;
   std::vector<Zonotope> layers_;
   std::vector<std::vector<ShortRange>> ranges_;

@@ -63,13 +63,13 @@ class Planner {
   }
 
   // From the output back, so that a layer's readers come first.
-  std::vector<Stage> run() && {
+  std::deque<Stage> run() && {
     std::vector<bool> is_rectified(readers_.size());
     is_read_[Network::input] = is_read_[network_.output()] = true;
     gains_[network_.output()] = 1;
     for (LayerId id = network_.output(); id > 0; --id) {
       if (!is_read_[id]) continue;
-      Stage& stage = stages_.emplace_back();
+      Stage& stage = stages_.emplace_front();
       stage.id = id;
       stage.gain = gains_[id];
       if (const auto* product = std::get_if<layer::Product>(&network_[id].operation)) {
@@ -88,15 +88,14 @@ class Planner {
         add(sum, *affine_at(network_, id));
       }
     }
-    std::ranges::reverse(stages_);
     return std::move(stages_);
   }
 
  private:
   void read(LayerId source, double gain) {
-    if (!is_read_[source]) stages_.back().last_read.push_back(source);
+    if (!is_read_[source]) stages_.front().last_read.push_back(source);
     is_read_[source] = true;
-    gains_[source] += gain * stages_.back().gain;
+    gains_[source] += gain * stages_.front().gain;
   }
 
   std::optional<Extreme> as_extreme(LayerId id) const {
@@ -139,7 +138,7 @@ class Planner {
   std::vector<std::size_t> readers_;
   std::vector<bool> is_read_;  // By a stage.
   std::vector<double> gains_;
-  std::vector<Stage> stages_;
+  std::deque<Stage> stages_;
 };
 
 }  // namespace
@@ -164,6 +163,6 @@ bool has_stages(const Network& network) {
   });
 }
 
-std::vector<Stage> stages_of(const Network& network) { return Planner(network).run(); }
+std::deque<Stage> stages_of(const Network& network) { return Planner(network).run(); }
 
 }  // namespace nir::verifier::forward

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -53,6 +54,6 @@ struct Stage {
 /// Whether the output depends on no layer that is opaque, or has noise or rounding.
 bool has_stages(const Network& network);
 
-std::vector<Stage> stages_of(const Network& network);
+std::deque<Stage> stages_of(const Network& network);
 
 }  // namespace nir::verifier::forward

@@ -8,8 +8,11 @@
 #include <nir/diagnostic.hpp>
 #include <nir/robustness.hpp>
 #include <nir/vnnlib.hpp>
+#include <atomic>
 
+#include "src/verify/network/traversal.hpp"
 #include "src/verify/proof/verdict.hpp"
+#include "src/verify/resources/memory.hpp"
 #include "src/verify/resources/time_slices.hpp"
 #include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/bracket.hpp"
@@ -56,16 +59,16 @@ class PointVerifier {
         points_(points),
         results_(points.size(), {.step = units_.step()}),
         likely_cases_(points.size()),
+        held_(bytes_held_for(prepared_.network())),
         threads_(search_threads(prepared_.fused(), options.search)) {
     for (std::size_t thread = 0; thread < threads_; ++thread) models_.push_back(prepared_.runnable());
   }
 
   std::vector<PointRobustness> decide(const Number& radius) && {
     units_.check_radius(radius);
-    classify(radius);
-    refute_together(radius);
+    check_points(radius);
     std::vector time_budget(points_.size(), Seconds(tuning::robustness::first_seconds));
-    work_on_open_points([&](std::size_t index, const TimeSlice& slice) {
+    const auto take_turn = [&](std::size_t index, const TimeSlice& slice) {
       PointRobustness& result = results_[index];
       const VerifyResult answer =
           ask(index, radius, slice, slice.has_rivals ? std::optional(time_budget[index]) : std::nullopt);
@@ -74,13 +77,25 @@ class PointVerifier {
       result.reason = answer.reason;
       result.finished =
           answer.verdict != Verdict::timed_out && (answer.verdict != Verdict::unknown || !deadline_.stopped());
-    });
+    };
+    // Each round goes through every stage, so that proofs come from the start.
+    const auto round_size = static_cast<std::ptrdiff_t>(threads_ * tuning::robustness::groups_per_round) *
+                            tuning::robustness::points_attacked_together;
+    const Indices all = all_points();
+    for (const std::span<const std::size_t> round : all | std::views::chunk(round_size)) {
+      if (deadline_.expired()) break;
+      classify(round);
+      refute_together(open_among(round), radius);
+      if (round.size() < all.size()) work_on(open_among(round), Turns::one, take_turn);
+    }
+    work_on(open_among(all), Turns::until_finished, take_turn);
     return std::move(results_);
   }
 
   std::vector<PointRobustness> bracket(const std::optional<Number>& limit) && {
     if (limit) units_.check_radius(*limit);
-    classify(Number());
+    check_points(Number());
+    classify(all_points());
     std::vector<Bracket> brackets;
     for (const LabelledPoint& point : points_) {
       const double scale = scale_of(point);
@@ -90,13 +105,17 @@ class PointVerifier {
                             .resolution = units_.step() ? 1 : 0x1p-30 * scale,
                             .first_guess = units_.step() ? 1 : scale / tuning::robustness::first_radius_divisor});
     }
-    work_on_open_points([&](std::size_t index, const TimeSlice& slice) {
+    work_on(open_among(all_points()), Turns::until_finished, [&](std::size_t index, const TimeSlice& slice) {
       refine(brackets[index], index, limit_for(points_[index], limit), slice);
     });
     return std::move(results_);
   }
 
  private:
+  using Indices = std::vector<std::size_t>;
+
+  enum class Turns : std::uint8_t { one, until_finished };
+
   Number limit_for(const LabelledPoint& point, std::optional<Number> limit) const {
     if (!limit && options_.clip) limit = options_.clip->upper - options_.clip->lower;
     const std::optional<double> step = units_.step();
@@ -137,15 +156,19 @@ class PointVerifier {
     });
   }
 
-  void classify(const Number& radius) {
+  void check_points(const Number& radius) {
     for (std::size_t index = 0; index < points_.size(); ++index) {
       check(index, radius);
       results_[index].label = points_[index].label.value_or(0);
     }
     if (!points_.empty()) prepared_.check_lowering(query_for(0, radius), deadline_.token());
-    run_in_slices(points_.size(), threads_, deadline_, [&](const TimeSlice& slice) {
-      const LabelledPoint& point = points_[slice.job];
-      PointRobustness& result = results_[slice.job];
+  }
+
+  void classify(std::span<const std::size_t> indices) {
+    run_in_slices(indices.size(), threads_, deadline_, [&](const TimeSlice& slice) {
+      const std::size_t index = indices[slice.job];
+      const LabelledPoint& point = points_[index];
+      PointRobustness& result = results_[index];
       const std::vector<double> inputs = units_.encode(point.inputs);
       const std::vector<double> scores = models_[slice.thread].run(inputs);
       result.predicted = top_class(scores);
@@ -156,13 +179,13 @@ class PointVerifier {
       } else if (is_misclassified(scores, result.label)) {
         const Network& network = prepared_.network();
         const bool in_float64 = is_misclassified(network.evaluate(inputs)[network.output()], result.label);
-        record(slice.job, {.inputs = inputs, .outputs = scores, .holds_in_float64 = in_float64});
+        record(index, {.inputs = inputs, .outputs = scores, .holds_in_float64 = in_float64});
       } else {
         result.correct = true;
-        likely_cases_[slice.job] = strongest_rivals(scores, result.label);
+        likely_cases_[index] = strongest_rivals(scores, result.label);
       }
       result.finished = !result.correct;
-      publish(slice.job);
+      publish(index);
       return true;
     });
   }
@@ -174,7 +197,8 @@ class PointVerifier {
     publish(index);
   }
 
-  void publish(std::size_t index) const {
+  void publish(std::size_t index) {
+    if (results_[index].finished) ++finished_;
     if (options_.on_point) options_.on_point(index, results_[index]);
   }
 
@@ -185,14 +209,15 @@ class PointVerifier {
     result.verdict = Verdict::sat;
   }
 
-  std::vector<std::size_t> open_points() const {
-    return {std::from_range, std::views::iota(0UZ, points_.size()) | std::views::filter([&](std::size_t index) {
+  Indices all_points() const { return {std::from_range, std::views::iota(0UZ, points_.size())}; }
+
+  Indices open_among(std::span<const std::size_t> indices) const {
+    return {std::from_range, indices | std::views::filter([&](std::size_t index) {
                                return results_[index].predicted && !results_[index].finished;
                              })};
   }
 
-  void refute_together(const Number& radius) {
-    const std::vector<std::size_t> open = open_points();
+  void refute_together(const Indices& open, const Number& radius) {
     const auto groups = open | std::views::chunk(tuning::robustness::points_attacked_together);
     run_in_slices(groups.size(), threads_, deadline_, [&](const TimeSlice& slice) {
       const std::span<const std::size_t> group = groups[static_cast<std::ptrdiff_t>(slice.job)];
@@ -204,18 +229,20 @@ class PointVerifier {
     });
   }
 
-  void work_on_open_points(const std::function<void(std::size_t, const TimeSlice&)>& work) {
-    const std::vector<std::size_t> open = open_points();
-    const auto take = [&](const TimeSlice& slice) {
+  void work_on(const Indices& open, Turns turns, const std::function<void(std::size_t, const TimeSlice&)>& work) {
+    const auto take = [&](TimeSlice slice) {
+      slice.has_rivals = slice.has_rivals || turns == Turns::one;
       work(open[slice.job], slice);
       publish(open[slice.job]);
-      return results_[open[slice.job]].finished;
+      return turns == Turns::one || results_[open[slice.job]].finished;
     };
-    run_in_slices(open.size(), threads_, deadline_, take, [&](std::size_t done) {
+    const auto report = [&] {
       if (!options_.search.on_progress) return;
-      const double left = static_cast<double>(open.size() - done) / static_cast<double>(points_.size());
-      options_.search.on_progress({.proved_share = 1 - left, .seconds = deadline_.elapsed().count()});
-    });
+      const double share = static_cast<double>(finished_) / static_cast<double>(points_.size());
+      options_.search.on_progress({.proved_share = share, .seconds = deadline_.elapsed().count()});
+    };
+    run_in_slices(open.size(), threads_, deadline_, take, report);
+    if (turns == Turns::one) report();
   }
 
   VerifyResult ask(std::size_t index, const Number& radius, const TimeSlice& slice,
@@ -223,7 +250,9 @@ class PointVerifier {
     const Query query = query_for(index, radius);
     VerifyOptions options = deadline_.slice(time_budget);
     options.threads = slice.threads;
-    options.memory = options.memory / threads_ * slice.threads;
+    // All threads share the model.
+    if (slice.threads < threads_)
+      options.memory = held_ + (memory_left(options.memory, held_) / threads_ * slice.threads);
     VerifyResult answer = model_.verify(query, options);
     if (answer.witness) record(index, *answer.witness);
     if (is_unsat(answer.verdict)) results_[index].proved_radius = radius.rounded_down();
@@ -275,6 +304,8 @@ class PointVerifier {
   std::span<const LabelledPoint> points_;
   std::vector<PointRobustness> results_;
   std::vector<std::vector<std::uint32_t>> likely_cases_;
+  std::atomic<std::size_t> finished_ = 0;
+  std::size_t held_;
   std::size_t threads_;
   std::vector<Runnable> models_;  // One for each thread.
 };
