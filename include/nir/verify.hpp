@@ -53,7 +53,7 @@ std::size_t default_memory();
 struct VerifyOptions {
   std::optional<std::chrono::duration<double>> timeout;
   unsigned threads = 0;  ///< Zero for all cores.
-  /// About how many bytes the search may hold, besides the model. It takes fewer threads and goes depth first to fit.
+  /// About how many bytes the model and the search may hold. A model that exceeds a limit that you set throws `Error`.
   std::size_t memory = default_memory();
   /// What a proof must cover. By default that is float32 if the query declares a float type, and else the reals, but
   /// only for a model whose rounding stays ordinary noise. For a quantized model it is `Arithmetic::quantized` at

@@ -91,11 +91,11 @@ TEST(Writing, NamesEachNodeThatAChosenOpsetCannotExpress) {
 
 TEST(Writing, AnUnknownOperatorKeepsItsAttributesItsCapturesAndItsOpset) {
   const Model model = read_graph(R"(g (float[2] x) => (float[2] y) {
-    a = Neg(x)  b = Neg(x)  y = Mystery<gain = 2.5, body = inner () => (t) { t = Abs(b) }>(x, "") })",
+    a = Neg(x)  b = Neg(x)  y = ImageScaler<gain = 2.5, body = inner () => (t) { t = Abs(b) }>(x, "") })",
                                  12);
   const std::string text = to_onnx_text(through_bytes(model));
   EXPECT_THAT(text, AllOf(HasSubstr("gain: float = 2.5"), HasSubstr("t = Abs (a)"), HasSubstr(R"((x, ""))")));
-  EXPECT_THAT(error_of([&] { to_onnx(model, {.opset = 13}); }), HasSubstr("Mystery"));
+  EXPECT_THAT(error_of([&] { to_onnx(model, {.opset = 13}); }), HasSubstr("ImageScaler"));
 }
 
 TEST(Writing, CallsOfOneFunctionShareItUnlessTheirAttributesDiffer) {

@@ -150,6 +150,35 @@ TEST(Forward, ChargesTheErrorRadiusOfALayer) {
   EXPECT_GE(pass.outputs().full_range(0).upper, 101);
 }
 
+TEST(Forward, HandsOnTruePreActivationBoundsEvenIfItGivesUp) {
+  Random random = seeded(13);
+  int bounded = 0;
+  for (std::size_t trial = 0; trial < 200 && !HasFailure(); ++trial) {
+    const Network network = random_network(random, 3, 4);
+    const Box box = shrunk(random_box(random, 3), 0.2);
+    Pass pass(network);
+    pass.run(conjunction_over(box, {}).regions.front().box, {.bytes = between(random, 0, 1000)});
+    const verifier::FusedNetwork fused = verifier::fuse(network);
+    const Box z = pre_activations_from(pass.ranges(), network, fused);
+    const auto values = evaluate_exactly(network, random_point(random, box));
+    for (LayerId id = 1; id < values.size(); ++id) {
+      const auto* activation = std::get_if<layer::Activation>(&network[id].operation);
+      if (activation == nullptr) continue;
+      for (std::size_t n = fused.layers[fused.layer_of[id]].offset; const Number& value : values[activation->source]) {
+        EXPECT_LE(z.lower[n], value.rounded_down());
+        EXPECT_GE(z.upper[n], value.rounded_up());
+        bounded += static_cast<int>(z.upper[n] - z.lower[n] < 100);
+        ++n;
+      }
+    }
+    Network noisy = network;
+    noisy.add_noise(1, std::vector(network[1].size, 1.0));
+    const Box none = pre_activations_from(pass.ranges(), noisy, verifier::fuse(noisy));
+    EXPECT_TRUE(std::ranges::all_of(none.upper, [](double upper) { return upper == 0 || upper > 1e300; }));
+  }
+  EXPECT_GT(bounded, 500);
+}
+
 TEST(Forward, ProvesNothingThatEnumerationRefutes) {
   Random random = seeded(9);
   int proved = 0;

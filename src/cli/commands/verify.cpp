@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <nir/data_file.hpp>
 #include <nir/vnnlib.hpp>
 
@@ -55,6 +56,8 @@ class Verify final : public Command {
   }
 
   Exit execute() override {
+    // A large network frees and takes gigabytes, layer by layer. Pages that go back to the system must be zeroed again.
+    for (const int option : {M_MMAP_THRESHOLD, M_TRIM_THRESHOLD}) mallopt(option, 1 << 30);
     search_.threads = threads;
     list_.check_usage(json);
     if (proof_.is_given() && (points_.is_given() || list_.is_given())) {

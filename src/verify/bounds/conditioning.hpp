@@ -9,6 +9,7 @@
 #include <nir/diagnostic.hpp>
 #include <nir/verify.hpp>
 
+#include "src/verify/bounds/probes.hpp"
 #include "src/verify/network/fused/fused_network.hpp"
 
 // A proof over the reals says something of the model as it runs only if rounding moves its outputs by little. This
@@ -17,20 +18,6 @@ namespace nir::verifier {
 
 /// Rounding is ordinary noise up to this share of a result's size.
 inline constexpr double ordinary_noise = 0x1p-9;
-
-/// Larger rounding does no harm to a proof that leaves room for so many times its estimate.
-inline constexpr double room_for_rounding = 32;
-
-/// What is proved of a network over a box.
-struct ProvedRanges {
-  /// Of a layer's element, or of an activation's argument.
-  using RangeOf = std::function<Interval(LayerId, std::size_t)>;
-
-  const Network& network;
-  const Box& inputs;
-  RangeOf range_of;
-  std::size_t threads = 1;
-};
 
 /// From the pre-activation bounds of a fused network. Both must outlive the result.
 ProvedRanges::RangeOf ranges_in(const FusedNetwork& fused, const Box& neurons);
@@ -56,11 +43,19 @@ using Sizes = std::function<std::vector<double>(std::size_t samples)>;
 /// Whether rounding can move no output by more than ordinary noise of its size.
 bool keeps_precision(const ProvedRanges& proved, const Sizes& sizes);
 
+/// Where that fails for the hull of several regions, which also holds what lies between them: whether it holds for
+/// each.
+bool keeps_precision_in_each_region(const Network& network, const FusedNetwork& fused, const Query& query,
+                                    const Sizes& sizes, const std::stop_token& stop);
+
 /// The network with noise before its steps and on its outputs, which has room for the rounding that is not ordinary.
 /// Nothing if that has no bound.
 std::optional<Network> with_rounding_as_noise(const ProvedRanges& proved, const Sizes& sizes);
 
-/// The node whose rounding contributes most, if rounding can move an output by more than ordinary noise of its size.
+/// The node whose rounding contributes most.
+Diagnostic blame_for_lost_precision(const ProvedRanges& proved, const Sizes& sizes);
+
+/// That node, if rounding can move an output by more than ordinary noise of its size.
 std::optional<Diagnostic> find_lost_precision(const ProvedRanges& proved, const Sizes& sizes);
 
 /// The same over a query's boxes, whose ranges it first proves.

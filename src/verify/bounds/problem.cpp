@@ -13,11 +13,11 @@ void enclose(const Region& region, Box& box) {
   }
 }
 
-Box hull_of(const Query& query) {
+Box hull_of(std::span<const Region> regions) {
   Box hull;
   Box box;
-  enclose(query.regions.front(), hull);
-  for (const Region& region : query.regions) {
+  enclose(regions.front(), hull);
+  for (const Region& region : regions) {
     enclose(region, box);
     widen(hull, box);
   }

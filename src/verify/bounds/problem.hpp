@@ -20,7 +20,8 @@ struct Problem {
   const Network& network;
   const FusedNetwork& fused;
   std::span<const ElementType> input_types;  ///< Empty if all inputs range over the reals.
-  const Network* written = nullptr;  ///< If `network` is a rewriting of this one, whose rounding is the model's.
+  const Network* written = nullptr;      ///< If `network` is a rewriting of this one, whose rounding is the model's.
+  const Box* pre_activations = nullptr;  ///< Bounds that hold in every region, if a forward pass has proved some.
 
   const Network& as_written() const { return written == nullptr ? network : *written; }
   bool is_integer(std::size_t input) const { return !input_types.empty() && nir::is_integer(input_types[input]); }
@@ -37,6 +38,7 @@ struct Candidate {
 void enclose(const Region& region, Box& box);
 
 /// The same around all of a query's regions, of which it must have one.
-Box hull_of(const Query& query);
+Box hull_of(std::span<const Region> regions);
+inline Box hull_of(const Query& query) { return hull_of(query.regions); }
 
 }  // namespace nir::verifier

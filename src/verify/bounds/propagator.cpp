@@ -122,14 +122,17 @@ void Propagator::keep_survivors(Domain& domain, auto&& survives) {
   if (!domain.proved()) std::swap(domain.inputs, hull_);
 }
 
-void Propagator::propagate(Domain& domain, PassObserver& observer, std::size_t threads, StepLog* log) {
+void Propagator::propagate(Domain& domain, PassObserver& observer, std::size_t threads, StepLog* log,
+                           const Box* known) {
   Box& z = domain.pre_activations;
+  const bool is_first = z.lower.empty();
+  if (is_first && known != nullptr) z = *known;
   const auto tighten = [&](std::size_t layer) {
     tighten_unstable(layer, domain, observer, threads);
     if (log) log->bounded(layer, latest_cuts(domain).size(), z);
   };
   // A neuron that was stable in a larger box still is, so only the others are bounded again.
-  if (!relaxation_.sweep(domain.inputs, z, {.only_unstable = !z.lower.empty(), .log = log}, tighten)) {
+  if (!relaxation_.sweep(domain.inputs, z, {.only_unstable = !is_first, .log = log}, tighten)) {
     domain.cases.clear();
     return;
   }

@@ -41,8 +41,9 @@ class Propagator {
   Propagator& operator=(const Propagator&) = delete;
 
   /// Bounds the network over the domain, removes the cases that this refutes, and shrinks the box around the others.
-  /// Where there is much to bound, it uses up to `threads`.
-  void propagate(Domain& domain, PassObserver& observer, std::size_t threads = 1, StepLog* log = nullptr);
+  /// Where there is much to bound, it uses up to `threads`. A domain without pre-activation bounds starts from `known`.
+  void propagate(Domain& domain, PassObserver& observer, std::size_t threads = 1, StepLog* log = nullptr,
+                 const Box* known = nullptr);
 
   /// Clips a part of the domain that was last propagated, with the same linear bounds, and keeps them as its cuts.
   void clip_part(Domain& part, StepLog* log = nullptr);

@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "src/verify/bounds/conditioning.hpp"
-#include "src/verify/bounds/forward/pass.hpp"
 #include "src/verify/network/traversal.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/resources/memory.hpp"
@@ -41,7 +40,7 @@ bool has_ordinary_noise(const forward::Pass& pass, const Network& network, const
   Box inputs;
   enclose(region, inputs);
   const auto range_of = [&](LayerId id, std::size_t i) {
-    const std::span<const forward::ShortRange> ranges = pass.ranges(id);
+    const std::span<const forward::ShortRange> ranges = pass.ranges()[id];
     return ranges.empty() ? Interval{} : Interval{.lower = ranges[i].lower, .upper = ranges[i].upper};
   };
   // The first sample is the least that the pass allows, which is known already.
@@ -83,6 +82,7 @@ ForwardOutcome prove_forwards(const Network& network, const Query& query, const 
   };
   if (std::ranges::all_of(std::views::iota(0UZ, query.regions.size()), proves)) outcome.verdict = Verdict::unsat;
   outcome.operations = pass.operations();
+  if (query.regions.size() == 1) outcome.ranges = std::move(pass).ranges();
   return outcome;
 }
 

@@ -4,6 +4,7 @@
 
 #include <nir/verify.hpp>
 
+#include "src/verify/bounds/forward/pass.hpp"
 #include "src/verify/bounds/problem.hpp"
 
 namespace nir::verifier {
@@ -11,6 +12,7 @@ namespace nir::verifier {
 struct ForwardOutcome {
   Verdict verdict = Verdict::unknown;
   std::vector<Candidate> candidates;  ///< The likeliest first.
+  forward::LayerRanges ranges;        ///< As far as it came, if the query has one region.
   double operations = 0;
 };
 

@@ -55,7 +55,8 @@ Ledger::Ledger(const Problem& problem, const VerifyOptions& options, PointOracle
                .network = problem.network,
                .fused = with_margin_ ? *with_margin_ : problem.fused,
                .input_types = problem.input_types,
-               .written = problem.written},
+               .written = problem.written,
+               .pre_activations = problem.pre_activations},
       oracle_(std::move(oracle)),
       recorder_(with_margin_ ? std::make_shared<Recorder>(problem_) : nullptr),
       checks_precision_(!options.arithmetic && notes_rounding(problem.network)),
@@ -91,7 +92,7 @@ void Ledger::take_root(std::size_t attempt, std::size_t constraints, Subproblem&
 }
 
 // With the ranges of the last region, it sees whether the model's rounding is ordinary noise.
-void Ledger::note_ranges(std::size_t region, const Box& z) {
+void Ledger::note_ranges(std::size_t region, const Box& z, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   if (!checks_precision_ || has_ranges_[region]) return;
   has_ranges_[region] = true;
@@ -99,9 +100,15 @@ void Ledger::note_ranges(std::size_t region, const Box& z) {
   widen(ranges_, z);
   if (++regions_with_ranges_ < has_ranges_.size()) return;
   lock.unlock();
-  lost_precision_ = find_lost_precision(
-      {problem_.as_written(), hull_of(problem_.query), ranges_in(problem_.fused, ranges_)}, sizes_for(problem_));
-  has_lost_precision_ = lost_precision_.has_value();
+  const Box hull = hull_of(problem_.query);
+  const ProvedRanges proved{problem_.as_written(), hull, ranges_in(problem_.fused, ranges_)};
+  const Sizes sizes = sizes_for(problem_);
+  if (keeps_precision(proved, sizes) ||
+      keeps_precision_in_each_region(proved.network, problem_.fused, problem_.query, sizes, stop)) {
+    return;
+  }
+  lost_precision_ = blame_for_lost_precision(proved, sizes);
+  has_lost_precision_ = true;
 }
 
 std::optional<Network> Ledger::with_rounding_as_noise() const {

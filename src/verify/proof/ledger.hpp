@@ -56,7 +56,7 @@ class Ledger {
     std::vector<Recorder::Root> roots;
   };
 
-  void note_ranges(std::size_t region, const Box& z);
+  void note_ranges(std::size_t region, const Box& z, const std::stop_token& stop);
 
   std::uint64_t serial_;
   const VerifyOptions& options_;

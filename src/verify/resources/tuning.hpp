@@ -190,8 +190,10 @@ inline constexpr double least_backward_work = 4e10;
 inline constexpr double generators_per_centre = 8;
 /// Forms get compensated sums where an error grows by more than this: three times the work against a tiny error.
 inline constexpr double least_gain_to_compensate = 1e12;
-/// It gives up at so many unstable neurons, or at as many as there are inputs that vary: a late proof against time.
+/// It gives up at so many unstable neurons: a late proof against time.
 inline constexpr std::uint32_t most_unstable = 2048;
+/// But not before it has so many for each input that varies, with the same trade.
+inline constexpr std::uint32_t unstable_per_input = 8;
 /// It also gives up where the ranges of a layer are so many times as wide as its centres are large.
 inline constexpr double widest = 1;
 /// Unless they are narrower than this altogether, as in a layer whose centres are all zero.

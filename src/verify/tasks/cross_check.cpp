@@ -1,7 +1,8 @@
 // The first look runs the model in its own types, which needs no copy of its weights. The outputs nearly always agree,
-// and that ends the test. Where they do not, a rounding may have been amplified, or have crossed a jump. So the second
-// look goes layer by layer, in float64: it encloses what each layer may give, holds the evaluator's value against that,
-// and carries on from the evaluator's value. No error then grows for more than one operator.
+// and that ends the test. Those of a deep model may agree only in float64, which is the second look. Where they do not,
+// a rounding may have been amplified, or have crossed a jump. So the third look goes layer by layer: it encloses what
+// each layer may give, holds the evaluator's value against that, and carries on from the evaluator's value. No error
+// then grows for more than one operator.
 #include "src/verify/tasks/cross_check.hpp"
 
 #include <algorithm>
@@ -33,7 +34,7 @@ namespace {
 
 /// What one layer may err by, as a fraction of its terms. The evaluator's formulas differ, and may use float32.
 constexpr double tolerance = 0x1p-18;
-/// What the first look allows: fractions of an element, and of the largest one in its output.
+/// What a look at the outputs allows: fractions of an element, and of the largest one in its output.
 constexpr double own_share = 0x1p-14;
 constexpr double common_share = 0x1p-20;
 /// More than underflow takes from a sum in float32.
@@ -70,13 +71,12 @@ std::vector<double> reals_of(std::span<const Data> tensors) {
   return flat;
 }
 
-bool outputs_agree(const Network& network, std::span<const double> point, std::span<const Data> outputs) {
-  const std::vector<double> all = outputs_at(network, point);
+bool outputs_agree(const Network& network, std::span<const double> all, std::span<const Data> outputs) {
   return std::ranges::equal(network.output_values(), outputs, [&](const Layer::Value& value, const Data& data) {
     const std::vector<double> evaluated = data.tensor().to_reals();
     double largest = 0;
     for (const double element : evaluated) largest = std::max(largest, std::isfinite(element) ? std::abs(element) : 0);
-    return std::ranges::equal(std::span(all).subspan(value.offset, value.size()), evaluated, [&](double a, double b) {
+    return std::ranges::equal(all.subspan(value.offset, value.size()), evaluated, [&](double a, double b) {
       return a == b || std::abs(a - b) <= (own_share * std::min(std::abs(b), largest)) + (common_share * largest);
     });
   });
@@ -213,6 +213,14 @@ Graph with_constants_as_lowered(const Graph& graph, Arithmetic arithmetic, const
   return rewritten(plan.graph, fold_constants, {.drop_unused = true, .rewrite = rewrite});
 }
 
+bool agree_in_float64(const Graph& graph, const Network& network, std::span<const double> lowered,
+                      const std::vector<Data>& inputs, const std::stop_token& stop) {
+  if (precision_for(network) != Precision::float64) return false;
+  Evaluator evaluator(graph, {.precision = Precision::float64, .threads = 1, .stop = stop});
+  const std::optional<std::vector<Data>> outputs = try_to_run(evaluator, inputs);
+  return outputs && outputs_agree(network, lowered, *outputs);
+}
+
 /// What the evaluator computes at one point.
 struct Trace {
   std::vector<Data> outputs;
@@ -282,7 +290,7 @@ std::size_t count_points(const Graph& graph) {
 
 void cross_check(const Graph& graph, const Network& network, const Query& query, const std::stop_token& stop) {
   if (query.regions.empty() || stop.stop_requested()) return;
-  Evaluator evaluator(graph, {.threads = 1, .stop = stop});
+  std::optional<Evaluator> evaluator;
   std::minstd_rand random;  // NOLINT(cert-msc51-cpp, bugprone-random-generator-seed): the same points each time
   for (std::size_t count = count_points(graph); count > 0; --count) {
     std::vector<double> point;
@@ -294,8 +302,13 @@ void cross_check(const Graph& graph, const Network& network, const Query& query,
     if (point.size() != network.input_size() || input_types(graph).size() != point.size()) return;
     const std::vector<Data> inputs = to_tensors(graph, point);
     point = reals_of(inputs);
-    const std::optional<std::vector<Data>> outputs = try_to_run(evaluator, inputs);
-    if (!outputs || outputs_agree(network, point, *outputs)) continue;
+    if (!evaluator) evaluator.emplace(graph, EvaluatorOptions{.threads = 1, .stop = stop});
+    std::optional<std::vector<Data>> outputs = try_to_run(*evaluator, inputs);
+    if (!outputs || stop.stop_requested()) continue;
+    if (count == 1) evaluator.reset();
+    const std::vector<double> lowered = outputs_at(network, point);
+    if (outputs_agree(network, lowered, *outputs) || agree_in_float64(graph, network, lowered, inputs, stop)) continue;
+    if (stop.stop_requested()) return;
     if (const std::optional<Trace> evaluated = trace(graph, network, inputs, stop)) {
       check_layer_by_layer(network, point, *evaluated);
     }

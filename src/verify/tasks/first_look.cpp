@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "src/verify/bounds/domain.hpp"
-#include "src/verify/bounds/forward/pass.hpp"
 #include "src/verify/proof/forward_proof.hpp"
 #include "src/verify/proof/verdict.hpp"
 #include "src/verify/resources/deadline.hpp"
@@ -23,7 +22,7 @@ std::optional<VerifyResult> replayed(const Network& network, const Query& query,
 }  // namespace
 
 std::optional<VerifyResult> take_first_look(const Network& network, const Query& query, const Runnable& model,
-                                            const VerifyOptions& options) {
+                                            const VerifyOptions& options, forward::LayerRanges& ranges) {
   if (!forward::is_cheaper(network, query.regions)) return {};
   const Deadline deadline(options);
   const auto timed = [&](VerifyResult result) {
@@ -33,12 +32,12 @@ std::optional<VerifyResult> take_first_look(const Network& network, const Query&
   Box box;
   for (std::size_t region = 0; region < query.regions.size() && !deadline.expired(); ++region) {
     enclose(query.regions[region], box);
-    if (auto found = replayed(network, query, model, {.region = region, .inputs = centre_of(box)}))
-      return timed(*found);
+    const Candidate centre{.region = region, .inputs = centre_of(box)};
+    if (auto found = replayed(network, query, model, centre)) return timed(*found);
   }
   // A proof file has no step for forward bounds.
   if (options.proof) return {};
-  const ForwardOutcome outcome = prove_forwards(network, query, deadline.rest());
+  ForwardOutcome outcome = prove_forwards(network, query, deadline.rest());
   if (is_unsat(outcome.verdict)) {
     return timed({.verdict = outcome.verdict,
                   .progress = {.proved_share = 1, .domains = query.regions.size()},
@@ -47,6 +46,7 @@ std::optional<VerifyResult> take_first_look(const Network& network, const Query&
   for (const Candidate& candidate : outcome.candidates) {
     if (auto found = replayed(network, query, model, candidate)) return timed(*found);
   }
+  ranges = std::move(outcome.ranges);
   if (deadline.stopped()) return timed({.reason = "the search was stopped"});
   return deadline.expired() ? std::optional(timed({.verdict = Verdict::timed_out})) : std::nullopt;
 }

@@ -62,19 +62,25 @@ Problem PreparedGraph::simplified_problem(const Query& query) const {
 Runnable PreparedGraph::runnable() const { return verifier::runnable(graph_, network_); }
 
 void PreparedGraph::check_lowering(const Query& query, const std::stop_token& stop) const {
-  if (query.regions.empty() || stop.stop_requested()) return;  // That leaves the check to the next query.
-  std::call_once(is_checked_, [&] { cross_check(graph_, network_, query, stop); });
+  const std::scoped_lock lock(checking_);
+  if (is_checked_) return;
+  cross_check(graph_, network_, query, stop);
+  is_checked_ = !query.regions.empty() && !stop.stop_requested();
 }
 
 VerifyResult PreparedGraph::verify(const Query& query, const VerifyOptions& options) const {
   const Deadline deadline(options);
-  // The check of a large network takes a second, so it runs beside the rest. No verdict leaves before it has ended.
-  const bool is_beside = options.threads != 1 && forward::is_cheaper(network_, query.regions);
-  std::future<void> check =
-      std::async(is_beside ? std::launch::async : std::launch::deferred, [&] { check_lowering(query, options.stop); });
-  if (!is_beside) check.get();
+  if (options.threads == 1 || !forward::is_cheaper(network_, query.regions)) {
+    check_lowering(query, options.stop);
+    return verify_graph(*this, query, deadline.rest());
+  }
+  // The check of a large network takes seconds, so it runs beside the rest. Only a counterexample does not wait for it.
+  std::stop_source stop;
+  const std::stop_callback on_stop(options.stop, [&] { stop.request_stop(); });
+  std::future<void> check = std::async(std::launch::async, [&] { check_lowering(query, stop.get_token()); });
   VerifyResult result = verify_graph(*this, query, deadline.rest());
-  if (is_beside) check.get();
+  if (result.witness) stop.request_stop();
+  check.get();
   return result;
 }
 

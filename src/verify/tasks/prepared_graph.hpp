@@ -64,7 +64,8 @@ class PreparedGraph {
 
   Graph graph_;
   Network network_;
-  mutable std::once_flag is_checked_;
+  mutable std::mutex checking_;
+  mutable bool is_checked_ = false;
   mutable std::once_flag is_fused_;
   mutable FusedNetwork fused_;
   mutable std::once_flag is_simplified_;

@@ -60,21 +60,29 @@ VerifyResult search_in_float32(const PreparedGraph& model, const Query& query, c
 
 VerifyResult search_floats(const PreparedGraph& model, const Query& query, const Runnable& runs,
                            const Deadline& deadline) {
-  if (auto result = take_first_look(model.network(), query, runs, deadline.rest())) return *std::move(result);
+  forward::LayerRanges ranges;
+  if (auto result = take_first_look(model.network(), query, runs, deadline.rest(), ranges)) return *std::move(result);
   require_memory(least_bytes_to_search(model.network()), deadline.rest().memory);
+  Box known;
+  const auto with_ranges = [&](Problem problem) {
+    if (ranges.empty() || problem.written != nullptr) return problem;
+    known = forward::pre_activations_from(ranges, problem.network, problem.fused);
+    problem.pre_activations = &known;
+    return problem;
+  };
   std::optional<Network> noisy;
   const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
     if (arithmetic != Arithmetic::real) return search_in_float32(model, query, runs, options);
     if (has_opaque_layer(model.network())) return solve_opaque(model, query, runs, options);
     const Deadline own(options);
-    const Problem problem = model.simplified_problem(query);
+    const Problem problem = with_ranges(model.simplified_problem(query));
     return solve(problem, runs, own.rest(), noisy);
   };
   const auto with_noise = [&](const VerifyOptions& options) {
     if (!noisy) return VerifyResult();
     const Deadline own(options);
     const FusedNetwork fused = fuse(*noisy);
-    return solve_noisy({.query = query, .network = *noisy, .fused = fused}, runs, own.rest());
+    return solve_noisy(with_ranges({.query = query, .network = *noisy, .fused = fused}), runs, own.rest());
   };
   return search_with_escalation(search_in, deadline, with_noise);
 }

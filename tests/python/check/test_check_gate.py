@@ -189,8 +189,7 @@ def test_inspect_knows_of_nan_weights(nir, tmp_path):
 
 def test_a_type_is_named_and_not_the_operators_that_have_it(nir, tmp_path):
     wide = [Tensor(np.zeros((1, 2), np.int16), 0.5, is_input=position == 0) for position in range(3)]
-    dense = Case("FULLY_CONNECTED", [wide[0], Tensor(np.ones((2, 2), np.int8), 0.5)], wide[1], "FullyConnected")
-    flat_files.save_cases(tmp_path / "m.tflite", [dense, Case("TANH", [wide[1]], wide[2])])
+    flat_files.save_cases(tmp_path / "m.tflite", [Case("EXP", [wide[0]], wide[1]), Case("LOG", [wide[1]], wide[2])])
     (entry,) = entries(nir, tmp_path)
     assert entry["blocks_running"] == entry["blocks_verifying"] == ["int16"]
 

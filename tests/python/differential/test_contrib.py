@@ -12,7 +12,9 @@ from support.contrib_cases import CASES, MICROSOFT, WITHOUT_KERNEL, group_query_
 
 
 @pytest.mark.parametrize("generate", CASES)
-def test_operator(nir, tmp_path, generate):
+def test_operator(nir, tmp_path, generate, monkeypatch):
+    # With AVX-512, onnxruntime would otherwise quantize QMoE's weights a second time, to other values.
+    monkeypatch.setenv("ORT_USE_MLAS_Q4_GEMM_MOE", "0")
     differential([13, 21], CASES[generate])(generate)(nir, tmp_path)
 
 

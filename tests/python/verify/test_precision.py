@@ -153,6 +153,15 @@ def test_a_count_of_steps_is_proved_although_rounding_may_flip_one(nir, tmp_path
     assert (answer["verdict"], answer["arithmetic"]) == ("unsat", "real")
 
 
+@pytest.mark.parametrize(("second", "is_proved"), [(1.5, True), (1.24, False)])
+def test_a_trigger_counts_only_inside_a_region(nir, tmp_path, second, is_proved):
+    model = model_of(tmp_path / "trap.onnx", *TRAPS["a narrow trigger"][:2])
+    regions = f"(or (and (>= X_0 1) (<= X_0 1.1)) (and (>= X_0 {second}) (<= X_0 2)))"
+    answer = nir.json("verify", model, write_query(tmp_path / "q.vnnlib", [1], [2], 1, f"(and {regions} {STRAYS})"))
+    assert ((answer["verdict"], answer["arithmetic"]) == ("unsat", "real")) == is_proved
+    assert is_proved or answer["verdict"] != "unsat"
+
+
 def test_a_margin_that_exceeds_the_rounding_is_proved_in_float32(nir, tmp_path):
     model = model_of(tmp_path / "trap.onnx", *TRAPS["absorption"][:2])
     answer = nir.json("verify", model, write_query(tmp_path / "q.vnnlib", [1], [2], 1, "(>= Y_0 1000)"))

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "src/verify/bounds/relaxation.hpp"
 #include "src/verify/network/vector_products.hpp"
 #include "src/verify/resources/tuning.hpp"
 
@@ -49,6 +50,23 @@ bool is_cheaper(const Network& network, std::span<const Region> regions) {
         tuning::forward::generators_per_centre + static_cast<double>(std::ranges::count_if(region.box, varies));
   }
   return generators * weights < backwards;
+}
+
+Box pre_activations_from(const LayerRanges& ranges, const Network& network, const FusedNetwork& fused) {
+  Box z;
+  Relaxation::reset(fused, z);
+  for (LayerId id = 1; id < ranges.size(); ++id) {
+    const auto* affine = std::get_if<layer::Affine>(&network[id].operation);
+    if (affine != nullptr && !affine->is_certain()) break;
+    const auto* activation = std::get_if<layer::Activation>(&network[id].operation);
+    if (activation == nullptr || fused.layer_of[id] == 0) continue;
+    for (std::size_t n = fused.layers[fused.layer_of[id]].offset;
+         const ShortRange& range : ranges[activation->source]) {
+      z.lower[n] = range.lower;
+      z.upper[n++] = range.upper;
+    }
+  }
+  return z;
 }
 
 void Pass::start(std::span<const InputRange> box) {
@@ -98,7 +116,8 @@ bool Pass::run(std::span<const InputRange> box, const Limits& limits) {
   resources_ = {.threads = limits.threads,
                 .stop = limits.stop,
                 .next_generator = generators,
-                .end_of_generators = generators + std::max(generators, tuning::forward::most_unstable),
+                .end_of_generators = generators + std::max(tuning::forward::unstable_per_input * generators,
+                                                           tuning::forward::most_unstable),
                 .multiply_adds = resources_.multiply_adds};
   if (const Totals totals = totals_of(inputs()); !std::isfinite(totals.centres + totals.spread)) return false;
   std::vector<std::size_t> held(layers_.size());
@@ -117,6 +136,7 @@ bool Pass::run(std::span<const InputRange> box, const Limits& limits) {
         totals.spread > tuning::forward::widest * totals.centres && totals.spread > tuning::forward::least_spread;
     if (resources_.is_spent || limits.stop.stop_requested() || is_hopeless ||
         !std::isfinite(totals.centres + totals.spread)) {
+      ranges_[stage.id].clear();
       return false;
     }
   }

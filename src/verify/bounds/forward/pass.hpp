@@ -3,17 +3,26 @@
 #include <cstddef>
 #include <span>
 #include <stop_token>
+#include <utility>
 #include <vector>
 
+#include <nir/bounds.hpp>
 #include <nir/network.hpp>
 #include <nir/query.hpp>
 
 #include "src/verify/bounds/forward/steps.hpp"
+#include "src/verify/network/fused/fused_network.hpp"
 
 namespace nir::verifier::forward {
 
 /// Whether the network is so large that bounding each neuron backwards is dear, and a pass over these regions cheaper.
 bool is_cheaper(const Network& network, std::span<const Region> regions);
+
+/// By `LayerId`, of the affine layers at which a pass has stopped. The others are empty.
+using LayerRanges = std::vector<std::vector<ShortRange>>;
+
+/// Pre-activation bounds for the fused form of the pass's network, to which noise may have been added since.
+Box pre_activations_from(const LayerRanges& ranges, const Network& network, const FusedNetwork& fused);
 
 /// Carries a zonotope from a box of inputs to the outputs. Its work follows the generators and the neurons that they
 /// reach, and it holds only the layers that are still to be read.
@@ -29,7 +38,7 @@ class Pass {
   /// The network must have stages, and outlive the pass.
   explicit Pass(const Network& network) : network_(network), stages_(stages_of(network)) {}
 
-  /// Returns false if it gives up. All below is about the last run that did not.
+  /// Returns false if it gives up. All below is about the last run, of which only `ranges` is then left.
   bool run(std::span<const InputRange> box, const Limits& limits);
 
   /// Of a constraint's `terms - bound`.
@@ -46,8 +55,8 @@ class Pass {
   const Zonotope& inputs() const { return layers_[Network::input]; }
   const Zonotope& outputs() const { return layers_[network_.output()]; }
 
-  /// Of the neurons of an affine layer. Empty if the pass did not stop at that layer.
-  std::span<const ShortRange> ranges(LayerId id) const { return ranges_[id]; }
+  const LayerRanges& ranges() const& { return ranges_; }
+  LayerRanges ranges() && { return std::move(ranges_); }
 
   double operations() const { return 2 * resources_.multiply_adds; }
 
@@ -62,7 +71,7 @@ class Pass {
   std::deque<Stage> stages_;
   Resources resources_;
   std::vector<Zonotope> layers_;
-  std::vector<std::vector<ShortRange>> ranges_;
+  LayerRanges ranges_;
   std::vector<std::size_t> varying_;  // The inputs of the first generators.
 };
 
