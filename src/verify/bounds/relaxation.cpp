@@ -58,6 +58,9 @@ Relaxation::Relaxation(const FusedNetwork& network) : network_(&network), larges
     unstable_.emplace_back(layer.size);
     every_.resize(std::max(every_.size(), layer.size));
   }
+  for (std::size_t layer = term_sizes_.size() - 1; layer > 0; --layer) {
+    term_sizes_[layer - 1].gain = std::max(term_sizes_[layer].gain, term_sizes_[layer].largest_norm);
+  }
   if (network.rounds) magnitudes_.resize(network.neuron_count);
   if (!network.only_relus) reset(network, values_);
   std::ranges::iota(every_, 0);
@@ -95,7 +98,7 @@ void Relaxation::measure_terms(std::size_t layer) {
   TermSizes& terms = term_sizes_[layer];
   terms.scale = largest_source(at);
   terms.sizes.clear();
-  const double rounding = error_rate(at) * terms.largest_norm * terms.scale;
+  const double rounding = error_rate(at) * terms.largest_norm * terms.scale * terms.gain;
   if (!at.has_own_weights || !(rounding > tuning::crown::most_unmeasured_rounding && rounding < infinity)) return;
   terms.scale = 1;
   terms.sizes.resize(at.padded_size());

@@ -140,6 +140,7 @@ class Relaxation {
   /// Bounds on the sums of the magnitudes of a layer's terms: `scale` times `sizes`, or times the rows' norms.
   struct TermSizes {
     double largest_norm = 0;
+    double gain = 1;  ///< The largest norm of a row in any later layer, by which rounding here may grow.
     double scale = 0;
     std::vector<double> sizes;
 

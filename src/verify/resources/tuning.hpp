@@ -172,7 +172,7 @@ inline constexpr std::size_t dense_rows_divisor = 4;
 inline constexpr std::size_t passes_per_thread = 8;
 /// A factor's range is tightened only if it is wider than this, relative to its size. Less is mostly rounding.
 inline constexpr double least_relative_width = 1e-6;
-/// Above this allowance for rounding, a layer's terms are measured: one more product against a tighter bound.
+/// If rounding may grow beyond this, a layer's terms are measured: one more product against a tighter bound.
 inline constexpr double most_unmeasured_rounding = 1e-5;
 /// Rounds that fit the first layer's convex hull: a tighter bound against three more products each.
 inline constexpr int hull_rounds = 2;
