@@ -62,6 +62,36 @@ TEST(CertificateChecker, AnyMultipliersGiveABoundBelowTheExactValue) {
   }
 }
 
+// A pass visits only what its certificates reach, so whatever an earlier one has left elsewhere must not count.
+TEST(CertificateChecker, BoundsSingleNeuronsOfConvolutionsPassAfterPass) {
+  Random random = seeded(12);
+  for (int trial = 0; trial < 4 && !HasFailure(); ++trial) {
+    const Network network = random_convolutions(random, 9, 3);
+    const FusedNetwork fused = fuse(network);
+    const Box box = random_box(random, network.input_size());
+    const Box z = propagated(fused, box).pre_activations;
+    const auto values = network.evaluate(random_point(random, box));
+    CertificateChecker used(fused);
+    used.set_ranges(box, z);
+    for (int pass = 0; pass < 40; ++pass) {
+      const LayerId activation = 2 * between(random, 1, 3);
+      const FusedLayer& layer = fused.layers[fused.layer_of[activation]];
+      const std::size_t neuron = between(random, 0, layer.size - 1);
+      Certificate certificate{.objective = {{.id = static_cast<NeuronId>(layer.offset + neuron), .value = 1}}};
+      const FusedLayer& first = fused.layers[1];
+      certificate.multipliers.push_back({.id = static_cast<NeuronId>(first.offset + between(random, 0, first.size - 1)),
+                                         .value = uniform(random, -0.1, 0.1)});
+      const FirstLayer first_layer = pass % 2 == 0 ? FirstLayer::chords : FirstLayer::hull;
+      CertificateChecker fresh(fused);
+      fresh.set_ranges(box, z);
+      const double bound = used.prove({&certificate, 1}, first_layer).front();
+      EXPECT_LE(bound, values[activation - 1][neuron]);
+      EXPECT_GT(bound, -1000);
+      EXPECT_EQ(bound, fresh.prove({&certificate, 1}, first_layer).front());
+    }
+  }
+}
+
 TEST(CertificateChecker, ARangeCountsThroughItsMultiplier) {
   // With x from -1 to 1: z = (x, x - 0.5) and y = relu(z0) + 0 * relu(z1). Where z1 >= 0, y is at least a half.
   Network network(1);

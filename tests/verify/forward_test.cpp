@@ -69,33 +69,10 @@ TEST(Forward, EnclosesExactValues) {
   }
 }
 
-ConvolutionMap random_convolution(Random& random, std::size_t channels, std::size_t side) {
-  const std::size_t groups = between(random, 1, 2);
-  const std::size_t stride = between(random, 1, 2);
-  const std::size_t dilation = between(random, 1, 2);
-  const ConvolutionMap::Axis axis{.input = side,
-                                  .output = (side + stride - 1) / stride,
-                                  .kernel = 3,
-                                  .stride = stride,
-                                  .dilation = dilation,
-                                  .padding = dilation};
-  ConvolutionMap map{.groups = groups, .input_channels = channels, .output_channels = 8, .height = axis, .width = axis};
-  while (map.weights.size() < 8 * 9 * channels / groups) map.weights.push_back(uniform(random, -0.5, 0.5));
-  return map;
-}
-
 TEST(Forward, EnclosesConvolutionsOfWhichFewInputsVary) {
   Random random = seeded(6);
   for (std::size_t trial = 0; trial < 6 && !HasFailure(); ++trial) {
-    std::size_t side = 5;
-    std::size_t channels = 2;
-    Network network(channels * side * side);
-    for (int depth = 0; depth < 2; ++depth) {
-      const ConvolutionMap map = random_convolution(random, channels, side);
-      relu(network, network.add(row_count(map), {.terms = {{network.output(), map}}}));
-      side = map.width.output;
-      channels = map.output_channels;
-    }
+    const Network network = random_convolutions(random, 5, 2);
     Box box = shrunk(random_box(random, network.input_size()), 0);
     for (int count = 0; count < 4; ++count) box.upper[between(random, 0, box.upper.size() - 1)] += 0.05;
     Pass pass(network);
@@ -160,6 +137,7 @@ TEST(Forward, HandsOnTruePreActivationBoundsEvenIfItGivesUp) {
     pass.run(conjunction_over(box, {}).regions.front().box, {.bytes = between(random, 0, 1000)});
     const verifier::FusedNetwork fused = verifier::fuse(network);
     const Box z = pre_activations_from(pass.ranges(), network, fused);
+    const Box again = pre_activations_from(verifier::forward::ranges_from(z, network, fused), network, fused);
     const auto values = evaluate_exactly(network, random_point(random, box));
     for (LayerId id = 1; id < values.size(); ++id) {
       const auto* activation = std::get_if<layer::Activation>(&network[id].operation);
@@ -167,7 +145,9 @@ TEST(Forward, HandsOnTruePreActivationBoundsEvenIfItGivesUp) {
       for (std::size_t n = fused.layers[fused.layer_of[id]].offset; const Number& value : values[activation->source]) {
         EXPECT_LE(z.lower[n], value.rounded_down());
         EXPECT_GE(z.upper[n], value.rounded_up());
-        bounded += static_cast<int>(z.upper[n] - z.lower[n] < 100);
+        EXPECT_LE(again.lower[n], z.lower[n]);
+        EXPECT_GE(again.upper[n], z.upper[n]);
+        bounded += static_cast<int>(again.upper[n] - again.lower[n] < 100);
         ++n;
       }
     }

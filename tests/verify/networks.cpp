@@ -54,6 +54,21 @@ LayerId add_random_affine(Random& random, Network& network, std::size_t size) {
   return network.add(size, std::move(affine));
 }
 
+ConvolutionMap random_convolution(Random& random, std::size_t channels, std::size_t side) {
+  const std::size_t groups = between(random, 1, 2);
+  const std::size_t stride = between(random, 1, 2);
+  const std::size_t dilation = between(random, 1, 2);
+  const ConvolutionMap::Axis axis{.input = side,
+                                  .output = (side + stride - 1) / stride,
+                                  .kernel = 3,
+                                  .stride = stride,
+                                  .dilation = dilation,
+                                  .padding = dilation};
+  ConvolutionMap map{.groups = groups, .input_channels = channels, .output_channels = 8, .height = axis, .width = axis};
+  while (map.weights.size() < 8 * 9 * channels / groups) map.weights.push_back(uniform(random, -0.5, 0.5));
+  return map;
+}
+
 }  // namespace
 
 double uniform(Random& random, double lowest, double highest) {
@@ -91,6 +106,18 @@ Network random_network(Random& random, std::size_t inputs, std::size_t layers) {
     }
   }
   network.set_output(add_random_affine(random, network, 2));
+  return network;
+}
+
+Network random_convolutions(Random& random, std::size_t side, std::size_t layers) {
+  std::size_t channels = 2;
+  Network network(channels * side * side);
+  for (std::size_t count = 0; count < layers; ++count) {
+    const ConvolutionMap map = random_convolution(random, channels, side);
+    relu(network, network.add(row_count(map), {.terms = {{network.output(), map}}}));
+    side = map.width.output;
+    channels = map.output_channels;
+  }
   return network;
 }
 

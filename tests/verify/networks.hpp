@@ -26,6 +26,8 @@ LayerId leaky_relu(Network& network, LayerId source, double slope);
 
 /// A DAG with every kind of map and curve, and two outputs.
 Network random_network(Random& random, std::size_t inputs, std::size_t layers);
+/// A chain of convolutions with ReLUs, on a square image.
+Network random_convolutions(Random& random, std::size_t side, std::size_t layers);
 /// The same function of two means, each of `copies` inputs. There are then too many inputs to split, but over the cube
 /// it has the values that it had over the square. `copies` must be a power of two.
 Network widened(const Network& network, std::size_t copies);

@@ -12,6 +12,7 @@
 #include "src/verify/optimizer/exact_solver.hpp"
 #include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/tactics/linear_tactic.hpp"
+#include "src/verify/search/tactics/step_tactic.hpp"
 #include "src/verify/search/tactics/tightening_tactic.hpp"
 #include "tests/verify/networks.hpp"
 
@@ -221,6 +222,41 @@ TEST(TighteningTactic, RefutesWhatOnlyTighterBoundsCan) {
   relu(network, dense(network, network.output(), {{1}}, {-2.75}));
   Posed posed(network, cube(2), {reaches(Number(0.01))});
   TighteningTactic(posed.context()).tighten(posed.whole, 1, posed.findings);
+  EXPECT_TRUE(posed.whole.proved());
+}
+
+/// Counts the outputs of the network so far that are above zero.
+void count_positive(Network& network) {
+  const LayerId steps = network.add({.source = network.output(), .curve = Curve("positive")});
+  dense(network, steps, {std::vector(network[steps].size, 1.0)});
+}
+
+TEST(StepTactic, NeverLosesACounterexample) {
+  Random random = seeded(24);
+  for (int trial = 0; trial < 200 && !HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    const std::size_t inputs = between(random, 1, 6);
+    Network network = random_network(random, inputs, between(random, 1, 3));
+    const Box box = random_box(random, inputs);
+    const auto values = evaluate_exactly(network, random_point(random, box));
+    const auto count = std::ranges::count_if(values.back(), [](const Number& value) { return value.sign() > 0; });
+    count_positive(network);
+    const Constraint at_most{.outputs = {{.index = 0, .coefficient = Number(1)}},
+                             .bound = Number(static_cast<double>(count))};
+    Posed posed(network, box, {reaches(at_most.bound), at_most});
+    make_step_tactic(posed.context())->after_root(posed.whole, posed.findings);
+    EXPECT_FALSE(posed.whole.proved());
+  }
+}
+
+TEST(StepTactic, DecidesACountThatOnlyTighterBoundsCan) {
+  Network network(2);
+  const LayerId ridges = relu(network, dense(network, Network::input, {{1, 1}, {1, -1}}));
+  dense(network, ridges, {{1, 1}, {1, 1}, {1, 1}}, {-2.75, -2.8, -1});
+  count_positive(network);
+  Posed posed(network, cube(2), {reaches(Number(1.5))});
+  ASSERT_FALSE(posed.whole.proved());
+  make_step_tactic(posed.context())->after_root(posed.whole, posed.findings);
   EXPECT_TRUE(posed.whole.proved());
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <stdexcept>
 
 #include "src/verify/network/rounding.hpp"
@@ -30,16 +31,15 @@ void CertificateChecker::set_ranges(const Box& inputs, const Box& z) {
 
 CertificateChecker::Mention& CertificateChecker::mention(NeuronId id) {
   if (mention_of_.at(id) == 0) {
+    const std::size_t layer = layer_at(network(), id);
+    const FusedLayer& at = network().layers[layer];
+    if (layer == 0 || id >= at.offset + at.size) throw std::out_of_range("a certificate mentions no neuron");
+    pass_.reach(layer, mentioned_[layer].emplace_back(id - at.offset));
     Mention& fresh = mentions_.emplace_back();
     fresh.multiplier.fill(broadcast(std::numeric_limits<double>::quiet_NaN()));
     fresh.lower.fill(broadcast(z_.lower[id]));
     fresh.upper.fill(broadcast(z_.upper[id]));
     mention_of_[id] = static_cast<std::uint32_t>(mentions_.size());
-    const std::size_t layer = layer_at(network(), id);
-    const FusedLayer& at = network().layers[layer];
-    if (layer == 0 || id >= at.offset + at.size) throw std::out_of_range("a certificate mentions no neuron");
-    mentioned_[layer].push_back(static_cast<Neuron>(id - at.offset));
-    pass_.reach_all(layer);
     if (at.kind == LayerKind::product) mention(id ^ 1U);
   }
   return mentions_[mention_of_[id] - 1];
@@ -148,8 +148,7 @@ std::span<const Neuron> CertificateChecker::substitute_layer(std::size_t layer, 
 
 void CertificateChecker::start_hull(std::span<const Certificate> certificates) {
   const FusedLayer& at = network().layers[hull_.layer()];
-  pass_.reach_all(hull_.layer());
-  hull_.start(pass_.width(), pass_.block(hull_.layer()));
+  hull_.start(pass_.width(), pass_.support(hull_.layer()), pass_.block(hull_.layer()));
   for (std::size_t lane = 0; lane < certificates.size(); ++lane) {
     const auto exempt = [&](NeuronId id) {
       if (id >= at.offset && id < at.offset + at.size) hull_.exempt(static_cast<Neuron>(id - at.offset), lane);
@@ -162,8 +161,10 @@ void CertificateChecker::start_hull(std::span<const Certificate> certificates) {
 std::span<const double> CertificateChecker::prove(std::span<const Certificate> certificates, FirstLayer first_layer) {
   if (certificates.empty()) return {};
   if (certificates.size() > max_certificates) throw std::out_of_range("there are more certificates than lanes");
-  std::ranges::fill(mention_of_, 0);
-  for (std::vector<Neuron>& neurons : mentioned_) neurons.clear();
+  for (const auto& [layer, neurons] : std::views::zip(network().layers, mentioned_)) {
+    for (const Neuron neuron : neurons) mention_of_[layer.offset + neuron] = 0;
+    neurons.clear();
+  }
   mentions_.clear();
   bounds_.fill(-infinity);
   pass_.start(certificates.size());

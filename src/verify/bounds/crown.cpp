@@ -42,6 +42,12 @@ bool Crown::list(std::size_t layer, Neuron neuron) {
 
 void Crown::clear(std::size_t layer, Neuron neuron) { std::fill_n(block(layer) + (neuron * width_), width_, Lanes{}); }
 
+void Crown::reach(std::size_t layer, Neuron neuron) {
+  if (reach_[layer] == Reach::all) return;
+  if (std::exchange(reach_[layer], Reach::listed) == Reach::none) listed_[layer].clear();
+  if (list(layer, neuron)) clear(layer, neuron);
+}
+
 void Crown::reach_all(std::size_t layer) {
   if (reach_[layer] == Reach::all) return;
   for (const Neuron neuron : relaxation_->live(layer)) {

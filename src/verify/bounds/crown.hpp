@@ -66,6 +66,7 @@ class Crown {
   bool list(std::size_t layer, Neuron neuron);
   void clear(std::size_t layer, Neuron neuron);
   std::span<const Neuron> reach_through(const FusedTerm& term, std::span<const Neuron> rows);
+  void reach(std::size_t layer, Neuron neuron);
   void reach_all(std::size_t layer);
   double add_constraint(const Constraint& constraint, double weight, std::size_t summands, std::size_t lane);
   void run_from(std::size_t last_layer, bool keep_coefficients, const LayerRule& rule = {});

@@ -35,9 +35,13 @@ InputHull::InputHull(const Relaxation& relaxation) : relaxation_(&relaxation) {
   layer_ = static_cast<std::size_t>(found - layers.begin());
 }
 
-void InputHull::start(std::size_t width, const Lanes* coefficients) {
+void InputHull::start(std::size_t width, std::span<const Neuron> reached, const Lanes* coefficients) {
   width_ = width;
-  coefficients_.assign(coefficients, coefficients + (at_->size * width));
+  reached_.assign_range(reached);
+  coefficients_.resize(at_->size * max_block_width);
+  for (const Neuron neuron : reached) {
+    std::copy_n(coefficients + (neuron * width), width, &coefficients_[neuron * width]);
+  }
 }
 
 void InputHull::measure(const Box& z) {
@@ -51,7 +55,7 @@ void InputHull::measure(const Box& z) {
       block->resize(relaxation_->network().input_size() * max_block_width);
     }
   }
-  unstable_.clear();
+  is_unstable_.assign(at_->size, false);
   for (Neuron neuron = 0; neuron < at_->size; ++neuron) {
     const auto [lower, upper] = range_of(*at_, neuron, z);
     if (lower >= 0 || upper <= 0) continue;
@@ -63,7 +67,7 @@ void InputHull::measure(const Box& z) {
     });
     centre_[neuron] = centre;
     radius_[neuron] = radius;
-    if (radius > 0 && upper - lower > 2 * tuning::crown::least_width_for_hull * radius) unstable_.push_back(neuron);
+    is_unstable_[neuron] = radius > 0 && upper - lower > 2 * tuning::crown::least_width_for_hull * radius;
   }
   measured_ = true;
 }
@@ -79,7 +83,8 @@ InputHull::Tent InputHull::tent(Neuron neuron, std::size_t vector) const {
 
 void InputHull::select() {
   neurons_.clear();
-  for (const Neuron neuron : unstable_) {
+  for (const Neuron neuron : reached_) {
+    if (!is_unstable_[neuron]) continue;
     Lanes steepest{};
     for (std::size_t v = 0; v < width_; ++v) steepest = larger(steepest, tent(neuron, v).rising);
     if (all_zero(steepest)) continue;

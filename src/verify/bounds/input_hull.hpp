@@ -25,7 +25,7 @@ class InputHull {
   void forget_ranges() { measured_ = false; }
 
   /// Takes the coefficients on the layer's `h`, before a pass substitutes it.
-  void start(std::size_t width, const Lanes* coefficients);
+  void start(std::size_t width, std::span<const Neuron> reached, const Lanes* coefficients);
 
   /// Leaves out a neuron for which one lane has a range or an objective of its own.
   void exempt(Neuron neuron, std::size_t lane) { set_lane(&coefficients_[neuron * width_], lane, 0); }
@@ -57,7 +57,8 @@ class InputHull {
   std::optional<FusedTerm> magnitudes_;  // Of the layer's weights.
 
   bool measured_ = false;
-  std::vector<Neuron> unstable_;
+  std::vector<Neuron> reached_;
+  std::vector<bool> is_unstable_;
   std::vector<double> centre_;  // Of each `z` over the box.
   std::vector<double> radius_;
 

@@ -14,14 +14,20 @@
 
 namespace nir::verifier {
 
+/// Pre-activation bounds that hold in every region.
+struct KnownBounds {
+  Box z;
+  bool are_by_crown = false;  ///< Then another pass would gain nothing in the layers that have them.
+};
+
 /// A query, the network that it is about, and the fused form of that network.
 struct Problem {
   const Query& query;
   const Network& network;
   const FusedNetwork& fused;
   std::span<const ElementType> input_types;  ///< Empty if all inputs range over the reals.
-  const Network* written = nullptr;      ///< If `network` is a rewriting of this one, whose rounding is the model's.
-  const Box* pre_activations = nullptr;  ///< Bounds that hold in every region, if a forward pass has proved some.
+  const Network* written = nullptr;    ///< If `network` is a rewriting of this one, whose rounding is the model's.
+  const KnownBounds* known = nullptr;  ///< From a forward pass or an earlier search.
 
   const Network& as_written() const { return written == nullptr ? network : *written; }
   bool is_integer(std::size_t input) const { return !input_types.empty() && nir::is_integer(input_types[input]); }

@@ -31,6 +31,15 @@ void in_runs_of(std::size_t longest, std::size_t total, auto&& action) {
 
 }  // namespace
 
+void drop_cases_by_ranges(const FusedNetwork& network, const Query& query, Domain& domain) {
+  if (network.only_relus) return;
+  const Box outputs = ranges_after_curve(network.output(), domain.pre_activations);
+  std::erase_if(domain.cases, [&](std::uint32_t index) {
+    return rules_out(query, query.regions[domain.region].cases[index], BoxView::of(domain.inputs),
+                     BoxView::of(outputs));
+  });
+}
+
 Propagator::Propagator(const FusedNetwork& network, const Query& query, std::stop_token stop)
     : query_(&query),
       stop_(std::move(stop)),
@@ -123,11 +132,13 @@ void Propagator::keep_survivors(Domain& domain, auto&& survives) {
 }
 
 void Propagator::propagate(Domain& domain, PassObserver& observer, std::size_t threads, StepLog* log,
-                           const Box* known) {
+                           const KnownBounds* known) {
   Box& z = domain.pre_activations;
   const bool is_first = z.lower.empty();
-  if (is_first && known != nullptr) z = *known;
+  if (is_first && known != nullptr) z = known->z;
   const auto tighten = [&](std::size_t layer) {
+    const std::size_t first = relaxation_.network().layers[layer].offset;
+    if (is_first && known != nullptr && known->are_by_crown && std::isfinite(known->z.lower[first])) return;
     tighten_unstable(layer, domain, observer, threads);
     if (log) log->bounded(layer, latest_cuts(domain).size(), z);
   };
@@ -136,14 +147,7 @@ void Propagator::propagate(Domain& domain, PassObserver& observer, std::size_t t
     domain.cases.clear();
     return;
   }
-  // The lines of a step can say less than its range, as when steps are counted. A proof file has no steps.
-  if (!log && !relaxation_.network().only_relus && std::isfinite(relaxation_.underflow())) {
-    const Box outputs = ranges_after_curve(relaxation_.network().output(), z);
-    std::erase_if(domain.cases, [&](std::uint32_t index) {
-      return rules_out(*query_, query_->regions[domain.region].cases[index], BoxView::of(domain.inputs),
-                       BoxView::of(outputs));
-    });
-  }
+  if (!log && std::isfinite(relaxation_.underflow())) drop_cases_by_ranges(relaxation_.network(), *query_, domain);
   find_linear_bounds(domain, observer);
   if (log) log->implied();
   keep_survivors(domain, [&](const OpenCase& open, Box& box) { return survives_combination(open, box, log); });

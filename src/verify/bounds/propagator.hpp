@@ -10,9 +10,14 @@
 #include "src/verify/bounds/conic_combiner.hpp"
 #include "src/verify/bounds/domain.hpp"
 #include "src/verify/bounds/parallel_crown.hpp"
+#include "src/verify/bounds/problem.hpp"
 #include "src/verify/network/fused/receptive_field.hpp"
 
 namespace nir::verifier {
+
+/// The lines of a step can say less than its range, as when steps are counted. The network must be defined throughout
+/// the domain. A proof file has no step for this.
+void drop_cases_by_ranges(const FusedNetwork& network, const Query& query, Domain& domain);
 
 /// Sees the backward passes, from which a search can learn where to split. It has no say in the proof.
 class PassObserver {
@@ -43,7 +48,7 @@ class Propagator {
   /// Bounds the network over the domain, removes the cases that this refutes, and shrinks the box around the others.
   /// Where there is much to bound, it uses up to `threads`. A domain without pre-activation bounds starts from `known`.
   void propagate(Domain& domain, PassObserver& observer, std::size_t threads = 1, StepLog* log = nullptr,
-                 const Box* known = nullptr);
+                 const KnownBounds* known = nullptr);
 
   /// Clips a part of the domain that was last propagated, with the same linear bounds, and keeps them as its cuts.
   void clip_part(Domain& part, StepLog* log = nullptr);

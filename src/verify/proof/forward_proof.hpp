@@ -17,7 +17,7 @@ struct ForwardOutcome {
 };
 
 /// One forward pass over each region. It says `unsat` if that refutes every case and, unless the options name an
-/// arithmetic, the model's rounding is ordinary noise. The network must have stages, and the query must fit it.
+/// arithmetic, the model's rounding is ordinary noise. The query must fit the network.
 ForwardOutcome prove_forwards(const Network& network, const Query& query, const VerifyOptions& options);
 
 }  // namespace nir::verifier

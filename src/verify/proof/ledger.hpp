@@ -43,6 +43,9 @@ class Ledger {
   /// After that: a network whose proofs have room for the rounding, if there is one.
   std::optional<Network> with_rounding_as_noise() const;
 
+  /// After that too, and once no `Prover` lives: pre-activation bounds that hold in every region.
+  const Box& ranges() const { return ranges_; }
+
   /// Turns what the search has found into `unsat` if the books allow it. They do not while a `Prover` lives.
   VerifyResult conclude(VerifyResult found);
 

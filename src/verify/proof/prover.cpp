@@ -44,7 +44,7 @@ void Prover::propagate(Subproblem& subproblem, PassObserver& observer, std::size
                                ledger_.problem().input_types.empty();
   subproblem.propagation_ = ++propagation_;
   in_step_ = subproblem.entry_.in_step = true;
-  propagator_.propagate(domain, observer, threads, subproblem.transcript_.get(), ledger_.problem().pre_activations);
+  propagator_.propagate(domain, observer, threads, subproblem.transcript_.get(), ledger_.problem().known);
   in_step_ = subproblem.entry_.in_step = false;
   if (subproblem.transcript_) subproblem.transcript_->keep_all();
   if (is_whole_region && !stop_.stop_requested()) ledger_.note_ranges(domain.region, domain.pre_activations, stop_);

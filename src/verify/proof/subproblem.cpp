@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "src/verify/bounds/lattice.hpp"
+#include "src/verify/bounds/propagator.hpp"
 
 namespace nir::verifier {
 
@@ -72,6 +73,9 @@ void Subproblem::tighten(const Tightening& how) {
   }
   if (std::exchange(entry_.in_step, true)) throw std::logic_error("a subproblem is tightened in the middle of a step");
   if (!Sweep(problem_->fused, how.threads, how.stop, how.memory).run(domain_, plan)) close_as_empty();
+  if (!transcript_ && !proved() && is_defined(problem_->fused, domain_.pre_activations)) {
+    drop_cases_by_ranges(problem_->fused, problem_->query, domain_);
+  }
   entry_.in_step = false;
 }
 

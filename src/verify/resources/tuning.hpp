@@ -194,6 +194,8 @@ inline constexpr double least_gain_to_compensate = 1e12;
 inline constexpr std::uint32_t most_unstable = 2048;
 /// But not before it has so many for each input that varies, with the same trade.
 inline constexpr std::uint32_t unstable_per_input = 8;
+/// Beyond `most_unstable`, it gives up if more than one neuron in so many of a layer is, with the same trade.
+inline constexpr std::size_t unstable_divisor = 10;
 /// It also gives up where the ranges of a layer are so many times as wide as its centres are large.
 inline constexpr double widest = 1;
 /// Unless they are narrower than this altogether, as in a layer whose centres are all zero.
@@ -238,6 +240,8 @@ inline constexpr OptimizerSettings for_cases{.steps = 30, .first_learning_rate =
 inline constexpr OptimizerSettings for_first_tightening{.steps = 10};
 /// The same at later stalls, when the proof is known to be hard.
 inline constexpr OptimizerSettings for_later_tightening{.steps = 20};
+/// For the many neurons that unstable steps depend on: deciding a step against time.
+inline constexpr OptimizerSettings for_steps{.steps = 6};
 /// For a branch of a pre-activation bound: the gain of each split against their number.
 inline constexpr OptimizerSettings for_tightening_branch{
     .steps = 10, .first_learning_rate = 0.3F, .last_learning_rate = 0.05F};
@@ -298,6 +302,8 @@ inline constexpr double first_splitting_work = 1e8;
 inline constexpr double splitting_growth = 3;
 /// What a split costs apart from its weights, counted in weights. It keeps small networks from too many splits.
 inline constexpr std::size_t split_overhead = 20'000;
+/// The arguments of unstable steps are tightened before any split, if there are up to so many: a proof against delay.
+inline constexpr std::size_t most_arguments_of_steps = 2048;
 
 }  // namespace tightening
 

@@ -82,6 +82,10 @@ class NeuronSplitting final : public Strategy {
     }
     PassObserver unobserved;
     if (!root.proved()) context_.propagate(root, unobserved);
+    if (!context_.stop.stop_requested()) {
+      const Schedule::Pause pause(context_.schedule);
+      context_.consult(root, &Tactic::after_root);
+    }
     start_tree(std::move(root), root_.share, 0, Clock::now() - start);
   }
 

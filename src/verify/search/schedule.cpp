@@ -38,6 +38,10 @@ Schedule::Schedule(const Problem& problem, Coordinator& coordinator, std::size_t
       free_inputs_(count_free_inputs(problem.query)),
       first_(first_method(problem.fused, free_inputs_)),
       second_(first_ == Method::input_splitting ? Method::neuron_splitting : Method::input_splitting) {
+  // The search that left these bounds began with the same attack.
+  if (problem.known != nullptr && problem.known->are_by_crown) {
+    attack_time_ = Seconds(tuning::schedule::attack_head_start);
+  }
   if (problem.fused.has_opaque_layer()) coordinator.rule_out(Method::neuron_splitting);
 }
 

@@ -91,6 +91,11 @@ class Search {
   }
 
  private:
+  std::size_t bounding_threads() const {
+    return thread_count(options_.threads, Sweep::bytes_per_thread(ledger_.problem().fused),
+                        options_.memory / tuning::memory::bounding_divisor);
+  }
+
   void work(std::size_t index) {
     try {
       const SearchContext search{.problem = ledger_.problem(),
@@ -99,6 +104,7 @@ class Search {
                                  .schedule = schedule_,
                                  .maker = maker_,
                                  .threads = statistics_.size(),
+                                 .bounding_threads = bounding_threads(),
                                  .memory = options_.memory};
       Worker(search, statistics_[index], index).run();
     } catch (...) {

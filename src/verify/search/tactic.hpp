@@ -32,6 +32,9 @@ class Tactic {
     return std::nullopt;
   }
 
+  /// Sees a root once it has been bounded, before its neurons are split.
+  virtual void after_root(Subproblem& /*subproblem*/, Findings& /*findings*/) {}
+
   /// Tightens the pre-activation bounds when splitting neurons stalls. The effort rises from one with each stall.
   virtual void tighten(Subproblem& /*subproblem*/, unsigned /*effort*/, Findings& /*findings*/) {}
 

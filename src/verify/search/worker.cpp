@@ -15,7 +15,7 @@ constexpr auto turn_length = std::chrono::microseconds(tuning::schedule::turn_mi
 
 // The propagator, the attack and the dual solver each keep a few blocks for every neuron.
 std::size_t Worker::bytes_for(std::size_t neurons, std::size_t inputs) {
-  return ((6 * neurons) + (4 * inputs)) * max_block_bytes;
+  return ((5 * neurons) + (4 * inputs)) * max_block_bytes;
 }
 
 std::size_t Worker::bytes_needed(const FusedNetwork& network) {

@@ -28,8 +28,11 @@ WorkerContext::WorkerContext(const SearchContext& search, WorkerStatistics& own_
       stop(coordinator.stop_token()),
       prover(ledger, stop),
       attack(problem, coordinator, seed) {
-  const TacticContext context{
-      .problem = problem, .prover = prover, .stop = stop, .threads = static_cast<unsigned>(threads), .memory = memory};
+  const TacticContext context{.problem = problem,
+                              .prover = prover,
+                              .stop = stop,
+                              .threads = static_cast<unsigned>(bounding_threads),
+                              .memory = memory};
   tactics = make_tactics(context);
   if (maker) tactics.insert(tactics.begin(), maker(context));
 }
@@ -39,7 +42,7 @@ void WorkerContext::propagate(Subproblem& subproblem, PassObserver& observer) {
   const double operations = prover.propagator().operations();
   // Until the only root has been bounded, the other workers have nothing to prove.
   const bool is_root = subproblem.domain().pre_activations.lower.empty();
-  prover.propagate(subproblem, observer, is_root && problem.query.regions.size() == 1 ? threads : 1);
+  prover.propagate(subproblem, observer, is_root && problem.query.regions.size() == 1 ? bounding_threads : 1);
   if (is_root && ledger.has_lost_precision()) coordinator.stop();
   statistics.add(1, prover.propagator().operations() - operations, Clock::now() - start);
   exact_allowance_ += tuning::exact::allowance_per_box;

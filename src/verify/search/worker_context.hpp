@@ -32,7 +32,8 @@ struct SearchContext {
   Schedule& schedule;
   const TacticMaker& maker;
   std::size_t threads = 1;
-  std::size_t memory = 0;  ///< For all of them together.
+  std::size_t bounding_threads = 1;  ///< For a root or for tightening. They take less memory, so there may be more.
+  std::size_t memory = 0;            ///< For all of them together.
 };
 
 /// One worker's tools, which its strategies share.

@@ -33,12 +33,14 @@ VerifyResult solve(const Problem& problem, const Runnable& model, const VerifyOp
   return ledger.conclude(search(ledger, model, own, maker));
 }
 
-VerifyResult solve(const Problem& problem, const Runnable& model, const VerifyOptions& options,
-                   std::optional<Network>& noisy) {
+VerifyResult solve(const Problem& problem, const Runnable& model, const VerifyOptions& options, Handover& handover) {
   const VerifyOptions own = options_for(problem, options);
   Ledger ledger(problem, own);
   VerifyResult result = ledger.conclude(search(ledger, model, own, {}));
-  if (result.lost_precision) noisy = ledger.with_rounding_as_noise();
+  handover.noisy = ledger.with_rounding_as_noise();
+  if (handover.noisy && problem.query.regions.size() == 1 && problem.written == nullptr) {
+    handover.ranges = forward::ranges_from(ledger.ranges(), problem.network, problem.fused);
+  }
   return result;
 }
 

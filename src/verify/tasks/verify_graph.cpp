@@ -63,26 +63,28 @@ VerifyResult search_floats(const PreparedGraph& model, const Query& query, const
   forward::LayerRanges ranges;
   if (auto result = take_first_look(model.network(), query, runs, deadline.rest(), ranges)) return *std::move(result);
   require_memory(least_bytes_to_search(model.network()), deadline.rest().memory);
-  Box known;
+  Handover handover;
+  KnownBounds known;
   const auto with_ranges = [&](Problem problem) {
-    if (ranges.empty() || problem.written != nullptr) return problem;
-    known = forward::pre_activations_from(ranges, problem.network, problem.fused);
-    problem.pre_activations = &known;
+    const bool are_by_crown = !handover.ranges.empty();
+    const forward::LayerRanges& best = are_by_crown ? handover.ranges : ranges;
+    if (best.empty() || problem.written != nullptr) return problem;
+    known = {.z = forward::pre_activations_from(best, problem.network, problem.fused), .are_by_crown = are_by_crown};
+    problem.known = &known;
     return problem;
   };
-  std::optional<Network> noisy;
   const auto search_in = [&](Arithmetic arithmetic, const VerifyOptions& options) {
     if (arithmetic != Arithmetic::real) return search_in_float32(model, query, runs, options);
     if (has_opaque_layer(model.network())) return solve_opaque(model, query, runs, options);
     const Deadline own(options);
     const Problem problem = with_ranges(model.simplified_problem(query));
-    return solve(problem, runs, own.rest(), noisy);
+    return solve(problem, runs, own.rest(), handover);
   };
   const auto with_noise = [&](const VerifyOptions& options) {
-    if (!noisy) return VerifyResult();
+    if (!handover.noisy) return VerifyResult();
     const Deadline own(options);
-    const FusedNetwork fused = fuse(*noisy);
-    return solve_noisy(with_ranges({.query = query, .network = *noisy, .fused = fused}), runs, own.rest());
+    const FusedNetwork fused = fuse(*handover.noisy);
+    return solve_noisy(with_ranges({.query = query, .network = *handover.noisy, .fused = fused}), runs, own.rest());
   };
   return search_with_escalation(search_in, deadline, with_noise);
 }

@@ -18,7 +18,16 @@ struct Totals {
   double centres = 0;
   double spread = 0;
   std::size_t coefficients = 0;
+
+  bool is_too_wide() const {
+    return spread > std::max(tuning::forward::widest * centres, tuning::forward::least_spread);
+  }
 };
+
+/// A zonotope relaxes a ReLU more loosely than CROWN does, which tells once many in a layer are unstable.
+bool are_too_many(std::size_t unstable, std::size_t neurons) {
+  return unstable > std::max<std::size_t>(tuning::forward::most_unstable, neurons / tuning::forward::unstable_divisor);
+}
 
 Totals totals_of(const Zonotope& layer) {
   Totals totals;
@@ -36,14 +45,14 @@ Totals totals_of(const Zonotope& layer) {
 bool is_cheaper(const Network& network, std::span<const Region> regions) {
   double weights = 0;
   double backwards = 0;
-  for (const Layer& layer : network.layers()) {
+  for (const Layer& layer : network.layers().first(first_uncertain(network))) {
     if (const auto* affine = std::get_if<layer::Affine>(&layer.operation)) {
       for (const auto& term : affine->terms) weights += work_of(term.map);
     } else {
       backwards += weights * static_cast<double>(layer.size);
     }
   }
-  if (backwards < tuning::forward::least_backward_work || regions.empty() || !has_stages(network)) return false;
+  if (backwards < tuning::forward::least_backward_work || regions.empty()) return false;
   double generators = 0;
   for (const Region& region : regions) {
     generators +=
@@ -67,6 +76,18 @@ Box pre_activations_from(const LayerRanges& ranges, const Network& network, cons
     }
   }
   return z;
+}
+
+LayerRanges ranges_from(const Box& z, const Network& network, const FusedNetwork& fused) {
+  LayerRanges ranges(network.layers().size());
+  for (LayerId id = 1; id < ranges.size(); ++id) {
+    const auto* activation = std::get_if<layer::Activation>(&network[id].operation);
+    if (activation == nullptr || fused.layer_of[id] == 0 || !ranges[activation->source].empty()) continue;
+    for (std::size_t i = 0; i < network[id].size; ++i) {
+      ranges[activation->source].push_back(shortened(range_of(fused.layers[fused.layer_of[id]], i, z)));
+    }
+  }
+  return ranges;
 }
 
 void Pass::start(std::span<const InputRange> box) {
@@ -123,7 +144,9 @@ bool Pass::run(std::span<const InputRange> box, const Limits& limits) {
   std::vector<std::size_t> held(layers_.size());
   std::size_t all_held = 0;
   for (const Stage& stage : stages_) {
+    if (stage.id >= end_) return false;
     resources_.coefficients = (limits.bytes / sizeof(double)) - std::min(limits.bytes / sizeof(double), all_held);
+    const Generator before = resources_.next_generator;
     layers_[stage.id] = take(stage);
     for (const LayerId source : stage.last_read) {
       layers_[source] = Zonotope();
@@ -131,9 +154,10 @@ bool Pass::run(std::span<const InputRange> box, const Limits& limits) {
     }
     const Totals totals = totals_of(layers_[stage.id]);
     all_held += held[stage.id] = totals.coefficients;
-    const bool is_hopeless =
-        !limits.is_patient && std::holds_alternative<Sum>(stage.operation) && stage.id != network_.output() &&
-        totals.spread > tuning::forward::widest * totals.centres && totals.spread > tuning::forward::least_spread;
+    const bool is_hopeless = !limits.is_patient && stage.id != network_.output() &&
+                             (std::holds_alternative<Sum>(stage.operation)
+                                  ? totals.is_too_wide()
+                                  : are_too_many(resources_.next_generator - before, layers_[stage.id].size()));
     if (resources_.is_spent || limits.stop.stop_requested() || is_hopeless ||
         !std::isfinite(totals.centres + totals.spread)) {
       ranges_[stage.id].clear();

@@ -24,6 +24,9 @@ using LayerRanges = std::vector<std::vector<ShortRange>>;
 /// Pre-activation bounds for the fused form of the pass's network, to which noise may have been added since.
 Box pre_activations_from(const LayerRanges& ranges, const Network& network, const FusedNetwork& fused);
 
+/// The other way round.
+LayerRanges ranges_from(const Box& z, const Network& network, const FusedNetwork& fused);
+
 /// Carries a zonotope from a box of inputs to the outputs. Its work follows the generators and the neurons that they
 /// reach, and it holds only the layers that are still to be read.
 class Pass {
@@ -35,8 +38,9 @@ class Pass {
     bool is_patient = false;  ///< Whether it goes on where the network is far from linear.
   };
 
-  /// The network must have stages, and outlive the pass.
-  explicit Pass(const Network& network) : network_(network), stages_(stages_of(network)) {}
+  /// The network must outlive the pass.
+  explicit Pass(const Network& network)
+      : network_(network), stages_(stages_of(network)), end_(first_uncertain(network)) {}
 
   /// Returns false if it gives up. All below is about the last run, of which only `ranges` is then left.
   bool run(std::span<const InputRange> box, const Limits& limits);
@@ -69,6 +73,7 @@ class Pass {
 
   const Network& network_;
   std::deque<Stage> stages_;
+  LayerId end_;
   Resources resources_;
   std::vector<Zonotope> layers_;
   LayerRanges ranges_;

@@ -82,6 +82,8 @@ class Planner {
       } else if (const std::optional<Extreme> extreme = as_extreme(id)) {
         stage.operation = *extreme;
         for (const auto& term : extreme->leads->terms) read(term.source, 1);
+      } else if (affine_at(network_, id) == nullptr) {
+        for (const LayerId source : sources_of(network_[id])) read(source, 1);  // It is opaque, and never taken.
       } else {
         Sum& sum = std::get<Sum>(stage.operation);
         sum.is_rectified = is_rectified[id];
@@ -156,11 +158,14 @@ std::optional<Extreme::Operands> Extreme::operands(std::size_t row) const {
   return Operands{.p = p.element, .q = q.element, .sign = lead.weight};
 }
 
-bool has_stages(const Network& network) {
-  return !has_opaque_layer(network) && std::ranges::all_of(network.layers(), [](const Layer& layer) {
-    const auto* affine = std::get_if<layer::Affine>(&layer.operation);
-    return affine == nullptr || affine->is_certain();
-  });
+LayerId first_uncertain(const Network& network) {
+  const std::vector<LayerId> last = last_readers(network);
+  for (LayerId id = 1; id < last.size(); ++id) {
+    const layer::Affine* affine = affine_at(network, id);
+    const bool is_opaque = std::holds_alternative<layer::Opaque>(network[id].operation);
+    if (last[id] != 0 && (is_opaque || (affine != nullptr && !affine->is_certain()))) return id;
+  }
+  return last.size();
 }
 
 std::deque<Stage> stages_of(const Network& network) { return Planner(network).run(); }

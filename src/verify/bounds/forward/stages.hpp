@@ -51,8 +51,8 @@ struct Stage {
   double gain = 0;                 ///< About how much an error here has grown at the outputs.
 };
 
-/// Whether the output depends on no layer that is opaque, or has noise or rounding.
-bool has_stages(const Network& network);
+/// The first layer that is opaque, or has noise or rounding, or else the number of layers. A pass ends there.
+LayerId first_uncertain(const Network& network);
 
 std::deque<Stage> stages_of(const Network& network);
 

@@ -16,6 +16,9 @@ struct ShortRange {
   float upper = 0;
 };
 
+/// Rounds outwards.
+ShortRange shortened(Interval range);
+
 /// If the sum is rectified, a neuron that is nowhere above zero gets its upper end in place of its form, which the ReLU
 /// cannot tell apart. `ranges` gets the true ones.
 Zonotope add_up(const Stage& stage, std::size_t size, std::span<const Zonotope> layers, Resources& resources,

@@ -62,14 +62,14 @@ std::vector<double> find_radii(const Sum& sum, std::size_t size, std::span<const
   return radii;
 }
 
+}  // namespace
+
 ShortRange shortened(Interval range) {
   const double slack = (0x1p-22 * magnitude_of(range)) + std::numeric_limits<float>::min();
   constexpr float unbounded = std::numeric_limits<float>::infinity();
   if (!(slack < 0x1p100)) return {.lower = -unbounded, .upper = unbounded};
   return {.lower = static_cast<float>(range.lower - slack), .upper = static_cast<float>(range.upper + slack)};
 }
-
-}  // namespace
 
 Zonotope add_up(const Stage& stage, std::size_t size, std::span<const Zonotope> layers, Resources& resources,
                 std::vector<ShortRange>& ranges) {
