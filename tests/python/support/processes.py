@@ -13,16 +13,17 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
-def heed_hangups():
-    """nir leaves SIGHUP ignored if it inherits that, as it does when the tests run under nohup."""
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+def heed_signals():
+    """A command leaves signals ignored if it inherits that, as when the tests run under nohup or in the background."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
 
 
 @contextlib.contextmanager
 def running(program, *arguments, **options):
     """In a process group of its own, with both streams piped."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "process_group": 0} | options
-    with subprocess.Popen([program.path, *map(str, arguments)], preexec_fn=heed_hangups, **options) as process:
+    with subprocess.Popen([program.path, *map(str, arguments)], preexec_fn=heed_signals, **options) as process:
         try:
             yield process
         finally:
