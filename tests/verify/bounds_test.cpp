@@ -72,7 +72,8 @@ TEST(Bounds, ChargeAHugeWeightOnlyForWhatItMeets) {
     const std::vector point{uniform(random, 1, 2), 1.0};
     const Box box{.lower = point, .upper = point};
     expect_enclosed(network, box, point);
-    const Box found = compute_bounds(network, box, {.method = BoundMethod::interval, .all_layers = true}).layers[second];
+    const Box found =
+        compute_bounds(network, box, {.method = BoundMethod::interval, .all_layers = true}).layers[second];
     EXPECT_LT(found.upper[0] - found.lower[0], 1e-6);
   }
 }

@@ -65,7 +65,7 @@ ConvolutionMap random_convolution(Random& random, std::size_t channels, std::siz
                                   .dilation = dilation,
                                   .padding = dilation};
   ConvolutionMap map{.groups = groups, .input_channels = channels, .output_channels = 8, .height = axis, .width = axis};
-  while (map.weights.size() < 8 * 9 * channels / groups) map.weights.push_back(uniform(random, -0.5, 0.5));
+  while (map.weights.size() < channels / groups * 8 * 9) map.weights.push_back(uniform(random, -0.5, 0.5));
   return map;
 }
 

@@ -99,7 +99,7 @@ void Relaxation::measure_terms(std::size_t layer) {
   terms.scale = largest_source(at);
   terms.sizes.clear();
   const double rounding = error_rate(at) * terms.largest_norm * terms.scale * terms.gain;
-  if (!at.has_own_weights || !(rounding > tuning::crown::most_unmeasured_rounding && rounding < infinity)) return;
+  if (!at.has_own_weights || !std::isfinite(rounding) || rounding <= tuning::crown::most_unmeasured_rounding) return;
   terms.scale = 1;
   terms.sizes.resize(at.padded_size());
   std::vector<double> magnitudes;

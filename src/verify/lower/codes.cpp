@@ -23,8 +23,9 @@ struct Multiple {
 
 std::optional<Multiple> as_multiple(const Network& network, const Element& element) {
   const auto* affine = std::get_if<layer::Affine>(&network[element.layer].operation);
-  if (affine == nullptr || affine->terms.size() != 1 || affine->relative_error != 0 || !affine->noise.empty())
+  if (affine == nullptr || affine->terms.size() != 1 || affine->relative_error != 0 || !affine->noise.empty()) {
     return {};
+  }
   const auto* map = std::get_if<SparseMap>(&affine->terms.front().map);
   if (map == nullptr || map->row_starts[element.index + 1] != map->row_starts[element.index] + 1) return {};
   const SparseMap::Entry& entry = map->entries[map->row_starts[element.index]];

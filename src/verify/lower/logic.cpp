@@ -140,7 +140,8 @@ Elements lower_one_hot(const Step& step) {
   const std::size_t axis = resolve_axis(step.op<op::OneHot>().axis, extents.size());
   const auto depth = static_cast<std::size_t>(extents[axis]);
   const std::optional<Interval> known = static_range(step.graph(), step.node().inputs.front());
-  const bool may_be_negative = !is_unsigned(operand_type(step.graph(), step.node())) && !(known && known->lower >= 0);
+  const bool may_be_negative =
+      !is_unsigned(operand_type(step.graph(), step.node())) && (!known || !(known->lower >= 0));
   const std::size_t places = may_be_negative ? 2 * depth : depth;
   Elements indices;
   Elements limits;

@@ -23,8 +23,9 @@ std::optional<Interval> own_range(const Graph& graph, ValueId value) {
   }
   if (!node.op.is<op::OneHot>()) return {};
   const std::optional<Tensor>& stored = graph[node.inputs[2]].constant;
-  if (!stored || stored->size() != 2 || !(is_integer(stored->element_type()) || is_float(stored->element_type())))
+  if (!stored || stored->size() != 2 || !(is_integer(stored->element_type()) || is_float(stored->element_type()))) {
     return {};
+  }
   const std::vector<double> values = stored->to_reals();
   if (!std::isfinite(values[0] - values[1])) return {};
   return Interval{.lower = std::ranges::min(values), .upper = std::ranges::max(values)};

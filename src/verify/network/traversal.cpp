@@ -18,8 +18,9 @@ bool has_finite_weights(const auto& map) { return are_finite(map.weights); }
 bool has_finite_weights(const SparseMap& map) { return are_finite(map.entries); }
 
 bool has_finite_numbers(const Layer& layer) {
-  if (const auto* activation = std::get_if<layer::Activation>(&layer.operation))
+  if (const auto* activation = std::get_if<layer::Activation>(&layer.operation)) {
     return are_finite(activation->parameters);
+  }
   const auto* affine = std::get_if<layer::Affine>(&layer.operation);
   return affine == nullptr || (are_finite(affine->bias) && std::ranges::all_of(affine->terms, [](const auto& term) {
                                  return std::visit([](const auto& map) { return has_finite_weights(map); }, term.map);
@@ -54,8 +55,9 @@ std::size_t bytes_held_for(const Network& network) {
   for (const Layer& layer : network.layers()) {
     bytes += layer.size * sizeof(double);
     if (const auto* affine = std::get_if<layer::Affine>(&layer.operation)) {
-      for (const auto& term : affine->terms)
+      for (const auto& term : affine->terms) {
         bytes += std::visit([](const auto& map) { return bytes_of(map); }, term.map);
+      }
     }
   }
   return 2 * bytes;

@@ -203,8 +203,9 @@ class Merger {
   bool passes_to_relu(LayerId id, std::size_t row) const {
     const layer::Affine& affine = *exact_affine(network_[id]);
     const std::vector<Summand> summands = summands_of(affine, row);
-    if (summands.size() != 1 || summands[0].weight < 0 || bias_of(affine, row) != 0 || id == network_.output())
+    if (summands.size() != 1 || summands[0].weight < 0 || bias_of(affine, row) != 0 || id == network_.output()) {
       return false;
+    }
     return std::ranges::all_of(readers_[id], [&](LayerId reader) {
       const layer::Affine* shift = exact_affine(network_[reader]);
       if (shift == nullptr) return is_plain_relu(network_[reader]) && !changes_.contains(reader);

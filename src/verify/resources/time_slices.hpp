@@ -18,7 +18,6 @@ struct TimeSlice {
 /// Gives slices of time to the jobs, always to the one that has had the least time, until the deadline expires or
 /// `work` has returned true for each. The calling thread calls `report` now and then. Throws what `work` throws.
 void run_in_slices(std::size_t jobs, std::size_t threads, const Deadline& deadline,
-                   const std::function<bool(const TimeSlice&)>& work,
-                   const std::function<void()>& report = {});
+                   const std::function<bool(const TimeSlice&)>& work, const std::function<void()>& report = {});
 
 }  // namespace nir::verifier

@@ -157,7 +157,8 @@ def test_forged_leaves_at_the_limits_of_float64(recheck, nir, tmp_path, operator
     model = from_text(tmp_path / "m.onnx", f"g (double[1] x) => (double[1] y) {{ y = {operator}(x) }}")
     query = tmp_path / "q.vnnlib"
     query.write_text(
-        f"(declare-const X_0 Real) (declare-const Y_0 Real) (assert (>= X_0 0)) (assert (<= X_0 {upper})) (assert {bad})"
+        "(declare-const X_0 Real) (declare-const Y_0 Real) "
+        f"(assert (>= X_0 0)) (assert (<= X_0 {upper})) (assert {bad})"
     )
     assert "is not positive" in recheck(model, query, forge(tmp_path / "p", 3, steps), status=1).stdout
     assert not nir("verify", model, query, "--timeout", 2, status=None).stdout.startswith("unsat")

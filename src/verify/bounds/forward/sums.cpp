@@ -34,8 +34,9 @@ void find_centres(const Sum& sum, std::span<const Zonotope> layers, Zonotope& re
     const Zonotope& from = layers[part.source];
     add_product(*part.map, {from.high.data(), from.low.data(), result.high.data(), result.low.data()}, threads);
   }
-  for (std::size_t i = 0; i < result.size(); ++i)
+  for (std::size_t i = 0; i < result.size(); ++i) {
     result.set_centre(i, exact_sum(result.high[i] - offset, result.low[i]));
+  }
 }
 
 // A weight that is off by a share of itself adds that share of the magnitude that it meets.
@@ -96,8 +97,9 @@ Zonotope add_up(const Stage& stage, std::size_t size, std::span<const Zonotope> 
     const Zonotope& from = layers[part.source];
     result.has_gaps = result.has_gaps || from.has_gaps;
     resources.multiply_adds += 2 * work_of(*part.map);
-    if (varies)
+    if (varies) {
       add_forms({part, from, radii, stage.gain > tuning::forward::least_gain_to_compensate}, result, resources);
+    }
   }
   for (std::size_t i = 0; i < size; ++i) {
     if (!is_inactive[i]) ranges[i] = shortened(result.full_range(i));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <ranges>
@@ -8,7 +9,6 @@
 #include <nir/diagnostic.hpp>
 #include <nir/robustness.hpp>
 #include <nir/vnnlib.hpp>
-#include <atomic>
 
 #include "src/verify/network/traversal.hpp"
 #include "src/verify/proof/verdict.hpp"
@@ -251,8 +251,9 @@ class PointVerifier {
     VerifyOptions options = deadline_.slice(time_budget);
     options.threads = slice.threads;
     // All threads share the model.
-    if (slice.threads < threads_)
+    if (slice.threads < threads_) {
       options.memory = held_ + (memory_left(options.memory, held_) / threads_ * slice.threads);
+    }
     VerifyResult answer = model_.verify(query, options);
     if (answer.witness) record(index, *answer.witness);
     if (is_unsat(answer.verdict)) results_[index].proved_radius = radius.rounded_down();
