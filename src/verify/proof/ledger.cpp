@@ -56,7 +56,7 @@ Ledger::Ledger(const Problem& problem, const VerifyOptions& options, PointOracle
                .fused = with_margin_ ? *with_margin_ : problem.fused,
                .input_types = problem.input_types,
                .written = problem.written,
-               .known = problem.known},
+               .known = with_margin_ ? nullptr : problem.known},  // A proof file must derive all of its bounds.
       oracle_(std::move(oracle)),
       recorder_(with_margin_ ? std::make_shared<Recorder>(problem_) : nullptr),
       checks_precision_(!options.arithmetic && notes_rounding(problem.network)),

@@ -207,6 +207,26 @@ def test_around_a_point_it_writes_the_query_too(prove, recheck, root):
     np.testing.assert_allclose(region.box.upper, np.clip(point + 2 / 255, 0, 1), atol=1e-15)
 
 
+def test_a_proof_after_lost_precision_derives_all_of_its_bounds(prove, recheck, tmp_path):
+    rng = np.random.default_rng(1)
+    constants, nodes, sizes = {"offset": np.float32([[4000]])}, [], [4, 30, 30, 30, 30, 1]
+    for i in range(5):
+        constants[f"w{i}"] = (rng.normal(size=sizes[i : i + 2]) / np.sqrt(sizes[i])).astype("f")
+        constants[f"b{i}"] = (rng.normal(size=sizes[i + 1]) * 0.1).astype("f")
+        nodes.append(helper.make_node("Gemm", [f"h{i}", f"w{i}", f"b{i}"], [f"z{i}"]))
+        nodes.append(helper.make_node("Relu" if i < 4 else "Identity", [f"z{i}"], [f"h{i + 1}"]))
+    nodes += [helper.make_node("Add", ["h5", "offset"], ["far"]), helper.make_node("Sub", ["far", "offset"], ["y"])]
+    initializers = [numpy_helper.from_array(value, name) for name, value in constants.items()]
+    graph = helper.make_graph(nodes, "offset", [tensor("h0", [1, 4])], [tensor("y", [1, 1])], initializers)
+    model, query = tmp_path / "m.onnx", tmp_path / "q.vnnlib"
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), model)
+    box = [f"(declare-const X_{i} Real) (assert (>= X_{i} -0.5)) (assert (<= X_{i} 0.5))" for i in range(4)]
+    query.write_text("\n".join([*box, "(declare-const Y_0 Real) (assert (>= Y_0 -0.002))"]))
+    result, proof = prove(model, query, "--threads", 1)
+    assert result.stdout == "unsat\n"
+    assert recheck(model, query, proof).stdout.startswith("valid")
+
+
 def test_two_runs_of_one_network(prove, recheck):
     problem = "models/classifier.onnx", "models/hotter_still_stops.vnnlib"
     assert recheck(*problem, prove(*problem)[1]).stdout == "valid\n"
