@@ -181,7 +181,7 @@ Convolver::Convolver(const WindowAttributes& attributes, std::int64_t groups, co
   Window window = resolve_window(attributes, spatial(input), spatial(weights));
   input_size_ = volume(window, &WindowAxis::input);
   output_size_ = volume(window, &WindowAxis::output);
-  if (std::ranges::all_of(window, is_pointwise)) return;
+  if (output_size_ == 0 || std::ranges::all_of(window, is_pointwise)) return;
   std::erase_if(window, [](const WindowAxis& axis) { return is_pointwise(axis) && axis.input == 1; });
   plan_bands(window);
 }

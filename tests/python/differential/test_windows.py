@@ -1,7 +1,11 @@
 """Convolutions and pools."""
 
+import numpy as np
+import pytest
 from harness import differential
 from windows import random_convolution, random_window
+
+from support.small_models import from_text
 
 OPSETS = range(7, 23)
 ACTIVATIONS = {"Relu": None, "Tanh": None, "LeakyRelu": [0.2], "Clip": [-1.0, 0.5], "HardSigmoid": [0.3, 0.4]}
@@ -73,3 +77,11 @@ def test_other_pools(g):
     # Neither oracle has GlobalLpPool in opset 22.
     for name in ["GlobalMaxPool", "GlobalAveragePool"] + ["GlobalLpPool"] * (g.opset < 22):
         g.node(name, x)
+
+
+@pytest.mark.parametrize(("sizes", "result"), [("5, 0", (3, 0)), ("0, 5", (0, 3))])
+def test_a_convolution_of_an_empty_image_is_empty(nir, tmp_path, sizes, result):
+    graph = f"""g (float[1, 1, {sizes}] x, float[1, 1, 3, 3] w) => (y) {{
+        y = Conv<auto_pad = "SAME_LOWER", strides = [2, 2]>(x, w) }}"""
+    nir("run", from_text(tmp_path / "m.onnx", graph), "--random", 0, "--outputs", tmp_path / "out", "--format", "npy")
+    assert np.load(tmp_path / "out/output_0.npy").shape == (1, 1, *result)
