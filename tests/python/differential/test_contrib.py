@@ -9,6 +9,7 @@ from onnx import helper
 from random_graph import RandomGraph
 
 from support.contrib_cases import CASES, MICROSOFT, WITHOUT_KERNEL, group_query_attention
+from support.small_models import save, tensor
 
 
 @pytest.mark.parametrize("generate", CASES)
@@ -193,3 +194,9 @@ def test_bounds_go_through_causal_attention(nir, tmp_path, name):
     lower, upper = (np.array([output[end] for output in outputs], float) for end in ("lower", "upper"))
     y = run_onnxruntime(model, g.feeds)[0].ravel()
     assert np.all((lower <= y) & (y <= upper) & (upper - lower < 0.2))
+
+
+def test_heads_must_divide_the_width_whatever_the_batch(nir, tmp_path):
+    node = helper.make_node("MultiHeadAttention", ["x", "x", "x"], ["y"], domain=MICROSOFT, num_heads=3)
+    path = save(tmp_path / "model.onnx", [node], [tensor("x", ["B", "S", 8])], ["y"], {"": 21, MICROSOFT: 1})
+    assert "a width of 8 cannot be split into 3 heads" in nir("check", path, status=1).stdout
