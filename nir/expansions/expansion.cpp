@@ -8,7 +8,8 @@ namespace nir {
 namespace {
 
 const Expansion* find_expansion(const Schema& schema) {
-  for (const std::span<const Expansion> family : {feature_expansions(), model_expansions(), qonnx_expansions()}) {
+  for (const std::span<const Expansion> family :
+       {feature_expansions(), fused_expansions(), model_expansions(), qonnx_expansions()}) {
     if (const auto row = std::ranges::find(family, &schema, &Expansion::schema); row != family.end()) return &*row;
   }
   return nullptr;
@@ -18,17 +19,22 @@ const Expansion* find_expansion(const Schema& schema) {
 
 bool has_expansion(const Schema& schema) { return find_expansion(schema) != nullptr; }
 
-std::optional<Graph> expansion_of(const Op& op, std::span<const Facts> operands) {
+Values add_expansion(const Op& op, const Values& operands) {
   const Expansion* expansion = find_expansion(op.schema());
-  const auto is_ranked = [](const Facts& operand) { return operand.type.is_known() && operand.type.shape; };
-  if (expansion == nullptr || !std::ranges::all_of(operands, is_ranked)) return {};
+  const auto is_ranked = [](Value operand) { return !operand || (operand.type().is_known() && operand.type().shape); };
+  return expansion != nullptr && std::ranges::all_of(operands, is_ranked) ? expansion->build(op, operands) : Values();
+}
+
+std::optional<Graph> expansion_of(const Op& op, std::span<const std::optional<Facts>> operands) {
   Builder builder{BuilderOptions{}};
   Values values;
-  for (const Facts& operand : operands) {
-    const Value input = builder.input({}, operand.type);
-    values.push_back(operand.constant ? builder.constant(operand.constant->as(operand.type.element)) : input);
+  for (const std::optional<Facts>& operand : operands) {
+    Value& value = values.emplace_back();
+    if (!operand) continue;
+    value = builder.input({}, operand->type);
+    if (operand->constant) value = builder.constant(operand->constant->as(operand->type.element));
   }
-  const Values results = expansion->build(op, values);
+  const Values results = add_expansion(op, values);
   if (results.empty()) return {};
   for (std::size_t i = 0; i < results.size(); ++i) builder.output(std::to_string(i), results[i]);
   return builder.finish();

@@ -11,9 +11,12 @@ namespace nir {
 
 bool has_expansion(const Schema& schema);
 
-// A graph with an input for each operand, and an output for each result. Nothing if the operator has no expansion, or
-// if a rank or a setting that it depends on is not known.
-std::optional<Graph> expansion_of(const Op& op, std::span<const Facts> operands);
+// Adds it to the operands' builder, and gives every result that the operator can have. Nothing if it has no expansion,
+// or if a rank or a setting that it depends on is not known.
+Values add_expansion(const Op& op, const Values& operands);
+
+// The same as a graph, with an input for each operand that is not omitted, and an output for each result.
+std::optional<Graph> expansion_of(const Op& op, std::span<const std::optional<Facts>> operands);
 
 // One row of a family's table.
 struct Expansion {
@@ -27,6 +30,7 @@ struct Expansion {
 };
 
 std::span<const Expansion> feature_expansions();
+std::span<const Expansion> fused_expansions();
 std::span<const Expansion> model_expansions();
 std::span<const Expansion> qonnx_expansions();
 

@@ -118,8 +118,6 @@ std::pair<std::int64_t, std::int64_t> range_of(ElementType type) {
   return {lowest, lowest + count - 1};
 }
 
-Value converted(Value x, ElementType to) { return element_of(x) == to ? x : cast(x, to); }
-
 Extents reshape_target(const Dims& dims) {
   require(std::ranges::count(dims, false, &Dim::is_number) <= 1, Fault::unsupported,
           "all but one of the sizes {} must be known; --dim or --shape fixes them", to_string(dims));

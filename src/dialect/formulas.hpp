@@ -6,6 +6,8 @@
 
 #include <nir/expressions.hpp>
 
+#include "nir/expansions/expansion.hpp"
+
 // Pieces of IR that both formats need. Images here have their channels last, unless a name says otherwise.
 namespace nir::dialect {
 
@@ -32,8 +34,6 @@ Tensor scalar_of(ElementType type, double number);
 // Of an integer type of 32 bits or fewer.
 std::pair<std::int64_t, std::int64_t> range_of(ElementType type);
 
-// A cast, unless the value has that type.
-Value converted(Value x, ElementType to);
 // A reshape in which 0 is a size. One dimension may be open.
 Value reshaped(Value x, const Dims& dims);
 // The target of that reshape.

@@ -1,6 +1,7 @@
 #include "src/eval/expanded_node.hpp"
 
 #include <utility>
+#include <vector>
 
 #include "nir/expansions/expansion.hpp"
 
@@ -8,7 +9,7 @@ namespace nir {
 namespace {
 
 Graph checked_expansion(const Op& op, std::span<const Facts> operands) {
-  std::optional<Graph> graph = expansion_of(op, operands);
+  std::optional<Graph> graph = expansion_of(op, std::vector<std::optional<Facts>>(std::from_range, operands));
   require(graph.has_value(), Fault::unsupported, "nir cannot run {} on these operands", op.name());
   return *std::move(graph);
 }

@@ -53,7 +53,7 @@ Graph with_classifiers_expanded(const Graph& graph) {
       part.name = owner.label(node);
       return std::optional(copy_node(scope, part, earlier, {}));
     };
-    const std::array facts{Facts{.type = operands[0].type()}};
+    const std::array facts{std::optional(Facts{.type = operands[0].type()})};
     return expansion_of(node.op, facts).transform([&](const Graph& parts) {
       return builder.splice(parts, operands, {.keep_names = false, .rewrite = as_its_part});
     });

@@ -201,8 +201,8 @@ Value clipped_codes(Value codes, std::pair<double, double> limits) {
   if (limits == std::pair<double, double>(range_of(type))) return codes;
   // Few runtimes of ONNX clip int16.
   const ElementType wide = holds_shorts(codes) ? ElementType::int32 : type;
-  const Value x = dialect::converted(codes, wide);
-  return dialect::converted(node(op::Clip{}, {x, scalar_of(wide, limits.first), scalar_of(wide, limits.second)}), type);
+  const Value x = converted(codes, wide);
+  return converted(node(op::Clip{}, {x, scalar_of(wide, limits.first), scalar_of(wide, limits.second)}), type);
 }
 
 Value clamped(const Use& use, Value result, std::string_view name) {

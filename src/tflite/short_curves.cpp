@@ -118,8 +118,8 @@ Tensor short_table(std::function<std::int64_t(std::int64_t)> entry) {
 }
 
 Value in_short_table(const Tensor& table, Value codes) {
-  const Value positions = dialect::converted(codes, ElementType::int32) + short_half;
-  return dialect::converted(gather(table, positions), dialect::element_of(codes));
+  const Value positions = converted(codes, ElementType::int32) + short_half;
+  return converted(gather(table, positions), dialect::element_of(codes));
 }
 
 Tensor gate_logistic() {

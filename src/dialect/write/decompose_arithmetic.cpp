@@ -6,6 +6,7 @@
 
 #include <nir/ops.hpp>
 
+#include "nir/expansions/expansion.hpp"
 #include "nir/fault.hpp"
 #include "nir/shapes/axes.hpp"
 #include "src/dialect/formulas.hpp"
@@ -334,7 +335,10 @@ std::optional<Values> decomposed(const IrNode& whole) {
   for (const Decomposition* way : ways_for(whole.op, /*with_older_forms=*/false)) {
     if (Values parts = way->apply(whole); !parts.empty()) return parts;
   }
-  return std::nullopt;
+  Values parts = add_expansion(whole.op, whole.operands);
+  if (parts.empty()) return std::nullopt;
+  parts.resize(whole.results.size());
+  return parts;
 }
 
 }  // namespace nir::dialect

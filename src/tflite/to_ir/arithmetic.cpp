@@ -203,7 +203,7 @@ Values reduction(const Use& use) {
   const Op plain = use.ir_operator();
   if (!holds_codes(use[0]) || plain.is<op::ReduceMax>() || plain.is<op::ReduceMin>()) {
     const Value x = holds_shorts(use[0]) ? nir::cast(use[0], ElementType::int32) : use[0];
-    return {dialect::converted(reduced(use, plain.schema(), x), use.result_type())};
+    return {converted(reduced(use, plain.schema(), x), use.result_type())};
   }
   expect_symmetric_shorts(use);
   require(!holds_shorts(use[0]) || reduced_count(use) < 65'536, Fault::unsupported,
@@ -215,7 +215,7 @@ Values reduction(const Use& use) {
 
 Values position_of_extreme(const Use& use) {
   const std::vector<Attribute> attributes{{"axis", use.integers(1, 1).front()}, {"keepdims", std::int64_t{0}}};
-  return {dialect::converted(node(Op::make(use.ir_operator().schema(), attributes), {use[0]}), use.result_type())};
+  return {converted(node(Op::make(use.ir_operator().schema(), attributes), {use[0]}), use.result_type())};
 }
 
 Values cumulative_sum(const Use& use) {
@@ -237,8 +237,8 @@ Values quantize(const Use& use) {
   return {to_result(use, centred(use, 0), double{scale_of(use, 0).scale} / result_scale(use).scale)};
 }
 
-Values dequantize(const Use& use) { return {dialect::converted(real_value(use, 0), ElementType::float32)}; }
+Values dequantize(const Use& use) { return {converted(real_value(use, 0), ElementType::float32)}; }
 
-Values cast(const Use& use) { return {dialect::converted(use[0], use.result_type())}; }
+Values cast(const Use& use) { return {converted(use[0], use.result_type())}; }
 
 }  // namespace nir::tflite::to_ir

@@ -17,7 +17,7 @@ namespace {
 constexpr std::int64_t beyond = std::numeric_limits<std::int64_t>::max();
 
 Value as_list(Value integers) {
-  const Value wide = dialect::converted(integers, ElementType::int64);
+  const Value wide = converted(integers, ElementType::int64);
   return dialect::rank_of(wide) == 1 ? wide : nir::reshape(wide, {-1});
 }
 
@@ -138,7 +138,7 @@ class Subscript {
 
 Values copy(const Use& use) { return {use[0]}; }
 
-Values shape(const Use& use) { return {dialect::converted(node(op::Shape{}, {use[0]}), use.result_type())}; }
+Values shape(const Use& use) { return {converted(node(op::Shape{}, {use[0]}), use.result_type())}; }
 
 Values reshape(const Use& use) {
   const bool has_list = use.has(1) && dialect::rank_of(use[1]) == 1;
@@ -172,7 +172,7 @@ Values range(const Use& use) { return {use[0].builder->add(op::Range{}, use.oper
 Values one_hot(const Use& use) {
   const std::int64_t rank = dialect::rank_of(use[0]) + 1;
   const auto axis = static_cast<std::int64_t>(resolve_axis(use.options.integer("axis"), rank));
-  const Value depth = nir::reshape(dialect::converted(use[1], dialect::element_of(use[0])), {});
+  const Value depth = nir::reshape(converted(use[1], dialect::element_of(use[0])), {});
   const Value positions = dialect::along_channels(node(op::Range{}, {0, depth, 1}), rank + 1 - axis);
   return {where(equal(dialect::unsqueezed(use[0], {axis}), positions), use[2], use[3])};
 }
@@ -273,7 +273,7 @@ Values gather(const Use& use) {
 }
 
 Values gather_by_coordinates(const Use& use) {
-  return {node(op::GatherND{}, {use[0], dialect::converted(use[1], ElementType::int64)})};
+  return {node(op::GatherND{}, {use[0], converted(use[1], ElementType::int64)})};
 }
 
 Values embedding(const Use& use) {

@@ -67,7 +67,7 @@ Value integer_sums(const Use& use, const Roles& roles, Value codes,
           "a sum of int16 codes is past the limit of 65536 terms");
   const auto half = [&](Value bytes, int zero_point) {
     const Value zero = codes.builder->constant(dialect::scalar_of(ElementType::int8, zero_point));
-    return dialect::converted(of_bytes(nir::cast(bytes, ElementType::int8), zero), sum_type(use, codes));
+    return converted(of_bytes(nir::cast(bytes, ElementType::int8), zero), sum_type(use, codes));
   };
   const Value whole = nir::cast(codes, ElementType::int32);
   // As uint8, the lower half would saturate in some runtimes of ONNX.
@@ -275,7 +275,7 @@ Values l2_pool(const Use& use) {
 Values max_pool(const Use& use) {
   const auto pool = pool_of<op::MaxPool>(use);
   const Value image = channels_first(holds_shorts(use[0]) ? nir::cast(use[0], ElementType::float32) : use[0]);
-  return {channels_last(activated(use, dialect::converted(node(pool, {image}), use.result_type())))};
+  return {channels_last(activated(use, converted(node(pool, {image}), use.result_type())))};
 }
 
 }  // namespace nir::tflite::to_ir

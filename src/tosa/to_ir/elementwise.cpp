@@ -23,7 +23,6 @@ Tensor scalar_from_bytes(const Extents& bytes, ElementType type) {
 namespace to_ir {
 namespace {
 
-using dialect::converted;
 using dialect::element_of;
 using dialect::powers_of_two;
 using dialect::rank_of;

@@ -11,7 +11,6 @@ namespace {
 
 using dialect::channels_first;
 using dialect::channels_last;
-using dialect::converted;
 using dialect::dims_of;
 using dialect::element_of;
 using dialect::unpaired;

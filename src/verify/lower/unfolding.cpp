@@ -177,11 +177,15 @@ class Unfolder {
   }
 
   std::optional<Values> expand() {
-    std::vector<Facts> facts;
+    std::vector<std::optional<Facts>> facts;
     std::vector<std::optional<Tensor>> constants;
+    Values given;
     for (const Value operand : operands_) {
-      facts.push_back({.type = operand.type(), .constant = operand.info().constant});
-      if (facts.back().constant) constants.push_back(facts.back().constant);
+      facts.emplace_back();
+      if (!operand) continue;
+      given.push_back(operand);
+      facts.back() = {.type = operand.type(), .constant = operand.info().constant};
+      if (operand.info().constant) constants.push_back(operand.info().constant);
     }
     // A quantizer's codes for a weight are what its own float32 arithmetic gives.
     if (node_.op.domain() == op::qonnx::domain && constants.size() == facts.size()) {
@@ -190,7 +194,9 @@ class Unfolder {
     const std::optional<Graph> expansion = expansion_of(node_.op, facts);
     if (!expansion) return {};
     allowance_ -= std::ssize(expansion->nodes()) + (entries_in_attributes(node_.op) / entries_like_a_node);
-    return paste(*expansion, operands_);
+    Values results = paste(*expansion, given);
+    results.resize(node_.outputs.size());
+    return results;
   }
 
   /// A LabelEncoder has a rule, while a Gather needs constant indices.
