@@ -24,10 +24,13 @@ class Generator {
     }
   }
 
-  Data make(const Type& type, const std::string& name) {
-    if (type.kind == Type::Kind::optional) return make(*type.inner, name);
+  Data make(const Type& type, const std::string& name, bool is_item = false) {
+    if (type.kind == Type::Kind::optional) return make(*type.inner, name, is_item);
     if (type.kind == Type::Kind::sequence) {
-      return Data(Data::Sequence{make(*type.inner, name), make(*type.inner, name)});
+      // Two at every depth would grow exponentially.
+      Data::Sequence items{make(*type.inner, name, true)};
+      if (!is_item) items.push_back(make(*type.inner, name, true));
+      return Data(std::move(items));
     }
     if (type.is_tensor() && type.shape) {
       if (type.element == ElementType::string) return words(extents_of(*type.shape));

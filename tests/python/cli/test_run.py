@@ -126,6 +126,15 @@ def test_random_integers_cover_their_type(nir, tmp_path):
         assert set(nir.json("run", model, "--random", 1)["outputs"][0]["values"]) == set(expected)
 
 
+def test_random_sequences_do_not_double_with_each_depth(nir, tmp_path):
+    nested = helper.make_tensor_type_proto(TensorProto.FLOAT, [1])
+    for _ in range(40):
+        nested = helper.make_sequence_type_proto(nested)
+    nodes = [helper.make_node("Constant", [], ["y"], value_int=3)]
+    model = small_models.save(tmp_path / "m.onnx", nodes, [helper.make_value_info("x", nested)], ["y"])
+    assert nir.json("run", model, "--random", 1)["outputs"][0]["values"] == [3]
+
+
 def test_float64_shows_how_far_float32_strays(nir, adder, tmp_path):
     save_inputs(tmp_path, [1, 2**24], [1, 1])
     arguments = ["run", adder, "--inputs", tmp_path, "--precision", "float64"]
