@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include <nir/data.hpp>
 
 #include "nir/fault.hpp"
@@ -32,7 +34,7 @@ Type Data::type() const {
   if (is_tensor()) return tensor().type();
   if (is_map()) return Type::map(map().keys.element_type(), Type::tensor(map().values.element_type(), Dims{}));
   Type item = sequence().empty() ? Type{} : sequence().front().type();
-  for (const Data& other : sequence()) item = join(item, other.type()).value_or(Type{});
+  for (const Data& other : sequence() | std::views::drop(1)) item = join(item, other.type()).value_or(Type{});
   return Type::sequence(std::move(item));
 }
 

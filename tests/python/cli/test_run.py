@@ -130,9 +130,9 @@ def test_random_sequences_do_not_double_with_each_depth(nir, tmp_path):
     nested = helper.make_tensor_type_proto(TensorProto.FLOAT, [1])
     for _ in range(40):
         nested = helper.make_sequence_type_proto(nested)
-    nodes = [helper.make_node("Constant", [], ["y"], value_int=3)]
+    nodes = [helper.make_node("SequenceLength", ["x"], ["y"])]
     model = small_models.save(tmp_path / "m.onnx", nodes, [helper.make_value_info("x", nested)], ["y"])
-    assert nir.json("run", model, "--random", 1)["outputs"][0]["values"] == [3]
+    assert nir.json("run", model, "--random", 1)["outputs"][0]["values"] == [2]
 
 
 def test_float64_shows_how_far_float32_strays(nir, adder, tmp_path):
