@@ -12,7 +12,7 @@ constexpr std::size_t deepest_split = 2048;
 constexpr std::size_t most_bytes = 1 << 30;     // For the domains on one path of the tree.
 constexpr std::size_t largest_task = 32 << 10;  // A block up to this size may go to another thread.
 
-/// Walks the tree of input splits, which covers each region by its form: a split is followed by both of its halves.
+/// Walks the tree of splits, which covers each region by its form: a split is followed by both of its halves.
 class Tree {
  public:
   Tree(const Network& network, const Query& query) : model_(network, query), passes_(std::cref(model_)) {}
@@ -61,14 +61,10 @@ class Tree {
   void check_block(Reader& reader, Steps& steps, Domain domain, std::uint64_t end, std::size_t room) {
     if (tbb::is_current_task_group_canceling()) reader.reject("another part of it has failed");
     if (std::ranges::any_of(domain.box, &Range::is_empty)) domain.cases.clear();
-    if (steps.take(domain, end)) {
-      const std::size_t input = reader.index(domain.box.size(), "the input of a split");
-      const double at = reader.real();
+    if (const std::optional kind = steps.take(domain, end)) {
+      Domain lower = steps.split(*kind, domain);
       const std::uint64_t size = reader.natural();
       reader.require(reader.position() + size <= end, "a half is longer than its block");
-      Domain lower = domain;
-      lower.box[input] = lower.box[input].meet({.upper = at});
-      domain.box[input] = domain.box[input].meet({.lower = at});
       hand_out(reader, steps, std::move(lower), reader.position() + size, room - 1);
       hand_out(reader, steps, std::move(domain), end, room - 1);
     } else {

@@ -7,25 +7,59 @@ namespace nir::recheck {
 /// Checks the steps that shrink one domain. Each function throws `Invalid` for one that does not hold.
 class Steps {
  public:
+  enum class Step : std::uint8_t {
+    update,
+    bounds,
+    slopes,
+    imply,
+    combine,
+    clip,
+    cuts,
+    lemma,
+    split,
+    split_neuron,
+    split_cases
+  };
+
   Steps(const Model& model, Passes& passes, Reader& reader) : model_(model), passes_(passes), reader_(reader) {}
 
-  /// Takes steps up to the position `end`, or until no case is open. Returns true if it stops early, at a split.
-  bool take(Domain& domain, std::uint64_t end) {
+  /// Takes steps up to the position `end`, or until no case is open. If it stops early, it returns the kind of split.
+  std::optional<Step> take(Domain& domain, std::uint64_t end) {
     known_.outdate(0);
     std::ranges::fill(known_.lines, Intervals::Lines{});
     while (!domain.cases.empty() && reader_.position() < end) {
-      const auto step = static_cast<Step>(reader_.index(std::to_underlying(Step::split) + 1, "the kind of a step"));
+      const auto step =
+          static_cast<Step>(reader_.index(std::to_underlying(Step::split_cases) + 1, "the kind of a step"));
       if (step != Step::lemma) end_lemmas(domain);
       if (domain.cases.empty()) break;
-      if (step == Step::split) return true;
+      if (step >= Step::split) return step;
       take(step, domain);
     }
     end_lemmas(domain);
-    return false;
+    return std::nullopt;
+  }
+
+  /// Reads a split. Returns its first part, and leaves the second. Each counterexample is in one of them.
+  Domain split(Step kind, Domain& domain) {
+    Domain first = domain;
+    if (kind == Step::split_cases) {
+      const std::size_t index = reader_.natural();
+      std::erase_if(first.cases, [&](const OpenCase& open) { return open.index != index; });
+      std::erase_if(domain.cases, [&](const OpenCase& open) { return open.index == index; });
+      return first;
+    }
+    const bool of_input = kind == Step::split;
+    const std::size_t n =
+        of_input ? reader_.index(domain.box.size(), "the input of a split") : checked_neuron(reader_.natural());
+    const double at = reader_.real();
+    Range& lower = (of_input ? first.box : first.z)[n];
+    Range& upper = (of_input ? domain.box : domain.z)[n];
+    lower = lower.meet({.upper = at});
+    upper = upper.meet({.lower = at});
+    return first;
   }
 
  private:
-  enum class Step : std::uint8_t { update, bounds, slopes, imply, combine, clip, cuts, lemma, split };
   enum class Node : std::uint8_t { split, lagrange, farkas };
 
   void take(Step step, Domain& domain) {

@@ -92,6 +92,38 @@ TEST(CertificateChecker, BoundsSingleNeuronsOfConvolutionsPassAfterPass) {
   }
 }
 
+TEST(CertificateChecker, TheHullOfQuantizersIsTighterAndHoldsAtEveryCorner) {
+  Random random = seeded(13);
+  constexpr std::size_t inputs = 8;
+  int gains = 0;
+  for (int trial = 0; trial < 200 && !HasFailure(); ++trial) {
+    std::vector<std::vector<double>> rows(between(random, 1, 6), std::vector<double>(inputs));
+    std::vector<double> limits;
+    std::vector<double> weights;
+    for (std::vector<double>& row : rows) {
+      for (double& weight : row) weight = uniform(random, -2, 2);
+      limits.append_range(std::array{std::round(uniform(random, -3, 3)), std::round(uniform(random, 4, 20))});
+      weights.push_back(uniform(random, -1, 0.2));
+    }
+    Network network(inputs);
+    const LayerId steps = dense(network, Network::input, rows);
+    dense(network, network.add({.source = steps, .curve = Curve::quantize, .parameters = limits}), {weights});
+    const FusedNetwork fused = fuse(network);
+    CertificateChecker checker(fused);
+    checker.set_ranges(cube(inputs), propagated(fused, cube(inputs)).pre_activations);
+    const Certificate lowest{.objective = {{.id = static_cast<NeuronId>(fused.output().offset), .value = 1}}};
+    const double by_chords = checker.prove({&lowest, 1}, FirstLayer::chords).front();
+    const double by_hull = checker.prove({&lowest, 1}, FirstLayer::hull).front();
+    gains += by_hull > by_chords + 0.1 ? 1 : 0;
+    for (unsigned corner = 0; corner < 1U << inputs; ++corner) {
+      std::vector<double> point(inputs);
+      for (std::size_t i = 0; i < inputs; ++i) point[i] = (corner >> i & 1U) == 0 ? -1 : 1;
+      ASSERT_LE(by_hull, network.evaluate(point).back().front());
+    }
+  }
+  EXPECT_GT(gains, 50);
+}
+
 TEST(CertificateChecker, ARangeCountsThroughItsMultiplier) {
   // With x from -1 to 1: z = (x, x - 0.5) and y = relu(z0) + 0 * relu(z1). Where z1 >= 0, y is at least a half.
   Network network(1);

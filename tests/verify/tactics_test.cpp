@@ -9,6 +9,7 @@
 #include <gmock/gmock.h>
 
 #include "src/verify/bounds/certificate.hpp"
+#include "src/verify/optimizer/case_tightener.hpp"
 #include "src/verify/optimizer/exact_solver.hpp"
 #include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/tactics/linear_tactic.hpp"
@@ -215,6 +216,65 @@ TEST(LinearTactic, NeverLosesACounterexample) {
 }
 TEST(TighteningTactic, NeverLosesACounterexample) {
   for (const unsigned effort : {1U, 2U}) expect_counterexamples_kept<TighteningTactic>(seeded(23), effort);
+}
+
+/// Tightens under the case, as a tactic would.
+class UnderTheCase final : public Tactic {
+ public:
+  explicit UnderTheCase(const TacticContext& context) : bounder_({}), tightener_(bounder_, context.memory, {}) {}
+
+  void tighten(Subproblem& subproblem, unsigned /*effort*/, Findings& /*findings*/) override {
+    for (CaseOptimum& optimum : tightener_.optimise(subproblem)) tightener_.tighten(subproblem, optimum);
+  }
+
+ private:
+  BranchBounder bounder_;
+  CaseTightener tightener_;
+};
+
+TEST(CaseTightener, NeverLosesACounterexample) { expect_counterexamples_kept<UnderTheCase>(seeded(29), 1); }
+
+// Of `relu(s) - s / 2` with `s = relu(x0) + relu(x1) - 1.5`, only `s <= -1.4` reaches 0.7. There the last ReLU is off.
+TEST(CaseTightener, NarrowsRangesToWhereTheCaseCanHold) {
+  Network network(2);
+  const LayerId sum =
+      dense(network, relu(network, dense(network, Network::input, {{1, 0}, {0, 1}})), {{1, 1}, {1, 1}}, {-1.5, 1});
+  const LayerId bent = relu(network, sum);
+  dense(network, bent, {{1, -0.5}}, {1.25});
+  Posed posed(network, cube(2), {reaches(Number(0.7))});
+  const std::size_t id = posed.fused.layers[posed.fused.layer_of[bent]].offset;
+  ASSERT_GE(posed.whole.domain().pre_activations.upper[id], 0.5);
+  UnderTheCase(posed.context()).tighten(posed.whole, 1, posed.findings);
+  ASSERT_FALSE(posed.whole.proved());
+  EXPECT_LT(posed.whole.domain().pre_activations.upper[id], 0);
+  EXPECT_GE(posed.whole.domain().pre_activations.upper[id], -1.4);
+}
+
+TEST(Prover, GivesNoVerdictWhileAHalfOfANeuronIsOpen) {
+  for (const bool closes_both : {false, true}) {
+    const Network network = two_ridges();
+    const Query query = conjunction_over(cube(2), {reaches(Number(5.0))});
+    const FusedNetwork fused = fuse(network);
+    const VerifyOptions options{.arithmetic = Arithmetic::real};
+    Ledger ledger({.query = query, .network = network, .fused = fused}, options);
+    {
+      Prover prover(ledger, {});
+      std::array<Subproblem, 2> halves;
+      ledger.take_root(0, 1, halves[0]);
+      halves[0].tighten({});
+      const auto id = static_cast<NeuronId>(fused.layers[1].offset);
+      EXPECT_THROW(prover.split(halves[0], SplitOfNeuron{.id = id, .at = 3}, halves[1]), std::logic_error);
+      prover.split(halves[0], SplitOfNeuron{.id = id, .at = 0}, halves[1]);
+      EXPECT_EQ(halves[0].domain().pre_activations.upper[id], 0);
+      EXPECT_EQ(halves[1].domain().pre_activations.lower[id], 0);
+      for (Subproblem& half : std::span(halves).first(closes_both ? 2 : 1)) {
+        PassObserver nobody;
+        prover.propagate(half, nobody);
+        EXPECT_TRUE(prover.settle(half));
+      }
+    }
+    EXPECT_EQ(ledger.conclude({}).verdict == Verdict::unsat, closes_both);
+  }
 }
 
 TEST(TighteningTactic, RefutesWhatOnlyTighterBoundsCan) {

@@ -15,6 +15,7 @@
 //     rising * z(c) - (rising + d) R + q P        falling * z(c) + (falling + d) R - q P
 //
 // With `d = q P / R` these are the values of `F` at the ends of its range, so that the new weights cost nothing.
+// Here `z` and `h` are measured from the neuron's kink.
 namespace nir::verifier {
 namespace {
 
@@ -26,9 +27,10 @@ constexpr double most_relative_shift = 0.999;
 InputHull::InputHull(const Relaxation& relaxation) : relaxation_(&relaxation) {
   const std::vector<FusedLayer>& layers = relaxation.network().layers;
   const auto found = std::ranges::find_if(layers, [](const FusedLayer& layer) {
-    const auto negative_slopes = std::span(layer.slope_below_zero).first(layer.size);
-    return layer.kind == LayerKind::relu && layer.terms.size() == 1 && layer.terms.front().source == 0 &&
-           std::ranges::any_of(negative_slopes, [](double slope) { return slope != 1; });
+    if (layer.terms.size() != 1 || layer.terms.front().source != 0) return false;
+    if (layer.kind != LayerKind::relu) return layer.kind == LayerKind::curve && layer.curve == Curve::quantize;
+    return std::ranges::any_of(std::span(layer.slope_below_zero).first(layer.size),
+                               [](double slope) { return slope != 1; });
   });
   if (found == layers.end()) return;
   at_ = &*found;
@@ -44,10 +46,26 @@ void InputHull::start(std::size_t width, std::span<const Neuron> reached, const 
   }
 }
 
+// A quantizer is nowhere above the ReLU that starts half a step before its least code, and touches it at each jump.
+InputHull::Kink InputHull::kink_of(Neuron neuron, Interval z) const {
+  const ElementCurve curve = at_->curve_of(neuron);
+  if (at_->kind == LayerKind::relu) {
+    const double slope = at_->slope_below_zero[neuron];
+    return {.slope_before = slope, .first = {.z = z.lower, .h = slope * z.lower}, .last = {.z = z.upper, .h = z.upper}};
+  }
+  const double least = curve.limited(-infinity);
+  const double last = std::max(z.lower, std::min(z.upper, std::nextafter(curve.value(z.upper) - 0.5, infinity)));
+  return {.z = least - 0.5,
+          .h = least,
+          .first = {.z = z.lower, .h = curve.value(z.lower)},
+          .last = {.z = last, .h = curve.value(last)}};
+}
+
 void InputHull::measure(const Box& z) {
   const FusedTerm& term = at_->terms.front();
   if (!magnitudes_) {
     magnitudes_.emplace(term.source, absolute(term.map));
+    kinks_.resize(at_->size);
     centre_.resize(at_->size);
     radius_.resize(at_->size);
     for (auto* block : {&scale_, &tilt_, &shift_}) block->resize(at_->size * max_block_width);
@@ -58,8 +76,9 @@ void InputHull::measure(const Box& z) {
   is_unstable_.assign(at_->size, false);
   for (Neuron neuron = 0; neuron < at_->size; ++neuron) {
     const auto [lower, upper] = range_of(*at_, neuron, z);
-    if (lower >= 0 || upper <= 0) continue;
-    double centre = at_->bias[neuron];
+    const Kink& kink = kinks_[neuron] = kink_of(neuron, {.lower = lower, .upper = upper});
+    if (!(lower < kink.z && kink.z < upper)) continue;
+    double centre = at_->bias[neuron] - kink.z;
     double radius = 0;
     for_each_entry(term.map, neuron, [&](std::size_t input, double weight) {
       centre += weight * relaxation_->centre(0)[input];
@@ -75,7 +94,7 @@ void InputHull::measure(const Box& z) {
 InputHull::Tent InputHull::tent(Neuron neuron, std::size_t vector) const {
   const Lanes a = coefficients_[(neuron * width_) + vector];
   const Lanes m = multipliers_[(neuron * width_) + vector];
-  const Lanes rising = (a * at_->slope_below_zero[neuron]) - m;
+  const Lanes rising = (a * kinks_[neuron].slope_before) - m;
   const Lanes falling = a - m;
   const auto is_tent = (rising > 0) & (falling < 0);
   return {.rising = is_tent ? rising : Lanes{}, .falling = is_tent ? falling : Lanes{}};
@@ -137,15 +156,19 @@ InputHull::Block InputHull::intercepts(const Box& z) const {
     const auto [lower, upper] = range_of(*at_, neuron, z);
     const double centre = centre_[neuron];
     const double radius = radius_[neuron];
-    const double size = std::abs(centre) + radius + upper - lower;
+    const Kink& kink = kinks_[neuron];
+    const double size = std::abs(centre) + radius + upper - lower + std::abs(kink.z) + std::abs(kink.last.h - kink.h);
     const double error = (rate * size) + (2 * relaxation_->rounding_of(layer_, neuron)) + relaxation_->underflow();
-    const double steepest = std::max(1.0, std::abs(at_->slope_below_zero[neuron]));
+    const double steepest = std::max(1.0, std::abs(kink.slope_before));
     for (std::size_t v = 0; v < width_; ++v) {
       const std::size_t at = (neuron * width_) + v;
       const auto [rising, falling] = tent(neuron, v);
       const Lanes lift = (scale_[at] * shift_[at]) - (tilt_[at] * radius);
       const Lanes least = smaller((rising * (centre - radius)) + lift, (falling * (centre + radius)) - lift);
-      const Lanes counted = smaller(rising * lower, falling * upper);
+      const auto from_kink = [&](Kink::Point point) {
+        return (coefficients_[at] * (point.h - kink.h)) - (multipliers_[at] * (point.z - kink.z));
+      };
+      const Lanes counted = smaller(from_kink(kink.first), from_kink(kink.last));
       const Lanes factor = (magnitude(coefficients_[at]) * steepest) + magnitude(multipliers_[at]) + (2 * scale_[at]);
       // The last factor turns an overflow of either piece, which `smaller` could hide, into NaN.
       sums[v] += rising > 0 ? least - counted - (factor * error) + (factor * size * 0.0) : Lanes{};

@@ -13,7 +13,8 @@ namespace nir::verifier {
 
 /// A chord meets its ReLU only at two corners of the box. Where the ReLU reads the inputs themselves, there are other
 /// linear bounds that meet it at the same corners and are closer at others (Anderson et al., 2020). This swaps the
-/// chords of a finished backward pass for those linear bounds that cancel most of its weights on the inputs.
+/// chords of a finished backward pass for those linear bounds that cancel most of its weights on the inputs. It does
+/// the same for a quantizer that saturates below.
 class InputHull {
  public:
   explicit InputHull(const Relaxation& relaxation);
@@ -43,6 +44,22 @@ class InputHull {
     Lanes falling;
   };
 
+  /// Where the ReLU that is a neuron, or lies above it, bends. `first` and `last` are points of the neuron in its
+  /// range.
+  struct Kink {
+    struct Point {
+      double z = 0;
+      double h = 0;
+    };
+
+    double z = 0;
+    double h = 0;
+    double slope_before = 0;
+    Point first;
+    Point last;
+  };
+
+  Kink kink_of(Neuron neuron, Interval z) const;
   void measure(const Box& z);
   void select();
   Tent tent(Neuron neuron, std::size_t vector) const;
@@ -59,7 +76,8 @@ class InputHull {
   bool measured_ = false;
   std::vector<Neuron> reached_;
   std::vector<bool> is_unstable_;
-  std::vector<double> centre_;  // Of each `z` over the box.
+  std::vector<Kink> kinks_;
+  std::vector<double> centre_;  // Of each `z` over the box, less its kink.
   std::vector<double> radius_;
 
   std::size_t width_ = 1;

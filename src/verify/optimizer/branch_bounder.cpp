@@ -1,6 +1,7 @@
 #include "src/verify/optimizer/branch_bounder.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "src/verify/resources/tuning.hpp"
@@ -77,6 +78,13 @@ void BranchBounder::bound(const dual::Subnetwork& subnetwork, std::span<dual::Br
     leaves_.push_back(batch[lane].leaf.get());
   }
   checker_.raise(leaves_, certificates_, effort.first_layer);
+  for (std::size_t lane = 0; effort.first_layer == FirstLayer::hull && lane < batch.size(); ++lane) {
+    dual::Branch& branch = batch[lane];
+    const float change = std::max(-branch.lift, static_cast<float>(branch.leaf->bound()) - branch.bound);
+    if (subnetwork.goals[branch.goal].target || !std::isfinite(change)) continue;
+    branch.bound += change;
+    solver_.set_lift(lane, branch.lift += change);
+  }
 }
 
 dual::NeuronSplits BranchBounder::choose_splits(const dual::Subnetwork& subnetwork, std::span<const dual::Branch> batch,

@@ -12,7 +12,19 @@ namespace nir::verifier {
 
 inline constexpr std::uint64_t proof_version = 1;
 
-enum class ProofStep : std::uint8_t { update, bounds, slopes, imply, combine, clip, cuts, lemma, split };
+enum class ProofStep : std::uint8_t {
+  update,
+  bounds,
+  slopes,
+  imply,
+  combine,
+  clip,
+  cuts,
+  lemma,
+  split,
+  split_neuron,
+  split_cases
+};
 enum class LemmaStep : std::uint8_t { split, lagrange, farkas };
 
 class Encoder {

@@ -18,13 +18,14 @@ const FusedLayer& layer_of(const FusedNetwork& network, NeuronId id) {
   return network.layers[layer];
 }
 
-/// At a step, the reals between two neighbouring doubles belong to the half whose value they share: see `Split`.
-double start_of_upper_half(const FusedLayer& layer, double at) {
+}  // namespace
+
+// At a step, the reals between two neighbouring doubles belong to the half whose value they share: see `Split`.
+double SplitOfNeuron::start_of_upper_half(const FusedNetwork& network) const {
+  const FusedLayer& layer = layer_of(network, id);
   const bool is_step = layer.kind == LayerKind::curve && rule_of(layer.curve).kind == CurveKind::step;
   return is_step && std::abs(at) < 0x1p50 ? std::nextafter(at, infinity) : at;
 }
-
-}  // namespace
 
 Leaf Lemma::start(std::shared_ptr<const Snapshot> snapshot, Goal goal) {
   const Domain& domain = snapshot->domain();
@@ -118,7 +119,8 @@ Leaf Leaf::split(NeuronId id, double at) {
   ++lemma_->open_leaves_;
   upper.lemma_ = lemma_;
   ranges_[position].z.upper = std::min(ranges_[position].z.upper, at);
-  upper.ranges_[position].z.lower = std::max(ranges_[position].z.lower, start_of_upper_half(layer, at));
+  upper.ranges_[position].z.lower = std::max(
+      ranges_[position].z.lower, SplitOfNeuron{.id = id, .at = at}.start_of_upper_half(snapshot.problem().fused));
   if (lemma_->recorder()) {
     std::vector<Lemma::Record>& records = lemma_->records_;
     records[node_].split = step;

@@ -36,6 +36,15 @@ class Snapshot {
   std::size_t mark_ = 0;
 };
 
+/// The lower half has a neuron's `z` up to `at`, and the upper half the rest.
+struct SplitOfNeuron {
+  NeuronId id = 0;
+  double at = 0;
+
+  /// Throws if the network has no such neuron.
+  double start_of_upper_half(const FusedNetwork& network) const;
+};
+
 class Leaf;
 
 /// A lower bound, proved by splitting neurons and by a certificate for each leaf. With an objective it bounds one end

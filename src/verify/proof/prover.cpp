@@ -50,38 +50,72 @@ void Prover::propagate(Subproblem& subproblem, PassObserver& observer, std::size
   if (is_whole_region && !stop_.stop_requested()) ledger_.note_ranges(domain.region, domain.pre_activations, stop_);
 }
 
+void Prover::fork(Subproblem& subproblem, const Encoder& step, Subproblem& copy) {
+  if (&copy == &subproblem || copy.entry_.in_step) throw std::logic_error("a split has no two halves");
+  ++opened_[subproblem.attempt_];
+  copy.entry_.ledger = ledger_.serial_;
+  copy.attempt_ = subproblem.attempt_;
+  copy.problem_ = subproblem.problem_;
+  copy.domain_ = subproblem.domain_;
+  copy.transcript_.reset();
+  if (const std::unique_ptr<Transcript> whole = std::move(subproblem.transcript_)) {
+    const Recorder::Block halves = whole->split(step);
+    subproblem.transcript_ = std::make_unique<Transcript>(whole->recorder(), halves, ledger_.problem().fused);
+    copy.transcript_ = std::make_unique<Transcript>(whole->recorder(), halves + 1, ledger_.problem().fused);
+  }
+  for (Subproblem* half : {&subproblem, &copy}) {
+    half->is_root_ = false;
+    half->propagation_ = 0;
+    half->identity_.reset();
+  }
+}
+
 void Prover::split(Subproblem& subproblem, InputSplit where, Subproblem& upper) {
   Domain& low = domain_of(subproblem);
   if (PassObserver nobody; subproblem.propagation_ != propagation_) propagate(subproblem, nobody);
-  if (&upper == &subproblem || upper.entry_.in_step || !std::isfinite(where.at)) {
-    throw std::logic_error("a split has no two halves");
-  }
+  if (!std::isfinite(where.at)) throw std::logic_error("a split has no two halves");
   const double least = low.inputs.lower.at(where.input);
   const double most = low.inputs.upper[where.input];
   const bool is_integer = ledger_.problem().is_integer(where.input);
   const double below = std::min(std::max(least, is_integer ? std::floor(where.at) : where.at), most);
   const double above = is_integer ? std::min(std::floor(below) + 1, most) : below;
 
-  ++opened_[subproblem.attempt_];
-  upper.entry_.ledger = ledger_.serial_;
-  upper.attempt_ = subproblem.attempt_;
-  upper.problem_ = subproblem.problem_;
-  upper.domain_ = low;
+  Encoder step;
+  if (subproblem.transcript_) step.tag(ProofStep::split).natural(where.input).real(below);
+  fork(subproblem, step, upper);
   upper.domain_.inputs.lower[where.input] = above;
   low.inputs.upper[where.input] = below;
-  upper.transcript_.reset();
-  if (const std::unique_ptr<Transcript> whole = std::move(subproblem.transcript_)) {
-    const Recorder::Block halves = whole->split(where.input, below);
-    subproblem.transcript_ = std::make_unique<Transcript>(whole->recorder(), halves, ledger_.problem().fused);
-    upper.transcript_ = std::make_unique<Transcript>(whole->recorder(), halves + 1, ledger_.problem().fused);
-  }
   for (Subproblem* half : {&subproblem, &upper}) {
-    half->is_root_ = false;
-    half->propagation_ = 0;
-    half->identity_.reset();
     propagator_.clip_part(half->domain_, half->transcript_.get());
     if (half->transcript_) half->transcript_->keep_all();
   }
+}
+
+void Prover::split(Subproblem& subproblem, SplitOfNeuron where, Subproblem& upper) {
+  Domain& low = domain_of(subproblem);
+  const double above = where.start_of_upper_half(ledger_.problem().fused);
+  Box& z = low.pre_activations;
+  const bool is_inside = z.lower.at(where.id) <= where.at && above <= z.upper[where.id] && std::isfinite(where.at);
+  if (!is_inside) throw std::logic_error("a split has no two halves");
+  if (!std::ranges::contains(low.splits, where.id)) low.splits.push_back(where.id);
+
+  Encoder step;
+  if (subproblem.transcript_) {
+    step.tag(ProofStep::split_neuron)
+        .natural(subproblem.transcript_->recorder().neuron_number(where.id))
+        .real(where.at);
+  }
+  fork(subproblem, step, upper);
+  z.upper[where.id] = where.at;
+  upper.domain_.pre_activations.lower[where.id] = above;
+}
+
+void Prover::split_cases(Subproblem& subproblem, Subproblem& rest) {
+  std::vector<std::uint32_t>& cases = domain_of(subproblem).cases;
+  if (cases.size() < 2) throw std::logic_error("a split has no two halves");
+  fork(subproblem, Encoder().tag(ProofStep::split_cases).natural(cases.front()), rest);
+  cases.resize(1);
+  rest.domain_.cases.erase(rest.domain_.cases.begin());
 }
 
 Judgement Prover::enumerate_points(Subproblem& subproblem) {

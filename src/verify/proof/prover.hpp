@@ -30,6 +30,11 @@ class Prover {
   /// Keeps the lower half, and makes `upper` the rest. It first propagates, unless that was the last thing it did.
   void split(Subproblem& subproblem, InputSplit where, Subproblem& upper);
 
+  /// The same at a neuron, in a subproblem that has been bounded.
+  void split(Subproblem& subproblem, SplitOfNeuron where, Subproblem& upper);
+  /// Keeps the first open case, and gives `rest` the others.
+  void split_cases(Subproblem& subproblem, Subproblem& rest);
+
   /// As `Lattice::enumerate`, with the ledger's oracle.
   Judgement enumerate_points(Subproblem& subproblem);
 
@@ -43,6 +48,8 @@ class Prover {
 
  private:
   Domain& domain_of(Subproblem& subproblem) const;
+  /// Makes `copy` a second open subproblem with the same domain. In a proof file, `step` comes before their blocks.
+  void fork(Subproblem& subproblem, const Encoder& step, Subproblem& copy);
 
   Ledger& ledger_;
   bool in_step_ = false;  // It stays set if an observer throws.

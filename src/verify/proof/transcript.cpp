@@ -97,8 +97,8 @@ void Transcript::close(Recorder::Block halves) {
   recorder_->fill(block_, steps, halves);
 }
 
-Recorder::Block Transcript::split(std::size_t input, double at) {
-  pending_.tag(ProofStep::split).natural(input).real(at);
+Recorder::Block Transcript::split(const Encoder& step) {
+  pending_.bytes += step.bytes;
   keep_all();
   const Recorder::Block halves = recorder_->add_blocks(2);
   close(halves);

@@ -43,7 +43,7 @@ class Transcript final : public StepLog {
 
   /// Both end the transcript. `split` returns the block of the lower half, which that of the upper follows.
   void close(Recorder::Block halves = 0);
-  Recorder::Block split(std::size_t input, double at);
+  Recorder::Block split(const Encoder& step);
 
  private:
   struct Piece {

@@ -175,7 +175,7 @@ inline constexpr double least_relative_width = 1e-6;
 /// If rounding may grow beyond this, a layer's terms are measured: one more product against a tighter bound.
 inline constexpr double most_unmeasured_rounding = 1e-5;
 /// Rounds that fit the first layer's convex hull: a tighter bound against three more products each.
-inline constexpr int hull_rounds = 2;
+inline constexpr int hull_rounds = 3;
 /// The hull is used for a range that is at least this fraction of its IBP range. Below that the chord is better.
 inline constexpr double least_width_for_hull = 0.98;
 
@@ -272,6 +272,8 @@ inline constexpr std::size_t shortlist_length = 8;
 inline constexpr float least_share_of_best_score = 0.03F;
 /// Gain beyond what closes a half counts one in so many: closing one half amply against helping both.
 inline constexpr double surplus_gain_divisor = 10;
+/// Branches are checked with the first layer's hull while it adds this share of their gap: fewer against dearer ones.
+inline constexpr float least_lift = 0.02F;
 /// Batches of alpha-CROWN on one subnetwork: fewer extractions against larger subnetworks.
 inline constexpr std::size_t batches_per_subnetwork = 4;
 /// Branches taken lowest bound first. More finds counterexamples a little sooner, and falls out of the caches.
@@ -306,6 +308,32 @@ inline constexpr std::size_t split_overhead = 20'000;
 inline constexpr std::size_t most_arguments_of_steps = 2048;
 
 }  // namespace tightening
+
+/// Branch and bound on one case, with its pre-activation bounds tightened under that case in every branch.
+namespace one_case {
+
+/// It is tried if a case's gap is within so many times what the inputs can move it by: a late start against a trial.
+inline constexpr float widest_gap = 4;
+/// The neurons that are tightened make up this share of what all cost the case: tightness against time.
+inline constexpr double share_of_cost = 0.8;
+/// A cap on their ends times the weights that each passes, with the same trade.
+inline constexpr std::size_t most_work = 200'000'000;
+/// A round that leaves more than this share of the gap is the last: another round against a split.
+inline constexpr float least_progress = 0.9F;
+/// The case's multiplier at first, over a range's width and times the case's room. Each step may double it.
+inline constexpr double first_multiplier = 0.25;
+/// For an end of a range. It starts from the case's own parameters, so more steps gain little.
+inline constexpr OptimizerSettings for_neurons{.steps = 3, .first_learning_rate = 0.2F, .last_learning_rate = 0.04F};
+/// For the case, after each round: its bound against time.
+inline constexpr OptimizerSettings for_case{.steps = 8, .first_learning_rate = 0.3F, .last_learning_rate = 0.02F};
+/// For the halves of the candidates for a split: a good choice against time.
+inline constexpr OptimizerSettings for_halves{.steps = 10, .first_learning_rate = 0.4F, .last_learning_rate = 0.04F};
+/// What a half is taken to gain at least, as a share of the gap: helping both halves against closing one.
+inline constexpr float least_gain = 0.01F;
+/// Plain splitting then gets this share of that time to close the branch: cheap branches against strong ones.
+inline constexpr double share_of_plain_splitting = 0.5;
+
+}  // namespace one_case
 
 /// Linear programs, whose size is their number of weights.
 namespace lp {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "src/verify/optimizer/branch_bounder.hpp"
+#include "src/verify/optimizer/case_tightener.hpp"
 #include "src/verify/search/task.hpp"
 
 namespace nir::verifier {
@@ -16,6 +17,7 @@ struct BranchTree {
   std::shared_ptr<const Snapshot> snapshot;
   dual::Subnetwork subnetwork;
   Lemmas lemmas;
+  std::shared_ptr<const CaseOptimum> optimum;  ///< As in a `Task`, but of this snapshot.
   std::atomic<double> open_share = 0;
 
   /// Set when a worker has taken over all the open cases, or has given them up. The branches are then dropped.

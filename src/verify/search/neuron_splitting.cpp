@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 #include <mutex>
 #include <optional>
 #include <ranges>
@@ -26,9 +27,10 @@ class NeuronSplitting final : public Strategy {
   explicit NeuronSplitting(WorkerContext& context)
       : context_(context),
         frontier_(context.memory / context.threads / tuning::memory::open_domains_divisor),
-        bounder_(context.stop) {}
+        bounder_(context.stop),
+        tightener_(bounder_, context.memory / context.threads / tuning::memory::bounding_divisor, context.stop) {}
 
-  bool idle() const override { return !has_root_ && frontier_.size() == 0; }
+  bool idle() const override { return waiting_.empty() && frontier_.size() == 0; }
 
   void start(Task& task) override {
     frontier_.clear();
@@ -36,15 +38,16 @@ class NeuronSplitting final : public Strategy {
       tree_ = std::move(shared->tree);
       for (dual::Branch& branch : shared->branches) frontier_.push(std::move(branch));
     } else {
-      std::swap(root_, task);
-      has_root_ = true;
+      waiting_.push_back(std::move(task));
     }
   }
 
   double advance() override {
     proved_share_ = 0;
-    if (std::exchange(has_root_, false)) {
-      bound_root();
+    if (frontier_.size() == 0) {
+      Task task = std::move(waiting_.back());
+      waiting_.pop_back();
+      task.optimum ? tighten_case(std::move(task)) : bound_root(std::move(task));
     } else if (tree_->replaced) {
       frontier_.clear();
     } else {
@@ -55,13 +58,17 @@ class NeuronSplitting final : public Strategy {
   }
 
   void share_work() override {
-    if (frontier_.size() <= dual::block_lanes) return;
-    context_.coordinator.pass_on(method, {.shared = std::make_shared<SharedBranches>(tree_, frontier_.take_half())});
+    if (waiting_.size() > (frontier_.size() == 0 ? 1 : 0)) {
+      context_.coordinator.pass_on(method, std::move(waiting_.front()));
+      waiting_.pop_front();
+    } else if (frontier_.size() > dual::block_lanes) {
+      context_.coordinator.pass_on(method, {.shared = std::make_shared<SharedBranches>(tree_, frontier_.take_half())});
+    }
   }
 
   std::vector<const Domain*> open_domains() override {
-    if (has_root_) return {&root_.subproblem.domain()};
-    if (frontier_.size() == 0) return {};
+    if (idle()) return {};
+    if (frontier_.size() == 0) return {&waiting_.back().subproblem.domain()};
     if (closest_) context_.attack.improve(*std::exchange(closest_, std::nullopt));
     const Domain& whole = tree_->snapshot->domain();
     open_part_ = {.region = whole.region, .inputs = whole.inputs};
@@ -73,24 +80,60 @@ class NeuronSplitting final : public Strategy {
   }
 
  private:
-  void bound_root() {
+  void bound_root(Task task) {
     const Clock::time_point start = Clock::now();
-    Subproblem& root = root_.subproblem;
+    Subproblem& root = task.subproblem;
     if (const std::optional<Doubt> doubt = context_.consult(root, &Tactic::before_box)) {
       context_.coordinator.give_up(method, doubt);
       return;
     }
     PassObserver unobserved;
     if (!root.proved()) context_.propagate(root, unobserved);
-    if (!context_.stop.stop_requested()) {
+    if (!context_.stop.stop_requested() && std::ranges::any_of(context_.tactics, &Tactic::works_on_roots)) {
       const Schedule::Pause pause(context_.schedule);
       context_.consult(root, &Tactic::after_root);
     }
-    start_tree(std::move(root), root_.share, 0, Clock::now() - start);
+    start_tree(std::move(task), 0, std::max<Clock::duration>(Clock::now() - start, least_time_budget));
+  }
+
+  void tighten_case(Task task) {
+    const Clock::time_point start = Clock::now();
+    const double operations = bounder_.operations();
+    CaseOptimum optimum = *task.optimum;
+    tightener_.tighten(task.subproblem, optimum);
+    task.optimum = std::make_shared<CaseOptimum>(std::move(optimum));
+    const Seconds time = Clock::now() - start;
+    context_.statistics.add(1, bounder_.operations() - operations, time);
+    start_tree(std::move(task), 0,
+               std::chrono::ceil<Clock::duration>(tuning::one_case::share_of_plain_splitting * time));
+  }
+
+  /// Gives each case a task of its own, if tightening under the hardest one pays.
+  bool separate_cases(Subproblem& subproblem, double share) {
+    std::vector<CaseOptimum> optima = tightener_.optimise(subproblem);
+    if (optima.empty()) return false;
+    const CaseOptimum& hardest = *std::ranges::min_element(optima, {}, &CaseOptimum::bound);
+    if (!tightener_.pays(context_.problem, subproblem.domain(), hardest)) return false;
+    for (CaseOptimum& optimum : optima) {
+      Task& task = waiting_.emplace_back(Task{.subproblem = std::exchange(subproblem, {}),
+                                              .share = share / static_cast<double>(optima.size()),
+                                              .optimum = std::make_shared<CaseOptimum>(std::move(optimum))});
+      if (task.subproblem.domain().cases.size() > 1) context_.prover.split_cases(task.subproblem, subproblem);
+    }
+    return true;
+  }
+
+  void split_in_two(Task lower) {
+    Task upper{.share = lower.share /= 2, .optimum = lower.optimum};
+    context_.prover.split(lower.subproblem, *lower.optimum->best_split, upper.subproblem);
+    waiting_.push_back(std::move(lower));
+    waiting_.push_back(std::move(upper));
   }
 
   /// Starts the branch tree of a subproblem that has been bounded, with one branch for each case.
-  void start_tree(Subproblem subproblem, double share, unsigned effort, Clock::duration time_budget) {
+  void start_tree(Task task, unsigned effort, Clock::duration time_budget) {
+    Subproblem& subproblem = task.subproblem;
+    const double share = task.share;
     frontier_.clear();
     tree_.reset();
     if (context_.prover.settle(subproblem)) {
@@ -113,7 +156,9 @@ class NeuronSplitting final : public Strategy {
     tree_->open_share = share;
     tree_->subproblem = std::move(subproblem);
     tree_->effort = effort;
-    tree_->time_budget = std::max<Clock::duration>(time_budget, least_time_budget);
+    tree_->time_budget = time_budget;
+    tree_->optimum = std::move(task.optimum);
+    if (tree_->optimum) start_from(*tree_->optimum, tree_->subnetwork, set->roots.front());
     tree_->next_tightening = Clock::now() + tree_->time_budget;
     for (dual::Branch& branch : set->roots) {
       branch.share = share / static_cast<double>(set->roots.size());
@@ -128,6 +173,11 @@ class NeuronSplitting final : public Strategy {
     if (start < due || !tree_->next_tightening.compare_exchange_strong(due, Clock::time_point::max())) return;
     std::unique_lock lock(tree_->mutex);
     Subproblem& subproblem = tree_->subproblem;
+    if (tree_->optimum && tree_->optimum->best_split && !subproblem.proved()) {
+      tree_->replaced = true;
+      split_in_two({.subproblem = std::move(subproblem), .share = tree_->open_share, .optimum = tree_->optimum});
+      return;
+    }
     const std::size_t cases = subproblem.domain().cases.size();
     const unsigned effort = ++tree_->effort;
     const auto tighten = [&](Tactic& tactic, Findings& findings) {
@@ -139,11 +189,13 @@ class NeuronSplitting final : public Strategy {
     if (doubt) {
       tree_->replaced = true;
       context_.coordinator.give_up(method, doubt);
+    } else if (!tree_->optimum && !subproblem.proved() && separate_cases(subproblem, tree_->open_share)) {
+      tree_->replaced = true;
     } else if (subproblem.domain().cases.size() < cases || tree_->is_much_looser_than(subproblem.domain())) {
       tree_->replaced = true;
       Subproblem tighter = std::move(subproblem);
       lock.unlock();
-      start_tree(std::move(tighter), tree_->open_share, effort, tree_->time_budget);
+      start_tree({.subproblem = std::move(tighter), .share = tree_->open_share}, effort, tree_->time_budget);
     } else {
       tree_->next_tightening = Clock::now() + tree_->time_budget;
     }
@@ -154,10 +206,15 @@ class NeuronSplitting final : public Strategy {
     const double operations = bounder_.operations();
     frontier_.pop(dual::block_lanes, batch_);
     const bool is_first = !std::isfinite(batch_.front().parent_bound);
-    bounder_.bound(tree_->subnetwork, batch_,
-                   {.settings = is_first ? tuning::optimizer::for_root : tuning::optimizer::for_branch,
-                    .rounds = tuning::optimizer::most_rounds,
-                    .only_positive = true});
+    const bool uses_hull = is_first || std::ranges::any_of(batch_, [](const dual::Branch& branch) {
+                             return branch.lift > tuning::optimizer::least_lift * std::abs(branch.parent_bound);
+                           });
+    bounder_.bound(
+        tree_->subnetwork, batch_,
+        {.settings = is_first && !tree_->optimum ? tuning::optimizer::for_root : tuning::optimizer::for_branch,
+         .rounds = tuning::optimizer::most_rounds,
+         .only_positive = !uses_hull,
+         .first_layer = uses_hull ? FirstLayer::hull : FirstLayer::chords});
     const auto open = std::span(open_).first(batch_.size());
     for (std::size_t lane = 0; lane < batch_.size(); ++lane) open[lane] = !(batch_[lane].leaf->bound() > 0);
     if (std::ranges::contains(open, true)) look_for_counterexamples(open);
@@ -218,11 +275,11 @@ class NeuronSplitting final : public Strategy {
   }
 
   WorkerContext& context_;
-  Task root_;
-  bool has_root_ = false;
+  std::deque<Task> waiting_;  // The newest comes next, and the oldest is passed on.
   std::shared_ptr<BranchTree> tree_;
   Frontier frontier_;
   BranchBounder bounder_;
+  CaseTightener tightener_;
   std::vector<dual::Branch> batch_;
   std::array<bool, dual::block_lanes> open_{};
   Domain open_part_;

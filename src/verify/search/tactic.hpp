@@ -32,7 +32,8 @@ class Tactic {
     return std::nullopt;
   }
 
-  /// Sees a root once it has been bounded, before its neurons are split.
+  /// If so, `after_root` sees a root once it has been bounded, while the other threads wait.
+  virtual bool works_on_roots() const { return false; }
   virtual void after_root(Subproblem& /*subproblem*/, Findings& /*findings*/) {}
 
   /// Tightens the pre-activation bounds when splitting neurons stalls. The effort rises from one with each stall.

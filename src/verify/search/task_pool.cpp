@@ -22,6 +22,7 @@ void TaskPool::take(Task& task) {
     ledger_->take_root(attempt_, max_constraints_in_task(problem.fused.input_size()), task.subproblem);
     const Domain& domain = task.subproblem.domain();
     task.stalls = 0;
+    task.optimum.reset();
     task.share = static_cast<double>(domain.cases.size()) /
                  static_cast<double>(problem.query.regions[domain.region].cases.size()) /
                  static_cast<double>(problem.query.regions.size());

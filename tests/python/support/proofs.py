@@ -5,7 +5,7 @@ import math
 import subprocess
 from dataclasses import dataclass
 
-UPDATE, BOUNDS, SLOPES, IMPLY, COMBINE, CLIP, CUTS, LEMMA, SPLIT = range(9)
+UPDATE, BOUNDS, SLOPES, IMPLY, COMBINE, CLIP, CUTS, LEMMA, SPLIT, SPLIT_NEURON, SPLIT_CASES = range(11)
 
 
 @dataclass
@@ -96,17 +96,18 @@ class Parser:
 
     def steps(self, size):
         end = self.stream.tell() + size
+
+        def halves():
+            return [Block(self.steps(self.natural())), self.steps(end - self.stream.tell())]
+
         readers = {
             BOUNDS: lambda: [self.naturals(2), self.counted(self.entry)],
             COMBINE: lambda: [self.natural(), self.weights(self.constraints)],
             CUTS: lambda: self.counted(self.natural),
             LEMMA: self.lemma,
-            SPLIT: lambda: [
-                self.natural(),
-                self.real("split"),
-                Block(self.steps(self.natural())),
-                self.steps(end - self.stream.tell()),
-            ],
+            SPLIT: lambda: [self.natural(), self.real("split"), *halves()],
+            SPLIT_NEURON: lambda: [self.natural(), self.real("split"), *halves()],
+            SPLIT_CASES: lambda: [self.natural(), *halves()],
         }
         steps = []
         while self.stream.tell() < end:

@@ -24,6 +24,8 @@ struct Branch {
   std::uint32_t goal = 0;
   float bound = -std::numeric_limits<float>::infinity();  ///< An estimate.
   float parent_bound = bound;
+  /// What the first layer's hull is expected to add to its constraints' bound. The optimiser sees only chords.
+  float lift = 0;
   double share = 0;                  ///< Its fraction of the whole query.
   std::vector<SplitRange> splits;    ///< Each neuron at most once.
   std::vector<std::uint8_t> alphas;  ///< By `UnstableId`, as multiples of `1 / alpha_steps`.

@@ -26,8 +26,9 @@ void Objective::load(const Subnetwork& subnetwork, std::span<const Branch> branc
   for (std::uint32_t lane = 0; lane < lanes_; ++lane) {
     const Branch& branch = branches[lane];
     const auto& rows = subnetwork.rows[branch.goal];
-    const std::size_t on_z = subnetwork.goals[branch.goal].target ? 1 : 0;
+    has_target_[lane] = subnetwork.goals[branch.goal].target.has_value();
     for (std::size_t i = 0; i < rows.size(); ++i) {
+      const std::size_t on_z = has_target_[lane] && i == 0 ? 1 : 0;
       for (const auto& term : rows[i].terms) {
         seeds_[(2UZ * term.layer) + on_z].push_back({.index = term.index,
                                                      .lane = lane,
@@ -38,7 +39,12 @@ void Objective::load(const Subnetwork& subnetwork, std::span<const Branch> branc
       rows_.push_back({.function = &rows[i], .weight = weight, .best = weight});
     }
     first_row_[lane + 1] = rows_.size();
+    set_lift(lane, branch.lift);
   }
+}
+
+void Objective::set_lift(std::size_t lane, float lift) {
+  for (WeightedRow& row : weighted_rows(lane).subspan(has_target_[lane] ? 1 : 0)) row.lift = lift;
 }
 
 Block Objective::reference() const {
@@ -46,7 +52,7 @@ Block Objective::reference() const {
   for (std::size_t lane = 0; lane < lanes_; ++lane) {
     float sum = 0;
     for (std::size_t i = first_row_[lane]; i < first_row_[lane + 1]; ++i) {
-      sum += rows_[i].weight * rows_[i].function->reference;
+      sum += rows_[i].weight * (rows_[i].function->reference + rows_[i].lift);
     }
     sums[lane] = sum;
   }
@@ -68,6 +74,17 @@ float Objective::largest_row(std::size_t lane, const Block* values) const {
   return largest;
 }
 
+// Beside a target, the weights are Lagrange multipliers, whose gradients are the values of their rows.
+void Objective::move_multipliers(std::span<WeightedRow> rows, float& peak, float rate) {
+  peak *= tuning::optimizer::peak_decay;
+  for (const WeightedRow& row : rows) peak = std::max(peak, std::abs(row.value));
+  if (!(peak > 0) || !std::isfinite(peak)) return;
+  for (WeightedRow& row : rows) {
+    row.momentum = std::lerp(row.value / peak, row.momentum, tuning::optimizer::momentum_decay);
+    row.weight *= std::exp(rate * row.momentum);
+  }
+}
+
 void Objective::move_weights(const Block* values, const Block& improved, float rate) {
   for (std::size_t lane = 0; lane < lanes_; ++lane) {
     const std::span<WeightedRow> rows = weighted_rows(lane);
@@ -75,8 +92,12 @@ void Objective::move_weights(const Block* values, const Block& improved, float r
     float mean = 0;
     for (WeightedRow& row : rows) {
       if (improved[lane] > 0) row.best = row.weight;
-      row.value = value_of(*row.function, lane, values);
+      row.value = value_of(*row.function, lane, values) + row.lift;
       mean += row.weight * row.value;
+    }
+    if (has_target_[lane]) {
+      move_multipliers(rows.subspan(1), peak_[lane], rate);
+      continue;
     }
     // Only rows above the mean set the scale, so that one far below it does not shrink the steps of the others.
     float& peak = peak_[lane] *= tuning::optimizer::peak_decay;

@@ -9,7 +9,8 @@
 
 namespace nir::verifier::dual {
 
-/// The function that each lane of a batch bounds: a convex combination of its goal's rows.
+/// The function that each lane of a batch bounds: a convex combination of its goal's constraints, or its target plus a
+/// conic one.
 class Objective {
  public:
   void load(const Subnetwork& subnetwork, std::span<const Branch> branches);
@@ -26,11 +27,13 @@ class Objective {
   void move_weights(const Block* values, const Block& improved, float rate);
   void keep_best(const Block& improved);
 
+  void set_lift(std::size_t lane, float lift);
   float weight(std::size_t lane, std::size_t row) const { return rows_[first_row_[lane] + row].weight; }
 
  private:
   struct WeightedRow {
     const Subnetwork::Row* function = nullptr;
+    float lift = 0;
     float weight = 1;
     float best = 1;
     float momentum = 0;
@@ -48,7 +51,10 @@ class Objective {
     return std::span(rows_).subspan(first_row_[lane], first_row_[lane + 1] - first_row_[lane]);
   }
 
+  static void move_multipliers(std::span<WeightedRow> rows, float& peak, float rate);
+
   std::size_t lanes_ = 0;
+  std::array<bool, block_lanes> has_target_{};  // Then that is its first row.
   std::vector<WeightedRow> rows_;
   std::array<std::size_t, block_lanes + 1> first_row_{};
   std::array<float, block_lanes> peak_{};

@@ -36,10 +36,13 @@ class Solver {
   void backward();
 
   float bound(std::size_t lane) const { return bounds_[lane]; }
+  /// How far the inputs can move the linear function that gave that bound.
+  float spread(std::size_t lane) const { return spreads_[lane]; }
 
   /// The weights and multipliers of the last backward pass in a lane, until the next pass of any kind.
   void certificate(std::size_t lane, const Branch& branch, Certificate& certificate) const;
 
+  void set_lift(std::size_t lane, float lift) { objective_.set_lift(lane, lift); }
   /// Writes a lane's bound and parameters to its branch.
   void save(std::size_t lane, Branch& branch) const;
 
@@ -130,6 +133,7 @@ class Solver {
   std::vector<SplitState> splits_;
   std::vector<std::uint32_t> split_index_;
   Block bounds_{};
+  Block spreads_{};
   std::uint64_t multiply_adds_ = 0;
 };
 

@@ -86,8 +86,9 @@ void Solver::save(std::size_t lane, Branch& branch) const {
 void Solver::certificate(std::size_t lane, const Branch& branch, Certificate& certificate) const {
   const Goal& goal = subnetwork_->goals[branch.goal];
   certificate.clear();
-  for (std::size_t row = 0; row < goal.constraints.size(); ++row) {
-    certificate.constraints.push_back({.constraint = goal.constraints[row], .weight = objective_.weight(lane, row)});
+  std::size_t row = goal.target ? 1 : 0;
+  for (const Constraint* constraint : goal.constraints) {
+    certificate.constraints.push_back({.constraint = constraint, .weight = objective_.weight(lane, row++)});
   }
   for (const Subnetwork::UnstableNeuron& neuron : subnetwork_->unstable) {
     const double objective = goal.target && goal.target->id == neuron.id ? goal.target->value : 0;

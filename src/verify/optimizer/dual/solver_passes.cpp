@@ -102,7 +102,7 @@ void Solver::backward() {
     for (const Block& weights : std::span(values_).first(points_.size())) {
       for_each_lane([&](std::size_t lane) { sums[lane] += std::abs(weights[lane]); });
     }
-    for_each_lane([&](std::size_t lane) { bounds_[lane] -= sums[lane]; });
+    for_each_lane([&](std::size_t lane) { bounds_[lane] -= spreads_[lane] = sums[lane]; });
   });
 }
 

@@ -17,7 +17,7 @@ namespace nir::verifier::dual {
 /// one `z`.
 struct Goal {
   std::vector<const Constraint*> constraints;
-  std::optional<Certificate::Coefficient> target;  ///< Instead of constraints.
+  std::optional<Certificate::Coefficient> target;  ///< With constraints, it is bounded only where they hold.
 };
 
 /// An unstable neuron's position among those of its subnetwork.

@@ -40,19 +40,23 @@ class StepTactic final : public Tactic {
   explicit StepTactic(TacticContext context)
       : context_(std::move(context)), network_(context_.problem.fused), is_first_(find_first_curves(network_)) {}
 
+  bool works_on_roots() const override { return true; }
+
   void after_root(Subproblem& subproblem, Findings& /*findings*/) override {
     const std::size_t count = find_neurons(subproblem.domain().pre_activations);
     if (count == 0 || count > tuning::tightening::most_arguments_of_steps) return;
     const std::size_t memory = context_.memory / tuning::memory::bounding_divisor;
     ParallelAlphaCrown optimiser(context_.threads, context_.stop, memory);
-    const auto optimise = [&](const auto& snapshot, std::size_t layer, std::span<const Neuron> /*unstable*/) {
-      return optimiser.prove(snapshot, layer, neurons_[layer], {.settings = tuning::optimizer::for_steps});
+    const auto optimise = [&](const auto& snapshot, std::size_t layer, std::span<const Neuron> unstable) {
+      std::vector<Neuron> neurons;
+      std::ranges::set_intersection(neurons_[layer], unstable, std::back_inserter(neurons));
+      return optimiser.prove(snapshot, layer, std::move(neurons), {.settings = tuning::optimizer::for_steps});
     };
     subproblem.tighten({.by_lemmas = optimise, .threads = context_.threads, .stop = context_.stop, .memory = memory});
   }
 
  private:
-  /// Finds the neurons of the first curves on which an unstable comparison depends, and the unstable ReLUs before them.
+  /// Finds the neurons of the first curves on which an unstable comparison depends, and the ReLUs before them.
   /// Returns the number of the former.
   std::size_t find_neurons(const Box& z) {
     neurons_.assign(network_.layers.size(), {});
@@ -74,10 +78,7 @@ class StepTactic final : public Tactic {
         count += rows.size();
         neurons_[layer] = std::move(rows);
       } else if (at.kind == LayerKind::relu && count > 0) {
-        std::ranges::copy_if(rows, std::back_inserter(neurons_[layer]), [&](Neuron n) {
-          const Interval range = range_of(at, n, z);
-          return range.lower < 0 && range.upper > 0 && at.slope_below_zero[n] != 1;
-        });
+        neurons_[layer] = std::move(rows);
       }
     }
     return count;
