@@ -17,6 +17,9 @@ dependencies:
   - zlib
   - zstd
   - libarchive
+  - libpng
+  - libjpeg-turbo
+  - miniz
   - cli11
   - nlohmann_json
   - fmt

@@ -40,9 +40,12 @@ requirements:
     - libabseil
     - libarchive
     - libboost-headers >=1.88
+    - libjpeg-turbo
     - libonnx 1.22.*
+    - libpng
     - libprotobuf
     - libutf8proc
+    - miniz
     - nlohmann_json
     - re2
     - tbb-devel
@@ -59,6 +62,9 @@ requirements:
     - ${{ pin_compatible("highs", upper_bound="x.x") }}
     - ${{ pin_compatible("libonnx", upper_bound="x.x") }}
     - libboost-headers
+    - libjpeg-turbo
+    - libpng
+    - miniz
     - nlohmann_json
     - re2
     - tbb-devel

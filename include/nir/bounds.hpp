@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <stop_token>
@@ -22,6 +23,7 @@ enum class BoundMethod : std::uint8_t {
   interval,  ///< Interval arithmetic, layer by layer.
   crown,     ///< Linear bounds carried back to the input. Never looser than intervals.
   alpha,     ///< The same with lines that are optimised for each bound. Slower, and never looser than `crown`.
+  exact,     ///< Branch and bound, until each range of an output meets values that the model reaches.
 };
 
 struct BoundsOptions {
@@ -32,6 +34,13 @@ struct BoundsOptions {
   /// These two are as in `VerifyOptions`, and need the model's graph.
   std::optional<Arithmetic> arithmetic;
   std::optional<Runtime> runtime;
+  std::optional<std::chrono::duration<double>> timeout;  ///< It acts as a stop.
+};
+
+/// A value that an output takes, and the flat input at which it does.
+struct ReachedValue {
+  double value = 0;
+  std::vector<double> inputs;  ///< Empty if no run gave a number.
 };
 
 struct Bounds {
@@ -40,6 +49,9 @@ struct Bounds {
   Arithmetic arithmetic = Arithmetic::real;
   std::vector<Runtime> runtimes;  ///< Those that the ranges hold for.
   std::string reason;             ///< Why they are wider than those of the network alone, if there is more to say.
+  /// With `BoundMethod::exact`: the least and the greatest value that was found of each output.
+  std::vector<ReachedValue> least;
+  std::vector<ReachedValue> greatest;
 };
 
 /// Ranges that hold for the model in each of its runtimes, over all of a query's boxes. Its constraints play no part.

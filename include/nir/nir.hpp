@@ -25,6 +25,7 @@
 #include <nir/gradient.hpp>
 #include <nir/graph.hpp>
 #include <nir/instances.hpp>
+#include <nir/jacobian.hpp>
 #include <nir/layer_table.hpp>
 #include <nir/layers.hpp>
 #include <nir/limits.hpp>
@@ -38,6 +39,7 @@
 #include <nir/op.hpp>
 #include <nir/ops.hpp>
 #include <nir/passes.hpp>
+#include <nir/points.hpp>
 #include <nir/problem.hpp>
 #include <nir/profile.hpp>
 #include <nir/query.hpp>

@@ -56,13 +56,16 @@ struct ShapedBox {
   std::vector<InputRange> ranges;
 };
 
-/// The inputs that differ from `centre` by at most `radius` in each element, and lie within `clip`. For a quantized
+/// The inputs that are within `radius` of `centre`, by default in each element, and lie within `clip`. For a quantized
 /// input, all three are in real units if the centre holds floats, and otherwise in codes.
 struct Neighbourhood {
   Tensor centre;  ///< Shaped as the model's input, or flat.
   Number radius;
   std::optional<InputRange> clip;
   std::string_view name = "the point";  ///< For messages.
+  /// With `Norm::l0` the radius is how many elements may change, to anything within `clip`.
+  Norm norm = Norm::infinity;
+  std::optional<Tensor> radii;  ///< Instead of `radius`: one for each element, shaped as `centre` or flat.
 };
 
 // The regions below must hold an input. A `Graph` lacks the scales that a file states beside it, as TFLite does.

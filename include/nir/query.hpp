@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,7 @@ struct Term {
 
 /// One step of a term as the query writes it, in postfix order.
 struct QueryStep {
-  enum class Kind : std::uint8_t { literal, input, output, negate, add, subtract, multiply, divide };
+  enum class Kind : std::uint8_t { literal, input, output, negate, add, subtract, multiply, divide, magnitude };
 
   Kind kind = Kind::literal;
   std::uint32_t index = 0;  ///< Of an input or an output.
@@ -91,8 +92,38 @@ struct Monomial {
   std::vector<std::uint32_t> outputs;
 };
 
+/// How a distance is measured: by the largest change, as a length, by the sum of the changes, or by their number.
+enum class Norm : std::uint8_t { infinity, l2, l1, l0 };
+
+/// The inputs for which `sum(weight * |input - centre|^p)` is at most `limit`, where `p` is 2, 1 or 0, and `0^0` is 0.
+struct Ball {
+  struct Axis {
+    std::uint32_t input = 0;
+    Number centre;
+    Number weight;  ///< Above zero.
+  };
+
+  Norm norm = Norm::l2;    ///< Not `infinity`, whose balls are boxes.
+  std::vector<Axis> axes;  ///< By rising input.
+  Number limit;
+  bool strict = false;
+
+  /// In exact arithmetic.
+  bool contains(std::span<const double> inputs) const;
+};
+
+/// One operand of a disjunction that has not been multiplied out.
+struct Alternative {
+  std::vector<Constraint> bounds;  ///< Each has one term, in an input.
+  Case constraints;
+};
+
+/// At least one of them holds.
+using Choice = std::vector<Alternative>;
+
 /// The bad behaviour of a network, in disjunctive normal form. It is satisfiable if some region's box holds an input
-/// that, with the network's output for it, meets every constraint of one of that region's cases.
+/// that, with the network's output for it, meets every constraint of one of that region's cases, and that also meets
+/// `ball`, `integers` and `choices`. Leaving those three out can only add counterexamples.
 struct Query {
   int version = 1;                     ///< Of VNN-LIB, 1 or 2. It decides the form of the witness.
   std::vector<QueryNetwork> networks;  ///< None in version 1.
@@ -101,6 +132,9 @@ struct Query {
   std::vector<Monomial> products;
   std::vector<Constraint> constraints;
   std::vector<Region> regions;  ///< No two have the same box. With none, the query is vacuous: it contradicts itself.
+  std::optional<Ball> ball;
+  std::vector<std::uint32_t> integers;  ///< The inputs that take only whole values, whatever their type. Rising.
+  std::vector<Choice> choices;
   std::vector<ComputedBounds> computed_bounds;
   /// Whether the reader settled a comparison, or dropped a case, by exact arithmetic where the query's own would round.
   bool simplified_exactly = false;

@@ -11,7 +11,8 @@
 #include <nir/model.hpp>
 #include <nir/verify.hpp>
 
-/// What people ask of a classifier, about many points at once. Distances are the largest change of any element.
+/// What people ask of a classifier, about many points at once. By default a distance is the largest change of any
+/// element.
 /// An input is misclassified if another class scores at least as high as its label.
 namespace nir {
 
@@ -51,6 +52,7 @@ struct RobustnessOptions {
   std::function<void(std::size_t, const PointRobustness&)> on_point;
   /// The quantized inputs that the points, the radius and the clip give in real units. Witnesses have their codes.
   CodeScales scales;
+  Norm norm = Norm::infinity;  ///< As in a `Neighbourhood`.
 };
 
 /// Decides for each point whether an input within `radius` of it is misclassified. `network` must be `lower(graph)`,

@@ -42,7 +42,7 @@ std::string_view to_string(Arithmetic arithmetic);
 
 /// How far a search has come.
 struct Progress {
-  double proved_share = 0;    ///< Of the input region, from 0 to 1.
+  double proved_share = 0;    ///< An estimate, from 0 to 1. It never falls.
   std::uint64_t domains = 0;  ///< Boxes and branches bounded so far.
   double seconds = 0;
 };
@@ -103,6 +103,18 @@ class Proof {
   std::shared_ptr<const verifier::Recorder> recorder_;
 };
 
+/// How near an undecided search came. An input's *margin* is how far it is from meeting its nearest case, so that a
+/// counterexample has none above zero. It is in the units that were searched: before a final Softmax, or in codes.
+struct Standing {
+  std::optional<double> proved_margin;   ///< No input has less.
+  std::optional<double> closest_margin;  ///< The least that the attack found.
+  std::vector<double> closest_inputs;    ///< Where it found that. Empty if the search had other variables.
+  std::size_t open_cases = 0;
+  std::size_t cases = 0;
+  std::string loosest_layer;  ///< Where the bounds gain most on the values that runs show. May be empty.
+  double growth = 0;          ///< By what factor.
+};
+
 struct VerifyResult {
   Verdict verdict = Verdict::unknown;
   std::optional<Witness> witness;            ///< Present exactly for `sat`.
@@ -117,8 +129,9 @@ struct VerifyResult {
   double operations = 0;        ///< Floating-point operations in the matrix products of the proof.
   double bounding_seconds = 0;  ///< Spent on bounding and clipping boxes, summed over the threads.
 
-  std::optional<Proof> proof;  ///< With `unsat`, if the options ask for one and a proof file covers the verdict.
-  std::string why_no_proof;    ///< If they ask and there is none, as a clause without a full stop.
+  std::optional<Proof> proof;        ///< With `unsat`, if the options ask for one and a proof file covers the verdict.
+  std::string why_no_proof;          ///< If they ask and there is none, as a clause without a full stop.
+  std::optional<Standing> standing;  ///< If a search has ended without a verdict.
 
   /// Counts the work of another search as its own.
   void add_work_of(const VerifyResult& other);

@@ -15,12 +15,16 @@
 #include <nanobind/stl/vector.h>
 #include <nir/bounds.hpp>
 #include <nir/data.hpp>
+#include <nir/points.hpp>
 #include <nir/problem.hpp>
 #include <nir/vnnlib.hpp>
 
 #include "python/bindings/bindings.hpp"
 #include "python/bindings/control.hpp"
 #include "python/bindings/questions.hpp"
+#include "src/io/write.hpp"
+#include "src/report/evidence.hpp"
+#include "src/report/question.hpp"
 #include "src/report/ranges.hpp"
 #include "src/report/robustness.hpp"
 
@@ -49,22 +53,43 @@ void set_cases(Problem& problem, const std::vector<std::vector<Row>>& cases) {
   }
 }
 
+BoundsOptions for_bounds(const VerifyOptions& limits) {
+  return {.threads = limits.threads,
+          .stop = limits.stop,
+          .arithmetic = limits.arithmetic,
+          .runtime = limits.runtime,
+          .timeout = limits.timeout};
+}
+
 std::string bounds_as_json(const Problem& problem, const std::string& method, bool all_values,
                            const VerifyOptions& limits) {
-  const BoundsOptions options{.method = method_named(method),
-                              .all_layers = all_values,
-                              .threads = limits.threads,
-                              .stop = limits.stop,
-                              .arithmetic = limits.arithmetic,
-                              .runtime = limits.runtime};
+  BoundsOptions options = for_bounds(limits);
+  options.method = method_named(method);
+  options.all_layers = all_values;
   const Bounds bounds = compute_bounds(problem.graph, problem.network, problem.query, options);
   return to_string(describe(report::name_ranges(problem.network, bounds, 0)));
 }
 
+std::string jacobian_as_json(const Problem& problem, const VerifyOptions& limits) {
+  return to_string(
+      describe(report::NamedJacobian{.jacobian = bound_jacobian(problem.network, problem.query, for_bounds(limits)),
+                                     .outputs = report::output_names(problem),
+                                     .inputs = report::input_names(problem, {})}));
+}
+
 AnswerText decide(const Problem& problem, const VerifyOptions& options, double seconds_before,
-                  const std::optional<std::filesystem::path>& proof) {
-  return answer([&](const VerifyOptions& own) { return verify(problem, own); }, problem.graph, options, seconds_before,
-                proof);
+                  const std::optional<std::filesystem::path>& proof, const std::optional<std::filesystem::path>& html,
+                  const std::vector<std::string>& files, const Reals& point) {
+  const auto search = [&](const VerifyOptions& own) {
+    VerifyResult result = verify(problem, own);
+    if (html) {
+      const report::Answer found{
+          .result = result, .graph = problem.graph, .seconds = seconds_before + result.progress.seconds};
+      io::write_file(*html, evidence_page(found, {.problem = problem, .files = files, .point = point}));
+    }
+    return result;
+  };
+  return answer(search, problem.graph, options, seconds_before, proof);
 }
 
 /// The query in VNN-LIB. It then is what that text is read as, so that a proof fits the text.
@@ -81,7 +106,7 @@ std::string points_as_json(const Model& model, const std::vector<std::pair<Reals
   for (const auto& [inputs, label] : given) points.push_back({.inputs = inputs, .label = label});
   const Robustness posed = pose_robustness(model, {.centre = around.centre, .radius = around.radius});
   const Problem& problem = posed.problem;
-  const RobustnessOptions options{.clip = around.clip, .search = search, .scales = posed.scales};
+  const RobustnessOptions options{.clip = around.clip, .search = search, .scales = posed.scales, .norm = around.norm};
   const std::optional<Number> limit = has_limit ? std::optional(around.radius) : std::nullopt;
   return to_string(describe(report::PointReport{
       .points = largest ? largest_radii(problem.graph, problem.network, points, limit, options)
@@ -116,11 +141,13 @@ void bind_problem(nb::module_& module) {
       .def(
           "__init__",
           [](Neighbourhood* around, const Data& centre, const Number& radius,
-             const std::optional<std::pair<Number, Number>>& clip) {
-            new (around) Neighbourhood{.centre = centre.tensor(), .radius = radius};
+             const std::optional<std::pair<Number, Number>>& clip, const std::string& norm,
+             const std::optional<Data>& radii) {
+            new (around) Neighbourhood{.centre = centre.tensor(), .radius = radius, .norm = norm_named(norm)};
+            if (radii) around->radii = radii->tensor();
             if (clip) around->clip = {.lower = clip->first, .upper = clip->second};
           },
-          nb::arg("centre"), nb::arg("radius"), nb::arg("clip").none());
+          nb::arg("centre"), nb::arg("radius"), nb::arg("clip").none(), nb::arg("norm"), nb::arg("radii").none());
 
   nb::class_<InputRange>(module, "InputRange").def("__init__", [](InputRange* range, double lower, double upper) {
     new (range) InputRange{.lower = Number(lower), .upper = Number(upper)};
@@ -154,9 +181,15 @@ void bind_problem(nb::module_& module) {
       .def("is_vacuous", [](const Problem& problem) { return problem.query.regions.empty(); })
       .def("set_cases", set_cases)
       .def("bounds", bounds_as_json, WithoutGil())
+      .def("jacobian", jacobian_as_json, WithoutGil())
       .def("write_out", write_out, WithoutGil())
-      .def("verify", decide, nb::arg("options"), nb::arg("seconds_before"), nb::arg("proof").none(), WithoutGil());
+      .def("verify", decide, nb::arg("options"), nb::arg("seconds_before"), nb::arg("proof").none(),
+           nb::arg("html").none(), nb::arg("files"), nb::arg("point"), WithoutGil());
 
+  module.def(
+      "read_points",
+      [](const std::filesystem::path& path, const Graph& model) { return Data(read_points(path, model).values); },
+      WithoutGil());
   module.def("verify_points", points_as_json, WithoutGil());
 }
 

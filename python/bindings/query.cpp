@@ -23,6 +23,10 @@ Record describe_region(const Query& query, std::size_t position) {
   if (!query.products.empty()) {
     throw Error(Failure::unsupported, "unsupported-feature", "the query multiplies variables, so it is not linear");
   }
+  if (query.ball || !query.integers.empty() || !query.choices.empty()) {
+    throw Error(Failure::unsupported, "unsupported-query",
+                "this query has a ball, whole numbers or choices, which its regions cannot show");
+  }
   const Region& region = query.regions.at(position);
   std::vector<double> lower;
   std::vector<double> upper;
@@ -47,6 +51,8 @@ Record describe_region(const Query& query, std::size_t position) {
   return record;
 }
 
+QueryForm form_of(bool compact) { return compact ? QueryForm::compact : QueryForm::multiplied_out; }
+
 /// For each of the query's networks, the one among `given` whose model it runs.
 std::vector<std::string> model_order(const Query& query, const std::vector<std::string>& given) {
   std::vector<NamedModel> models;
@@ -63,9 +69,13 @@ void bind_query(nb::module_& module) {
       });
 
   nb::class_<Query>(module, "Query")
-      .def_static("read", read_query, WithoutGil())
       .def_static(
-          "parse", [](const std::string& source) { return parse_query(source); }, WithoutGil())
+          "read", [](const std::filesystem::path& path, bool compact) { return read_query(path, form_of(compact)); },
+          WithoutGil())
+      .def_static(
+          "parse",
+          [](const std::string& source, bool compact) { return parse_query(source, "query", form_of(compact)); },
+          WithoutGil())
       .def("input_size", &Query::input_size)
       .def("output_size", &Query::output_size)
       .def("sole_model_uses", [](const Query& query) { return model_paths(query, std::string_view("model")).size(); })

@@ -37,7 +37,9 @@ BoundMethod method_named(const std::string& name) {
   if (name == "interval") return BoundMethod::interval;
   if (name == "crown") return BoundMethod::crown;
   if (name == "alpha") return BoundMethod::alpha;
-  throw Error(Failure::usage, "usage", fmt::format(R"(method is "interval", "crown" or "alpha", not "{}")", name));
+  if (name == "exact") return BoundMethod::exact;
+  throw Error(Failure::usage, "usage",
+              fmt::format(R"(method is "interval", "crown", "alpha" or "exact", not "{}")", name));
 }
 
 AnswerText answer(const std::function<VerifyResult(const VerifyOptions&)>& search, const Graph& graph,

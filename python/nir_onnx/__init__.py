@@ -36,9 +36,10 @@ from .network import (
     lower,
 )
 from .network_builder import NetworkBuilder
-from .queries import Around, Box, Constraints, Query, Region, parse_query, read_query
+from .queries import Around, Box, Constraints, Query, Region, parse_query, read_points, read_query
+from .relations import Condition, Runs, Terms
 from .robustness import PointResult, verify_points
-from .verification import Progress, Result, Verifier, Witness, bounds, verify
+from .verification import Extremes, Jacobian, Progress, Result, Standing, Verifier, Witness, bounds, jacobian, verify
 
 __version__ = _core.version()
 
@@ -49,6 +50,7 @@ __all__ = [
     "Box",
     "CheckResult",
     "Comparison",
+    "Condition",
     "Constraints",
     "Convolution",
     "Diagnostic",
@@ -56,9 +58,11 @@ __all__ = [
     "Drift",
     "Error",
     "Evaluator",
+    "Extremes",
     "Gate",
     "Graph",
     "InvalidModelError",
+    "Jacobian",
     "Layer",
     "LayerTable",
     "LinearBounder",
@@ -79,6 +83,9 @@ __all__ = [
     "Query",
     "Region",
     "Result",
+    "Runs",
+    "Standing",
+    "Terms",
     "UnreadableError",
     "UnsupportedError",
     "UsageError",
@@ -92,12 +99,14 @@ __all__ = [
     "diff",
     "drift",
     "inspect",
+    "jacobian",
     "layers",
     "load",
     "lower",
     "parse_query",
     "profile",
     "read_check_results",
+    "read_points",
     "read_query",
     "run",
     "save",

@@ -16,7 +16,7 @@ from .model import ModelLike, Path, as_function
 from .queries import Box, Query, Reals, as_query
 
 Pair = tuple[int, int]
-BoundMethod = Literal["interval", "crown", "alpha"]
+BoundMethod = Literal["interval", "crown", "alpha", "exact"]
 
 
 class Convolution(NamedTuple):

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._calls import interruptible
-from ._data import to_data
+from ._data import from_data, to_data
 from .errors import UsageError
 from .graph import Graph
-from .model import Path
+from .model import ModelLike, Path, as_function
 
 Reals = NDArray[np.float64]
+Norm = Literal["inf", 2, 1, 0]
 Row = tuple[list[float], list[float], float, bool]
 
 
@@ -42,19 +43,28 @@ class Box:
 
 @dataclass(frozen=True, eq=False)
 class Around:
-    """The inputs that differ from `centre` by at most `radius` in each element, and lie within `clip`.
+    """The inputs that are within `radius` of `centre`, and within `clip`.
+
+    By default each element may move that far, and `radius` may be an array with one for each. With `norm` 2 or 1 it is
+    a length or a sum of changes, and with 0 the number of elements that change, to anything within `clip`.
 
     A `Fraction` is taken exactly, as in `Fraction(8, 255)`. For a quantized input, all three are in real units if the
     centre holds floats, and otherwise in codes. An array of integers is refused for a float input.
     """
 
     centre: ArrayLike
-    radius: float | Fraction
+    radius: float | Fraction | ArrayLike
     clip: tuple[float | Fraction, float | Fraction] | None = None
+    norm: Norm = "inf"
 
     def _core(self, model: _core.Model) -> _core.Neighbourhood:
         clip = None if self.clip is None else (exact(self.clip[0]), exact(self.clip[1]))
-        return _core.Neighbourhood(to_data(as_points(self.centre, model)), exact(self.radius), clip)
+        centre = to_data(as_points(self.centre, model))
+        if isinstance(self.radius, Fraction):
+            return _core.Neighbourhood(centre, exact(self.radius), clip, str(self.norm), None)
+        radii = np.asarray(self.radius, np.float64)
+        radius, each = (0.0, to_data(radii)) if radii.ndim else (radii.item(), None)
+        return _core.Neighbourhood(centre, exact(radius), clip, str(self.norm), each)
 
 
 class Constraints:
@@ -116,17 +126,25 @@ class Query:
         return Constraints(_matrix(outputs, self._core.output_size()), bounds, on_inputs=on_inputs, strict=strict)
 
 
-def read_query(path: Path) -> Query:
-    """Reads VNN-LIB 1.0 or 2.0, which may be gzipped."""
-    return Query(interruptible(lambda _: _core.Query.read(path)))
+def read_query(path: Path, *, compact: bool = False) -> Query:
+    """Reads VNN-LIB 1.0 or 2.0, which may be gzipped.
+
+    `compact` keeps balls and disjunctions as they are. That is best to verify, but has no `regions` or proof file.
+    """
+    return Query(interruptible(lambda _: _core.Query.read(path, compact)))
 
 
-def parse_query(text: str) -> Query:
-    return Query(interruptible(lambda _: _core.Query.parse(text)))
+def parse_query(text: str, *, compact: bool = False) -> Query:
+    return Query(interruptible(lambda _: _core.Query.parse(text, compact)))
 
 
-def as_query(query: Query | Path) -> Query:
-    return query if isinstance(query, Query) else read_query(query)
+def read_points(path: Path, model: ModelLike) -> NDArray[Any]:
+    """Points for a model from .npy, .npz, .pb, CSV, PNG or JPEG. Unless it takes uint8, pixels go from 0 to 1."""
+    return np.asarray(from_data(_core.read_points(path, as_function(model).graph())))
+
+
+def as_query(query: Query | Path, compact: bool = True) -> Query:
+    return query if isinstance(query, Query) else read_query(query, compact=compact)
 
 
 def as_points(points: ArrayLike, model: _core.Model) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from ._calls import interruptible
 from .errors import UsageError
 from .evaluation import Runtime
 from .model import ModelLike, as_function
-from .queries import Around, Reals, as_points
+from .queries import Around, Norm, Reals, as_points
 from .verification import Arithmetic, Limits, Verdict
 
 Distance = float | Fraction
@@ -45,6 +45,7 @@ def verify_points(
     *,
     labels: ArrayLike | None = None,
     clip: tuple[Distance, Distance] | None = None,
+    norm: Norm = "inf",
     largest_radius: bool = False,
     timeout: float | None = None,
     arithmetic: Arithmetic | None = None,
@@ -70,7 +71,7 @@ def verify_points(
     if labels is not None and (classes.shape != (len(batch),) or classes.dtype.kind not in "iu" or classes.min() < 0):
         raise UsageError(f"the labels must be {len(batch)} class numbers")
     given = list(zip(batch.reshape(len(batch), -1).astype(np.float64).tolist(), classes.tolist(), strict=True))
-    around = Around(batch[:1], radius or 0, clip)._core(core)
+    around = Around(batch[:1], radius or 0, clip, norm)._core(core)
 
     def search(control: _core.Control) -> str:
         return _core.verify_points(core, given, around, largest_radius, radius is not None, limits.options(control))

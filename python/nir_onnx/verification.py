@@ -1,6 +1,7 @@
 """Proved ranges, proofs and counterexamples."""
 
 import json
+import os
 import pathlib
 import time
 import warnings
@@ -49,6 +50,19 @@ class Witness:
 
 
 @dataclass(frozen=True, eq=False)
+class Standing:
+    """How near an undecided search came. A margin is how far an input is from being a counterexample."""
+
+    proved_margin: float | None
+    """No input has less. A proof needs it above zero."""
+    closest_margin: float | None
+    closest_inputs: dict[str, NDArray[Any]] | None = field(repr=False)
+    open_cases: int
+    cases: int
+    loosest_layer: str | None
+
+
+@dataclass(frozen=True, eq=False)
 class Result:
     """`unsat` is a proof that the bad behaviour never occurs, and `sat` comes with a witness."""
 
@@ -64,12 +78,38 @@ class Result:
     """With `unknown`: an input that breaks the property in the runtime that `explanation` names."""
     why_no_proof: str | None = field(repr=False)
     """If a proof file was asked for and none was written."""
+    standing: Standing | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return f"{self.verdict}\n{self.explanation}"
 
     def __bool__(self) -> bool:
         raise TypeError('a result is neither true nor false; compare its verdict, as in `result.verdict == "unsat"`')
+
+
+class Extremes(Box):
+    """A range, with the least and greatest values that were found in it, which are NaN if none was.
+
+    `lower_inputs` and `upper_inputs` have the flat input that gives each, for one element after another.
+    """
+
+    def __init__(self, entry: dict[str, Any]) -> None:
+        super().__init__(*_ends(entry, "lower", "upper"))
+        self.reached_lower, self.reached_upper = _ends(entry, "reached_lower", "reached_upper")
+        self.lower_inputs: list[list[float] | None] = entry["lower_inputs"]
+        self.upper_inputs: list[list[float] | None] = entry["upper_inputs"]
+
+
+@dataclass(frozen=True, eq=False)
+class Jacobian:
+    """Each array has a row for each flat output, and a column for each flat input."""
+
+    lower: NDArray[np.float64]
+    upper: NDArray[np.float64]
+    trends: NDArray[np.str_]
+    """As the input rises: "constant", "rises" (never falls), "falls" (never rises), "both" or "unknown"."""
+    lipschitz_l2: float
+    lipschitz_infinity: float
 
 
 class Limits:
@@ -112,6 +152,7 @@ def verify(
     memory: int | None = None,
     threads: int = 0,
     proof: Path | None = None,
+    html: Path | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> Result:
     """Proves that a model never shows a bad behaviour, or finds an input where it does.
@@ -126,10 +167,12 @@ def verify(
 
     With `unsat`, `proof` is where to write the file that `nir-recheck` checks. If there is none, the result says
     `why_no_proof`, and the path is left as it was. The query of a `Box` or an `Around` goes beside it, with ".vnnlib"
-    appended to the name.
+    appended to the name. `html` is where to write a report of the question and its answer.
     """
     limits = Limits(timeout, arithmetic, memory, threads, runtime, float32_witness)
     if isinstance(model, Network):
+        if html is not None:
+            raise UsageError("a report needs a model, and not only its network")
         return Verifier(model)._decide(query, unsafe, label, limits, proof, on_progress)
 
     def pose_robustness(around: Around) -> _core.Problem:
@@ -137,11 +180,15 @@ def verify(
         region = around._core(core)
         return interruptible(lambda _: _core.Problem.of_robustness(core, region, label))
 
-    problem = _pose_question(query, unsafe, label, partial(pose, model), pose_robustness)
-    keep_query = _query_writer(problem, query, proof)
-    return keep_query(
-        _result(problem, lambda control: problem.verify(limits.options(control), limits.spent(), proof), on_progress)
-    )
+    sources = [*model.values(), query] if isinstance(model, Mapping) else [model, query]
+    files = [os.fspath(source) for source in sources if isinstance(source, str | os.PathLike)]
+    point = np.ravel(query.centre).astype(float).tolist() if html is not None and isinstance(query, Around) else []
+    problem = _pose_question(_as_checked(query, proof), unsafe, label, partial(pose, model), pose_robustness)
+
+    def search(control: _core.Control) -> tuple[str, str, str]:
+        return problem.verify(limits.options(control), limits.spent(), proof, html, files, point)
+
+    return _query_writer(problem, query, proof)(_result(problem, search, on_progress))
 
 
 class Verifier:
@@ -235,7 +282,7 @@ class Verifier:
         proof: Path | None,
         on_progress: Callable[[Progress], None] | None,
     ) -> Result:
-        problem = self._pose(query, unsafe, label)
+        problem = self._pose(_as_checked(query, proof), unsafe, label)
         keep_query = _query_writer(problem, query, proof)
         return keep_query(
             _result(
@@ -266,21 +313,36 @@ def bounds(
     all_values: bool = False,
     arithmetic: Arithmetic | None = None,
     runtime: Runtime | None = None,
+    timeout: float | None = None,
     threads: int = 0,
 ) -> dict[str, Box]:
     """Ranges that the outputs provably stay in, by name. `all_values` adds those in between.
 
-    Of a VNN-LIB query only the bounds on single inputs count.
+    Of a VNN-LIB query only the bounds on single inputs and a ball count. With the method "exact", each output has
+    `Extremes`. After a timeout the ranges are looser, but still hold.
     """
-    limits = Limits(None, arithmetic, None, threads, runtime)
+    limits = Limits(timeout, arithmetic, None, threads, runtime)
     problem = pose(model, region, all_values)
     ranges = json.loads(interruptible(lambda control: problem.bounds(method, all_values, limits.options(control))))
     if ranges["reason"]:
         warnings.warn(ranges["reason"], ModelWarning, 2)
     return {
-        entry["name"]: Box(*(np.array(entry[end], np.float64).reshape(entry["shape"]) for end in ("lower", "upper")))
+        entry["name"]: Extremes(entry) if "reached_lower" in entry else Box(*_ends(entry, "lower", "upper"))
         for entry in [*ranges.get("values", []), *ranges["outputs"]]
     }
+
+
+def jacobian(model: Models, region: Question, *, timeout: float | None = None) -> Jacobian:
+    """Proved ranges of the derivatives, over the reals. They are tightened until the timeout, or for a second."""
+    limits = Limits(timeout, None, None, 0, None)
+    problem = pose(model, region)
+    found = json.loads(interruptible(lambda control: problem.jacobian(limits.options(control))))
+    return Jacobian(
+        *(np.array(found[end], np.float64) for end in ("lower", "upper")),
+        trends=np.array(found["trends"]),
+        lipschitz_l2=float(found["lipschitz_l2"]),
+        lipschitz_infinity=float(found["lipschitz_infinity"]),
+    )
 
 
 def pose(model: Models, question: Question, all_values: bool = False) -> _core.Problem:
@@ -295,6 +357,15 @@ def pose(model: Models, question: Question, all_values: bool = False) -> _core.P
     else:
         graphs = [_one_model(model).graph()] * query.sole_model_uses()
     return interruptible(lambda _: _core.Problem.of_query(graphs, query, all_values))
+
+
+def _ends(entry: dict[str, Any], *keys: str) -> list[NDArray[np.float64]]:
+    return [np.array(entry[key], np.float64).reshape(entry["shape"]) for key in keys]
+
+
+def _as_checked(query: Question, proof: Path | None) -> Question:
+    """A proof must be about the query as its checker reads it."""
+    return query if proof is None or isinstance(query, Box | Around) else as_query(query, compact=False)
 
 
 def _one_model(model: Models) -> _core.Model:
@@ -358,7 +429,14 @@ def _result(
         runtimes=answer["runtimes"],
         suspect=_witness(problem, answer["suspect"]),
         why_no_proof=why_no_proof or None,
+        standing=answer["standing"] and _standing(problem, answer["standing"]),
     )
+
+
+def _standing(problem: _core.Problem, found: dict[str, Any]) -> Standing:
+    closest = found["closest_inputs"] and typed_arrays(Graph(problem.graph()).inputs, found["closest_inputs"])
+    names = ("proved_margin", "closest_margin", "open_cases", "cases", "loosest_layer")
+    return Standing(closest_inputs=closest, **{name: found[name] for name in names})
 
 
 def _witness(problem: _core.Problem, found: dict[str, Any] | None) -> Witness | None:

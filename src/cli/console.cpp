@@ -60,6 +60,8 @@ void tell(Severity severity, std::string_view message) {
   tell(report::diagnostic_line({.severity = severity, .message = std::string(message)}, stderr_style()));
 }
 
+bool stdout_is_terminal() { return is_terminal(STDOUT_FILENO); }
+
 report::Style stdout_style() { return style_of(STDOUT_FILENO); }
 report::Style stderr_style() { return style_of(STDERR_FILENO); }
 

@@ -22,6 +22,7 @@ void tell(const std::vector<Diagnostic>& diagnostics);
 /// Writes a line such as "note: ..." to stderr, made `printable`.
 void tell(Severity severity, std::string_view message);
 
+bool stdout_is_terminal();
 report::Style stdout_style();
 report::Style stderr_style();
 

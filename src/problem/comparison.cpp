@@ -87,6 +87,8 @@ ModelPair pose_comparison(const Model& first, const Model& second, const ShapedB
 }
 
 ModelPair pose_comparison(const Model& first, const Model& second, const Neighbourhood& around) {
+  if (around.norm != Norm::infinity)
+    throw Error(Failure::usage, "bad-region", "two models are compared over boxes, not balls");
   FittedBox own = fit_box(first, around);
   const Graph real = at_real_values({.graph = own.graph, .metadata = first.metadata});
   // A float model sees the reals between the codes too.

@@ -44,13 +44,19 @@ Problem pose_in(const Model& model, const auto& region, const LowerOptions& opti
   }
   const Graph graph = with_open_outputs_fixed(passes::with_numeric_outputs(fitted.graph), fitted.box);
   Problem problem{.graph = graph, .network = lower(graph, options)};
-  problem.query = box_query(std::move(fitted.box), problem.network.output_size());
+  problem.query = std::move(fitted).query(problem.network.output_size());
+  return problem;
+}
+
+Problem pose_fitted(const Graph& graph, Query query, const LowerOptions& options) {
+  Problem problem{.graph = graph, .network = lower(graph, options), .query = std::move(query)};
+  close_ranges(problem.query, graph);
   return problem;
 }
 
 Query query_in(Model model, const Problem& posed, const auto& region) {
   model.graph = posed.graph;
-  return box_query(fit_box(model, region).box, posed.network.output_size());
+  return fit_box(model, region).query(posed.network.output_size());
 }
 
 /// For a problem whose outputs are the scores, and whose query is the neighbourhood.
@@ -61,7 +67,9 @@ Robustness ask_for_top_class(const Model& model, Problem problem, const Neighbou
   const std::vector<double> centre = verifier::Units(problem.graph, scales, true).encode(around.centre.to_reals());
   const std::vector<double> scores = verifier::outputs_at(problem.network, centre);
   const std::size_t top = top_class(scores);
+  std::optional<Ball> ball = std::move(problem.query.ball);
   problem.query = robustness_query(std::move(problem.query.regions.front().box), scores.size(), label.value_or(top));
+  problem.query.ball = std::move(ball);
   return {.problem = std::move(problem), .top_class = top, .scales = std::move(scales)};
 }
 
@@ -108,12 +116,12 @@ std::vector<Graph> load_as_functions(std::span<const std::string> paths, const L
 
 Problem pose(const Graph& graph, Query query, const LowerOptions& options) {
   const Graph fitted = fit_to_query(graph, query);
-  return {.graph = fitted, .network = lower(fitted, options), .query = std::move(query)};
+  return pose_fitted(fitted, std::move(query), options);
 }
 
 Problem pose(std::span<const Graph> models, Query query, const LowerOptions& options) {
   const Graph fitted = fit_to_query(models, query);
-  return {.graph = fitted, .network = lower(fitted, options), .query = std::move(query)};
+  return pose_fitted(fitted, std::move(query), options);
 }
 
 VerifyResult verify(const Problem& problem, const VerifyOptions& options) {

@@ -12,11 +12,17 @@ namespace nir {
 struct FittedBox {
   Graph graph;
   std::vector<InputRange> box;
+  std::optional<Ball> ball;  ///< If only a part of the box counts.
+
+  Query query(std::size_t output_size) &&;
 };
 
 FittedBox fit_box(const Model& model, const InputRange& range);
 FittedBox fit_box(const Model& model, const ShapedBox& box);
 FittedBox fit_box(const Model& model, const Neighbourhood& around);
+
+/// Narrows the ranges of truth values to 0 and 1, and gives an integer that has no bound that of its type.
+void close_ranges(Query& query, const Graph& graph);
 
 /// Throws `Error` if data of this type cannot be meant for the input. `owner` says whose data it is.
 void check_element_type(const Graph& graph, ValueId input, ElementType given, std::string_view owner);

@@ -8,6 +8,7 @@
 #include <nir/bounds.hpp>
 #include <nir/dim.hpp>
 
+#include "src/report/jacobian.hpp"
 #include "src/report/json.hpp"
 #include "src/report/layer_plot.hpp"
 #include "src/report/text.hpp"
@@ -19,6 +20,8 @@ struct NamedBox {
   std::string name;
   Extents shape;
   Box box;
+  std::vector<ReachedValue> least;  ///< These two are empty unless the method is exact.
+  std::vector<ReachedValue> greatest;
 };
 
 struct Ranges {
@@ -30,6 +33,8 @@ struct Ranges {
   std::string reason;
   double seconds = 0;
   bool interrupted = false;
+  bool timed_out = false;
+  std::optional<NamedJacobian> jacobian;
 };
 
 /// Cuts the bounds of layers into those of the model's own values.

@@ -14,6 +14,7 @@
 #include <nir/problem.hpp>
 
 #include "src/report/describe.hpp"
+#include "src/report/digits.hpp"
 
 namespace nir::report {
 namespace {
@@ -52,6 +53,40 @@ std::string_view headline(Verdict verdict) {
   if (verdict == Verdict::sat) return "Counterexample";
   if (verdict == Verdict::unsat) return "Proved";
   return verdict == Verdict::unknown ? "Undecided" : "Out of time";
+}
+
+std::string standing_lines(const Standing& standing, const Style& style) {
+  std::vector<std::string> notes;
+  if (standing.proved_margin || standing.closest_margin) {
+    std::vector<std::string> parts;
+    if (standing.proved_margin)
+      parts.push_back(fmt::format("proved to be at least {}", digits_below(*standing.proved_margin, 4)));
+    if (standing.closest_margin)
+      parts.push_back(fmt::format("{:.4g} at the closest input found", *standing.closest_margin));
+    notes.push_back(fmt::format("the margin, which a proof needs above zero, is {}", fmt::join(parts, ", and is ")));
+  }
+  if (standing.cases > 1)
+    notes.push_back(fmt::format("{} of {} cases {} open", standing.open_cases, standing.cases,
+                                standing.open_cases == 1 ? "is" : "are"));
+  if (!standing.loosest_layer.empty()) {
+    notes.push_back(fmt::format("the bounds loosen most at \"{}\", by a factor of {:.3g}", standing.loosest_layer,
+                                standing.growth));
+  }
+  std::string text;
+  for (const std::string& note : notes) text += diagnostic_line({.severity = Severity::note, .message = note}, style);
+  return text;
+}
+
+Json describe_standing(const Graph& graph, const Standing& standing) {
+  const bool has_point = !standing.closest_inputs.empty();
+  return Json::Object{
+      {"proved_margin", standing.proved_margin},
+      {"closest_margin", standing.closest_margin},
+      {"closest_inputs", has_point ? by_name(graph, named_inputs(graph), standing.closest_inputs) : Json()},
+      {"open_cases", standing.open_cases},
+      {"cases", standing.cases},
+      {"loosest_layer", text_or_null(standing.loosest_layer)},
+      {"growth", standing.loosest_layer.empty() ? Json() : Json(standing.growth)}};
 }
 
 Json::Object describe_witness(const Graph& graph, const Witness& witness) {
@@ -104,6 +139,7 @@ std::string explanation(const Answer& answer, const Style& style) {
                                 nearest.size() > 1 ? fmt::format(" (and of {} more)", nearest.size() - 1) : "")},
         style);
   }
+  if (result.standing && !result.suspect) text += standing_lines(*result.standing, style);
   if (result.suspect) {
     text += diagnostic_line({.severity = Severity::note,
                              .message = fmt::format("that input is {}", result.suspect->inputs.size() <= inputs_to_show
@@ -128,7 +164,8 @@ Json describe(const Answer& answer) {
                       {"reason", text_or_null(result.reason)},
                       {"why_no_proof", text_or_null(result.why_no_proof)},
                       {"witness", result.witness ? Json(describe_witness(answer.graph, *result.witness)) : Json()},
-                      {"suspect", result.suspect ? describe_suspect(answer.graph, *result.suspect) : Json()}};
+                      {"suspect", result.suspect ? describe_suspect(answer.graph, *result.suspect) : Json()},
+                      {"standing", result.standing ? describe_standing(answer.graph, *result.standing) : Json()}};
 }
 
 std::string progress_line(const Progress& progress, const Style& style) {

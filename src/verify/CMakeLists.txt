@@ -1,4 +1,4 @@
-nir_library(verify USES nir_runtime nir_vnnlib nir_passes nir_eval nir_io nir_ir highs::highs)
+nir_library(verify USES nir_runtime nir_vnnlib nir_passes nir_eval nir_io nir_ir nir_own_eigen highs::highs)
 
 file(GLOB_RECURSE outside_the_ledger CONFIGURE_DEPENDS *.cpp)
 file(GLOB ledger CONFIGURE_DEPENDS proof/*.cpp)

@@ -10,6 +10,8 @@
 
 #include <fmt/format.h>
 
+#include "src/vnnlib/balls.hpp"
+
 namespace nir::vnnlib {
 namespace {
 
@@ -32,16 +34,20 @@ constexpr auto spellings = std::to_array<std::pair<std::string_view, Operator>>(
     {"-", minus},
     {"*", times},
     {"/", divide},
+    {"abs", magnitude},
 });
 
 constexpr std::string_view formula_heads = R"(a comparison, "and", "or" or "not")";
+
+/// Each `abs` doubles the comparisons that stand for the one that it is in.
+constexpr std::size_t most_magnitudes = 12;
 
 bool is_connective(Operator op) { return op <= negation; }
 bool is_arithmetic(Operator op) { return op >= plus; }
 bool is_comparison(Operator op) { return !is_connective(op) && !is_arithmetic(op); }
 
 bool accepts_count(Operator op, std::size_t operands) {
-  if (op == negation) return operands == 1;
+  if (op == negation || op == magnitude) return operands == 1;
   return is_comparison(op) || op == divide ? operands == 2 : operands >= 1;
 }
 
@@ -102,12 +108,14 @@ void AssertionReader::open() {
   const bool wants_formula = frames_.empty() || is_connective(frames_.back().op);
   const auto* const spelling = std::ranges::find(spellings, token, [](const auto& entry) { return entry.first; });
   if (spelling == spellings.end() || is_arithmetic(spelling->second) == wants_formula) {
-    lexer_.fail_expecting(wants_formula ? formula_heads : "one of + - * /", token);
+    lexer_.fail_expecting(wants_formula ? formula_heads : "one of + - * / abs", token);
   }
   Frame frame{.op = spelling->second, .token = token, .start = summands_.size()};
   frame.negated = !frames_.empty() && frames_.back().negated != (frames_.back().op == negation);
+  frame.is_required = frames_.empty() || frames_.back().is_required;
   if (is_connective(frame.op)) {
     const bool any = frame.op != negation && (frame.op == disjunction) != frame.negated;
+    frame.is_required = frame.is_required && !any;
     frame.start = formula_.open(any ? Formula::Kind::any : Formula::Kind::all);
   }
   frames_.push_back(frame);
@@ -150,6 +158,7 @@ void AssertionReader::close() {
   }
   if (is_connective(frame.op)) formula_.close(frame.start);
   if (is_comparison(frame.op)) compare(frame);
+  if (frame.op == magnitude) take_magnitude(frame);
   if (frame.op == minus && frame.operands == 1) {
     negate_from(frame.start);
     record({.kind = QueryStep::Kind::negate});
@@ -167,6 +176,9 @@ void AssertionReader::multiply(const Frame& frame) {
     lexer_.fail(frame.token, "dividing by a variable is not supported", "unsupported-query", Failure::unsupported);
   } else if (factor = constant_of({first, middle}); factor) {
     summands_.erase(first, middle);
+  } else if (std::ranges::any_of(first, summands_.end(),
+                                 [](const Summand& own) { return own.variable.side == Side::magnitude; })) {
+    lexer_.fail(frame.token, "an abs can be multiplied only by a constant", "unsupported-query", Failure::unsupported);
   } else {
     std::vector<Summand> product = monomials_.multiply({first, middle}, {middle, summands_.end()});
     summands_.erase(first, summands_.end());
@@ -183,6 +195,64 @@ void AssertionReader::multiply(const Frame& frame) {
   }
 }
 
+void AssertionReader::take_magnitude(const Frame& frame) {
+  budget_.spend(summands_.size() - frame.start);
+  collect(summands_, frame.start);
+  record({.kind = QueryStep::Kind::magnitude});
+  const auto operand = std::span(summands_).subspan(frame.start);
+  if (const std::optional<Number> constant = constant_of(operand)) {
+    if (constant->sign() < 0) negate_from(frame.start);
+    return;
+  }
+  const Variable variable{.side = Side::magnitude, .index = static_cast<std::uint32_t>(magnitudes_.size())};
+  magnitudes_.emplace_back(std::from_range, operand);
+  summands_.resize(frame.start);
+  summands_.push_back({.variable = variable, .coefficient = Number(1.0)});
+}
+
+/// For a comparison that every case must meet. Returns whether the ball stands for it, and not just beside it.
+bool AssertionReader::add_ball(bool strict) {
+  std::optional<Ball> ball =
+      magnitudes_.empty() ? as_l2_ball(summands_, monomials_) : as_l1_ball(summands_, magnitudes_);
+  // A ball is exact, so it is the last resort for a comparison that rounds.
+  const bool is_needed = magnitudes_.size() > most_magnitudes;
+  if (!ball || (!steps_.empty() && !is_needed)) return false;
+  ball->strict = strict;
+  add_box_around(*ball, formula_);
+  if (formula_.has_ball() || ball->axes.size() < 2 || (form_ != QueryForm::compact && !is_needed)) return false;
+  formula_.set_ball(*std::move(ball), !steps_.empty());
+  return true;
+}
+
+/// `|e|` is the greater of `e` and `-e`. So with a positive coefficient both must do, and with a negative one either.
+void AssertionReader::add_comparison(const Frame& frame, std::span<const Summand> sum, bool strict) {
+  const auto outermost =
+      std::ranges::find_last(sum, Side::magnitude, [](const Summand& own) { return own.variable.side; });
+  if (outermost.empty()) {
+    formula_.add_comparison(sum, strict, steps_);
+    return;
+  }
+  if (magnitudes_.size() > most_magnitudes) {
+    lexer_.fail(
+        frame.token,
+        fmt::format("a comparison may have {} abs, unless it is the one L1 ball that all cases share", most_magnitudes),
+        "limit-exceeded", Failure::unsupported);
+  }
+  const auto& [variable, coefficient] = outermost.front();
+  const std::size_t both = formula_.open(coefficient.sign() > 0 ? Formula::Kind::all : Formula::Kind::any);
+  for (const Number& factor : {coefficient, -coefficient}) {
+    std::vector<Summand> own(std::from_range, sum);
+    own.push_back({.variable = variable, .coefficient = -coefficient});
+    for (const Summand& inner : magnitudes_[variable.index]) {
+      own.push_back({.variable = inner.variable, .coefficient = factor * inner.coefficient});
+    }
+    budget_.spend(own.size() + steps_.size());
+    collect(own, 0);
+    add_comparison(frame, own, strict);
+  }
+  formula_.close(both);
+}
+
 /// The summands are now the left side minus the right.
 void AssertionReader::compare(const Frame& frame) {
   collect(summands_, 0);
@@ -190,16 +260,18 @@ void AssertionReader::compare(const Frame& frame) {
   if (frame.op == equal || frame.op == unequal) {
     const bool differs = (frame.op == unequal) != frame.negated;
     const std::size_t both = formula_.open(differs ? Formula::Kind::any : Formula::Kind::all);
-    formula_.add_comparison(summands_, differs, steps_);
+    add_comparison(frame, summands_, differs);
     negate_comparison();
-    formula_.add_comparison(summands_, differs, steps_);
+    add_comparison(frame, summands_, differs);
     formula_.close(both);
   } else {
     if ((frame.op == greater || frame.op == at_least) != frame.negated) negate_comparison();
-    formula_.add_comparison(summands_, (frame.op == less || frame.op == greater) != frame.negated, steps_);
+    const bool strict = (frame.op == less || frame.op == greater) != frame.negated;
+    if (!frame.is_required || !add_ball(strict)) add_comparison(frame, summands_, strict);
   }
   summands_.clear();
   steps_.clear();
+  magnitudes_.clear();
 }
 
 void AssertionReader::negate_from(std::size_t start) {

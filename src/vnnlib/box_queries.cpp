@@ -11,13 +11,24 @@ namespace nir {
 
 std::vector<InputRange> box_around(std::span<const double> centre, const Number& radius,
                                    const std::optional<InputRange>& clip) {
-  if (radius.sign() < 0) throw Error(Failure::usage, "bad-region", "the radius must not be negative");
+  return box_around(centre, std::span(&radius, 1), clip);
+}
+
+std::vector<InputRange> box_around(std::span<const double> centre, std::span<const Number> radii,
+                                   const std::optional<InputRange>& clip) {
+  if (radii.size() != 1 && radii.size() != centre.size()) {
+    throw Error(Failure::usage, "bad-region",
+                fmt::format("there are {} radii, but the point has {} elements", radii.size(), centre.size()));
+  }
+  if (std::ranges::contains(radii, -1, &Number::sign))
+    throw Error(Failure::usage, "bad-region", "the radius must not be negative");
   std::vector<InputRange> box;
   box.reserve(centre.size());
   for (const double element : centre) {
     if (!std::isfinite(element)) {
       throw Error(Failure::usage, "bad-region", fmt::format("element {} of the point is {}", box.size(), element));
     }
+    const Number& radius = radii[radii.size() == 1 ? 0 : box.size()];
     InputRange range{.lower = Number(element) - radius, .upper = Number(element) + radius};
     if (clip) range = {.lower = std::max(range.lower, clip->lower), .upper = std::min(range.upper, clip->upper)};
     if (range.lower > range.upper) {

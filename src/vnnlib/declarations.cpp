@@ -85,7 +85,11 @@ void Declarations::read_scalar(bool as_function) {
     lexer_.expect("(");
     lexer_.expect(")");
   }
-  lexer_.expect("Real");
+  if (variable->side == Side::input && lexer_.accept("Int")) {
+    query_.integers.push_back(variable->index);
+  } else {
+    lexer_.expect("Real");
+  }
 }
 
 void Declarations::read_network(Token keyword) {
@@ -223,6 +227,7 @@ Query Declarations::finish() && {
   if (query_.version == 1) {
     query_.inputs = {flat_tensor(Side::input)};
     query_.outputs = {flat_tensor(Side::output)};
+    std::ranges::sort(query_.integers);
   } else if (query_.networks.empty()) {
     lexer_.fail(lexer_.peek(), "a query must declare a network with an input and an output");
   }

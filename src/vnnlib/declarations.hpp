@@ -13,9 +13,9 @@
 
 namespace nir::vnnlib {
 
-enum class Side : std::uint8_t { input, output, constant };
+enum class Side : std::uint8_t { input, output, magnitude, constant };
 
-/// One element of the flat inputs or outputs, or the number 1.
+/// One element of the flat inputs or outputs, an `abs` of the comparison that is being read, or the number 1.
 struct Variable {
   Side side = Side::constant;
   std::uint32_t index = 0;

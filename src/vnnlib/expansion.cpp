@@ -1,13 +1,20 @@
 #include "src/vnnlib/expansion.hpp"
 
 #include <algorithm>
+#include <array>
 #include <deque>
+#include <limits>
+#include <ranges>
+#include <set>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 #include <nir/tensor.hpp>
+
+#include "src/vnnlib/choices.hpp"
+#include "src/vnnlib/implied_bounds.hpp"
 
 namespace nir::vnnlib {
 namespace {
@@ -86,30 +93,30 @@ bool differ_only_exactly(const Number& low, const Number& high, ElementType type
 /// Visits every way to pick one operand of each `any`, by backtracking: what cases have in common is done once.
 class Expansion {
  public:
-  Expansion(const Formula& formula, Query& query)
-      : formula_(formula), query_(query), box_(query.input_size()), types_(types_if_floats(query)) {}
+  Expansion(const Formula& formula, Query& query, QueryForm form)
+      : formula_(formula), query_(query), form_(form), box_(query.input_size()), types_(types_if_floats(query)) {}
 
   void run() {
-    bool possible = enter(0);
+    bool possible = enter(0) && (form_ != QueryForm::compact || assume(keep_choices(formula_, open_, query_)));
     while (true) {
-      if (possible && choices_.size() < open_.size()) {
-        choose_in(open_[choices_.size()]);
+      if (possible && picks_.size() < open_.size()) {
+        choose_in(open_[picks_.size()]);
       } else if (possible) {
         emit_case();
       }
-      while (!choices_.empty() && choices_.back().next == choices_.back().end) choices_.pop_back();
-      if (choices_.empty()) return;
-      Choice& choice = choices_.back();
-      box_.undo_to(choice.box_mark);
-      constraints_.resize(choice.constraint_count);
-      open_.resize(choice.open_count);
-      possible = enter(std::exchange(choice.next, end_of(choice.next)));
+      while (!picks_.empty() && picks_.back().next == picks_.back().end) picks_.pop_back();
+      if (picks_.empty()) return;
+      Pick& pick = picks_.back();
+      box_.undo_to(pick.box_mark);
+      constraints_.resize(pick.constraint_count);
+      open_.resize(pick.open_count);
+      possible = enter(std::exchange(pick.next, formula_.end_of(pick.next)));
     }
   }
 
  private:
   /// The operands of an `any` that are still to be tried, and the state to try them from.
-  struct Choice {
+  struct Pick {
     std::size_t next = 0;
     std::size_t end = 0;
     std::size_t box_mark = 0;
@@ -117,22 +124,23 @@ class Expansion {
     std::size_t open_count = 0;
   };
 
-  std::size_t end_of(std::size_t position) const {
-    const Formula::Node node = formula_.nodes()[position];
-    return node.kind == Formula::Kind::all || node.kind == Formula::Kind::any ? node.index : position + 1;
+  bool assume(const Remainder& remainder) {
+    constraints_.append_range(remainder.constraints);
+    return std::ranges::all_of(remainder.bounds,
+                               [&](const Bound& bound) { return tighten(derived_.emplace_back(bound)); });
   }
 
   void choose_in(std::size_t any) {
-    choices_.push_back({.next = any + 1,
-                        .end = end_of(any),
-                        .box_mark = box_.mark(),
-                        .constraint_count = constraints_.size(),
-                        .open_count = open_.size()});
+    picks_.push_back({.next = any + 1,
+                      .end = formula_.end_of(any),
+                      .box_mark = box_.mark(),
+                      .constraint_count = constraints_.size(),
+                      .open_count = open_.size()});
   }
 
   /// Assumes a subtree, and puts its disjunctions off. False if that empties the box.
   bool enter(std::size_t root) {
-    const std::size_t end = end_of(root);
+    const std::size_t end = formula_.end_of(root);
     for (std::size_t position = root; position < end;) {
       budget_.spend(1);
       const Formula::Node node = formula_.nodes()[position];
@@ -203,7 +211,7 @@ class Expansion {
         if (!derive_bounds(query_.constraints[index])) return false;
       }
       budget_.spend(box_.size());
-      if (box_.mark() == before) fail_unbounded();
+      if (box_.mark() == before) return bound_the_rest();
     }
     return true;
   }
@@ -234,33 +242,71 @@ class Expansion {
     return is_possible || drop_case();
   }
 
-  [[noreturn]] void fail_unbounded() const {
-    std::size_t input = 0;
-    while (box_.end(input, false) != nullptr && box_.end(input, true) != nullptr) ++input;
-    throw Error(Failure::unsupported, "unbounded-input",
-                fmt::format("input {} has no {} bound{}; every input needs both", input_name(query_, input),
-                            box_.end(input, false) == nullptr ? "lower" : "upper",
-                            choices_.empty() ? "" : " in some case of the query"));
+  /// The constraints between inputs, and the bounds that those inputs have.
+  std::vector<Constraint> linear_program() {
+    std::vector<Constraint> rows;
+    std::set<std::uint32_t> inputs;
+    for (const std::uint32_t index : constraints_) {
+      const Constraint& constraint = query_.constraints[index];
+      if (!constraint.outputs.empty()) continue;
+      budget_.spend(constraint.inputs.size());
+      rows.push_back(constraint);
+      inputs.insert_range(constraint.inputs | std::views::transform(&Term::index));
+    }
+    for (const auto [input, upper] : std::views::cartesian_product(inputs, std::array{false, true})) {
+      const Number sign(upper ? 1.0 : -1.0);
+      if (const Bound* end = box_.end(input, upper)) {
+        rows.push_back({.inputs = {{.index = input, .coefficient = sign}}, .bound = sign * end->value});
+      }
+    }
+    return rows;
+  }
+
+  /// For the ends that follow from no single constraint. False if the box becomes empty.
+  bool bound_the_rest() {
+    const std::vector<Constraint> rows = linear_program();
+    const Number endless = Number(std::numeric_limits<double>::max()) * Number(2.0);
+    for (std::uint32_t input = 0; input < box_.size(); ++input) {
+      for (const bool upper : {false, true}) {
+        if (box_.end(input, upper) != nullptr) continue;
+        const std::optional<Number> bound =
+            work_ > 0 ? implied_bound(rows, input, upper ? 1 : -1, work_) : std::nullopt;
+        if (!bound && form_ != QueryForm::compact) fail_unbounded(query_, input, upper, picks_.empty());
+        if (bound && !types_.empty()) query_.simplified_exactly = true;
+        const Number reach = bound.value_or(endless);
+        derived_.push_back({.value = upper ? reach : -reach, .input = input, .upper = upper});
+        if (!box_.tighten(derived_.back())) return drop_case();
+      }
+    }
+    return true;
   }
 
   const Formula& formula_;
   Query& query_;
+  QueryForm form_;
   PartialBox box_;
   std::vector<ElementType> types_;
   std::deque<Bound> derived_;
   Case constraints_;
-  std::vector<std::size_t> open_;  // The disjunctions assumed; `choices_[i]` decides `open_[i]`.
-  std::vector<Choice> choices_;
+  std::vector<std::size_t> open_;  // The disjunctions assumed; `picks_[i]` decides `open_[i]`.
+  std::vector<Pick> picks_;
   std::size_t region_ = 0;
   std::unordered_multimap<std::size_t, std::size_t> regions_by_hash_;
   Budget budget_;
+  std::int64_t work_ = 2'000'000;  // For linear programs, in operations on rationals.
 };
 
 }  // namespace
 
-void expand(Formula& formula, Query& query) {
+void fail_unbounded(const Query& query, std::size_t input, bool upper, bool in_every_case) {
+  throw Error(Failure::unsupported, "unbounded-input",
+              fmt::format("input {} has no {} bound{}; every input needs both", input_name(query, input),
+                          upper ? "upper" : "lower", in_every_case ? "" : " in some case of the query"));
+}
+
+void expand(Formula& formula, Query& query, QueryForm form) {
   formula.move_into(query);
-  Expansion(formula, query).run();
+  Expansion(formula, query, form).run();
 }
 
 }  // namespace nir::vnnlib

@@ -64,11 +64,10 @@ void Formula::add_comparison(std::span<const Summand> sum, bool strict, const st
     close(open(limit.sign() > 0 || (limit.sign() == 0 && !strict) ? Kind::all : Kind::any));
     simplified_exactly_ = simplified_exactly_ || !steps.empty();
   } else if (const Summand& first = terms.front(); terms.size() == 1 && first.variable.side == Side::input) {
-    add(Kind::bound, bounds_.size());
-    bounds_.push_back({.value = limit / first.coefficient,
-                       .input = first.variable.index,
-                       .upper = first.coefficient.sign() > 0,
-                       .strict = strict});
+    add_bound({.value = limit / first.coefficient,
+               .input = first.variable.index,
+               .upper = first.coefficient.sign() > 0,
+               .strict = strict});
     if (!steps.empty()) {
       computed_bounds_.push_back(
           {.inputs = {first.variable.index}, .source = constraint_of(terms, std::move(limit), strict, steps)});
@@ -78,7 +77,18 @@ void Formula::add_comparison(std::span<const Summand> sum, bool strict, const st
   }
 }
 
+void Formula::add_bound(Bound bound) {
+  add(Kind::bound, bounds_.size());
+  bounds_.push_back(std::move(bound));
+}
+
+void Formula::set_ball(Ball ball, bool may_round) {
+  ball_ = std::move(ball);
+  simplified_exactly_ = simplified_exactly_ || may_round;
+}
+
 void Formula::move_into(Query& query) {
+  query.ball = std::move(ball_);
   query.constraints = std::move(constraints_);
   query.computed_bounds = std::move(computed_bounds_);
   query.simplified_exactly = simplified_exactly_;

@@ -46,7 +46,18 @@ class Formula {
   /// Adds `sum <= 0`, or `sum < 0`. The sum is collected: see `collect`. `steps` are those of a `Constraint`.
   void add_comparison(std::span<const Summand> sum, bool strict, const std::vector<QueryStep>& steps);
 
+  void add_bound(Bound bound);
+
+  /// For a ball that every case must meet. There can be only one.
+  bool has_ball() const { return ball_.has_value(); }
+  void set_ball(Ball ball, bool may_round);
+
   std::span<const Node> nodes() const { return nodes_; }
+  /// The position after a node's last descendant.
+  std::size_t end_of(std::size_t position) const {
+    const Node node = nodes_[position];
+    return node.kind == Kind::all || node.kind == Kind::any ? node.index : position + 1;
+  }
   const Bound& bound(std::size_t index) const { return bounds_[index]; }
 
   /// Hands over the constraints, and what is known of rounding. The tree and its bounds stay.
@@ -61,6 +72,7 @@ class Formula {
   std::vector<Constraint> constraints_;
   std::unordered_multimap<std::size_t, std::size_t> constraints_by_hash_;
   std::vector<ComputedBounds> computed_bounds_;
+  std::optional<Ball> ball_;
   bool simplified_exactly_ = false;
 };
 

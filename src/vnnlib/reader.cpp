@@ -8,12 +8,12 @@
 
 namespace nir {
 
-Query parse_query(std::string_view text, std::string_view name) {
+Query parse_query(std::string_view text, std::string_view name, QueryForm form) {
   vnnlib::Lexer lexer(text, name);
   vnnlib::Declarations declarations(lexer);
   vnnlib::Monomials monomials;
   vnnlib::Formula formula;
-  vnnlib::AssertionReader assertions(lexer, declarations, monomials, formula);
+  vnnlib::AssertionReader assertions(lexer, declarations, monomials, formula, form);
 
   const std::size_t root = formula.open(vnnlib::Formula::Kind::all);
   while (!lexer.peek().empty()) {
@@ -28,11 +28,13 @@ Query parse_query(std::string_view text, std::string_view name) {
   formula.close(root);
 
   Query query = std::move(declarations).finish();
-  vnnlib::expand(formula, query);
+  vnnlib::expand(formula, query, form);
   std::move(monomials).move_into(query);
   return query;
 }
 
-Query read_query(const std::filesystem::path& path) { return parse_query(io::read_file(path).text(), path.string()); }
+Query read_query(const std::filesystem::path& path, QueryForm form) {
+  return parse_query(io::read_file(path).text(), path.string(), form);
+}
 
 }  // namespace nir

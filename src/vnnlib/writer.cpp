@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -62,12 +63,14 @@ std::vector<std::string> conditions_of(const Region& region, const Query& query)
 }  // namespace
 
 std::string format_query(const Query& query) {
-  if (!query.products.empty() || query.regions.empty()) {
+  if (!query.products.empty() || query.ball || !query.choices.empty() || query.regions.empty()) {
     throw Error(Failure::unsupported, "unsupported-query",
-                "a query with products, or without a region, cannot be written");
+                "a query with products, a ball or choices, or without a region, cannot be written");
   }
   std::string text;
-  for (std::size_t i = 0; i < query.input_size(); ++i) text += fmt::format("(declare-const X_{} Real)\n", i);
+  for (std::size_t i = 0; i < query.input_size(); ++i) {
+    text += fmt::format("(declare-const X_{} {})\n", i, std::ranges::binary_search(query.integers, i) ? "Int" : "Real");
+  }
   for (std::size_t i = 0; i < query.output_size(); ++i) text += fmt::format("(declare-const Y_{} Real)\n", i);
   std::vector<std::string> assertions;
   for (const Region& region : query.regions) {

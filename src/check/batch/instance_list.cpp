@@ -5,27 +5,15 @@
 #include <system_error>
 #include <utility>
 
-#include <boost/algorithm/string/trim.hpp>
-#include <boost/tokenizer.hpp>
 #include <fmt/format.h>
 #include <nir/instances.hpp>
 
-#include "src/io/file.hpp"
+#include "src/io/csv.hpp"
 
 namespace nir {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<std::string> fields_of(const std::string& line) {
-  using Separator = boost::escaped_list_separator<char>;
-  std::vector<std::string> fields;
-  for (const std::string& field : boost::tokenizer<Separator>(line, Separator("", ",", "\""))) {
-    fields.push_back(boost::trim_copy(field));
-  }
-  while (!fields.empty() && fields.back().empty()) fields.pop_back();
-  return fields;
-}
 
 bool names_files(const std::vector<std::string>& fields, const fs::path& folder) {
   return std::ranges::any_of(fields | std::views::take(2), [&](const std::string& field) {
@@ -34,7 +22,7 @@ bool names_files(const std::vector<std::string>& fields, const fs::path& folder)
   });
 }
 
-[[noreturn]] void fail_expecting(const fs::path& list, std::ptrdiff_t line, std::string_view wanted,
+[[noreturn]] void fail_expecting(const fs::path& list, std::size_t line, std::string_view wanted,
                                  std::string_view found) {
   throw Error(Failure::unreadable, "bad-instances",
               fmt::format("{}:{}: expected {}, but found: {}", list.string(), line, wanted, found.substr(0, 100)));
@@ -43,21 +31,17 @@ bool names_files(const std::vector<std::string>& fields, const fs::path& folder)
 }  // namespace
 
 std::vector<Instance> read_instances(const fs::path& list) {
-  const Buffer bytes = io::read_file(list);
-  std::string_view text = bytes.text();
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  const io::Csv csv = io::read_csv(list);
   std::vector<Instance> instances;
   bool may_be_header = true;
-  for (const auto& [index, line] : text | std::views::split('\n') | std::views::enumerate) {
-    const std::vector<std::string> fields = fields_of(std::string(std::from_range, line));
-    if (fields.empty()) continue;
+  for (const auto& [number, line, fields] : csv.rows) {
     const std::optional<Number> timeout = fields.size() > 2 ? Number::parse(fields[2]) : std::nullopt;
     if (std::exchange(may_be_header, false) && !timeout && !names_files(fields, list.parent_path())) continue;
-    if (fields.size() < 2 || fields[0].empty() || fields[1].empty() || std::string_view(line).contains('\0')) {
-      fail_expecting(list, index + 1, "model,query,seconds in UTF-8, with commas", std::string_view(line));
+    if (fields.size() < 2 || fields[0].empty() || fields[1].empty() || line.contains('\0')) {
+      fail_expecting(list, number, "model,query,seconds in UTF-8", line);
     }
     if (timeout ? timeout->sign() < 0 : fields.size() > 2 && !fields[2].empty()) {
-      fail_expecting(list, index + 1, "seconds in the third column", fields[2]);
+      fail_expecting(list, number, "seconds in the third column", fields[2]);
     }
     instances.push_back({.model = fields[0],
                          .query = fields[1],

@@ -91,7 +91,7 @@ class Attempt {
   InstanceResult load_and_verify(const ChildProcess::Send& send) const {
     const auto warn = [&](const Diagnostic& warning) { send(pack(Update{.warnings = {warning}})); };
     const Stamping stamping([&](const Stamp& stamp) { send(pack(Update{.stamps = {stamp}})); });
-    Query query = read_query(locate(instance_, instance_.query));
+    Query query = read_query(locate(instance_, instance_.query), QueryForm::compact);
     if (query.regions.empty()) {
       warn({.severity = Severity::warning,
             .message = fmt::format("\"{}\" is vacuous: its bounds contradict each other", instance_.query)});

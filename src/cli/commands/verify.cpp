@@ -2,6 +2,7 @@
 #include <memory>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include <fmt/format.h>
 #include <malloc.h>
 #include <nir/data_file.hpp>
+#include <nir/npy.hpp>
 #include <nir/vnnlib.hpp>
 
 #include "src/cli/command.hpp"
@@ -17,6 +19,7 @@
 #include "src/cli/commands/verify_points.hpp"
 #include "src/cli/console.hpp"
 #include "src/io/write.hpp"
+#include "src/report/evidence.hpp"
 #include "src/report/verdict.hpp"
 
 namespace nir::cli {
@@ -46,6 +49,9 @@ class Verify final : public Command {
                  "Write a counterexample there, as a NAME.pb for each variable"},
                 {"--proof FILE", &proof_,
                  "With unsat, write a proof for nir-recheck; with --around, also its query, as FILE.vnnlib"},
+                {"--html FILE", &html_, "Write a self-contained report of the question and its answer"},
+                {"--witness FILE", &witness_, "Save a counterexample's inputs as .npy"},
+                region_.norm_option(),
                 {"--label K", &label_, "The class that must stay on top with --around (default: the point's)"},
             })))),
             .examples = {"nir verify model.onnx property.vnnlib --timeout 60",
@@ -62,6 +68,9 @@ class Verify final : public Command {
     list_.check_usage(json);
     if (proof_.is_given() && (points_.is_given() || list_.is_given())) {
       reject_usage("--proof is for one query, or one point");
+    }
+    if ((html_.is_given() || witness_.is_given()) && (points_.is_given() || list_.is_given())) {
+      reject_usage("--html and --witness are for one query, or one point");
     }
     if (points_.is_given()) return verify_points();
     check_usage();
@@ -97,7 +106,9 @@ class Verify final : public Command {
 
   OutputFile query_beside_proof() const { return {{".vnnlib"}, proof_.path + ".vnnlib"}; }
 
-  Problem load_robustness() const {
+  Problem load_robustness() {
+    files_ = {first_path_};
+    files_.append_range(region_.files());
     const Model model = shapes_.load_as_function(first_path_);
     Problem problem = region_.pose_robustness(model, label_);
     if (proof_.is_given()) {
@@ -106,6 +117,7 @@ class Verify final : public Command {
         reject_usage(
             "--proof with --around needs a model whose outputs are scores; for one that ends in ArgMax, give a QUERY");
       }
+      if (problem.query.ball) reject_usage("--proof is for boxes: a proof file does not cover a ball");
       query_beside_proof().check("--proof", {&first_path_, 1});
       problem.query =
           parse_query(format_query(problem.query));  // The proof is about the query as the checker reads it.
@@ -113,11 +125,14 @@ class Verify final : public Command {
     return problem;
   }
 
-  Problem load_problem() const {
+  Problem load_problem() {
     if (query_path().empty()) return load_robustness();
-    Query query = read_query(query_path());
+    // The checker reads a query multiplied out.
+    Query query = read_query(query_path(), proof_.is_given() ? QueryForm::multiplied_out : QueryForm::compact);
     const std::vector<std::string> paths =
         networks_.empty() ? model_paths(query, first_path_) : model_paths(query, named_models());
+    files_.assign_range(std::set(std::from_range, paths));
+    files_.push_back(query_path());
     if (!assignment_folder_.empty()) prepare_assignments(query, paths);
     return pose(shapes_.load_as_functions(paths), std::move(query));
   }
@@ -137,8 +152,12 @@ class Verify final : public Command {
     std::optional<Watchdog> watchdog(std::in_place, search_.timeout, [&] {
       clear_progress();
       const VerifyResult given_up{.verdict = Verdict::unknown, .reason = "it was interrupted"};
-      return announce({.result = was_interrupted() ? given_up : VerifyResult{.verdict = Verdict::timed_out},
-                       .seconds = stopwatch.elapsed().count()});
+      const report::Answer answer{.result = was_interrupted() ? given_up : VerifyResult{.verdict = Verdict::timed_out},
+                                  .seconds = stopwatch.elapsed().count()};
+      if (html_.is_given())
+        tell(Severity::note, "no report was written, since the search could not be stopped in time");
+      return announce(answer, fmt::format("{}\n", json ? to_string(describe(answer))
+                                                       : std::string(to_string(answer.result.verdict))));
     });
     search_.stop = watchdog->stop();
     const Problem problem = load_problem();
@@ -147,10 +166,53 @@ class Verify final : public Command {
     const std::optional<Witness>& witness = result.witness;
     if (witness && !assignment_folder_.empty()) write_assignments(problem, *witness);
     if (result.proof) write_proof(problem, result);
-    return announce({.result = result, .graph = problem.graph, .seconds = stopwatch.elapsed().count()},
-                    witness && !json && assignment_folder_.empty()
-                        ? format_witness(problem.query, witness->inputs, witness->outputs)
-                        : "");
+    const report::Answer answer{.result = result, .graph = problem.graph, .seconds = stopwatch.elapsed().count()};
+    const report::Asked asked = what_was_asked(problem);
+    const Exit exit = announce(answer, json ? to_string(describe(answer, asked)) + '\n' : verdict_text(asked, result));
+    if (witness_.is_given() && !witness) {
+      if (std::error_code missing; std::filesystem::is_regular_file(witness_.path, missing)) {
+        tell(Severity::note,
+             fmt::format("there is no counterexample, and \"{}\" is left from an earlier run", witness_.path));
+      }
+    }
+    const OutputFile none;
+    deliver("", {{html_, [&] { return evidence_page(answer, asked); }},
+                 {witness ? witness_ : none, [&] { return encode_npy(as_tensor(problem.graph, witness->inputs)); }}});
+    return exit;
+  }
+
+  report::Asked what_was_asked(const Problem& problem) const {
+    report::Asked asked{.problem = problem, .files = files_};
+    if (const std::optional<Points>& points = region_.points()) {
+      asked.feature_names = points->feature_names;
+      const bool has_same_units = is_float(points->values.element_type()) ==
+                                  is_float(problem.graph.type(problem.graph.inputs().front()).element);
+      if (has_same_units) asked.point = points->values.to_reals();
+    }
+    return asked;
+  }
+
+  /// In the type and shape of the model's input, or flat if it has several.
+  static Tensor as_tensor(const Graph& graph, const std::vector<double>& inputs) {
+    if (graph.inputs().size() != 1) return Tensor::of<double>({std::ssize(inputs)}, inputs);
+    const Type& type = graph.type(graph.inputs().front());
+    return Tensor::of<double>(type.extents().value(), inputs)
+        .as(type.element == ElementType::bfloat16 ? ElementType::float32 : type.element);
+  }
+
+  // A program that reads the output gets the standard's form, however long.
+  std::string verdict_text(const report::Asked& asked, const VerifyResult& result) const {
+    constexpr std::size_t most_lines = 40;
+    const std::string verdict = fmt::format("{}\n", to_string(result.verdict));
+    if (!result.witness || !assignment_folder_.empty()) return verdict;
+    const Witness& witness = *result.witness;
+    if (witness.inputs.size() + witness.outputs.size() <= most_lines || !stdout_is_terminal()) {
+      return verdict + format_witness(asked.problem.query, witness.inputs, witness.outputs);
+    }
+    return fmt::format(
+        "{}{}\n{}\n", verdict, summary_of_witness(asked, witness),
+        stdout_style().paint(report::Tone::faint,
+                             "--html FILE shows it, --witness FILE saves it, and a pipe gets all of it"));
   }
 
   VerifyResult search(const Problem& problem, const Stopwatch& stopwatch) const {
@@ -212,12 +274,8 @@ class Verify final : public Command {
     io::write_files(files);
   }
 
-  Exit announce(const report::Answer& answer, const std::string& witness = {}) const {
-    if (json) {
-      print_json(describe(answer));
-    } else {
-      print(fmt::format("{}\n{}", to_string(answer.result.verdict), witness));
-    }
+  Exit announce(const report::Answer& answer, const std::string& text) const {
+    print(text);
     tell(explanation(answer, stderr_style()));
     const Verdict verdict = answer.result.verdict;
     if (was_interrupted() && verdict != Verdict::sat && verdict != Verdict::unsat) return end_unfinished();
@@ -239,6 +297,9 @@ class Verify final : public Command {
   std::string assignment_folder_;
   std::string expected_;
   OutputFile proof_ = OutputFile::proof();
+  OutputFile html_ = OutputFile::html();
+  OutputFile witness_{{".npy"}};
+  std::vector<std::string> files_;  // Those that the problem was read from.
   std::optional<std::int64_t> label_;
   SearchOptions search_;
   VerifyList list_;

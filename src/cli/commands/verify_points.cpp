@@ -8,7 +8,7 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <nir/data_file.hpp>
+#include <nir/points.hpp>
 #include <nir/robustness.hpp>
 
 #include "src/cli/console.hpp"
@@ -18,7 +18,7 @@ namespace nir::cli {
 namespace {
 
 std::vector<std::size_t> read_labels(const std::string& path) {
-  const Tensor tensor = read_data(path).tensor();
+  const Tensor tensor = read_points(path, {}).values;
   if (tensor.size() == 0 || std::ranges::count_if(tensor.extents(), [](std::int64_t size) { return size > 1; }) > 1) {
     reject_usage(
         fmt::format("{} must list one class number for each point, but is {}", path, to_string(tensor.type())));
@@ -50,6 +50,7 @@ Neighbourhood first_of(Neighbourhood around, std::span<const LabelledPoint> poin
   if (points.size() > 1) extents.front() = 1;
   around.centre = Tensor::of(extents, points.front().inputs).as(around.centre.element_type());
   around.clip.reset();
+  around.norm = Norm::infinity;
   return around;
 }
 
@@ -116,7 +117,8 @@ Exit VerifyPoints::run(Context context) const {
   std::optional<Watchdog> watchdog(std::in_place, context.search.timeout, announce);
   context.search.stop = watchdog->stop();
   const Model model = context.shapes.load_as_function(context.model_path);
-  const Neighbourhood around = context.region.neighbourhood();
+  const Neighbourhood around = context.region.neighbourhood(model.graph);
+  if (around.radii) reject_usage("--labels and --largest-radius take one number as --radius");
   const std::vector<LabelledPoint> points = labelled_points(around, model.graph, labels_path_, context.label);
   const std::int64_t count = std::ssize(points);
   const std::optional<Number> limit = context.region.has_radius() ? std::optional(around.radius) : std::nullopt;
@@ -128,8 +130,10 @@ Exit VerifyPoints::run(Context context) const {
   const Problem& problem = posed.problem;
   tell_units(model, around);
 
-  RobustnessOptions options{
-      .clip = around.clip, .search = context.search.for_library(stopwatch), .scales = posed.scales};
+  RobustnessOptions options{.clip = around.clip,
+                            .search = context.search.for_library(stopwatch),
+                            .scales = posed.scales,
+                            .norm = around.norm};
   options.search.on_progress = [&](const Progress& progress) {
     show_progress(fmt::format("{:.0f} of {} points done, {} so far", progress.proved_share * static_cast<double>(count),
                               count, report::duration(progress.seconds)));

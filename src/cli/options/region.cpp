@@ -1,10 +1,12 @@
 #include "src/cli/options/region.hpp"
 
+#include <cctype>
+#include <filesystem>
 #include <string_view>
 #include <utility>
 
 #include <fmt/format.h>
-#include <nir/data_file.hpp>
+#include <nir/vnnlib.hpp>
 
 #include "src/cli/console.hpp"
 
@@ -30,6 +32,13 @@ InputRange parse_range(std::string_view text, std::string_view option) {
   return range;
 }
 
+/// No number has two letters after its point.
+bool names_file(const std::string& radius) {
+  const std::string extension = std::filesystem::path(radius).extension().string();
+  return extension.size() > 2 && std::isalpha(static_cast<unsigned char>(extension[2])) != 0 &&
+         std::isalpha(static_cast<unsigned char>(extension[1])) != 0;
+}
+
 double real_value(const Number& code, const CodeScale& codes) {
   return codes.scale * (code.rounded_down() - static_cast<double>(codes.zero_point));
 }
@@ -49,9 +58,11 @@ void tell_units(const Model& model, const Neighbourhood& around) {
 }
 
 std::vector<Option> RegionOptions::after(std::vector<Option> options) {
-  options.push_back({"--around FILE", &around_, "Instead of a query: the inputs near this .npy or .pb point"});
+  options.push_back({"--around FILE", &around_,
+                     "Instead of a query: the inputs near the point in this .npy, .npz, .pb, CSV, PNG or JPEG file"});
   options.push_back(
-      {"--radius R", &radius_, "How far each element may move, such as 8/255: in codes for an integer point"});
+      {"--radius R", &radius_,
+       "How far each element may move, such as 8/255, or a .npy file of radii: in codes for an integer point"});
   options.push_back({"--clip LOW:HIGH", &clip_, "Keep those inputs within this range"});
   return options;
 }
@@ -60,27 +71,48 @@ Option RegionOptions::range_option() {
   return {"--range LOW:HIGH", &range_, "Instead of a query: every input in this range"};
 }
 
+Option RegionOptions::norm_option() {
+  return {.synopsis = "--norm",
+          .target = &norm_,
+          .help = "How --radius is measured: inf (the default), 2, 1, or 0 for a number of elements",
+          .choices = {"inf", "2", "1", "0"}};
+}
+
 int RegionOptions::count(const std::string& query_path) const {
   if (around_.empty() != radius_.empty()) reject_usage("--around FILE and --radius R go together");
   if (around_.empty() && !clip_.empty()) reject_usage("--clip needs --around FILE");
+  if (around_.empty() && !norm_.empty()) reject_usage("--norm needs --around FILE");
   return (query_path.empty() ? 0 : 1) + (around_.empty() ? 0 : 1) + (range_.empty() ? 0 : 1);
 }
 
-Neighbourhood RegionOptions::neighbourhood() const {
-  return {.centre = read_data(around_).tensor(),
-          .radius = has_radius() ? parse_number(radius_, "--radius") : Number(),
+Neighbourhood RegionOptions::neighbourhood(const Graph& model) const {
+  if (!points_) {
+    points_ = read_points(around_, model);
+    if (points_->is_image && is_float(points_->values.element_type()))
+      tell(Severity::note, "the image's pixels are taken from 0 to 1");
+  }
+  const bool has_radii = names_file(radius_);
+  return {.centre = points_->values,
+          .radius = has_radius() && !has_radii ? parse_number(radius_, "--radius") : Number(),
           .clip = clip_.empty() ? std::nullopt : std::optional(parse_range(clip_, "--clip")),
-          .name = around_};
+          .name = around_,
+          .norm = norm_named(norm_),
+          .radii = has_radii ? std::optional(read_points(radius_, {}).values) : std::nullopt};
+}
+
+std::vector<std::string> RegionOptions::files() const {
+  if (around_.empty()) return {};
+  return names_file(radius_) ? std::vector{around_, radius_} : std::vector{around_};
 }
 
 ModelPair RegionOptions::pose_comparison(const Model& first, const Model& second) const {
-  if (range_.empty()) return nir::pose_comparison(first, second, neighbourhood());
+  if (range_.empty()) return nir::pose_comparison(first, second, neighbourhood(first.graph));
   return nir::pose_comparison(first, second, parse_range(range_, "--range"));
 }
 
 Problem RegionOptions::pose_box(const Model& model, const LowerOptions& options) const {
   if (range_.empty()) {
-    const Neighbourhood around = neighbourhood();
+    const Neighbourhood around = neighbourhood(model.graph);
     Problem problem = pose_around(model, around, options);
     tell_units(model, around);
     return problem;
@@ -95,7 +127,7 @@ Problem RegionOptions::pose_box(const Model& model, const LowerOptions& options)
 }
 
 Problem RegionOptions::pose_robustness(const Model& model, std::optional<std::int64_t> label) const {
-  const Neighbourhood around = neighbourhood();
+  const Neighbourhood around = neighbourhood(model.graph);
   Robustness posed = nir::pose_robustness(model, around, label);
   tell_units(model, around);
   tell(Severity::note, fmt::format("the point's top class is {}; asking whether another can reach class {}'s score",

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <nir/points.hpp>
 #include <nir/problem.hpp>
 
 #include "src/cli/command.hpp"
@@ -18,12 +19,13 @@ Number parse_number(std::string_view text, std::string_view option);
 /// Notes how a neighbourhood is read, for each quantized input.
 void tell_units(const Model& model, const Neighbourhood& around);
 
-/// A box of inputs that is given on the command line instead of in a query.
+/// A box or a ball of inputs that is given on the command line instead of in a query.
 class RegionOptions {
  public:
   /// A command's own options, followed by `--around`, `--radius` and `--clip`.
   std::vector<Option> after(std::vector<Option> options);
   Option range_option();
+  Option norm_option();
 
   /// How many regions were given, the query's among them. Throws `Error` if one is incomplete.
   int count(const std::string& query_path) const;
@@ -31,7 +33,10 @@ class RegionOptions {
   bool has_centre() const { return !around_.empty(); }
   bool has_radius() const { return !radius_.empty(); }
   /// Needs a centre. Without a radius it is zero.
-  Neighbourhood neighbourhood() const;
+  Neighbourhood neighbourhood(const Graph& model) const;
+  /// Those that it has read.
+  std::vector<std::string> files() const;
+  const std::optional<Points>& points() const { return points_; }
 
   ModelPair pose_comparison(const Model& first, const Model& second) const;
 
@@ -46,6 +51,8 @@ class RegionOptions {
   std::string radius_;
   std::string clip_;
   std::string range_;
+  std::string norm_;
+  mutable std::optional<Points> points_;  // A pipe can be read only once.
 };
 
 }  // namespace nir::cli

@@ -43,6 +43,7 @@ Violation violation_of(const Constraint& constraint, auto&& input, auto&& output
 Attack::Attack(const Problem& problem, std::uint64_t seed, std::stop_token stop)
     : problem_(problem),
       stop_(stop),
+      ball_(rounded_ball(problem.query, problem.fused.input_size())),
       batch_(problem.fused, width_for(problem.fused), std::move(stop)),
       random_(seed),
       starts_(batch_.width() * float_lane_count) {
@@ -61,6 +62,17 @@ void Attack::add(const Target& target, double step_size, double momentum, auto&&
     set_lane(&lower_[first], count_, static_cast<float>(start.box.lower[i]));
     set_lane(&upper_[first], count_, static_cast<float>(start.box.upper[i]));
     set_lane(&shares_[first], count_, static_cast<float>(std::min(1.0, std::max(0.0, share_of(i)))));
+  }
+  if (ball_) {
+    // The start is projected along the way from the centre, unless it is inside already.
+    std::vector<double> inwards(start.box.lower.size());
+    double usage = 0;
+    for (std::size_t i = 0; i < inwards.size(); ++i) {
+      inwards[i] = ball_->centre[i] -
+                   std::lerp(start.box.lower[i], start.box.upper[i], lane_of(&shares_[i * batch_.width()], count_));
+      usage += ball_->weights[i] * (ball_->norm == Norm::l2 ? inwards[i] * inwards[i] : std::abs(inwards[i]));
+    }
+    if (ball_->norm == Norm::l0 || usage > ball_->inner_limit) move_in_ball(count_, inwards, 1);
   }
   set_lane(step_sizes_.data(), count_, static_cast<float>(step_size));
   set_lane(momenta_.data(), count_++, static_cast<float>(momentum));
@@ -153,7 +165,42 @@ void Attack::step_at_random(float scale) {
   }
 }
 
+// Goes so far towards the lowest point of a linear function in the ball, as Frank and Wolfe do.
+void Attack::move_in_ball(std::size_t lane, std::span<const double> gradient, double fraction) {
+  const Box& box = starts_[lane].box;
+  std::vector<double> point(gradient.size());
+  in_ball_.set(*ball_, box);
+  in_ball_.lowest_inner_point(gradient, point);
+  for (std::size_t i = 0; i < point.size(); ++i) {
+    if (!(box.upper[i] > box.lower[i])) continue;
+    FloatLanes* shares = &shares_[i * batch_.width()];
+    const double target = std::clamp((point[i] - box.lower[i]) / (box.upper[i] - box.lower[i]), 0.0, 1.0);
+    set_lane(shares, lane, static_cast<float>(std::lerp(lane_of(shares, lane), target, fraction)));
+  }
+}
+
+// Between two points that change few elements, more change. So there each step goes all the way.
+void Attack::step_in_ball(float scale) {
+  std::vector<double> gradient(problem_.fused.input_size());
+  std::normal_distribution<float> noise;
+  for (std::size_t lane = 0; lane < count_; ++lane) {
+    for (std::size_t i = 0; i < gradient.size(); ++i) {
+      FloatLanes* means = &mean_gradients_[i * batch_.width()];
+      const float own = problem_.fused.has_opaque_layer() ? noise(random_) : lane_of(batch_.input(i), lane);
+      const float mean = own + (lane_of(momenta_.data(), lane) * lane_of(means, lane));
+      set_lane(means, lane, mean);
+      gradient[i] = std::isfinite(mean) ? mean : 0;
+    }
+    move_in_ball(lane, gradient,
+                 ball_->norm == Norm::l0 ? 1 : std::min(1.0F, 2 * scale * lane_of(step_sizes_.data(), lane)));
+  }
+}
+
 void Attack::step(float scale) {
+  if (ball_) {
+    step_in_ball(scale);
+    return;
+  }
   if (problem_.fused.has_opaque_layer()) {
     step_at_random(scale);
     return;
@@ -187,6 +234,10 @@ Candidate Attack::best_point(std::size_t start) const {
   for (std::size_t i = 0; i < candidate.inputs.size(); ++i) {
     const double share = lane_of(&best_shares_[i * batch_.width()], start);
     candidate.inputs[i] = std::lerp(from.box.lower[i], from.box.upper[i], share);
+    // A share has only the precision of float32, and an element that has not moved must not seem to.
+    const double blur = 0x1p-22 * (from.box.upper[i] - from.box.lower[i]);
+    if (ball_ && ball_->weights[i] > 0 && std::abs(candidate.inputs[i] - ball_->centre[i]) <= blur)
+      candidate.inputs[i] = ball_->centre[i];
     if (problem_.is_integer(i)) candidate.inputs[i] = std::nearbyint(candidate.inputs[i]);
   }
   return candidate;

@@ -10,6 +10,7 @@
 #include <nir/bounds.hpp>
 
 #include "src/verify/attack/batch.hpp"
+#include "src/verify/bounds/ball.hpp"
 #include "src/verify/bounds/problem.hpp"
 
 namespace nir::verifier {
@@ -75,12 +76,16 @@ class Attack {
   void seed_directions(std::uint64_t seed);
   void step(float scale);
   void step_at_random(float scale);
+  void move_in_ball(std::size_t lane, std::span<const double> gradient, double fraction);
+  void step_in_ball(float scale);
   bool every_region_is_met() const;
   bool holds_in_float64(const Candidate& candidate) const;
   std::vector<Candidate> collect_candidates();
 
   Problem problem_;
   std::stop_token stop_;
+  std::shared_ptr<const RoundedBall> ball_;
+  BallMinimiser in_ball_;
   Batch batch_;
   std::mt19937_64 random_;
   std::vector<Start> starts_;

@@ -60,6 +60,22 @@ bool meets(const Query& query, const Case& conjunction, std::span<const double> 
       conjunction, [&](std::uint32_t index) { return holds(query, query.constraints[index], inputs, outputs); });
 }
 
+bool meets(const Query& query, const Alternative& alternative, std::span<const double> inputs,
+           std::span<const double> outputs) {
+  return std::ranges::all_of(alternative.bounds,
+                             [&](const Constraint& bound) { return holds(query, bound, inputs, outputs); }) &&
+         meets(query, alternative.constraints, inputs, outputs);
+}
+
+bool is_admitted(const Query& query, std::span<const double> inputs, std::span<const double> outputs) {
+  const auto is_whole = [&](std::uint32_t input) { return inputs[input] == std::floor(inputs[input]); };
+  const auto is_met = [&](const Choice& choice) {
+    return std::ranges::any_of(choice, [&](const Alternative& own) { return meets(query, own, inputs, outputs); });
+  };
+  return (!query.ball || query.ball->contains(inputs)) && std::ranges::all_of(query.integers, is_whole) &&
+         std::ranges::all_of(query.choices, is_met);
+}
+
 namespace {
 
 /// For a counterexample to any of these cases of the candidate's region.
@@ -77,7 +93,7 @@ std::optional<Witness> replay(const Query& query, const Network& network, const 
   Witness witness;
   if (!place_inputs(model, region, candidate, witness)) return {};
   witness.outputs = model.run(witness.inputs);
-  if (!case_holds(witness.inputs, witness.outputs)) return {};
+  if (!case_holds(witness.inputs, witness.outputs) || !is_admitted(query, witness.inputs, witness.outputs)) return {};
   witness.holds_in_float64 = model.quantized || holds_in_float64(witness.inputs);
   if (witness.nearest_inputs.empty() || origin == Origin::exact_solution) return witness;
 

@@ -23,6 +23,13 @@ struct Runnable {
 bool meets(const Query& query, const Case& conjunction, std::span<const double> inputs,
            std::span<const double> outputs);
 
+/// The same for an operand of a choice.
+bool meets(const Query& query, const Alternative& alternative, std::span<const double> inputs,
+           std::span<const double> outputs);
+
+/// The same for what a query says beside its regions: its ball, its integers and its choices.
+bool is_admitted(const Query& query, std::span<const double> inputs, std::span<const double> outputs);
+
 /// Where a candidate comes from.
 enum class Origin : bool { search, exact_solution };
 

@@ -23,7 +23,8 @@ void Certificate::clear() {
 CertificateChecker::CertificateChecker(const FusedNetwork& network)
     : relaxation_(network), mentioned_(network.layers.size()), mention_of_(network.neuron_count) {}
 
-void CertificateChecker::set_ranges(const Box& inputs, const Box& z) {
+void CertificateChecker::set_ranges(const Box& inputs, const Box& z, const RoundedBall* ball) {
+  relaxation_.set_ball(ball);
   z_ = z;
   hull_.forget_ranges();
   relaxation_.relax(inputs, z_);
@@ -173,7 +174,7 @@ std::span<const double> CertificateChecker::prove(std::span<const Certificate> c
 
   bool has_hull = false;
   pass_.run_from(network().layers.size() - 1, false, [&](std::size_t layer, const Substitution& substitution) {
-    if (first_layer == FirstLayer::hull && layer == hull_.layer()) {
+    if (first_layer == FirstLayer::hull && layer == hull_.layer() && relaxation_.ball() == nullptr) {
       start_hull(certificates);
       has_hull = true;
     }

@@ -56,7 +56,7 @@ class CertificateChecker {
   CertificateChecker& operator=(const CertificateChecker&) = delete;
 
   /// Later certificates are about the points of this box whose `z` are within these ranges.
-  void set_ranges(const Box& inputs, const Box& z);
+  void set_ranges(const Box& inputs, const Box& z, const RoundedBall* ball = nullptr);
 
   /// A lower bound for each of up to `max_certificates`, one to a lane. Minus infinity says nothing.
   std::span<const double> prove(std::span<const Certificate> certificates, FirstLayer first_layer = FirstLayer::chords);

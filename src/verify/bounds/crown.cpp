@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <stdexcept>
 #include <utility>
 #include <variant>
@@ -125,7 +126,20 @@ std::array<Lanes, max_block_width> Crown::minima(std::span<const LinearBound> cu
   auto found = concretize({.width = width_, .inputs = support(0), .weights = block(0), .constants = constants_.data()},
                           *relaxation_, cuts);
   for (Lanes& lanes : found) lanes = lanes < infinity ? lanes : broadcast(-infinity);
+  if (relaxation_->ball() != nullptr) raise_in_ball(found);
   return found;
+}
+
+void Crown::raise_in_ball(std::span<Lanes> minima) {
+  const std::span<const Neuron> inputs = support(0);
+  in_ball_.set(*relaxation_->ball(), relaxation_->box(), inputs);
+  std::vector<double> weights(inputs.size());
+  for (std::size_t lane = 0; lane < lanes_; ++lane) {
+    for (auto [weight, input] : std::views::zip(weights, inputs)) weight = lane_of(coefficients(0, input), lane);
+    const double in_box = lane_of(minima.data(), lane);
+    if (in_box > -infinity)
+      set_lane(minima.data(), lane, std::max(in_box, in_ball_.minimum(weights, lane_of(constants_.data(), lane))));
+  }
 }
 
 bool Crown::tighten(std::size_t layer, std::span<const Neuron> neurons, std::span<const LinearBound> cuts, Box& z) {

@@ -71,6 +71,7 @@ class Crown {
   double add_constraint(const Constraint& constraint, double weight, std::size_t summands, std::size_t lane);
   void run_from(std::size_t last_layer, bool keep_coefficients, const LayerRule& rule = {});
   std::array<Lanes, max_block_width> minima(std::span<const LinearBound> cuts);
+  void raise_in_ball(std::span<Lanes> minima);
   std::span<const Neuron> support(std::size_t layer) const;
   void substitute_terms(std::size_t layer, const Lanes* multipliers, std::span<const Neuron> neurons);
 
@@ -87,6 +88,7 @@ class Crown {
   std::uint64_t pass_number_ = 0;
   std::vector<Neuron> nonzero_;
   std::vector<Neuron> columns_;
+  BallMinimiser in_ball_;
   std::uint64_t multiply_adds_ = 0;
 };
 

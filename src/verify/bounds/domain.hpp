@@ -8,6 +8,7 @@
 
 #include <nir/bounds.hpp>
 
+#include "src/verify/bounds/ball.hpp"
 #include "src/verify/bounds/linear_bound.hpp"
 #include "src/verify/network/fused/fused_network.hpp"
 
@@ -38,6 +39,7 @@ struct Domain {
   LinearBoundList cuts;
   /// The neurons whose ranges do not follow from `inputs`, so that they are worth a multiplier. It is only a hint.
   std::vector<NeuronId> splits;
+  std::shared_ptr<const RoundedBall> ball;  ///< If given, only the inputs in it count.
 
   bool proved() const { return cases.empty(); }
 };

@@ -40,12 +40,27 @@ double greatest_inside(const InputRange& range) {
 
 }  // namespace
 
+bool intersect(InputRange& range, const InputRange& other) {
+  if (other.lower > range.lower || (other.lower == range.lower && other.lower_strict)) {
+    range.lower = other.lower;
+    range.lower_strict = other.lower_strict;
+  }
+  if (other.upper < range.upper || (other.upper == range.upper && other.upper_strict)) {
+    range.upper = other.upper;
+    range.upper_strict = other.upper_strict;
+  }
+  return range.lower_strict || range.upper_strict ? range.lower < range.upper : range.lower <= range.upper;
+}
+
 Grid::Grid(ElementType type) {
   if (const auto* format = std::ranges::find(float_formats, type, &FloatFormat::type); format != float_formats.end()) {
     digits_ = format->digits;
     least_exponent_ = 2 - format->highest_exponent - digits_;
     highest_ = std::ldexp(2 - std::ldexp(1.0, 1 - digits_), format->highest_exponent);
     lowest_ = -highest_;
+  } else if (type == ElementType::boolean) {
+    digits_ = double_digits;
+    highest_ = 1;
   } else if (is_integer(type)) {
     const double count = std::ldexp(1.0, std::min(bit_width(type), double_digits));
     digits_ = double_digits;

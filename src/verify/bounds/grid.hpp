@@ -21,6 +21,7 @@ class Grid {
   double at_or_below(double value) const;
   double at_or_above(double value) const;
   double nearest(double value) const;
+  double lowest() const { return lowest_; }
   double highest() const { return highest_; }
 
   /// The values within a range, if there are any.
@@ -34,5 +35,8 @@ class Grid {
   double lowest_ = 0;
   double highest_ = 0;
 };
+
+/// False if nothing is left.
+bool intersect(InputRange& range, const InputRange& other);
 
 }  // namespace nir::verifier

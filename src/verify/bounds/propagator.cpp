@@ -54,7 +54,7 @@ const Propagator::OpenCase& Propagator::open_case(std::uint32_t index) const {
 void Propagator::tighten_unstable(std::size_t layer, Domain& domain, PassObserver& observer, std::size_t threads) {
   const FusedNetwork& network = relaxation_.network();
   // Next to the input IBP is exact, and a pass adds only what cuts say.
-  if (layer == 1 && network.layers[1].terms.size() == 1 &&
+  if (layer == 1 && network.layers[1].terms.size() == 1 && !domain.ball &&
       network.input_size() > tuning::crown::most_inputs_for_first_layer_pass) {
     return;
   }
@@ -114,12 +114,23 @@ bool Propagator::survives_combination(const OpenCase& open, Box& box, StepLog* l
   return clip(box, combination);
 }
 
+double Propagator::least_value(const OpenCase& open, const Domain& domain, const Box& box) const {
+  double least = -infinity;
+  if (domain.ball) in_ball_.set(*domain.ball, box);
+  for (const LinearBound& linear_bound : linear_bounds(open)) {
+    least = std::max(least, linear_bound.minimum(box));
+    if (domain.ball) least = std::max(least, in_ball_.minimum(linear_bound.weights, linear_bound.offset));
+  }
+  return least;
+}
+
 // One case's linear bounds say nothing about another's counterexamples, so each clips a copy of the box.
 void Propagator::keep_survivors(Domain& domain, auto&& survives) {
   std::size_t kept = 0;
   for (const std::uint32_t index : domain.cases) {
     case_box_ = domain.inputs;
-    if (!survives(open_case(index), case_box_)) continue;
+    if (!survives(open_case(index), case_box_) || (domain.ball && least_value(open_case(index), domain, case_box_) > 0))
+      continue;
     if (kept == 0) {
       std::swap(hull_, case_box_);
     } else {
@@ -135,6 +146,7 @@ void Propagator::propagate(Domain& domain, PassObserver& observer, std::size_t t
                            const KnownBounds* known) {
   Box& z = domain.pre_activations;
   const bool is_first = z.lower.empty();
+  relaxation_.set_ball(domain.ball.get());
   if (is_first && known != nullptr) z = known->z;
   const auto tighten = [&](std::size_t layer) {
     const std::size_t first = relaxation_.network().layers[layer].offset;

@@ -53,6 +53,9 @@ class Propagator {
   /// Clips a part of the domain that was last propagated, with the same linear bounds, and keeps them as its cuts.
   void clip_part(Domain& part, StepLog* log = nullptr);
 
+  /// What the last linear bounds prove of the largest constraint of a case, in a part of their box.
+  double least_value(const OpenCase& open, const Domain& domain, const Box& box) const;
+
   const Relaxation& relaxation() const { return relaxation_; }
   std::span<const OpenCase> open_cases() const { return open_; }
   std::span<const LinearBound> linear_bounds() const { return linear_bounds_; }
@@ -80,6 +83,7 @@ class Propagator {
   std::vector<const Constraint*> constraints_;
   std::vector<std::size_t> bound_of_constraint_;
   std::vector<std::size_t> cut_positions_;
+  mutable BallMinimiser in_ball_;
   Box case_box_;
   Box hull_;
 };

@@ -77,6 +77,7 @@ void Relaxation::reset(const FusedNetwork& network, Box& z) {
 }
 
 void Relaxation::set_inputs(const Box& inputs) {
+  if (ball_ != nullptr) box_ = inputs;
   double largest = 0;
   for (std::size_t i = 0; i < inputs.lower.size(); ++i) {
     const double size = std::max(-inputs.lower[i], inputs.upper[i]);

@@ -8,6 +8,7 @@
 
 #include <nir/bounds.hpp>
 
+#include "src/verify/bounds/ball.hpp"
 #include "src/verify/bounds/step_log.hpp"
 #include "src/verify/network/fused/fused_network.hpp"
 #include "src/verify/network/lanes.hpp"
@@ -78,6 +79,12 @@ class Relaxation {
     return sweep(inputs, z, {.end = end}, [](std::size_t) {});
   }
 
+  /// Later passes bound only the inputs that are in both the ball, if there is one, and the box. It must outlive them.
+  void set_ball(const RoundedBall* ball) { ball_ = ball; }
+  const RoundedBall* ball() const { return ball_; }
+  /// Only with a ball.
+  const Box& box() const { return box_; }
+
   /// The lines for ranges that are already known.
   void relax(const Box& inputs, const Box& z);
 
@@ -130,6 +137,8 @@ class Relaxation {
   Interval values_of(std::size_t layer, std::size_t neuron) const;
 
   const FusedNetwork* network_;
+  const RoundedBall* ball_ = nullptr;
+  Box box_;
   Lines below_;
   Lines above_;
   std::vector<double> centre_;

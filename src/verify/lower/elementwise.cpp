@@ -78,6 +78,12 @@ Elements lower_batch_normalization(const Step& step) {
   const Real epsilon{.value = step.op<op::BatchNormalization>().epsilon};
   const Elements scale = step.spread_channels(1);
   const Elements variance = step.spread_channels(4);
+  Assembler& assembler = step.assembler();
+  if (!std::ranges::all_of(scale, &Element::is_constant) || !std::ranges::all_of(variance, &Element::is_constant)) {
+    const Elements deviation = assembler.activate(combine(assembler, {{variance}}, epsilon.value), Curve("sqrt"));
+    const Elements factor = multiply(assembler, scale, assembler.activate(deviation, Curve("reciprocal")));
+    return combine(assembler, {{multiply(assembler, centred, factor)}, {step.spread_channels(2)}});
+  }
   Sums sums = step.sums();
   for (std::size_t i = 0; i < centred.size(); ++i) {
     sums.add(i, centred[i], scale[i].constant / sqrt(variance[i].constant + epsilon));
@@ -143,7 +149,7 @@ constexpr auto rules = std::to_array<Rule>({
     {&op::Mean::schema, lower_mean},
     {&op::Mul::schema, lower_mul},
     {&op::Div::schema, lower_div},
-    {&op::BatchNormalization::schema, lower_batch_normalization, Needs::constant_rest, objection_to_training},
+    {&op::BatchNormalization::schema, lower_batch_normalization, Needs::nothing, objection_to_training},
     {&op::Dropout::schema, lower_unchanged},
     {&op::Relu::schema, lower_relu},
     {&op::LeakyRelu::schema, lower_leaky_relu},

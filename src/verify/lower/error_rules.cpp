@@ -54,6 +54,8 @@ constexpr auto error_rules = std::to_array<ErrorRule>({
     {&op::Ceil::schema},
     {&op::Round::schema},
     {&op::Where::schema},
+    {&op::OneHot::schema},
+    {&op::Gather::schema},
     {&op::Dropout::schema},
     {&op::ThresholdedRelu::schema},
     {&op::ml::Imputer::schema},

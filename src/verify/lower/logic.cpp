@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -168,6 +169,50 @@ Elements lower_one_hot(const Step& step) {
   return from_lines(std::move(sums).finish(), extents, axis);
 }
 
+/// Rows of a stored table, as of an embedding: their sum, weighed by which one the index names. Beyond the table the
+/// model fails, and the `trunc` has no value.
+Elements lower_look_up(const Step& step) {
+  const Extents extents = step.extents(0);
+  const std::size_t axis = resolve_axis(step.op<op::Gather>().axis, extents.size());
+  const auto depth = static_cast<std::size_t>(extents[axis]);
+  const std::size_t inner = size_of(std::span(extents).subspan(axis + 1));
+  const std::size_t outer = size_of(std::span(extents).first(axis));
+  const auto end = static_cast<double>(depth);
+  Assembler& assembler = step.assembler();
+
+  // Shifted to be positive, and into the middle of its step.
+  const Elements shifted = combine(assembler, {{step.elements(1)}}, end + 0.5);
+  std::vector<double> limits;
+  for (std::size_t i = 0; i < shifted.size(); ++i) limits.insert(limits.end(), {0.0, std::nextafter(2 * end, 0)});
+  const Elements places = assembler.activate(shifted, Curve("trunc"), std::move(limits));
+  Sums beyond(assembler, places.size() * (2 * depth + 1));
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    for (std::size_t k = 0; k <= 2 * depth; ++k) {
+      beyond.add((i * (2 * depth + 1)) + k, places[i]);
+      beyond.add((i * (2 * depth + 1)) + k, {.constant = {.value = 0.5 - static_cast<double>(k)}});
+    }
+  }
+  const Elements reaches = assembler.activate(std::move(beyond).finish(), Curve("positive"));
+  Sums one_hot(assembler, places.size() * depth);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    for (std::size_t k = 0; k < 2 * depth; ++k) {
+      one_hot.add((i * depth) + (k % depth), reaches[(i * (2 * depth + 1)) + k]);
+      one_hot.add((i * depth) + (k % depth), reaches[(i * (2 * depth + 1)) + k + 1], {.value = -1});
+    }
+  }
+  const Elements is_named = std::move(one_hot).finish();
+  const Elements table = step.elements(0);
+  assembler.spend(table.size() * places.size());
+  Sums sums = step.sums();
+  for (const auto [block, i, k, column] :
+       std::views::cartesian_product(std::views::iota(0UZ, outer), std::views::iota(0UZ, places.size()),
+                                     std::views::iota(0UZ, depth), std::views::iota(0UZ, inner))) {
+    sums.add((((block * places.size()) + i) * inner) + column, is_named[(i * depth) + k],
+             table[(((block * depth) + k) * inner) + column].constant);
+  }
+  return std::move(sums).finish();
+}
+
 constexpr Rule exact(const Schema& schema, Elements (*lower)(const Step&)) {
   return {.schema = &schema, .lower = lower, .takes_any_number = true};
 }
@@ -185,6 +230,7 @@ constexpr auto rules = std::to_array<Rule>({
     exact(op::Where::schema, lower_where),
     exact(op::ArgMax::schema, lower_position_of<op::ArgMax, Extreme::greatest>),
     exact(op::ArgMin::schema, lower_position_of<op::ArgMin, Extreme::least>),
+    {.schema = &op::Gather::schema, .lower = lower_look_up},
     {.schema = &op::OneHot::schema,
      .lower = lower_one_hot,
      .needs = Needs::exact_rest,

@@ -24,6 +24,9 @@
 namespace nir::lowering {
 namespace {
 
+/// A Gather from a larger table is only run: its bounds would cost a weight for each entry and each index.
+constexpr double most_table_entries = 1 << 22;
+
 bool only_moves(const Node& node) {
   return std::ranges::any_of(std::views::iota(0UZ, node.inputs.size()),
                              [&](std::size_t i) { return node.op.moves(i); });
@@ -121,6 +124,16 @@ class Planner {
     return least;
   }
 
+  bool looks_up_table(const Node& node) const {
+    if (!node.op.is<op::Gather>() || knowledge_[node.inputs[0].index] != Knowledge::exact) return false;
+    const Type& table = graph_.type(node.inputs[0]);
+    const std::optional<Extents> extents = table.extents();
+    const std::optional<Extents> indices = graph_.type(node.inputs[1]).extents();
+    return extents && indices && is_float(table.element) && element_count(*extents) > 0 &&
+           static_cast<double>(element_count(*extents)) * static_cast<double>(element_count(*indices)) <=
+               most_table_entries;
+  }
+
   Treatment treatment_of(const Node& node) const {
     if (!is_used(node) || node.op.is<op::Input>()) return Treatment::skip;
     if (is_known(node)) return Treatment::known;
@@ -129,7 +142,7 @@ class Planner {
     if (node.op.is<op::Enclosed>()) return Treatment::apply_rule;
     // A shape that is still open is known by the time that the graph is lowered.
     if (node.op.is<op::Shape>() || node.op.is<op::Size>()) return Treatment::known;
-    const bool may_compute = node.op.is<op::Where>() || node.op.is<op::OneHot>();
+    const bool may_compute = node.op.is<op::Where>() || node.op.is<op::OneHot>() || looks_up_table(node);
     const bool moves = only_moves(node) && (!may_compute || objection_to_movement(node).empty());
     if (operands != Knowledge::variable && node.bodies.empty() && !node.op.schema().is_random &&
         has_tensor_results(node)) {
@@ -152,8 +165,7 @@ class Planner {
     if (draws_random_numbers(graph_, node)) return "it draws random numbers";
     for (const ValueId result : node.outputs) {
       const Type& type = graph_.type(result);
-      const bool is_truth_value = type.is_tensor() && type.element == ElementType::boolean;
-      if (!is_output_[result.index] || !type.is_known() || is_truth_value) continue;
+      if (!is_output_[result.index] || !type.is_known()) continue;
       if (std::string objection = objection_to_interface("output", type); !objection.empty()) return objection;
     }
     return {};
@@ -190,7 +202,9 @@ class Planner {
   }
 
   static std::string objection_to_interface(std::string_view side, const Type& type) {
-    if (type.is_tensor() && (is_float(type.element) || is_integer(type.element))) return {};
+    if (type.is_tensor() &&
+        (is_float(type.element) || is_integer(type.element) || type.element == ElementType::boolean))
+      return {};
     return fmt::format("an {} must be a tensor of numbers, but this is {}", side, to_string(type));
   }
 

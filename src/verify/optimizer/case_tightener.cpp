@@ -16,6 +16,7 @@ namespace {
 CaseOptimum optimum_of(const dual::Solver& solver, const dual::Subnetwork& subnetwork, const dual::Branch& root,
                        std::size_t lane) {
   CaseOptimum optimum{.case_index = *root.leaf->lemma()->goal().case_index,
+                      .proved = root.leaf->bound(),
                       .bound = root.bound,
                       .lift = root.lift,
                       .spread = solver.spread(lane),

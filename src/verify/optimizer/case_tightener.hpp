@@ -20,6 +20,7 @@ struct CaseOptimum {
   };
 
   std::uint32_t case_index = 0;
+  double proved = 0;  ///< What the ledger has checked.
   float bound = 0;
   float lift = 0;               ///< As in a `Branch`.
   float spread = 0;             ///< As `Solver::spread`.

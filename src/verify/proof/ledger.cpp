@@ -24,6 +24,7 @@ std::string obstacle_to_proof_file(const Problem& problem) {
     return fmt::format("a proof file covers real arithmetic, and this proof is in {} arithmetic",
                        to_string(problem.network.arithmetic()));
   }
+  if (problem.query.ball) return "a proof file does not cover a ball";
   if (std::ranges::any_of(problem.input_types, is_integer)) return "a proof file does not cover integer inputs";
   for (const FusedLayer& layer : problem.fused.layers) {
     if (layer.kind == LayerKind::opaque) return "a proof file does not cover nodes that are run rather than bounded";
@@ -57,6 +58,7 @@ Ledger::Ledger(const Problem& problem, const VerifyOptions& options, PointOracle
                .input_types = problem.input_types,
                .written = problem.written,
                .known = with_margin_ ? nullptr : problem.known},  // A proof file must derive all of its bounds.
+      ball_(rounded_ball(problem.query, problem.network.input_size())),
       oracle_(std::move(oracle)),
       recorder_(with_margin_ ? std::make_shared<Recorder>(problem_) : nullptr),
       checks_precision_(!options.arithmetic && notes_rounding(problem.network)),
@@ -73,7 +75,7 @@ void Ledger::take_root(std::size_t attempt, std::size_t constraints, Subproblem&
   Account& account = accounts_.at(attempt);
   const Region& region = problem_.query.regions.at(account.next_region);
   ++account.open;
-  root = Subproblem(problem_, {.region = account.next_region});
+  root = Subproblem(problem_, {.region = account.next_region, .ball = ball_});
   enclose(region, root.domain_.inputs);
   for (std::size_t taken = 0; account.next_case < region.cases.size() && (taken == 0 || taken < constraints);) {
     taken += region.cases[account.next_case].size();
@@ -138,6 +140,7 @@ VerifyResult Ledger::conclude(VerifyResult found) {
   } else if (settled != accounts_.end()) {
     found.verdict = Verdict::unsat;
     found.reason.clear();
+    found.standing.reset();
     found.progress.proved_share = 1;
     if (recorder_) {
       recorder_->set_roots(settled->roots);

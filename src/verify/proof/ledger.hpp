@@ -66,6 +66,7 @@ class Ledger {
   std::string why_no_proof_;
   std::optional<FusedNetwork> with_margin_;
   Problem problem_;
+  std::shared_ptr<const RoundedBall> ball_;
   PointOracle oracle_;
   std::shared_ptr<Recorder> recorder_;
   bool checks_precision_;

@@ -41,7 +41,7 @@ void LemmaChecker::adopt(const std::shared_ptr<const Snapshot>& snapshot) {
     }
   }
   snapshot_ = snapshot;
-  checker_->set_ranges(snapshot->domain().inputs, snapshot->domain().pre_activations);
+  checker_->set_ranges(snapshot->domain().inputs, snapshot->domain().pre_activations, snapshot->domain().ball.get());
 }
 
 std::span<const NeuronId> LemmaChecker::copies_of(NeuronId original) const {

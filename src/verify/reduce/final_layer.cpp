@@ -134,7 +134,8 @@ std::optional<Query> about_scores(const Graph& graph, const Query& query) {
   Query result{.version = query.version,
                .inputs = query.inputs,
                .outputs = {{.name = "scores", .shape = extents}},
-               .constraints = query.constraints};
+               .constraints = query.constraints,
+               .ball = query.ball};
   // Those about the position stay in place, unused, and still fit: it and the first score are both output 0.
   ArgMaxCases cases(result, size, node->op.as<op::ArgMax>()->select_last_index);
   for (const Region& region : query.regions) {

@@ -1,6 +1,7 @@
 #include "src/verify/reduce/restate.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <map>
 #include <ranges>
@@ -9,26 +10,12 @@
 #include <utility>
 
 #include "src/verify/attack/replay.hpp"
+#include "src/verify/bounds/grid.hpp"
+#include "src/verify/lower/flat_vectors.hpp"
 #include "src/verify/proof/verdict.hpp"
 
 namespace nir::verifier {
 namespace {
-
-std::vector<const Constraint*> constraints_of_every_case(const Query& query) {
-  std::size_t cases = 0;
-  std::vector<std::size_t> streaks(query.constraints.size());  // How many cases, from the first on, have each.
-  for (const Region& region : query.regions) {
-    for (const Case& conjunction : region.cases) {
-      for (const std::uint32_t index : conjunction) streaks[index] += streaks[index] == cases ? 1 : 0;
-      ++cases;
-    }
-  }
-  std::vector<const Constraint*> common;
-  for (const auto& [constraint, streak] : std::views::zip(query.constraints, streaks)) {
-    if (streak == cases) common.push_back(&constraint);
-  }
-  return common;
-}
 
 /// Pairs of inputs of which each is at most the other, throughout the query.
 std::vector<IndexPair> equal_inputs(const Query& query) {
@@ -71,19 +58,6 @@ std::vector<Term> charged(std::vector<Term> terms, const RestatedGraph& restated
   return terms;
 }
 
-/// False if nothing is left.
-bool intersect(InputRange& range, const InputRange& other) {
-  if (other.lower > range.lower || (other.lower == range.lower && other.lower_strict)) {
-    range.lower = other.lower;
-    range.lower_strict = other.lower_strict;
-  }
-  if (other.upper < range.upper || (other.upper == range.upper && other.upper_strict)) {
-    range.upper = other.upper;
-    range.upper_strict = other.upper_strict;
-  }
-  return range.lower_strict || range.upper_strict ? range.lower < range.upper : range.lower <= range.upper;
-}
-
 /// A constraint whose terms have cancelled is true or false by itself. Nothing if that or the box leaves no case.
 std::optional<Region> restate_region(const Region& region, const RestatedGraph& restated, const Query& query) {
   Region result{.box = std::vector<InputRange>(query.input_size())};
@@ -106,6 +80,33 @@ std::optional<Region> restate_region(const Region& region, const RestatedGraph& 
   return result.cases.empty() ? std::nullopt : std::optional(std::move(result));
 }
 
+/// The inputs that take whole values without having an integer type, if that type holds every one in their range.
+std::vector<std::uint32_t> untyped_integers(const Graph& graph, const Query& query) {
+  const auto is_boolean = [&](ValueId input) { return graph.type(input).element == ElementType::boolean; };
+  if (query.integers.empty() && std::ranges::none_of(graph.inputs(), is_boolean)) return {};
+  std::vector<std::uint32_t> found;
+  for (const auto [input, type] : std::views::enumerate(input_types(graph))) {
+    const auto is_exact = [&](const Region& region) {
+      const double size =
+          std::floor(std::max(-region.box[input].lower.rounded_down(), region.box[input].upper.rounded_up()));
+      return size < 0x1p52 && Grid(type).at_or_above(size + 0.5) <= size + 1;
+    };
+    if (type == ElementType::boolean || (is_float(type) && std::ranges::binary_search(query.integers, input) &&
+                                         std::ranges::all_of(query.regions, is_exact))) {
+      found.push_back(static_cast<std::uint32_t>(input));
+    }
+  }
+  return found;
+}
+
+/// Of two axes that have become one, the second is left out, which only makes the ball larger.
+Ball renumbered(Ball ball, std::span<const std::uint32_t> index_of) {
+  for (Ball::Axis& axis : ball.axes) axis.input = index_of[axis.input];
+  std::ranges::sort(ball.axes, {}, &Ball::Axis::input);
+  ball.axes.erase(std::ranges::unique(ball.axes, {}, &Ball::Axis::input).begin(), ball.axes.end());
+  return ball;
+}
+
 std::vector<QueryTensor> tensors_for(const Graph& graph, std::span<const ValueId> values) {
   std::vector<QueryTensor> tensors;
   for (const ValueId value : values) {
@@ -126,14 +127,33 @@ void carry_back(Witness& witness, const Restatement& restatement, const Query& o
 
 }  // namespace
 
+std::vector<const Constraint*> constraints_of_every_case(const Query& query) {
+  std::size_t cases = 0;
+  std::vector<std::size_t> streaks(query.constraints.size());  // How many cases, from the first on, have each.
+  for (const Region& region : query.regions) {
+    for (const Case& conjunction : region.cases) {
+      for (const std::uint32_t index : conjunction) streaks[index] += streaks[index] == cases ? 1 : 0;
+      ++cases;
+    }
+  }
+  std::vector<const Constraint*> common;
+  for (const auto& [constraint, streak] : std::views::zip(query.constraints, streaks)) {
+    if (streak == cases) common.push_back(&constraint);
+  }
+  return common;
+}
+
 std::optional<Restatement> restate(const Graph& graph, const Query& query, ProofBy proof) {
   const std::vector<IndexPair> equal = equal_inputs(query);
-  if (equal.empty() && query.products.empty()) return {};
-  const RestatedGraph restated = restate_graph(graph, equal, query.products, proof);
+  const std::vector<std::uint32_t> integers = untyped_integers(graph, query);
+  const bool only_ties = query.products.empty() && integers.empty();
+  if (equal.empty() && only_ties) return {};
+  const RestatedGraph restated = restate_graph(graph, equal, query.products, proof, integers);
   Query result{.version = query.version,
                .inputs = tensors_for(restated.graph, restated.graph.inputs()),
                .outputs = tensors_for(restated.graph, restated.graph.output_values())};
-  if (result.input_size() == restated.input_of.size() && query.products.empty()) return {};  // Their types differ.
+  if (result.input_size() == restated.input_of.size() && only_ties) return {};  // Their types differ.
+  if (query.ball) result.ball = renumbered(*query.ball, restated.input_of);
   for (const Constraint& constraint : query.constraints) {
     result.constraints.push_back({.inputs = renumbered(constraint.inputs, restated.input_of),
                                   .outputs = charged(renumbered(constraint.outputs, restated.output_of), restated),
@@ -152,20 +172,26 @@ std::optional<Restatement> restate(const Graph& graph, const Query& query, Proof
 }
 
 bool holds_exactly(const Query& query, const Witness& witness) {
-  return std::ranges::any_of(query.regions, [&](const Region& region) {
-    const auto is_inside = [&](std::size_t i) {
-      InputRange point{.lower = Number(witness.inputs[i]), .upper = Number(witness.inputs[i])};
-      return intersect(point, region.box[i]) || std::ranges::binary_search(witness.nearest_inputs, i);
-    };
-    return std::ranges::all_of(std::views::iota(0UZ, region.box.size()), is_inside) &&
-           std::ranges::any_of(region.cases,
-                               [&](const Case& all) { return meets(query, all, witness.inputs, witness.outputs); });
-  });
+  return is_admitted(query, witness.inputs, witness.outputs) &&
+         std::ranges::any_of(query.regions, [&](const Region& region) {
+           const auto is_inside = [&](std::size_t i) {
+             InputRange point{.lower = Number(witness.inputs[i]), .upper = Number(witness.inputs[i])};
+             return intersect(point, region.box[i]) || std::ranges::binary_search(witness.nearest_inputs, i);
+           };
+           return std::ranges::all_of(std::views::iota(0UZ, region.box.size()), is_inside) &&
+                  std::ranges::any_of(region.cases, [&](const Case& all) {
+                    return meets(query, all, witness.inputs, witness.outputs);
+                  });
+         });
 }
 
 // The graph multiplies in float64, which rounds. A witness must also hold with the exact products.
 VerifyResult carry_back(VerifyResult result, const Restatement& restatement, const Query& original) {
   if (result.suspect) carry_back(*result.suspect, restatement, original);
+  if (result.standing && !result.standing->closest_inputs.empty()) {
+    const std::vector<double> own = std::exchange(result.standing->closest_inputs, {});
+    for (const std::uint32_t index : restatement.input_of) result.standing->closest_inputs.push_back(own[index]);
+  }
   if (is_unsat(result.verdict) && restatement.may_overflow) {
     result.verdict = Verdict::unknown;
     result.reason = "a product in the query may leave the range of float64, in which the model's runs were judged";

@@ -13,13 +13,16 @@
 namespace nir::verifier {
 
 /// The same question in the terms that the search knows. Inputs that the query holds equal are one input, so that no
-/// box has to shrink onto a diagonal, and each product of variables is a further output.
+/// box has to shrink onto a diagonal, each product of variables is a further output, and whole numbers and truth values
+/// have an integer type.
 struct Restatement {
   Graph graph;
   Query query;
   std::vector<std::uint32_t> input_of;  ///< For each input of the original, the one that stands for it.
   bool may_overflow = false;            ///< If so, `unsat` of it says nothing of the original.
 };
+
+std::vector<const Constraint*> constraints_of_every_case(const Query& query);
 
 /// Nothing if the query is in those terms already.
 std::optional<Restatement> restate(const Graph& graph, const Query& query, ProofBy proof);

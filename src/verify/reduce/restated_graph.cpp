@@ -67,7 +67,7 @@ Demand demand_of(ElementType type) {
 
 class Restater {
  public:
-  explicit Restater(ProofBy proof) : proof_(proof) {}
+  Restater(ProofBy proof, std::span<const std::uint32_t> integers) : proof_(proof), integers_(integers) {}
 
   RestatedGraph run(const Graph& graph, std::span<const IndexPair> equal_inputs, std::span<const Monomial> products) {
     Values variables = gather_inputs(graph, place_inputs(graph, equal_inputs));
@@ -91,11 +91,10 @@ class Restater {
 
   /// Declares the pools, and returns each element's index in its own.
   Positions place_inputs(const Graph& graph, std::span<const IndexPair> equal_inputs) {
-    std::vector<ElementType> types;
-    for (const ValueId input : graph.inputs()) {
+    std::vector<ElementType>& types = pool_types_;
+    for (const ValueId input : graph.inputs())
       types.insert(types.end(), size_of(graph.type(input)), graph.type(input).element);
-      pools_[graph.type(input).element];
-    }
+    for (const std::uint32_t input : integers_) types[input] = ElementType::int64;
     boost::disjoint_sets_with_storage<> classes(types.size());
     for (const auto& [left, right] : equal_inputs) {
       if (types[left] == types[right]) classes.union_set(std::size_t{left}, std::size_t{right});
@@ -120,13 +119,29 @@ class Restater {
   Values gather_inputs(const Graph& graph, const Positions& places) {
     Values inputs;
     std::map<Positions, Tensor> lists;  // Equal lists share their storage, so that the builder merges what follows.
-    auto next = places.begin();
+    std::size_t next = 0;
     for (const ValueId input : graph.inputs()) {
       const Type& type = graph.type(input);
-      const Positions own(next, next + size_of(type));
-      next += std::ssize(own);
+      const auto own_types = std::span(pool_types_).subspan(next, size_of(type));
+      // The pools that it draws on, one after the other.
+      std::map<ElementType, std::int64_t> starts;
+      std::vector<Argument> parts;
+      std::int64_t size = 0;
+      Positions own;
+      for (const ElementType from : own_types) {
+        if (starts.try_emplace(from, size).second) {
+          parts.emplace_back(from == type.element ? pools_[from].value : cast(pools_[from].value, type.element));
+          size += std::ssize(pools_[from].place_of_class);
+        }
+        own.push_back(starts[from] + places[next++]);
+      }
+      if (own.empty()) {
+        inputs.push_back(builder_.constant(Tensor::of<double>(type.extents().value(), {}).as(type.element)));
+        continue;
+      }
       const Tensor& list = lists.try_emplace(own, Tensor::list(own)).first->second;
-      inputs.push_back(reshape(gather(pools_[type.element].value, list), type.extents().value()));
+      inputs.push_back(
+          reshape(gather(parts.size() == 1 ? parts.front() : concat(parts), list), type.extents().value()));
     }
     return inputs;
   }
@@ -182,6 +197,8 @@ class Restater {
   }
 
   ProofBy proof_;
+  std::span<const std::uint32_t> integers_;
+  std::vector<ElementType> pool_types_;  // By input.
   Builder builder_;
   std::map<ElementType, Pool> pools_;
   std::map<ValueId, std::uint32_t> first_index_;
@@ -192,8 +209,9 @@ class Restater {
 }  // namespace
 
 RestatedGraph restate_graph(const Graph& graph, std::span<const IndexPair> equal_inputs,
-                            std::span<const Monomial> products, ProofBy proof) {
-  return Restater(proof).run(graph, equal_inputs, products);
+                            std::span<const Monomial> products, ProofBy proof,
+                            std::span<const std::uint32_t> integers) {
+  return Restater(proof, integers).run(graph, equal_inputs, products);
 }
 
 }  // namespace nir::verifier

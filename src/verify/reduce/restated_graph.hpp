@@ -27,8 +27,9 @@ struct RestatedGraph {
 };
 
 /// Feeds equal inputs of one element type from a single input. The outputs stay in place, and the products follow them
-/// in float64.
+/// in float64. The inputs among `integers` are cast from int64.
 RestatedGraph restate_graph(const Graph& graph, std::span<const IndexPair> equal_inputs,
-                            std::span<const Monomial> products, ProofBy proof);
+                            std::span<const Monomial> products, ProofBy proof,
+                            std::span<const std::uint32_t> integers = {});
 
 }  // namespace nir::verifier

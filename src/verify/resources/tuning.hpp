@@ -477,6 +477,56 @@ inline constexpr int surrogate_steps = 60;
 
 }  // namespace sampling
 
+/// Changing variables to follow thin bands between inputs.
+namespace bands {
+
+/// A band must be so many times thinner than its input's box: a narrow variable against two more constraints.
+inline constexpr double thinness = 8;
+/// The most variables that one input may be the sum of, since each costs the graph a layer.
+inline constexpr std::size_t most_terms = 64;
+
+}  // namespace bands
+
+/// Disjunctions that are not multiplied out.
+namespace choices {
+
+/// With up to so many regions, the last choices are multiplied out: fewer searches against pruning.
+inline constexpr double most_regions = 256;
+/// The time for a part that still has choices: a proof without branching against delay.
+inline constexpr double least_seconds = 0.05;
+/// It grows to this share of the time so far, with the same trade.
+inline constexpr double share_of_time = 0.05;
+
+}  // namespace choices
+
+/// Bounds on derivatives.
+namespace derivatives {
+
+/// Unstable ReLUs whose phases are enumerated: tight bounds at kinks against two passes for each.
+inline constexpr std::size_t most_phases = 5;
+/// A range that exceeds what is reached by less than this share is good enough.
+inline constexpr double tolerance = 0.01;
+/// How long a Jacobian is tightened if no timeout says so.
+inline constexpr double default_seconds = 1;
+/// The same for a claim about two runs, before the ordinary search takes over.
+inline constexpr double seconds_without_timeout = 30;
+/// Open boxes from which a claim goes depth first: an early failure against memory.
+inline constexpr std::size_t most_boxes_breadth_first = 4096;
+/// Changes whose two signs are taken apart: each doubles the claims.
+inline constexpr int most_signs = 3;
+
+}  // namespace derivatives
+
+/// The true least and greatest values of outputs.
+namespace extremes {
+
+/// An end is found once it is within this of a value, or this share of one above 1: precision against time.
+inline constexpr double gap = 2e-5;
+/// Descents for each end before any bound: a good first value against delay.
+inline constexpr std::size_t restarts = 32;
+
+}  // namespace extremes
+
 /// Two models.
 namespace compare {
 

@@ -98,6 +98,7 @@ void AttackDriver::learn() {
     if (outcome.violation <= 0 || outcome.violation >= best_violation_) continue;
     best_violation_ = outcome.violation;
     best_ = attack_.best_point(start);
+    coordinator_->note_closest(best_, best_violation_);
   }
 }
 

@@ -19,6 +19,7 @@ struct BranchTree {
   Lemmas lemmas;
   std::shared_ptr<const CaseOptimum> optimum;  ///< As in a `Task`, but of this snapshot.
   std::atomic<double> open_share = 0;
+  double first_bound = 0;  ///< That of its task.
 
   /// Set when a worker has taken over all the open cases, or has given them up. The branches are then dropped.
   std::atomic<bool> replaced = false;
@@ -30,6 +31,8 @@ struct BranchTree {
   Subproblem subproblem;
   unsigned effort = 0;
   Clock::duration time_budget{};
+
+  void report(std::span<const dual::Branch> branches, OpenWork& open) const;
 
   /// Whether a tightening of the snapshot is worth starting again for.
   bool is_much_looser_than(const Domain& tighter) const;

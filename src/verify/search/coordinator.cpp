@@ -1,10 +1,12 @@
 #include "src/verify/search/coordinator.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "src/verify/optimizer/exact_solver.hpp"
 #include "src/verify/resources/tuning.hpp"
+#include "src/verify/search/loosest_layer.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -88,6 +90,39 @@ void Coordinator::propose(const Candidate& candidate, Origin origin) {
   if (best_kind) stop();
 }
 
+void Coordinator::note_root(const Domain& root) {
+  const std::scoped_lock lock(mutex_);
+  if (root_.proved()) root_ = root;
+}
+
+void Coordinator::note_closest(const Candidate& candidate, double margin) {
+  const std::scoped_lock lock(mutex_);
+  if (closest_margin_ && *closest_margin_ <= margin) return;
+  closest_ = candidate;
+  closest_margin_ = margin;
+}
+
+void Coordinator::note_open_work(Method method, const Strategy& strategy) {
+  const std::scoped_lock lock(mutex_);
+  strategy.report(pool_of(method).held_by_workers);
+}
+
+// Each method covers the whole query, so the better of the two counts.
+Standing Coordinator::standing() const {
+  Standing standing{.closest_margin = closest_margin_, .closest_inputs = closest_.inputs};
+  for (const Region& region : problem_.query.regions) standing.cases += region.cases.size();
+  standing.open_cases = standing.cases;
+  for (const TaskPool& pool : pools_) {
+    const std::optional<OpenWork> open = pool.open_work();
+    if (!open || open->cases.empty()) continue;
+    standing.open_cases = std::min(standing.open_cases, open->cases.size());
+    if (open->bound > standing.proved_margin.value_or(-std::numeric_limits<double>::infinity()))
+      standing.proved_margin = std::min(open->bound, 0.0);
+  }
+  if (!root_.proved()) find_loosest_layer(problem_, root_, standing);
+  return standing;
+}
+
 void Coordinator::fail(std::exception_ptr error) {
   {
     const std::scoped_lock lock(mutex_);
@@ -112,11 +147,12 @@ VerifyResult Coordinator::result(bool out_of_time) const {
   if (std::ranges::any_of(pools_, &TaskPool::succeeded)) {
     return {.reason = "the search ended with a part of the region unaccounted for, which is a fault of nir"};
   }
-  if (out_of_time) return {.verdict = Verdict::timed_out};
+  if (out_of_time) return {.verdict = Verdict::timed_out, .standing = standing()};
   for (const TaskPool& pool : pools_) {
-    if (const std::optional<Doubt>& doubt = pool.doubt()) return {.reason = std::string(doubt->reason)};
+    if (const std::optional<Doubt>& doubt = pool.doubt())
+      return {.reason = std::string(doubt->reason), .standing = standing()};
   }
-  return {.reason = "the search was stopped"};
+  return {.reason = "the search was stopped", .standing = standing()};
 }
 
 }  // namespace nir::verifier

@@ -16,6 +16,7 @@
 #include <nir/verify.hpp>
 
 #include "src/verify/attack/replay.hpp"
+#include "src/verify/search/strategy.hpp"
 #include "src/verify/search/task_pool.hpp"
 
 namespace nir::verifier {
@@ -47,6 +48,11 @@ class Coordinator {
   /// Replays a candidate, and ends the search if it is a counterexample.
   void propose(const Candidate& candidate, Origin origin);
 
+  /// These are only for the `Standing` of a search that ends without a verdict.
+  void note_root(const Domain& root);
+  void note_closest(const Candidate& candidate, double margin);
+  void note_open_work(Method method, const Strategy& strategy);
+
   void fail(std::exception_ptr error);
 
   /// Returns whether the search has ended.
@@ -61,6 +67,8 @@ class Coordinator {
  private:
   TaskPool& pool_of(Method method) { return pools_[std::to_underlying(method)]; }
 
+  Standing standing() const;
+
   const Problem& problem_;
   const Runnable& model_;
   const VerifyOptions& options_;
@@ -74,6 +82,9 @@ class Coordinator {
   std::array<TaskPool, method_count> pools_;
   std::optional<Witness> witness_;
   std::exception_ptr error_;
+  Domain root_;
+  Candidate closest_;
+  std::optional<double> closest_margin_;
 };
 
 }  // namespace nir::verifier

@@ -2,11 +2,18 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
 #include <utility>
 
 #include "src/verify/resources/tuning.hpp"
 
 namespace nir::verifier {
+
+double Frontier::lowest_estimate() const {
+  float lowest = heap_.empty() ? std::numeric_limits<float>::infinity() : heap_.front().bound;
+  for (const dual::Branch& branch : stack_) lowest = std::min(lowest, branch.bound);
+  return lowest;
+}
 
 void Frontier::push(dual::Branch branch) {
   bytes_ += branch.bytes();

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "src/verify/optimizer/dual/branch.hpp"
@@ -22,6 +24,9 @@ class Frontier {
     return stack_.empty() &&
            static_cast<double>(size()) < tuning::tightening::shrinking_frontier * static_cast<double>(peak_size_);
   }
+
+  std::array<std::span<const dual::Branch>, 2> branches() const { return {heap_, stack_}; }
+  double lowest_estimate() const;
 
   void push(dual::Branch branch);
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <utility>
 
+#include "src/verify/network/rounding.hpp"
 #include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/split_chooser.hpp"
 
@@ -46,6 +48,15 @@ class InputSplitting final : public Strategy {
     return domains;
   }
 
+  double lowest_estimate() const override {
+    return std::ranges::fold_left(std::span(stack_).first(depth_) | std::views::transform(&Task::bound), infinity,
+                                  std::ranges::min);
+  }
+
+  void report(OpenWork& open) const override {
+    for (const Task& task : std::span(stack_).first(depth_)) open.add(task);
+  }
+
   void start(Task& task) override {
     std::swap(stack_.front(), task);
     depth_ = 1;
@@ -78,7 +89,7 @@ class InputSplitting final : public Strategy {
     if (doubt || domain.proved()) return doubt;
 
     chooser_.begin(domain);
-    context_.propagate(subproblem, chooser_);
+    context_.propagate(task, chooser_);
     if (domain.proved() || context_.stop.stop_requested()) return {};
     const auto open_cases = propagator_.open_cases();
     const Propagator::OpenCase& open = open_cases[context_.statistics.domains % open_cases.size()];
@@ -123,6 +134,7 @@ class InputSplitting final : public Strategy {
     context_.prover.split(lower.subproblem, where, upper.subproblem);
     upper.share = lower.share /= 2;
     upper.stalls = lower.stalls = 0;
+    upper.bound = lower.bound;
     if (lower.subproblem.proved()) std::swap(lower, upper);
   }
 

@@ -66,6 +66,19 @@ class NeuronSplitting final : public Strategy {
     }
   }
 
+  double lowest_estimate() const override {
+    double lowest = frontier_.size() == 0 ? infinity : std::max(tree_->first_bound, frontier_.lowest_estimate());
+    for (const Task& task : waiting_) lowest = std::min(lowest, task.bound);
+    return lowest;
+  }
+
+  void report(OpenWork& open) const override {
+    for (const Task& task : waiting_) open.add(task);
+    for (const std::span<const dual::Branch> branches : frontier_.branches()) {
+      if (!branches.empty()) tree_->report(branches, open);
+    }
+  }
+
   std::vector<const Domain*> open_domains() override {
     if (idle()) return {};
     if (frontier_.size() == 0) return {&waiting_.back().subproblem.domain()};
@@ -88,7 +101,7 @@ class NeuronSplitting final : public Strategy {
       return;
     }
     PassObserver unobserved;
-    if (!root.proved()) context_.propagate(root, unobserved);
+    if (!root.proved()) context_.propagate(task, unobserved);
     if (!context_.stop.stop_requested() && std::ranges::any_of(context_.tactics, &Tactic::works_on_roots)) {
       const Schedule::Pause pause(context_.schedule);
       context_.consult(root, &Tactic::after_root);
@@ -101,6 +114,7 @@ class NeuronSplitting final : public Strategy {
     const double operations = bounder_.operations();
     CaseOptimum optimum = *task.optimum;
     tightener_.tighten(task.subproblem, optimum);
+    task.bound = std::max(task.bound, optimum.proved);
     task.optimum = std::make_shared<CaseOptimum>(std::move(optimum));
     const Seconds time = Clock::now() - start;
     context_.statistics.add(1, bounder_.operations() - operations, time);
@@ -117,6 +131,7 @@ class NeuronSplitting final : public Strategy {
     for (CaseOptimum& optimum : optima) {
       Task& task = waiting_.emplace_back(Task{.subproblem = std::exchange(subproblem, {}),
                                               .share = share / static_cast<double>(optima.size()),
+                                              .bound = optimum.proved,
                                               .optimum = std::make_shared<CaseOptimum>(std::move(optimum))});
       if (task.subproblem.domain().cases.size() > 1) context_.prover.split_cases(task.subproblem, subproblem);
     }
@@ -124,7 +139,7 @@ class NeuronSplitting final : public Strategy {
   }
 
   void split_in_two(Task lower) {
-    Task upper{.share = lower.share /= 2, .optimum = lower.optimum};
+    Task upper{.share = lower.share /= 2, .bound = lower.bound, .optimum = lower.optimum};
     context_.prover.split(lower.subproblem, *lower.optimum->best_split, upper.subproblem);
     waiting_.push_back(std::move(lower));
     waiting_.push_back(std::move(upper));
@@ -145,6 +160,10 @@ class NeuronSplitting final : public Strategy {
     std::optional<LemmaSet> set =
         start_lemmas(snapshot, cases_of(snapshot->domain()), context_.memory / tuning::memory::bounding_divisor / trees,
                      context_.stop);
+    if (!set && context_.stop.stop_requested()) {
+      waiting_.push_back(std::move(task));
+      return;
+    }
     if (!set) {
       context_.coordinator.give_up(method, std::nullopt);
       return;
@@ -154,6 +173,7 @@ class NeuronSplitting final : public Strategy {
     tree_->subnetwork = std::move(set->subnetwork);
     tree_->lemmas = std::move(set->lemmas);
     tree_->open_share = share;
+    tree_->first_bound = task.bound;
     tree_->subproblem = std::move(subproblem);
     tree_->effort = effort;
     tree_->time_budget = time_budget;
@@ -175,7 +195,10 @@ class NeuronSplitting final : public Strategy {
     Subproblem& subproblem = tree_->subproblem;
     if (tree_->optimum && tree_->optimum->best_split && !subproblem.proved()) {
       tree_->replaced = true;
-      split_in_two({.subproblem = std::move(subproblem), .share = tree_->open_share, .optimum = tree_->optimum});
+      split_in_two({.subproblem = std::move(subproblem),
+                    .share = tree_->open_share,
+                    .bound = tree_->first_bound,
+                    .optimum = tree_->optimum});
       return;
     }
     const std::size_t cases = subproblem.domain().cases.size();
@@ -195,7 +218,8 @@ class NeuronSplitting final : public Strategy {
       tree_->replaced = true;
       Subproblem tighter = std::move(subproblem);
       lock.unlock();
-      start_tree({.subproblem = std::move(tighter), .share = tree_->open_share}, effort, tree_->time_budget);
+      start_tree({.subproblem = std::move(tighter), .share = tree_->open_share, .bound = tree_->first_bound}, effort,
+                 tree_->time_budget);
     } else {
       tree_->next_tightening = Clock::now() + tree_->time_budget;
     }
@@ -229,6 +253,8 @@ class NeuronSplitting final : public Strategy {
         dual::Branch upper = halve(branch, tree_->subnetwork, *splits[lane]);
         frontier_.push(std::move(branch));
         frontier_.push(std::move(upper));
+      } else if (context_.stop.stop_requested()) {
+        frontier_.push(std::move(branch));
       } else {
         decide(branch);
       }

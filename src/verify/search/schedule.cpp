@@ -104,9 +104,9 @@ void Schedule::record_spare_attack(Seconds time) {
   attack_time_ += time;
 }
 
-double Schedule::proved_share() const {
+double Schedule::proved_share(Method method) const {
   const std::scoped_lock lock(mutex_);
-  return std::min(1.0, std::max(accounts_[0].now.proved_share, accounts_[1].now.proved_share));
+  return std::min(1.0, accounts_[std::to_underlying(method)].now.proved_share);
 }
 
 }  // namespace nir::verifier

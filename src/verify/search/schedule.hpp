@@ -27,8 +27,8 @@ class Schedule {
   /// For an attack by a worker that found nothing to do in its turn.
   void record_spare_attack(Seconds time);
 
-  /// The fraction of the query that the leading method has proved.
-  double proved_share() const;
+  /// The fraction of the query that a method has proved.
+  double proved_share(Method method) const;
 
   /// While one lives, the other workers wait, so that one can run threads of its own.
   class Pause {

@@ -26,15 +26,17 @@ void require(bool holds, std::string_view rule) {
   if (!holds) throw Error(Failure::usage, "query-mismatch", std::string(rule));
 }
 
+void check_case(const Case& conjunction, const Query& query) {
+  require(std::ranges::all_of(conjunction, [&](std::uint32_t index) { return index < query.constraints.size(); }),
+          "a case must refer to constraints of its query");
+}
+
 void check_region(const Region& region, const Query& query, std::size_t inputs) {
   if (region.box.size() != inputs) {
     require(false, fmt::format("the query has {} inputs, but the model has {}", region.box.size(), inputs));
   }
   require(!region.cases.empty(), "a region must have a case");
-  for (const Case& conjunction : region.cases) {
-    require(std::ranges::all_of(conjunction, [&](std::uint32_t index) { return index < query.constraints.size(); }),
-            "a case must refer to constraints of its query");
-  }
+  for (const Case& conjunction : region.cases) check_case(conjunction, query);
   for (std::size_t i = 0; i < inputs; ++i) {
     if (std::isfinite(region.box[i].lower.rounded_down()) && std::isfinite(region.box[i].upper.rounded_up())) continue;
     throw Error(Failure::unsupported, "unbounded-input", fmt::format("the bounds of input {} are beyond float64", i));
@@ -120,7 +122,7 @@ class Search {
     while (deadline_.elapsed() < std::min(timeout, last_try)) {
       const Seconds wait = std::min(progress_interval, timeout - deadline_.elapsed());
       if (coordinator_.wait_until(Clock::now() + std::chrono::ceil<Clock::duration>(wait))) return false;
-      if (options_.on_progress) options_.on_progress(progress());
+      if (const Progress now = progress(); options_.on_progress) options_.on_progress(now);
       if (coordinator_.winding_down()) {
         last_try = std::min(last_try, tuning::schedule::winding_down_factor * deadline_.elapsed());
       }
@@ -128,8 +130,21 @@ class Search {
     return last_try == Seconds::max();
   }
 
-  Progress progress() const {
-    Progress total{.proved_share = schedule_.proved_share(), .seconds = deadline_.elapsed().count()};
+  // The last sliver of a region often takes most of the time. So the second half of the share must also be earned by
+  // raising the lowest bound towards zero.
+  double share_proved_by(Method method) {
+    double lowest = infinity;
+    for (const WorkerStatistics& statistics : statistics_)
+      lowest = std::min(lowest, statistics.lowest_estimates[std::to_underlying(method)].load());
+    if (!std::isfinite(lowest)) return std::min(schedule_.proved_share(method), 0.5);
+    widest_gap_ = std::max(widest_gap_, -lowest);
+    return std::min(schedule_.proved_share(method), 1 - (std::max(0.0, -lowest) / (2 * widest_gap_)));
+  }
+
+  Progress progress() {
+    for (const Method method : {Method::input_splitting, Method::neuron_splitting})
+      shown_share_ = std::max(shown_share_, share_proved_by(method));
+    Progress total{.proved_share = shown_share_, .seconds = deadline_.elapsed().count()};
     for (const WorkerStatistics& statistics : statistics_) total.domains += statistics.domains;
     return total;
   }
@@ -141,6 +156,8 @@ class Search {
   Coordinator coordinator_;
   std::vector<WorkerStatistics> statistics_;
   Schedule schedule_;
+  double widest_gap_ = underflow_error;
+  double shown_share_ = 0;
 };
 
 }  // namespace
@@ -162,6 +179,24 @@ void check_fit(const Query& query, const Network& network) {
   for (const Constraint& constraint : query.constraints) {
     check_terms(constraint.inputs, "input", network.input_size());
     check_terms(constraint.outputs, "output", network.output_size() + query.products.size());
+  }
+  for (const std::uint32_t index : query.integers) check_index(index, "input", network.input_size());
+  if (query.ball) {
+    require(query.ball->norm != Norm::infinity, "a ball of the largest change is a box");
+    std::vector<Term> weights;
+    for (const Ball::Axis& axis : query.ball->axes) {
+      require(axis.weight.sign() > 0, "the weights of a ball must be above zero");
+      weights.push_back({.index = axis.input});
+    }
+    check_terms(weights, "input", network.input_size());
+  }
+  for (const Alternative& alternative : query.choices | std::views::join) {
+    check_case(alternative.constraints, query);
+    for (const Constraint& bound : alternative.bounds) {
+      require(bound.outputs.empty() && bound.inputs.size() == 1 && bound.inputs.front().coefficient.sign() != 0,
+              "a bound must have one term, in an input");
+      check_terms(bound.inputs, "input", network.input_size());
+    }
   }
   for (const auto& [inputs, outputs] : query.products) {
     require(inputs.size() + outputs.size() >= 2, "a product must have two factors");

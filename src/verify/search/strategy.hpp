@@ -23,6 +23,11 @@ class Strategy {
   /// Passes on a part of its work, if it has enough.
   virtual void share_work() = 0;
 
+  /// An estimate of the least margin in what it holds, which is quick to find.
+  virtual double lowest_estimate() const = 0;
+
+  virtual void report(OpenWork& open) const = 0;
+
   /// Where the attack should look.
   virtual std::vector<const Domain*> open_domains() = 0;
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "src/verify/resources/tuning.hpp"
+#include "src/verify/search/branch_tree.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -22,6 +23,7 @@ void TaskPool::take(Task& task) {
     ledger_->take_root(attempt_, max_constraints_in_task(problem.fused.input_size()), task.subproblem);
     const Domain& domain = task.subproblem.domain();
     task.stalls = 0;
+    task.bound = -std::numeric_limits<double>::infinity();
     task.optimum.reset();
     task.share = static_cast<double>(domain.cases.size()) /
                  static_cast<double>(problem.query.regions[domain.region].cases.size()) /
@@ -31,6 +33,16 @@ void TaskPool::take(Task& task) {
     passed_on_.pop_back();
   }
   ++busy_workers_;
+}
+
+std::optional<OpenWork> TaskPool::open_work() const {
+  if (given_up_ > 0 || ledger_->has_root(attempt_)) return std::nullopt;
+  OpenWork open = held_by_workers;
+  for (const Task& task : passed_on_) {
+    open.add(task);
+    if (task.shared) task.shared->tree->report(task.shared->branches, open);
+  }
+  return open;
 }
 
 bool TaskPool::exhausted() const {

@@ -22,6 +22,10 @@ class TaskPool {
   bool has_given_up() const { return given_up_ > 0; }
   const std::optional<Doubt>& doubt() const { return doubt_; }
 
+  /// Once the workers have ended. Nothing if a part of the query has not been bounded, or was given up.
+  std::optional<OpenWork> open_work() const;
+  OpenWork held_by_workers;
+
   /// There must be a task.
   void take(Task& task);
   void release() { --busy_workers_; }

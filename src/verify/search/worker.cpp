@@ -40,6 +40,10 @@ void Worker::run() {
       if (strategy_for(other).idle() || !take_turn(other)) context_.schedule.record_spare_attack(attack());
     }
   }
+  for (const Method method : {Method::input_splitting, Method::neuron_splitting}) {
+    if (const auto& strategy = strategies_[std::to_underlying(method)])
+      context_.coordinator.note_open_work(method, *strategy);
+  }
 }
 
 // Returns false if there was nothing to do.
@@ -57,6 +61,8 @@ bool Worker::take_turn(Method method) {
     if (context_.coordinator.wants_task(method)) strategy.share_work();
   } while (!strategy.idle() && !context_.stop.stop_requested() && Clock::now() - start < turn_length);
   context_.schedule.record(method, Clock::now() - start, proved_share);
+  context_.statistics.lowest_estimates[std::to_underlying(method)].store(strategy.lowest_estimate(),
+                                                                         std::memory_order_relaxed);
   if (strategy.idle()) context_.coordinator.release(method);
   return true;
 }

@@ -1,7 +1,12 @@
 #include "src/verify/search/worker_context.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
+#include <string_view>
+#include <utility>
 
+#include "src/verify/network/rounding.hpp"
 #include "src/verify/optimizer/exact_solver.hpp"
 #include "src/verify/resources/tuning.hpp"
 
@@ -12,6 +17,28 @@ namespace {
 template <class T>
 void increase(std::atomic<T>& total, T amount) {
   total.store(total.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+}
+
+/// The number with the fewest binary digits.
+double simplest_between(double lower, double upper) {
+  if (lower <= 0 && upper >= 0) return 0;
+  if (upper < 0) return -simplest_between(-upper, -lower);
+  double step = std::exp2(std::floor(std::log2(upper)));
+  while (step > 0x1p-53 * upper && std::floor(upper / step) * step < lower) step /= 2;
+  return std::floor(upper / step) * step;
+}
+
+/// Why a part that bounds cannot decide is not settled exactly.
+std::string_view obstacle_to_exactness(const Problem& problem) {
+  if (problem.query.ball)
+    return "a part of the region could be neither proved nor split any further: it has no margin, and exact arithmetic "
+           "does not cover a ball";
+  if (problem.fused.has_opaque_layer()) return "a part of the region could be neither proved nor split any further";
+  if (!problem.fused.only_relus)
+    return "a part of the region could be neither proved nor split any further: it has no margin, and exact arithmetic "
+           "does not cover curves and products that vary";
+  return "a part of the region could be neither proved nor split any further: it has no margin, and exact arithmetic "
+         "met its limit or a weight that is not exact";
 }
 
 }  // namespace
@@ -37,12 +64,19 @@ WorkerContext::WorkerContext(const SearchContext& search, WorkerStatistics& own_
   if (maker) tactics.insert(tactics.begin(), maker(context));
 }
 
-void WorkerContext::propagate(Subproblem& subproblem, PassObserver& observer) {
+void WorkerContext::propagate(Task& task, PassObserver& observer) {
+  Subproblem& subproblem = task.subproblem;
   const Clock::time_point start = Clock::now();
   const double operations = prover.propagator().operations();
   // Until the only root has been bounded, the other workers have nothing to prove.
   const bool is_root = subproblem.domain().pre_activations.lower.empty();
   prover.propagate(subproblem, observer, is_root && problem.query.regions.size() == 1 ? bounding_threads : 1);
+  double least = infinity;
+  for (const Propagator::OpenCase& open : prover.propagator().open_cases()) {
+    least = std::min(least, prover.propagator().least_value(open, subproblem.domain(), subproblem.domain().inputs));
+  }
+  task.bound = std::max(task.bound, least);
+  if (is_root && !subproblem.proved() && !stop.stop_requested()) coordinator.note_root(subproblem.domain());
   if (is_root && ledger.has_lost_precision()) coordinator.stop();
   statistics.add(1, prover.propagator().operations() - operations, Clock::now() - start);
   exact_allowance_ += tuning::exact::allowance_per_box;
@@ -65,11 +99,29 @@ Doubt WorkerContext::try_exactly(Method method, bool last_chance, auto&& decide)
   }
   if (stop.stop_requested()) return {"the search was stopped"};
   return {outcome.candidates.empty()
-              ? "a part of the region could be neither proved nor split any further"
+              ? obstacle_to_exactness(problem)
               : "there is a counterexample in real arithmetic, but none was found for the model as it runs"};
 }
 
+// A property that holds everywhere but at one point, as a Lyapunov function's may, fails at a round number.
+void WorkerContext::propose_simplest_points(const Domain& domain) {
+  Box whole;
+  enclose(problem.query.regions[domain.region], whole);
+  for (const Box* box : {&domain.inputs, &std::as_const(whole)}) {
+    Candidate candidate{.region = domain.region};
+    candidate.inputs.assign_range(std::views::zip_transform(simplest_between, box->lower, box->upper));
+    for (const std::uint32_t index : domain.cases) {
+      candidate.case_index = index;
+      coordinator.propose(candidate, Origin::search);
+    }
+  }
+}
+
 std::optional<Doubt> WorkerContext::try_exactly(Subproblem& subproblem, bool last_chance) {
+  if (!std::exchange(has_proposed_simplest_, true) ||
+      (last_chance && coordinator.prospect(Method::input_splitting) == Prospect::proof)) {
+    propose_simplest_points(subproblem.domain());
+  }
   const Doubt doubt = try_exactly(Method::input_splitting, last_chance,
                                   [&](WorkBudget& budget) { return decide_exactly(subproblem, budget); });
   return last_chance && !subproblem.proved() ? std::optional(doubt) : std::nullopt;

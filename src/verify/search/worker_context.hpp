@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -7,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "src/verify/network/rounding.hpp"
 #include "src/verify/resources/tuning.hpp"
 #include "src/verify/search/attack_driver.hpp"
 #include "src/verify/search/coordinator.hpp"
@@ -20,6 +22,7 @@ struct alignas(128) WorkerStatistics {
   std::atomic<std::uint64_t> domains = 0;
   std::atomic<double> operations = 0;
   std::atomic<double> bounding_seconds = 0;
+  std::array<std::atomic<double>, method_count> lowest_estimates{infinity, infinity};
 
   void add(std::uint64_t more_domains, double more_operations, Seconds time);
 };
@@ -41,7 +44,7 @@ class WorkerContext : public SearchContext {
  public:
   WorkerContext(const SearchContext& search, WorkerStatistics& own_statistics, std::uint64_t seed);
 
-  void propagate(Subproblem& subproblem, PassObserver& observer);
+  void propagate(Task& task, PassObserver& observer);
 
   /// Calls `ask(tactic, findings)` on each tactic while `is_open()`, and replays their candidates.
   std::optional<Doubt> consult(auto&& is_open, auto&& ask) {
@@ -73,6 +76,9 @@ class WorkerContext : public SearchContext {
   /// Returns the reason to give if the domain stays open.
   Doubt try_exactly(Method method, bool last_chance, auto&& decide);
 
+  void propose_simplest_points(const Domain& domain);
+
+  bool has_proposed_simplest_ = false;
   // Exact arithmetic is thousands of times slower. It has an allowance of operations, which each box adds to.
   std::int64_t exact_allowance_ = tuning::exact::first_allowance;
   std::int64_t exact_threshold_ = 0;  // The allowance at which it is worth trying again.

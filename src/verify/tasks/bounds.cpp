@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 #include <nir/bounds.hpp>
 #include <nir/diagnostic.hpp>
+#include <nir/vnnlib.hpp>
 
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/bounds/problem.hpp"
@@ -18,13 +19,15 @@
 #include "src/verify/network/well_formed.hpp"
 #include "src/verify/optimizer/alpha_crown.hpp"
 #include "src/verify/resources/tuning.hpp"
+#include "src/verify/tasks/extremes.hpp"
+#include "src/verify/tasks/prepared_network.hpp"
 #include "src/verify/tasks/undefined.hpp"
 
 namespace nir::verifier {
 namespace {
 
-Box bound_neurons(const Network& unfused, const FusedNetwork& network, const Box& inputs,
-                  const BoundsOptions& options) {
+Box bound_neurons(const Network& unfused, const FusedNetwork& network, const Box& inputs, const BoundsOptions& options,
+                  std::shared_ptr<const RoundedBall> ball = nullptr) {
   require_ranges(inputs, network.input_size(), "input");
   const auto wanted = [&](std::size_t layer, std::span<const Neuron> unstable) {
     if (!options.all_layers && layer + 1 < network.layers.size()) return std::ranges::to<std::vector>(unstable);
@@ -32,7 +35,7 @@ Box bound_neurons(const Network& unfused, const FusedNetwork& network, const Box
   };
   const Query none;
   const Problem problem{.query = none, .network = unfused, .fused = network};
-  Subproblem whole(problem, {.inputs = inputs});
+  Subproblem whole(problem, {.inputs = inputs, .ball = std::move(ball)});
   Subproblem::Tightening how{.threads = options.threads, .stop = options.stop};
   if (options.method != BoundMethod::interval) how.by_crown = wanted;
   whole.tighten(how);
@@ -77,7 +80,7 @@ CheckedBounds bounds_over(const Network& network, const Query& query, const Boun
   CheckedBounds hull;
   for (Box inputs; const Region& region : query.regions) {
     enclose(region, inputs);
-    Box z = bound_neurons(network, fused, inputs, options);
+    Box z = bound_neurons(network, fused, inputs, options, rounded_ball(query, network.input_size()));
     Bounds bounds = bounds_of(network, fused, inputs, z, options);
     if (neurons.lower.empty()) {
       neurons = std::move(z);
@@ -104,6 +107,13 @@ CheckedBounds bounds_over(const Network& network, const Query& query, const Boun
 
 }  // namespace
 
+BoundsOptions until(const Deadline& deadline, BoundsOptions options) {
+  if (options.timeout) options.stop = deadline.token();
+  options.timeout.reset();
+  if (options.method == BoundMethod::exact) options.method = BoundMethod::crown;
+  return options;
+}
+
 CheckedBounds compute_checked_bounds(const Network& network, const Query& query, const BoundsOptions& options) {
   return bounds_over(network, query, options, true);
 }
@@ -113,12 +123,28 @@ CheckedBounds compute_checked_bounds(const Network& network, const Query& query,
 namespace nir {
 
 Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOptions& options) {
-  const verifier::FusedNetwork fused = verifier::fuse_for(network, options);
-  return verifier::bounds_of(network, fused, inputs, verifier::bound_neurons(network, fused, inputs, options), options);
+  if (options.method == BoundMethod::exact) {
+    require_ranges(inputs, network.input_size(), "input");
+    std::vector<InputRange> box;
+    for (const auto [lower, upper] : std::views::zip(inputs.lower, inputs.upper))
+      box.push_back({Number(lower), Number(upper)});
+    return compute_bounds(network, box_query(std::move(box), network.output_size()), options);
+  }
+  const verifier::Deadline deadline({.timeout = options.timeout, .stop = options.stop});
+  const BoundsOptions own = verifier::until(deadline, options);
+  const verifier::FusedNetwork fused = verifier::fuse_for(network, own);
+  return verifier::bounds_of(network, fused, inputs, verifier::bound_neurons(network, fused, inputs, own), own);
 }
 
 Bounds compute_bounds(const Network& network, const Query& query, const BoundsOptions& options) {
-  return verifier::bounds_over(network, query, options, false).bounds;
+  const verifier::Deadline deadline({.timeout = options.timeout, .stop = options.stop});
+  Bounds bounds = verifier::bounds_over(network, query, verifier::until(deadline, options), false).bounds;
+  if (options.method != BoundMethod::exact) return bounds;
+  BoundsOptions rest = options;
+  rest.timeout = deadline.rest().timeout;
+  const verifier::PreparedNetwork prepared(network);
+  verifier::close_in_on_extremes(network, prepared.runnable(), query, rest, bounds);
+  return bounds;
 }
 
 }  // namespace nir

@@ -54,6 +54,7 @@ class CodeSearch {
     if (watched_) result = watched_->reviewed(std::move(result), problem_.query);
     result.arithmetic = covered_;
     result.points = points_;
+    if (result.standing && quantized_) result.standing->closest_inputs.clear();
     if (!result.witness) return result;
     result.witness = original_witness(result.witness->inputs);
     if (!result.witness) {
@@ -106,6 +107,9 @@ class CodeSearch {
 
   /// The `PointOracle`.
   Judgement judge(Candidate point, std::span<const std::uint32_t> cases, const std::stop_token& stop) {
+    // Between its floats a box has other points, which may be in the ball.
+    const bool is_all_integers = std::ranges::all_of(core_.input_types, is_integer);
+    if (is_all_integers && problem_.query.ball && !problem_.query.ball->contains(point.inputs)) return {};
     const std::scoped_lock lock(mutex_);
     ++points_;
     const std::vector<double> outputs = core_.run(point.inputs);

@@ -19,6 +19,7 @@ VerifyResult cover_rounding(const SearchIn& search, const Deadline& deadline, co
   }
   VerifyResult result = search(Arithmetic::float32, deadline.rest());
   result.add_work_of(noisy);
+  if (noisy.standing) result.standing = noisy.standing;
   result.arithmetic = result.witness ? Arithmetic::real : Arithmetic::float32;
   return result;
 }
@@ -53,6 +54,7 @@ VerifyResult search_with_escalation(const SearchIn& search, const Deadline& dead
     if (real.witness) return real;
     if (is_unsat(real.verdict)) over_the_reals = "the property holds over the reals, but ";
     result.progress = real.progress;
+    result.standing = real.standing;
     result.verdict = real.verdict == Verdict::timed_out ? Verdict::timed_out : Verdict::unknown;
   }
   if (!result.lost_precision) result.lost_precision = first.lost_precision;

@@ -11,6 +11,7 @@
 
 #include "src/passes/inlining.hpp"
 #include "src/passes/names.hpp"
+#include "src/verify/attack/runnable.hpp"
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/bounds/domain.hpp"
 #include "src/verify/lower/plan.hpp"
@@ -18,6 +19,7 @@
 #include "src/verify/reduce/quantized/point_runner.hpp"
 #include "src/verify/tasks/bounds.hpp"
 #include "src/verify/tasks/cross_check.hpp"
+#include "src/verify/tasks/extremes.hpp"
 #include "src/verify/tasks/natural_ranges.hpp"
 #include "src/verify/tasks/prepared_model.hpp"
 #include "src/verify/tasks/quantizer_overflow.hpp"
@@ -55,7 +57,13 @@ void forget(Box& box) {
 class GraphBounder {
  public:
   GraphBounder(const Graph& graph, const Network& network, const Query& query, const BoundsOptions& options)
-      : graph_(graph), network_(network), query_(query), options_(options), point_(single_point(graph, query)) {}
+      : graph_(graph),
+        network_(network),
+        query_(query),
+        is_exact_(options.method == BoundMethod::exact),
+        deadline_({.timeout = options.timeout, .stop = options.stop}),
+        options_(until(deadline_, options)),
+        point_(single_point(graph, query)) {}
 
   Bounds run() && {
     result_.runtimes = runtimes_to_cover(graph_, options_.runtime);
@@ -107,13 +115,25 @@ class GraphBounder {
     return found;
   }
 
+  /// The values are those of the first runtime. Where another will need bounds of its own, it keeps time for them.
+  void close_in(const Graph& graph, const Network& network, Bounds& bounds) {
+    BoundsOptions own = options_;
+    own.timeout = deadline_.rest().timeout;
+    if (own.timeout && network.arithmetic() == Arithmetic::quantized)
+      *own.timeout /= static_cast<double>(result_.runtimes.size() + 1);
+    close_in_on_extremes(network, runnable(graph, network), query_, own, bounds);
+    if (!result_.least.empty()) return;
+    result_.least = std::move(bounds.least);
+    result_.greatest = std::move(bounds.greatest);
+  }
+
   void add(const Graph& graph, bool is_as_written) {
     const bool is_quantized = network_.arithmetic() == Arithmetic::quantized;
     std::optional<Box> at_point;
     if (point_ && is_quantized && options_.arithmetic != Arithmetic::float32) {
       at_point = PointRunner(passes::inline_bodies(graph)).hull(*point_);
     }
-    if (at_point && at_point->lower == at_point->upper && !options_.all_layers) {
+    if (at_point && at_point->lower == at_point->upper && !options_.all_layers && !is_exact_) {
       widen(result_.output, *at_point);
       return;
     }
@@ -134,6 +154,7 @@ class GraphBounder {
       const std::vector<Diagnostic> unbounded = lowering::make_plan(graph, Arithmetic::float32).opaque_nodes;
       if (!unbounded.empty() && !lost) result_.reason = to_string(unbounded.front());
     }
+    if (is_exact_) close_in(graph, network, bounds);
     if (const std::optional<Diagnostic> node = distrusted_node(graph, network)) bounds.reason = to_string(*node);
     if (result_.reason.empty()) result_.reason = bounds.reason;
     result_.arithmetic = std::max(result_.arithmetic, network.arithmetic());
@@ -152,7 +173,9 @@ class GraphBounder {
   const Graph& graph_;
   const Network& network_;
   const Query& query_;
-  const BoundsOptions& options_;
+  bool is_exact_;
+  Deadline deadline_;
+  BoundsOptions options_;
   std::optional<std::vector<double>> point_;
   Bounds result_;
 };

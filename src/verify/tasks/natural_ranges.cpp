@@ -15,7 +15,9 @@
 #include <nir/ops/normalization.hpp>
 
 #include "src/passes/inlining.hpp"
+#include "src/verify/bounds/constraints.hpp"
 #include "src/verify/lower/execution.hpp"
+#include "src/verify/network/rounding.hpp"
 #include "src/verify/reduce/subgraph.hpp"
 
 namespace nir::verifier {
@@ -112,6 +114,26 @@ void limit_softmaxes(const Graph& graph, const Network& network, const Query& qu
     const double excess = lowering::softmax_error(ranges.lower.size()) + (4 * lowering::roundoff_of(type));
     ranges.narrow(0, bounds.arithmetic == Arithmetic::real ? 1 : 1 + excess);
   }
+}
+
+void drop_cases_beyond_softmax(Query& query, const Graph& graph, const Network& network, const std::stop_token& stop) {
+  const auto ranges = [&](double lower, double upper) {
+    return Box{.lower = std::vector(network.output_size(), lower), .upper = std::vector(network.output_size(), upper)};
+  };
+  const auto is_beyond = [&](const Box& outputs) {
+    return [&](const Case& conjunction) {
+      return std::ranges::any_of(conjunction, [&](std::uint32_t index) {
+        return query.constraints[index].inputs.empty() && rules_out(query, {index}, {}, BoxView::of(outputs));
+      });
+    };
+  };
+  const Box unit = ranges(0, 1);
+  if (std::ranges::none_of(query.regions | std::views::transform(&Region::cases) | std::views::join, is_beyond(unit)))
+    return;
+  Bounds bounds{.output = ranges(-infinity, infinity)};
+  limit_softmaxes(graph, network, query, {.stop = stop}, bounds);
+  for (Region& region : query.regions) std::erase_if(region.cases, is_beyond(bounds.output));
+  std::erase_if(query.regions, [](const Region& region) { return region.cases.empty(); });
 }
 
 void limit_integers(const Graph& graph, const Network& network, Bounds& bounds) {

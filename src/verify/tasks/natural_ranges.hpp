@@ -19,4 +19,7 @@ void limit_softmaxes(const Graph& graph, const Network& network, const Query& qu
 /// Narrows each integer or boolean, which cannot be NaN, to the range of its type.
 void limit_integers(const Graph& graph, const Network& network, Bounds& bounds);
 
+/// Drops the cases that ask a final Softmax for a value below 0 or above 1, over the reals.
+void drop_cases_beyond_softmax(Query& query, const Graph& graph, const Network& network, const std::stop_token& stop);
+
 }  // namespace nir::verifier

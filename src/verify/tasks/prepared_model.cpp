@@ -1,12 +1,15 @@
 #include "src/verify/tasks/prepared_model.hpp"
 
+#include <functional>
 #include <ranges>
+#include <utility>
 
 #include <fmt/format.h>
 #include <nir/lower.hpp>
 
 #include "src/passes/names.hpp"
 #include "src/verify/attack/runnable.hpp"
+#include "src/verify/proof/choices.hpp"
 #include "src/verify/proof/verdict.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/tasks/options.hpp"
@@ -88,6 +91,14 @@ VerifyResult PreparedModel::search_in(const runtime::Execution& execution, const
 VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const Query& query,
                                       const VerifyOptions& options) const {
   VerifyResult result = search_in(execution, query, options);
+  // A reduction may have left these out.
+  if (result.witness && !is_admitted(query, result.witness->inputs, result.witness->outputs)) {
+    result.verdict = Verdict::unknown;
+    result.witness.reset();
+    result.reason =
+        "there is a counterexample in the query's boxes, but the search of this model cannot keep to its ball or its "
+        "whole numbers";
+  }
   if (!is_unsat(result.verdict)) return result;
   if (const std::optional<Diagnostic> overflow = find_quantizer_overflow(execution.graph, query, options.stop)) {
     result.verdict = Verdict::unknown;
@@ -97,8 +108,29 @@ VerifyResult PreparedModel::verify_in(const runtime::Execution& execution, const
 }
 
 VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& options) const {
-  const Deadline deadline(options);
   check_fit(query, written_.network());
+  // One search follows another, and each starts from nothing. So each gets what the others have left of the whole.
+  double shown = 0;
+  double before = 0;
+  double latest = 0;
+  VerifyOptions own = options;
+  const auto count = [&](double share) {
+    if (share < std::exchange(latest, share)) before = shown;
+    return shown = std::max(shown, before + ((1 - before) * share));
+  };
+  own.on_progress = [&](Progress progress) {
+    progress.proved_share = count(progress.proved_share);
+    if (options.on_progress) options.on_progress(progress);
+  };
+  VerifyResult result = query.choices.empty()
+                            ? verify_everywhere(query, own)
+                            : branch_on_choices(query, own, std::bind_front(&PreparedModel::verify_everywhere, this));
+  result.progress.proved_share = std::max(shown, result.progress.proved_share);
+  return result;
+}
+
+VerifyResult PreparedModel::verify_everywhere(const Query& query, const VerifyOptions& options) const {
+  const Deadline deadline(options);
   const std::vector<Runtime> runtimes = runtimes_to_cover(written_.graph(), options.runtime);
   const runtime::Execution& first = execution_of(runtimes.front());
   VerifyOptions own = options;
@@ -129,6 +161,7 @@ VerifyResult PreparedModel::verify(const Query& query, const VerifyOptions& opti
     } else if (!is_unsat(other.verdict) && is_unsat(result.verdict)) {
       result.verdict = other.verdict;
       result.progress.proved_share = other.progress.proved_share;
+      result.standing = other.standing;
       result.reason = not_proved_for(runtime, other);
     }
   }

@@ -34,6 +34,8 @@ class PreparedModel {
   const PreparedGraph& prepared(const Graph& graph) const;
   const PreparedGraph& prepared(const runtime::Execution& execution) const;
   VerifyResult search_in(const runtime::Execution& execution, const Query& query, const VerifyOptions& options) const;
+  /// In each runtime, for a query without choices.
+  VerifyResult verify_everywhere(const Query& query, const VerifyOptions& options) const;
   VerifyResult verify_in(const runtime::Execution& execution, const Query& query, const VerifyOptions& options) const;
 
   PreparedGraph written_;

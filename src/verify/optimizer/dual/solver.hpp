@@ -120,6 +120,7 @@ class Solver {
   void relax_forward(const Subnetwork::PackedLayer& packed, const Step& step);
   static void move_alpha(Parameter& alpha, const Block& gradient, const Step& step);
   static void move_beta(SplitState& split, const Block& z, const Step& step);
+  void concretize_in_ball();
   void forward(const Step& step);
   void activate(const Subnetwork::PackedLayer& packed);
 
@@ -129,6 +130,8 @@ class Solver {
   Objective objective_;
   std::vector<Block> values_;  // By neuron: coefficients in a backward pass, and values in a forward one.
   std::vector<Block> points_;  // By input.
+  BallMinimiser in_ball_;
+  std::vector<Block> lowest_in_ball_;  // By input: where the last backward pass was lowest.
   std::vector<State> states_;
   std::vector<SplitState> splits_;
   std::vector<std::uint32_t> split_index_;

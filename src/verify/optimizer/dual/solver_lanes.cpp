@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 #include "src/verify/optimizer/dual/solver.hpp"
 
@@ -53,6 +55,8 @@ void Solver::load(const Subnetwork& subnetwork, std::span<const Branch> branches
   lanes_ = branches.size();
   values_.resize(subnetwork.size);
   points_.assign(subnetwork.inputs.size(), Block{});
+  if (subnetwork.ball) in_ball_.set(*subnetwork.ball, subnetwork.box, subnetwork.inputs);
+  lowest_in_ball_.assign(subnetwork.ball ? points_.size() : 0, Block{});
   states_.resize(subnetwork.unstable.size());
   splits_.clear();
   split_index_.assign(states_.size(), not_split);
@@ -68,6 +72,30 @@ void Solver::load(const Subnetwork& subnetwork, std::span<const Branch> branches
       set_range(lane, split.unstable_id, split.range);
       split_state(split.unstable_id).beta.value[lane] = split.beta;
     }
+  }
+}
+
+// The subnetwork's inputs range from -1 to 1, and the ball's have their own values.
+void Solver::concretize_in_ball() {
+  const Box& box = subnetwork_->box;
+  const auto centre = [&](std::size_t i) {
+    return std::midpoint(box.lower[subnetwork_->inputs[i]], box.upper[subnetwork_->inputs[i]]);
+  };
+  const auto radius = [&](std::size_t i) {
+    return (box.upper[subnetwork_->inputs[i]] - box.lower[subnetwork_->inputs[i]]) / 2;
+  };
+  std::vector<double> own(points_.size());
+  for (std::size_t lane = 0; lane < lanes_; ++lane) {
+    double constant = 0;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      own[i] = values_[i][lane] / radius(i);
+      constant -= own[i] * centre(i);
+    }
+    const auto spread = static_cast<float>(-std::min(in_ball_.minimum(own, constant), 1e30));
+    bounds_[lane] += std::exchange(spreads_[lane], spread) - spread;
+    in_ball_.lowest_point(own);
+    for (std::size_t i = 0; i < own.size(); ++i)
+      lowest_in_ball_[i][lane] = static_cast<float>((own[i] - centre(i)) / radius(i));
   }
 }
 

@@ -104,6 +104,7 @@ void Solver::backward() {
     }
     for_each_lane([&](std::size_t lane) { bounds_[lane] -= spreads_[lane] = sums[lane]; });
   });
+  if (subnetwork_->ball) concretize_in_ball();
 }
 
 inline void Solver::move_alpha(Parameter& alpha, const Block& gradient, const Step& step) {
@@ -160,8 +161,11 @@ void Solver::forward(const Step& step) {
     for (std::size_t input = 0; input < points_.size(); ++input) {
       Block& values = values_[input];
       Block& mean = points_[input];
-      for_each_lane([&, mean_weight = step.mean_weight](std::size_t lane) {
+      for_each_lane([&](std::size_t lane) {
         values[lane] = pick(values[lane] < 0, 1.0F, 0.0F) - pick(values[lane] > 0, 1.0F, 0.0F);
+      });
+      if (!lowest_in_ball_.empty()) values = lowest_in_ball_[input];
+      for_each_lane([&, mean_weight = step.mean_weight](std::size_t lane) {
         mean[lane] += mean_weight * (values[lane] - mean[lane]);
       });
     }

@@ -28,7 +28,8 @@ class Extractor {
         reference_h_(network.neuron_count),
         result_{.network = &network,
                 .layers = std::vector<Subnetwork::PackedLayer>(network.layers.size()),
-                .box = domain.inputs} {}
+                .box = domain.inputs,
+                .ball = domain.ball} {}
 
   std::optional<Subnetwork> run(std::vector<Goal> goals) && {
     for (const Goal& goal : goals) mark(goal);

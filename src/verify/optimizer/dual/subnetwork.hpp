@@ -87,8 +87,9 @@ struct Subnetwork {
   std::vector<UnstableNeuron> unstable;  ///< By `UnstableId`, in the order of their `NeuronId`.
   std::vector<Neuron> inputs;            ///< Which inputs the first layer holds.
   Box box;                               ///< Of all inputs.
-  std::size_t size = 0;                  ///< How many neurons it has.
-  std::size_t entries = 0;               ///< How many weights.
+  std::shared_ptr<const RoundedBall> ball;
+  std::size_t size = 0;     ///< How many neurons it has.
+  std::size_t entries = 0;  ///< How many weights.
 
   const FusedLayer& layer_of(UnstableId unstable_id) const { return network->layers[unstable[unstable_id].layer]; }
   Neuron neuron_of(UnstableId unstable_id) const {

@@ -17,7 +17,8 @@ using Kind = QueryStep::Kind;
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
 
-/// Runs the steps on a stack. A negation is zero, the default `T`, less its operand.
+/// Runs the steps on a stack. A negation is zero, the default `T`, less its operand, and a magnitude
+/// has that zero beside its own.
 template <class T>
 T fold(std::span<const QueryStep> steps, auto&& leaf, auto&& combine) {
   std::vector<T> stack;
@@ -33,7 +34,8 @@ T fold(std::span<const QueryStep> steps, auto&& leaf, auto&& combine) {
       continue;
     }
     const T right = pop();
-    stack.push_back(step.kind == Kind::negate ? combine(Kind::subtract, T{}, right) : combine(step.kind, pop(), right));
+    const T left = step.kind == Kind::negate || step.kind == Kind::magnitude ? T{} : pop();
+    stack.push_back(combine(step.kind == Kind::negate ? Kind::subtract : step.kind, left, right));
   }
   return pop();
 }
@@ -60,6 +62,7 @@ struct Estimate {
 
 /// Before the result is rounded.
 Estimate propagated(Kind kind, const Estimate& a, const Estimate& b) {
+  if (kind == Kind::magnitude) return {.least = b.least, .most = b.most, .error = b.error, .degree = 2};
   if (kind == Kind::multiply) {
     return {.least = a.least * b.least,
             .most = a.most * b.most,
@@ -87,6 +90,7 @@ double rounded_value(std::span<const QueryStep> steps, ElementType type, const A
     return step.kind == Kind::literal ? rounded(nearest_double(step.literal)) : variable_in(values, step);
   };
   return fold<double>(steps, leaf, [&](Kind kind, double a, double b) {
+    if (kind == Kind::magnitude) return std::abs(b);
     if (kind == Kind::multiply) return rounded(a * b);
     if (kind == Kind::divide) return rounded(a / b);
     return rounded(kind == Kind::add ? a + b : a - b);

@@ -26,6 +26,8 @@ Query joined(std::span<const AttackTarget> targets) {
 
 std::vector<std::optional<Witness>> attack_jointly(const PreparedGraph& prepared, const Runnable& model,
                                                    std::span<const AttackTarget> targets, const std::stop_token& stop) {
+  // One query can have only one ball.
+  if (!targets.empty() && targets.front().query.ball) return std::vector<std::optional<Witness>>(targets.size());
   const Query query = joined(targets);
   const Problem problem{.query = query, .network = prepared.network(), .fused = prepared.fused()};
   return attack_each_region(problem, model, {.steps = tuning::robustness::attack_steps, .centre_first = true}, stop);

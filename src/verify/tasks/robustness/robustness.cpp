@@ -57,7 +57,7 @@ class PointVerifier {
         prepared_(model_.replayed(options.search)),
         units_(graph, options.scales, true),
         points_(points),
-        results_(points.size(), {.step = units_.step()}),
+        results_(points.size(), {.step = units_.step(options_.norm)}),
         likely_cases_(points.size()),
         held_(bytes_held_for(prepared_.network())),
         threads_(search_threads(prepared_.fused(), options.search)) {
@@ -100,10 +100,10 @@ class PointVerifier {
     for (const LabelledPoint& point : points_) {
       const double scale = scale_of(point);
       // With integers it counts steps.
-      brackets.emplace_back(
-          Bracket::Settings{.tolerance = radius_tolerance,
-                            .resolution = units_.step() ? 1 : 0x1p-30 * scale,
-                            .first_guess = units_.step() ? 1 : scale / tuning::robustness::first_radius_divisor});
+      brackets.emplace_back(Bracket::Settings{
+          .tolerance = radius_tolerance,
+          .resolution = units_.step(options_.norm) ? 1 : 0x1p-30 * scale,
+          .first_guess = units_.step(options_.norm) ? 1 : scale / tuning::robustness::first_radius_divisor});
     }
     work_on(open_among(all_points()), Turns::until_finished, [&](std::size_t index, const TimeSlice& slice) {
       refine(brackets[index], index, limit_for(points_[index], limit), slice);
@@ -117,8 +117,13 @@ class PointVerifier {
   enum class Turns : std::uint8_t { one, until_finished };
 
   Number limit_for(const LabelledPoint& point, std::optional<Number> limit) const {
-    if (!limit && options_.clip) limit = options_.clip->upper - options_.clip->lower;
-    const std::optional<double> step = units_.step();
+    const Number elements(static_cast<double>(point.inputs.size()));
+    if (options_.norm == Norm::l0) return limit.value_or(elements);
+    if (!limit && options_.clip) {
+      limit =
+          (options_.clip->upper - options_.clip->lower) * (options_.norm == Norm::infinity ? Number(1.0) : elements);
+    }
+    const std::optional<double> step = units_.step(options_.norm);
     if (!step) return limit.value_or(Number(default_largest_radius) * Number(scale_of(point)));
     Number most(std::min(units_.most_steps(), 0x1p32) * *step);
     if (!limit) return most;
@@ -126,8 +131,11 @@ class PointVerifier {
   }
 
   Query query_for(std::size_t index, const Number& radius) const {
-    return robustness_query(units_.box_around(points_[index].inputs, radius, options_.clip),
-                            prepared_.network().output_size(), results_[index].label);
+    const std::span<const double> point = points_[index].inputs;
+    Query query = robustness_query(units_.box_around(point, {&radius, 1}, options_.clip, options_.norm),
+                                   prepared_.network().output_size(), results_[index].label);
+    query.ball = units_.ball_around(point, {&radius, 1}, options_.norm);
+    return query;
   }
 
   void check(std::size_t index, const Number& radius) const {
@@ -141,7 +149,7 @@ class PointVerifier {
     try {
       // Exact boxes are slow to make, and only an element that is not plainly inside the clip can be at fault.
       units_.encode(point.inputs);
-      if (!is_within_clip(point)) units_.box_around(point.inputs, radius, options_.clip);
+      if (!is_within_clip(point)) units_.box_around(point.inputs, {&radius, 1}, options_.clip, Norm::infinity);
       robustness_query({}, network.output_size(), point.label.value_or(0));
     } catch (const Error& error) {
       const Diagnostic& fault = error.diagnostics().front();
@@ -205,7 +213,7 @@ class PointVerifier {
   void record(std::size_t index, const Witness& witness) {
     PointRobustness& result = results_[index];
     result.witness = witness;
-    result.refuted_radius = units_.distance(units_.encode(points_[index].inputs), witness.inputs);
+    result.refuted_radius = units_.distance(units_.encode(points_[index].inputs), witness.inputs, options_.norm);
     result.verdict = Verdict::sat;
   }
 
@@ -263,13 +271,13 @@ class PointVerifier {
   /// For integers, a whole number of steps strictly between the ends.
   std::optional<double> threshold_for(Bracket& bracket) const {
     const std::optional<double> proposed = bracket.next();
-    if (!proposed || !units_.step()) return proposed;
+    if (!proposed || !units_.step(options_.norm)) return proposed;
     return std::min(std::max(std::round(*proposed), bracket.low() + 1), bracket.high() - 1);
   }
 
   void refine(Bracket& bracket, std::size_t index, const Number& limit, const TimeSlice& slice) {
     PointRobustness& result = results_[index];
-    const std::optional<double> step = units_.step();
+    const std::optional<double> step = units_.step(options_.norm);
     // The next integer may be misclassified already, and then the point alone is all that can be proved.
     const bool is_first = step && !result.proved_radius;
     const std::optional<double> threshold = is_first ? 0 : threshold_for(bracket);

@@ -9,6 +9,7 @@
 #include <nir/vnnlib.hpp>
 
 #include "src/verify/bounds/grid.hpp"
+#include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -50,7 +51,8 @@ Units::Units(const Graph& graph, const CodeScales& scales, bool real) : real_(re
   }
 }
 
-std::optional<double> Units::step() const {
+std::optional<double> Units::step(Norm norm) const {
+  if (norm != Norm::infinity) return norm == Norm::l0 ? std::optional(1.0) : std::nullopt;
   const auto is_alike = [&](const Input& input) {
     return is_integer(input.type) && step_of(input) == step_of(inputs_.front());
   };
@@ -143,10 +145,16 @@ void Units::keep_to_type(const Input& input, std::span<InputRange> ranges) {
   }
 }
 
-std::vector<InputRange> Units::box_around(std::span<const double> point, const Number& radius,
-                                          const std::optional<InputRange>& clip) const {
+std::vector<InputRange> Units::box_around(std::span<const double> point, std::span<const Number> radii,
+                                          const std::optional<InputRange>& clip, Norm norm) const {
   const std::vector<double> centre = encode(point);
-  std::vector<InputRange> box = nir::box_around(point, radius, clip);
+  std::vector<InputRange> box = nir::box_around(point, radii, clip);
+  if (norm == Norm::l0) {
+    if (!clip)
+      throw Error(Failure::usage, "bad-region",
+                  "norm 0 needs a range to clip to: the values that a changed element may take");
+    box.assign(box.size(), *clip);
+  }
   for (const Input& input : inputs_) {
     const std::span<InputRange> ranges = std::span(box).subspan(input.first, input.size);
     if (!is_real(input)) {
@@ -157,13 +165,30 @@ std::vector<InputRange> Units::box_around(std::span<const double> point, const N
     for (const auto& [range, own] : std::views::zip(ranges, std::span(centre).subspan(input.first))) {
       const double lower = range.lower.rounded_down();
       const double upper = range.upper.rounded_up();
-      range = radius.sign() == 0
+      range = radii[radii.size() == 1 ? 0 : &range - box.data()].sign() == 0
                   ? InputRange{Number(own), Number(own)}
                   : InputRange{code(std::ceil(input.steps(lower) - 0.5 - slack_at(lower / input.scale->scale))),
                                code(std::floor(input.steps(upper) + 0.5 + slack_at(upper / input.scale->scale)))};
     }
   }
   return box;
+}
+
+std::optional<Ball> Units::ball_around(std::span<const double> point, std::span<const Number> radii, Norm norm) const {
+  if (norm == Norm::infinity) return std::nullopt;
+  std::vector<double> centre = encode(point);
+  for (const Input& input : inputs_) {
+    if (is_real(input) && norm != Norm::l0) {
+      throw Error(
+          Failure::usage, "bad-region",
+          fmt::format(R"(a ball around the quantized input "{}" needs a point and a radius in its codes)", input.name));
+    }
+    // An element that the model cannot hold would count as changed.
+    if (norm != Norm::l0) continue;
+    for (double& element : std::span(centre).subspan(input.first, input.size))
+      element = Grid(input.type).nearest(element);
+  }
+  return nir::ball_around(centre, radii, norm);
 }
 
 std::vector<InputRange> Units::own_box(std::vector<InputRange> box) const {
@@ -185,7 +210,17 @@ std::vector<InputRange> Units::own_box(std::vector<InputRange> box) const {
   return box;
 }
 
-double Units::distance(std::span<const double> from, std::span<const double> to) const {
+double Units::distance(std::span<const double> from, std::span<const double> to, Norm norm) const {
+  if (norm != Norm::infinity) {
+    double sum = 0;
+    for (const Input& input : inputs_) {
+      for (const auto [a, b] : std::views::zip(from.subspan(input.first, input.size), to.subspan(input.first))) {
+        const double change = std::abs((norm == Norm::l0 ? Grid(input.type).nearest(a) : a) - b);
+        if (change != 0) sum += norm == Norm::l0 ? 1 : std::pow(change, norm == Norm::l2 ? 2 : 1);
+      }
+    }
+    return norm == Norm::l0 ? sum : (norm == Norm::l2 ? std::sqrt(sum) : sum) * (1 + sum_error(from.size()));
+  }
   Number farthest;
   for (const Input& input : inputs_) {
     Number own;

@@ -18,8 +18,8 @@ class Units {
   /// The graph's inputs have fixed shapes. With `real`, those that have a scale are given in real units, not in codes.
   Units(const Graph& graph, const CodeScales& scales, bool real);
 
-  /// How far apart neighbouring values are, if every input is an integer and that is the same for all.
-  std::optional<double> step() const;
+  /// How far apart distances are, if they count elements, or every input is an integer and that is the same for all.
+  std::optional<double> step(Norm norm = Norm::infinity) const;
   /// The most steps that two values can be apart.
   double most_steps() const;
 
@@ -29,14 +29,16 @@ class Units {
   std::vector<double> encode(std::span<const double> point) const;
 
   /// In real units, these are the codes that the reals of the region are quantized to.
-  std::vector<InputRange> box_around(std::span<const double> point, const Number& radius,
-                                     const std::optional<InputRange>& clip) const;
+  std::vector<InputRange> box_around(std::span<const double> point, std::span<const Number> radii,
+                                     const std::optional<InputRange>& clip, Norm norm) const;
+  /// The part of that box that counts, unless all of it does.
+  std::optional<Ball> ball_around(std::span<const double> point, std::span<const Number> radii, Norm norm) const;
 
   /// For a box in the inputs' own values.
   std::vector<InputRange> own_box(std::vector<InputRange> box) const;
 
   /// Between two inputs, in the units of a point, and rounded up.
-  double distance(std::span<const double> from, std::span<const double> to) const;
+  double distance(std::span<const double> from, std::span<const double> to, Norm norm) const;
 
  private:
   struct Input {
