@@ -91,6 +91,7 @@ Interval operator+(Interval left, Interval right) {
 }
 
 Interval operator*(Interval left, Interval right) {
+  if (right.lower == right.upper && (right.lower == 0 || right.lower == 1)) return right.lower == 0 ? zero : left;
   left = outwards(left, 0);
   right = outwards(right, 0);
   const auto times = [](double a, double b) { return a == 0 || b == 0 ? 0 : a * b; };
@@ -169,25 +170,41 @@ void GradientBounder::set_point(std::span<const double> point) {
 // The error of each end is relative to the magnitudes of its own terms, so that terms of one sign keep it.
 void GradientBounder::through_affine(LayerId id, const layer::Affine& affine) {
   for (const auto& [source, map] : affine.terms) {
-    sums_.assign(4 * network_[source].size, 0);
-    std::size_t entries = 0;
+    const std::size_t size = network_[source].size;
+    sums_.assign(4 * size, 0);
+    double* const lower = sums_.data();
+    double* const upper = lower + size;
+    double* const lower_size = upper + size;
+    double* const upper_size = lower_size + size;
+    std::size_t entries = 0;  // No sum has more.
     for (const auto [row, adjoint] : std::views::enumerate(adjoints_[id])) {
       if (is_zero(adjoint)) continue;
-      for_each_entry(map, static_cast<std::size_t>(row), [&](std::size_t column, double weight) {
-        if (weight == 0) return;
-        const double least = weight * (weight > 0 ? adjoint.lower : adjoint.upper);
-        const double most = weight * (weight > 0 ? adjoint.upper : adjoint.lower);
-        double* own = &sums_[4 * column];
-        own[0] += least;
-        own[1] += std::abs(least);
-        own[2] += most;
-        own[3] += std::abs(most);
+      // Only an infinite end needs the test, which keeps a dense row from being vectorised.
+      const auto add = [&]<bool IsFinite>(std::size_t column, double weight) {
+        if (!IsFinite && weight == 0) return;
+        const double least = std::min(weight * adjoint.lower, weight * adjoint.upper);
+        const double most = std::max(weight * adjoint.lower, weight * adjoint.upper);
+        lower[column] += least;
+        lower_size[column] += std::abs(least);
+        upper[column] += most;
+        upper_size[column] += std::abs(most);
+      };
+      const auto* dense = std::get_if<DenseMap>(&map);
+      if (dense != nullptr && std::isfinite(adjoint.upper - adjoint.lower)) {
+        const double* weights = &dense->weights[static_cast<std::size_t>(row) * size];
+        for (std::size_t column = 0; column < size; ++column) add.operator()<true>(column, weights[column]);
         ++entries;
-      });
+      } else {
+        for_each_entry(map, static_cast<std::size_t>(row), [&](std::size_t column, double weight) {
+          add.operator()<false>(column, weight);
+          ++entries;
+        });
+      }
     }
     const double rate = sum_error(entries) + (2 * affine.relative_error);
-    for (auto [adjoint, own] : std::views::zip(adjoints_[source], sums_ | std::views::chunk(4))) {
-      adjoint = adjoint + Interval{.lower = below(own[0], rate * own[1]), .upper = -below(-own[2], rate * own[3])};
+    for (std::size_t i = 0; i < size; ++i) {
+      adjoints_[source][i] = adjoints_[source][i] + Interval{.lower = below(lower[i], rate * lower_size[i]),
+                                                             .upper = -below(-upper[i], rate * upper_size[i])};
     }
   }
 }
@@ -228,39 +245,46 @@ void GradientBounder::backward(std::span<const Interval> weights) {
   }
 }
 
-std::vector<Interval> GradientBounder::gradient(std::span<const Interval> weights, std::size_t phases) {
-  if (!is_usable_ || !is_defined_) return std::vector<Interval>(network_.input_size());
-  backward(weights);
-  std::vector<Interval> found;
-  for (const Interval adjoint : adjoints_.front()) found.push_back(factor_ * adjoint);
+GradientBounder::Gradients GradientBounder::gradients(std::span<const std::vector<Interval>> functions) {
+  Gradients found(functions.size(), std::vector<Interval>(network_.input_size()));
+  for (auto [gradient, weights] : std::views::zip(found, functions)) {
+    if (!is_usable_ || !is_defined_) break;
+    backward(weights);
+    for (auto [range, adjoint] : std::views::zip(gradient, adjoints_.front())) range = factor_ * adjoint;
+  }
+  return found;
+}
 
-  // The slope of a ReLU in the first layer counts only once for each input, so nothing is lost there.
-  std::vector<Interval*> kinks;
+// The slope of a ReLU in the first layer counts only once for each input, so nothing is lost there.
+Interval* GradientBounder::dearest_kink() {
+  Interval* dearest = nullptr;
+  double most = 0;
   bool is_first = true;
   for (const auto& [id, layer] : std::views::enumerate(network_.layers())) {
     const auto* activation = std::get_if<layer::Activation>(&layer.operation);
     if (activation == nullptr || std::ranges::all_of(adjoints_[id], is_zero) || std::exchange(is_first, false) ||
         !is_relu(*activation))
       continue;
-    for (std::size_t i = 0; i < layer.size; ++i) {
-      if (losses_[id][i] > 0) kinks.push_back(&slopes_[id][i]);
+    for (auto [slopes, loss] : std::views::zip(slopes_[id], losses_[id])) {
+      if (loss > most) std::tie(dearest, most) = std::pair(&slopes, loss);
     }
   }
-  if (kinks.empty() || kinks.size() > phases) return found;
-  // The gradient is linear in each slope, so its extremes are at their ends.
-  const std::vector<Interval> whole(std::from_range,
-                                    kinks | std::views::transform([](const Interval* slopes) { return *slopes; }));
-  const auto losses = losses_;
-  std::ranges::fill(found, Interval{.lower = infinity, .upper = -infinity});
-  for (std::size_t pattern = 0; pattern < 1UZ << kinks.size(); ++pattern) {
-    for (std::size_t k = 0; k < kinks.size(); ++k)
-      kinks[k]->lower = kinks[k]->upper = (pattern >> k & 1U) == 0 ? whole[k].lower : whole[k].upper;
-    backward(weights);
-    for (auto [range, adjoint] : std::views::zip(found, adjoints_.front())) range = hull(range, factor_ * adjoint);
-  }
-  for (const auto [kink, slopes] : std::views::zip(kinks, whole)) *kink = slopes;
-  losses_ = losses;
-  return found;
+  return dearest;
+}
+
+bool GradientBounder::in_every_phase(std::span<const std::vector<Interval>> functions, std::size_t depth,
+                                     const std::function<bool(const Gradients&, bool)>& accepts) {
+  const Gradients found = gradients(functions);
+  Interval* const kink = depth > 0 && is_usable_ && is_defined_ ? dearest_kink() : nullptr;
+  if (accepts(found, kink == nullptr)) return true;
+  if (kink == nullptr) return false;
+  const Interval whole = *kink;
+  const bool holds = std::ranges::all_of(std::array{whole.lower, whole.upper}, [&](double slope) {
+    *kink = {.lower = slope, .upper = slope};
+    return in_every_phase(functions, depth - 1, accepts);
+  });
+  *kink = whole;
+  return holds;
 }
 
 // Each neuron's loss is shared among the inputs by how much they widen its range.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <stop_token>
 #include <vector>
@@ -28,14 +29,22 @@ class GradientBounder {
   /// The same for one point, without the allowance for rounding. It proves nothing.
   void set_point(std::span<const double> point);
 
-  /// Of a weighted sum of the outputs, by input. The two phases of up to so many ReLUs are taken one at a time.
-  std::vector<Interval> gradient(std::span<const Interval> weights, std::size_t phases = 0);
+  using Gradients = std::vector<std::vector<Interval>>;
+
+  /// Each function is a weight for every output. Its gradient is by input.
+  Gradients gradients(std::span<const std::vector<Interval>> functions);
+
+  /// Whether `accepts(gradients, is_last)` holds in every phase of the ReLUs. Where it does not, the two phases of the
+  /// one that costs most are taken apart, up to so many deep. That is enough, as a gradient is linear in each slope.
+  bool in_every_phase(std::span<const std::vector<Interval>> functions, std::size_t depth,
+                      const std::function<bool(const Gradients&, bool)>& accepts);
 
   /// The input whose range does most to widen the last gradient.
   std::size_t loosest_input(const Box& box) const;
 
  private:
   void backward(std::span<const Interval> weights);
+  Interval* dearest_kink();
   void through_affine(LayerId id, const layer::Affine& affine);
   void pull_out_bottleneck(LayerId id);
 

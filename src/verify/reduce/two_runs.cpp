@@ -13,9 +13,12 @@
 #include <set>
 #include <utility>
 
+#include <nir/lower.hpp>
+
 #include "src/verify/reduce/equal_outputs.hpp"
 #include "src/verify/reduce/restate.hpp"
 #include "src/verify/reduce/slope_claims.hpp"
+#include "src/verify/reduce/subgraph.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/resources/threads.hpp"
 #include "src/verify/resources/tuning.hpp"
@@ -28,11 +31,16 @@ bool is_difference(const Constraint& constraint) {
          constraint.inputs[0].coefficient == -constraint.inputs[1].coefficient;
 }
 
+bool has_two_copies(const Query& query) {
+  return query.networks.size() == 2 && query.networks.back().equal_to &&
+         std::ranges::is_sorted(query.inputs, {}, &QueryTensor::network) &&
+         std::ranges::is_sorted(query.outputs, {}, &QueryTensor::network);
+}
+
 /// The inputs of two copies of one model, or else those whose difference every case bounds. Each is in one at most.
 std::vector<IndexPair> find_pairs(const Query& query) {
   std::vector<IndexPair> pairs;
-  if (query.networks.size() == 2 && query.networks.back().equal_to &&
-      std::ranges::is_sorted(query.inputs, {}, &QueryTensor::network)) {
+  if (has_two_copies(query)) {
     const auto half = static_cast<std::uint32_t>(query.input_size() / 2);
     for (std::uint32_t input = 0; input < half; ++input) pairs.emplace_back(input, half + input);
     return pairs;
@@ -46,6 +54,13 @@ std::vector<IndexPair> find_pairs(const Query& query) {
     pairs.push_back(pair);
   }
   return pairs;
+}
+
+/// With all the inputs, but only the outputs of the second copy.
+std::optional<Network> second_run_alone(const Query& query, const Graph& graph) {
+  if (!has_two_copies(query) || graph.outputs().size() != query.outputs.size()) return std::nullopt;
+  const auto count = static_cast<std::size_t>(std::ranges::count(query.outputs, 1, &QueryTensor::network));
+  return lower(subgraph(graph, graph.inputs(), std::span(graph.outputs()).last(count)));
 }
 
 std::vector<InputPair> changes_in(const Query& query, const Region& region, const Case& conjunction,
@@ -72,11 +87,15 @@ std::vector<InputPair> changes_in(const Query& query, const Region& region, cons
   return found;
 }
 
-/// Branch and bound over the inputs, until a claim holds in every box or fails at a point.
+/// Branch and bound over the inputs, until a claim holds in every box or fails at a point. The network may lack the
+/// first outputs, if the second run's inputs do not reach them.
 class ClaimSearch {
  public:
   ClaimSearch(const Network& network, const FusedNetwork& fused, const SlopeClaim& claim, const Deadline& deadline)
-      : network_(network), fused_(fused), claim_(claim), deadline_(deadline) {}
+      : network_(network), fused_(fused), claim_(claim), deadline_(deadline) {
+    for (const std::vector<Interval>& weights : claim.functions())
+      functions_.emplace_back(std::from_range, std::span(weights).last(network.output_size()));
+  }
 
   bool prove(const Box& box) {
     open_.push_back({.inputs = box});
@@ -96,13 +115,6 @@ class ClaimSearch {
   std::vector<double> changes;  ///< And along which.
 
  private:
-  std::vector<std::vector<Interval>> gradients(GradientBounder& bounder, std::size_t phases) const {
-    std::vector<std::vector<Interval>> found;
-    for (const std::vector<Interval>& function : claim_.functions())
-      found.push_back(bounder.gradient(function, phases));
-    return found;
-  }
-
   void fail() {
     const std::scoped_lock lock(mutex_);
     has_failed_ = true;
@@ -112,12 +124,17 @@ class ClaimSearch {
   /// Returns the halves that are still to be proved.
   std::vector<Domain> work_on(Domain domain, GradientBounder& bounder) {
     bounder.set_domain(domain);
-    if (claim_.holds(gradients(bounder, 0)) || claim_.holds(gradients(bounder, tuning::derivatives::most_phases)))
-      return {};
-    const std::size_t input = bounder.loosest_input(domain.inputs);
+    std::optional<std::size_t> loosest;
+    const auto holds = [&](const GradientBounder::Gradients& gradients, bool /*is_last*/) {
+      if (claim_.holds(gradients)) return true;
+      if (!loosest) loosest = bounder.loosest_input(domain.inputs);
+      return false;
+    };
+    if (bounder.in_every_phase(functions_, 2 * tuning::derivatives::most_phases, holds)) return {};
+    const std::size_t input = *loosest;
     const std::vector<double> centre = centre_of(domain.inputs);
     bounder.set_point(centre);
-    const auto at_centre = gradients(bounder, 0);
+    const GradientBounder::Gradients at_centre = bounder.gradients(functions_);
     const double width = domain.inputs.upper[input] - domain.inputs.lower[input];
     if (!claim_.holds(at_centre) || deadline_.expired() || !(width > 0x1p-30 * (std::abs(centre[input]) + 1e-20))) {
       fail();
@@ -155,6 +172,7 @@ class ClaimSearch {
   const FusedNetwork& fused_;
   const SlopeClaim& claim_;
   const Deadline& deadline_;
+  std::vector<std::vector<Interval>> functions_;
   std::mutex mutex_;  // Guards all below, and the point.
   std::condition_variable changed_;
   std::deque<Domain> open_;
@@ -232,7 +250,8 @@ std::vector<Candidate> drop_cases_refuted_by_slopes(Query& query, const Graph& g
   if (std::set(std::from_range, classes).size() == classes.size()) return {};
   VerifyOptions own = options;
   own.timeout = options.timeout ? *options.timeout / 2 : Seconds(tuning::derivatives::seconds_without_timeout);
-  Refuter refuter(query, network, std::move(classes), own);
+  const std::optional<Network> second = second_run_alone(query, graph);
+  Refuter refuter(query, second ? *second : network, std::move(classes), own);
   std::vector<Region> left;
   for (const auto& [index, region] : std::views::enumerate(query.regions)) {
     Region kept = region;

@@ -86,7 +86,16 @@ class JacobianSearch {
   std::vector<Interval> gradient_of(std::size_t output, std::size_t phases) {
     std::vector<Interval> weights(result_.outputs, {.lower = 0, .upper = 0});
     weights[output] = {.lower = 1, .upper = 1};
-    return deadline_.expired() ? std::vector<Interval>(result_.inputs) : bounder_.gradient(weights, phases);
+    if (deadline_.expired()) return std::vector<Interval>(result_.inputs);
+    std::vector<Interval> hull(result_.inputs, {.lower = infinity, .upper = -infinity});
+    bounder_.in_every_phase({&weights, 1}, phases, [&](const GradientBounder::Gradients& found, bool is_last) {
+      for (auto [kept, own] : std::views::zip(hull, found.front())) {
+        if (is_last) kept = {.lower = std::min(kept.lower, own.lower), .upper = std::max(kept.upper, own.upper)};
+      }
+      return is_last;
+    });
+    if (phases > 0) bounder_.gradients({&weights, 1});  // For the choice of an input.
+    return hull;
   }
 
   void reach(const Domain& domain) {

@@ -159,10 +159,10 @@ VerifyResult decide_what_is_left(const PreparedGraph& model, const Query& query,
     const auto count = [](const Query& of) {
       return std::ranges::distance(of.regions | std::views::transform(&Region::cases) | std::views::join);
     };
-    // The sizes of the outputs are judged without the constraints, whose products the network lacks.
-    Query plain{.regions = before.regions};
-    for (Region& region : plain.regions) region.cases = {Case()};
-    if (count(left) < count(before) && loses_precision(model.problem(plain), deadline.rest())) left = before;
+    // A difference may be nothing, so rounding is judged by the outputs' own sizes.
+    const Sizes sizes = std::bind_front(typical_sizes, std::cref(before), std::cref(model.network()));
+    if (count(left) < count(before) && !deadline.rest().arithmetic && notes_rounding(model.network()) &&
+        find_lost_precision(model.network(), model.fused(), before, sizes, deadline.rest())) left = before;
   }
   return decide(model, left, covered, deadline);
 }

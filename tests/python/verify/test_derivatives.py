@@ -68,6 +68,17 @@ def test_a_network_with_flat_parts_is_monotone(tmp_path):
     assert verify(b[1:] >= a[1:], rise < 0).verdict == "sat"
 
 
+def test_no_slope_is_proved_of_a_model_that_loses_precision(tmp_path):
+    """Over the reals it is `x / 2`. In float32 the sum drops `x`, and it is `-x / 2`."""
+    text = """g (float[1] x) => (float[1] y) <float big = {1e10}, float half = {0.5}> {
+        s = Add(x, big) d = Sub(s, big) h = Mul(x, half) y = Sub(d, h) }"""
+    runs = Runs(model := from_text(tmp_path / "m.onnx", text), 2)
+    a, b = runs[0], runs[1]
+    falls = runs.query(a["x"].within(0, 1), b["x"].within(a["x"], 1), b["y"] < a["y"])
+    assert nir_onnx.verify(model, falls, timeout=2).verdict != "unsat"
+    assert nir_onnx.verify(model, falls, arithmetic="real", timeout=20).verdict == "unsat"
+
+
 @pytest.mark.parametrize("curve", ["Relu", "Sigmoid"])
 @pytest.mark.parametrize("seed", range(3))
 def test_extremes_agree_with_a_grid(tmp_path, seed, curve):

@@ -46,7 +46,10 @@ class MarginProbe final : public Tactic {
   }
 
   void try_point(const Domain& domain, const std::vector<double>& point, Findings& findings) {
-    Domain single{.region = domain.region, .cases = domain.cases, .inputs = {.lower = point, .upper = point}};
+    Domain single{.region = domain.region,
+                  .cases = domain.cases,
+                  .inputs = {.lower = point, .upper = point},
+                  .ball = domain.ball};
     PassObserver unobserved;
     propagator_.propagate(single, unobserved);
     if (single.proved()) return;
