@@ -61,7 +61,7 @@ const double above_the_peak = std::nextafter(1.0, 2.0);
 TEST(Ledger, SaysUnsatOnceEveryPartIsSettled) {
   Books books(above_the_peak);
   Subproblem upper;
-  books.prover->split(books.root, {.at = 0.5}, upper);
+  books.prover->split(books.root, InputSplit{.at = 0.5}, upper);
   EXPECT_TRUE(books.settle(books.root) && books.settle(upper));
   EXPECT_EQ(books.ledger->conclude({}).verdict, Verdict::unknown) << "a prover still has counts of its own";
   EXPECT_EQ(books.verdict(), Verdict::unsat);
@@ -71,7 +71,7 @@ TEST(Ledger, MissesABoxThatIsLost) {
   for (int fault = 0; fault < 5; ++fault) {
     Books books(1);
     Subproblem upper;
-    books.prover->split(books.root, {.at = 0}, upper);
+    books.prover->split(books.root, InputSplit{.at = 0}, upper);
     ASSERT_TRUE(books.settle(books.root));
     if (fault == 0) upper = Subproblem();
     if (fault == 1) books.settle(books.root);
@@ -112,20 +112,20 @@ TEST(Ledger, LeavesNoGapBetweenHalves) {
   for (const double at : {0.5, std::nextafter(0.5, 0.0), std::nextafter(0.5, 1.0), -7.0, 7.0}) {
     Books books(1);
     Subproblem upper;
-    books.prover->split(books.root, {.at = at}, upper);
+    books.prover->split(books.root, InputSplit{.at = at}, upper);
     const bool lower_is_settled = books.settle(books.root);
     EXPECT_FALSE(books.settle(upper) && lower_is_settled) << at;
     EXPECT_EQ(books.verdict(), Verdict::unknown) << at;
   }
   Books books(1);
   Subproblem upper;
-  EXPECT_THROW(books.prover->split(books.root, {.at = std::nan("")}, upper), std::logic_error);
+  EXPECT_THROW(books.prover->split(books.root, InputSplit{.at = std::nan("")}, upper), std::logic_error);
 }
 
 TEST(Ledger, SplitsAnIntegerInputBetweenNeighbours) {
   Books books(-100, ElementType::int32, 10);
   Subproblem upper;
-  books.prover->split(books.root, {.at = 2.5}, upper);
+  books.prover->split(books.root, InputSplit{.at = 2.5}, upper);
   EXPECT_EQ(books.root.domain().inputs.upper[0], 2);
   EXPECT_EQ(upper.domain().inputs.lower[0], 3);
 }
@@ -175,8 +175,8 @@ TEST(Ledger, VoidsWhatAnObserverMeddlesWith) {
   } meddler;
   Books books(1);
   Subproblem upper;
-  books.prover->split(books.root, {.at = 0}, upper);
-  meddler.meddle = [&] { books.prover->split(upper, {.at = 0.75}, books.root); };
+  books.prover->split(books.root, InputSplit{.at = 0}, upper);
+  meddler.meddle = [&] { books.prover->split(upper, InputSplit{.at = 0.75}, books.root); };
   EXPECT_THROW(books.prover->propagate(upper, meddler), std::logic_error);
   EXPECT_THROW(books.settle(upper), std::logic_error);
   EXPECT_EQ(books.verdict(), Verdict::unknown);
@@ -195,7 +195,7 @@ TEST(Ledger, AppliesALemmaOnlyToItsOwnSubproblem) {
   other.root.snapshot();
   other.root.apply(lemmas);
   EXPECT_FALSE(other.root.proved());
-  EXPECT_THROW(books.prover->split(other.root, {}, books.root), std::logic_error);
+  EXPECT_THROW(books.prover->split(other.root, InputSplit{}, books.root), std::logic_error);
   books.root.apply(lemmas);
   EXPECT_TRUE(books.root.proved());
 }

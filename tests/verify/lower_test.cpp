@@ -126,7 +126,8 @@ TEST_F(Lower, InlinesFunctionsAndKnownBranches) {
 TEST_F(Lower, NamesWhatItCannotBoundInAFunctionAfterTheCall) {
   const BodyRecipe look_up = [](Builder& scope, const Values& inputs) {
     const Value index = scope.add(op::Cast{.to = ElementType::int64}, inputs);
-    return Values{scope.add(op::Neg{}, {scope.add(op::Gather{}, {scope.constant(floats({2}, {1, 2})), index})})};
+    return Values{
+        scope.add(op::Neg{}, {scope.add(op::GatherElements{}, {scope.constant(floats({2}, {1, 2})), index})})};
   };
   const Values called = builder.add_node(op::Call{.name = "LookUp"}, {x}, {.name = "table", .bodies = {look_up}});
   EXPECT_THAT(opaque_nodes(finish(called.front())),
@@ -145,7 +146,7 @@ TEST_F(Lower, ListsEveryObstacleThatAnOutputDependsOn) {
 
 TEST_F(Lower, RunsWhatItCannotBound) {
   const Value index = builder.add(op::Cast{.to = ElementType::int64}, {x});
-  const Value entry = builder.add(op::Gather{}, {builder.constant(floats({2}, {0.5, -0.25})), index}, "entry");
+  const Value entry = builder.add(op::GatherElements{}, {builder.constant(floats({2}, {0.5, -0.25})), index}, "entry");
   const Graph graph = finish(builder.add(op::Add{}, {builder.add(op::Asin{}, {entry}), builder.add(op::Neg{}, {x})}));
   EXPECT_THAT(obstacles(graph), testing::IsEmpty());
   EXPECT_THAT(opaque_nodes(graph), ElementsAre(Field(&Diagnostic::node, "entry")));

@@ -125,7 +125,7 @@ TEST(ReadQuery, SaysWhereAndWhatTheFaultIs) {
            {"(assert (<= (/ X_1 0) 1))", "division by zero"},
            {"(declare-const X_0 Real)", "declared twice"},
            {"(declare-const X_3 Real)", "X_2 is never declared"},
-           {"(declare-const X_2 Int)", "expected \"Real\""},
+           {"(declare-const X_2 Bool)", "expected \"Real\""},
        })) {
     EXPECT_THAT(complaint(std::string(declared) + assertion), HasSubstr(message));
   }

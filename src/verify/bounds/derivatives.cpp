@@ -255,21 +255,27 @@ GradientBounder::Gradients GradientBounder::gradients(std::span<const std::vecto
   return found;
 }
 
-// The slope of a ReLU in the first layer counts only once for each input, so nothing is lost there.
+// A slope in the first layer counts only once for each input. It only blurs what holds of several inputs together, so
+// that layer comes last, and only if little is left of it.
 Interval* GradientBounder::dearest_kink() {
+  constexpr std::ptrdiff_t few = 3;
+  Interval* in_first = nullptr;
   Interval* dearest = nullptr;
   double most = 0;
   bool is_first = true;
   for (const auto& [id, layer] : std::views::enumerate(network_.layers())) {
     const auto* activation = std::get_if<layer::Activation>(&layer.operation);
-    if (activation == nullptr || std::ranges::all_of(adjoints_[id], is_zero) || std::exchange(is_first, false) ||
-        !is_relu(*activation))
-      continue;
-    for (auto [slopes, loss] : std::views::zip(slopes_[id], losses_[id])) {
-      if (loss > most) std::tie(dearest, most) = std::pair(&slopes, loss);
+    if (activation == nullptr || std::ranges::all_of(adjoints_[id], is_zero)) continue;
+    const auto loss = std::ranges::max_element(losses_[id]);
+    Interval* const kink = *loss > 0 && is_relu(*activation) ? &slopes_[id][loss - losses_[id].begin()] : nullptr;
+    if (std::exchange(is_first, false)) {
+      if (std::ssize(losses_[id]) - std::ranges::count(losses_[id], 0) <= few) in_first = kink;
+    } else if (kink != nullptr && *loss > most) {
+      dearest = kink;
+      most = *loss;
     }
   }
-  return dearest;
+  return dearest == nullptr ? in_first : dearest;
 }
 
 bool GradientBounder::in_every_phase(std::span<const std::vector<Interval>> functions, std::size_t depth,

@@ -169,6 +169,17 @@ Elements lower_one_hot(const Step& step) {
   return from_lines(std::move(sums).finish(), extents, axis);
 }
 
+/// Its bounds cost a weight for each entry and each index.
+std::string objection_to_look_up(const Graph& graph, const Node& node) {
+  constexpr double most_weights = 1 << 22;
+  const auto size = [&](std::size_t operand) {
+    return static_cast<double>(graph.type(node.inputs[operand]).size().number().value_or(1));
+  };
+  return size(0) > 0 && size(0) * size(1) <= most_weights
+             ? ""
+             : "its indices are computed, and its table is empty or too large to bound";
+}
+
 /// Rows of a stored table, as of an embedding: their sum, weighed by which one the index names. Beyond the table the
 /// model fails, and the `trunc` has no value.
 Elements lower_look_up(const Step& step) {
@@ -230,7 +241,7 @@ constexpr auto rules = std::to_array<Rule>({
     exact(op::Where::schema, lower_where),
     exact(op::ArgMax::schema, lower_position_of<op::ArgMax, Extreme::greatest>),
     exact(op::ArgMin::schema, lower_position_of<op::ArgMin, Extreme::least>),
-    {.schema = &op::Gather::schema, .lower = lower_look_up},
+    {.schema = &op::Gather::schema, .lower = lower_look_up, .objection = objection_to_look_up},
     {.schema = &op::OneHot::schema,
      .lower = lower_one_hot,
      .needs = Needs::exact_rest,

@@ -24,9 +24,6 @@
 namespace nir::lowering {
 namespace {
 
-/// A Gather from a larger table is only run: its bounds would cost a weight for each entry and each index.
-constexpr double most_table_entries = 1 << 22;
-
 bool only_moves(const Node& node) {
   return std::ranges::any_of(std::views::iota(0UZ, node.inputs.size()),
                              [&](std::size_t i) { return node.op.moves(i); });
@@ -125,13 +122,8 @@ class Planner {
   }
 
   bool looks_up_table(const Node& node) const {
-    if (!node.op.is<op::Gather>() || knowledge_[node.inputs[0].index] != Knowledge::exact) return false;
-    const Type& table = graph_.type(node.inputs[0]);
-    const std::optional<Extents> extents = table.extents();
-    const std::optional<Extents> indices = graph_.type(node.inputs[1]).extents();
-    return extents && indices && is_float(table.element) && element_count(*extents) > 0 &&
-           static_cast<double>(element_count(*extents)) * static_cast<double>(element_count(*indices)) <=
-               most_table_entries;
+    return node.op.is<op::Gather>() && knowledge_[node.inputs[0].index] == Knowledge::exact &&
+           is_float(graph_.type(node.inputs[0]).element);
   }
 
   Treatment treatment_of(const Node& node) const {

@@ -27,11 +27,8 @@ CaseOptimum optimum_of(const dual::Solver& solver, const dual::Subnetwork& subne
     const float a = solver.coefficient(unstable_id)[lane];
     const LayerKind kind = subnetwork.layer_of(unstable_id).kind;
     // The line on a ReLU's inner side does not depend on its range.
-    float cost = (kind == LayerKind::relu && a * (1 - neuron.negative_slope) > 0 ? 0 : std::abs(a)) * neuron.lines.gap;
-    if (kind == LayerKind::product) {
-      const auto& other = subnetwork.unstable[subnetwork.layers[neuron.layer].other_factor(unstable_id)].lines;
-      cost = std::abs(a) * (neuron.lines.upper - neuron.lines.lower) * (other.upper - other.lower) / 4;
-    }
+    const float cost =
+        (kind == LayerKind::relu && a * (1 - neuron.negative_slope) > 0 ? 0 : std::abs(a)) * neuron.lines.gap;
     optimum.neurons.push_back({.id = neuron.id, .alpha = root.alphas[unstable_id], .cost = cost});
   }
   for (const dual::Branch::SplitRange& split : root.splits) optimum.neurons[split.unstable_id].beta = split.beta;
@@ -175,7 +172,8 @@ void CaseTightener::tighten(Subproblem& subproblem, CaseOptimum& optimum) {
 
 bool CaseTightener::pays(const Problem& problem, Domain domain, const CaseOptimum& optimum) {
   const bool is_near = -optimum.bound < tuning::one_case::widest_gap * optimum.spread;
-  if (!is_near || dearest_ends(problem.fused, optimum).empty()) return false;
+  const bool has_products = std::ranges::contains(problem.fused.layers, LayerKind::product, &FusedLayer::kind);
+  if (!is_near || has_products || dearest_ends(problem.fused, optimum).empty()) return false;
   domain.cases = {optimum.case_index};
   Subproblem trial(problem, std::move(domain));
   tighten_once(trial, optimum);

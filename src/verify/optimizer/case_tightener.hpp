@@ -40,7 +40,8 @@ class CaseTightener {
   /// Bounds each open case, and closes those that this refutes. There is nothing if the memory is too small.
   std::vector<CaseOptimum> optimise(Subproblem& subproblem, const CaseOptimum* start = nullptr);
 
-  /// Whether one round of tightening gains enough on a copy of the domain, with only the optimum's case.
+  /// Whether one round of tightening gains enough on a copy of the domain, with only the optimum's case. It never
+  /// does with products, whose factors are copies that a split of a subproblem does not narrow together.
   bool pays(const Problem& problem, Domain domain, const CaseOptimum& optimum);
 
   /// For a subproblem with one case: tightens and optimises in turn while that pays, and then chooses a split.

@@ -114,6 +114,8 @@ class NeuronSplitting final : public Strategy {
     const double operations = bounder_.operations();
     CaseOptimum optimum = *task.optimum;
     tightener_.tighten(task.subproblem, optimum);
+    // Splits that gain nothing here could go on for ever, so the tree takes over.
+    if (!(optimum.bound > (1 - tuning::one_case::least_gain) * task.optimum->bound)) optimum.best_split.reset();
     task.bound = std::max(task.bound, optimum.proved);
     task.optimum = std::make_shared<CaseOptimum>(std::move(optimum));
     const Seconds time = Clock::now() - start;

@@ -23,7 +23,10 @@ std::size_t count_free_inputs(const Query& query) {
   return most;
 }
 
-Method first_method(const FusedNetwork& network, std::size_t free_inputs) {
+Method first_method(const Problem& problem, std::size_t free_inputs) {
+  // Splits of neurons cannot tell a few whole changes from many small ones.
+  if (problem.query.ball && problem.query.ball->norm == Norm::l0) return Method::input_splitting;
+  const FusedNetwork& network = problem.fused;
   const bool quantized = std::ranges::contains(network.layers, Curve::quantize, &FusedLayer::curve);
   const bool few = free_inputs <= (quantized ? tuning::schedule::most_quantized_inputs_to_split
                                              : tuning::schedule::most_inputs_to_split);
@@ -36,7 +39,7 @@ Schedule::Schedule(const Problem& problem, Coordinator& coordinator, std::size_t
     : coordinator_(&coordinator),
       threads_(threads),
       free_inputs_(count_free_inputs(problem.query)),
-      first_(first_method(problem.fused, free_inputs_)),
+      first_(first_method(problem, free_inputs_)),
       second_(first_ == Method::input_splitting ? Method::neuron_splitting : Method::input_splitting) {
   // The search that left these bounds began with the same attack.
   if (problem.known != nullptr && problem.known->are_by_crown) {

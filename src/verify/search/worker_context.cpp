@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "src/verify/network/rounding.hpp"
+#include "src/verify/network/traversal.hpp"
 #include "src/verify/optimizer/exact_solver.hpp"
 #include "src/verify/resources/tuning.hpp"
 
@@ -110,9 +111,11 @@ void WorkerContext::propose_simplest_points(const Domain& domain) {
   for (const Box* box : {&domain.inputs, &std::as_const(whole)}) {
     Candidate candidate{.region = domain.region};
     candidate.inputs.assign_range(std::views::zip_transform(simplest_between, box->lower, box->upper));
+    const std::vector<double> outputs = outputs_at(problem.network, candidate.inputs);
     for (const std::uint32_t index : domain.cases) {
       candidate.case_index = index;
-      coordinator.propose(candidate, Origin::search);
+      if (meets(problem.query, problem.query.regions[domain.region].cases[index], candidate.inputs, outputs))
+        coordinator.propose(candidate, Origin::search);
     }
   }
 }

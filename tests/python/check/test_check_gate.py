@@ -166,8 +166,9 @@ def test_results_for_other_shapes_are_not_resumed(nir, tmp_path):
         (scaled(a=floats(1, 2), b=floats(3, 4), spare=floats(np.nan)), []),
         (model("g (float[2] x) => (float[2] y) { y = Min(x, top) }", top=floats(np.inf, 0)), []),
         (scaled(a=floats(1, np.nan), b=floats(3, 4)), ["non-finite weights"]),
+        (model("g (int64[1] x) => (float[1] y) { y = Gather(w, x) }", w=floats(1, 2)), []),
         (
-            model("g (int64[1] x) => (float[1] y) { y = Gather(w, x) }", w=floats(1, 2)),
+            model("g (int64[1] x, float[2] w) => (float[1] y) { y = Gather(w, x) }"),
             ["Gather with computed indices"],
         ),
         (model("g (float[2, 2] x) => (float y) { y = Det(x) }"), ["Det"]),

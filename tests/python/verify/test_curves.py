@@ -92,6 +92,6 @@ def test_an_output_whose_shape_depends_on_the_data_has_the_declared_one_in_a_wit
 def test_what_is_only_run_is_named(nir, files):
     model, query = files(*CASES["no entry of a table"][:3])
     inspection = nir.json("inspect", model)
-    assert (inspection["verifiable"], [node["node"] for node in inspection["opaque"]]) == (True, ["pick"])
+    assert (inspection["verifiable"], [node["node"] for node in inspection["opaque"]]) == (True, ["y"])
     assert "were run on every value" in nir("verify", model, query).stderr
     assert nir.json("verify", model, query, "--arithmetic", "float32")["verdict"] == "unknown"

@@ -170,8 +170,8 @@ CLOSE = [[proofs.IMPLY, []], [proofs.CLIP, []]]
 @pytest.mark.parametrize("split", [[proofs.SPLIT_CASES, 0], [proofs.SPLIT_NEURON, 1, proofs.Real(0.5, "split")]])
 @pytest.mark.parametrize(("first", "second"), [(CLOSE, CLOSE), (CLOSE, []), ([], CLOSE)])
 def test_both_parts_of_a_split_must_be_closed(recheck, tmp_path, split, first, second):
-    model = from_text(tmp_path / "m.onnx", "g (double[1] x) => (double[1] y) { y = Relu(x) }")
-    query = write_query(tmp_path / "q.vnnlib", [-1], [1], 1, "(or (>= Y_0 2) (<= Y_0 -2))")
+    model = from_text(tmp_path / "m.onnx", "g (double[1] x) => (double[1] y) { y = Neg(x) }")
+    query = write_query(tmp_path / "q.vnnlib", [-1], [1], 1, "(or (>= Y_0 3) (<= Y_0 -3))")
     proof = proofs.write(tmp_path / "p", [1, 3, 2, proofs.Block([*split, proofs.Block(first), second])])
     is_whole = bool(first and second)
     assert recheck(model, query, proof, status=int(not is_whole)).stdout.startswith("valid" if is_whole else "invalid")

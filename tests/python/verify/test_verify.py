@@ -253,7 +253,7 @@ def test_a_list_of_instances(nir, model, query, tmp_path):
     assert "1 error, 1 sat, 1 unsat" in done.stdout
     results = [(row["query"], row["verdict"]) for row in csv.DictReader((tmp_path / "results.csv").open())]
     assert results == [("a, b.vnnlib", "unsat"), ("missing", "error"), ("'=c.vnnlib", "sat")]
-    (tmp_path / "list.csv").write_text("model.onnx;a.vnnlib;10\n")
+    (tmp_path / "list.csv").write_text("model.onnx a.vnnlib 10\n")
     assert "list.csv:1:" in nir("verify", "--instances", tmp_path / "list.csv", status=2).stderr
 
 
