@@ -99,9 +99,10 @@ Value channels_last(Value x) {
 Value split_heads(Value x, const Argument& heads) {
   const Shape shape = x.type().shape;
   const auto* count = std::get_if<std::int64_t>(&heads.held);
-  if (const std::optional<std::int64_t> width = shape && !shape->empty() ? shape->back().number() : std::nullopt) {
-    require(count == nullptr || (*count > 0 && *width % *count == 0), Fault::shape,
-            "a width of {} cannot be split into {} heads", *width, count == nullptr ? 0 : *count);
+  const std::optional<std::int64_t> width = shape && !shape->empty() ? shape->back().number() : std::nullopt;
+  if (width && count != nullptr) {
+    require(*count > 0 && *width % *count == 0, Fault::shape, "a width of {} cannot be split into {} heads", *width,
+            *count);
   }
   return transpose(with_last(x, 1, {heads, extent(x, -1) / heads}), {0, 2, 1, 3});
 }

@@ -62,10 +62,16 @@ ModelPair pair_in(FittedBox fitted, const Model& second) {
       .first = fitted.graph, .second = fitted_to(at_real_values(second), fitted.graph), .region = std::move(region)};
 }
 
+[[noreturn]] void reject_all_but_boxes() {
+  throw Error(Failure::usage, "bad-region",
+              "two models are compared over boxes, and not over balls, choices or inputs that are declared Int");
+}
+
 }  // namespace
 
 ModelPair pose_comparison(const Model& first, const Model& second, Query region) {
   using passes::Side;
+  if (region.ball || !region.integers.empty() || !region.choices.empty()) reject_all_but_boxes();
   const Graph one = narrowed(first, second);
   // The two correspond as their files list them, whatever order the query puts the first one's inputs in.
   const Graph other = passes::in_order_of(at_real_values(second), one);
@@ -87,8 +93,7 @@ ModelPair pose_comparison(const Model& first, const Model& second, const ShapedB
 }
 
 ModelPair pose_comparison(const Model& first, const Model& second, const Neighbourhood& around) {
-  if (around.norm != Norm::infinity)
-    throw Error(Failure::usage, "bad-region", "two models are compared over boxes, not balls");
+  if (around.norm != Norm::infinity) reject_all_but_boxes();
   FittedBox own = fit_box(first, around);
   const Graph real = at_real_values({.graph = own.graph, .metadata = first.metadata});
   // A float model sees the reals between the codes too.

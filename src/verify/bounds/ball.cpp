@@ -7,7 +7,9 @@
 #include <ranges>
 
 #include <Eigen/Core>
+#include <nir/diagnostic.hpp>
 
+#include "src/verify/bounds/problem.hpp"
 #include "src/verify/network/rounding.hpp"
 
 namespace nir::verifier {
@@ -63,6 +65,22 @@ std::shared_ptr<const RoundedBall> rounded_ball(const Query& query, std::size_t 
   // A count is whole, so a fraction of a move would only loosen the bound.
   if (norm == Norm::l0 && (weights == 0 || weights == 1).all()) ball.limit = ball.inner_limit = std::floor(limit);
   return std::make_shared<const RoundedBall>(std::move(ball));
+}
+
+Query without_empty_regions(Query query) {
+  if (query.ball && !query.regions.empty()) {
+    const std::shared_ptr<const RoundedBall> ball = rounded_ball(query, query.regions.front().box.size());
+    BallMinimiser minimiser;
+    Box box;
+    std::erase_if(query.regions, [&](const Region& region) {
+      enclose(region, box);
+      minimiser.set(*ball, box);
+      return minimiser.is_empty();
+    });
+  }
+  if (query.regions.empty())
+    throw Error(Failure::usage, "vacuous-query", "the query's bounds contradict each other, so its region is empty");
+  return query;
 }
 
 void BallMinimiser::set(const RoundedBall& ball, const Box& box) {
@@ -124,10 +142,14 @@ void BallMinimiser::bracket(double limit) {
   }
 }
 
+bool BallMinimiser::is_empty() const {
+  return least_usage_ * (1 - sum_error(4 * centre_.size())) > ball_->limit + underflow_error;
+}
+
 double BallMinimiser::minimum(std::span<const double> coefficients, double constant) {
   coefficients_.assign_range(coefficients);
   const double rate = 2 * sum_error(2 * coefficients.size());
-  if (least_usage_ * (1 - rate) > ball_->limit + underflow_error) return std::numeric_limits<double>::max();
+  if (is_empty()) return std::numeric_limits<double>::max();
   if (coefficients.empty()) return constant;
   bracket(ball_->limit);
   const double usage = moves_at(large_enough_, moves_);

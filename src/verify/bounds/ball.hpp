@@ -24,6 +24,9 @@ struct RoundedBall {
 /// Null if the query has none.
 std::shared_ptr<const RoundedBall> rounded_ball(const Query& query, std::size_t inputs);
 
+/// The query with only the regions that its ball may meet. Throws `Error` if there is none.
+Query without_empty_regions(Query query);
+
 /// Minimises linear functions over the part of a box that is in a ball. The ball's limit gets a Lagrange multiplier,
 /// with which each input is on its own. Where the box does not bind, that gives the dual norm.
 class BallMinimiser {
@@ -31,6 +34,9 @@ class BallMinimiser {
   /// Functions have a coefficient for each of `inputs`, or with none given for every input.
   void set(const RoundedBall& ball, const Box& box, std::span<const Neuron> inputs);
   void set(const RoundedBall& ball, const Box& box);
+
+  /// Whether it is proved that no point is in both.
+  bool is_empty() const;
 
   /// A lower bound in real arithmetic. It is the largest double if no point is in both, and minus infinity after an
   /// overflow.

@@ -81,7 +81,8 @@ void BranchBounder::bound(const dual::Subnetwork& subnetwork, std::span<dual::Br
   for (std::size_t lane = 0; effort.first_layer == FirstLayer::hull && lane < batch.size(); ++lane) {
     dual::Branch& branch = batch[lane];
     const float change = std::max(-branch.lift, static_cast<float>(branch.leaf->bound()) - branch.bound);
-    if (subnetwork.goals[branch.goal].target || !std::isfinite(change)) continue;
+    const bool is_negligible = branch.lift == 0 && change < tuning::optimizer::least_lift * std::abs(branch.bound);
+    if (subnetwork.goals[branch.goal].target || is_negligible || !std::isfinite(change)) continue;
     branch.bound += change;
     solver_.set_lift(lane, branch.lift += change);
   }

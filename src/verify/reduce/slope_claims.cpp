@@ -119,7 +119,10 @@ std::vector<double> SlopeClaim::worst_changes(std::span<const std::vector<Interv
       longest = std::max(longest, std::abs(changes.back()) / (magnitude_of(pair.change) + 1e-30));
     }
   }
-  for (double& change : changes) change /= longest > 0 ? longest : 1;
+  for (double& change : changes) {
+    change /= longest > 0 ? longest : 1;
+    if (!std::isfinite(change)) change = 0;
+  }
   return changes;
 }
 

@@ -521,7 +521,7 @@ inline constexpr int most_signs = 3;
 namespace extremes {
 
 /// An end is found once it is within this of a value, or this share of one above 1: precision against time.
-inline constexpr double gap = 2e-5;
+inline constexpr double gap = 8e-5;
 /// Descents for each end before any bound: a good first value against delay.
 inline constexpr std::size_t restarts = 32;
 

@@ -72,9 +72,6 @@ Bounds bounds_of(const Network& network, const FusedNetwork& fused, const Box& i
 }
 
 CheckedBounds bounds_over(const Network& network, const Query& query, const BoundsOptions& options, bool checked) {
-  if (query.regions.empty()) {
-    throw Error(Failure::usage, "vacuous-query", "the query's bounds contradict each other, so its region is empty");
-  }
   const FusedNetwork fused = fuse_for(network, options);
   Box neurons;
   CheckedBounds hull;
@@ -115,7 +112,7 @@ BoundsOptions until(const Deadline& deadline, BoundsOptions options) {
 }
 
 CheckedBounds compute_checked_bounds(const Network& network, const Query& query, const BoundsOptions& options) {
-  return bounds_over(network, query, options, true);
+  return bounds_over(network, without_empty_regions(query), options, true);
 }
 
 }  // namespace nir::verifier
@@ -136,7 +133,8 @@ Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOpt
   return verifier::bounds_of(network, fused, inputs, verifier::bound_neurons(network, fused, inputs, own), own);
 }
 
-Bounds compute_bounds(const Network& network, const Query& query, const BoundsOptions& options) {
+Bounds compute_bounds(const Network& network, const Query& asked, const BoundsOptions& options) {
+  const Query query = verifier::without_empty_regions(asked);
   const verifier::Deadline deadline({.timeout = options.timeout, .stop = options.stop});
   Bounds bounds = verifier::bounds_over(network, query, verifier::until(deadline, options), false).bounds;
   if (options.method != BoundMethod::exact) return bounds;

@@ -12,6 +12,7 @@
 #include "src/passes/inlining.hpp"
 #include "src/passes/names.hpp"
 #include "src/verify/attack/runnable.hpp"
+#include "src/verify/bounds/ball.hpp"
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/bounds/domain.hpp"
 #include "src/verify/lower/plan.hpp"
@@ -185,7 +186,8 @@ class GraphBounder {
 
 namespace nir {
 
-Bounds compute_bounds(const Graph& graph, const Network& network, const Query& query, const BoundsOptions& options) {
+Bounds compute_bounds(const Graph& graph, const Network& network, const Query& asked, const BoundsOptions& options) {
+  const Query query = verifier::without_empty_regions(asked);
   passes::require_same_order({.inputs = query.inputs}, graph);
   Bounds bounds = verifier::GraphBounder(graph, network, query, options).run();
   if (options.arithmetic != Arithmetic::real) verifier::forget_what_runs_to_nan(graph, network, query, bounds);

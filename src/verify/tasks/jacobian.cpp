@@ -117,6 +117,11 @@ class JacobianSearch {
   }
 
   void add(Domain domain, const std::vector<Interval>* parent) {
+    if (domain.ball) {
+      BallMinimiser in_ball;
+      in_ball.set(*domain.ball, domain.inputs);
+      if (in_ball.is_empty()) return;
+    }
     reach(domain);
     Part part{.domain = std::move(domain)};
     bounder_.set_domain(part.domain);
@@ -220,7 +225,7 @@ Jacobian bound_jacobian(const Network& network, const Query& query, const Bounds
                             network.input_size(), most_entries));
   }
   verifier::check_fit(query, network);
-  return verifier::JacobianSearch(network, options).run(query);
+  return verifier::JacobianSearch(network, options).run(verifier::without_empty_regions(query));
 }
 
 }  // namespace nir

@@ -9,20 +9,17 @@
 #include <utility>
 
 #include <fmt/format.h>
-#include <nir/ops/normalization.hpp>
 
 #include "src/verify/bounds/conditioning.hpp"
 #include "src/verify/lower/plan.hpp"
 #include "src/verify/lower/unfolding.hpp"
 #include "src/verify/network/traversal.hpp"
 #include "src/verify/proof/verdict.hpp"
-#include "src/verify/reduce/bands.hpp"
 #include "src/verify/reduce/cells.hpp"
 #include "src/verify/reduce/differential_cases.hpp"
 #include "src/verify/reduce/float32/float_query.hpp"
 #include "src/verify/reduce/restate.hpp"
 #include "src/verify/reduce/tree_cases.hpp"
-#include "src/verify/reduce/two_runs.hpp"
 #include "src/verify/resources/deadline.hpp"
 #include "src/verify/resources/memory.hpp"
 #include "src/verify/search/tactics/margin_probe.hpp"
@@ -30,7 +27,7 @@
 #include "src/verify/tasks/dynamic_quantization.hpp"
 #include "src/verify/tasks/escalation.hpp"
 #include "src/verify/tasks/first_look.hpp"
-#include "src/verify/tasks/natural_ranges.hpp"
+#include "src/verify/tasks/shortcuts.hpp"
 #include "src/verify/tasks/solve.hpp"
 #include "src/verify/tasks/watched_network.hpp"
 
@@ -95,76 +92,9 @@ VerifyResult search_floats(const PreparedGraph& model, const Query& query, const
   return search_with_escalation(search_in, deadline, with_noise);
 }
 
-bool loses_precision(const Problem& problem, const VerifyOptions& options) {
-  return !options.arithmetic && !problem.query.regions.empty() && notes_rounding(problem.network) &&
-         find_lost_precision(problem.network, problem.fused, problem.query,
-                             std::bind_front(sizes_in, std::cref(problem.query), std::cref(problem.network)), options);
-}
-
-VerifyResult decide(const PreparedGraph& model, const Query& query, Arithmetic covered, const Deadline& deadline);
-
-std::optional<VerifyResult> replay_any(std::span<const Candidate> candidates, const PreparedGraph& model,
-                                       const Query& query) {
-  const Runnable runs = model.runnable();
-  for (const Candidate& candidate : candidates) {
-    std::optional<Witness> witness = replay_any_case(query, model.network(), runs, candidate);
-    if (witness && witness->holds_in_float64)
-      return VerifyResult{.verdict = Verdict::sat, .witness = std::move(witness)};
-  }
-  return std::nullopt;
-}
-
-/// Nothing if there is no thin band, or if the search along it is left with no answer for the model's own inputs.
-std::optional<VerifyResult> decide_along_bands(const PreparedGraph& model, const Query& query,
-                                               const Deadline& deadline) {
-  std::optional<Straightened> straight = straighten_bands(model.graph(), query);
-  if (!straight) return std::nullopt;
-  const Query whole = straight->query;
-  const PreparedGraph own(straight->graph);
-  if (!loses_precision(own.problem(whole), deadline.rest()))
-    drop_cases_refuted_differentially(straight->query, own.network(), deadline.rest());
-  VerifyResult result = search_floats(own, straight->query, own.runnable(), deadline);
-  straight->query = whole;
-  if (result.standing && !result.standing->closest_inputs.empty()) {
-    result.standing->closest_inputs = straight->inputs_near(result.standing->closest_inputs).front();
-  }
-  if (!result.witness) return result.verdict == Verdict::unknown ? std::nullopt : std::optional(std::move(result));
-  std::vector<Candidate> candidates;
-  for (std::vector<double>& inputs : straight->inputs_near(result.witness->inputs))
-    candidates.push_back({.inputs = std::move(inputs)});
-  return replay_any(candidates, model, query);
-}
-
 /// Whether the reductions that hold only over the reals apply. A proof file has no step for them.
 bool is_over_reals(const PreparedGraph& model, Arithmetic covered, const Deadline& deadline) {
   return covered == Arithmetic::real && !deadline.rest().proof && !has_opaque_layer(model.network());
-}
-
-/// `decide`, after dropping the cases that need no search.
-VerifyResult decide_what_is_left(const PreparedGraph& model, const Query& query, Arithmetic covered,
-                                 const Deadline& deadline) {
-  const Graph& graph = model.graph();
-  const auto is_softmax = [&](ValueId output) { return graph.producer(output).op.is<op::Softmax>(); };
-  const bool has_softmax = query.products.empty() && std::ranges::any_of(graph.output_values(), is_softmax);
-  const bool has_pairs = pairs_inputs(query);
-  if (!is_over_reals(model, covered, deadline) || (!has_softmax && !has_pairs))
-    return decide(model, query, covered, deadline);
-  Query left = query;
-  if (has_softmax) drop_cases_beyond_softmax(left, graph, model.network(), deadline.token());
-  if (has_pairs && !left.regions.empty()) {
-    const Query before = left;
-    const std::vector<Candidate> candidates =
-        drop_cases_refuted_by_slopes(left, graph, model.network(), deadline.rest());
-    if (std::optional<VerifyResult> found = replay_any(candidates, model, before)) return *std::move(found);
-    const auto count = [](const Query& of) {
-      return std::ranges::distance(of.regions | std::views::transform(&Region::cases) | std::views::join);
-    };
-    // A difference may be nothing, so rounding is judged by the outputs' own sizes.
-    const Sizes sizes = std::bind_front(typical_sizes, std::cref(before), std::cref(model.network()));
-    if (count(left) < count(before) && !deadline.rest().arithmetic && notes_rounding(model.network()) &&
-        find_lost_precision(model.network(), model.fused(), before, sizes, deadline.rest())) left = before;
-  }
-  return decide(model, left, covered, deadline);
 }
 
 /// One search, whose proof covers this arithmetic.
@@ -200,7 +130,11 @@ VerifyResult decide(const PreparedGraph& model, const Query& query, Arithmetic c
   }
   if (covered == Arithmetic::float32) return search_in_float32(model, query, runs, deadline.rest());
   if (is_over_reals(model, covered, deadline)) {
-    if (std::optional<VerifyResult> result = decide_along_bands(model, query, deadline)) return *std::move(result);
+    const auto search = [&](const PreparedGraph& own, const Query& straight) {
+      return search_floats(own, straight, own.runnable(), deadline);
+    };
+    if (std::optional<VerifyResult> result = decide_along_bands(model, query, deadline, search))
+      return *std::move(result);
   }
   const std::optional<PreparedGraph::Scores> scores = model.without_final_layer(query);
   if (!scores) return search_floats(model, query, runs, deadline);
@@ -273,7 +207,9 @@ VerifyResult verify_graph(const PreparedGraph& model, const Query& query, const 
   const Deadline deadline(own);
   check_fit(query, model.network());
   const Arithmetic usual = model.network().arithmetic();
-  VerifyResult first = decide_what_is_left(model, query, usual, deadline);
+  Shortcut shortcut = is_over_reals(model, usual, deadline) ? take_shortcuts(model, query, deadline) : Shortcut();
+  VerifyResult first = shortcut.found ? *std::move(shortcut.found)
+                                      : decide(model, shortcut.left ? *shortcut.left : query, usual, deadline);
   if (first.witness) first = as_the_options_want(std::move(first), model, query, options, deadline);
   first.arithmetic = std::max(first.arithmetic, usual);
   if (is_unsat(first.verdict) && usual == Arithmetic::real && has_opaque_layer(model.network())) {

@@ -68,6 +68,13 @@ def test_a_network_with_flat_parts_is_monotone(tmp_path):
     assert verify(b[1:] >= a[1:], rise < 0).verdict == "sat"
 
 
+def test_a_pole_breaks_a_lipschitz_constant(tmp_path):
+    runs = Runs(model := from_text(tmp_path / "m.onnx", "g (float[1] x) => (float[1] y) { y = Reciprocal(x) }"), 2)
+    a, b = runs[0], runs[1]
+    steep = runs.query(a["x"].within(-1, 1), b["x"].within(-1, 1), (a["y"] - b["y"]) ** 2 > 4 * (a["x"] - b["x"]) ** 2)
+    assert nir_onnx.verify(model, steep, timeout=20).verdict == "sat"
+
+
 def test_no_slope_is_proved_of_a_model_that_loses_precision(tmp_path):
     """Over the reals it is `x / 2`. In float32 the sum drops `x`, and it is `-x / 2`."""
     text = """g (float[1] x) => (float[1] y) <float big = {1e10}, float half = {0.5}> {

@@ -161,6 +161,26 @@ def test_a_counterexample_at_one_round_point(tmp_path):
     assert nir_onnx.verify(from_text(tmp_path / "m.onnx", SQUARE), path, timeout=20).witness.inputs["x"] == 0
 
 
+def test_an_empty_ball_is_no_region(nir, tmp_path):
+    model = Dense([2, 2], 0).save(tmp_path / "m.onnx")
+    with pytest.raises(nir_onnx.Error, match="outside the range"):
+        nir_onnx.verify(model, Around([-0.001, -0.001], 1, (0, 1), norm=0))
+    linear = Dense([2, 1], 0).save(tmp_path / "m.onnx")
+    path = query(tmp_path / "q.vnnlib", 2, "(<= (+ (* X_0 X_0) (* X_1 X_1)) 1)", "(>= X_0 0.9)", "(>= X_1 0.9)")
+    assert "vacuous-query" in nir("bounds", linear, path, status=2).stderr
+
+
+def test_models_are_not_compared_between_whole_numbers(nir, tmp_path):
+    model = from_text(tmp_path / "m.onnx", TENT)
+    path = query(tmp_path / "q.vnnlib", 1, "(>= X_0 0)", "(<= X_0 1)", sort="Int")
+    assert "boxes" in nir("compare", model, model, path, status=2).stderr
+
+
+def test_a_truth_value_stays_within_0_and_1(tmp_path):
+    found = nir_onnx.bounds(from_text(tmp_path / "m.onnx", FLAG), Around(np.array([True]), 2))["y"]
+    np.testing.assert_allclose([found.lower, found.upper], [[1], [3]], atol=1e-4)
+
+
 def test_a_float_still_needs_its_bounds(tmp_path):
     with pytest.raises(nir_onnx.Error, match="X_0 has no upper bound"):
         nir_onnx.verify(from_text(tmp_path / "m.onnx", TENT), query(tmp_path / "q.vnnlib", 1, "(>= X_0 0)"))

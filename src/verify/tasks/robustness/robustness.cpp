@@ -149,7 +149,7 @@ class PointVerifier {
     try {
       // Exact boxes are slow to make, and only an element that is not plainly inside the clip can be at fault.
       units_.encode(point.inputs);
-      if (!is_within_clip(point)) units_.box_around(point.inputs, {&radius, 1}, options_.clip, Norm::infinity);
+      if (!is_within_clip(point)) units_.box_around(point.inputs, {&radius, 1}, options_.clip, options_.norm);
       robustness_query({}, network.output_size(), point.label.value_or(0));
     } catch (const Error& error) {
       const Diagnostic& fault = error.diagnostics().front();

@@ -44,7 +44,7 @@ Units::Units(const Graph& graph, const CodeScales& scales, bool real) : real_(re
       }
     } else {
       input.highest = Grid(input.type).highest();
-      input.lowest = -input.highest;
+      input.lowest = Grid(input.type).lowest();
     }
     first += input.size;
     inputs_.push_back(std::move(input));
@@ -127,7 +127,7 @@ void Units::keep_to_type(const Input& input, std::span<InputRange> ranges) {
   for (const auto& [index, range] : std::views::enumerate(ranges)) {
     double lower = std::max(range.lower.rounded_down(), input.lowest);
     double upper = std::min(range.upper.rounded_up(), input.highest);
-    if (is_integer(input.type)) {
+    if (!is_float(input.type)) {
       const auto above = [](const Number& end, bool strict) {
         return strict ? std::floor(end.rounded_down()) + 1 : std::ceil(end.rounded_up());
       };
@@ -145,6 +145,19 @@ void Units::keep_to_type(const Input& input, std::span<InputRange> ranges) {
   }
 }
 
+// Coming back into the range would use up the radius, and could leave the region empty.
+void Units::require_within(std::span<const double> point, const InputRange& clip) const {
+  for (const Input& input : inputs_) {
+    const Grid grid(is_real(input) ? ElementType::float32 : input.type);
+    const std::optional<Grid::Run> inside = grid.inside(clip);
+    for (std::size_t i = input.first; i < input.first + input.size; ++i) {
+      if (inside && inside->first <= grid.nearest(point[i]) && grid.nearest(point[i]) <= inside->last) continue;
+      throw Error(Failure::usage, "bad-region",
+                  fmt::format("element {} of the point is {}, outside the range it is clipped to", i, point[i]));
+    }
+  }
+}
+
 std::vector<InputRange> Units::box_around(std::span<const double> point, std::span<const Number> radii,
                                           const std::optional<InputRange>& clip, Norm norm) const {
   const std::vector<double> centre = encode(point);
@@ -155,6 +168,7 @@ std::vector<InputRange> Units::box_around(std::span<const double> point, std::sp
                   "norm 0 needs a range to clip to: the values that a changed element may take");
     box.assign(box.size(), *clip);
   }
+  if (norm != Norm::infinity && clip) require_within(point, *clip);
   for (const Input& input : inputs_) {
     const std::span<InputRange> ranges = std::span(box).subspan(input.first, input.size);
     if (!is_real(input)) {
