@@ -30,7 +30,9 @@ def test_a_timeout_says_how_near_it_came(tmp_path):
     standing = result.standing
     assert (result.verdict, standing.open_cases, standing.cases) == ("timed-out", 1, 1)
     assert standing.proved_margin < 0 < standing.closest_margin
-    assert standing.closest_margin == pytest.approx(greatest + 0.5 - dense(standing.closest_inputs["x"]).item(), abs=1e-4)
+    assert standing.closest_margin == pytest.approx(
+        greatest + 0.5 - dense(standing.closest_inputs["x"]).item(), abs=1e-4
+    )
     assert standing.loosest_layer in result.explanation
     assert all(before <= after < 0.99 for before, after in itertools.pairwise(shares))
 
@@ -44,13 +46,17 @@ def test_the_json_and_the_saved_witness(nir, root, tmp_path):
     witness, original = np.load(tmp_path / "w.npy"), np.load(root / STROKE[2])
     assert witness.ravel().tolist() == next(iter(found["witness"]["inputs"].values()))
     top = np.argmax(next(iter(found["witness"]["outputs"].values())))
-    assert found["change"].startswith(f"class 1 becomes {top}; {np.sum(witness.ravel() != original.ravel())} pixels move")
+    assert found["change"].startswith(
+        f"class 1 becomes {top}; {np.sum(witness.ravel() != original.ravel())} pixels move"
+    )
 
 
 def test_a_terminal_gets_a_summary_and_a_pipe_everything(nir, root):
     assert "(X_60 " in nir("verify", *STROKE, cwd=root).stdout
     ours, theirs = pty.openpty()
-    subprocess.run([nir.path, "verify", *STROKE], cwd=root, stdout=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
+    subprocess.run(
+        [nir.path, "verify", *STROKE], cwd=root, stdout=theirs, env=os.environ | {"TERM": "xterm"}, check=True
+    )
     shown = os.read(ours, 1 << 16).decode()
     for end in (ours, theirs):
         os.close(end)

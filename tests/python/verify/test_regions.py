@@ -72,7 +72,9 @@ def test_each_element_has_its_own_radius(nir, tmp_path):
     assert "-5.0" in nir("bounds", model, "--around", "x.npy", "--radius", "r.npy", cwd=tmp_path).stdout
     refused = nir("bounds", model, "--around", "x.npy", "--radius", "short.npy", cwd=tmp_path, status=2).stderr
     assert "the radii are [2], but x.npy is [3]" in refused
-    assert "clip" in nir("bounds", model, "--around", "x.npy", "--radius", 1, "--norm", 0, cwd=tmp_path, status=2).stderr
+    assert (
+        "clip" in nir("bounds", model, "--around", "x.npy", "--radius", 1, "--norm", 0, cwd=tmp_path, status=2).stderr
+    )
 
 
 @pytest.mark.parametrize(
