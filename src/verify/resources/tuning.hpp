@@ -520,7 +520,7 @@ inline constexpr int most_signs = 3;
 /// The true least and greatest values of outputs.
 namespace extremes {
 
-/// An end is found once it is within this of a value, or this share of one above 1: precision against time.
+/// An end is found once it is within this of a value, or in proportion for one above 10: precision against time.
 inline constexpr double gap = 8e-5;
 /// Descents for each end before any bound: a good first value against delay.
 inline constexpr std::size_t restarts = 32;

@@ -37,7 +37,8 @@ void End::offer(const Problem& problem, Candidate candidate) {
 }
 
 double End::threshold() const {
-  return std::min(value, 1e300) - (tuning::extremes::gap * std::max(1.0, std::abs(std::min(value, 1e300))));
+  const double finite = std::min(value, 1e300);
+  return finite - (tuning::extremes::gap * std::max(1.0, std::abs(finite) / 10));
 }
 
 Minimiser::Minimiser(const Problem& problem, std::size_t memory, std::stop_token stop)

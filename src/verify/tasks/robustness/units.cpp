@@ -141,7 +141,7 @@ void Units::keep_to_type(const Input& input, std::span<InputRange> ranges) {
                          range.upper.rounded_up()));
     }
     // From 2^53 on, doubles skip integers.
-    if (is_integer(input.type) && std::max(-lower, upper) < 0x1p53) range = {Number(lower), Number(upper)};
+    if (!is_float(input.type) && std::max(-lower, upper) < 0x1p53) range = {Number(lower), Number(upper)};
   }
 }
 
