@@ -25,7 +25,7 @@ class Condition:
 
     def any(self) -> "Condition":
         """Holds where at least one element does."""
-        return Condition(_texts(_joined("or", self._texts.flat)))
+        return Condition(_texts(_joined("or", self._texts.ravel())))
 
     def __and__(self, other: "Condition") -> "Condition":
         return Condition(np.append(self._texts, other._texts))
@@ -40,7 +40,7 @@ class Condition:
         raise TypeError("a condition is neither true nor false; combine conditions with & and |, in parentheses")
 
     def _text(self) -> str:
-        return _joined("and", self._texts.flat)
+        return _joined("and", self._texts.ravel())
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[["Terms", Operand], "Terms"]:
@@ -81,7 +81,7 @@ class Terms:
         return Terms(_applied("*", *[self] * exponent))
 
     def sum(self) -> "Terms":
-        return Terms(_texts(_joined("+", self._texts.flat)))
+        return Terms(_texts(_joined("+", self._texts.ravel())))
 
     def within(self, lower: Operand, upper: Operand) -> Condition:
         return Condition(_applied(">=", self, lower)) & Condition(_applied("<=", self, upper))

@@ -338,7 +338,8 @@ def jacobian(model: Models, region: Question, *, timeout: float | None = None) -
     problem = pose(model, region)
     found = json.loads(interruptible(lambda control: problem.jacobian(limits.options(control))))
     return Jacobian(
-        *(np.array(found[end], np.float64) for end in ("lower", "upper")),
+        lower=np.array(found["lower"], np.float64),
+        upper=np.array(found["upper"], np.float64),
         trends=np.array(found["trends"]),
         lipschitz_l2=float(found["lipschitz_l2"]),
         lipschitz_infinity=float(found["lipschitz_infinity"]),

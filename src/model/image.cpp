@@ -24,8 +24,9 @@ constexpr std::int64_t most_pixels = 1 << 24;
 }
 
 std::vector<std::uint8_t> room_for(const std::filesystem::path& path, const Extents& extents) {
-  if (extents[0] * extents[1] > most_pixels)
+  if (extents[0] * extents[1] > most_pixels) {
     fail(path, fmt::format("it is {} by {}, past the limit of {} pixels", extents[1], extents[0], most_pixels));
+  }
   return std::vector<std::uint8_t>(static_cast<std::size_t>(element_count(extents)));
 }
 
@@ -33,8 +34,9 @@ Tensor read_png(const std::filesystem::path& path, std::string_view bytes) {
   png_image image{.version = PNG_IMAGE_VERSION};
   const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&image, png_image_free);
   if (png_image_begin_read_from_memory(&image, bytes.data(), bytes.size()) == 0) fail(path, image.message);
-  if ((image.format & PNG_FORMAT_FLAG_LINEAR) != 0)
+  if ((image.format & PNG_FORMAT_FLAG_LINEAR) != 0) {
     fail(path, "it has 16 bits for each channel; save it with 8, or as .npy");
+  }
   image.format &= PNG_FORMAT_FLAG_COLOR | PNG_FORMAT_FLAG_ALPHA;
   Extents extents{image.height, image.width, PNG_IMAGE_PIXEL_CHANNELS(image.format)};
   std::vector<std::uint8_t> pixels = room_for(path, extents);
@@ -53,15 +55,17 @@ Tensor read_png(const std::filesystem::path& path, std::string_view bytes) {
 Tensor read_jpeg(const std::filesystem::path& path, std::string_view bytes) {
   const std::unique_ptr<void, decltype(&tj3Destroy)> decoder(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
   const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
-  if (!decoder || tj3DecompressHeader(decoder.get(), data, bytes.size()) != 0)
+  if (!decoder || tj3DecompressHeader(decoder.get(), data, bytes.size()) != 0) {
     fail(path, tj3GetErrorStr(decoder.get()));
+  }
   const bool is_grey = tj3Get(decoder.get(), TJPARAM_COLORSPACE) == TJCS_GRAY;
   const Extents extents{tj3Get(decoder.get(), TJPARAM_JPEGHEIGHT), tj3Get(decoder.get(), TJPARAM_JPEGWIDTH),
                         is_grey ? 1 : 3};
   if (extents[0] <= 0 || extents[1] <= 0) fail(path, "it holds no image");
   std::vector<std::uint8_t> pixels = room_for(path, extents);
-  if (tj3Decompress8(decoder.get(), data, bytes.size(), pixels.data(), 0, is_grey ? TJPF_GRAY : TJPF_RGB) != 0)
+  if (tj3Decompress8(decoder.get(), data, bytes.size(), pixels.data(), 0, is_grey ? TJPF_GRAY : TJPF_RGB) != 0) {
     fail(path, tj3GetErrorStr(decoder.get()));
+  }
   return Tensor::of(extents, pixels);
 }
 

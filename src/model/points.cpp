@@ -59,14 +59,16 @@ Points read_table(const fs::path& path, const Graph& model) {
       points.feature_names.empty() ? csv.rows.front().fields.size() : points.feature_names.size();
   std::vector<double> values;
   for (const io::CsvRow& row : csv.rows) {
-    if (row.fields.size() != columns)
+    if (row.fields.size() != columns) {
       fail(Failure::unreadable, path,
            fmt::format("line {} has {} fields, but the first has {}", row.line, row.fields.size(), columns));
+    }
     for (const std::string& field : row.fields) {
       const std::optional<double> value = number_in(field, csv.separator);
-      if (!value)
+      if (!value) {
         fail(Failure::unreadable, path,
              fmt::format("line {} has \"{}\", which is no number", row.line, field.substr(0, 100)));
+      }
       values.push_back(*value);
     }
   }
@@ -74,8 +76,9 @@ Points read_table(const fs::path& path, const Graph& model) {
   // A table has no types, so it takes the input's own if that loses nothing but digits.
   if (model.inputs().size() == 1) {
     const ElementType type = model.type(model.inputs().front()).element;
-    if (is_float(type) || (is_integer(type) && points.values.as(type).to_reals() == values))
+    if (is_float(type) || (is_integer(type) && points.values.as(type).to_reals() == values)) {
       points.values = points.values.as(type);
+    }
   }
   return points;
 }
@@ -95,8 +98,9 @@ std::map<std::string, Tensor> read_arrays(const fs::path& path) {
     mz_zip_archive_file_stat entry;
     check(mz_zip_reader_file_stat(&zip, index, &entry));
     total += std::min<std::uint64_t>(entry.m_uncomp_size, most_bytes + 1);
-    if (total > most_bytes)
+    if (total > most_bytes) {
       fail(Failure::unreadable, path, fmt::format("its arrays are past the limit of {} bytes", most_bytes));
+    }
     std::string contents(entry.m_uncomp_size, '\0');
     check(mz_zip_reader_extract_to_mem(&zip, index, contents.data(), contents.size(), 0));
     const std::string_view name(static_cast<const char*>(entry.m_filename));
@@ -111,10 +115,11 @@ Tensor read_archive(const fs::path& path, const Graph& model) {
   std::vector<double> joined;
   for (const ValueId input : model.inputs()) {
     const auto found = arrays.find(model.name(input));
-    if (found == arrays.end())
+    if (found == arrays.end()) {
       fail(Failure::usage, path,
            fmt::format("it has the arrays {}, but none is named \"{}\", as the model's input is",
                        arrays | std::views::keys, model.name(input)));
+    }
     if (model.inputs().size() == 1) return found->second;
     const Type& type = model.type(input);
     if (type.extents() && element_count(*type.extents()) != found->second.size()) {
@@ -129,8 +134,9 @@ Tensor read_archive(const fs::path& path, const Graph& model) {
 
 /// Whether the dimensions can be these, give or take those of size one at either end.
 bool admits(const Dims& dims, Extents extents) {
-  while (extents.size() > dims.size() && std::ranges::contains(extents, 1))
+  while (extents.size() > dims.size() && std::ranges::contains(extents, 1)) {
     extents.erase(std::ranges::find(extents, 1));
+  }
   if (extents.size() < dims.size()) extents.insert(extents.begin(), dims.size() - extents.size(), 1);
   return std::ranges::equal(
       dims, extents, [](const Dim& dim, std::int64_t extent) { return dim.number().value_or(extent) == extent; });
@@ -138,8 +144,9 @@ bool admits(const Dims& dims, Extents extents) {
 
 Tensor read_picture(const fs::path& path, const Graph& model) {
   const Tensor image = read_image(path);
-  if (model.inputs().size() != 1)
+  if (model.inputs().size() != 1) {
     fail(Failure::usage, path, fmt::format("an image is one input, but the model has {}", model.inputs().size()));
+  }
   const Type& type = model.type(model.inputs().front());
   const Dims dims = type.shape.value_or(Dims());
   const std::int64_t height = image.extents()[0];
@@ -149,8 +156,9 @@ Tensor read_picture(const fs::path& path, const Graph& model) {
   std::vector<double> values = image.to_reals();
   if (admits(dims, extents)) {
     const std::vector<double> by_pixel = values;
-    for (std::int64_t at = 0; at < image.size(); ++at)
+    for (std::int64_t at = 0; at < image.size(); ++at) {
       values[(at % channels * height * width) + (at / channels)] = by_pixel[at];
+    }
   } else if (admits(dims, {height, width, channels})) {
     extents = {1, height, width, channels};
   } else if (channels == 1 && (admits(dims, {height * width}) || admits(dims, {height * width, 1}))) {

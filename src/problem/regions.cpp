@@ -50,12 +50,14 @@ std::vector<Number> radii_of(const Neighbourhood& around) {
                 fmt::format("the radii are {}, but {} is {}", to_string(given.extents()), around.name,
                             to_string(around.centre.extents())));
   }
-  if (around.norm == Norm::l0)
+  if (around.norm == Norm::l0) {
     throw Error(Failure::usage, "bad-region", "with norm 0 the radius is one number: how many elements may change");
+  }
   std::vector<Number> radii;
   for (const double radius : given.to_reals()) {
-    if (!std::isfinite(radius))
+    if (!std::isfinite(radius)) {
       throw Error(Failure::usage, "bad-region", fmt::format("radius {} is {}", radii.size(), radius));
+    }
     radii.emplace_back(radius);
   }
   return radii;
@@ -120,8 +122,9 @@ void close_ranges(Query& query, const Graph& graph) {
         vnnlib::fail_unbounded(query, input, !is_endless(range.lower), query.regions.size() == 1);
       }
       const verifier::Grid grid(type);
-      if (!verifier::intersect(range, {.lower = Number(grid.lowest()), .upper = Number(grid.highest())}))
+      if (!verifier::intersect(range, {.lower = Number(grid.lowest()), .upper = Number(grid.highest())})) {
         region.cases.clear();
+      }
     }
   }
   std::erase_if(query.regions, [](const Region& region) { return region.cases.empty(); });

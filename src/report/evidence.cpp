@@ -40,8 +40,9 @@ std::optional<Picture> picture_in(const Graph& graph) {
   if (extents.size() == 1) {
     picture.channels = extents.front() % 3 == 0 && extents.front() >= 3072 ? 3 : 1;
     picture.height = picture.width = std::llround(std::sqrt(extents.front() / picture.channels));
-    if (picture.height * picture.width * picture.channels != extents.front() || picture.width < 2 * least_side)
+    if (picture.height * picture.width * picture.channels != extents.front() || picture.width < 2 * least_side) {
       return std::nullopt;
+    }
   } else if (extents.size() == 2) {
     picture = {.height = extents[0], .width = extents[1]};
   } else if (extents.size() == 3 && extents[0] == 3) {
@@ -66,8 +67,9 @@ const Region& region_of(const Query& query, std::span<const double> point) {
 std::vector<double> original_of(const Asked& asked, const Region& region) {
   if (asked.point.size() == region.box.size()) return asked.point;
   std::vector<double> centre;
-  for (const InputRange& range : region.box)
+  for (const InputRange& range : region.box) {
     centre.push_back(std::midpoint(range.lower.rounded_down(), range.upper.rounded_up()));
+  }
   if (const std::optional<Ball>& ball = asked.problem.query.ball) {
     for (const Ball::Axis& axis : ball->axes) centre[axis.input] = axis.centre.rounded_down();
   }
@@ -109,7 +111,8 @@ std::string summary_of_witness(const Asked& asked, const Witness& witness) {
                        rival);
   }
   const std::optional<Picture> picture = picture_in(asked.problem.graph);
-  const std::string_view noun = !picture ? "input" : (picture->channels == 1 ? "pixel" : "colour value");
+  std::string_view noun = "input";
+  if (picture) noun = picture->channels == 1 ? "pixel" : "colour value";
   const std::string_view origin = asked.point.empty() ? " from the region's centre" : "";
   if (moved == 0) return fmt::format("{}no {} moves{}", text, noun, origin);
   return fmt::format("{}{} {}{}, by at most {}", text, counted(moved, noun), moved == 1 ? "moves" : "move", origin,

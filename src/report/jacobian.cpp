@@ -35,8 +35,9 @@ std::string summary(const NamedJacobian& named, const Style& style) {
     for (const char* word : words) rows.front().push_back(right(word, Tone::strong));
     for (std::size_t output = 0; output < std::min(jacobian.outputs, most_rows); ++output) {
       std::array<std::int64_t, words.size()> counts{};
-      for (std::size_t input = 0; input < jacobian.inputs; ++input)
+      for (std::size_t input = 0; input < jacobian.inputs; ++input) {
         ++counts.at(std::to_underlying(jacobian.trend(output, input)));
+      }
       rows.push_back({{named.outputs[output]}});
       for (const std::int64_t count : counts) rows.back().push_back(right(grouped(count)));
     }

@@ -22,16 +22,18 @@ constexpr std::size_t most_listed = 6;
 std::vector<std::string> names_of_elements(const Graph& graph, std::span<const Output> tensors) {
   std::vector<std::string> names;
   for (const auto& [tensor, size] : std::views::zip(tensors, sizes_of(graph, tensors))) {
-    for (std::size_t i = 0; i < size; ++i)
+    for (std::size_t i = 0; i < size; ++i) {
       names.push_back(size == 1 ? tensor.name : fmt::format("{}[{}]", tensor.name, i));
+    }
   }
   return names;
 }
 
 std::string listed(const auto& items, std::string_view separator, const auto& say) {
   std::vector<std::string> parts(std::from_range, items | std::views::take(most_listed) | std::views::transform(say));
-  if (items.size() > most_listed)
+  if (items.size() > most_listed) {
     parts.push_back(fmt::format("{} more", grouped(static_cast<std::int64_t>(items.size() - most_listed))));
+  }
   return fmt::to_string(fmt::join(parts, separator));
 }
 
@@ -72,8 +74,9 @@ class Wording {
   }
 
   std::string behaviour() const {
-    if (const std::optional<std::size_t> label = defended_class(query_))
+    if (const std::optional<std::size_t> label = defended_class(query_)) {
       return fmt::format("another class scores at least as high as class {}", *label);
+    }
     return listed(query_.regions.front().cases, "; or ", [&](const Case& conjunction) {
       if (conjunction.empty()) return std::string("nothing more is asked");
       return listed(conjunction, " and ", [&](std::uint32_t index) { return comparison(query_.constraints[index]); });
@@ -137,8 +140,9 @@ std::optional<std::size_t> defended_class(const Query& query) {
       if (conjunction.size() != 1) return std::nullopt;
       const auto& [inputs, outputs, bound, strict, steps] = query.constraints[conjunction.front()];
       if (!inputs.empty() || outputs.size() != 2 || bound.sign() != 0 ||
-          outputs[0].coefficient != -outputs[1].coefficient)
+          outputs[0].coefficient != -outputs[1].coefficient) {
         return std::nullopt;
+      }
       const std::size_t own = outputs[outputs[0].coefficient.sign() > 0 ? 0 : 1].index;
       if (std::exchange(label, own).value_or(own) != own) return std::nullopt;
     }

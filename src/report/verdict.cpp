@@ -59,15 +59,18 @@ std::string standing_lines(const Standing& standing, const Style& style) {
   std::vector<std::string> notes;
   if (standing.proved_margin || standing.closest_margin) {
     std::vector<std::string> parts;
-    if (standing.proved_margin)
+    if (standing.proved_margin) {
       parts.push_back(fmt::format("proved to be at least {}", digits_below(*standing.proved_margin, 4)));
-    if (standing.closest_margin)
+    }
+    if (standing.closest_margin) {
       parts.push_back(fmt::format("{:.4g} at the closest input found", *standing.closest_margin));
+    }
     notes.push_back(fmt::format("the margin, which a proof needs above zero, is {}", fmt::join(parts, ", and is ")));
   }
-  if (standing.cases > 1)
+  if (standing.cases > 1) {
     notes.push_back(fmt::format("{} of {} cases {} open", standing.open_cases, standing.cases,
                                 standing.open_cases == 1 ? "is" : "are"));
+  }
   if (!standing.loosest_layer.empty()) {
     notes.push_back(fmt::format("the bounds loosen most at \"{}\", by a factor of {:.3g}", standing.loosest_layer,
                                 standing.growth));

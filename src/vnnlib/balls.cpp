@@ -86,8 +86,9 @@ std::optional<Ball> as_l1_ball(std::span<const Summand> sum, std::span<const std
     if (variable.side != Side::magnitude || coefficient.sign() < 0) return std::nullopt;
     const std::vector<Summand>& operand = operands[variable.index];
     const Summand& term = operand.front();
-    if (term.variable.side != Side::input || operand.size() != (operand.back().is_constant() ? 2 : 1))
+    if (term.variable.side != Side::input || operand.size() != (operand.back().is_constant() ? 2 : 1)) {
       return std::nullopt;
+    }
     ball.axes.push_back({.input = term.variable.index,
                          .centre = operand.size() == 2 ? -operand.back().coefficient / term.coefficient : Number(),
                          .weight = coefficient * magnitude(term.coefficient)});

@@ -20,8 +20,9 @@ std::vector<InputRange> box_around(std::span<const double> centre, std::span<con
     throw Error(Failure::usage, "bad-region",
                 fmt::format("there are {} radii, but the point has {} elements", radii.size(), centre.size()));
   }
-  if (std::ranges::contains(radii, -1, &Number::sign))
+  if (std::ranges::contains(radii, -1, &Number::sign)) {
     throw Error(Failure::usage, "bad-region", "the radius must not be negative");
+  }
   std::vector<InputRange> box;
   box.reserve(centre.size());
   for (const double element : centre) {

@@ -100,8 +100,9 @@ std::optional<Point> as_point(const Formula& formula, const Leaves& leaves) {
   Point point;
   for (const auto& [key, bound] : ends) {
     const auto other = ends.find({key.first, !key.second});
-    if (other == ends.end() || other->second.value != bound.value || bound.strict || !is_small_integer(bound.value))
+    if (other == ends.end() || other->second.value != bound.value || bound.strict || !is_small_integer(bound.value)) {
       return std::nullopt;
+    }
     point[key.first] = bound.value.rounded_down();
   }
   return point;
@@ -125,8 +126,9 @@ class Keeper {
     };
     if (!std::ranges::all_of(points, has_same_inputs)) return false;
     if (first.size() == 1) {
-      if (points.rbegin()->begin()->second - first.begin()->second + 1 != static_cast<double>(points.size()))
+      if (points.rbegin()->begin()->second - first.begin()->second + 1 != static_cast<double>(points.size())) {
         return false;
+      }
     } else {
       const auto is_one_hot = [](const Point& point) {
         return std::ranges::count(point | std::views::values, 1) == 1 &&
@@ -174,8 +176,9 @@ class Keeper {
     for (const double sign : {1.0, -1.0}) {
       remainder.constraints.push_back(static_cast<std::uint32_t>(query_.constraints.size()));
       Constraint& constraint = query_.constraints.emplace_back(Constraint{.bound = Number(sign)});
-      for (const std::uint32_t input : group | std::views::keys)
+      for (const std::uint32_t input : group | std::views::keys) {
         constraint.inputs.push_back({.index = input, .coefficient = Number(sign)});
+      }
     }
   }
 
@@ -211,8 +214,10 @@ Remainder keep_choices(const Formula& formula, std::vector<std::size_t>& disjunc
   if (count_cases(small) > many_cases) {
     double cases = 1;  // A relaxation without the bad behaviour proves nothing, so the outputs' disjunctions go first.
     for (const Disjunction& disjunction : small) {
-      if (keeper.has_outputs(disjunction) && (cases *= static_cast<double>(disjunction.operands.size())) <= few_cases)
-        continue;
+      if (keeper.has_outputs(disjunction)) {
+        cases *= static_cast<double>(disjunction.operands.size());
+        if (cases <= few_cases) continue;
+      }
       keeper.keep_as_choice(disjunction.operands);
       kept.insert(disjunction.node);
     }

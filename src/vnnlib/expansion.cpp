@@ -262,19 +262,22 @@ class Expansion {
     return rows;
   }
 
+  Bound implied_end(const std::vector<Constraint>& rows, std::uint32_t input, bool upper) {
+    const std::optional<Number> bound = work_ > 0 ? implied_bound(rows, input, upper ? 1 : -1, work_) : std::nullopt;
+    if (!bound && form_ != QueryForm::compact) fail_unbounded(query_, input, upper, picks_.empty());
+    if (bound && !types_.empty()) query_.simplified_exactly = true;
+    const Number endless = Number(std::numeric_limits<double>::max()) * Number(2.0);
+    const Number reach = bound.value_or(endless);
+    return {.value = upper ? reach : -reach, .input = input, .upper = upper};
+  }
+
   /// For the ends that follow from no single constraint. False if the box becomes empty.
   bool bound_the_rest() {
     const std::vector<Constraint> rows = linear_program();
-    const Number endless = Number(std::numeric_limits<double>::max()) * Number(2.0);
     for (std::uint32_t input = 0; input < box_.size(); ++input) {
       for (const bool upper : {false, true}) {
         if (box_.end(input, upper) != nullptr) continue;
-        const std::optional<Number> bound =
-            work_ > 0 ? implied_bound(rows, input, upper ? 1 : -1, work_) : std::nullopt;
-        if (!bound && form_ != QueryForm::compact) fail_unbounded(query_, input, upper, picks_.empty());
-        if (bound && !types_.empty()) query_.simplified_exactly = true;
-        const Number reach = bound.value_or(endless);
-        derived_.push_back({.value = upper ? reach : -reach, .input = input, .upper = upper});
+        derived_.push_back(implied_end(rows, input, upper));
         if (!box_.tighten(derived_.back())) return drop_case();
       }
     }

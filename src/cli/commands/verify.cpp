@@ -154,8 +154,9 @@ class Verify final : public Command {
       const VerifyResult given_up{.verdict = Verdict::unknown, .reason = "it was interrupted"};
       const report::Answer answer{.result = was_interrupted() ? given_up : VerifyResult{.verdict = Verdict::timed_out},
                                   .seconds = stopwatch.elapsed().count()};
-      if (html_.is_given())
+      if (html_.is_given()) {
         tell(Severity::note, "no report was written, since the search could not be stopped in time");
+      }
       return announce(answer, fmt::format("{}\n", json ? to_string(describe(answer))
                                                        : std::string(to_string(answer.result.verdict))));
     });
@@ -203,7 +204,7 @@ class Verify final : public Command {
   // A program that reads the output gets the standard's form, however long.
   std::string verdict_text(const report::Asked& asked, const VerifyResult& result) const {
     constexpr std::size_t most_lines = 40;
-    const std::string verdict = fmt::format("{}\n", to_string(result.verdict));
+    std::string verdict = fmt::format("{}\n", to_string(result.verdict));
     if (!result.witness || !assignment_folder_.empty()) return verdict;
     const Witness& witness = *result.witness;
     if (witness.inputs.size() + witness.outputs.size() <= most_lines || !stdout_is_terminal()) {

@@ -88,8 +88,9 @@ int RegionOptions::count(const std::string& query_path) const {
 Neighbourhood RegionOptions::neighbourhood(const Graph& model) const {
   if (!points_) {
     points_ = read_points(around_, model);
-    if (points_->is_image && is_float(points_->values.element_type()))
+    if (points_->is_image && is_float(points_->values.element_type())) {
       tell(Severity::note, "the image's pixels are taken from 0 to 1");
+    }
   }
   const bool has_radii = names_file(radius_);
   return {.centre = points_->values,

@@ -236,8 +236,9 @@ Candidate Attack::best_point(std::size_t start) const {
     candidate.inputs[i] = std::lerp(from.box.lower[i], from.box.upper[i], share);
     // A share has only the precision of float32, and an element that has not moved must not seem to.
     const double blur = 0x1p-22 * (from.box.upper[i] - from.box.lower[i]);
-    if (ball_ && ball_->weights[i] > 0 && std::abs(candidate.inputs[i] - ball_->centre[i]) <= blur)
+    if (ball_ && ball_->weights[i] > 0 && std::abs(candidate.inputs[i] - ball_->centre[i]) <= blur) {
       candidate.inputs[i] = ball_->centre[i];
+    }
     if (problem_.is_integer(i)) candidate.inputs[i] = std::nearbyint(candidate.inputs[i]);
   }
   return candidate;

@@ -48,10 +48,9 @@ std::shared_ptr<const RoundedBall> rounded_ball(const Query& query, std::size_t 
   const double limit = std::max(0.0, query.ball->limit.rounded_up());
   for (const auto& [input, centre, weight] : query.ball->axes) {
     const double error = centre.rounded_up() - centre.rounded_down();
+    const bool is_moderate = weight.rounded_down() > 1e-100 && weight.rounded_up() < 1e100;
     // Leaving an axis out only makes the ball larger.
-    if (!std::isfinite(error) || (norm == Norm::l0 && error > 0) ||
-        !(weight.rounded_down() > 1e-100 && weight.rounded_up() < 1e100))
-      continue;
+    if (!std::isfinite(error) || (norm == Norm::l0 && error > 0) || !is_moderate) continue;
     ball.centre.at(input) = centre.rounded_down();
     ball.weights[input] = weight.rounded_down();
     errors[input] = error;
@@ -78,8 +77,9 @@ Query without_empty_regions(Query query) {
       return minimiser.is_empty();
     });
   }
-  if (query.regions.empty())
+  if (query.regions.empty()) {
     throw Error(Failure::usage, "vacuous-query", "the query's bounds contradict each other, so its region is empty");
+  }
   return query;
 }
 
@@ -91,8 +91,9 @@ void BallMinimiser::set(const RoundedBall& ball, const Box& box) {
 
 void BallMinimiser::set(const RoundedBall& ball, const Box& box, std::span<const Neuron> inputs) {
   ball_ = &ball;
-  for (auto* values : {&centre_, &lower_, &upper_, &weights_, &inverse_weights_, &moves_, &further_moves_})
+  for (auto* values : {&centre_, &lower_, &upper_, &weights_, &inverse_weights_, &moves_, &further_moves_}) {
     values->resize(inputs.size());
+  }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const double centre = centre_[i] = ball.centre[inputs[i]];
     const auto outwards = [centre](double end, double direction) {

@@ -137,8 +137,9 @@ void Crown::raise_in_ball(std::span<Lanes> minima) {
   for (std::size_t lane = 0; lane < lanes_; ++lane) {
     for (auto [weight, input] : std::views::zip(weights, inputs)) weight = lane_of(coefficients(0, input), lane);
     const double in_box = lane_of(minima.data(), lane);
-    if (in_box > -infinity)
+    if (in_box > -infinity) {
       set_lane(minima.data(), lane, std::max(in_box, in_ball_.minimum(weights, lane_of(constants_.data(), lane))));
+    }
   }
 }
 

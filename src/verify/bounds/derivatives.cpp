@@ -130,8 +130,9 @@ void GradientBounder::set_domain(Domain& domain) {
   const Box& z = domain.pre_activations;
   is_defined_ = sweep_.run(domain, {.by_crown = Sweep::every_unstable}) && is_defined(fused_, z);
   const auto value_of = [&](LayerElement element) {
-    if (element.layer == Network::input)
+    if (element.layer == Network::input) {
       return Interval{domain.inputs.lower[element.index], domain.inputs.upper[element.index]};
+    }
     return range_after_curve(fused_.layers.at(fused_.layer_of[element.layer]), element.index, z);
   };
   for (const auto& [id, layer] : std::views::enumerate(network_.layers())) {
@@ -236,8 +237,9 @@ void GradientBounder::backward(std::span<const Interval> weights) {
     };
     for (std::size_t i = 0; i < layer.size; ++i) {
       if (const auto* product = std::get_if<layer::Product>(&layer.operation)) {
-        for (const auto [side, factor] : std::views::enumerate(product->factors[i]))
+        for (const auto [side, factor] : std::views::enumerate(product->factors[i])) {
           add(adjoints_[factor.layer][factor.index], i, slopes_[id][(2 * i) + side]);
+        }
       } else {
         add(adjoints_[std::get<layer::Activation>(layer.operation).source][i], i, slopes_[id][i]);
       }
@@ -303,16 +305,18 @@ std::size_t GradientBounder::loosest_input(const Box& box) const {
       const double share = shares[id][i];
       if (const auto* affine = std::get_if<layer::Affine>(&layer.operation)) {
         for (const auto& [source, map] : affine->terms) {
-          if (share > 0)
+          if (share > 0) {
             for_each_entry(
                 map, i, [&](std::size_t column, double weight) { shares[source][column] += share * std::abs(weight); });
+          }
         }
       } else if (const auto* activation = std::get_if<layer::Activation>(&layer.operation)) {
         shares[activation->source][i] +=
             (share * std::min(magnitude_of(slopes_[id][i]), 1e6)) + (losses_[id][i] / (widths_[id][i] + 1e-30));
       } else {
-        for (const LayerElement factor : std::get<layer::Product>(layer.operation).factors[i])
+        for (const LayerElement factor : std::get<layer::Product>(layer.operation).factors[i]) {
           shares[factor.layer][factor.index] += share + losses_[id][i];
+        }
       }
     }
   }

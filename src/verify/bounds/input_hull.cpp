@@ -77,7 +77,8 @@ void InputHull::measure(const Box& z) {
   for (Neuron neuron = 0; neuron < at_->size; ++neuron) {
     const auto [lower, upper] = range_of(*at_, neuron, z);
     const Kink& kink = kinks_[neuron] = kink_of(neuron, {.lower = lower, .upper = upper});
-    if (!(lower < kink.z && kink.z < upper)) continue;
+    const bool is_unstable = lower < kink.z && kink.z < upper;
+    if (!is_unstable) continue;
     double centre = at_->bias[neuron] - kink.z;
     double radius = 0;
     for_each_entry(term.map, neuron, [&](std::size_t input, double weight) {

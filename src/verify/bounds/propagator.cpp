@@ -129,8 +129,10 @@ void Propagator::keep_survivors(Domain& domain, auto&& survives) {
   std::size_t kept = 0;
   for (const std::uint32_t index : domain.cases) {
     case_box_ = domain.inputs;
-    if (!survives(open_case(index), case_box_) || (domain.ball && least_value(open_case(index), domain, case_box_) > 0))
+    if (!survives(open_case(index), case_box_) ||
+        (domain.ball && least_value(open_case(index), domain, case_box_) > 0)) {
       continue;
+    }
     if (kept == 0) {
       std::swap(hull_, case_box_);
     } else {

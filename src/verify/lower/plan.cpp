@@ -195,8 +195,9 @@ class Planner {
 
   static std::string objection_to_interface(std::string_view side, const Type& type) {
     if (type.is_tensor() &&
-        (is_float(type.element) || is_integer(type.element) || type.element == ElementType::boolean))
+        (is_float(type.element) || is_integer(type.element) || type.element == ElementType::boolean)) {
       return {};
+    }
     return fmt::format("an {} must be a tensor of numbers, but this is {}", side, to_string(type));
   }
 

@@ -162,7 +162,8 @@ void CaseTightener::tighten(Subproblem& subproblem, CaseOptimum& optimum) {
     std::vector<CaseOptimum> optima = optimise(subproblem, &optimum);
     if (optima.empty()) return;
     optimum = std::move(optima.front());
-    if (!(optimum.bound < 0 && optimum.bound > tuning::one_case::least_progress * before)) {
+    const bool goes_on = optimum.bound < 0 && optimum.bound > tuning::one_case::least_progress * before;
+    if (!goes_on) {
       optimum.best_split = choose_split(optimum);
       return;
     }

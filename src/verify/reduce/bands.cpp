@@ -107,8 +107,9 @@ Graph fed_by(const Graph& graph, std::span<const Row> rows) {
     std::ranges::iota(own, std::exchange(next, next + std::ssize(own)));
     inputs.push_back(cast(reshape(gather(flat, Tensor::list(own)), extents), graph.type(input).element));
   }
-  for (const auto& [output, result] : std::views::zip(graph.outputs(), builder.splice(graph, inputs)))
+  for (const auto& [output, result] : std::views::zip(graph.outputs(), builder.splice(graph, inputs))) {
     builder.output(output.name, result);
+  }
   return builder.finish();
 }
 
@@ -124,8 +125,9 @@ std::optional<Straightened> straighten_bands(const Graph& graph, const Query& qu
                                 .outputs = query.outputs,
                                 .regions = {original}},
                       .is_band = std::vector<bool>(size)};
-  for (std::uint32_t input = 0; input < size; ++input)
+  for (std::uint32_t input = 0; input < size; ++input) {
     result.rows.push_back({{.index = input, .coefficient = Number(1.0)}});
+  }
   Region& region = result.query.regions.front();
   std::set<const Constraint*> spent;
   for (const Band& band : bands) {

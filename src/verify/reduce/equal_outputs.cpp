@@ -63,8 +63,9 @@ class Numbering {
     const CurveRule& rule = rule_of(activation.curve);
     Key key{curve, std::bit_cast<std::uintptr_t>(&rule), numbers[activation.source][i]};
     for (const double parameter :
-         std::span(activation.parameters).subspan(i * rule.parameter_count, rule.parameter_count))
+         std::span(activation.parameters).subspan(i * rule.parameter_count, rule.parameter_count)) {
       key.push_back(bits(parameter));
+    }
     return intern(std::move(key));
   }
 

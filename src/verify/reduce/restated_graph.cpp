@@ -92,8 +92,9 @@ class Restater {
   /// Declares the pools, and returns each element's index in its own.
   Positions place_inputs(const Graph& graph, std::span<const IndexPair> equal_inputs) {
     std::vector<ElementType>& types = pool_types_;
-    for (const ValueId input : graph.inputs())
+    for (const ValueId input : graph.inputs()) {
       types.insert(types.end(), size_of(graph.type(input)), graph.type(input).element);
+    }
     for (const std::uint32_t input : integers_) types[input] = ElementType::int64;
     boost::disjoint_sets_with_storage<> classes(types.size());
     for (const auto& [left, right] : equal_inputs) {

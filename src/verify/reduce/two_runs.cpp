@@ -82,8 +82,9 @@ std::vector<InputPair> changes_in(const Query& query, const Region& region, cons
     if (coefficient.sign() < 0) found->second.lower = std::max(found->second.lower, end.rounded_down());
   }
   std::vector<InputPair> found;
-  for (const auto& [pair, change] : changes)
+  for (const auto& [pair, change] : changes) {
     found.push_back({.first = pair.first, .second = pair.second, .change = change});
+  }
   return found;
 }
 
@@ -93,8 +94,9 @@ class ClaimSearch {
  public:
   ClaimSearch(const Network& network, const FusedNetwork& fused, const SlopeClaim& claim, const Deadline& deadline)
       : network_(network), fused_(fused), claim_(claim), deadline_(deadline) {
-    for (const std::vector<Interval>& weights : claim.functions())
+    for (const std::vector<Interval>& weights : claim.functions()) {
       functions_.emplace_back(std::from_range, std::span(weights).last(network.output_size()));
+    }
   }
 
   bool prove(const Box& box) {
@@ -139,8 +141,9 @@ class ClaimSearch {
     if (!claim_.holds(at_centre) || deadline_.expired() || !(width > 0x1p-30 * (std::abs(centre[input]) + 1e-20))) {
       fail();
       const std::scoped_lock lock(mutex_);
-      if (point.empty() && !claim_.holds(at_centre))
+      if (point.empty() && !claim_.holds(at_centre)) {
         std::tie(point, changes) = std::pair(centre, claim_.worst_changes(at_centre));
+      }
       return {};
     }
     std::vector<Domain> halves(2, domain);
@@ -221,7 +224,8 @@ class Refuter {
     }
     ClaimSearch search(network_, fused_, claim, deadline_);
     if (search.prove(box)) return true;
-    for (double length = 1; !search.point.empty() && length > 0x1p-20; length /= 2) {
+    for (int halvings = 0; !search.point.empty() && halvings < 20; ++halvings) {
+      const double length = std::ldexp(1.0, -halvings);
       Candidate& candidate = candidates.emplace_back(Candidate{.region = region, .inputs = search.point});
       for (const auto& [pair, whole] : std::views::zip(pairs, search.changes)) {
         const double change = std::min(std::max(length * whole, pair.change.lower), pair.change.upper);

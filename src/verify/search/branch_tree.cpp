@@ -9,8 +9,9 @@ namespace nir::verifier {
 void BranchTree::report(std::span<const dual::Branch> branches, OpenWork& open) const {
   if (replaced) return;
   const Domain& domain = snapshot->domain();
-  for (const dual::Branch& branch : branches)
+  for (const dual::Branch& branch : branches) {
     open.add(domain.region, domain.cases[branch.goal], std::max(first_bound, branch.leaf->bound()));
+  }
 }
 
 bool BranchTree::is_much_looser_than(const Domain& tighter) const {

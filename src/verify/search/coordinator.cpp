@@ -116,8 +116,9 @@ Standing Coordinator::standing() const {
     const std::optional<OpenWork> open = pool.open_work();
     if (!open || open->cases.empty()) continue;
     standing.open_cases = std::min(standing.open_cases, open->cases.size());
-    if (open->bound > standing.proved_margin.value_or(-std::numeric_limits<double>::infinity()))
+    if (open->bound > standing.proved_margin.value_or(-std::numeric_limits<double>::infinity())) {
       standing.proved_margin = std::min(open->bound, 0.0);
+    }
   }
   if (!root_.proved()) find_loosest_layer(problem_, root_, standing);
   return standing;
@@ -149,8 +150,9 @@ VerifyResult Coordinator::result(bool out_of_time) const {
   }
   if (out_of_time) return {.verdict = Verdict::timed_out, .standing = standing()};
   for (const TaskPool& pool : pools_) {
-    if (const std::optional<Doubt>& doubt = pool.doubt())
+    if (const std::optional<Doubt>& doubt = pool.doubt()) {
       return {.reason = std::string(doubt->reason), .standing = standing()};
+    }
   }
   return {.reason = "the search was stopped", .standing = standing()};
 }

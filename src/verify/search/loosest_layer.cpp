@@ -36,8 +36,9 @@ void find_loosest_layer(const Problem& problem, const Domain& root, Standing& st
   // The first layer's ranges are exact, so it only sets the scale.
   double before = 0;
   for (const FusedLayer& layer : problem.fused.layers | std::views::drop(1)) {
-    if (layer.kind == LayerKind::product || layer.origin >= first.size() || first[layer.origin].size() != layer.size)
+    if (layer.kind == LayerKind::product || layer.origin >= first.size() || first[layer.origin].size() != layer.size) {
       continue;
+    }
     double proved = 0;
     double seen = 0;
     for (Neuron neuron = 0; neuron < layer.size; ++neuron) {

@@ -18,6 +18,51 @@ namespace {
 /// A sum that is not above the true one.
 double sum_below(double left, double right) { return std::nextafter(left + right, -infinity); }
 
+bool is_wide(const Box& box, std::size_t input) {
+  if (box.lower.empty()) return false;
+  return box.upper[input] - box.lower[input] > (0x1p-24 * std::max(-box.lower[input], box.upper[input])) + 0x1p-60;
+}
+
+struct Part {
+  double bound = -infinity;
+  Domain domain;
+};
+
+/// Gives the part with the lowest bound, or the newest once the memory is used up.
+class OpenParts {
+ public:
+  explicit OpenParts(std::size_t room) : room_(room) {}
+
+  bool empty() const { return heap_.empty() && stack_.empty(); }
+
+  void push(Part part) {
+    const bool has_room = stack_.empty() && heap_.size() < room_;
+    (has_room ? heap_ : stack_).push_back(std::move(part));
+    if (has_room) std::ranges::push_heap(heap_, std::greater(), &Part::bound);
+  }
+
+  Part pop() {
+    if (stack_.empty()) std::ranges::pop_heap(heap_, std::greater(), &Part::bound);
+    std::vector<Part>& from = stack_.empty() ? heap_ : stack_;
+    Part part = std::move(from.back());
+    from.pop_back();
+    return part;
+  }
+
+  double lowest_bound() const {
+    double lowest = infinity;
+    for (const std::vector<Part>* parts : {&heap_, &stack_}) {
+      for (const Part& part : *parts) lowest = std::min(lowest, part.bound);
+    }
+    return lowest;
+  }
+
+ private:
+  std::size_t room_;
+  std::vector<Part> heap_;
+  std::vector<Part> stack_;
+};
+
 }  // namespace
 
 void End::offer(const Problem& problem, Candidate candidate) {
@@ -30,8 +75,10 @@ void End::offer(const Problem& problem, Candidate candidate) {
   }
   const Term& term = problem.query.constraints[candidate.case_index].outputs.front();
   const double own = term.coefficient.rounded_down() * outputs_at(problem.network, candidate.inputs)[term.index];
-  if (!(own < value) || !std::isfinite(own) || (problem.query.ball && !problem.query.ball->contains(candidate.inputs)))
+  if (!(own < value) || !std::isfinite(own) ||
+      (problem.query.ball && !problem.query.ball->contains(candidate.inputs))) {
     return;
+  }
   value = own;
   best = std::move(candidate);
 }
@@ -81,22 +128,29 @@ void Minimiser::offer_corner(const Domain& domain, const LinearBound& linear_bou
   end.offer(problem_, std::move(corner));
 }
 
+std::vector<Domain> Minimiser::halves_of(Domain domain, std::size_t input) {
+  const double middle = std::midpoint(domain.inputs.lower[input], domain.inputs.upper[input]);
+  std::array halves{domain, std::move(domain)};
+  halves[0].inputs.upper[input] = problem_.is_integer(input) ? std::floor(middle) : middle;
+  halves[1].inputs.lower[input] = problem_.is_integer(input) ? std::floor(middle) + 1 : middle;
+  std::vector<Domain> open;
+  for (Domain& half : halves) {
+    if (half.inputs.lower[input] > half.inputs.upper[input]) continue;
+    propagator_.clip_part(half);
+    if (!half.proved()) open.push_back(std::move(half));
+  }
+  return open;
+}
+
 double Minimiser::split_inputs(Domain root, End& end, const Deadline& deadline) {
-  struct Part {
-    double bound = -infinity;
-    Domain domain;
-  };
   Number& bound = query_.constraints[root.cases.front()].bound;
   const std::size_t bytes =
       4 * sizeof(double) * (problem_.fused.neuron_count + (tuning::crown::most_cuts * root.inputs.lower.size()));
-  std::vector<Part> heap{{.bound = end.proved, .domain = std::move(root)}};
-  std::vector<Part> stack;  // Takes the new parts once the heap has used up the memory.
+  OpenParts parts(memory_ / std::max(bytes, 1UZ));
+  parts.push({.bound = end.proved, .domain = std::move(root)});
   double set_aside = infinity;
-  while (!(heap.empty() && stack.empty()) && !deadline.expired()) {
-    if (stack.empty()) std::ranges::pop_heap(heap, std::greater(), &Part::bound);
-    std::vector<Part>& from = stack.empty() ? heap : stack;
-    Part part = std::move(from.back());
-    from.pop_back();
+  while (!parts.empty() && !deadline.expired()) {
+    Part part = parts.pop();
     const double threshold = end.threshold();
     if (part.bound > threshold) continue;
     bound = Number(threshold);
@@ -108,31 +162,17 @@ double Minimiser::split_inputs(Domain root, End& end, const Deadline& deadline) 
     part.bound = std::max(part.bound, sum_below(threshold, propagator_.least_value(open, domain, domain.inputs)));
     offer_corner(domain, propagator_.linear_bounds(open).front(), end);
     const std::size_t input = chooser_.choose(query_);
-    const double lower = domain.inputs.lower.empty() ? 0 : domain.inputs.lower[input];
-    const double upper = domain.inputs.lower.empty() ? 0 : domain.inputs.upper[input];
     // Noise does not shrink with the box, so what it leaves open is not worth more splits.
     const bool is_noise = propagator_.linear_bounds(open).front().tolerance > threshold - part.bound;
-    if (is_noise || !(upper - lower > (0x1p-24 * std::max(-lower, upper)) + 0x1p-60)) {
+    if (is_noise || !is_wide(domain.inputs, input)) {
       set_aside = std::min(set_aside, part.bound);
       continue;
     }
-    std::array halves{part, std::move(part)};
-    const double middle = std::midpoint(lower, upper);
-    halves[0].domain.inputs.upper[input] = problem_.is_integer(input) ? std::floor(middle) : middle;
-    halves[1].domain.inputs.lower[input] = problem_.is_integer(input) ? std::floor(middle) + 1 : middle;
-    for (Part& half : halves) {
-      if (half.domain.inputs.lower[input] > half.domain.inputs.upper[input]) continue;
-      propagator_.clip_part(half.domain);
-      if (half.domain.proved()) continue;
-      const bool has_room = stack.empty() && heap.size() * bytes < memory_;
-      (has_room ? heap : stack).push_back(std::move(half));
-      if (has_room) std::ranges::push_heap(heap, std::greater(), &Part::bound);
+    for (Domain& half : halves_of(std::move(domain), input)) {
+      parts.push({.bound = part.bound, .domain = std::move(half)});
     }
   }
-  for (const std::vector<Part>* parts : {&heap, &stack}) {
-    for (const Part& part : *parts) set_aside = std::min(set_aside, part.bound);
-  }
-  return set_aside;
+  return std::min(set_aside, parts.lowest_bound());
 }
 
 double Minimiser::split_neurons(Domain root, End& end, const Deadline& deadline) {

@@ -38,6 +38,8 @@ class Minimiser {
   // Each returns a lower bound on what it leaves open.
   double split_inputs(Domain root, End& end, const Deadline& deadline);
   double split_neurons(Domain root, End& end, const Deadline& deadline);
+  /// Those that clipping leaves open.
+  std::vector<Domain> halves_of(Domain domain, std::size_t input);
   void offer_corner(const Domain& domain, const LinearBound& linear_bound, End& end);
 
   Query query_;

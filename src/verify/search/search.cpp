@@ -134,16 +134,18 @@ class Search {
   // raising the lowest bound towards zero.
   double share_proved_by(Method method) {
     double lowest = infinity;
-    for (const WorkerStatistics& statistics : statistics_)
+    for (const WorkerStatistics& statistics : statistics_) {
       lowest = std::min(lowest, statistics.lowest_estimates[std::to_underlying(method)].load());
+    }
     if (!std::isfinite(lowest)) return std::min(schedule_.proved_share(method), 0.5);
     widest_gap_ = std::max(widest_gap_, -lowest);
     return std::min(schedule_.proved_share(method), 1 - (std::max(0.0, -lowest) / (2 * widest_gap_)));
   }
 
   Progress progress() {
-    for (const Method method : {Method::input_splitting, Method::neuron_splitting})
+    for (const Method method : {Method::input_splitting, Method::neuron_splitting}) {
       shown_share_ = std::max(shown_share_, share_proved_by(method));
+    }
     Progress total{.proved_share = shown_share_, .seconds = deadline_.elapsed().count()};
     for (const WorkerStatistics& statistics : statistics_) total.domains += statistics.domains;
     return total;

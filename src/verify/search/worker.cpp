@@ -41,8 +41,9 @@ void Worker::run() {
     }
   }
   for (const Method method : {Method::input_splitting, Method::neuron_splitting}) {
-    if (const auto& strategy = strategies_[std::to_underlying(method)])
+    if (const auto& strategy = strategies_[std::to_underlying(method)]) {
       context_.coordinator.note_open_work(method, *strategy);
+    }
   }
 }
 

@@ -31,13 +31,15 @@ double simplest_between(double lower, double upper) {
 
 /// Why a part that bounds cannot decide is not settled exactly.
 std::string_view obstacle_to_exactness(const Problem& problem) {
-  if (problem.query.ball)
+  if (problem.query.ball) {
     return "a part of the region could be neither proved nor split any further: it has no margin, and exact arithmetic "
            "does not cover a ball";
+  }
   if (problem.fused.has_opaque_layer()) return "a part of the region could be neither proved nor split any further";
-  if (!problem.fused.only_relus)
+  if (!problem.fused.only_relus) {
     return "a part of the region could be neither proved nor split any further: it has no margin, and exact arithmetic "
            "does not cover curves and products that vary";
+  }
   return "a part of the region could be neither proved nor split any further: it has no margin, and exact arithmetic "
          "met its limit or a weight that is not exact";
 }
@@ -114,8 +116,9 @@ void WorkerContext::propose_simplest_points(const Domain& domain) {
     const std::vector<double> outputs = outputs_at(problem.network, candidate.inputs);
     for (const std::uint32_t index : domain.cases) {
       candidate.case_index = index;
-      if (meets(problem.query, problem.query.regions[domain.region].cases[index], candidate.inputs, outputs))
+      if (meets(problem.query, problem.query.regions[domain.region].cases[index], candidate.inputs, outputs)) {
         coordinator.propose(candidate, Origin::search);
+      }
     }
   }
 }

@@ -123,8 +123,9 @@ Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOpt
   if (options.method == BoundMethod::exact) {
     require_ranges(inputs, network.input_size(), "input");
     std::vector<InputRange> box;
-    for (const auto [lower, upper] : std::views::zip(inputs.lower, inputs.upper))
+    for (const auto [lower, upper] : std::views::zip(inputs.lower, inputs.upper)) {
       box.push_back({Number(lower), Number(upper)});
+    }
     return compute_bounds(network, box_query(std::move(box), network.output_size()), options);
   }
   const verifier::Deadline deadline({.timeout = options.timeout, .stop = options.stop});
@@ -133,15 +134,15 @@ Bounds compute_bounds(const Network& network, const Box& inputs, const BoundsOpt
   return verifier::bounds_of(network, fused, inputs, verifier::bound_neurons(network, fused, inputs, own), own);
 }
 
-Bounds compute_bounds(const Network& network, const Query& asked, const BoundsOptions& options) {
-  const Query query = verifier::without_empty_regions(asked);
+Bounds compute_bounds(const Network& network, const Query& query, const BoundsOptions& options) {
+  const Query nonempty = verifier::without_empty_regions(query);
   const verifier::Deadline deadline({.timeout = options.timeout, .stop = options.stop});
-  Bounds bounds = verifier::bounds_over(network, query, verifier::until(deadline, options), false).bounds;
+  Bounds bounds = verifier::bounds_over(network, nonempty, verifier::until(deadline, options), false).bounds;
   if (options.method != BoundMethod::exact) return bounds;
   BoundsOptions rest = options;
   rest.timeout = deadline.rest().timeout;
   const verifier::PreparedNetwork prepared(network);
-  verifier::close_in_on_extremes(network, prepared.runnable(), query, rest, bounds);
+  verifier::close_in_on_extremes(network, prepared.runnable(), nonempty, rest, bounds);
   return bounds;
 }
 

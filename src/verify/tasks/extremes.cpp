@@ -48,8 +48,9 @@ class Extremes {
         ends_(2 * network.output_size()) {}
 
   void run() {
-    for (std::size_t end = 0; end < ends_.size(); ++end)
+    for (std::size_t end = 0; end < ends_.size(); ++end) {
       ends_[end].proved = end % 2 == 0 ? bounds_.output.lower[end / 2] : -bounds_.output.upper[end / 2];
+    }
     attack();
     if (fused_.finite && !fused_.has_opaque_layer()) {
       // What the easy ends leave of their time goes to the others, if that is more than they have had.
@@ -106,9 +107,10 @@ class Extremes {
     std::vector<std::optional<Minimiser>> minimisers(threads());
     share_among_threads(open.size(), minimisers.size(), [&](std::size_t job, std::size_t thread) {
       if (deadline_.expired()) return;
-      if (!minimisers[thread])
+      if (!minimisers[thread]) {
         minimisers[thread].emplace(
             problem_, default_memory() / tuning::memory::open_domains_divisor / minimisers.size(), deadline_.token());
+      }
       minimisers[thread]->run(open[job], ends_[open[job]], Deadline(deadline_.slice(share_of_time(open.size() - job))));
     });
   }

@@ -120,8 +120,9 @@ class GraphBounder {
   void close_in(const Graph& graph, const Network& network, Bounds& bounds) {
     BoundsOptions own = options_;
     own.timeout = deadline_.rest().timeout;
-    if (own.timeout && network.arithmetic() == Arithmetic::quantized)
+    if (own.timeout && network.arithmetic() == Arithmetic::quantized) {
       *own.timeout /= static_cast<double>(result_.runtimes.size() + 1);
+    }
     close_in_on_extremes(network, runnable(graph, network), query_, own, bounds);
     if (!result_.least.empty()) return;
     result_.least = std::move(bounds.least);
@@ -186,11 +187,11 @@ class GraphBounder {
 
 namespace nir {
 
-Bounds compute_bounds(const Graph& graph, const Network& network, const Query& asked, const BoundsOptions& options) {
-  const Query query = verifier::without_empty_regions(asked);
-  passes::require_same_order({.inputs = query.inputs}, graph);
-  Bounds bounds = verifier::GraphBounder(graph, network, query, options).run();
-  if (options.arithmetic != Arithmetic::real) verifier::forget_what_runs_to_nan(graph, network, query, bounds);
+Bounds compute_bounds(const Graph& graph, const Network& network, const Query& query, const BoundsOptions& options) {
+  const Query nonempty = verifier::without_empty_regions(query);
+  passes::require_same_order({.inputs = nonempty.inputs}, graph);
+  Bounds bounds = verifier::GraphBounder(graph, network, nonempty, options).run();
+  if (options.arithmetic != Arithmetic::real) verifier::forget_what_runs_to_nan(graph, network, nonempty, bounds);
   verifier::limit_integers(graph, network, bounds);
   return bounds;
 }

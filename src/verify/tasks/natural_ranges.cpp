@@ -128,8 +128,9 @@ void drop_cases_beyond_softmax(Query& query, const Graph& graph, const Network& 
     };
   };
   const Box unit = ranges(0, 1);
-  if (std::ranges::none_of(query.regions | std::views::transform(&Region::cases) | std::views::join, is_beyond(unit)))
+  if (std::ranges::none_of(query.regions | std::views::transform(&Region::cases) | std::views::join, is_beyond(unit))) {
     return;
+  }
   Bounds bounds{.output = ranges(-infinity, infinity)};
   limit_softmaxes(graph, network, query, {.stop = stop}, bounds);
   for (Region& region : query.regions) std::erase_if(region.cases, is_beyond(bounds.output));

@@ -20,8 +20,9 @@ std::optional<VerifyResult> replay_any(std::span<const Candidate> candidates, co
   const Runnable runs = model.runnable();
   for (const Candidate& candidate : candidates) {
     std::optional<Witness> witness = replay_any_case(query, model.network(), runs, candidate);
-    if (witness && witness->holds_in_float64)
+    if (witness && witness->holds_in_float64) {
       return VerifyResult{.verdict = Verdict::sat, .witness = std::move(witness)};
+    }
   }
   return std::nullopt;
 }
@@ -69,16 +70,18 @@ std::optional<VerifyResult> decide_along_bands(
   if (!straight) return std::nullopt;
   const PreparedGraph own(straight->graph);
   Query left = straight->query;
-  if (!loses_precision(own.problem(left), deadline.rest()))
+  if (!loses_precision(own.problem(left), deadline.rest())) {
     drop_cases_refuted_differentially(left, own.network(), deadline.rest());
+  }
   VerifyResult result = search(own, left);
   if (result.standing && !result.standing->closest_inputs.empty()) {
     result.standing->closest_inputs = straight->inputs_near(result.standing->closest_inputs).front();
   }
   if (!result.witness) return result.verdict == Verdict::unknown ? std::nullopt : std::optional(std::move(result));
   std::vector<Candidate> candidates;
-  for (std::vector<double>& inputs : straight->inputs_near(result.witness->inputs))
+  for (std::vector<double>& inputs : straight->inputs_near(result.witness->inputs)) {
     candidates.push_back({.inputs = std::move(inputs)});
+  }
   return replay_any(candidates, model, query);
 }
 

@@ -133,8 +133,9 @@ VerifyResult decide(const PreparedGraph& model, const Query& query, Arithmetic c
     const auto search = [&](const PreparedGraph& own, const Query& straight) {
       return search_floats(own, straight, own.runnable(), deadline);
     };
-    if (std::optional<VerifyResult> result = decide_along_bands(model, query, deadline, search))
+    if (std::optional<VerifyResult> result = decide_along_bands(model, query, deadline, search)) {
       return *std::move(result);
+    }
   }
   const std::optional<PreparedGraph::Scores> scores = model.without_final_layer(query);
   if (!scores) return search_floats(model, query, runs, deadline);
@@ -191,6 +192,18 @@ VerifyResult as_the_options_want(VerifyResult found, const PreparedGraph& model,
   return better.witness ? std::move(better) : std::move(found);
 }
 
+void name_the_obstacle(const PreparedGraph& model, VerifyResult& result) {
+  if (const std::optional<Diagnostic> node = distrusted_node(model.graph(), model.network())) {
+    result.reason = to_string(*node) + (result.reason.empty() ? "" : "; " + result.reason);
+  } else if (result.verdict == Verdict::unknown && has_opaque_layer(model.network())) {
+    const std::vector<Diagnostic> opaque =
+        lowering::make_plan(lowering::unfolded(model.graph()), model.network().arithmetic()).opaque_nodes;
+    if (!opaque.empty() && !result.reason.contains(opaque.front().node)) {
+      result.reason += "; " + to_string(opaque.front());
+    }
+  }
+}
+
 }  // namespace
 
 bool wants_float32(const Query& query, const VerifyOptions& options) {
@@ -218,15 +231,7 @@ VerifyResult verify_graph(const PreparedGraph& model, const Query& query, const 
         "bounded, which were run on every value that reaches them",
         to_string(first.arithmetic));
   }
-  if (!first.witness && !is_unsat(first.verdict)) {
-    if (const std::optional<Diagnostic> node = distrusted_node(model.graph(), model.network())) {
-      first.reason = to_string(*node) + (first.reason.empty() ? "" : "; " + first.reason);
-    } else if (first.verdict == Verdict::unknown && has_opaque_layer(model.network())) {
-      const std::vector<Diagnostic> opaque = lowering::make_plan(lowering::unfolded(model.graph()), usual).opaque_nodes;
-      if (!opaque.empty() && !first.reason.contains(opaque.front().node))
-        first.reason += "; " + to_string(opaque.front());
-    }
-  }
+  if (!first.witness && !is_unsat(first.verdict)) name_the_obstacle(model, first);
   if (!wants_float32 || usual == Arithmetic::float32) return first;
 
   const std::string where = usual == Arithmetic::real ? "over the reals" : "in the model's quantized arithmetic";

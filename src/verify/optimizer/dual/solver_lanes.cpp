@@ -94,8 +94,9 @@ void Solver::concretize_in_ball() {
     const auto spread = static_cast<float>(-std::min(in_ball_.minimum(own, constant), 1e30));
     bounds_[lane] += std::exchange(spreads_[lane], spread) - spread;
     in_ball_.lowest_point(own);
-    for (std::size_t i = 0; i < own.size(); ++i)
+    for (std::size_t i = 0; i < own.size(); ++i) {
       lowest_in_ball_[i][lane] = static_cast<float>((own[i] - centre(i)) / radius(i));
+    }
   }
 }
 

@@ -67,8 +67,9 @@ CodeProblem::CodeProblem(const Graph& graph, const Query& query, bool real_input
   }
   query_.constraints = exact_.constraints;
   const auto is_its_own_code = [&](const Ball::Axis& axis) { return real_inputs || is_integer(types[axis.input]); };
-  if (query.ball && input_types(core_) == types && std::ranges::all_of(query.ball->axes, is_its_own_code))
+  if (query.ball && input_types(core_) == types && std::ranges::all_of(query.ball->axes, is_its_own_code)) {
     query_.ball = query.ball;
+  }
   if (std::vector<std::size_t> constrained = constrained_inputs(query); !constrained.empty() && !boxes_.empty()) {
     terms_.emplace(front_, constrained, boxes_);
     for (Constraint& constraint : query_.constraints) terms_->restate(constraint);

@@ -163,9 +163,10 @@ std::vector<InputRange> Units::box_around(std::span<const double> point, std::sp
   const std::vector<double> centre = encode(point);
   std::vector<InputRange> box = nir::box_around(point, radii, clip);
   if (norm == Norm::l0) {
-    if (!clip)
+    if (!clip) {
       throw Error(Failure::usage, "bad-region",
                   "norm 0 needs a range to clip to: the values that a changed element may take");
+    }
     box.assign(box.size(), *clip);
   }
   if (norm != Norm::infinity && clip) require_within(point, *clip);
@@ -199,8 +200,9 @@ std::optional<Ball> Units::ball_around(std::span<const double> point, std::span<
     }
     // An element that the model cannot hold would count as changed.
     if (norm != Norm::l0) continue;
-    for (double& element : std::span(centre).subspan(input.first, input.size))
+    for (double& element : std::span(centre).subspan(input.first, input.size)) {
       element = Grid(input.type).nearest(element);
+    }
   }
   return nir::ball_around(centre, radii, norm);
 }
@@ -224,17 +226,23 @@ std::vector<InputRange> Units::own_box(std::vector<InputRange> box) const {
   return box;
 }
 
-double Units::distance(std::span<const double> from, std::span<const double> to, Norm norm) const {
-  if (norm != Norm::infinity) {
-    double sum = 0;
-    for (const Input& input : inputs_) {
-      for (const auto [a, b] : std::views::zip(from.subspan(input.first, input.size), to.subspan(input.first))) {
-        const double change = std::abs((norm == Norm::l0 ? Grid(input.type).nearest(a) : a) - b);
-        if (change != 0) sum += norm == Norm::l0 ? 1 : std::pow(change, norm == Norm::l2 ? 2 : 1);
+double Units::summed_distance(std::span<const double> from, std::span<const double> to, Norm norm) const {
+  double sum = 0;
+  for (const Input& input : inputs_) {
+    for (const auto [a, b] : std::views::zip(from.subspan(input.first, input.size), to.subspan(input.first))) {
+      if (norm == Norm::l0) {
+        sum += Grid(input.type).nearest(a) != b ? 1 : 0;
+      } else {
+        sum += std::pow(std::abs(a - b), norm == Norm::l2 ? 2 : 1);
       }
     }
-    return norm == Norm::l0 ? sum : (norm == Norm::l2 ? std::sqrt(sum) : sum) * (1 + sum_error(from.size()));
   }
+  if (norm == Norm::l0) return sum;
+  return (norm == Norm::l2 ? std::sqrt(sum) : sum) * (1 + sum_error(from.size()));
+}
+
+double Units::distance(std::span<const double> from, std::span<const double> to, Norm norm) const {
+  if (norm != Norm::infinity) return summed_distance(from, to, norm);
   Number farthest;
   for (const Input& input : inputs_) {
     Number own;

@@ -57,6 +57,7 @@ class Units {
 
   bool is_real(const Input& input) const { return real_ && input.scale; }
   double step_of(const Input& input) const { return is_real(input) ? input.scale->scale : 1; }
+  double summed_distance(std::span<const double> from, std::span<const double> to, Norm norm) const;
   void require_within(std::span<const double> point, const InputRange& clip) const;
   static void quantize(const Input& input, std::span<double> elements);
   static void keep_to_type(const Input& input, std::span<InputRange> ranges);
