@@ -85,7 +85,9 @@ std::vector<std::uint32_t> untyped_integers(const Graph& graph, const Query& que
   const auto is_boolean = [&](ValueId input) { return graph.type(input).element == ElementType::boolean; };
   if (query.integers.empty() && std::ranges::none_of(graph.inputs(), is_boolean)) return {};
   std::vector<std::uint32_t> found;
-  for (const auto [input, type] : std::views::enumerate(input_types(graph))) {
+  const std::vector<ElementType> types = input_types(graph);
+  for (std::size_t input = 0; input < types.size(); ++input) {
+    const ElementType type = types[input];
     const auto is_exact = [&](const Region& region) {
       const double size =
           std::floor(std::max(-region.box[input].lower.rounded_down(), region.box[input].upper.rounded_up()));

@@ -257,7 +257,8 @@ std::vector<Candidate> drop_cases_refuted_by_slopes(Query& query, const Graph& g
   const std::optional<Network> second = second_run_alone(query, graph);
   Refuter refuter(query, second ? *second : network, std::move(classes), own);
   std::vector<Region> left;
-  for (const auto& [index, region] : std::views::enumerate(query.regions)) {
+  for (std::size_t index = 0; index < query.regions.size(); ++index) {
+    const Region& region = query.regions[index];
     Region kept = region;
     std::erase_if(kept.cases, [&](const Case& conjunction) {
       return refuter.refutes(index, conjunction, changes_in(query, region, conjunction, pairs),

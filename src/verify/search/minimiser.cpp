@@ -108,8 +108,9 @@ void Minimiser::run(std::uint32_t index, End& end, const Deadline& deadline) {
     const Deadline own(
         deadline.slice(deadline.rest().timeout.transform([&](Seconds left) { return left / regions_left; })));
     const bool has_few = std::cmp_less_equal(free_inputs, tuning::schedule::most_inputs_to_split);
-    least =
-        std::min(least, has_few ? split_inputs(std::move(root), end, own) : split_neurons(std::move(root), end, own));
+    const double left_open =
+        has_few ? split_inputs(std::move(root), end, own) : split_neurons(std::move(root), end, own);
+    least = std::min(least, left_open);
   }
   end.proved = std::max(end.proved, std::min(least, end.threshold()));
   end.is_finished = !deadline.expired() || end.proved >= end.threshold();
