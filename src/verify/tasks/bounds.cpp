@@ -73,11 +73,12 @@ Bounds bounds_of(const Network& network, const FusedNetwork& fused, const Box& i
 
 CheckedBounds bounds_over(const Network& network, const Query& query, const BoundsOptions& options, bool checked) {
   const FusedNetwork fused = fuse_for(network, options);
+  const auto ball = rounded_ball(query, network.input_size());
   Box neurons;
   CheckedBounds hull;
   for (Box inputs; const Region& region : query.regions) {
     enclose(region, inputs);
-    Box z = bound_neurons(network, fused, inputs, options, rounded_ball(query, network.input_size()));
+    Box z = bound_neurons(network, fused, inputs, options, ball);
     Bounds bounds = bounds_of(network, fused, inputs, z, options);
     if (neurons.lower.empty()) {
       neurons = std::move(z);

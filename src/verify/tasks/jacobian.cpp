@@ -217,9 +217,6 @@ Jacobian bound_jacobian(const Network& network, const Query& query, const Bounds
     throw Error(Failure::unsupported, "unsupported-arithmetic",
                 "a model that rounds is a staircase, so derivatives need a float model over the reals");
   }
-  if (query.regions.empty()) {
-    throw Error(Failure::usage, "vacuous-query", "the query's bounds contradict each other, so its region is empty");
-  }
   if (network.input_size() > 0 && network.output_size() > most_entries / network.input_size()) {
     throw Error(Failure::unsupported, "limit-exceeded",
                 fmt::format("the Jacobian is {} by {}, past the limit of {} entries", network.output_size(),
