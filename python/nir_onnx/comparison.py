@@ -55,7 +55,7 @@ def compare(
     """
     limits = Limits(timeout, arithmetic, memory, threads, runtime)
     one, other = as_function(first), as_function(second)
-    inputs = region._core(one) if isinstance(region, Around | Box) else as_query(region)._core
+    inputs = region._core(one) if isinstance(region, Around | Box) else as_query(region, compact=False)._core
     pair = interruptible(lambda _: _core.ModelPair.within(one, other, inputs))
     bound = None if at_most is None else exact(at_most)
     found = json.loads(interruptible(lambda control: pair.compare(bound, same_class, limits.options(control))))

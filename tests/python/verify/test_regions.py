@@ -186,3 +186,9 @@ def test_a_truth_value_stays_within_0_and_1(tmp_path):
 def test_a_float_still_needs_its_bounds(tmp_path):
     with pytest.raises(nir_onnx.Error, match="X_0 has no upper bound"):
         nir_onnx.verify(from_text(tmp_path / "m.onnx", TENT), query(tmp_path / "q.vnnlib", 1, "(>= X_0 0)"))
+
+
+def test_models_are_compared_over_many_boxes(tmp_path):
+    model = Dense([4, 1], 0).save(tmp_path / "m.onnx")
+    levels = ("(or " + " ".join(f"(= X_{i} {level})" for level in range(5)) + ")" for i in range(4))
+    assert nir_onnx.compare(model, model, query(tmp_path / "q.vnnlib", 4, *levels)).proved == 0
