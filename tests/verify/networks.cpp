@@ -170,7 +170,12 @@ std::vector<std::vector<Number>> evaluate_exactly(const Network& network, std::s
         }
       } else if (const auto* activation = std::get_if<layer::Activation>(&layer.operation)) {
         const Number& z = values[activation->source][i];
-        own[i] = z.sign() < 0 ? Number(slope_below_zero(*activation, i)) * z : z;
+        const bool is_square = activation->curve == Curve("square");
+        own[i] = is_square ? z * z : z;
+        if (!is_square && z.sign() < 0) own[i] = Number(slope_below_zero(*activation, i)) * z;
+      } else if (const auto* product = std::get_if<layer::Product>(&layer.operation)) {
+        const auto [x, y] = product->factors[i];
+        own[i] = values[x.layer][x.index] * values[y.layer][y.index];
       } else {
         own[i] = Number(point[i]);
       }

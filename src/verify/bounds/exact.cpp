@@ -52,10 +52,55 @@ void Inequality::add(LayerId layer, std::size_t index, const Number& coefficient
   sum = sum + coefficient;
 }
 
-NeuronId ExactRelaxation::id_of(LayerElement activation) const {
-  const std::size_t layer = problem_.fused.layer_of.at(activation.layer);
-  if (layer == 0 || activation.index >= problem_.fused.layers[layer].size) throw Undecided{};
-  return static_cast<NeuronId>(problem_.fused.layers[layer].offset + activation.index);
+// The fused layer whose `h` is the element.
+const FusedLayer& ExactRelaxation::layer_of(LayerElement element) const {
+  const std::size_t index = problem_.fused.layer_of.at(element.layer);
+  const FusedLayer& layer = problem_.fused.layers[index];
+  if (index == 0 || layer.kind == LayerKind::product || element.index >= layer.size) throw Undecided{};
+  return layer;
+}
+
+NeuronId ExactRelaxation::id_of(LayerElement element) const {
+  const FusedLayer& layer = layer_of(element);
+  if (layer.origin != element.layer) throw Undecided{};  // A copy has the element for its `z`, and not its argument.
+  return static_cast<NeuronId>(layer.offset + element.index);
+}
+
+LayerElement ExactRelaxation::argument_of(LayerElement neuron) const {
+  const auto* activation = std::get_if<layer::Activation>(&problem_.network[neuron.layer].operation);
+  return {.layer = activation ? static_cast<std::uint32_t>(activation->source) : neuron.layer, .index = neuron.index};
+}
+
+std::optional<std::array<LayerElement, 2>> ExactRelaxation::factors_of(LayerElement element) const {
+  static const Curve square("square");
+  const auto& operation = problem_.network[element.layer].operation;
+  if (const auto* product = std::get_if<layer::Product>(&operation)) return product->factors.at(element.index);
+  const auto* activation = std::get_if<layer::Activation>(&operation);
+  if (!activation || activation->curve != square) return std::nullopt;
+  return std::array{argument_of(element), argument_of(element)};
+}
+
+void ExactRelaxation::add_plane(const Plane& plane, const Number& weight, Inequality& total) const {
+  const std::optional<std::array<LayerElement, 2>> factors = factors_of(plane.product);
+  if (!factors) throw Undecided{};
+  const bool is_square = std::holds_alternative<layer::Activation>(problem_.network[plane.product.layer].operation);
+  const auto end_of = [&](std::size_t side) {
+    const Box& z = domain_.pre_activations;
+    if (is_square) return finite((plane.at_upper_end[side] ? z.upper : z.lower)[id_of(plane.product)]);
+    const ExactRange range = range_of((*factors)[side]);
+    const std::optional<DeltaRational>& end = plane.at_upper_end[side] ? range.upper : range.lower;
+    if (!end) throw Undecided{};
+    return end->real;
+  };
+  const Number a = end_of(0);
+  const Number b = end_of(1);
+  const auto [x, y] = *factors;
+  // `factor * (x - a) * (y - b) <= 0`
+  const Number factor = plane.at_upper_end[0] == plane.at_upper_end[1] ? -weight : weight;
+  total.add(plane.product.layer, plane.product.index, factor);
+  total.add(x.layer, x.index, -factor * b);
+  total.add(y.layer, y.index, -factor * a);
+  total.bound.real = total.bound.real - (factor * a * b);
 }
 
 Inequality ExactRelaxation::sum(const FarkasCertificate& certificate) const {
@@ -77,7 +122,10 @@ Inequality ExactRelaxation::sum(const FarkasCertificate& certificate) const {
   for (const auto& [neuron, weight] : certificate.neurons) {
     const Box& z = domain_.pre_activations;
     total.bound.real = total.bound.real + (weight * finite((weight.sign() > 0 ? z.upper : z.lower)[id_of(neuron)]));
-    total.add(std::get<layer::Activation>(problem_.network[neuron.layer].operation).source, neuron.index, weight);
+    total.add(argument_of(neuron).layer, neuron.index, weight);
+  }
+  for (const auto& [plane, weight] : certificate.planes) {
+    if (weight.sign() > 0) add_plane(plane, weight, total);
   }
   substitute(total);
   return total;
@@ -92,12 +140,14 @@ void ExactRelaxation::substitute(Inequality& inequality) const {
   inequality.terms = std::move(kept);
 }
 
-// Returns false for an input or an unstable ReLU.
+// Returns false for an input or a free variable.
 bool ExactRelaxation::replace(LayerElement element, const Number& coefficient, Inequality& inequality) const {
   budget_.spend();
   if (element.layer == Network::input) return false;
   const auto& operation = problem_.network[element.layer].operation;
   if (const auto* affine = std::get_if<layer::Affine>(&operation)) {
+    const auto only_moves = [](const auto& term) { return std::holds_alternative<SparseMap>(term.map); };
+    if (depth_ == Depth::weights && !std::ranges::all_of(affine->terms, only_moves)) return false;
     add_sum(*affine, element.index, coefficient, inequality, budget_);
     return true;
   }
@@ -109,17 +159,17 @@ bool ExactRelaxation::replace(LayerElement element, const Number& coefficient, I
     return true;
   }
   // Of what is not piecewise linear, only an element with a single value can be expressed.
-  if (std::holds_alternative<layer::Product>(operation)) throw Undecided{};
   const auto [lower, upper] = range_of(element);
-  if (!lower || lower != upper) throw Undecided{};
+  if (!lower || lower != upper) return false;
   inequality.bound.real = inequality.bound.real - (coefficient * lower->real);
   return true;
 }
 
 ExactRange ExactRelaxation::range_of(LayerElement element) const {
   if (element.layer != Network::input) {
-    const FusedLayer& layer = problem_.fused.layers[problem_.fused.layer_of[element.layer]];
-    const auto [lower, upper] = range_after_curve(layer, element.index, domain_.pre_activations);
+    // A product that is no factor itself has no neuron. Its planes bound it.
+    if (problem_.fused.layers[problem_.fused.layer_of[element.layer]].kind == LayerKind::product) return {};
+    const auto [lower, upper] = range_after_curve(layer_of(element), element.index, domain_.pre_activations);
     return {.lower = if_finite(lower), .upper = if_finite(upper)};
   }
   const InputRange& range = problem_.query.regions[domain_.region].box[element.index];

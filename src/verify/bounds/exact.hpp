@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <exception>
@@ -60,43 +61,66 @@ struct Inequality {
   void add(LayerId layer, std::size_t index, const Number& coefficient);
 };
 
+/// One of McCormick's planes for a product or a square: `(x - a) (y - b)` has a known sign, where `a` and `b` are ends
+/// of the factors' ranges.
+struct Plane {
+  LayerElement product;
+  std::array<bool, 2> at_upper_end{};
+};
+
 /// Weights on the inequalities that a counterexample meets, whose sum nothing meets (Farkas's lemma).
 struct FarkasCertificate {
   std::vector<Number> constraints;  ///< Those of the case.
   std::vector<Number> cuts;
-  /// On `z <= upper` for a positive weight, and on `z >= lower` for a negative one, with `z` a ReLU's argument.
+  /// On `z <= upper` for a positive weight, and on `z >= lower` for a negative one, with `z` an activation's
+  /// argument, or else the element itself.
   std::vector<std::pair<LayerElement, Number>> neurons;
+  std::vector<std::pair<Plane, Number>> planes;
+};
+
+/// How far back an inequality is rewritten.
+enum class Depth : bool {
+  weights,  ///< Only as far as the last layers with weights, which are then free too. That is enough for a
+            ///< contradiction.
+  inputs,
 };
 
 /// One case of a domain in rational arithmetic, with the Network's own weights and the query's literals as written.
-/// An unstable ReLU is a free variable within its range. Each function may throw `Undecided`.
+/// An unstable ReLU, a curve and a product are free variables within their ranges. Each function may throw `Undecided`.
 class ExactRelaxation {
  public:
-  ExactRelaxation(const Problem& problem, const Domain& domain, WorkBudget& budget)
-      : problem_(problem), domain_(domain), budget_(budget) {}
+  ExactRelaxation(const Problem& problem, const Domain& domain, WorkBudget& budget, Depth depth = Depth::inputs)
+      : problem_(problem), domain_(domain), budget_(budget), depth_(depth) {}
 
   /// Of the domain's first case.
   const Case& conjunction() const { return problem_.query.regions[domain_.region].cases[domain_.cases.at(0)]; }
 
-  /// The certificate's weighted sum, in terms of inputs and unstable ReLUs.
+  /// The certificate's weighted sum, in terms of inputs and free variables.
   Inequality sum(const FarkasCertificate& certificate) const;
 
   /// Rewrites an inequality in those terms.
   void substitute(Inequality& inequality) const;
 
-  /// Of an input, or of the result of an activation.
+  /// Of an input, a free variable or a factor.
   ExactRange range_of(LayerElement element) const;
 
-  NeuronId id_of(LayerElement activation) const;
+  NeuronId id_of(LayerElement element) const;
+
+  /// Nothing unless it is a product or a square.
+  std::optional<std::array<LayerElement, 2>> factors_of(LayerElement element) const;
 
   bool is_refuted_by(const FarkasCertificate& certificate) const;
 
  private:
   bool replace(LayerElement element, const Number& coefficient, Inequality& inequality) const;
+  const FusedLayer& layer_of(LayerElement element) const;
+  LayerElement argument_of(LayerElement neuron) const;
+  void add_plane(const Plane& plane, const Number& weight, Inequality& total) const;
 
   const Problem& problem_;
   const Domain& domain_;
   WorkBudget& budget_;
+  Depth depth_;
 };
 
 }  // namespace nir::verifier

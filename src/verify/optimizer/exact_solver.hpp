@@ -12,12 +12,16 @@ struct ExactOutcome {
   std::vector<Candidate> candidates;  ///< For each case that holds somewhere, such a point, rounded.
 };
 
-/// Looks for Farkas certificates in rational arithmetic, splitting the unstable ReLUs on which the leaf's case depends.
-/// If the leaf's bound is not above zero afterwards, its lemma cannot be finished.
+/// Looks for Farkas certificates in rational arithmetic, splitting the unstable ReLUs and the factors on which the
+/// leaf's case depends. If the leaf's bound is not above zero afterwards, its lemma cannot be finished.
 ExactOutcome decide_exactly(Leaf& leaf, WorkBudget& budget);
 
 /// The same for each case of a subproblem that has been bounded. It closes those that it refutes.
 ExactOutcome decide_exactly(Subproblem& subproblem, WorkBudget& budget);
+
+/// Closes the cases that fail whatever the network computes, such as `y < 0 and y >= 0`. Bounds would follow such a
+/// boundary through the whole region.
+void close_contradictions(const Problem& problem, Subproblem& subproblem, WorkBudget& budget);
 
 /// Whether a point of its region is proved to be no counterexample in real arithmetic, whatever floats make of it.
 bool fails_in_reals(const Problem& problem, const Candidate& candidate, WorkBudget& budget);

@@ -204,6 +204,9 @@ inline constexpr double least_spread = 1;
 inline constexpr double least_mixed_terms = 4;
 /// But only in a layer with up to so many neurons.
 inline constexpr std::size_t most_errors_to_name = 1024;
+/// It gives up at a layer of products with more coefficients, since their gaps grow with the forms: a proof against
+/// time.
+inline constexpr std::size_t most_coefficients_of_products = 1UZ << 24;
 /// Corners of a box that are run as possible counterexamples.
 inline constexpr std::size_t most_corners = 3;
 /// Runs that measure the outputs' sizes, if their least ones leave no room for rounding.
@@ -362,11 +365,13 @@ inline constexpr std::int64_t allowance_per_box = 2;
 inline constexpr std::int64_t last_chance = 2'000'000;
 /// For checking that a counterexample holds over the reals, which delays `sat`.
 inline constexpr std::int64_t to_confirm = 400'000;
+/// For the cases of a region that contradict themselves: closing them at once against delaying the splits.
+inline constexpr std::int64_t for_contradictions = 100'000;
 /// For one point of an integer box: completeness against time.
 inline constexpr std::int64_t for_lattice_point = 1'000'000;
 /// For a point that bounds cannot prove in float32: giving up wrongly against giving up late.
 inline constexpr std::int64_t for_margin_probe = 200'000;
-/// Nested ReLU splits in one exact solution: completeness against the depth of the recursion.
+/// Nested splits in one exact solution: completeness against the depth of the recursion.
 inline constexpr std::size_t most_splits = 64;
 
 }  // namespace exact

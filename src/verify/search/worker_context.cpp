@@ -38,7 +38,7 @@ std::string_view obstacle_to_exactness(const Problem& problem) {
   if (problem.fused.has_opaque_layer()) return "a part of the region could be neither proved nor split any further";
   if (!problem.fused.only_relus) {
     return "a part of the region could be neither proved nor split any further: it has no margin, and exact arithmetic "
-           "does not cover curves and products that vary";
+           "only encloses curves and products";
   }
   return "a part of the region could be neither proved nor split any further: it has no margin, and exact arithmetic "
          "met its limit or a weight that is not exact";
@@ -79,7 +79,11 @@ void WorkerContext::propagate(Task& task, PassObserver& observer) {
     least = std::min(least, prover.propagator().least_value(open, subproblem.domain(), subproblem.domain().inputs));
   }
   task.bound = std::max(task.bound, least);
-  if (is_root && !subproblem.proved() && !stop.stop_requested()) coordinator.note_root(subproblem.domain());
+  if (is_root && !subproblem.proved() && !stop.stop_requested()) {
+    coordinator.note_root(subproblem.domain());
+    WorkBudget budget{.operations = tuning::exact::for_contradictions, .stop = stop};
+    close_contradictions(problem, subproblem, budget);
+  }
   if (is_root && ledger.has_lost_precision()) coordinator.stop();
   statistics.add(1, prover.propagator().operations() - operations, Clock::now() - start);
   exact_allowance_ += tuning::exact::allowance_per_box;
