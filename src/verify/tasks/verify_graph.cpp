@@ -1,10 +1,10 @@
 #include "src/verify/tasks/verify_graph.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <functional>
 #include <optional>
 #include <ranges>
+#include <stop_token>
 #include <string>
 #include <utility>
 
@@ -45,8 +45,8 @@ VerifyResult solve_opaque(const PreparedGraph& model, const Query& query, const 
 }
 
 /// Gives up once a point is found at which the noise alone prevents a proof.
-VerifyResult solve_noisy(const Problem& problem, const Runnable& runs, const VerifyOptions& options) {
-  std::atomic<bool> hopeless = false;
+VerifyResult solve_noisy(const Problem& problem, const Runnable& runs, const VerifyOptions& options,
+                         const std::stop_source& hopeless = {}) {
   return solve(problem, runs, options,
                [&](const TacticContext& context) { return make_margin_probe(context, hopeless); });
 }
@@ -87,7 +87,13 @@ VerifyResult search_floats(const PreparedGraph& model, const Query& query, const
     if (!handover.noisy) return VerifyResult();
     const Deadline own(options);
     const FusedNetwork fused = fuse(*handover.noisy);
-    return solve_noisy(with_ranges({.query = query, .network = *handover.noisy, .fused = fused}), runs, own.rest());
+    // A search in float32 follows, so this one need not go on to look for a counterexample.
+    std::stop_source hopeless;
+    const std::stop_callback on_stop(options.stop, [&] { hopeless.request_stop(); });
+    const Problem problem = with_ranges({.query = query, .network = *handover.noisy, .fused = fused});
+    VerifyOptions rest = own.rest();
+    rest.stop = hopeless.get_token();
+    return solve_noisy(problem, runs, rest, hopeless);
   };
   return search_with_escalation(search_in, deadline, with_noise);
 }

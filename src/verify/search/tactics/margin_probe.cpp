@@ -16,14 +16,14 @@ namespace {
 class MarginProbe final : public Tactic {
  public:
   // NOLINTNEXTLINE(bugprone-random-generator-seed): the same samples each time
-  MarginProbe(const TacticContext& context, std::atomic<bool>& hopeless)
+  MarginProbe(const TacticContext& context, std::stop_source hopeless)
       : problem_(context.problem),
         stop_(context.stop),
         propagator_(problem_.fused, problem_.query, stop_),
-        hopeless_(hopeless) {}
+        hopeless_(std::move(hopeless)) {}
 
   void before_box(Subproblem& subproblem, Findings& findings) override {
-    if (boxes_++ % tuning::margin_probe::boxes_per_probe == 0 || hopeless_) probe(subproblem.domain(), findings);
+    if (boxes_++ % tuning::margin_probe::boxes_per_probe == 0 || is_hopeless()) probe(subproblem.domain(), findings);
   }
 
   void tighten(Subproblem& subproblem, unsigned /*effort*/, Findings& findings) override {
@@ -31,18 +31,20 @@ class MarginProbe final : public Tactic {
   }
 
  private:
+  bool is_hopeless() const { return hopeless_.stop_requested(); }
+
   // The centre of the box, and then the corner to which the linear bound there points.
   void probe(const Domain& domain, Findings& findings) {
     std::vector<double> point = centre_of(domain.inputs);
-    if (!hopeless_) try_point(domain, point, findings);
-    if (!hopeless_ && !propagator_.linear_bounds().empty()) {
+    if (!is_hopeless()) try_point(domain, point, findings);
+    if (!is_hopeless() && !propagator_.linear_bounds().empty()) {
       const LinearBound& linear_bound = propagator_.linear_bounds().front();
       for (std::size_t i = 0; i < point.size(); ++i) {
         point[i] = linear_bound.weights[i] > 0 ? domain.inputs.lower[i] : domain.inputs.upper[i];
       }
       try_point(domain, point, findings);
     }
-    if (hopeless_) findings.give_up = {"somewhere its margin is smaller than what rounding may change"};
+    if (is_hopeless()) findings.give_up = {"somewhere its margin is smaller than what rounding may change"};
   }
 
   void try_point(const Domain& domain, const std::vector<double>& point, Findings& findings) {
@@ -57,7 +59,7 @@ class MarginProbe final : public Tactic {
     WorkBudget budget{.operations = tuning::exact::for_margin_probe, .stop = stop_};
     decide_exactly(rest, budget);
     if (rest.proved() || stop_.stop_requested()) return;
-    hopeless_ = true;
+    hopeless_.request_stop();
     for (const std::uint32_t index : rest.domain().cases) {
       findings.candidates.push_back({.region = domain.region, .case_index = index, .inputs = point});
     }
@@ -86,15 +88,15 @@ class MarginProbe final : public Tactic {
   const Problem& problem_;
   std::stop_token stop_;
   Propagator propagator_;
-  std::atomic<bool>& hopeless_;
+  std::stop_source hopeless_;
   std::size_t boxes_ = 0;
   std::minstd_rand random_;
 };
 
 }  // namespace
 
-std::unique_ptr<Tactic> make_margin_probe(const TacticContext& context, std::atomic<bool>& hopeless) {
-  return std::make_unique<MarginProbe>(context, hopeless);
+std::unique_ptr<Tactic> make_margin_probe(const TacticContext& context, std::stop_source hopeless) {
+  return std::make_unique<MarginProbe>(context, std::move(hopeless));
 }
 
 }  // namespace nir::verifier
