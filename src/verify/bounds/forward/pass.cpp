@@ -125,7 +125,9 @@ Zonotope Pass::take(const Stage& stage) {
     return add_up(stage, size, layers_, resources_, ranges_[stage.id]);
   }
   if (const auto* extreme = std::get_if<Extreme>(&stage.operation)) return choose(*extreme, size, layers_, resources_);
-  if (const auto* product = std::get_if<const layer::Product*>(&stage.operation)) return multiply(**product, layers_);
+  if (const auto* product = std::get_if<const layer::Product*>(&stage.operation)) {
+    return multiply(**product, layers_, resources_);
+  }
   const layer::Activation& activation = *std::get<const layer::Activation*>(stage.operation);
   Zonotope& arguments = layers_[activation.source];
   return activate(activation, stage.last_read.empty() ? Zonotope(arguments) : std::move(arguments), resources_);
@@ -146,6 +148,9 @@ bool Pass::run(std::span<const InputRange> box, const Limits& limits) {
   for (const Stage& stage : stages_) {
     if (stage.id >= end_) return false;
     resources_.coefficients = (limits.bytes / sizeof(double)) - std::min(limits.bytes / sizeof(double), all_held);
+    if (!limits.is_patient && std::holds_alternative<const layer::Product*>(stage.operation)) {
+      resources_.coefficients = std::min(resources_.coefficients, tuning::forward::most_coefficients_of_products);
+    }
     const Generator before = resources_.next_generator;
     layers_[stage.id] = take(stage);
     for (const LayerId source : stage.last_read) {

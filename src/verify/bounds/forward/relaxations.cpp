@@ -94,6 +94,16 @@ void copy(const Zonotope& from, std::size_t source, Zonotope& to, std::size_t ta
   to.forms[target] = from.forms[source];
 }
 
+std::size_t least_coefficients(const layer::Product& product, std::span<const Zonotope> layers) {
+  const auto length = [&](LayerElement factor) {
+    const SharedForm& form = layers[factor.layer].forms[factor.index];
+    return form ? form->coefficients.size() : 0;
+  };
+  std::size_t count = 0;
+  for (const auto& [x, y] : product.factors) count += std::max(length(x), length(y));
+  return count;
+}
+
 }  // namespace
 
 Zonotope activate(const layer::Activation& activation, Zonotope arguments, Resources& resources) {
@@ -148,9 +158,13 @@ Zonotope choose(const Extreme& extreme, std::size_t size, std::span<const Zonoto
 }
 
 // With `x = a + dx` and `y = b + dy`: `x y = a b + b dx + a dy + dx dy`.
-Zonotope multiply(const layer::Product& product, std::span<const Zonotope> layers) {
+Zonotope multiply(const layer::Product& product, std::span<const Zonotope> layers, Resources& resources) {
   Zonotope result(product.factors.size());
   result.has_gaps = true;
+  if (least_coefficients(product, layers) > resources.coefficients) {
+    resources.is_spent = true;
+    return result;
+  }
   for (std::size_t i = 0; const auto& [x, y] : product.factors) {
     const Zonotope& left = layers[x.layer];
     const Zonotope& right = layers[y.layer];

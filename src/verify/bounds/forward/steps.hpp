@@ -28,7 +28,7 @@ Zonotope activate(const layer::Activation& activation, Zonotope arguments, Resou
 
 Zonotope choose(const Extreme& extreme, std::size_t size, std::span<const Zonotope> layers, Resources& resources);
 
-Zonotope multiply(const layer::Product& product, std::span<const Zonotope> layers);
+Zonotope multiply(const layer::Product& product, std::span<const Zonotope> layers, Resources& resources);
 
 /// Gives the error of each neuron a generator of its own.
 void name_errors(Zonotope& layer, Resources& resources);
