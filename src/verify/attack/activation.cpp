@@ -73,6 +73,21 @@ void activate_curves(const FusedLayer& layer, const LayerBlock& block) {
   }
 }
 
+// The gradient passes straight through the rounding, but not through a limit.
+void activate_quantizers(const FusedLayer& layer, const LayerBlock& block) {
+  constexpr float rounder = 0x1.8p23F;  // Adding it leaves no bits for a fraction.
+  const auto [width, values, derivatives] = block;
+  for (std::size_t n = 0; n < layer.size; ++n) {
+    const auto least = broadcast<FloatLanes>(static_cast<float>(layer.parameters[2 * n]));
+    const auto most = broadcast<FloatLanes>(static_cast<float>(layer.parameters[(2 * n) + 1]));
+    for (std::size_t at = n * width; at < (n + 1) * width; ++at) {
+      const FloatLanes held = smaller(larger(values[at], least), most);
+      derivatives[at] = held == values[at] ? broadcast<FloatLanes>(1) : FloatLanes{};
+      values[at] = magnitude(held) < 0x1p22F ? (held + rounder) - rounder : held;
+    }
+  }
+}
+
 void activate_products(const FusedLayer& layer, const LayerBlock& block) {
   const auto [width, values, derivatives] = block;
   for (std::size_t n = 0; n < layer.size; n += 2) {
@@ -93,7 +108,8 @@ void activate(const FusedLayer& layer, const LayerBlock& block, std::vector<Neur
                         [&]<std::size_t Bytes> { activate_relus<Bytes>(layer, block, live); });
     return;
   }
-  if (layer.kind == LayerKind::curve) activate_curves(layer, block);
+  if (layer.kind == LayerKind::curve)
+    (layer.curve == Curve::quantize ? activate_quantizers : activate_curves)(layer, block);
   if (layer.kind == LayerKind::product) activate_products(layer, block);
   live.resize(layer.size);
   std::ranges::iota(live, 0);
