@@ -9,20 +9,14 @@
 #include <cstring>
 #include <type_traits>
 
+#include "src/vectors/dispatch.hpp"
 #include "src/verify/network/index.hpp"
 
 // The verifier carries many rows or points through a network at once, one in each lane of the host's vectors. A block
 // keeps the lanes of one neuron together, so that skipping a neuron needs no copy of any matrix.
 namespace nir::verifier {
 
-#ifdef __AVX512F__
-inline constexpr std::size_t lane_count = 8;
-#elifdef __AVX__
-inline constexpr std::size_t lane_count = 4;
-#else
-inline constexpr std::size_t lane_count = 2;
-#endif
-
+inline constexpr std::size_t lane_count = built_vector_bytes / sizeof(double);
 inline constexpr std::size_t float_lane_count = 2 * lane_count;
 
 /// Proofs are computed in float64. Searches, which are free to be wrong, get twice the lanes from float32.

@@ -11,11 +11,6 @@
 // machine has. It can do so only for code without branches: choose with `pick`, and check with -fopt-info-vec.
 namespace nir::verifier::dual {
 
-/// Runs `work`, and what it calls in the same source file, compiled for the machine's widest vectors.
-[[gnu::flatten]] void vectorised(const auto& work) {
-  with_widest_vectors(sizeof(Block), [&]<std::size_t> { work(); });
-}
-
 /// `action(lane)` may touch no other lane.
 void for_each_lane(const auto& action) {
 #ifndef __clang__
