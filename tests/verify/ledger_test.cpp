@@ -182,6 +182,30 @@ TEST(Ledger, VoidsWhatAnObserverMeddlesWith) {
   EXPECT_EQ(books.verdict(), Verdict::unknown);
 }
 
+TEST(Ledger, NarrowsARangeUnderACaseOnlyIfNoOtherIsOpen) {
+  Network network(1);
+  dense(network, Network::input, {{1}});
+  const FusedNetwork fused = fuse(network);
+  const auto beyond_a_half = [](int sign) {
+    return Constraint{.outputs = {{.index = 0, .coefficient = Number(-sign)}}, .bound = Number(-0.5)};
+  };
+  Query query = conjunction_over(cube(1), {beyond_a_half(1), beyond_a_half(-1)});
+  query.regions.front().cases = {{0}, {1}};
+  const Problem problem{query, network, fused};
+  const auto y = static_cast<NeuronId>(fused.output().offset);
+  for (const std::vector<std::uint32_t>& cases : {std::vector{0U}, std::vector{0U, 1U}}) {
+    Subproblem subproblem(problem, {.cases = cases, .inputs = cube(1)});
+    subproblem.tighten({});
+    Leaf leaf = Lemma::start(subproblem.snapshot(), {.case_index = 0, .objective = Lemma::Objective{.id = y}});
+    const Lemmas lemmas{leaf.lemma()};
+    Certificate certificate{.constraints = {{.weight = 1}}};
+    LemmaChecker().raise(std::array{&leaf}, {&certificate, 1});
+    leaf.hand_in();
+    subproblem.apply(lemmas);
+    EXPECT_NEAR(subproblem.domain().pre_activations.lower[y], cases.size() == 1 ? 0.5 : -1, 1e-9);
+  }
+}
+
 TEST(Ledger, AppliesALemmaOnlyToItsOwnSubproblem) {
   Books books(above_the_peak);
   books.root.tighten({});
