@@ -14,6 +14,9 @@
 namespace nir::verifier {
 namespace {
 
+/// Each case works on a copy of the ranges, and so many cost about as much as a rational operation.
+constexpr std::int64_t ranges_per_operation = 256;
+
 using Point = std::vector<double>;
 using Columns = std::map<LayerElement, std::size_t>;
 
@@ -201,13 +204,9 @@ ExactOutcome decide(Subproblem& subproblem, std::span<const std::uint32_t> cases
       outcome.decided = false;
       break;
     }
+    budget.operations -= std::ssize(snapshot->domain().pre_activations.lower) / ranges_per_operation;
     Leaf root = Lemma::start(snapshot, {.case_index = index});
     const ExactOutcome own = decide(root, budget, depth);
-    if (!own.decided && getenv("KT")) {
-      auto& d = snapshot->domain();
-      fprintf(stderr, "case %u left %ld box %.17g %.17g  %.17g %.17g of %zu\n", index, budget.operations,
-              d.inputs.lower[0], d.inputs.upper[0], d.inputs.lower[1], d.inputs.upper[1], d.cases.size());
-    }  // KT
     outcome.decided = outcome.decided && own.decided;
     outcome.candidates.append_range(own.candidates);
     lemmas.push_back(root.lemma());
