@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "src/eval/compute/channel_order.hpp"
 #include "src/eval/plan.hpp"
 #include "src/eval/step.hpp"
 
@@ -64,6 +65,37 @@ void Invocation::set(std::size_t output, Data data) {
   if (output < outputs_.size()) outputs_[output] = std::move(data);
 }
 
+bool Invocation::returns_channels_last() const { return step_.returns_channels_last_; }
+
+bool Invocation::is_channels_last(std::size_t input) const {
+  return returns_channels_last() && step_.operands_[input].is_channels_last;
+}
+
+Tensor Invocation::with_channels_last(std::size_t input) const {
+  Tensor image = this->input(input);
+  const std::size_t rank = output_extents().size();
+  if (is_channels_last(input)) {
+    image = arranged(image);
+    if (image.rank() == rank) return image;
+    image = channels_to_second(image, buffers());
+  }
+  Extents extents = image.extents();
+  extents.insert(extents.begin(), rank - extents.size(), 1);
+  return channels_to_last(image.reshaped(std::move(extents)), buffers());
+}
+
+Tensor Invocation::arranged(std::size_t input) const {
+  return returns_channels_last() ? with_channels_last(input) : this->input(input);
+}
+
+Tensor Invocation::arranged(const Tensor& result) const {
+  return returns_channels_last() ? result.reshaped(nir::with_channels_last(result.extents())) : result;
+}
+
+void Invocation::set_from_channels_last(const Tensor& image) {
+  set(0, returns_channels_last() ? image.reshaped(output_extents()) : channels_to_second(image, buffers()));
+}
+
 std::mt19937_64& Invocation::random(std::optional<float> seed) {
   if (!step_.random_) {
     const std::uint64_t own = seed ? std::bit_cast<std::uint32_t>(*seed) : step_.options_->seed ^ step_.place_;
@@ -88,6 +120,15 @@ bool Invocation::is_worth_keeping(std::initializer_list<std::size_t> operands) c
          std::ranges::all_of(operands, [this](std::size_t input) { return !has(input) || is_constant(input); });
 }
 
-std::shared_ptr<void>& Invocation::kernel_state() { return step_.inferred_->kernel_state; }
+void* Invocation::kernel_state(const std::type_info& maker) const {
+  for (const auto& [made_by, state] : step_.inferred_->kernel_states) {
+    if (made_by == &maker) return state.get();
+  }
+  return nullptr;
+}
+
+void* Invocation::keep(const std::type_info& maker, std::shared_ptr<void> state) {
+  return step_.inferred_->kernel_states.emplace_back(&maker, std::move(state)).second.get();
+}
 
 }  // namespace nir

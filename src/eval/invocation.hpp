@@ -7,6 +7,7 @@
 #include <optional>
 #include <random>
 #include <span>
+#include <typeinfo>
 #include <vector>
 
 #include <nir/data.hpp>
@@ -54,14 +55,25 @@ class Invocation {
   // Sets a result; one that the node does not have is dropped. Strings may point into the operands.
   void set(std::size_t output, Data data);
 
+  // For the kernels that src/eval/channels_last.cpp lists. See `Step::take_channels_last`.
+  bool returns_channels_last() const;
+  bool is_channels_last(std::size_t input) const;
+  // An operand under the first result's rank, with its channels last in its dimensions too. It is moved if need be.
+  Tensor with_channels_last(std::size_t input) const;
+  // An operand, or the result, under the dimensions in which the result lies.
+  Tensor arranged(std::size_t input) const;
+  Tensor arranged(const Tensor& result) const;
+  // Sets the first result from a tensor that has its channels last in its dimensions.
+  void set_from_channels_last(const Tensor& image);
+
   // State that lasts between runs, such as the plan of a copy. Made anew when the operands' dimensions change, or an
-  // operand whose elements the rule asked for.
+  // operand whose elements the rule asked for. Each function that makes some has its own.
   template <class Make>
   auto& cached(const Make& make) {
     using State = decltype(make());
-    std::shared_ptr<void>& state = kernel_state();
-    if (!state) state = std::make_shared<State>(make());
-    return *static_cast<State*>(state.get());
+    void* state = kernel_state(typeid(Make));
+    if (!state) state = keep(typeid(Make), std::make_shared<State>(make()));
+    return *static_cast<State*>(state);
   }
 
   // What is made of some operands, such as packed weights. If they are constant it is `cached`, from the second run on:
@@ -80,7 +92,8 @@ class Invocation {
 
  private:
   bool is_worth_keeping(std::initializer_list<std::size_t> operands) const;
-  std::shared_ptr<void>& kernel_state();
+  void* kernel_state(const std::type_info& maker) const;
+  void* keep(const std::type_info& maker, std::shared_ptr<void> state);
 
   Step& step_;
   std::span<const Data* const> inputs_;

@@ -8,6 +8,7 @@
 #include <nir/ops/structure.hpp>
 
 #include "nir/equivalence.hpp"
+#include "src/eval/channels_last.hpp"
 
 namespace nir {
 namespace {
@@ -65,7 +66,7 @@ bool Plan::is_noted(const Node& node) const {
           }));
 }
 
-// By their second nodes. The first ones are then no longer needed.
+// By their last nodes. The earlier ones are then no longer needed.
 std::unordered_map<const Node*, Fusion> Plan::find_fusions(std::vector<bool>& needed) const {
   if (options_.observe) return {};
   std::vector<std::uint32_t> readers(slots_.size());
@@ -75,10 +76,13 @@ std::unordered_map<const Node*, Fusion> Plan::find_fusions(std::vector<bool>& ne
     for (const ValueId used : node.uses()) ++readers[used.index];
   }
   std::unordered_map<const Node*, Fusion> fusions;
-  for (const auto [node, is_needed] : std::views::zip(graph_.nodes(), needed)) {
-    std::optional<Fusion> fusion = is_needed && !is_noted(node) ? fusion_ending_in(node, graph_) : std::nullopt;
-    if (!fusion || readers[fusion->first->outputs.front().index] > 1) continue;
-    needed[fusion->first - graph_.nodes().data()] = false;
+  const std::function is_read_once = [&](ValueId value) { return readers[value.index] == 1; };
+  for (std::size_t index = needed.size(); index-- > 0;) {
+    const Node& node = graph_.nodes()[index];
+    std::optional<Fusion> fusion =
+        needed[index] && !is_noted(node) ? fusion_ending_in(node, graph_, is_read_once) : std::nullopt;
+    if (!fusion) continue;
+    for (const Node* earlier : fusion->earlier) needed[earlier - graph_.nodes().data()] = false;
     fusions.emplace(&node, std::move(*fusion));
   }
   return fusions;
@@ -87,7 +91,7 @@ std::unordered_map<const Node*, Fusion> Plan::find_fusions(std::vector<bool>& ne
 // Every node that a result depends on runs, even behind a noted value, since it may fail.
 void Plan::schedule() {
   std::vector<bool> needed = graph_.needed_for(results_);
-  const std::unordered_map<const Node*, Fusion> fusions = find_fusions(needed);
+  fusions_ = find_fusions(needed);
   each_run_.reserve(needed.size());
   for (std::size_t index = 0; index < needed.size(); ++index) {
     const Node& node = graph_.nodes()[index];
@@ -95,8 +99,8 @@ void Plan::schedule() {
     if (node.bodies.empty() && is_noted(node)) {
       noted_.push_back(&node);
       for (const ValueId output : node.outputs) is_constant_[output.index] = true;
-    } else if (const auto fused = fusions.find(&node); fused != fusions.end()) {
-      add_entry(fused->second.both, *fused->second.first);
+    } else if (const auto fused = fusions_.find(&node); fused != fusions_.end()) {
+      add_entry(fused->second.whole, *fused->second.earlier.front());
     } else {
       add_entry(node, node);
     }
@@ -124,7 +128,7 @@ void Plan::add_entry(const Node& node, const Node& blamed) {
   // A node's results have consecutive ids.
   const std::span<Data> outputs(&slots_[node.outputs.front().index], node.outputs.size());
   (is_constant ? once_ : each_run_)
-      .emplace_back(&blamed, outputs, std::move(step), std::move(inputs), std::move(touched));
+      .emplace_back(&node, &blamed, outputs, std::move(step), std::move(inputs), std::move(touched));
 }
 
 void Plan::allow_overwriting(Entry& entry) const {
@@ -151,12 +155,33 @@ void Plan::note_last_uses() {
   }
 }
 
+// It needs packed weights, so it waits for the second run. No result changes by a bit.
+void Plan::move_channels_last() {
+  if (options_.observe || options_.precision != Precision::declared) return;
+  std::vector<bool> must_stay(slots_.size());
+  for (const ValueId result : results_) must_stay[result.index] = true;
+  std::vector<const Node*> nodes;
+  for (const Entry& entry : each_run_) {
+    nodes.push_back(entry.node);
+    for (const Body& body : entry.node->bodies) {
+      for (const ValueId captured : body.captured) must_stay[captured.index] = true;
+    }
+  }
+  const std::vector<bool> chosen = choose_channels_last(graph_, nodes, is_constant_, must_stay);
+  for (Entry& entry : each_run_) {
+    for (std::size_t i = 0; i < entry.inputs.size(); ++i) {
+      if (const ValueId input = entry.node->inputs[i]; input && chosen[input.index]) entry.step.take_channels_last(i);
+    }
+    if (chosen[entry.node->outputs.front().index]) entry.step.return_channels_last();
+  }
+}
+
 std::vector<Data> Plan::run(std::span<const Data> inputs, Watcher* watcher) {
   if (failure_) throw Error(Failure::invalid, {*failure_});
   poll(options_.stop);
   for (std::size_t i = 0; i < inputs.size(); ++i) slots_[graph_.inputs()[i].index] = inputs[i];
   for (std::size_t i = 0; i < captured_.size(); ++i) slots_[graph_.captures()[i].index] = *captured_[i];
-  if (!has_run_once_) {
+  if (runs_ == 0) {
     for (const Node* node : noted_) {
       for (const ValueId output : node->outputs) {
         const Tensor tensor = graph_[output].constant.value_or(Tensor());
@@ -165,8 +190,8 @@ std::vector<Data> Plan::run(std::span<const Data> inputs, Watcher* watcher) {
     }
     execute(once_, nullptr);
     once_.clear();
-    has_run_once_ = true;
   }
+  if (++runs_ == 2) move_channels_last();
   execute(each_run_, watcher);
 
   std::vector<Data> results;
@@ -182,7 +207,7 @@ void Plan::execute(std::vector<Entry>& entries, Watcher* watcher) {
   for (Entry& entry : entries) {
     poll(options_.stop);
     execute(entry);
-    if (watcher) watcher->ran(*entry.node, entry.outputs);
+    if (watcher) watcher->ran(*entry.blamed, entry.outputs);
     for (const ValueId value : entry.last_uses) {
       if (watcher) watcher->frees(value, slots_[value.index]);
       slots_[value.index] = {};
@@ -191,7 +216,7 @@ void Plan::execute(std::vector<Entry>& entries, Watcher* watcher) {
 }
 
 void Plan::execute(Entry& entry) {
-  const Node& node = *entry.node;
+  const Node& node = *entry.blamed;
   try {
     entry.step.run(entry.inputs, entry.outputs);
   } catch (const Error& error) {

@@ -31,7 +31,8 @@ class Plan {
 
  private:
   struct Entry {
-    const Node* node;  // the one to blame for a fault: of two that are fused, the first
+    const Node* node;
+    const Node* blamed;  // for a fault: of those that are fused, the first
     std::span<Data> outputs;
     Step step;
     std::vector<const Data*> inputs;
@@ -47,6 +48,7 @@ class Plan {
   void add_entry(const Node& node, const Node& blamed);
   void allow_overwriting(Entry& entry) const;
   void note_last_uses();
+  void move_channels_last();
   void execute(std::vector<Entry>& entries, Watcher* watcher);
   void execute(Entry& entry);
 
@@ -62,10 +64,11 @@ class Plan {
 
   std::vector<Data> slots_;
   std::vector<bool> is_constant_;
+  std::unordered_map<const Node*, Fusion> fusions_;
   std::vector<const Node*> noted_;  // nodes whose results are known, and need no step
   std::vector<Entry> once_;         // what no input affects
   std::vector<Entry> each_run_;
-  bool has_run_once_ = false;
+  std::uint64_t runs_ = 0;
 };
 
 }  // namespace nir

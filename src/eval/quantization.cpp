@@ -11,7 +11,7 @@ namespace {
 
 // The least and the greatest of zero and the values, NaN aside. Independent lanes let it vectorise.
 std::ranges::minmax_result<float> range_with_zero(std::span<const float> values) {
-  constexpr std::size_t lanes = 32;
+  constexpr std::size_t lanes = 64;
   std::array<float, lanes> low{};
   std::array<float, lanes> high{};
   const auto include = [&](std::size_t lane, float value) {
@@ -48,7 +48,9 @@ Tensor aligned(const Tensor& parameter, std::size_t inner_rank) {
 
 DynamicallyQuantized::DynamicallyQuantized(const Invocation& call, const Tensor& real)
     : values(call.scratch(ElementType::uint8, real.extents())) {
-  const auto [low, high] = range_with_zero(real.values<float>());
+  std::ranges::minmax_result<float> range{};
+  vectorised([&] { range = range_with_zero(real.values<float>()); });
+  const auto [low, high] = range;
   quantization.scale = high == low ? 1 : (high - low) / 255;
   quantization.zero_point = static_cast<float>(QuantizedRange(ElementType::uint8).quantize(-low / quantization.scale));
   quantize_into(values, real, quantization);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -19,13 +20,15 @@ class QuantizedRange {
 
   // Rounds to nearest with ties to even, then adds the zero point, and saturates. NaN gives the lowest value.
   std::int32_t quantize(float value, float zero_point = 0) const {
-    // Adding this leaves no bits for a fraction. Unlike std::nearbyint, it vectorises on every processor.
+    // Adding this leaves the nearest integer in the lowest bits. Unlike std::nearbyint, it vectorises on every
+    // processor.
     constexpr float rounder = 0x1.8p23F;
     const float low = lowest_ - zero_point;
     const float high = highest_ - zero_point;
     value = value > low ? value : low;
     value = value < high ? value : high;
-    return static_cast<std::int32_t>(((value + rounder) - rounder) + zero_point);
+    return std::bit_cast<std::int32_t>(value + rounder) +
+           (static_cast<std::int32_t>(zero_point) - std::bit_cast<std::int32_t>(rounder));
   }
 
  private:

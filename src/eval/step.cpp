@@ -6,6 +6,7 @@
 
 #include "nir/expansions/expansion.hpp"
 #include "nir/rules/inference.hpp"
+#include "src/eval/compute/channel_order.hpp"
 #include "src/eval/compute/conversion.hpp"
 #include "src/eval/expanded_node.hpp"
 #include "src/eval/plan.hpp"
@@ -68,7 +69,27 @@ Step::Step(Step&&) noexcept = default;
 
 void Step::add_body(std::unique_ptr<Plan> body) { bodies_.push_back(std::move(body)); }
 
+void Step::take_channels_last(std::size_t input) { takes_channels_last_ = operands_[input].is_channels_last = true; }
+
+void Step::return_channels_last() {
+  returns_channels_last_ = true;
+  if (inferred_) inferred_->kernel_states.clear();
+}
+
 void Step::run(std::span<const Data* const> inputs, std::span<Data> outputs) {
+  if (!takes_channels_last_ || returns_channels_last_) return run_as_given(inputs, outputs);
+  std::vector<Data> copies(inputs.size());
+  std::vector<const Data*> operands(inputs.begin(), inputs.end());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!operands_[i].is_channels_last) continue;
+    const Tensor& image = inputs[i]->tensor();
+    copies[i] = channels_to_second(image.reshaped(with_channels_last(image.extents())), *buffers_);
+    operands[i] = &copies[i];
+  }
+  run_as_given(operands, outputs);
+}
+
+void Step::run_as_given(std::span<const Data* const> inputs, std::span<Data> outputs) {
   Invocation call(*this, inputs, outputs);
   // Branches and loops only pass values on, and the nodes within check them.
   if (!bodies_.empty()) {

@@ -6,6 +6,8 @@
 #include <optional>
 #include <random>
 #include <span>
+#include <typeinfo>
+#include <utility>
 #include <vector>
 
 #include <nir/evaluator.hpp>
@@ -26,6 +28,7 @@ class Step {
     const Type* type = nullptr;  // as the graph has it; null if omitted
     bool is_constant = false;
     bool is_last_use = false;
+    bool is_channels_last = false;
   };
 
   // `place` tells the node from every other, to give it random numbers of its own.
@@ -36,6 +39,10 @@ class Step {
   void add_body(std::unique_ptr<Plan> body);
   // Says that nothing reads this operand's slot again: no later step, and no other operand of this one.
   void allow_overwriting(std::size_t input) { operands_[input].is_last_use = true; }
+  // Such a tensor keeps the dimensions that the graph gives it, while its elements lie in the other order. Only a
+  // kernel that returns one sees any: for the others they are moved back.
+  void take_channels_last(std::size_t input);
+  void return_channels_last();
   void run(std::span<const Data* const> inputs, std::span<Data> outputs);
 
  private:
@@ -58,9 +65,10 @@ class Step {
     std::vector<Result> results;
     bool converts_operands = false;
     bool has_run = false;
-    std::shared_ptr<void> kernel_state;
+    std::vector<std::pair<const std::type_info*, std::shared_ptr<void>>> kernel_states;
   };
 
+  void run_as_given(std::span<const Data* const> inputs, std::span<Data> outputs);
   bool is_current(std::span<const Data* const> inputs) const;
   void infer(std::span<const Data* const> inputs, std::size_t outputs);
   void choose_types(Inferred& inferred) const;
@@ -72,6 +80,8 @@ class Step {
   const EvaluatorOptions* options_;
   BufferPool* buffers_;
   std::uint64_t place_;
+  bool takes_channels_last_ = false;
+  bool returns_channels_last_ = false;
   std::unique_ptr<Inferred> inferred_;
   std::unique_ptr<std::mt19937_64> random_;
   std::vector<std::unique_ptr<Plan>> bodies_;

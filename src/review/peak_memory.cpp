@@ -99,10 +99,11 @@ class Occupancy {
 
   // The Sigmoid of a Swish is never stored.
   void leave_out_gate(const Node& node) {
-    const std::optional<Fusion> fusion = node.outputs.empty() ? std::nullopt : fusion_ending_in(node, graph_);
-    if (!fusion || !fusion->first->op.is<op::Sigmoid>()) return;
-    const ValueId gate = fusion->first->outputs.front();
-    if (reads_left_[gate.index] == 1) is_left_out_[gate.index] = true;
+    if (node.outputs.empty()) return;
+    const std::optional<Fusion> fusion =
+        fusion_ending_in(node, graph_, [&](ValueId value) { return reads_left_[value.index] == 1; });
+    const Node* const first = fusion ? fusion->earlier.front() : nullptr;
+    if (first && first->op.is<op::Sigmoid>()) is_left_out_[first->outputs.front().index] = true;
   }
 
   void run(const Node& node) {

@@ -1,4 +1,5 @@
-// The evaluator reuses memory, works in place and fuses nodes. None of it may show in a result.
+// The evaluator reuses memory, works in place, fuses nodes and moves channels last. None of it may show in a result.
+#include <array>
 #include <functional>
 #include <limits>
 #include <random>
@@ -9,6 +10,9 @@
 #include <nir/ops/binary.hpp>
 #include <nir/ops/convolution.hpp>
 #include <nir/ops/normalization.hpp>
+#include <nir/ops/pooling.hpp>
+#include <nir/ops/quantized.hpp>
+#include <nir/ops/quantized_microsoft.hpp>
 
 #include "src/eval/compute/buffer_pool.hpp"
 #include "tests/support/operators.hpp"
@@ -102,6 +106,140 @@ TEST(Fusion, ChangesNoBit) {
   Tensor x = whole_numbers({1, 3, 9, 21}, random);
   x.writable<float>()[40] = std::numeric_limits<float>::quiet_NaN();
   expect_as_node_by_node(graph, x);
+}
+
+// Random layers on images of one, two or three axes. Their sums round, so that another order of them would show.
+class RandomLayers {
+ public:
+  explicit RandomLayers(unsigned seed) : random_(seeded(seed)), axes_(1 + (seed % 3)) {}
+
+  std::int64_t up_to(std::int64_t most) { return 1 + (static_cast<std::int64_t>(random_()) % most); }
+  std::int64_t any_channels() { return std::array{3, 16, 20, 32, 51, 128}.at(random_() % 6); }
+
+  Tensor reals(Extents extents) {
+    Tensor tensor = Tensor::uninitialized(ElementType::float32, std::move(extents));
+    for (float& value : tensor.writable<float>()) value = std::uniform_real_distribution(-0.5F, 0.5F)(random_);
+    return tensor;
+  }
+
+  Tensor image() {
+    Extents extents{up_to(2), any_channels()};
+    for (std::size_t axis = 0; axis < axes_; ++axis) extents.push_back(up_to(std::array{500, 24, 7}.at(axes_ - 1)));
+    return reals(extents);
+  }
+
+  Value convolved(Value x, bool keeps_shape) {
+    const std::int64_t channels = channels_of(x);
+    const std::int64_t groups = std::array<std::int64_t, 4>{1, 1, channels, 2 - (channels % 2)}.at(random_() % 4);
+    const std::int64_t filters = keeps_shape || groups == channels ? channels : groups * any_channels();
+    const std::int64_t reach = up_to(2) - 1;
+    const std::int64_t dilation = up_to(2);
+    const op::Conv conv{.dilations = each_axis(dilation),
+                        .group = groups,
+                        .pads = std::vector(2 * axes_, reach * dilation),
+                        .strides = each_axis(keeps_shape ? 1 : up_to(3))};
+    Extents extents{filters, channels / groups};
+    extents.append_range(each_axis((2 * reach) + 1));
+    if (x.type().element == ElementType::float32) return node(conv, {x, reals(extents), reals({filters})});
+    const op::QLinearConv quantized{
+        .dilations = conv.dilations, .group = groups, .pads = conv.pads, .strides = conv.strides};
+    const Tensor zero_point = whole_numbers({up_to(2) == 1 ? filters : 1}, random_).as(ElementType::int8);
+    return node(quantized, {x, scale, zero_of(x), whole_numbers(extents, random_).as(ElementType::int8), scale,
+                            up_to(2) == 1 ? zero_point : Tensor::scalar(std::int8_t{0}), scale, zero_of(x),
+                            whole_numbers({filters}, random_).as(ElementType::int32)});
+  }
+
+  Value after_floats(Value x) {
+    Extents per_channel(axes_ + 1, 1);
+    const std::int64_t channels = per_channel.front() = channels_of(x);
+    const std::vector<std::int64_t> pads(2 * axes_, 1);
+    switch (up_to(12)) {
+      case 1:
+        return relu(x + convolved(x, true));
+      case 2:
+        return convolved(x, true) + reals(x.type().extents().value());
+      case 3:
+        return (x * reals(per_channel)) - reals({x.type().extents().value().back()});
+      case 4:
+        return node(op::MaxPool{.kernel_shape = each_axis(3), .pads = pads, .strides = each_axis(up_to(2))}, {x});
+      case 5:
+        return node(op::AveragePool{.kernel_shape = each_axis(3), .pads = pads, .strides = each_axis(up_to(2))}, {x});
+      case 6:
+        return concat({convolved(x, true), x}, up_to(3) - 1);
+      case 7:
+        return node(op::BatchNormalization(), {x, reals({channels}), reals({channels}), reals({channels}),
+                                               Tensor::list(std::vector(channels, 3.0F))});
+      case 8:
+        return x * sigmoid(convolved(node(op::GlobalAveragePool(), {x}), true));
+      case 9:
+        return node(op::PRelu(), {softmax(x) + x, reals(per_channel)});
+      case 10:
+        return if_else(
+            x.builder->constant(Tensor::scalar(1)) > 0, [&] { return Values{convolved(x, true)}; },
+            [&] { return Values{x}; })[0];
+      default:
+        return node(op::Clip(), {x, -1, 2});
+    }
+  }
+
+  Value after_codes(Value x) {
+    if (up_to(2) == 1)
+      return node(op::MaxPool{.kernel_shape = each_axis(2), .pads = std::vector<std::int64_t>(2 * axes_, 1)}, {x});
+    return node(op::microsoft::QLinearAdd(),
+                {x, scale, zero_of(x), convolved(x, true), scale, zero_of(x), scale, zero_of(x)});
+  }
+
+  static Tensor zero_of(Value codes) { return Tensor::scalar(7).as(codes.type().element); }
+  static inline const Tensor scale = Tensor::scalar(0.02F);
+
+ private:
+  static std::int64_t channels_of(Value x) { return x.type().extents().value()[1]; }
+  std::vector<std::int64_t> each_axis(std::int64_t value) const { return std::vector(axes_, value); }
+
+  std::mt19937 random_;
+  std::size_t axes_;
+};
+
+TEST(ChannelsLast, ChangesNoBit) {
+  for (unsigned seed = 0; seed < 90; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomLayers layers(seed);
+    const Tensor image = layers.image();
+    const bool is_quantized = seed % 4 == 0;
+    const Graph graph = graph_of(("float32" + to_string(image.extents())).c_str(), [&](Value x) {
+      const Tensor zero_point = Tensor::scalar(7).as(seed % 8 == 0 ? ElementType::int8 : ElementType::uint8);
+      if (is_quantized) x = node(op::QuantizeLinear(), {x, RandomLayers::scale, zero_point});
+      Values results;
+      for (int depth = 0; depth < 4; ++depth) {
+        x = layers.convolved(x, false);
+        x = is_quantized ? layers.after_codes(x) : layers.after_floats(x);
+        if (depth == 3 || layers.up_to(6) == 1) results.push_back(x);
+      }
+      return results;
+    });
+    expect_as_node_by_node(graph, image);
+  }
+}
+
+TEST(ChannelsLast, TakesAStrideOfAnySize) {
+  RandomLayers layers(1);
+  const Graph graph = graph_of("float32[1,16,4,4]", [&](Value x) {
+    for (const std::int64_t stride : {std::int64_t{1}, std::int64_t{1} << 60, std::int64_t{1}}) {
+      x = node(op::Conv{.pads = {1, 1, 1, 1}, .strides = {1, stride}}, {x, layers.reals({16, 16, 3, 3})});
+    }
+    return Values{x};
+  });
+  expect_as_node_by_node(graph, layers.reals({1, 16, 4, 4}));
+}
+
+TEST(ChannelsLast, KeepsItsGridsWithinTheLimitOnTensors) {
+  const Graph graph = graph_of("uint8[1,64,2,1]", [](Value x) {
+    return Values{node(op::ConvInteger{.group = 64, .pads = {0, 63, 0, 63}},
+                       {x, Tensor::zeros(ElementType::int8, {64, 1, 2, 64})})};
+  });
+  Evaluator evaluator(graph, {.max_tensor_bytes = 1 << 20});
+  EXPECT_THAT(error_of([&] { evaluator.run({Tensor::zeros(ElementType::uint8, {1, 64, 2, 1})}); }),
+              testing::HasSubstr("past the limit"));
 }
 
 TEST(Fusion, BlamesTheNodeThatFails) {

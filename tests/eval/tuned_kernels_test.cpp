@@ -111,12 +111,14 @@ TEST_P(TunedKernels, MatMulInteger) {
 TEST_P(TunedKernels, ConvInteger) {
   for (int trial = 0; trial < 40; ++trial) {
     const std::int64_t size = trial % 4 == 0 ? 1 : up_to(3);
+    const bool is_depthwise = trial % 5 == 0;
     const op::ConvInteger conv{.dilations = {up_to(2), up_to(2)},
-                               .group = up_to(3),
+                               .group = is_depthwise ? 1 + up_to(40) : up_to(3),
                                .pads = {up_to(size) - 1, up_to(size) - 1, up_to(size) - 1, up_to(size) - 1},
                                .strides = {up_to(size), up_to(size)}};
     const ElementType input = up_to(2) == 1 ? int8 : uint8;
-    const Tensor w = bytes(up_to(2) == 1 ? int8 : uint8, {conv.group * up_to(11), up_to(7), size, size});
+    const Tensor w = bytes(up_to(2) == 1 ? int8 : uint8,
+                           {conv.group * (is_depthwise ? 1 : up_to(61)), is_depthwise ? 1 : up_to(7), size, size});
     const std::int64_t filters = w.extents()[0];
     const Tensor x_zero = bytes(input, {});
     const Tensor w_zero = trial % 3 == 0 ? Tensor::zeros(w.element_type(), {}) : bytes(w.element_type(), {filters});

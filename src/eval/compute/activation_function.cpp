@@ -67,7 +67,9 @@ void NamedActivation::operator()(std::span<T> values) const {
     compute(function, values.data(), values.data(), std::ssize(values));
   };
   const auto map = [values](auto function) {
-    for (T& value : values) value = function(value);
+    vectorised_on<T>([&] {
+      for (T& value : values) value = function(value);
+    });
   };
   const T alpha = alpha_;
   const T beta = beta_;

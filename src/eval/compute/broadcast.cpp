@@ -1,6 +1,7 @@
 #include "src/eval/compute/broadcast.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <string_view>
 
 #include <nir/limits.hpp>
@@ -10,6 +11,8 @@
 
 namespace nir {
 namespace {
+
+constexpr std::int64_t elements_in_vectors = 16;
 
 // Where each element of a result, which is not empty, lies in an operand.
 class Repetition {
@@ -27,6 +30,8 @@ class Repetition {
   // Ranges that begin at the same phase hold the same elements.
   std::int64_t phase(std::int64_t position) const { return position % period_; }
 
+  std::int64_t period() const { return period_; }
+
   // The operand's own storage for this range, or null if the range repeats elements.
   const std::byte* in_place(std::int64_t begin, std::int64_t count) const {
     const Axis& inner = axes_[0];
@@ -38,7 +43,8 @@ class Repetition {
   }
 
   void copy(std::int64_t begin, std::int64_t count, void* destination) const {
-    dispatch_width(type_, [&]<class T>() { copy_runs(begin, count, static_cast<T*>(destination)); });
+    dispatch_width(
+        type_, [&]<class T>() { vectorised_on<T>([&] { copy_runs(begin, count, static_cast<T*>(destination)); }); });
   }
 
  private:
@@ -138,10 +144,18 @@ void for_each_chunk(Tensor& result, std::span<const Tensor* const> operands, std
   std::byte* const out = result.writable_bytes().data();
   const auto width = static_cast<std::int64_t>(byte_width(result.element_type()));
 
+  // With whole periods in a chunk, a short operand is spelled out only once.
+  std::int64_t length = max_chunk_size;
+  for (const Repetition& repetition : std::span(repetitions).first(operands.size())) {
+    const std::int64_t period = std::lcm(std::min(repetition.period(), max_chunk_size + 1), elements_in_vectors);
+    if (repetition.period() > 1 && period <= max_chunk_size && size > max_chunk_size)
+      length = max_chunk_size / period * period;
+  }
+
   const auto work = [&](std::int64_t first, std::int64_t last) {
     std::array<ChunkReader, max_chunk_operands> readers;
-    for (std::int64_t begin = first * max_chunk_size; begin < last * max_chunk_size; begin += max_chunk_size) {
-      Chunk chunk{.result = out + (begin * width), .size = std::min(max_chunk_size, size - begin)};
+    for (std::int64_t begin = first * length; begin < last * length; begin += length) {
+      Chunk chunk{.result = out + (begin * width), .size = std::min(length, size - begin)};
       for (std::size_t i = 0; i < operands.size(); ++i) {
         chunk.operands[i] = readers[i].read(repetitions[i], begin, chunk.size);
       }
@@ -151,7 +165,7 @@ void for_each_chunk(Tensor& result, std::span<const Tensor* const> operands, std
   if (size <= max_chunk_size) {
     work(0, 1);
   } else {
-    parallel_for((size + max_chunk_size - 1) / max_chunk_size, cost * max_chunk_size, std::cref(work));
+    parallel_for((size + length - 1) / length, cost * length, std::cref(work));
   }
 }
 

@@ -8,6 +8,8 @@
 
 #include <nir/tensor.hpp>
 
+#include "src/eval/compute/dispatch.hpp"
+
 // Element-wise loops over operands that broadcast to their result, as the type rule has checked.
 //
 // Work is cut into chunks that fit the first cache, and an operand that repeats is spelled out for each chunk. So an
@@ -45,7 +47,7 @@ template <class Result, class... Elements, class Function, class... Tensors>
 void map_elements(Tensor& result, const Function& function, const Tensors&... operands) {
   static_assert(sizeof...(Elements) == sizeof...(operands) && sizeof...(operands) <= max_chunk_operands);
   const auto loop = [](const Chunk& whole, const void* context) {
-    [&]<std::size_t... operand>(std::index_sequence<operand...>) {
+    const auto apply_to_chunk = [&]<std::size_t... operand>(std::index_sequence<operand...>) {
       // Local copies, which the compiler can see that no store changes.
       const Chunk chunk = whole;
       const Function apply = *static_cast<const Function*>(context);
@@ -56,7 +58,8 @@ void map_elements(Tensor& result, const Function& function, const Tensors&... op
       for (std::int64_t i = 0; i < chunk.size; ++i) {
         out[i] = static_cast<Result>(apply(static_cast<const Elements*>(chunk.operands[operand])[i]...));
       }
-    }(std::index_sequence_for<Elements...>());
+    };
+    vectorised_on<Result, Elements...>([&] { apply_to_chunk(std::index_sequence_for<Elements...>()); });
   };
   for_each_chunk(result, std::array{&operands...}, 1, loop, &function);
 }

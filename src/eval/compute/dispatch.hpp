@@ -6,6 +6,7 @@
 #include <nir/element_type.hpp>
 
 #include "nir/fault.hpp"
+#include "src/vectors/dispatch.hpp"
 
 // From an element type to code for it: `dispatch_floats(type, [&]<class T>() { ... })`.
 namespace nir {
@@ -26,6 +27,16 @@ void dispatch_floats(ElementType type, const Function& function) {
 template <class Function>
 void dispatch_numbers(ElementType type, const Function& function) {
   dispatch<float, double, std::int32_t, std::int64_t, std::uint64_t>(type, function);
+}
+
+// `vectorised` compiles a loop once for each width, which is worth it only for the types that networks compute in.
+template <class... Types>
+void vectorised_on(const auto& work) {
+  if constexpr (((sizeof(Types) <= sizeof(float)) && ...)) {
+    vectorised(work);
+  } else {
+    work();
+  }
 }
 
 // For kernels that only move elements: `T` is some type of the right width, whose value-initialized form is zero or "".

@@ -5,9 +5,8 @@
 #include <functional>
 #include <numeric>
 
-#include <Eigen/Core>
-
 #include "src/eval/compute/dispatch.hpp"
+#include "src/eval/compute/eigen_loops.hpp"
 #include "src/eval/compute/parallel.hpp"
 #include "src/eval/compute/strided.hpp"
 
@@ -21,30 +20,12 @@ constexpr std::int64_t least_packed_rows = 4;
 // result[i] is the dot product of `vector` and row i of `matrix`.
 template <class T>
 void multiply_by_vector(const T* matrix, std::int64_t rows, std::int64_t depth, const T* vector, T* result) {
-  using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  using Column = Eigen::Matrix<T, Eigen::Dynamic, 1>;
   const auto work = [&](std::int64_t begin, std::int64_t end) {
-    Column::Map(result + begin, end - begin).noalias() =
-        Matrix::Map(matrix + (begin * depth), end - begin, depth) * Column::Map(vector, depth);
+    with_widest_bytes([&]<std::size_t Bytes> {
+      EigenLoopsFor<Bytes>::multiply(matrix + (begin * depth), end - begin, depth, vector, result + begin);
+    });
   };
   parallel_for(rows, cost_of_multiply_adds(depth), std::cref(work));
-}
-
-// Each matrix as `RowCombination::is_in_panels` has it.
-Tensor in_panels(const Tensor& b, std::int64_t depth, std::int64_t columns, bool is_transposed) {
-  Tensor packed = Tensor::uninitialized(b.element_type(), {b.size()});
-  const std::int64_t size = depth * columns;
-  const std::int64_t depth_stride = is_transposed ? 1 : columns;
-  const std::int64_t column_stride = is_transposed ? depth : 1;
-  const auto copy = [&](std::int64_t first, std::int64_t panels, std::int64_t width) {
-    const Layout from{{size, width * column_stride, depth_stride, column_stride}, first * column_stride};
-    const Layout to{{size, depth * width, width, 1}, first * depth};
-    StridedCopy({b.size() / size, panels, depth, width}, from, to)(b, packed);
-  };
-  const std::int64_t width = panel_columns(byte_width(b.element_type()));
-  copy(0, columns / width, width);
-  copy(columns / width * width, 1, columns % width);
-  return packed;
 }
 
 // For each matrix of the result, the positions of its two operands among their own matrices.
@@ -69,6 +50,22 @@ std::vector<std::pair<std::int64_t, std::int64_t>> broadcast_pairs(const Extents
 
 }  // namespace
 
+Tensor in_panels(const Tensor& b, std::int64_t depth, std::int64_t columns, bool is_transposed) {
+  Tensor packed = Tensor::uninitialized(b.element_type(), {b.size()});
+  const std::int64_t size = depth * columns;
+  const std::int64_t depth_stride = is_transposed ? 1 : columns;
+  const std::int64_t column_stride = is_transposed ? depth : 1;
+  const auto copy = [&](std::int64_t first, std::int64_t panels, std::int64_t width) {
+    const Layout from{{size, width * column_stride, depth_stride, column_stride}, first * column_stride};
+    const Layout to{{size, depth * width, width, 1}, first * depth};
+    StridedCopy({b.size() / size, panels, depth, width}, from, to)(b, packed);
+  };
+  const std::int64_t width = panel_columns(byte_width(b.element_type()));
+  copy(0, columns / width, width);
+  copy(columns / width * width, 1, columns % width);
+  return packed;
+}
+
 MatrixProduct::MatrixProduct(const Extents& a, const Tensor& b, bool transposes_b, Factors factors)
     : rows_(a.size() > 1 ? a[a.size() - 2] : 1), depth_(a.back()), factors_(factors), b_(b) {
   if (b.size() == 0 || element_count(a) == 0) return;
@@ -90,7 +87,7 @@ MatrixProduct::MatrixProduct(const Extents& a, const Tensor& b, bool transposes_
 }
 
 template <class T>
-void MatrixProduct::multiply(const T* a, const T* b, T* result) const {
+void MatrixProduct::multiply(const T* a, const T* b, const T* bias, T* result) const {
   if constexpr (std::floating_point<T>) {
     if (columns_ == 1) return multiply_by_vector(a, rows_, depth_, b, result);
     if (order_ == Order::columns) {
@@ -105,12 +102,13 @@ void MatrixProduct::multiply(const T* a, const T* b, T* result) const {
                    .columns = columns_,
                    .factors = factors_,
                    .weights = a,
+                   .column_bias = bias,
                    .source = b,
                    .is_in_panels = order_ == Order::panels,
                    .result = result});
 }
 
-void MatrixProduct::operator()(const Tensor& a, Tensor& result) const {
+void MatrixProduct::operator()(const Tensor& a, Tensor& result, const Tensor* bias) const {
   if (a.size() == 0 || b_.size() == 0) {
     fill_with_zeros(result);
     return;
@@ -121,10 +119,11 @@ void MatrixProduct::operator()(const Tensor& a, Tensor& result) const {
     const T* const lefts = a.values<T>().data();
     const T* const rights = b_.values<T>().data();
     T* const results = result.writable<T>().data();
-    if (pairs_.empty()) return multiply(lefts, rights, results);
+    const T* const starts = bias ? bias->values<T>().data() : nullptr;
+    if (pairs_.empty()) return multiply(lefts, rights, starts, results);
     const auto work = [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t i = begin; i < end; ++i) {
-        multiply(lefts + (pairs_[i].first * rows_ * depth_), rights + (pairs_[i].second * depth_ * columns_),
+        multiply(lefts + (pairs_[i].first * rows_ * depth_), rights + (pairs_[i].second * depth_ * columns_), starts,
                  results + (i * rows_ * columns_));
       }
     };

@@ -11,13 +11,16 @@
 #include "src/eval/compute/dispatch.hpp"
 #include "src/eval/compute/matrix_product.hpp"
 #include "src/eval/compute/parallel.hpp"
-#include "src/eval/compute/vectors.hpp"
+#include "src/vectors/vector.hpp"
 
 namespace nir {
 namespace {
 
-constexpr int lanes = most_lanes<float>;
+constexpr int most_lanes = 16;
+
+template <int lanes>
 using Floats = Vector<float, lanes>;
+template <int lanes>
 using Words = Vector<std::int32_t, lanes>;
 
 // With more rows on the left, it pays to unpack each weight once for all of them.
@@ -34,7 +37,7 @@ struct RowBlocks {
   std::vector<T> zero_points;
 
   explicit RowBlocks(const PackedMatrix& b)
-      : scales(b.blocks + lanes), zero_points(b.blocks + lanes, static_cast<T>(1 << (b.bits - 1))) {}
+      : scales(b.blocks + most_lanes), zero_points(b.blocks + most_lanes, static_cast<T>(1 << (b.bits - 1))) {}
 
   void read(const PackedMatrix& b, std::int64_t row) {
     std::copy_n(static_cast<const T*>(b.scales) + (row * b.blocks), b.blocks, scales.begin());
@@ -91,7 +94,7 @@ void multiply_in_tiles(const Tensor& a, const PackedMatrix& b, Tensor& result) {
       const std::int64_t rows = std::min(tile_rows, end - first);
       for (std::int64_t row = 0; row < rows; ++row) {
         blocks.read(b, first + row);
-        unpack_row(b, first + row, blocks, tile.data() + (row * stride));
+        vectorised_on<T>([&] { unpack_row(b, first + row, blocks, tile.data() + (row * stride)); });
       }
       combine_rows<T>({.rows = rows,
                        .depth = b.depth,
@@ -109,8 +112,8 @@ void multiply_in_tiles(const Tensor& a, const PackedMatrix& b, Tensor& result) {
 }
 
 // Each of the first `count` numbers, repeated to fill its share of the lanes.
-template <int count>
-Floats spread(const float* numbers) {
+template <int lanes, int count>
+Floats<lanes> spread(const float* numbers) {
   return [all = load_vector<lanes>(numbers)]<int... lane>(std::integer_sequence<int, lane...>) {
     return __builtin_shufflevector(all, all, (lane * count / lanes)...);
   }(std::make_integer_sequence<int, lanes>());
@@ -118,41 +121,45 @@ Floats spread(const float* numbers) {
 
 // Each lane has a word of integers, and `a` has a vector for each place in a word. An integer is converted where it
 // lies, and scaled down by the multiply-add that subtracts its zero point, which is exact.
-template <int bits>
-[[gnu::always_inline]] inline Floats word_products(Words words, Floats zero_points, const float* a) {
+template <int lanes, int bits>
+[[gnu::always_inline]] inline Floats<lanes> word_products(Words<lanes> words, Floats<lanes> zero_points,
+                                                          const float* a) {
   constexpr int per_half = 16 / bits;
   const std::array halves{words, words >> 16};
-  std::array<Floats, 2> sums{};
+  std::array<Floats<lanes>, 2> sums{};
 #pragma GCC unroll 16
   for (int place = 0; place < 2 * per_half; ++place) {
     const int shift = place % per_half * bits;
-    const Floats shifted = __builtin_convertvector(halves[place / per_half] & (((1 << bits) - 1) << shift), Floats);
-    const Floats weights = (shifted * (1.0F / static_cast<float>(1 << shift))) - zero_points;
-    const Floats products = weights * load_vector<lanes>(a + (std::ptrdiff_t{place} * lanes));
+    const auto shifted = convert_vector<float, lanes>(halves[place / per_half] & (((1 << bits) - 1) << shift));
+    const auto weights = (shifted * (1.0F / static_cast<float>(1 << shift))) - zero_points;
+    const auto products = weights * load_vector<lanes>(a + (std::ptrdiff_t{place} * lanes));
     sums[place / per_half] = shift == 0 ? products : sums[place / per_half] + products;
   }
   return sums[0] + sums[1];
 }
 
 // One vector of words covers `count` blocks, or else a block is 2^`log_steps` vectors long.
-template <int bits, int count>
-float dot(const std::uint8_t* bytes, std::int64_t size, const RowBlocks<float>& blocks, int log_steps, const float* a) {
+template <int lanes, int bits, int count>
+float dot_in_vectors(const std::uint8_t* bytes, std::int64_t size, const RowBlocks<float>& blocks, int log_steps,
+                     const float* a) {
+  constexpr std::int64_t vector_bytes = sizeof(Words<lanes>);
   const float* const scales = blocks.scales.data();
   const float* const zero_points = blocks.zero_points.data();
-  Floats sums{};
-  const auto add = [&](std::int64_t step, Words words) {
+  Floats<lanes> sums{};
+  const auto add = [&](std::int64_t step, Words<lanes> words) {
     const std::int64_t block = (step >> log_steps) * count;
-    sums += word_products<bits>(words, spread<count>(zero_points + block), a + (step * (vector_bytes * 8 / bits))) *
-            spread<count>(scales + block);
+    sums += word_products<lanes, bits>(words, spread<lanes, count>(zero_points + block),
+                                       a + (step * (vector_bytes * 8 / bits))) *
+            spread<lanes, count>(scales + block);
   };
   const std::int64_t steps = size / vector_bytes;
   for (std::int64_t step = 0; step < steps; ++step) {
-    Words words;
+    Words<lanes> words;
     std::memcpy(&words, bytes + (step * vector_bytes), vector_bytes);
     add(step, words);
   }
   if (size % vector_bytes != 0) {
-    Words words{};
+    Words<lanes> words{};
     std::memcpy(&words, bytes + (steps * vector_bytes), size % vector_bytes);
     add(steps, words);
   }
@@ -161,21 +168,31 @@ float dot(const std::uint8_t* bytes, std::int64_t size, const RowBlocks<float>& 
   return sum;
 }
 
-using Dot = decltype(&dot<4, 1>);
+template <std::size_t Bytes, int bits, int count>
+float dot(const std::uint8_t* bytes, std::int64_t size, const RowBlocks<float>& blocks, int log_steps, const float* a) {
+  float sum = 0;
+  compiled_for<Bytes>(
+      [&] { sum = dot_in_vectors<lanes_of<float, Bytes>, bits, count>(bytes, size, blocks, log_steps, a); });
+  return sum;
+}
+
+using Dot = decltype(&dot<built_vector_bytes, 4, 1>);
 
 // Null if the blocks do not line up with the vectors.
+template <std::size_t Bytes>
 Dot dot_for(const PackedMatrix& b) {
   const bool is_regular = b.blocks == 1 || std::has_single_bit(static_cast<std::uint64_t>(b.block_size));
   if (!is_regular || b.block_of || b.bits == 2 || std::endian::native != std::endian::little) return nullptr;
-  const std::int64_t count = b.blocks == 1 ? 1 : vector_bytes / (b.block_size * b.bits / 8);
-  if (count <= 1) return b.bits == 4 ? dot<4, 1> : dot<8, 1>;
-  if (count == 2) return b.bits == 4 ? dot<4, 2> : dot<8, 2>;
-  if (count == 4) return b.bits == 4 ? dot<4, 4> : dot<8, 4>;
+  const std::int64_t count = b.blocks == 1 ? 1 : std::int64_t{Bytes} / (b.block_size * b.bits / 8);
+  if (count <= 1) return b.bits == 4 ? dot<Bytes, 4, 1> : dot<Bytes, 8, 1>;
+  if (count == 2) return b.bits == 4 ? dot<Bytes, 4, 2> : dot<Bytes, 8, 2>;
+  if (count == 4) return b.bits == 4 ? dot<Bytes, 4, 4> : dot<Bytes, 8, 4>;
   return nullptr;
 }
 
 void multiply_directly(const Tensor& a, const PackedMatrix& b, Dot dot_product, Tensor& result) {
   const std::int64_t count = a.size() / b.depth;
+  const auto lanes = static_cast<std::int64_t>(widest_vector_bytes() / sizeof(float));
   const std::int64_t per_word = 32 / b.bits;
   const std::int64_t per_step = per_word * lanes;
   const std::int64_t size = ((b.depth * b.bits) + 7) / 8;
@@ -211,7 +228,8 @@ void multiply_directly(const Tensor& a, const PackedMatrix& b, Dot dot_product, 
 
 void multiply_packed(const Tensor& a, const PackedMatrix& b, Tensor& result) {
   if (result.size() == 0) return;
-  const Dot dot_product = dot_for(b);
+  Dot dot_product = nullptr;
+  with_widest_bytes([&]<std::size_t Bytes> { dot_product = dot_for<Bytes>(b); });
   if (dot_product && a.element_type() == ElementType::float32 && a.size() / b.depth <= most_direct_rows) {
     multiply_directly(a, b, dot_product, result);
   } else {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <numeric>
 #include <span>
@@ -9,35 +10,32 @@
 #include "src/eval/compute/dispatch.hpp"
 #include "src/eval/compute/parallel.hpp"
 #include "src/eval/compute/scalar.hpp"
-#include "src/eval/compute/vectors.hpp"
+#include "src/vectors/vector.hpp"
 
 namespace nir {
 namespace {
 
-// Each way to pool has a `Value`, an `identity`, and a call that joins two vectors of up to `lanes` values.
+// Each way to pool has a `Value`, an `identity`, and a call that joins two values.
 template <class T>
 struct Sum {
   using Value = T;
   static constexpr T identity = 0;
-  static constexpr int lanes = most_lanes<T>;
 
-  auto operator()(auto a, auto b) const { return a + b; }
+  T operator()(T a, T b) const { return a + b; }
 };
 
 template <class T>
 struct Maximum {
   using Value = T;
   static constexpr T identity = scalar::lowest<T>;
-  static constexpr int lanes = most_lanes<T>;
 
-  auto operator()(auto a, auto b) const { return scalar::maximum(a, b); }
+  T operator()(T a, T b) const { return scalar::maximum(a, b); }
 };
 
 // Joins indices into `values`.
 struct PositionOfMaximum {
   using Value = std::int64_t;
   static constexpr Value identity = -1;
-  static constexpr int lanes = 1;
   const double* values;
 
   Value operator()(Value a, Value b) const {
@@ -49,14 +47,23 @@ struct PositionOfMaximum {
 
 }  // namespace
 
-Pooler::Pooler(const WindowAttributes& attributes, const Extents& input) {
+Pooler::Pooler(const WindowAttributes& attributes, const Extents& input, bool has_channels_last) {
   Extents sizes = spatial(input);
   window_ = resolve_window(attributes, sizes, {attributes.kernel_shape.begin(), attributes.kernel_shape.end()});
-  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
-    sizes[axis] = window_[axis].output;
-    largest_plane_ = std::max(largest_plane_, element_count(sizes));
-    passes_.push_back(pass_along(window_[axis], element_count(std::span(sizes).first(axis)),
-                                 element_count(std::span(sizes).subspan(axis + 1))));
+  planes_ = has_channels_last ? input[0] : input[0] * input[1];
+  sizes.push_back(has_channels_last ? input[1] : 1);
+  for (std::size_t axis = 0; axis < window_.size(); ++axis) {
+    const bool is_sliced = axis == 0 && has_channels_last;
+    WindowAxis part = window_[axis];
+    if (is_sliced) part.output = 1;
+    sizes[axis] = part.output;
+    largest_slice_ = std::max(largest_slice_, element_count(sizes));
+    for (std::int64_t slice = 0; slice < (is_sliced ? window_[axis].output : 1); ++slice) {
+      part.pad_begin = -window_[axis].position(slice, 0);
+      (axis == 0 ? first_passes_ : passes_)
+          .push_back(pass_along(part, element_count(std::span(sizes).first(axis)),
+                                element_count(std::span(sizes).subspan(axis + 1))));
+    }
   }
 }
 
@@ -80,7 +87,7 @@ Pooler::Pass Pooler::pass_along(const WindowAxis& axis, std::int64_t lines, std:
   return pass;
 }
 
-template <class Join, class T>
+template <int widest, class Join, class T>
 void Pooler::run(const Join& join, const Pass& pass, const T* from, T* to) {
   for (const Segment segment : pass.segments) {
     const auto on_each_line = [&]<int most, int step>() {
@@ -91,7 +98,7 @@ void Pooler::run(const Join& join, const Pass& pass, const T* from, T* to) {
           const T* const first = taps + (i * segment.step);
           auto joined = load_vector<lanes, step>(first);
           for (std::int64_t tap = 1; tap < segment.taps; ++tap) {
-            joined = join(joined, load_vector<lanes, step>(first + (tap * segment.tap_step)));
+            joined = map_lanes<lanes>(join, joined, load_vector<lanes, step>(first + (tap * segment.tap_step)));
           }
           store_vector(joined, results + i);
         });
@@ -104,9 +111,9 @@ void Pooler::run(const Join& join, const Pass& pass, const T* from, T* to) {
     } else if (segment.step > 2 || segment.length == 1) {
       on_each_line.template operator()<1, 1>();
     } else if (segment.step == 2) {
-      on_each_line.template operator()<Join::lanes, 2>();
+      on_each_line.template operator()<widest, 2>();
     } else {
-      on_each_line.template operator()<Join::lanes, 1>();
+      on_each_line.template operator()<widest, 1>();
     }
   }
 }
@@ -114,21 +121,29 @@ void Pooler::run(const Join& join, const Pass& pass, const T* from, T* to) {
 template <class Join>
 void Pooler::pool(const Join& join, const Tensor& input, Tensor& result) const {
   using T = Join::Value;
-  const std::int64_t planes = result.extents()[0] * result.extents()[1];
-  const std::int64_t input_size = input.size() / planes;
-  const std::int64_t output_size = result.size() / planes;
+  const std::int64_t slices = std::ssize(first_passes_);
+  const std::int64_t input_size = input.size() / planes_;
+  const std::int64_t output_size = result.size() / planes_ / slices;
   const T* const inputs = input.values<T>().data();
   T* const outputs = result.writable<T>().data();
-  parallel_for(planes, input_size + largest_plane_, [&](std::int64_t begin, std::int64_t end) {
-    Tensor storage = Tensor::uninitialized(element_type_of<T>, {2, largest_plane_});
+  const auto pool_slice = [&]<int lanes>(std::int64_t slice, T* between) {
+    const T* from = inputs + (slice / slices * input_size);
+    for (std::int64_t turn = 0; turn <= std::ssize(passes_); ++turn) {
+      T* const to =
+          turn == std::ssize(passes_) ? outputs + (slice * output_size) : between + (turn % 2 * largest_slice_);
+      run<lanes>(join, turn == 0 ? first_passes_[slice % slices] : passes_[turn - 1], from, to);
+      from = to;
+    }
+  };
+  parallel_for(planes_ * slices, (input_size / slices) + largest_slice_, [&](std::int64_t begin, std::int64_t end) {
+    Tensor storage = Tensor::uninitialized(element_type_of<T>, {2, largest_slice_});
     T* const between = storage.writable<T>().data();
-    for (std::int64_t plane = begin; plane < end; ++plane) {
-      const T* from = inputs + (plane * input_size);
-      for (std::int64_t turn = 0; const Pass& pass : passes_) {
-        T* const to =
-            &pass == &passes_.back() ? outputs + (plane * output_size) : between + (turn++ % 2 * largest_plane_);
-        run(join, pass, from, to);
-        from = to;
+    for (std::int64_t slice = begin; slice < end; ++slice) {
+      if constexpr (std::same_as<Join, PositionOfMaximum>) {
+        pool_slice.template operator()<1>(slice, between);
+      } else {
+        with_widest_vectors(
+            [&]<std::size_t Bytes> { pool_slice.template operator()<lanes_of<T, Bytes>>(slice, between); });
       }
     }
   });

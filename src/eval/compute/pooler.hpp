@@ -13,7 +13,7 @@ namespace nir {
 // The results have the window's outputs for each channel, and are not empty.
 class Pooler {
  public:
-  Pooler(const WindowAttributes& attributes, const Extents& input);
+  Pooler(const WindowAttributes& attributes, const Extents& input, bool has_channels_last = false);
 
   const Window& window() const { return window_; }
 
@@ -43,14 +43,18 @@ class Pooler {
   };
 
   static Pass pass_along(const WindowAxis& axis, std::int64_t lines, std::int64_t inner);
-  template <class Join, class T>
+  template <int widest, class Join, class T>
   static void run(const Join& join, const Pass& pass, const T* from, T* to);
   template <class Join>
   void pool(const Join& join, const Tensor& input, Tensor& result) const;
 
   Window window_;
-  std::vector<Pass> passes_;
-  std::int64_t largest_plane_ = 0;
+  // A plane is one channel, or a whole image with its channels last. That is pooled in slices that stay in the cache,
+  // one for each output of the first axis.
+  std::int64_t planes_ = 0;
+  std::vector<Pass> first_passes_;  // one for each slice of a plane
+  std::vector<Pass> passes_;        // of the other axes
+  std::int64_t largest_slice_ = 0;
 };
 
 }  // namespace nir

@@ -1,71 +1,118 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
-#ifdef __SSE2__
+#ifdef __x86_64__
 #include <immintrin.h>
 #endif
 
-#include "src/eval/compute/vectors.hpp"
+#include "src/vectors/vector.hpp"
 
-// A quad is a 32-bit word that holds four 8-bit integers. `add_quad_products` adds to each sum the dot product of a
-// quad of int8 and a quad of uint8. It is exact on every processor: nothing saturates, and the sums wrap.
+// A quad is a 32-bit word that holds four 8-bit integers. Each `add` here adds to each sum the dot product of one quad
+// of uint8 and a quad of int8. It is exact on every processor: nothing saturates, and the sums wrap. Vectors go by
+// reference, since they are passed otherwise in functions that are compiled for other instructions.
 namespace nir {
 
 template <int lanes>
 using Quads = Vector<std::uint32_t, lanes>;
 
-template <class Words>
-Words add_quad_products(Words sums, Words signed_quads, Words unsigned_quads) {
+struct PlainQuads {
+  template <class Words>
+  static void add(Words& sums, std::uint32_t unsigned_quad, const Words& signed_quads) {
 #pragma GCC unroll 4
-  for (unsigned shift = 0; shift < 32; shift += 8) {
-    const Words sign_extended = (((signed_quads >> shift) & 0xFFU) ^ 0x80U) - 0x80U;
-    sums += sign_extended * ((unsigned_quads >> shift) & 0xFFU);
+    for (unsigned shift = 0; shift < 32; shift += 8) {
+      const Words sign_extended = (((signed_quads >> shift) & 0xFFU) ^ 0x80U) - 0x80U;
+      sums += sign_extended * ((unsigned_quad >> shift) & 0xFFU);
+    }
   }
-  return sums;
-}
 
-#if defined(__AVXVNNI__) || (defined(__AVX512VNNI__) && defined(__AVX512VL__))
+  template <std::size_t Bytes>
+  static void compiled(const auto& work) {
+    compiled_for<Bytes>(work);
+  }
+};
 
-inline Quads<4> add_quad_products(Quads<4> sums, Quads<4> signed_quads, Quads<4> unsigned_quads) {
-  return Quads<4>(_mm_dpbusd_epi32(__m128i(sums), __m128i(unsigned_quads), __m128i(signed_quads)));
-}
-inline Quads<8> add_quad_products(Quads<8> sums, Quads<8> signed_quads, Quads<8> unsigned_quads) {
-  return Quads<8>(_mm256_dpbusd_epi32(__m256i(sums), __m256i(unsigned_quads), __m256i(signed_quads)));
-}
-#ifdef __AVX512VNNI__
-inline Quads<16> add_quad_products(Quads<16> sums, Quads<16> signed_quads, Quads<16> unsigned_quads) {
-  return Quads<16>(_mm512_dpbusd_epi32(__m512i(sums), __m512i(unsigned_quads), __m512i(signed_quads)));
-}
-#endif
-
-#elifdef __SSE2__
+#ifdef __x86_64__
 
 // Without VNNI the instruction on bytes saturates, so the even and the odd ones are widened to 16 bits first.
-template <int lanes, class MultiplyPairs>
-Quads<lanes> products_in_pairs(Quads<lanes> signed_quads, Quads<lanes> unsigned_quads, MultiplyPairs multiply_pairs) {
-  using Signed = Vector<std::int16_t, 2 * lanes>;
-  using Unsigned = Vector<std::uint16_t, 2 * lanes>;
-  return Quads<lanes>(multiply_pairs(Signed(Unsigned(signed_quads) << 8) >> 8, Unsigned(unsigned_quads) & 0xFF)) +
-         Quads<lanes>(multiply_pairs(Signed(signed_quads) >> 8, Unsigned(unsigned_quads) >> 8));
+struct QuadsInPairs : PlainQuads {
+  template <class Words>
+  static void add(Words& sums, std::uint32_t unsigned_quad, const Words& signed_quads) {
+    if constexpr (sizeof(Words) < sizeof(__m128i)) {
+      PlainQuads::add(sums, unsigned_quad, signed_quads);
+    } else {
+      constexpr std::uint32_t even_bytes = 0x00FF00FF;
+      using Signed = Vector<std::int16_t, sizeof(Words) / 2>;
+      using Unsigned = Vector<std::uint16_t, sizeof(Words) / 2>;
+      add_pairs(sums, unsigned_quad & even_bytes, Words(Signed(Unsigned(signed_quads) << 8) >> 8));
+      add_pairs(sums, (unsigned_quad >> 8U) & even_bytes, Words(Signed(signed_quads) >> 8));
+    }
+  }
+
+  static void add_pairs(Quads<4>& sums, std::uint32_t a, const Quads<4>& b) {
+    sums += Quads<4>(_mm_madd_epi16(_mm_set1_epi32(static_cast<int>(a)), __m128i(b)));
+  }
+  [[gnu::target("avx2")]] static void add_pairs(Quads<8>& sums, std::uint32_t a, const Quads<8>& b) {
+    sums += Quads<8>(_mm256_madd_epi16(_mm256_set1_epi32(static_cast<int>(a)), __m256i(b)));
+  }
+  [[gnu::target("avx512bw")]] static void add_pairs(Quads<16>& sums, std::uint32_t a, const Quads<16>& b) {
+    sums += Quads<16>(_mm512_madd_epi16(_mm512_set1_epi32(static_cast<int>(a)), __m512i(b)));
+  }
+};
+
+struct QuadsByAvxVnni : PlainQuads {
+  using PlainQuads::add;
+  [[gnu::target("avxvnni")]] static void add(Quads<4>& sums, std::uint32_t a, const Quads<4>& b) {
+    sums = Quads<4>(_mm_dpbusd_avx_epi32(__m128i(sums), _mm_set1_epi32(static_cast<int>(a)), __m128i(b)));
+  }
+  [[gnu::target("avxvnni")]] static void add(Quads<8>& sums, std::uint32_t a, const Quads<8>& b) {
+    sums = Quads<8>(_mm256_dpbusd_avx_epi32(__m256i(sums), _mm256_set1_epi32(static_cast<int>(a)), __m256i(b)));
+  }
+
+  template <std::size_t>
+  [[gnu::target("avx2,avxvnni"), gnu::flatten]] static void compiled(const auto& work) {
+    work();
+  }
+};
+
+struct QuadsByAvx512Vnni : PlainQuads {
+  using PlainQuads::add;
+  [[gnu::target("avx512vnni,avx512vl")]] static void add(Quads<4>& sums, std::uint32_t a, const Quads<4>& b) {
+    sums = Quads<4>(_mm_dpbusd_epi32(__m128i(sums), _mm_set1_epi32(static_cast<int>(a)), __m128i(b)));
+  }
+  [[gnu::target("avx512vnni,avx512vl")]] static void add(Quads<8>& sums, std::uint32_t a, const Quads<8>& b) {
+    sums = Quads<8>(_mm256_dpbusd_epi32(__m256i(sums), _mm256_set1_epi32(static_cast<int>(a)), __m256i(b)));
+  }
+  [[gnu::target("avx512vnni,avx512vl")]] static void add(Quads<16>& sums, std::uint32_t a, const Quads<16>& b) {
+    sums = Quads<16>(_mm512_dpbusd_epi32(__m512i(sums), _mm512_set1_epi32(static_cast<int>(a)), __m512i(b)));
+  }
+
+  template <std::size_t>
+  [[gnu::target("avx512vnni,avx512vl,avx512dq,avx512bw"), gnu::flatten]] static void compiled(const auto& work) {
+    work();
+  }
+};
+
+// Calls `action.operator()<Way>()` for the fastest way that the machine has for vectors of so many bytes.
+template <std::size_t Bytes>
+void with_fastest_quads(const auto& action) {
+  if constexpr (Bytes == 64) {
+    if (__builtin_cpu_supports("avx512vnni")) return action.template operator()<QuadsByAvx512Vnni>();
+    if (!__builtin_cpu_supports("avx512bw")) return action.template operator()<PlainQuads>();
+  } else if constexpr (Bytes == 32) {
+    if (__builtin_cpu_supports("avxvnni")) return action.template operator()<QuadsByAvxVnni>();
+    if (!__builtin_cpu_supports("avx2")) return action.template operator()<PlainQuads>();
+  }
+  action.template operator()<QuadsInPairs>();
 }
 
-inline Quads<4> add_quad_products(Quads<4> sums, Quads<4> signed_quads, Quads<4> unsigned_quads) {
-  return sums + products_in_pairs<4>(signed_quads, unsigned_quads,
-                                     [](auto a, auto b) { return _mm_madd_epi16(__m128i(a), __m128i(b)); });
+#else
+
+template <std::size_t>
+void with_fastest_quads(const auto& action) {
+  action.template operator()<PlainQuads>();
 }
-#ifdef __AVX2__
-inline Quads<8> add_quad_products(Quads<8> sums, Quads<8> signed_quads, Quads<8> unsigned_quads) {
-  return sums + products_in_pairs<8>(signed_quads, unsigned_quads,
-                                     [](auto a, auto b) { return _mm256_madd_epi16(__m256i(a), __m256i(b)); });
-}
-#endif
-#ifdef __AVX512BW__
-inline Quads<16> add_quad_products(Quads<16> sums, Quads<16> signed_quads, Quads<16> unsigned_quads) {
-  return sums + products_in_pairs<16>(signed_quads, unsigned_quads,
-                                      [](auto a, auto b) { return _mm512_madd_epi16(__m512i(a), __m512i(b)); });
-}
-#endif
 
 #endif
 

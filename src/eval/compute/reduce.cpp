@@ -59,6 +59,10 @@ struct Fold {
 
   // The results from `begin` to `end`.
   static void run(const T* data, T* out, const AroundAxis& split, std::int64_t begin, std::int64_t end) {
+    vectorised_on<T>([&] { fold(data, out, split, begin, end); });
+  }
+
+  static void fold(const T* data, T* out, const AroundAxis& split, std::int64_t begin, std::int64_t end) {
     if (split.inner == 1) {
       for (std::int64_t row = begin; row < end; ++row) out[row] = along_row(data + (row * split.size), split.size);
       return;
@@ -169,8 +173,12 @@ Tensor find_extreme(const Tensor& data, std::size_t axis, bool greatest, bool la
   std::int64_t* const out = result.writable<std::int64_t>().data();
   dispatch_numbers(data.element_type(), [&]<class T>() {
     const T* const in = data.values<T>().data();
-    const auto find = greatest ? find_in_lines<T, true> : find_in_lines<T, false>;
-    const auto work = [&](std::int64_t begin, std::int64_t end) { find(in, out, split, last, begin, end); };
+    const auto work = [&](std::int64_t begin, std::int64_t end) {
+      vectorised_on<T>([&] {
+        greatest ? find_in_lines<T, true>(in, out, split, last, begin, end)
+                 : find_in_lines<T, false>(in, out, split, last, begin, end);
+      });
+    };
     parallel_for(result.size(), split.size, std::cref(work));
   });
   return result;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,7 +10,8 @@ namespace nir {
 // What a product multiplies.
 enum class Factors : std::uint8_t {
   numbers,
-  // 32-bit words of four bytes each: int8 in the weights, and uint8 in the source. See quad_products.hpp.
+  taps,  // numbers of a convolution. See convolution_tiles.cpp.
+  // 32-bit words of four bytes each: uint8 in the weights, and int8 in the source. See quad_products.hpp.
   quads,
 };
 
@@ -17,6 +19,9 @@ enum class Factors : std::uint8_t {
 struct Clamp {
   float low;
   float high;
+
+  // NaN stays.
+  float operator()(float value) const { return std::min(std::max(value, low), high); }
 };
 
 // A matrix product whose right operand is any choice of rows, which may overlap, read where they lie:
@@ -35,17 +40,23 @@ struct RowCombination {
   const T* weights = nullptr;
   std::int64_t weight_row_stride = depth;
   std::int64_t weight_depth_stride = 1;
-  const T* bias = nullptr;  // none if null
+  // Each of these, unless it is null, lists where the rows or their elements start in place of a stride.
+  const std::int64_t* weight_row_starts = nullptr;
+  const std::int64_t* weight_starts = nullptr;
+  const T* bias = nullptr;         // none if null
+  const T* column_bias = nullptr;  // in its place
 
   const T* source = nullptr;
-  const std::int64_t* source_starts = nullptr;  // if null, row k starts at `k * source_stride`
+  const std::int64_t* source_starts = nullptr;  // in place of the stride; only for weights whose rows are dense
   std::int64_t source_stride = columns;
   // Whether the source is rather a series of dense matrices of `panel_columns` each, and one for the rest.
   bool is_in_panels = false;
 
   T* result = nullptr;
   std::int64_t result_stride = columns;
-  std::optional<Clamp> clamp;  // of floats, while they are still in registers
+  // What happens to sums of float32 while they are still in registers. The addend is laid out as the result.
+  const T* addend = nullptr;
+  std::optional<Clamp> clamp;
 };
 
 // Uses several threads if that pays. Each sum runs in the order of k, so the result does not depend on them.

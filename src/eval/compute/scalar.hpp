@@ -24,7 +24,6 @@ constexpr auto wrapping(T x) {
   }
 }
 
-// Also for each lane of a vector, so that `maximum` and `minimum` serve vectors too.
 constexpr auto is_nan(auto x) {
   return x != x;  // NOLINT(misc-redundant-expression)
 }

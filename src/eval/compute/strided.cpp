@@ -6,7 +6,7 @@
 
 #include "src/eval/compute/dispatch.hpp"
 #include "src/eval/compute/parallel.hpp"
-#include "src/eval/compute/vectors.hpp"
+#include "src/vectors/vector.hpp"
 
 namespace nir {
 namespace {
@@ -72,9 +72,10 @@ void transpose_plane(const T* from, T* to, Axis rows, Axis row) {
 template <class T>
 void copy_plane(const T* from, T* to, Axis rows, Axis row) {
   if constexpr (sizeof(T) <= sizeof(float)) {
-    constexpr int size = std::min(most_lanes<T>, 16);
-    if (rows.from == 1 && row.to == 1 && std::min(rows.size, row.size) >= size) {
-      return transpose_plane<size>(from, to, rows, row);
+    const auto most = static_cast<std::int64_t>(std::min(widest_vector_bytes() / sizeof(T), 16UZ));
+    if (rows.from == 1 && row.to == 1 && std::min(rows.size, row.size) >= most) {
+      return with_widest_vectors(
+          [&]<std::size_t Bytes> { transpose_plane<std::min(lanes_of<T, Bytes>, 16)>(from, to, rows, row); });
     }
   }
   const bool is_contiguous = row.to == 1 && (row.from == 1 || row.from == 0);
@@ -203,6 +204,11 @@ void copy_slices(const Tensor& source, std::int64_t from, Tensor& target, std::i
                  std::int64_t count) {
   if (count == 0 || source.size() == 0) return;
   const AroundAxis around(source.extents(), axis);
+  if (around.outer * count * around.inner >= small_copy) {
+    const Layout into{{target.extents()[axis] * around.inner, 1}, to * around.inner};
+    return StridedCopy({around.outer, count * around.inner}, {{around.size * around.inner, 1}, from * around.inner},
+                       into)(source, target);
+  }
   std::array axes{Axis{around.outer, around.size * around.inner, target.extents()[axis] * around.inner},
                   Axis{count * around.inner, 1, 1}};
   if (has_short_rows(axes[0], axes[1])) std::swap(axes[0], axes[1]);

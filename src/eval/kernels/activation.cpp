@@ -32,11 +32,13 @@ constexpr auto composed = []<class Struct>(const Struct& op, Tensor& result, con
       const auto* const x = static_cast<const T*>(chunk.operands[0]);
       auto* const out = static_cast<T*>(chunk.result);
       const std::int64_t size = chunk.size;
-      [[assume(size > 0)]];
-      std::array<T, max_chunk_size> inner;
-      for (std::int64_t i = 0; i < size; ++i) inner[i] = apply_formula<argument>(attributes, x[i]);
-      for (const Elementary function : functions) compute(function, inner.data(), inner.data(), size);
-      for (std::int64_t i = 0; i < size; ++i) out[i] = apply_formula<finish>(attributes, x[i], inner[i]);
+      vectorised_on<T>([&] {
+        [[assume(size > 0)]];
+        std::array<T, max_chunk_size> inner;
+        for (std::int64_t i = 0; i < size; ++i) inner[i] = apply_formula<argument>(attributes, x[i]);
+        for (const Elementary function : functions) compute(function, inner.data(), inner.data(), size);
+        for (std::int64_t i = 0; i < size; ++i) out[i] = apply_formula<finish>(attributes, x[i], inner[i]);
+      });
     };
     for_each_chunk(result, std::array{&operand}, elementary_cost, loop, &op);
   });
@@ -83,10 +85,10 @@ void run_microsoft_gelu(Invocation& call) {
 }
 
 void run_prelu(Invocation& call) {
-  Tensor result = call.allocate_in_place();
+  Tensor result = call.arranged(call.allocate_in_place());
   dispatch_numbers(result.element_type(), [&]<class T>() {
     const auto prelu = [](T x, T slope) { return x < T{0} ? scalar::multiply(slope, x) : x; };
-    map_elements<T, T, T>(result, prelu, call.input(0), call.input(1));
+    map_elements<T, T, T>(result, prelu, call.arranged(0), call.arranged(1));
   });
 }
 

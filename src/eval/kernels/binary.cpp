@@ -53,10 +53,10 @@ void fold(Invocation& call) {
     call.set(0, call.data(0));
     return;
   }
-  Tensor result = call.allocate_in_place(2);
+  Tensor result = call.arranged(call.allocate_in_place(2));
   dispatch<Types...>(result.element_type(), [&]<class T>() {
     for (std::size_t i = 1; i < call.input_count(); ++i) {
-      map_elements<T, T, T>(result, combine, i == 1 ? call.input(0) : result, call.input(i));
+      map_elements<T, T, T>(result, combine, i == 1 ? call.arranged(0) : result, call.arranged(i));
     }
   });
 }

@@ -13,6 +13,7 @@
 
 #include "nir/shapes/window.hpp"
 #include "src/eval/compute/activation_function.hpp"
+#include "src/eval/compute/channels_last_convolver.hpp"
 #include "src/eval/compute/convolver.hpp"
 #include "src/eval/compute/parallel.hpp"
 #include "src/eval/compute/row_combination.hpp"
@@ -24,30 +25,48 @@ namespace nir {
 namespace {
 
 template <class Struct>
+void convolve_to_channels_last(const Struct& op, Invocation& call, std::optional<Clamp> clamp, Tensor& result) {
+  const Tensor& x = call.input(0);
+  const Tensor& w = call.input(1);
+  const bool reads_last = call.is_channels_last(0) || ChannelsLastConvolver::is_depthwise(op.group, w.extents());
+  const auto convolve = call.prepared(
+      {1}, [&] { return ChannelsLastConvolver(window_attributes(op), op.group, x.extents(), reads_last, w); });
+  const Tensor addend = call.has(3) ? call.with_channels_last(3) : Tensor();
+  (*convolve)({.input = reads_last ? call.with_channels_last(0) : x,
+               .bias = call.optional_input(2),
+               .addend = call.has(3) ? &addend : nullptr,
+               .clamp = clamp},
+              result, call.buffers());
+}
+
+template <class Struct>
 Tensor convolved(const Struct& op, Invocation& call, std::optional<Clamp> clamp = {}) {
   const Tensor& x = call.input(0);
   const Tensor& w = call.input(1);
   Tensor result = call.allocate();
+  // A single pixel is the same in both orders, and its sums have an order of their own.
+  const auto is_one_pixel = [](const Tensor& image) {
+    return element_count(std::span(image.extents()).subspan(2)) == 1;
+  };
+  if (call.returns_channels_last() && result.size() > 0 && (!is_one_pixel(x) || !is_one_pixel(result))) {
+    convolve_to_channels_last(op, call, clamp, result);
+    return result;
+  }
   const Convolver& convolve =
       call.cached([&] { return Convolver(window_attributes(op), op.group, x.extents(), w.extents()); });
-  convolve({.input = x, .weights = w, .bias = call.optional_input(2), .clamp = clamp}, result, call.buffers());
+  convolve({.input = x, .weights = w, .bias = call.optional_input(2), .addend = call.optional_input(3), .clamp = clamp},
+           result, call.buffers());
   return result;
 }
 
 void conv(const op::Conv& op, Invocation& call) { convolved(op, call); }
 
 void fused_conv(const op::microsoft::FusedConv& op, Invocation& call) {
-  if (op.activation == op::ActivationFunction::clip && op.activation_params.size() == 2 && !call.has(3)) {
+  if (op.activation == op::ActivationFunction::clip && op.activation_params.size() == 2) {
     convolved(op, call, Clamp{.low = op.activation_params[0], .high = op.activation_params[1]});
     return;
   }
   Tensor result = convolved(op, call);
-  if (call.has(3)) {
-    dispatch_floats(result.element_type(), [&]<class T>() {
-      const std::span<T> sums = result.writable<T>();
-      std::ranges::transform(sums, call.input(3).values<T>(), sums.begin(), std::plus());
-    });
-  }
   const auto parameter = [&](std::size_t index) {
     return index < op.activation_params.size() ? std::optional(op.activation_params[index]) : std::nullopt;
   };

@@ -49,11 +49,12 @@ void concat(const op::Concat& op, Invocation& call) {
     call.set(0, call.data(0));
     return;
   }
-  Tensor result = call.allocate();
-  const std::size_t axis = resolve_axis(op.axis, result.rank());
+  Tensor result = call.arranged(call.allocate());
+  std::size_t axis = resolve_axis(op.axis, result.rank());
+  if (call.returns_channels_last() && axis > 0) axis = (axis == 1 ? result.rank() : axis) - 1;
   std::int64_t position = 0;
   for (std::size_t input = 0; input < call.input_count(); ++input) {
-    position = append_slices(call.input(input), axis, result, position);
+    position = append_slices(call.arranged(input), axis, result, position);
   }
 }
 

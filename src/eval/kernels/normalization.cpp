@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include <nir/ops/normalization.hpp>
@@ -99,22 +100,35 @@ void normalize_channels(Invocation& call, const Tensor& means, const Tensor& var
   const std::int64_t planes = result.extents().front() * channels;
   const std::int64_t area = result.size() / planes;
   const T* const x = call.input(0).values<T>().data();
-  const std::span scale = call.input(1).values<T>();
-  const std::span bias = call.input(2).values<T>();
-  const std::span mean = means.values<T>();
-  const std::span variance = variances.values<T>();
+  const T* const bias = call.input(2).values<T>().data();
+  const T* const mean = means.values<T>().data();
+  Tensor factors = call.scratch(result.element_type(), {channels});
+  map_elements<T, T, T>(
+      factors, [epsilon](T scale, T variance) { return scale / std::sqrt(variance + epsilon); },
+      call.input(1).reshaped({channels}), variances.reshaped({channels}));
+  const T* const factor = factors.values<T>().data();
   T* const out = result.writable<T>().data();
-  const auto work = [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t plane = begin; plane < end; ++plane) {
-      const std::int64_t channel = plane % channels;
-      const T factor = scale[channel] / std::sqrt(variance[channel] + epsilon);
-      std::transform(x + (plane * area), x + ((plane + 1) * area), out + (plane * area),
-                     [factor, middle = mean[channel], term = bias[channel]](T value) {
-                       return ((value - middle) * factor) + term;
-                     });
-    }
+  const auto normalize = [](T value, T middle, T times, T term) { return ((value - middle) * times) + term; };
+  const auto on_planes = [=](std::int64_t plane) {
+    const std::int64_t c = plane % channels;
+    std::transform(x + (plane * area), x + ((plane + 1) * area), out + (plane * area),
+                   std::bind_back(normalize, mean[c], factor[c], bias[c]));
   };
-  parallel_for(planes, area, std::cref(work));
+  const auto on_pixels = [=](std::int64_t pixel) {
+    const std::int64_t first = pixel * channels;
+#ifndef __clang__
+#pragma GCC ivdep  // The result overlaps the operand exactly or not at all.
+#endif
+    for (std::int64_t c = 0; c < channels; ++c) out[first + c] = normalize(x[first + c], mean[c], factor[c], bias[c]);
+  };
+  const bool by_pixels = call.returns_channels_last() || area == 1;
+  const auto work = [&](std::int64_t begin, std::int64_t end) {
+    vectorised_on<T>([&] {
+      for (std::int64_t line = begin; line < end; ++line) by_pixels ? on_pixels(line) : on_planes(line);
+    });
+  };
+  const std::int64_t length = by_pixels ? channels : area;
+  parallel_for(result.size() / length, length, std::cref(work));
 }
 
 void update_running(Invocation& call, std::size_t output, const Tensor& current, float momentum) {

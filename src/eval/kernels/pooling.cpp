@@ -27,7 +27,7 @@ const Pooler* pooler_unless_empty(const Struct& op, Invocation& call) {
   }
   return &call.cached([&] {
     call.allocate();  // refuses a result that is past the limit, before the plan grows with it
-    return Pooler(window_attributes(op), call.input(0).extents());
+    return Pooler(window_attributes(op), call.input(0).extents(), call.returns_channels_last());
   });
 }
 
@@ -56,7 +56,7 @@ void max_pool(const op::MaxPool& op, Invocation& call) {
 // How many taps each output of a plane averages.
 Tensor tap_counts(const Window& window, bool counts_padding) {
   std::vector<double> counts{1};
-  Extents extents;
+  Extents extents{1, 1};
   for (const WindowAxis& axis : window) {
     extents.push_back(axis.output);
     for (const double outer : std::exchange(counts, {})) {
@@ -74,10 +74,10 @@ void average_pool(const op::AveragePool& op, Invocation& call) {
   if (!pooler) return;
   Tensor result = call.allocate();
   pooler->sum(call.input(0), result);
+  const Tensor counts = call.arranged(tap_counts(pooler->window(), op.count_include_pad).as(call.output_type()));
+  result = call.arranged(result);
   dispatch_floats(call.output_type(), [&]<class T>() {
-    map_elements<T, T, T>(
-        result, [](T sum, T count) { return sum / std::max(count, T{1}); }, result,
-        tap_counts(pooler->window(), op.count_include_pad).as(call.output_type()));
+    map_elements<T, T, T>(result, [](T sum, T count) { return sum / std::max(count, T{1}); }, result, counts);
   });
 }
 

@@ -15,6 +15,7 @@
 #include "nir/shapes/axes.hpp"
 #include "nir/shapes/window.hpp"
 #include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/channel_order.hpp"
 #include "src/eval/compute/strided.hpp"
 #include "src/eval/kernel_table.hpp"
 #include "src/eval/quantization.hpp"
@@ -35,8 +36,10 @@ bool repeats_innermost(const Extents& operand, const Extents& result) {
 }
 
 template <class Function>
-void map_pairs(Invocation& call, const Function& function, const Tensor& a, const Tensor& b) {
-  Tensor result = call.allocate();
+void map_pairs(Invocation& call, const Function& function, std::size_t first, std::size_t second) {
+  Tensor result = call.arranged(call.allocate());
+  const Tensor a = call.arranged(first);
+  const Tensor b = call.arranged(second);
   const auto quantize = [range = QuantizedRange(call.output_type()), function](float of_a, float of_b) {
     return range.quantize(function(of_a, of_b));
   };
@@ -54,8 +57,8 @@ void qlinear_add(Invocation& call) {
   const float b_ratio = b.scale / y.scale;
   const float offset = y.zero_point - std::fma(a_ratio, a.zero_point, b_ratio * b.zero_point);
   map_pairs(
-      call, [=](float of_a, float of_b) { return std::fma(of_a, a_ratio, std::fma(of_b, b_ratio, offset)); },
-      call.input(first), call.input(second));
+      call, [=](float of_a, float of_b) { return std::fma(of_a, a_ratio, std::fma(of_b, b_ratio, offset)); }, first,
+      second);
 }
 
 void qlinear_mul(Invocation& call) {
@@ -66,7 +69,7 @@ void qlinear_mul(Invocation& call) {
   map_pairs(
       call,
       [=](float of_a, float of_b) { return (((of_a - a.zero_point) * (of_b - b.zero_point)) * ratio) + y.zero_point; },
-      call.input(0), call.input(3));
+      0, 3);
 }
 
 // A function of the real values, through a table of all 256 inputs.
@@ -150,16 +153,8 @@ void qlinear_softmax(const Struct& op, Invocation& call) {
   }
 }
 
-// Moves the channels to the second dimension, or from there to the last.
-Tensor with_channels_moved(const Tensor& image, bool to_last) {
-  std::vector<std::size_t> order(image.rank());
-  std::ranges::iota(order, 0);
-  std::rotate(order.begin() + 1, to_last ? order.begin() + 2 : order.end() - 1, order.end());
-  return transposed(image, order);
-}
-
 Tensor channels_first(const Invocation& call, bool channels_last) {
-  return channels_last ? with_channels_moved(call.input(0), false) : call.input(0);
+  return channels_last ? channels_to_second(call.input(0), call.buffers()) : call.input(0);
 }
 
 void average_globally(const Tensor& x, Invocation& call) {
@@ -237,7 +232,7 @@ void qlinear_average_pool(const microsoft::QLinearAveragePool& op, Invocation& c
     means[i] = static_cast<std::uint8_t>(
         range.quantize((window_mean(plane, window, i, op.count_include_pad) / to.scale) + to.zero_point));
   }
-  call.set(0, op.channels_last ? with_channels_moved(result, true) : result);
+  call.set(0, op.channels_last ? channels_to_last(result, call.buffers()) : result);
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 
 #include <nir/ops/quantized.hpp>
 #include <nir/ops/quantized_microsoft.hpp>
@@ -8,6 +10,7 @@
 #include "nir/shapes/broadcast.hpp"
 #include "nir/shapes/window.hpp"
 #include "src/eval/compute/broadcast.hpp"
+#include "src/eval/compute/channel_order.hpp"
 #include "src/eval/compute/matrix_product.hpp"
 #include "src/eval/integer_sums.hpp"
 #include "src/eval/kernel_table.hpp"
@@ -32,18 +35,42 @@ Tensor multipliers(const Tensor& a, const Tensor& b, float divisor) {
   return result;
 }
 
+// Turns a sum and its multiplier into a code of the quantization at the position `y_scale`.
+struct Requantizer {
+  Requantizer(const Invocation& call, std::size_t y_scale) : y(quantization_at(call, y_scale)), range(codes_of(call)) {}
+
+  static ElementType codes_of(const Invocation& call) {
+    require(is_integer(call.output_type()), Fault::unsupported, "nir cannot compute this operator on {}",
+            call.output_type());
+    return call.output_type();
+  }
+
+  std::int32_t operator()(std::int32_t sum, float multiplier) const {
+    return range.quantize(static_cast<float>(sum) * multiplier, y.zero_point);
+  }
+
+  // The multipliers repeat.
+  void in_turns(std::span<const std::uint32_t> sums, std::span<const float> factors,
+                std::uint8_t* __restrict out) const {
+    for (std::size_t first = 0; first < sums.size(); first += factors.size()) {
+      const std::size_t count = std::min(factors.size(), sums.size() - first);
+      for (std::size_t i = 0; i < count; ++i) {
+        out[first + i] = static_cast<std::uint8_t>((*this)(static_cast<std::int32_t>(sums[first + i]), factors[i]));
+      }
+    }
+  }
+
+  Quantization y;
+  QuantizedRange range;
+};
+
 // Sets the result to the sums times the scales of the operands, under the quantization at the position `y_scale`.
 void requantize(Invocation& call, const Tensor& sums, const Tensor& a_scale, const Tensor& b_scale,
                 std::size_t y_scale) {
-  require(is_integer(call.output_type()), Fault::unsupported, "nir cannot compute this operator on {}",
-          call.output_type());
-  const Quantization y = quantization_at(call, y_scale);
+  const Requantizer quantize(call, y_scale);
   Tensor result = call.scratch(call.output_type(), sums.extents());
-  const auto quantize = [range = QuantizedRange(call.output_type()), zero = y.zero_point](std::int32_t sum,
-                                                                                          float multiplier) {
-    return range.quantize(static_cast<float>(sum) * multiplier, zero);
-  };
-  map_elements<std::uint8_t, std::int32_t, float>(result, quantize, sums, multipliers(a_scale, b_scale, y.scale));
+  map_elements<std::uint8_t, std::int32_t, float>(result, quantize, sums,
+                                                  multipliers(a_scale, b_scale, quantize.y.scale));
   call.set(0, result.reshaped(call.output_extents()));
 }
 
@@ -86,12 +113,35 @@ void qgemm(const op::microsoft::QGemm& op, Invocation& call) {
 }
 
 void conv_integer(const op::ConvInteger& op, Invocation& call) {
-  call.set(0, convolution_sums(call, window_attributes(op), op.group, {0, 2}, {1, 3}, nullptr));
+  Tensor result = call.scratch(ElementType::int32, with_channels_last(call.output_extents()));
+  std::uint32_t* const out = result.writable<std::uint32_t>().data();
+  const auto keep = [out](std::int64_t first, std::span<const std::uint32_t> sums) {
+    std::ranges::copy(sums, out + first);
+  };
+  if (result.size() > 0)
+    convolution_sums(call, window_attributes(op), op.group, {0, 2}, {1, 3}, call.input_count(), keep);
+  call.set_from_channels_last(result);
 }
 
 void qlinear_conv(const op::QLinearConv& op, Invocation& call) {
-  const Tensor sums = convolution_sums(call, window_attributes(op), op.group, {0, 2}, {3, 5}, call.optional_input(8));
-  requantize(call, sums, aligned(call.input(1), 0), aligned(call.input(4), sums.rank() - 2), 6);
+  // The multipliers are spelled out for so many sums, so that one long loop serves any number of filters.
+  constexpr std::int64_t least_sums_together = 512;
+  const Requantizer quantize(call, 6);
+  Tensor result = call.scratch(call.output_type(), with_channels_last(call.output_extents()));
+  if (result.size() > 0) {
+    const std::int64_t filters = result.extents().back();
+    const auto table = call.prepared({1, 4, 6}, [&] {
+      Tensor made = call.scratch(ElementType::float32, {(least_sums_together + filters - 1) / filters, filters});
+      broadcast_into(made, multipliers(aligned(call.input(1), 0), aligned(call.input(4), 0), quantize.y.scale));
+      return made;
+    });
+    const auto take = [&, out = result.writable<std::uint8_t>().data(), factors = table->values<float>()](
+                          std::int64_t first, std::span<const std::uint32_t> sums) {
+      vectorised([&] { quantize.in_turns(sums, factors, out + first); });
+    };
+    convolution_sums(call, window_attributes(op), op.group, {0, 2}, {3, 5}, 8, std::cref(take));
+  }
+  call.set_from_channels_last(result);
 }
 
 }  // namespace

@@ -111,8 +111,10 @@ class Pass {
         if (step >= data_.lengths[item]) continue;
         const std::int64_t time = is_reversed ? data_.lengths[item] - 1 - step : step;
         T* const hidden = hidden_ + (item * hidden_size_);
-        advance(projected + (((time * data_.batch) + item) * width), recurred + (item * width), hidden,
-                cell_ + (item * hidden_size_));
+        vectorised_on<T>([&] {
+          advance(projected + (((time * data_.batch) + item) * width), recurred + (item * width), hidden,
+                  cell_ + (item * hidden_size_));
+        });
         std::copy_n(hidden, hidden_size_,
                     y + (((((time * data_.directions) + direction_) * data_.batch) + item) * hidden_size_));
       }
@@ -125,9 +127,11 @@ class Pass {
   }
 
   static void add_to_rows(T* __restrict rows, std::int64_t count, const T* __restrict addend, std::int64_t size) {
-    for (std::int64_t row = 0; row < count; ++row) {
-      for (std::int64_t i = 0; i < size; ++i) rows[(row * size) + i] += addend[i];
-    }
+    vectorised_on<T>([&] {
+      for (std::int64_t row = 0; row < count; ++row) {
+        for (std::int64_t i = 0; i < size; ++i) rows[(row * size) + i] += addend[i];
+      }
+    });
   }
 
   // Some columns of `states` times R, plus R's bias.

@@ -1,32 +1,27 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
 #include <utility>
 
+#include "src/vectors/dispatch.hpp"
+
 // The compiler's vector types, for loops that it does not vectorise well by itself: tiles, and short rows.
 namespace nir {
 
-#ifdef __AVX512F__
-inline constexpr int vector_bytes = 64;
-#elifdef __AVX__
-inline constexpr int vector_bytes = 32;
-#else
-inline constexpr int vector_bytes = 16;
-#endif
-
-template <class T>
-inline constexpr int most_lanes = vector_bytes / sizeof(T);
+template <class T, std::size_t Bytes>
+inline constexpr int lanes_of = Bytes / sizeof(T);
 
 template <class T, int lanes>
-struct VectorOf {
+struct VectorType {
   using Type [[gnu::vector_size(lanes * sizeof(T))]] = T;
 };
 
 // With one lane it is `T` itself.
 template <class T, int lanes>
-using Vector = std::conditional_t<lanes == 1, T, typename VectorOf<T, lanes>::Type>;
+using Vector = std::conditional_t<lanes == 1, T, typename VectorType<T, lanes>::Type>;
 
 // The elements 0, `step`, 2 * `step`, ... It reads nothing past the last of them.
 template <int lanes, int step = 1, class T>
@@ -49,6 +44,27 @@ void store_vector(Values vector, T* to) {
   std::memcpy(to, &vector, sizeof(vector));
 }
 
+template <class To, int lanes, class Values>
+Vector<To, lanes> convert_vector(Values values) {
+  if constexpr (lanes == 1) {
+    return static_cast<To>(values);
+  } else {
+    return __builtin_convertvector(values, Vector<To, lanes>);
+  }
+}
+
+// Applies a function of numbers to each lane. This is how to compare vectors: see dispatch.hpp.
+template <int lanes, class Values, class... Others>
+Values map_lanes(const auto& function, Values first, Others... others) {
+  if constexpr (lanes == 1) {
+    return function(first, others...);
+  } else {
+    Values results;
+    for (int lane = 0; lane < lanes; ++lane) results[lane] = function(first[lane], others[lane]...);
+    return results;
+  }
+}
+
 // Covers [0, length) by calls of `visit<lanes>(first)`, with the widest vectors that fit. The last one moves back to
 // end with the range, so an element may be visited twice.
 template <int lanes, class Visit>
@@ -59,6 +75,13 @@ template <int lanes, class Visit>
   } else if constexpr (lanes > 1) {
     for_each_vector<lanes / 2>(length, visit);
   }
+}
+
+// For rows that are often too short for `memcpy`, or for the compiler's own vector loops.
+template <std::size_t Bytes, int step = 1, class T>
+[[gnu::always_inline]] inline void copy_in_vectors(const T* from, std::int64_t length, T* to) {
+  for_each_vector<lanes_of<T, Bytes>>(
+      length, [=]<int lanes>(std::int64_t i) { store_vector(load_vector<lanes, step>(from + (i * step)), to + i); });
 }
 
 }  // namespace nir
