@@ -8,6 +8,7 @@
 #include <nir/tensor.hpp>
 
 #include "nir/fault.hpp"
+#include "nir/huge_pages.hpp"
 #include "nir/strict_math.hpp"
 
 namespace nir {
@@ -48,6 +49,7 @@ struct Tensor::Storage {
   void allocate() {
     if (size > inline_bytes) allocation.reset(static_cast<std::byte*>(::operator new(size, wide_alignment)));
     data = allocation ? allocation.get() : small.data();
+    prefer_huge_pages(data, size);
   }
 
   std::span<std::byte> bytes() {

@@ -11,6 +11,7 @@
 #include <nir/limits.hpp>
 #include <sys/stat.h>
 
+#include "nir/huge_pages.hpp"
 #include "src/io/gzip.hpp"
 #include "src/io/mapping.hpp"
 #include "src/io/read_log.hpp"
@@ -28,6 +29,7 @@ constexpr std::size_t least_mapped_bytes = 1 << 15;
 Buffer read_to_end(std::FILE* file, std::size_t stated_size, const fs::path& path) {
   std::string contents;
   contents.reserve(stated_size);
+  prefer_huge_pages(contents.data(), stated_size);
   std::array<char, 1 << 16> block;
   while (std::feof(file) == 0) {
     contents.append(block.data(), std::fread(block.data(), 1, block.size(), file));
