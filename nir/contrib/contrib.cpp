@@ -52,7 +52,7 @@ Graph draft_body(const Function& function, Request request) {
     if (!use.wants(i)) {
       builder.output({}, builder.constant(Tensor()));
     } else {
-      builder.output({}, element == ElementType::unknown ? results.at(i) : as(results.at(i), element));
+      builder.output({}, element == ElementType::unknown ? results.at(i) : converted(results.at(i), element));
     }
   }
   return builder.finish();

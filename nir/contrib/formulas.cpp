@@ -38,8 +38,6 @@ Extents axes_of_image(Value x) {
 
 }  // namespace
 
-Value as(Value x, ElementType element) { return x.type().element == element ? x : cast(x, element); }
-
 Value widened(Value x) {
   const bool is_narrow = x && is_float(x.type().element) && bit_width(x.type().element) == 16;
   return is_narrow ? cast(x, ElementType::float32) : x;

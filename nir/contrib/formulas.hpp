@@ -6,13 +6,13 @@
 
 #include <nir/expressions.hpp>
 
+#include "nir/expansions/expansion.hpp"
+
 // What the bodies share. A size is an int64[1] or a number, and arithmetic on sizes is followed by the type rules.
 namespace nir::contrib {
 
 using Sizes = std::vector<Argument>;
 
-// A cast, unless it has that type.
-Value as(Value x, ElementType element);
 // A 16-bit float as float32. Anything else, also no value, stays.
 Value widened(Value x);
 // `x + term`, or whichever of the two is a value.

@@ -25,7 +25,7 @@ Values simplified_layer_normalization(Use& use) {
   const std::size_t first = resolve_axis(normalization.axis, use.rank(0, 0));
   Extents axes(use.rank(0, 0) - first);
   std::ranges::iota(axes, first);
-  return {y, as(inverse_rms(use.real(0), axes, normalization.epsilon), stash)};
+  return {y, converted(inverse_rms(use.real(0), axes, normalization.epsilon), stash)};
 }
 
 // The operand, which must be as long as the last axis of `x`. No value if it is omitted.

@@ -60,7 +60,7 @@ Values gather_block_quantized(Use& use) {
   const Value zero_points = use.shaped(3, dims);
 
   const Value codes = integers(gather(use[0], use[1], axis));
-  const Value indices = as(use[1], ElementType::int64);
+  const Value indices = converted(use[1], ElementType::int64);
   const Value rows = blocked == axis ? where(indices < 0, indices + extent(use[0], axis), indices) / block : indices;
   // Behind the gathered axis, this counts from the back, since the indices may have any rank.
   const std::int64_t place = blocked < axis ? blocked : blocked - static_cast<std::int64_t>(rank);
