@@ -6,7 +6,7 @@ target_link_libraries(nir_fuzzing_dialects PUBLIC nir_options
 # The tests share this library, and so run the same code as the fuzzers.
 add_library(nir_fuzzing STATIC exercise.cpp mutate.cpp)
 target_link_libraries(nir_fuzzing PUBLIC nir_options
-  PRIVATE nir_fuzzing_dialects nir_passes nir_model nir_onnx nir_vnnlib nir_eval nir_io nir_ir ONNX::onnx_proto protobuf::libprotobuf)
+  PRIVATE nir_fuzzing_dialects nir_problem nir_verify nir_passes nir_model nir_onnx nir_vnnlib nir_eval nir_io nir_ir ONNX::onnx_proto protobuf::libprotobuf)
 # Coverage of the mutations themselves would only mislead the fuzzer.
 set_source_files_properties(mutate.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
 
@@ -27,6 +27,7 @@ function(nir_fuzzer reader library)
 endfunction()
 
 nir_fuzzer(model nir_fuzzing onnx_mutator.cpp)
+nir_fuzzer(verifier nir_fuzzing onnx_mutator.cpp)
 nir_fuzzer(text nir_fuzzing)
 nir_fuzzer(query nir_fuzzing)
 nir_fuzzer(npy nir_fuzzing)

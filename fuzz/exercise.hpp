@@ -10,6 +10,8 @@ namespace nir::fuzz {
 bool exercise_model(std::string_view bytes);
 // The same for ONNX's text form.
 bool exercise_text(std::string_view text);
+// Verifies a model over the unit cube, and expects no proof that it stays below a value that it has been seen to reach.
+bool exercise_verifier(std::string_view bytes);
 bool exercise_query(std::string_view text);
 // Also writes the array, and expects to read the same back.
 bool exercise_npy(std::string_view bytes);

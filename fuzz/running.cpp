@@ -1,7 +1,9 @@
 #include "fuzz/running.hpp"
 
 #include <chrono>
+#include <cmath>
 #include <stdexcept>
+#include <vector>
 
 #include <nir/evaluator.hpp>
 #include <nir/random_inputs.hpp>
@@ -23,6 +25,10 @@ void check_types(const Graph& graph, const Node& node, std::span<const Data> res
   }
 }
 
+EvaluatorOptions limited_by(const Timeout& timeout) {
+  return {.threads = 1, .max_tensor_bytes = 8 * largest_tensor, .stop = timeout.token(), .observe = check_types};
+}
+
 }  // namespace
 
 bool is_small(const Type& type) {
@@ -34,9 +40,20 @@ bool is_small(const Type& type) {
 
 void run(const Graph& graph) {
   const Timeout timeout(patience);
-  Evaluator(graph,
-            {.threads = 1, .max_tensor_bytes = 8 * largest_tensor, .stop = timeout.token(), .observe = check_types})
-      .run(random_inputs(graph, 0));
+  Evaluator(graph, limited_by(timeout)).run(random_inputs(graph, 0));
+}
+
+std::optional<double> output_at_ones(const Graph& graph) {
+  std::vector<Data> inputs;
+  for (const ValueId input : graph.inputs()) {
+    const Extents extents = graph.type(input).extents().value();
+    inputs.emplace_back(Tensor::of(extents, std::vector(element_count(extents), 1.0)).as(graph.type(input).element));
+  }
+  const Timeout timeout(patience);
+  const std::vector<Data> outputs = Evaluator(graph, limited_by(timeout)).run(inputs);
+  if (outputs.empty() || !outputs.front().is_tensor() || outputs.front().tensor().size() == 0) return std::nullopt;
+  const double value = outputs.front().tensor().to_reals().front();
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace nir::fuzz

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <nir/graph.hpp>
 
@@ -22,5 +23,8 @@ bool is_accepted(const Action& action) {
 bool is_small(const Type& type);
 // On random inputs, holding each computed value against its inferred type.
 void run(const Graph& graph);
+// The first element of the first output where every input is one, if that is a finite number. The inputs have fixed
+// shapes.
+std::optional<double> output_at_ones(const Graph& graph);
 
 }  // namespace nir::fuzz

@@ -33,11 +33,12 @@ std::vector<std::string> example_files(std::string_view extension) {
 // Any exception but nir's own, like any crash, fails the test. Both outcomes must occur, or the mutations reach
 // nothing.
 template <class Mutate>
-void expect_answers_or_refusals(const std::vector<std::string>& files, Exercise exercise, const Mutate& mutate) {
+void expect_answers_or_refusals(const std::vector<std::string>& files, Exercise exercise, const Mutate& mutate,
+                                unsigned seeds = 1000) {
   int accepted = 0;
   int refused = 0;
   for (const auto [number, original] : std::views::enumerate(files)) {
-    for (unsigned seed = 0; seed < 1000; ++seed) {
+    for (unsigned seed = 0; seed < seeds; ++seed) {
       SCOPED_TRACE("file " + std::to_string(number) + " with seed " + std::to_string(seed));
       std::mt19937 random(seed);
       ASSERT_NO_THROW(++(exercise(mutate(original, random)) ? accepted : refused));
@@ -51,6 +52,12 @@ TEST(Mutation, OfAModelsStructure) {
   expect_answers_or_refusals(
       example_files(".onnx"), exercise_model,
       [](const std::string& model, std::mt19937& random) { return mutate_structure(model, random).value(); });
+}
+
+TEST(Mutation, OfAModelToVerify) {
+  expect_answers_or_refusals(
+      example_files(".onnx"), exercise_verifier,
+      [](const std::string& model, std::mt19937& random) { return mutate_structure(model, random).value(); }, 100);
 }
 
 TEST(Mutation, OfAModelsBytes) { expect_answers_or_refusals(example_files(".onnx"), exercise_model, mutate_bytes); }
