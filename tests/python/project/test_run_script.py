@@ -16,9 +16,11 @@ echo "${0##*/} $2" >> "$LOG"
 mkdir -p "$4/bin" "$4/conda-meta"
 if [ -n "$INTERRUPT" ]; then touch "$4/debris"; exit 1; fi
 cp "$STAND_INS"/* "$4/bin"
+cp "$6" "$4/packages"
 """
 CMAKE = """#!/bin/sh
 echo "cmake $1 $4" >> "$LOG"
+if [ "$1" = -S ]; then echo "$@" > "$2/configured"; fi
 if [ "$1" = -S ]; then mkdir -p "$2/build/bin"; touch "$2/build/build.ninja"; exit; fi
 echo '[0/2] Re-checking globbed directories...'
 if [ -n "$BREAK_BUILD" ]; then echo 'a.cpp:1:1: error: no'; exit 1; fi
@@ -109,6 +111,19 @@ def test_first_run_sets_up_and_the_second_is_silent(bare_machine, manager):
     assert bare_machine.calls == ["cmake --build nir"]
 
 
+def test_the_programs_get_only_their_packages_until_more_are_needed(machine):
+    packages, configured = machine.environment / "packages", machine.checkout / "configured"
+    machine.run("nir", status=7)
+    assert "libonnx" in packages.read_text() and "onnxruntime" not in packages.read_text()
+    assert "-DNIR_BUILD_TESTS=OFF" in configured.read_text()
+    machine.run("tests")
+    assert machine.calls[:2] == ["micromamba update", "cmake -S release"]
+    assert packages.read_text() == (machine.checkout / "environment.yml").read_text()
+    assert "NIR_BUILD_TESTS" not in configured.read_text()
+    machine.run("nir", status=7)
+    assert machine.calls == ["cmake --build nir"]
+
+
 def test_other_programs_need_no_build(machine):
     machine.run("report", status=7)
     assert machine.calls == ["micromamba create"]
@@ -137,8 +152,8 @@ def test_interrupted_creation_starts_over(machine):
 
 def test_changed_environment_file_updates_until_that_succeeds(machine):
     machine.run("build")
-    with (machine.checkout / "environment.yml").open("a") as file:
-        file.write("  - zlib\n")
+    listed = machine.checkout / "environment.yml"
+    listed.write_text(listed.read_text().replace("  - ninja\n", "  - ninja\n  - make\n"))
     machine.run("build", INTERRUPT="1", status=2)
     machine.run("build")
     assert machine.calls == ["micromamba update", "cmake -S release", "cmake --build nir"]
