@@ -1,7 +1,8 @@
 """Sets the verifier's results beside other tools': prints a Markdown table, and draws a cactus plot.
 
-The results are what the scoring script writes with --csv: rows of family, onnx, vnnlib, outcome and seconds. A peer's
-file has the same columns under a header. Each family's expected.csv has the official results of VNN-COMP's winner.
+The results are what competition.py prints: rows of family, onnx, vnnlib, outcome and seconds. A peer's file has the
+same columns, under a header or not. If the families' folders have an expected.csv, with the columns onnx, vnnlib,
+winner_verdict and winner_s, those are the official results of VNN-COMP's winner.
 """
 
 import argparse
@@ -93,7 +94,9 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="an .svg or .png file")
     arguments = parser.parse_args()
     ours = read_results(arguments.results, arguments.cap)
-    tools = {"nir, two cores": ours, WINNER: read_winner(arguments.families, arguments.cap)}
+    tools = {"nir, two cores": ours}
+    if winner := read_winner(arguments.families, arguments.cap):
+        tools[WINNER] = winner
     tools |= {name: read_results(Path(path), arguments.cap) for name, path in arguments.peer}
     print_table(tools, list(ours))
     if arguments.plot:
