@@ -72,8 +72,9 @@ class Chooser {
       return true;
     }
     const auto parameters = node.inputs | std::views::drop(1);
-    if (!std::ranges::all_of(parameters, [&](ValueId operand) { return !operand || is_constant_[operand.index]; }))
+    if (!std::ranges::all_of(parameters, [&](ValueId operand) { return !operand || is_constant_[operand.index]; })) {
       return false;
+    }
     if (const auto* normalization = node.op.as<BatchNormalization>()) return !normalization->training_mode;
     // These kernels need not know the order.
     const auto is_one_number = [&](ValueId operand) {

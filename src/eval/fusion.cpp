@@ -50,8 +50,9 @@ class Fuser {
 
   // The addend does not broadcast. The convolution is the later operand, so that its input lives no longer than before.
   std::optional<Fusion> convolution_with_addend(const Node& sum) const {
-    if ((!sum.op.is<op::Add>() && !sum.op.is<op::Sum>()) || sum.inputs.size() != 2 || sum.inputs[0] == sum.inputs[1])
+    if ((!sum.op.is<op::Add>() && !sum.op.is<op::Sum>()) || sum.inputs.size() != 2 || sum.inputs[0] == sum.inputs[1]) {
       return std::nullopt;
+    }
     const auto [addend, convolved] = std::minmax(sum.inputs[0], sum.inputs[1]);
     const Node& conv = graph_.producer(convolved);
     const std::optional<Extents> extents = graph_.type(convolved).extents();

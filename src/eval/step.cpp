@@ -77,7 +77,10 @@ void Step::return_channels_last() {
 }
 
 void Step::run(std::span<const Data* const> inputs, std::span<Data> outputs) {
-  if (!takes_channels_last_ || returns_channels_last_) return run_as_given(inputs, outputs);
+  if (!takes_channels_last_ || returns_channels_last_) {
+    run_as_given(inputs, outputs);
+    return;
+  }
   std::vector<Data> copies(inputs.size());
   std::vector<const Data*> operands(inputs.begin(), inputs.end());
   for (std::size_t i = 0; i < inputs.size(); ++i) {

@@ -183,14 +183,15 @@ class RandomLayers {
   }
 
   Value after_codes(Value x) {
-    if (up_to(2) == 1)
+    if (up_to(2) == 1) {
       return node(op::MaxPool{.kernel_shape = each_axis(2), .pads = std::vector<std::int64_t>(2 * axes_, 1)}, {x});
+    }
     return node(op::microsoft::QLinearAdd(),
                 {x, scale, zero_of(x), convolved(x, true), scale, zero_of(x), scale, zero_of(x)});
   }
 
   static Tensor zero_of(Value codes) { return Tensor::scalar(7).as(codes.type().element); }
-  static inline const Tensor scale = Tensor::scalar(0.02F);
+  Tensor scale = Tensor::scalar(0.02F);
 
  private:
   static std::int64_t channels_of(Value x) { return x.type().extents().value()[1]; }
@@ -208,7 +209,7 @@ TEST(ChannelsLast, ChangesNoBit) {
     const bool is_quantized = seed % 4 == 0;
     const Graph graph = graph_of(("float32" + to_string(image.extents())).c_str(), [&](Value x) {
       const Tensor zero_point = Tensor::scalar(7).as(seed % 8 == 0 ? ElementType::int8 : ElementType::uint8);
-      if (is_quantized) x = node(op::QuantizeLinear(), {x, RandomLayers::scale, zero_point});
+      if (is_quantized) x = node(op::QuantizeLinear(), {x, layers.scale, zero_point});
       Values results;
       for (int depth = 0; depth < 4; ++depth) {
         x = layers.convolved(x, false);

@@ -71,8 +71,9 @@ TEST(Exact, EveryPlaneHoldsThroughoutTheBox) {
       for (const auto ends : {std::array{false, false}, {false, true}, {true, false}, {true, true}}) {
         const Inequality plane = relaxation.sum({.planes = {{{.product = product, .at_upper_end = ends}, Number(3)}}});
         Number sum;
-        for (const auto& [variable, weight] : plane.terms)
+        for (const auto& [variable, weight] : plane.terms) {
           sum = sum + (weight * values[variable.layer][variable.index]);
+        }
         EXPECT_LE(sum, plane.bound.real) << round;
       }
     }

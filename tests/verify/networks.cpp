@@ -156,6 +156,15 @@ std::vector<double> random_point(Random& random, const Box& box) {
   return point;
 }
 
+namespace {
+
+Number activated(const layer::Activation& activation, std::size_t element, const Number& z) {
+  if (activation.curve == Curve("square")) return z * z;
+  return z.sign() < 0 ? Number(slope_below_zero(activation, element)) * z : z;
+}
+
+}  // namespace
+
 std::vector<std::vector<Number>> evaluate_exactly(const Network& network, std::span<const double> point) {
   std::vector<std::vector<Number>> values;
   for (const Layer& layer : network.layers()) {
@@ -169,10 +178,7 @@ std::vector<std::vector<Number>> evaluate_exactly(const Network& network, std::s
           });
         }
       } else if (const auto* activation = std::get_if<layer::Activation>(&layer.operation)) {
-        const Number& z = values[activation->source][i];
-        const bool is_square = activation->curve == Curve("square");
-        own[i] = is_square ? z * z : z;
-        if (!is_square && z.sign() < 0) own[i] = Number(slope_below_zero(*activation, i)) * z;
+        own[i] = activated(*activation, i, values[activation->source][i]);
       } else if (const auto* product = std::get_if<layer::Product>(&layer.operation)) {
         const auto [x, y] = product->factors[i];
         own[i] = values[x.layer][x.index] * values[y.layer][y.index];

@@ -148,8 +148,9 @@ void for_each_chunk(Tensor& result, std::span<const Tensor* const> operands, std
   std::int64_t length = max_chunk_size;
   for (const Repetition& repetition : std::span(repetitions).first(operands.size())) {
     const std::int64_t period = std::lcm(std::min(repetition.period(), max_chunk_size + 1), elements_in_vectors);
-    if (repetition.period() > 1 && period <= max_chunk_size && size > max_chunk_size)
+    if (repetition.period() > 1 && period <= max_chunk_size && size > max_chunk_size) {
       length = max_chunk_size / period * period;
+    }
   }
 
   const auto work = [&](std::int64_t first, std::int64_t last) {

@@ -170,8 +170,8 @@ void ChannelsLastConvolver::for_each_band(const Tensor& input, T padding, Buffer
 
 void ChannelsLastConvolver::operator()(const Floats& operands, Tensor& result, BufferPool& buffers) const {
   float* const results = result.writable<float>().data();
-  const float* const bias = elements_of<float>(operands.bias);
-  const float* const addends = elements_of<float>(operands.addend);
+  const auto* const bias = elements_of<float>(operands.bias);
+  const auto* const addends = elements_of<float>(operands.addend);
   const auto convolve = [&](const Bands::Band& band, const float* source, std::int64_t pixel) {
     convolve_band<float, float>(band, source,
                                 {.column_bias = bias,
@@ -184,7 +184,7 @@ void ChannelsLastConvolver::operator()(const Floats& operands, Tensor& result, B
 
 void ChannelsLastConvolver::operator()(const Integers& operands, BufferPool& buffers) const {
   using Word = std::uint32_t;
-  const Word* const bias = elements_of<Word>(operands.bias);
+  const auto* const bias = elements_of<Word>(operands.bias);
   const auto convolve = [&]<class T>(const Bands::Band& band, const T* source, std::int64_t pixel) {
     Tensor sums = buffers.take(ElementType::uint32, {band.outputs, filters_});
     convolve_band<T, Word>(band, source, {.column_bias = bias, .result = sums.writable<Word>().data()});

@@ -206,8 +206,9 @@ void copy_slices(const Tensor& source, std::int64_t from, Tensor& target, std::i
   const AroundAxis around(source.extents(), axis);
   if (around.outer * count * around.inner >= small_copy) {
     const Layout into{{target.extents()[axis] * around.inner, 1}, to * around.inner};
-    return StridedCopy({around.outer, count * around.inner}, {{around.size * around.inner, 1}, from * around.inner},
-                       into)(source, target);
+    StridedCopy({around.outer, count * around.inner}, {{around.size * around.inner, 1}, from * around.inner}, into)(
+        source, target);
+    return;
   }
   std::array axes{Axis{around.outer, around.size * around.inner, target.extents()[axis] * around.inner},
                   Axis{count * around.inner, 1, 1}};

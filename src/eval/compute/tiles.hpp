@@ -68,6 +68,18 @@ void prefetch(const Block<T>& job, std::int64_t k, const T* source) {
   }
 }
 
+// The rows of the result are too short for the processor to see them coming.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_ends(const Block<T>& job, std::int64_t at) {
+  __builtin_prefetch(job.result + at, 1);
+  if (job.addend) __builtin_prefetch(job.addend + at);
+}
+
+template <class T>
+T bias_of(const Block<T>& job, std::int64_t row) {
+  return job.bias ? job.bias[row] : T{};
+}
+
 // Where the columns end within the tile, its last vector moves back, and computes some of them again.
 template <class On, int lanes, int rows, int vectors, class T>
 void multiply(const Block<T>& job, std::int64_t row, std::int64_t column) {
@@ -82,18 +94,14 @@ void multiply(const Block<T>& job, std::int64_t row, std::int64_t column) {
   const std::int64_t stride = job.result_stride;
   const std::int64_t corner = (row * stride) + column;
   if constexpr (rows == most_rows(On::bytes)) {
-    // The rows of the result are too short for the processor to see them coming.
-    for_each_sum([&](int, int r, int v) { __builtin_prefetch(job.result + corner + (r * stride) + place(v), 1); });
-    if (job.addend) {
-      for_each_sum([&](int, int r, int v) { __builtin_prefetch(job.addend + corner + (r * stride) + place(v)); });
-    }
+    for_each_sum([&](int, int r, int v) { prefetch_ends(job, corner + (r * stride) + place(v)); });
   }
   std::array<Values, std::size_t{rows} * vectors> sums;
   if (job.column_bias) {
     for_each_sum(
         [&](int i, int, int v) { sums[i] = Values{} + load_vector<lanes>(job.column_bias + column + place(v)); });
   } else {
-    for_each_sum([&](int i, int r, int) { sums[i] = Values{} + (job.bias ? job.bias[row + r] : T{}); });
+    for_each_sum([&](int i, int r, int) { sums[i] = Values{} + bias_of(job, row + r); });
   }
   std::array<const T*, rows> weights;
 #pragma GCC unroll 8

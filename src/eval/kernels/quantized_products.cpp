@@ -118,8 +118,9 @@ void conv_integer(const op::ConvInteger& op, Invocation& call) {
   const auto keep = [out](std::int64_t first, std::span<const std::uint32_t> sums) {
     std::ranges::copy(sums, out + first);
   };
-  if (result.size() > 0)
+  if (result.size() > 0) {
     convolution_sums(call, window_attributes(op), op.group, {0, 2}, {1, 3}, call.input_count(), keep);
+  }
   call.set_from_channels_last(result);
 }
 

@@ -108,8 +108,9 @@ void activate(const FusedLayer& layer, const LayerBlock& block, std::vector<Neur
                         [&]<std::size_t Bytes> { activate_relus<Bytes>(layer, block, live); });
     return;
   }
-  if (layer.kind == LayerKind::curve)
+  if (layer.kind == LayerKind::curve) {
     (layer.curve == Curve::quantize ? activate_quantizers : activate_curves)(layer, block);
+  }
   if (layer.kind == LayerKind::product) activate_products(layer, block);
   live.resize(layer.size);
   std::ranges::iota(live, 0);
