@@ -28,12 +28,26 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   set_target_properties(nir_api PROPERTIES SYSTEM ON)
 endif()
 
+# A short file spends most of its time in the same headers as its neighbours, so those of a folder are compiled as one.
+# CMake leaves out a file that has flags of its own.
+function(nir_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Makes the library `nir_NAME` of the sources in and below the current folder. USES lists all that it may call.
 # Unless it is INTERNAL, it is a part of `nir::nir`, and is installed.
 function(nir_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL" "" "USES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(nir_${name} STATIC ${sources})
+  nir_compile_by_folder(nir_${name})
   target_link_libraries(nir_${name} PUBLIC $<BUILD_INTERFACE:nir_options> PRIVATE ${arg_USES} fmt::fmt)
   if(NOT arg_INTERNAL)
     target_link_libraries(nir_api INTERFACE $<LINK_ONLY:nir_${name}>)

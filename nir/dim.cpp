@@ -13,7 +13,6 @@
 namespace nir {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
 constexpr std::int64_t highest = std::numeric_limits<std::int64_t>::max();
 
@@ -28,7 +27,7 @@ Dim quotient_atom(const Dim& a, const Dim& b) {
   if (a.is_unknown()) return {};
   const Range top = Polynomial::range_of(a);
   const Range bottom = Polynomial::range_of(b);
-  Range range{.low = -infinity, .high = infinity};
+  Range range{.low = -HUGE_VAL, .high = HUGE_VAL};
   if (bottom.low == bottom.high && bottom.low > 0) {
     range = {.low = std::floor(top.low / bottom.low), .high = std::floor(top.high / bottom.low)};
   } else if (top.low >= 0 && bottom.low >= 0) {
@@ -96,7 +95,7 @@ Dim extreme(Atom::Kind kind, Dim a, Dim b) {
   return Polynomial::of({.kind = kind, .left = a, .right = b, .range = range});
 }
 
-double least_value(const Dim& dim) { return dim.is_unknown() ? -infinity : Polynomial::range_of(dim).low; }
+double least_value(const Dim& dim) { return dim.is_unknown() ? -HUGE_VAL : Polynomial::range_of(dim).low; }
 
 std::string as_operand(const Dim& dim) {
   const Atom* atom = Polynomial::atom_of(dim);
@@ -104,7 +103,7 @@ std::string as_operand(const Dim& dim) {
   return is_plain ? to_string(dim) : fmt::format("({})", to_string(dim));
 }
 
-std::string to_string(const Atom& atom) {
+std::string atom_text(const Atom& atom) {
   if (atom.kind == Atom::Kind::symbol) return atom.name;
   if (atom.kind == Atom::Kind::quotient) return fmt::format("{}/{}", as_operand(atom.left), as_operand(atom.right));
   return fmt::format("{}({}, {})", atom.kind == Atom::Kind::minimum ? "min" : "max", to_string(atom.left),
@@ -119,7 +118,7 @@ std::string magnitude_of(const Summand& term, bool follows_minus) {
   const bool stands_alone = parts.empty() && term.factors.size() == 1 && !follows_minus;
   for (const auto& factor : term.factors) {
     const bool needs_brackets = factor->kind == Atom::Kind::quotient && !stands_alone;
-    parts.push_back(needs_brackets ? fmt::format("({})", to_string(*factor)) : to_string(*factor));
+    parts.push_back(needs_brackets ? fmt::format("({})", atom_text(*factor)) : atom_text(*factor));
   }
   return fmt::to_string(fmt::join(parts, "*"));
 }

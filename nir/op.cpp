@@ -39,7 +39,7 @@ bool identical(const Slot& a, const Slot& b) {
       *a);
 }
 
-std::size_t hash_of(const Tensor& tensor) {
+std::size_t attribute_hash(const Tensor& tensor) {
   std::size_t hash = boost::hash_value(tensor.extents());
   const auto combine = [&](auto values) { boost::hash_range(hash, values.begin(), values.end()); };
   if (is_large(tensor)) {
@@ -52,10 +52,10 @@ std::size_t hash_of(const Tensor& tensor) {
   return hash;
 }
 
-std::size_t hash_of(const Type& type) { return boost::hash_value(to_string(type)); }
+std::size_t attribute_hash(const Type& type) { return boost::hash_value(to_string(type)); }
 
 template <class T>
-std::size_t hash_of(const T& value) {
+std::size_t attribute_hash(const T& value) {
   return boost::hash_value(value);
 }
 
@@ -166,7 +166,7 @@ std::size_t Op::hash() const {
   std::size_t hash = boost::hash_value(definition_);
   for (const Field& field : definition_->fields) {
     const Slot value = read(*this, field);
-    boost::hash_combine(hash, value ? std::visit([](const auto& held) { return hash_of(held); }, *value) : 0);
+    boost::hash_combine(hash, value ? std::visit([](const auto& held) { return attribute_hash(held); }, *value) : 0);
   }
   return hash;
 }

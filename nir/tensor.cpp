@@ -18,10 +18,6 @@ namespace {
 constexpr std::align_val_t wide_alignment{64};
 constexpr std::size_t inline_bytes = 64;
 
-struct FreeAligned {
-  void operator()(std::byte* bytes) const { ::operator delete(bytes, wide_alignment); }
-};
-
 std::size_t bytes_needed(ElementType type, const Extents& extents) {
   require(type != ElementType::unknown, Fault::type, "a tensor needs an element type");
   const std::int64_t count = element_count(extents);
@@ -36,6 +32,10 @@ std::size_t bytes_needed(ElementType type, const Extents& extents) {
 }  // namespace
 
 struct Tensor::Storage {
+  struct FreeAligned {
+    void operator()(std::byte* bytes) const { ::operator delete(bytes, wide_alignment); }
+  };
+
   std::size_t size = 0;
   std::byte* data = nullptr;
   const void* origin = this;  // what a view was made of, even if it has to be copied

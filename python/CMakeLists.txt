@@ -9,6 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(nir_python NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS ${sources})
+nir_compile_by_folder(nir_python)
 set_target_properties(nir_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY nir_onnx)
 target_link_libraries(nir_python PRIVATE nir_report nir::nir)
 # As for the programs.

@@ -171,7 +171,7 @@ Values quantized_attention(Use& use) {
   return attend_to_self(use, projected, 5, 8, {});
 }
 
-constexpr std::array rows{
+constexpr std::array attention_table{
     microsoft("Attention",
               "input:T weights:T bias?:T mask_index?:int32 past?:T attention_bias?:T past_sequence_length?:int32 -> "
               "output:T present?:T",
@@ -188,6 +188,6 @@ constexpr std::array rows{
 
 }  // namespace
 
-std::span<const Function> attention_functions() { return rows; }
+std::span<const Function> attention_functions() { return attention_table; }
 
 }  // namespace nir::contrib

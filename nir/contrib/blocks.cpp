@@ -88,7 +88,7 @@ constexpr Function nchwc(std::string_view name, Values (*build)(Use&), std::stri
           .build = build};
 }
 
-constexpr std::array rows{
+constexpr std::array block_table{
     nchwc("AveragePool", pool<op::AveragePool>),
     nchwc("Conv", conv, "X:T W:T B?:T Sum?:T -> Y:T"),
     nchwc("GlobalAveragePool", pool<op::GlobalAveragePool>),
@@ -101,6 +101,6 @@ constexpr std::array rows{
 
 }  // namespace
 
-std::span<const Function> block_functions() { return rows; }
+std::span<const Function> block_functions() { return block_table; }
 
 }  // namespace nir::contrib

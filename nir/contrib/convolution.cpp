@@ -30,7 +30,7 @@ Values nhwc_max_pool(Use& use) {
   return {channels_last(node(pool, {channels_first(x)}))};
 }
 
-constexpr std::array rows{
+constexpr std::array convolution_table{
     microsoft("QLinearConv", op::QLinearConv::schema.signature, op::QLinearConv::schema.where, qlinear_conv),
     microsoft("NhwcConv", op::Conv::schema.signature, op::Conv::schema.where, nhwc_conv),
     microsoft("NhwcMaxPool", "x:T -> y:T", "T=byte", nhwc_max_pool),
@@ -38,6 +38,6 @@ constexpr std::array rows{
 
 }  // namespace
 
-std::span<const Function> convolution_functions() { return rows; }
+std::span<const Function> convolution_functions() { return convolution_table; }
 
 }  // namespace nir::contrib

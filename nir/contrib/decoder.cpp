@@ -235,7 +235,7 @@ constexpr Function adopted(std::string_view name, std::int64_t opset) {
   return {.schema = {.name = name, .domain = microsoft_domain}, .build = nullptr, .adopted_in = opset};
 }
 
-constexpr std::array rows{
+constexpr std::array decoder_table{
     microsoft("GroupQueryAttention",
               "query:T key?:T value?:T past_key?:C past_value?:C seqlens_k:int32 total_sequence_length:int32 "
               "cos_cache?:T sin_cache?:T position_ids?:int64 attention_bias?:T head_sink?:T k_scale?:float32 "
@@ -249,6 +249,6 @@ constexpr std::array rows{
 
 }  // namespace
 
-std::span<const Function> decoder_functions() { return rows; }
+std::span<const Function> decoder_functions() { return decoder_table; }
 
 }  // namespace nir::contrib

@@ -111,7 +111,7 @@ Values gemm_fast_gelu(Use& use) {
   return {node(op::microsoft::FastGelu{}, {matmul(use.real(0), use.real(1)), use.real(2)})};
 }
 
-constexpr std::array rows{
+constexpr std::array normalization_table{
     Function{.schema = {.name = "SimplifiedLayerNormalization",
                         .signature = "X:T scale:V -> Y:V inv_std_var?:float",
                         .where = "T=float V=float"},
@@ -139,6 +139,6 @@ constexpr std::array rows{
 
 }  // namespace
 
-std::span<const Function> normalization_functions() { return rows; }
+std::span<const Function> normalization_functions() { return normalization_table; }
 
 }  // namespace nir::contrib

@@ -143,7 +143,7 @@ Values dynamic_quantize_lstm(Use& use) {
   return {concat({first[0], second[0]}, 1), concat({first[1], second[1]}), concat({first[2], second[2]})};
 }
 
-constexpr std::array rows{
+constexpr std::array quantized_table{
     microsoft("QuantizeLinear", "x:T y_scale:T y_zero_point?:Q -> y:Q",
               "T=float32|float16 Q=byte|int16|uint16|int4|uint4", quantizer<op::QuantizeLinear>),
     microsoft("DequantizeLinear", "x:Q x_scale:T x_zero_point?:Q -> y:T",
@@ -163,6 +163,6 @@ constexpr std::array rows{
 
 }  // namespace
 
-std::span<const Function> quantized_functions() { return rows; }
+std::span<const Function> quantized_functions() { return quantized_table; }
 
 }  // namespace nir::contrib

@@ -83,7 +83,7 @@ Values feature_vectorizer(const ml::FeatureVectorizer& op, const Values& operand
   return {concat(parts, 1)};
 }
 
-constexpr auto expansions = std::to_array({
+constexpr auto feature_table = std::to_array({
     Expansion::of<ml::Scaler, scaler>(),
     Expansion::of<ml::Normalizer, normalizer>(),
     Expansion::of<op::LpNormalization, lp_normalization>(),
@@ -95,6 +95,6 @@ constexpr auto expansions = std::to_array({
 
 }  // namespace
 
-std::span<const Expansion> feature_expansions() { return expansions; }
+std::span<const Expansion> feature_expansions() { return feature_table; }
 
 }  // namespace nir

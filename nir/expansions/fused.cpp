@@ -2,6 +2,7 @@
 // writers of other formats.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <numeric>
 #include <optional>
@@ -14,6 +15,7 @@
 #include <nir/ops/normalization.hpp>
 
 #include "nir/expansions/expansion.hpp"
+#include "nir/rules/named_activation.hpp"
 
 namespace nir {
 namespace {
@@ -24,15 +26,13 @@ Value optional_operand(const Values& operands, std::size_t index) {
   return index < operands.size() ? operands[index] : Value();
 }
 
-Values activated(Value x, std::optional<op::ActivationFunction> function, std::optional<float> first,
-                 std::optional<float> second) {
-  if (!function) return {x};
-  const auto with_alpha = [&](auto op) {
-    op.alpha = first.value_or(op.alpha);
-    return Values{node(op, {x})};
+Values activated(Value x, const std::optional<NamedActivation>& activation) {
+  if (!activation) return {x};
+  const auto [function, alpha, beta] = *activation;
+  const auto limit = [](float value, float none) {
+    return value == none ? Argument(Value()) : Argument(double{value});
   };
-  const auto limit = [](std::optional<float> value) { return value ? Argument(double{*value}) : Argument(Value()); };
-  switch (*function) {
+  switch (function) {
     using enum op::ActivationFunction;
     case relu:
       return {nir::relu(x)};
@@ -45,21 +45,21 @@ Values activated(Value x, std::optional<op::ActivationFunction> function, std::o
     case softplus:
       return {node(op::Softplus{}, {x})};
     case affine:
-      return {(x * double{first.value_or(1)}) + double{second.value_or(0)}};
+      return {(x * double{alpha}) + double{beta}};
     case scaled_tanh:
-      return {nir::tanh(x * double{second.value_or(1)}) * double{first.value_or(1)}};
+      return {nir::tanh(x * double{beta}) * double{alpha}};
     case clip:
-      return {node(op::Clip{}, {x, limit(first), limit(second)})};
+      return {node(op::Clip{}, {x, limit(alpha, -HUGE_VALF), limit(beta, HUGE_VALF)})};
     case leaky_relu:
-      return with_alpha(op::LeakyRelu{});
+      return {node(op::LeakyRelu{.alpha = alpha}, {x})};
     case thresholded_relu:
-      return with_alpha(op::ThresholdedRelu{});
+      return {node(op::ThresholdedRelu{.alpha = alpha}, {x})};
     case elu:
-      return with_alpha(op::Elu{});
+      return {node(op::Elu{.alpha = alpha}, {x})};
     case hard_sigmoid:
-      return with_alpha(op::HardSigmoid{.beta = second.value_or(op::HardSigmoid{}.beta)});
+      return {node(op::HardSigmoid{.alpha = alpha, .beta = beta}, {x})};
     case selu:
-      return with_alpha(op::Selu{.gamma = second.value_or(op::Selu{}.gamma)});
+      return {node(op::Selu{.alpha = alpha, .gamma = beta}, {x})};
   }
   return {};
 }
@@ -73,17 +73,12 @@ Values fused_conv(const microsoft::FusedConv& fused, const Values& operands) {
                       .strides = fused.strides};
   Value sum = node(conv, {operands[0], operands[1], optional_operand(operands, 2)});
   if (const Value z = optional_operand(operands, 3)) sum = sum + z;
-  const auto parameter = [&](std::size_t index) {
-    return index < fused.activation_params.size() ? std::optional(fused.activation_params[index]) : std::nullopt;
-  };
-  return activated(sum, fused.activation, parameter(0), parameter(1));
+  return activated(sum, activation_of(fused));
 }
 
 Values fused_gemm(const microsoft::FusedGemm& fused, const Values& operands) {
   const op::Gemm gemm{.alpha = fused.alpha, .beta = fused.beta, .trans_a = fused.trans_a, .trans_b = fused.trans_b};
-  const bool takes_gamma = fused.activation == op::ActivationFunction::selu;
-  return activated(node(gemm, {operands[0], operands[1], optional_operand(operands, 2)}), fused.activation,
-                   fused.activation_alpha, takes_gamma ? fused.activation_gamma : fused.activation_beta);
+  return activated(node(gemm, {operands[0], operands[1], optional_operand(operands, 2)}), activation_of(fused));
 }
 
 Value factor(Value x, bool moves_batch, bool transposes) {
@@ -110,7 +105,7 @@ Values skip_layer_normalization(const microsoft::SkipLayerNormalization& fused, 
   return {node(norm, {sum, operands[2], optional_operand(operands, 3)}), statistics[1], statistics[2], sum};
 }
 
-constexpr std::array expansions{
+constexpr std::array fused_table{
     Expansion::of<microsoft::FusedConv, fused_conv>(),
     Expansion::of<microsoft::FusedGemm, fused_gemm>(),
     Expansion::of<microsoft::FusedMatMul, fused_matmul>(),
@@ -119,6 +114,6 @@ constexpr std::array expansions{
 
 }  // namespace
 
-std::span<const Expansion> fused_expansions() { return expansions; }
+std::span<const Expansion> fused_expansions() { return fused_table; }
 
 }  // namespace nir

@@ -249,7 +249,7 @@ Values tree_classifier(const ml::TreeEnsembleClassifier& op, const Values& opera
   return has_one_score(op) && !forest.targets.empty() ? from_one_score(op, forest, x) : from_all_scores(op, forest, x);
 }
 
-constexpr auto expansions = std::to_array({
+constexpr auto model_table = std::to_array({
     Expansion::of<ml::LinearRegressor, linear_regressor>(),
     Expansion::of<ml::LinearClassifier, linear_classifier>(),
     Expansion::of<ml::SVMRegressor, svm_regressor>(),
@@ -261,6 +261,6 @@ constexpr auto expansions = std::to_array({
 
 }  // namespace
 
-std::span<const Expansion> model_expansions() { return expansions; }
+std::span<const Expansion> model_expansions() { return model_table; }
 
 }  // namespace nir

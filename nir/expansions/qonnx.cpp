@@ -91,7 +91,7 @@ Values trunc(const qonnx::Trunc& op, const Values& operands) {
   return {(rounded(clipped(code / step, bits, op.signed_, op.narrow), op.rounding_mode) - zero / step) * new_scale};
 }
 
-constexpr auto expansions = std::to_array({
+constexpr auto qonnx_table = std::to_array({
     Expansion::of<qonnx::Quant, quant>(),
     Expansion::of<qonnx::BipolarQuant, bipolar_quant>(),
     Expansion::of<qonnx::Trunc, trunc>(),
@@ -111,6 +111,6 @@ RoundingMode rounding_mode_named(std::string_view name) {
   return static_cast<RoundingMode>(found - names.begin());
 }
 
-std::span<const Expansion> qonnx_expansions() { return expansions; }
+std::span<const Expansion> qonnx_expansions() { return qonnx_table; }
 
 }  // namespace nir

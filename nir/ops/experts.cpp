@@ -13,14 +13,14 @@ namespace {
 namespace microsoft = op::microsoft;
 
 // Of the matrix of one expert.
-struct Layer {
+struct ExpertLayer {
   Dim outputs;
   Dim inputs;
 };
 
 struct Experts {
   Dim count;
-  std::array<Layer, 2> layers;
+  std::array<ExpertLayer, 2> layers;
 };
 
 // Each layer has `per_layer` operands from the third on: first the weights, and last the bias.
@@ -48,7 +48,7 @@ Experts infer_experts(const Struct& op, Inference& node, std::size_t per_layer, 
   const bool has_third = node.has(2 + (2 * per_layer));
   const bool has_pairs = op.activation_type == microsoft::ExpertActivation::swiglu && !has_third;
   const Experts experts{.count = count, .layers = {{{inner * (has_pairs ? 2 : 1), hidden}, {hidden, inner}}}};
-  for (std::size_t weights = 2; const Layer& layer : experts.layers) {
+  for (std::size_t weights = 2; const ExpertLayer& layer : experts.layers) {
     const Dim size = count * layer.outputs * (layer.inputs / per_element);
     const Dim actual = node.type(weights).size();
     const bool overflows = !size.is_number() && hidden.is_number() && node.type(2 + per_layer).size().is_number();
@@ -71,7 +71,7 @@ void infer_qmoe(const microsoft::QMoE& op, Inference& node) {
   require(op.block_size >= 0 && op.block_size % 16 == 0, Fault::attribute,
           "block_size must be a multiple of 16, but is {}", op.block_size);
   const Experts experts = infer_experts(op, node, 3, 8 / bits);
-  for (std::size_t i = 0; const Layer& layer : experts.layers) {
+  for (std::size_t i = 0; const ExpertLayer& layer : experts.layers) {
     Dims dims{experts.count, layer.outputs};
     if (op.block_size > 0) dims.push_back(ceil_div(layer.inputs, op.block_size));
     expect_dims(node, 3 + (3 * i), dims, "the scales");

@@ -24,7 +24,7 @@ void expect_bit_width(Inference& node, std::size_t input, std::string_view role)
 }
 
 // The result has the shape of all these operands, broadcast together.
-void infer_broadcast(Inference& node, std::initializer_list<std::size_t> parameters) {
+void infer_with_parameters(Inference& node, std::initializer_list<std::size_t> parameters) {
   Dims dims = node.dims(0);
   for (const std::size_t input : parameters) {
     std::optional<Dims> both = broadcast(dims, node.dims(input));
@@ -38,17 +38,17 @@ void infer_broadcast(Inference& node, std::initializer_list<std::size_t> paramet
 void infer_quant(const qonnx::Quant& op, Inference& node) {
   rounding_mode_named(op.rounding_mode);
   expect_bit_width(node, 3, "bitwidth");
-  infer_broadcast(node, {1, 2});
+  infer_with_parameters(node, {1, 2});
 }
 
-void infer_bipolar_quant(Inference& node) { infer_broadcast(node, {1}); }
+void infer_bipolar_quant(Inference& node) { infer_with_parameters(node, {1}); }
 
 void infer_trunc(const qonnx::Trunc& op, Inference& node) {
   rounding_mode_named(op.rounding_mode);
   require(node.input_count() <= 6, Fault::operands, "it takes 5 or 6 operands, but has {}", node.input_count());
   expect_bit_width(node, 3, "in_bitwidth");
   expect_bit_width(node, node.input_count() - 1, "out_bitwidth");
-  infer_broadcast(node, {1, 2, node.input_count() == 6 ? 4UZ : 0});
+  infer_with_parameters(node, {1, 2, node.input_count() == 6 ? 4UZ : 0});
 }
 
 void infer_multi_threshold(const qonnx::MultiThreshold& op, Inference& node) {

@@ -17,7 +17,7 @@
 namespace nir::python {
 namespace {
 
-using Term = layer::Affine::Term;
+using AffineTerm = layer::Affine::Term;
 
 /// In the order of the members of `ConvolutionMap::Axis`.
 using AxisNumbers = std::array<std::size_t, 7>;
@@ -28,12 +28,12 @@ struct NetworkBuilder {
 
 std::vector<double> copy_of(const Flat<double>& values) { return {std::from_range, span_of(values)}; }
 
-Term dense(LayerId source, std::size_t rows, std::size_t columns, const Flat<double>& weights) {
+AffineTerm dense(LayerId source, std::size_t rows, std::size_t columns, const Flat<double>& weights) {
   return {.source = source, .map = DenseMap{.rows = rows, .columns = columns, .weights = copy_of(weights)}};
 }
 
-Term sparse(LayerId source, std::size_t width, const Flat<double>& weights, const Flat<std::uint64_t>& columns,
-            const Flat<std::uint64_t>& starts) {
+AffineTerm sparse(LayerId source, std::size_t width, const Flat<double>& weights, const Flat<std::uint64_t>& columns,
+                  const Flat<std::uint64_t>& starts) {
   SparseMap map{.columns = width, .row_starts = {std::from_range, span_of(starts)}};
   for (const auto& [column, weight] : std::views::zip(span_of(columns), span_of(weights))) {
     map.entries.push_back({.column = column, .weight = weight});
@@ -52,8 +52,8 @@ ConvolutionMap::Axis axis_of(const AxisNumbers& numbers) {
           .spread = spread};
 }
 
-Term convolution(LayerId source, const std::array<std::size_t, 4>& counts, const AxisNumbers& height,
-                 const AxisNumbers& width, const Flat<double>& weights) {
+AffineTerm convolution(LayerId source, const std::array<std::size_t, 4>& counts, const AxisNumbers& height,
+                       const AxisNumbers& width, const Flat<double>& weights) {
   const auto [batch, groups, input_channels, output_channels] = counts;
   return {.source = source,
           .map = ConvolutionMap{.batch = batch,
@@ -65,7 +65,7 @@ Term convolution(LayerId source, const std::array<std::size_t, 4>& counts, const
                                 .weights = copy_of(weights)}};
 }
 
-LayerId add_affine(NetworkBuilder& builder, std::vector<Term> terms, const Flat<double>& bias) {
+LayerId add_affine(NetworkBuilder& builder, std::vector<AffineTerm> terms, const Flat<double>& bias) {
   return builder.network.add(bias.size(), layer::Affine{.terms = std::move(terms), .bias = copy_of(bias)});
 }
 
@@ -92,7 +92,7 @@ Network finish(const NetworkBuilder& builder, LayerId output) {
 }  // namespace
 
 void bind_builder(nb::module_& module) {
-  nb::class_<Term>(module, "Term")
+  nb::class_<AffineTerm>(module, "Term")
       .def_static("dense", dense)
       .def_static("sparse", sparse)
       .def_static("convolution", convolution);

@@ -53,7 +53,7 @@ Warnings save_to(const Model& model, const fs::path& path, std::optional<std::in
   return warnings;
 }
 
-std::pair<nb::bytes, Warnings> bytes_of(const Model& model, std::optional<std::int64_t> opset) {
+std::pair<nb::bytes, Warnings> model_bytes(const Model& model, std::optional<std::int64_t> opset) {
   std::string bytes;
   Warnings warnings;
   {
@@ -163,7 +163,7 @@ void bind_model(nb::module_& module) {
       .def("page", page_of, WithoutGil())
       .def("simplified", simplified, WithoutGil())
       .def("save", save_to, nb::arg("path"), nb::arg("opset").none(), WithoutGil())
-      .def("to_bytes", bytes_of, nb::arg("opset").none());
+      .def("to_bytes", model_bytes, nb::arg("opset").none());
 
   module.def("lay_out", [](const std::string& dot) { return report::lay_out_as_svg(dot); }, WithoutGil());
   module.def("find_models", [](const std::vector<fs::path>& paths) { return find_models(paths); }, WithoutGil());

@@ -70,8 +70,8 @@ std::string replay(const Prepared& prepared, const Problem& problem, const Flat<
   return as_json(problem, prepared.verifier.replay(problem.query, span_of(inputs), options));
 }
 
-AnswerText decide(const Prepared& prepared, const Problem& problem, const VerifyOptions& options, double seconds_before,
-                  const std::optional<std::filesystem::path>& proof) {
+AnswerText decide_problem(const Prepared& prepared, const Problem& problem, const VerifyOptions& options,
+                          double seconds_before, const std::optional<std::filesystem::path>& proof) {
   return answer([&](const VerifyOptions& own) { return prepared.verifier.verify(problem.query, own); }, problem.graph,
                 options, seconds_before, proof);
 }
@@ -96,8 +96,8 @@ void bind_verifier(nb::module_& module) {
             return prepared.asking(robustness_query(prepared.model, prepared.posed, around, label));
           },
           nb::arg("around"), nb::arg("label").none(), WithoutGil())
-      .def("verify", decide, nb::arg("problem"), nb::arg("options"), nb::arg("seconds_before"), nb::arg("proof").none(),
-           WithoutGil())
+      .def("verify", decide_problem, nb::arg("problem"), nb::arg("options"), nb::arg("seconds_before"),
+           nb::arg("proof").none(), WithoutGil())
       .def("attack", attack, WithoutGil())
       .def("replay", replay, WithoutGil());
 }

@@ -1,6 +1,4 @@
 nir_library(check USES nir_problem nir_model nir_verify nir_runtime nir_vnnlib nir_eval nir_io nir_ir nir_archive nlohmann_json::nlohmann_json)
-# Its many short files spend most of their time in the same headers.
-set_target_properties(nir_check PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_RELOCATABLE ON)
 # Checking spends its time in the reader and the evaluator. Only the scan of the weights gains from more.
 target_compile_options(nir_check PRIVATE -O1)
 target_compile_definitions(nir_check PRIVATE NIR_VERSION="${PROJECT_VERSION}")
@@ -17,4 +15,3 @@ add_custom_command(OUTPUT build_id.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=code.txt -DOUTPUT=build_id.cpp -P ${script}
   DEPENDS ${script} ${CMAKE_CURRENT_BINARY_DIR}/code.txt ${code} VERBATIM)
 target_sources(nir_check PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
-set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

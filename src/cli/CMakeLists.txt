@@ -5,8 +5,7 @@ add_executable(nir ${sources})
 target_link_libraries(nir PRIVATE CLI11::CLI11
   nir_report nir_review nir_problem nir_check nir_passes nir_verify nir_vnnlib nir_model nir_eval nir_io nir_ir)
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_DEFINITIONS NIR_VERSION="${PROJECT_VERSION}")
-# Its many short files spend most of their time in the same headers.
-set_target_properties(nir PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_RELOCATABLE ON)
+nir_compile_by_folder(nir)
 # More would only lengthen the build. With less, the linker would give the library these unoptimised templates too.
 target_compile_options(nir PRIVATE -O1)
 # Protobuf's package names more of Abseil's libraries than anything calls, and each would be loaded at every start.

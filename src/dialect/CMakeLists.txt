@@ -1,8 +1,7 @@
 nir_library(dialect USES nir_eval nir_ir flatbuffers::flatbuffers)
 
-# The short files of these libraries spend most of their time in the same headers, and only build graphs.
+# These libraries only build graphs, so more optimisation would only lengthen the build.
 function(nir_compile_as_dialect target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9 UNITY_BUILD_RELOCATABLE ON)
   # A fused multiply-add would change the multipliers and positions that the formats define in floats.
   target_compile_options(${target} PRIVATE -O1 -ffp-contract=off)
 endfunction()

@@ -9,6 +9,7 @@ set_source_files_properties(compute/convolution_tiles.cpp compute/depthwise.cpp
   PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;$<$<CXX_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>")
 
 # See compute/eigen_loops.hpp. The instructions are those of src/vectors/dispatch.hpp.
+set_source_files_properties(compute/eigen_loops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(instructions_32 -mavx2 -mfma)
   set(instructions_64 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma)

@@ -83,9 +83,7 @@ Filters filters_of(const Invocation& call, const WindowAttributes& window, std::
         sums, [terms](Word sum, Word zero) { return sum - (terms * zero); }, sums, zero_points);
     Extents one_filter = values.extents();
     one_filter.front() = 1;
-    Tensor ones = call.scratch(int8, std::move(one_filter));
-    std::ranges::fill(ones.writable<std::int8_t>(), 1);
-    quads = extended(call, quads, groups, as_quads(call, ones, 1, int8));
+    quads = extended(call, quads, groups, quads_of_ones(call, std::move(one_filter)));
   }
   return {.convolve = ChannelsLastConvolver(window, groups, input, call.is_channels_last(x.values), quads),
           .centered_sums = sums,

@@ -30,9 +30,7 @@ RightMatrices right_matrices(const Invocation& call, const Extents& left, Quanti
   const std::int64_t depth = values.extents()[values.rank() - 2];
   const Tensor quads = as_quads(call, values, values.rank() - 2, int8);
   const Tensor zero_point = aligned(moved_zero_point(call.optional_input(b.zero_point), values, int8), 0);
-  Tensor ones = call.scratch(uint8, {1, depth});
-  std::ranges::fill(ones.writable<std::uint8_t>(), 1);
-  ones = as_quads(call, ones, 1, uint8);
+  const Tensor ones = quads_of_ones(call, {1, depth});
   Tensor sums = call.scratch(uint32, with_axis_of_one(values.extents(), 2));
   MatrixProduct(ones.extents(), quads, false, Factors::quads)(ones, sums);
   map_elements<Word, Word, Word>(

@@ -82,6 +82,12 @@ Tensor as_quads(const Invocation& call, const Tensor& bytes, std::size_t axis, E
   return quads;
 }
 
+Tensor quads_of_ones(const Invocation& call, Extents extents) {
+  Tensor ones = call.scratch(uint8, std::move(extents));
+  std::ranges::fill(ones.writable<std::uint8_t>(), 1);
+  return as_quads(call, ones, 1, uint8);
+}
+
 Tensor moved_zero_point(const Tensor* zero_point, const Tensor& values, ElementType type) {
   const std::int32_t to_other_type = type == int8 ? -128 : 128;
   const std::int32_t shift = values.element_type() == type ? 0 : to_other_type;

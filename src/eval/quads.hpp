@@ -22,6 +22,9 @@ struct QuantizedOperand {
 // Packs each four neighbours along an axis into a quad of `type`. Flipping their sign bits moves them by 128.
 Tensor as_quads(const Invocation& call, const Tensor& bytes, std::size_t axis, ElementType type);
 
+// Ones, packed along the second axis. They are the same in either type.
+Tensor quads_of_ones(const Invocation& call, Extents extents);
+
 // The zero point of what `as_quads` makes of `values`, as int32.
 Tensor moved_zero_point(const Tensor* zero_point, const Tensor& values, ElementType type);
 

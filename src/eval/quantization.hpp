@@ -9,6 +9,7 @@
 #include "nir/strict_math.hpp"
 #include "src/eval/compute/dispatch.hpp"
 #include "src/eval/invocation.hpp"
+#include "src/vectors/vector.hpp"
 
 // What the quantized kernels share. Every float operation is in float32 and rounds once, in the order written.
 namespace nir {
@@ -20,15 +21,12 @@ class QuantizedRange {
 
   // Rounds to nearest with ties to even, then adds the zero point, and saturates. NaN gives the lowest value.
   std::int32_t quantize(float value, float zero_point = 0) const {
-    // Adding this leaves the nearest integer in the lowest bits. Unlike std::nearbyint, it vectorises on every
-    // processor.
-    constexpr float rounder = 0x1.8p23F;
     const float low = lowest_ - zero_point;
     const float high = highest_ - zero_point;
     value = value > low ? value : low;
     value = value < high ? value : high;
-    return std::bit_cast<std::int32_t>(value + rounder) +
-           (static_cast<std::int32_t>(zero_point) - std::bit_cast<std::int32_t>(rounder));
+    return std::bit_cast<std::int32_t>(value + rounder<float>) +
+           (static_cast<std::int32_t>(zero_point) - std::bit_cast<std::int32_t>(rounder<float>));
   }
 
  private:

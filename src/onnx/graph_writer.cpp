@@ -38,7 +38,7 @@ Type output_type(Type inferred, const Type& declared) {
 }
 
 // A node that was made by a program, and not read from a file, has nothing encoded.
-proto::NodeProto decode(const Node& node, const std::string& encoded) {
+proto::NodeProto decoded_node(const Node& node, const std::string& encoded) {
   proto::NodeProto message;
   require(message.ParseFromString(encoded), Fault::unsupported, "{} comes from another format", node.op.name());
   while (encoded.empty() && message.input_size() < std::ssize(node.inputs)) message.add_input();
@@ -169,7 +169,7 @@ void GraphWriter::write_node(const Node& node) {
   } else if (const auto* call = node.op.as<op::Call>()) {
     write_call(node, *call);
   } else if (const auto* opaque = node.op.as<op::Opaque>()) {
-    write_encoded(node, decode(node, opaque->encoded));
+    write_encoded(node, decoded_node(node, opaque->encoded));
     for (const ValueId result : node.outputs) {
       if (graph_->type(result).is_known()) declare(*message_->add_value_info(), name_of(result), graph_->type(result));
     }
@@ -260,7 +260,7 @@ void GraphWriter::write_body(const Body& body, proto::GraphProto& message) {
 
 // A call stays one unless the opset gives its operator another meaning, or its graphs lean on names around it.
 void GraphWriter::write_call(const Node& node, const op::Call& call) {
-  proto::NodeProto encoded = decode(node, call.encoded);
+  proto::NodeProto encoded = decoded_node(node, call.encoded);
   const std::int64_t version =
       writing_->opsets.emplace(call.domain, std::max<std::int64_t>(call.version, 1)).first->second;
   const proto::OpSchema* original = standard_schema(call.domain, call.name, call.version);

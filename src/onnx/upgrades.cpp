@@ -193,7 +193,7 @@ struct Upgrade {
   void (*apply)(Draft&);
 };
 
-constexpr Integer always = std::numeric_limits<Integer>::max();
+constexpr Integer in_every_opset = std::numeric_limits<Integer>::max();
 
 // A node goes through each row that applies, in this order.
 constexpr auto upgrades = std::to_array<Upgrade>({
@@ -212,7 +212,7 @@ constexpr auto upgrades = std::to_array<Upgrade>({
     {"Dropout", 10, cast_mask},
     {"Scan", 9, scan_each_sample},
     {"Upsample", 9, scales_to_operand},
-    {"Upsample", always, resize_asymmetrically},
+    {"Upsample", in_every_opset, resize_asymmetrically},
     {"Resize", 11, resize_asymmetrically},
     {"Resize", 13, omit_empty_operands},
     {"Hardmax LogSoftmax Softmax", 13, span_trailing_axes},

@@ -14,18 +14,22 @@
 namespace nir {
 namespace {
 
-[[noreturn]] void refuse(std::string message) { throw Error(Failure::usage, "bad-extraction", std::move(message)); }
+[[noreturn]] void refuse_extraction(std::string message) {
+  throw Error(Failure::usage, "bad-extraction", std::move(message));
+}
 
 ValueId value_named(const Graph& graph, const std::string& name) {
   const std::optional<ValueId> value = graph.find(name);
-  if (!value) refuse(fmt::format("the model has no value named \"{}\"; `nir-inspect --nodes` lists them", name));
+  if (!value)
+    refuse_extraction(fmt::format("the model has no value named \"{}\"; `nir-inspect --nodes` lists them", name));
   return *value;
 }
 
 std::vector<Output> outputs_named(const Graph& graph, const std::vector<std::string>& to) {
   std::vector<Output> outputs;
   for (const std::string& name : to) {
-    if (std::ranges::contains(outputs, name, &Output::name)) refuse(fmt::format("\"{}\" is given twice", name));
+    if (std::ranges::contains(outputs, name, &Output::name))
+      refuse_extraction(fmt::format("\"{}\" is given twice", name));
     outputs.push_back({.name = name, .value = value_named(graph, name)});
   }
   if (to.empty()) outputs.assign_range(graph.outputs());
@@ -36,8 +40,8 @@ std::vector<Output> outputs_named(const Graph& graph, const std::vector<std::str
 void expect_one_weight(const Graph& graph, ValueId cut, const std::string& name) {
   const std::vector<std::string>& names = graph[cut].names;
   if (!graph.producer(cut).op.is<op::Constant>() || names.size() < 2) return;
-  refuse(fmt::format(R"("{}" cannot be an input on its own, since the equal weights "{}" are one value)", name,
-                     fmt::join(names, R"(", ")")));
+  refuse_extraction(fmt::format(R"("{}" cannot be an input on its own, since the equal weights "{}" are one value)",
+                                name, fmt::join(names, R"(", ")")));
 }
 
 }  // namespace
@@ -96,8 +100,9 @@ Graph extract(const Graph& graph, const std::vector<std::string>& from, const st
   std::vector<bool> is_cut(graph.values().size());
   for (const std::string& name : from) {
     const ValueId cut = value_named(graph, name);
-    if (is_cut[cut.index]) refuse(fmt::format("\"{}\" is given twice, perhaps under another name", name));
-    if (!graph.type(cut).is_known()) refuse(fmt::format("\"{}\" cannot be an input, since its type is unknown", name));
+    if (is_cut[cut.index]) refuse_extraction(fmt::format("\"{}\" is given twice, perhaps under another name", name));
+    if (!graph.type(cut).is_known())
+      refuse_extraction(fmt::format("\"{}\" cannot be an input, since its type is unknown", name));
     expect_one_weight(graph, cut, name);
     is_cut[cut.index] = true;
     cuts.push_back({.value = cut, .name = name});
@@ -105,7 +110,7 @@ Graph extract(const Graph& graph, const std::vector<std::string>& from, const st
   const std::vector<bool> reached =
       passes::reachable(graph, outputs, [&](ValueId value) -> bool { return is_cut[value.index]; });
   for (const passes::Cut& cut : cuts) {
-    if (!reached[cut.value.index]) refuse(fmt::format("the outputs do not depend on \"{}\"", cut.name));
+    if (!reached[cut.value.index]) refuse_extraction(fmt::format("the outputs do not depend on \"{}\"", cut.name));
   }
   return passes::extract(graph, cuts, outputs, passes::KeptNames::all);
 }

@@ -15,7 +15,9 @@
 namespace nir {
 namespace {
 
-[[noreturn]] void refuse(std::string message) { throw Error(Failure::usage, "models-mismatch", std::move(message)); }
+[[noreturn]] void refuse_pair(std::string message) {
+  throw Error(Failure::usage, "models-mismatch", std::move(message));
+}
 
 Value adapted(Builder& builder, Value shared, const Graph& graph, ValueId input) {
   const Type given = shared.type();
@@ -23,7 +25,7 @@ Value adapted(Builder& builder, Value shared, const Graph& graph, ValueId input)
   if (given == wanted) return shared;
   const bool converts = given.element == wanted.element || (is_float(given.element) && is_float(wanted.element));
   if (!converts || !given.extents() || !wanted.extents() || !same_layout(*given.extents(), *wanted.extents())) {
-    refuse(
+    refuse_pair(
         fmt::format(R"(the models must take the same inputs, but the first has "{}" as {} and the second "{}" as {})",
                     builder.graph().name(shared.id), to_string(given), graph.name(input), to_string(wanted)));
   }
@@ -35,14 +37,14 @@ Value adapted(Builder& builder, Value shared, const Graph& graph, ValueId input)
 
 void check_outputs(const Graph& first, const Graph& second) {
   if (first.outputs().size() != second.outputs().size()) {
-    refuse(fmt::format("the models must give the same outputs, but the first has {} and the second {}",
-                       first.outputs().size(), second.outputs().size()));
+    refuse_pair(fmt::format("the models must give the same outputs, but the first has {} and the second {}",
+                            first.outputs().size(), second.outputs().size()));
   }
   for (const auto& [left, right] : std::views::zip(first.outputs(), second.outputs())) {
     const Type& one = first.type(left.value);
     const Type& other = second.type(right.value);
     if (!one.extents() || !other.extents() || same_layout(*one.extents(), *other.extents())) continue;
-    refuse(
+    refuse_pair(
         fmt::format(R"(the models must give the same outputs, but the first has "{}" as {} and the second "{}" as {})",
                     left.name, to_string(one), right.name, to_string(other)));
   }
@@ -52,8 +54,8 @@ void check_outputs(const Graph& first, const Graph& second) {
 
 Graph side_by_side(const Graph& first, const Graph& second) {
   if (first.inputs().size() != second.inputs().size()) {
-    refuse(fmt::format("the models must take the same inputs, but the first has {} and the second {}",
-                       first.inputs().size(), second.inputs().size()));
+    refuse_pair(fmt::format("the models must take the same inputs, but the first has {} and the second {}",
+                            first.inputs().size(), second.inputs().size()));
   }
   const Graph matched = passes::in_order_of(second, first);
   check_outputs(first, matched);

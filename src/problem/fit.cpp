@@ -13,6 +13,7 @@
 #include "src/passes/extract.hpp"
 #include "src/passes/names.hpp"
 #include "src/passes/same_layout.hpp"
+#include "src/problem/mismatch.hpp"
 #include "src/problem/open_outputs.hpp"
 
 namespace nir {
@@ -20,8 +21,6 @@ namespace {
 
 using passes::Order;
 using passes::Side;
-
-[[noreturn]] void reject(std::string message) { throw Error(Failure::usage, "query-mismatch", std::move(message)); }
 
 Extents open_as_ones(const Dims& dims) {
   Extents extents;
@@ -69,8 +68,8 @@ void check_tensor(const QueryTensor& given, const Type& type, std::string_view o
   const std::optional<Extents> extents = type.extents();
   const bool same_shape = !extents || same_layout(given.shape, *extents);
   if (!same_shape || (given.element_type != "real" && given.element_type != to_string(type.element))) {
-    reject(fmt::format("{} has {} as {}{}, but the model's {} is {}", owner, given.name, given.element_type,
-                       to_string(given.shape), role, to_string(type)));
+    reject_query(fmt::format("{} has {} as {}{}, but the model's {} is {}", owner, given.name, given.element_type,
+                             to_string(given.shape), role, to_string(type)));
   }
 }
 
@@ -80,8 +79,8 @@ void check_side(const Graph& graph, std::span<const ValueId> values, std::span<c
     Dim size = 0;
     for (const ValueId value : values) size = size + graph.type(value).size();
     if (size.is_number() && std::cmp_not_equal(*size.number(), given.front().size())) {
-      reject(fmt::format("{} has {} {} elements, but the model has {}", owner, given.front().size(), role,
-                         to_string(size)));
+      reject_query(fmt::format("{} has {} {} elements, but the model has {}", owner, given.front().size(), role,
+                               to_string(size)));
     }
   }
   if (given.size() != values.size()) return;
@@ -92,7 +91,7 @@ void check_side(const Graph& graph, std::span<const ValueId> values, std::span<c
 
 void check_count(std::size_t declared, std::size_t actual, std::string_view owner, std::string_view role) {
   if (declared != actual) {
-    reject(fmt::format("{} has {} {} tensors, but the model has {}", owner, declared, role, actual));
+    reject_query(fmt::format("{} has {} {} tensors, but the model has {}", owner, declared, role, actual));
   }
 }
 
@@ -124,7 +123,7 @@ std::optional<Order> order_of(std::span<const Graph> models, const Query& query,
     std::optional<Order> order = order_as(other);
     if (!order || std::ranges::is_sorted(*order)) continue;
     if (original_of(query, other) == original_of(query, network)) return order;
-    reject(
+    reject_query(
         fmt::format("{} has the {} of {}'s model in another order than that model, and {} could mean either; "
                     "declare both in their models' order",
                     owner_of(query, other), side == Side::inputs ? "inputs" : "outputs", owner_of(query, network),
@@ -190,9 +189,9 @@ ValueId find_hidden(const Graph& graph, const QueryTensor& tensor) {
   }
   const auto node = std::ranges::find(graph.nodes(), tensor.hidden, &Node::name);
   const bool is_node = node != graph.nodes().end() && !node->outputs.empty();
-  reject(fmt::format("the query has {} as \"{}\", but the model has no value of that name{}", tensor.name,
-                     tensor.hidden,
-                     is_node ? fmt::format("; that node's output is \"{}\"", graph.name(node->outputs.front())) : ""));
+  reject_query(
+      fmt::format("the query has {} as \"{}\", but the model has no value of that name{}", tensor.name, tensor.hidden,
+                  is_node ? fmt::format("; that node's output is \"{}\"", graph.name(node->outputs.front())) : ""));
 }
 
 /// The graph with an output for each of the tensors, hidden or not.
@@ -245,7 +244,7 @@ Graph fit_to_inputs_of(const Graph& model, const Graph& other, std::string_view 
 
 Graph fit_to_query(std::span<const Graph> models, const Query& query) {
   if (models.size() != std::max<std::size_t>(1, query.networks.size())) {
-    reject(
+    reject_query(
         fmt::format("the query declares {} networks, but there are {} models", query.networks.size(), models.size()));
   }
   std::vector<Graph> numeric;
@@ -273,7 +272,7 @@ Graph fit_to_query(std::span<const Graph> models, const Query& query) {
 
 Graph fit_to_query(const Graph& model, const Query& query) {
   for (const QueryNetwork& network : query.networks | std::views::drop(1)) {
-    if (!network.equal_to) reject(fmt::format("the query's network {} needs a model of its own", network.name));
+    if (!network.equal_to) reject_query(fmt::format("the query's network {} needs a model of its own", network.name));
   }
   return fit_to_query(std::vector(std::max<std::size_t>(1, query.networks.size()), model), query);
 }

@@ -8,6 +8,7 @@
 #include <nir/verifier.hpp>
 
 #include "src/passes/names.hpp"
+#include "src/problem/mismatch.hpp"
 #include "src/verify/search/search.hpp"
 #include "src/verify/tasks/options.hpp"
 #include "src/verify/tasks/prepared_model.hpp"
@@ -16,8 +17,6 @@
 
 namespace nir {
 namespace {
-
-[[noreturn]] void reject(std::string message) { throw Error(Failure::usage, "query-mismatch", std::move(message)); }
 
 bool declare_the_same(const Query& first, const Query& second) {
   const auto tensor = [](const QueryTensor& of) {
@@ -31,7 +30,7 @@ bool declare_the_same(const Query& first, const Query& second) {
 
 void require_plain(const Query& query) {
   if (query.networks.size() > 1 || !std::ranges::all_of(query.outputs, &std::string::empty, &QueryTensor::hidden)) {
-    reject("a query over several networks or hidden values needs a verifier that was made with such a query");
+    reject_query("a query over several networks or hidden values needs a verifier that was made with such a query");
   }
 }
 
@@ -68,15 +67,15 @@ class Verifier::State {
   void check(const Query& query) const {
     if (declared_) {
       if (!declare_the_same(*declared_, query)) {
-        reject("the query must declare the same networks and tensors as the one that the verifier was made with");
+        reject_query("the query must declare the same networks and tensors as the one that the verifier was made with");
       }
     } else if (require_plain(query); model_) {
       const Graph& graph = model_->as_written().graph();
       passes::require_same_order(query, graph);
       fit_to_query(graph, query);  // For its checks of shapes and types: this graph has nothing left to fix.
     } else if (!query.outputs.empty() && query.output_size() != network().output_size()) {
-      reject(fmt::format("the query has {} outputs, but the network has {}", query.output_size(),
-                         network().output_size()));
+      reject_query(fmt::format("the query has {} outputs, but the network has {}", query.output_size(),
+                               network().output_size()));
     }
     verifier::check_fit(query, network());
   }

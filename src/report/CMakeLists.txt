@@ -1,6 +1,4 @@
 nir_library(report INTERNAL USES nir_check nir_model nir_review nir_problem nir_verify nir_passes nir_ir nlohmann_json::nlohmann_json)
-# Its many short files spend most of their time in the same headers.
-set_target_properties(nir_report PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_RELOCATABLE ON)
 # More optimisation would lengthen the build, and shorten no command.
 target_compile_options(nir_report PRIVATE -O1)
 nir_embed(nir_report pages/graph.html pages/graph.css pages/graph.js pages/zoo.html pages/zoo.css pages/zoo.js)

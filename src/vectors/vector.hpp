@@ -1,8 +1,10 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <type_traits>
 #include <utility>
 
@@ -22,6 +24,14 @@ struct VectorType {
 // With one lane it is `T` itself.
 template <class T, int lanes>
 using Vector = std::conditional_t<lanes == 1, T, typename VectorType<T, lanes>::Type>;
+
+template <class T, std::size_t Bytes>
+using VectorOf = Vector<T, lanes_of<T, Bytes>>;
+
+// Adding this to a number below a third of it leaves no bits for a fraction. Unlike `std::nearbyint`, that vectorises
+// on every processor.
+template <std::floating_point T>
+inline constexpr T rounder = T{3} * static_cast<T>(std::uint64_t{1} << (std::numeric_limits<T>::digits - 2));
 
 // The elements 0, `step`, 2 * `step`, ... It reads nothing past the last of them.
 template <int lanes, int step = 1, class T>

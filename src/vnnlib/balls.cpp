@@ -13,7 +13,7 @@
 namespace nir {
 namespace {
 
-Number magnitude(const Number& number) { return number.sign() < 0 ? -number : number; }
+Number absolute_value(const Number& number) { return number.sign() < 0 ? -number : number; }
 
 }  // namespace
 
@@ -21,7 +21,7 @@ bool Ball::contains(std::span<const double> inputs) const {
   Number sum;
   for (const auto& [input, centre, weight] : axes) {
     if (!std::isfinite(inputs[input])) return false;
-    const Number change = magnitude(Number(inputs[input]) - centre);
+    const Number change = absolute_value(Number(inputs[input]) - centre);
     if (change.sign() == 0) continue;
     sum = sum + (norm == Norm::l0 ? weight : weight * (norm == Norm::l1 ? change : change * change));
   }
@@ -91,7 +91,7 @@ std::optional<Ball> as_l1_ball(std::span<const Summand> sum, std::span<const std
     }
     ball.axes.push_back({.input = term.variable.index,
                          .centre = operand.size() == 2 ? -operand.back().coefficient / term.coefficient : Number(),
-                         .weight = coefficient * magnitude(term.coefficient)});
+                         .weight = coefficient * absolute_value(term.coefficient)});
   }
   std::ranges::sort(ball.axes, {}, &Ball::Axis::input);
   const bool repeats = std::ranges::adjacent_find(ball.axes, {}, &Ball::Axis::input) != ball.axes.end();

@@ -8,6 +8,7 @@
 
 #include "nir/expansions/expansion.hpp"
 #include "nir/fault.hpp"
+#include "nir/rules/definition.hpp"
 #include "nir/shapes/axes.hpp"
 #include "src/dialect/formulas.hpp"
 #include "src/dialect/write/decompose.hpp"

@@ -2,67 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "src/eval/compute/dispatch.hpp"
 #include "src/eval/compute/elementary.hpp"
 
 namespace nir {
-namespace {
-
-using enum op::ActivationFunction;
-
-// Empty for a parameter that the function does not have.
-struct Defaults {
-  std::optional<float> alpha, beta;
-};
-
-Defaults defaults_of(op::ActivationFunction function) {
-  constexpr float infinity = std::numeric_limits<float>::infinity();
-  switch (function) {
-    case affine:
-      return {1, 0};
-    case leaky_relu:
-      return {0.01F};
-    case thresholded_relu:
-    case elu:
-      return {1};
-    case scaled_tanh:
-      return {1, 1};
-    case hard_sigmoid:
-      return {0.2F, 0.5F};
-    case selu:
-      return {1.67326319F, 1.05070102F};
-    case clip:
-      return {-infinity, infinity};
-    default:
-      return {};
-  }
-}
-
-std::optional<float> take_first(std::span<const float>& list) {
-  if (list.empty()) return std::nullopt;
-  const float first = list.front();
-  list = list.subspan(1);
-  return first;
-}
-
-}  // namespace
-
-NamedActivation::NamedActivation(op::ActivationFunction function, std::optional<float> alpha, std::optional<float> beta)
-    : function_(function),
-      alpha_(alpha.value_or(defaults_of(function).alpha.value_or(0))),
-      beta_(beta.value_or(defaults_of(function).beta.value_or(0))) {}
-
-NamedActivation NamedActivation::taking(op::ActivationFunction function, std::span<const float>& alphas,
-                                        std::span<const float>& betas) {
-  const Defaults defaults = defaults_of(function);
-  return NamedActivation(function, defaults.alpha ? take_first(alphas) : std::nullopt,
-                         defaults.beta ? take_first(betas) : std::nullopt);
-}
 
 template <class T>
-void NamedActivation::operator()(std::span<T> values) const {
+void activate(const NamedActivation& activation, std::span<T> values) {
   const auto apply = [values](Elementary function) {
     compute(function, values.data(), values.data(), std::ssize(values));
   };
@@ -71,10 +18,11 @@ void NamedActivation::operator()(std::span<T> values) const {
       for (T& value : values) value = function(value);
     });
   };
-  const T alpha = alpha_;
-  const T beta = beta_;
-  switch (function_) {
-    case op::ActivationFunction::tanh:
+  const T alpha = activation.alpha;
+  const T beta = activation.beta;
+  switch (activation.function) {
+    using enum op::ActivationFunction;
+    case tanh:
       return apply(Elementary::tanh);
     case sigmoid:
       return apply(Elementary::logistic);
@@ -103,11 +51,11 @@ void NamedActivation::operator()(std::span<T> values) const {
   }
 }
 
-void NamedActivation::operator()(Tensor& values) const {
-  dispatch_floats(values.element_type(), [&]<class T>() { (*this)(values.writable<T>()); });
+void activate(const NamedActivation& activation, Tensor& values) {
+  dispatch_floats(values.element_type(), [&]<class T>() { activate(activation, values.writable<T>()); });
 }
 
-template void NamedActivation::operator()(std::span<float>) const;
-template void NamedActivation::operator()(std::span<double>) const;
+template void activate(const NamedActivation&, std::span<float>);
+template void activate(const NamedActivation&, std::span<double>);
 
 }  // namespace nir

@@ -188,6 +188,15 @@ Bands::Bands(Window window, const Load& load)
   }
 }
 
+std::vector<std::int64_t> Bands::term_starts(std::int64_t channels, std::int64_t channel_pitch,
+                                             std::int64_t pixel_pitch) const {
+  std::vector<std::int64_t> starts;
+  for (std::int64_t channel = 0; channel < channels; ++channel) {
+    for (const std::int64_t tap : tap_starts) starts.push_back((channel * channel_pitch) + (tap * pixel_pitch));
+  }
+  return starts;
+}
+
 template <class T>
 [[gnu::flatten]] void Bands::sample_planes(const Band& band, const T* image, std::int64_t channels, T* grids) const {
   with_widest_vectors([&]<std::size_t Bytes> {

@@ -49,6 +49,10 @@ struct Bands {
   template <class T>
   void sample_planes(const Band& band, const T* image, std::int64_t channels, T* grids) const;
 
+  // Where each term of a sum over so many channels starts to read, in the order of the weights.
+  std::vector<std::int64_t> term_starts(std::int64_t channels, std::int64_t channel_pitch,
+                                        std::int64_t pixel_pitch) const;
+
   std::int64_t input_size = 0;
   std::int64_t output_size = 0;
   bool is_pointwise = true;  // so that the input can serve as it is

@@ -22,14 +22,14 @@ constexpr std::int64_t least_columns_with_cached_weights = 32;
 // Bytes become floats less their zero point.
 template <std::size_t Bytes, class From, class T>
 void copy_elements(const From* from, std::int64_t count, T zero_point, T* to) {
-  for_each_vector<lanes_of<T, Bytes>>(count, [=]<int lanes>(std::int64_t i) {
-    if constexpr (std::same_as<From, T>) {
-      store_vector(load_vector<lanes>(from + i), to + i);
-    } else {
+  if constexpr (std::same_as<From, T>) {
+    copy_in_vectors<Bytes>(from, count, to);
+  } else {
+    for_each_vector<lanes_of<T, Bytes>>(count, [=]<int lanes>(std::int64_t i) {
       const auto whole = convert_vector<std::int32_t, lanes>(load_vector<lanes>(from + i));
       store_vector(convert_vector<T, lanes>(whole) - zero_point, to + i);
-    }
-  });
+    });
+  }
 }
 
 struct Pixels {
@@ -88,11 +88,7 @@ ChannelsLastConvolver::ChannelsLastConvolver(const WindowAttributes& attributes,
   for (const Run run : bands_.writes) {
     for (std::int64_t i = 0; i < run.length; ++i) pixel_starts_.push_back((run.in_image + i) * pixel_pitch_);
   }
-  for (std::int64_t channel = 0; channel < channels_ / groups; ++channel) {
-    for (const std::int64_t tap : bands_.tap_starts) {
-      term_starts_.push_back((channel * channel_pitch_) + (tap * pixel_pitch_));
-    }
-  }
+  term_starts_ = bands_.term_starts(channels_ / groups, channel_pitch_, pixel_pitch_);
 }
 
 template <class From, class T>

@@ -15,18 +15,18 @@
 namespace nir {
 namespace {
 
-struct Axis {
+struct LetterAxis {
   std::size_t label;
   std::int64_t size;
 };
-using Axes = std::vector<Axis>;
+using Axes = std::vector<LetterAxis>;
 
 // A tensor whose axes are known by their labels. Those of size 1, which broadcast, are left out.
 class Term {
  public:
   Term(Tensor values, const Axes& axes) : values_(std::move(values)) {
     std::int64_t stride = values_.size();
-    for (const Axis& axis : axes) {
+    for (const LetterAxis& axis : axes) {
       stride /= axis.size;
       if (axis.size == 1) continue;
       if (!has(axis.label)) axes_.push_back(axis);
@@ -43,7 +43,7 @@ class Term {
     Extents extents;
     Layout layout;
     for (const Axes& group : groups) {
-      for (const Axis& axis : group) {
+      for (const LetterAxis& axis : group) {
         box.push_back(axis.size);
         layout.strides.push_back(has(axis.label) ? strides_.at(axis.label) : 0);
       }
@@ -67,10 +67,10 @@ Term multiply(const Term& left, const Term& right, const IsNeeded& is_needed) {
   Axes rows;
   Axes summed;
   Axes columns;
-  for (const Axis& axis : left.axes()) {
+  for (const LetterAxis& axis : left.axes()) {
     if (!right.has(axis.label)) rows.push_back(axis);
   }
-  for (const Axis& axis : right.axes()) {
+  for (const LetterAxis& axis : right.axes()) {
     Axes& kept = left.has(axis.label) ? batch : columns;
     (is_needed(axis.label) ? kept : summed).push_back(axis);
   }
@@ -101,7 +101,7 @@ Tensor contract(const EinsumEquation& equation, std::span<const Tensor> operands
   std::map<std::size_t, std::size_t> last_use;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     terms.emplace_back(operands[i], axes_of(equation.operands[i], operands[i].extents()));
-    for (const Axis& axis : terms.back().axes()) last_use[axis.label] = i;
+    for (const LetterAxis& axis : terms.back().axes()) last_use[axis.label] = i;
   }
   for (const std::size_t label : equation.result) last_use[label] = operands.size();
 
@@ -111,8 +111,9 @@ Tensor contract(const EinsumEquation& equation, std::span<const Tensor> operands
     const auto is_needed = [&](std::size_t label) { return last_use.at(label) > i; };
     const auto is_shared = [&](std::size_t label) { return is_needed(label) || product.has(label); };
     // A label of this operand alone is summed first, while that is cheap.
-    const Term term =
-        std::ranges::all_of(terms[i].axes(), is_shared, &Axis::label) ? terms[i] : multiply(one, terms[i], is_shared);
+    const Term term = std::ranges::all_of(terms[i].axes(), is_shared, &LetterAxis::label)
+                          ? terms[i]
+                          : multiply(one, terms[i], is_shared);
     product = i == 0 ? term : multiply(product, term, is_needed);
   }
   return product.arranged({axes_of(equation.result, extents)}).reshaped(extents);

@@ -57,25 +57,23 @@ Convolver::Convolver(const WindowAttributes& attributes, std::int64_t groups, co
   if (volume(window, &WindowAxis::output) == 0) return;
   bands_ = Bands(window, {.channels = channels_, .filters = filters_});
   if (filters_ == 1) row_starts_.assign_range(bands_.writes | std::views::transform(&Run::in_image));
-  for (std::int64_t channel = 0; !bands_.is_pointwise && channel < channels_; ++channel) {
-    for (const std::int64_t tap : bands_.tap_starts) term_starts_.push_back((channel * bands_.grids_size) + tap);
-  }
+  if (!bands_.is_pointwise) term_starts_ = bands_.term_starts(channels_, bands_.grids_size, 1);
 }
 
 void Convolver::operator()(const Operands& operands, Tensor& result, BufferPool& buffers) const {
-  std::optional<Clamp> clamp = operands.clamp;
   if (result.size() == 0 || channels_ == 0) {
     fill_with_bias(result, operands.bias);
   } else if (bands_.is_pointwise && bands_.output_size == 1 && groups_ == 1) {
     multiply_as_vectors(operands.input.reshaped({images_, channels_}), operands.weights.reshaped({filters_, channels_}),
                         operands.bias, result);
   } else {
+    const bool ends_in_registers = !operands.addend && result.element_type() == ElementType::float32;
     Operands own = operands;
-    if (operands.addend || result.element_type() != ElementType::float32) own.clamp.reset();
+    if (!ends_in_registers) own.clamp.reset();
     dispatch_floats(result.element_type(), [&]<class T>() { convolve(own, result.writable<T>().data(), buffers); });
-    if (own.clamp) clamp.reset();
+    if (ends_in_registers) return;
   }
-  add_and_clamp(result, operands.addend, clamp);
+  add_and_clamp(result, operands.addend, operands.clamp);
 }
 
 template <class T>

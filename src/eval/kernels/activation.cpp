@@ -45,7 +45,7 @@ constexpr auto composed = []<class Struct>(const Struct& op, Tensor& result, con
 };
 
 template <auto activation>
-constexpr auto run = [](const auto& op, Invocation& call) {
+constexpr auto run_activation = [](const auto& op, Invocation& call) {
   Tensor result = call.allocate_in_place();
   activation(op, result, call.input(0));
 };
@@ -125,11 +125,12 @@ void add_activation_kernels(KernelTable& table) {
   table.add<on_floats<softsign>, op::Softsign>();
   table.add<on_elementary<logistic>, op::Sigmoid>();
   table.add<on_elementary<softplus>, op::Softplus>();
-  table.add<run<composed<itself, elu, std::array{expm1}>>, op::Elu>();
-  table.add<run<composed<itself, selu, std::array{expm1}>>, op::Selu>();
-  table.add<run<composed<over_alpha, elu, std::array{expm1}>>, op::Celu>();
-  table.add<run<composed<times_alpha, scalar::multiply, std::array{logistic}>>, op::Swish, op::microsoft::QuickGelu>();
-  table.add<run<composed<itself, scalar::multiply, std::array{softplus, tanh}>>, op::Mish>();
+  table.add<run_activation<composed<itself, elu, std::array{expm1}>>, op::Elu>();
+  table.add<run_activation<composed<itself, selu, std::array{expm1}>>, op::Selu>();
+  table.add<run_activation<composed<over_alpha, elu, std::array{expm1}>>, op::Celu>();
+  table.add<run_activation<composed<times_alpha, scalar::multiply, std::array{logistic}>>, op::Swish,
+            op::microsoft::QuickGelu>();
+  table.add<run_activation<composed<itself, scalar::multiply, std::array{softplus, tanh}>>, op::Mish>();
   table.add<run_gelu, op::Gelu>();
   table.add<run_microsoft_gelu<op::GeluApproximation::none>, op::microsoft::Gelu, op::microsoft::BiasGelu>();
   table.add<run_microsoft_gelu<op::GeluApproximation::tanh>, op::microsoft::FastGelu>();

@@ -62,12 +62,12 @@ void fold(Invocation& call) {
 }
 
 template <auto combine>
-constexpr auto on_numbers = fold<combine, float, double, std::int32_t, std::int64_t, std::uint64_t>;
+constexpr auto on_two_numbers = fold<combine, float, double, std::int32_t, std::int64_t, std::uint64_t>;
 template <auto combine>
 constexpr auto on_integers = fold<combine, std::int32_t, std::int64_t, std::uint64_t>;
 
 void run_mod(const op::Mod& mod, Invocation& call) {
-  (mod.fmod ? on_numbers<truncated_remainder> : on_integers<floored_remainder>)(call);
+  (mod.fmod ? on_two_numbers<truncated_remainder> : on_integers<floored_remainder>)(call);
 }
 
 void run_bit_shift(const op::BitShift& op, Invocation& call) {
@@ -151,12 +151,12 @@ void run_where(Invocation& call) {
 }  // namespace
 
 void add_binary_kernels(KernelTable& table) {
-  table.add<on_numbers<scalar::add>, op::Add, op::Sum>(Operands::wide);
-  table.add<on_numbers<scalar::subtract>, op::Sub>(Operands::wide);
-  table.add<on_numbers<scalar::multiply>, op::Mul>(Operands::wide);
-  table.add<on_numbers<divide>, op::Div>(Operands::wide);
-  table.add<on_numbers<scalar::minimum>, op::Min>(Operands::wide);
-  table.add<on_numbers<scalar::maximum>, op::Max>(Operands::wide);
+  table.add<on_two_numbers<scalar::add>, op::Add, op::Sum>(Operands::wide);
+  table.add<on_two_numbers<scalar::subtract>, op::Sub>(Operands::wide);
+  table.add<on_two_numbers<scalar::multiply>, op::Mul>(Operands::wide);
+  table.add<on_two_numbers<divide>, op::Div>(Operands::wide);
+  table.add<on_two_numbers<scalar::minimum>, op::Min>(Operands::wide);
+  table.add<on_two_numbers<scalar::maximum>, op::Max>(Operands::wide);
   table.add<run_mod, op::Mod>(Operands::wide);
   table.add<run_pow, op::Pow>();
   table.add<run_mean, op::Mean>();

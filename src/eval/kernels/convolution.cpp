@@ -62,15 +62,13 @@ Tensor convolved(const Struct& op, Invocation& call, std::optional<Clamp> clamp 
 void conv(const op::Conv& op, Invocation& call) { convolved(op, call); }
 
 void fused_conv(const op::microsoft::FusedConv& op, Invocation& call) {
-  if (op.activation == op::ActivationFunction::clip && op.activation_params.size() == 2) {
-    convolved(op, call, Clamp{.low = op.activation_params[0], .high = op.activation_params[1]});
+  const std::optional<NamedActivation> activation = activation_of(op);
+  if (activation && activation->function == op::ActivationFunction::clip) {
+    convolved(op, call, Clamp{.low = activation->alpha, .high = activation->beta});
     return;
   }
   Tensor result = convolved(op, call);
-  const auto parameter = [&](std::size_t index) {
-    return index < op.activation_params.size() ? std::optional(op.activation_params[index]) : std::nullopt;
-  };
-  if (op.activation) NamedActivation(*op.activation, parameter(0), parameter(1))(result);
+  if (activation) activate(*activation, result);
 }
 
 // The transpose of reading windows (col2im): adds what each tap has for each output to where it lies in the image.

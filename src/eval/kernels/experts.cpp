@@ -76,7 +76,7 @@ std::map<std::int64_t, std::vector<Route>> choose_routes(const Tensor& router, c
 }
 
 // One layer of one expert.
-struct Layer {
+struct ExpertLayer {
   std::size_t index;
   std::int64_t expert;
   std::int64_t outputs;
@@ -90,7 +90,7 @@ struct Layer {
 };
 
 // Each returns the position of the layer's bias among the operands.
-std::size_t multiply(const MoE& /*op*/, const Invocation& call, const Layer& layer, const Tensor& x, Tensor& y) {
+std::size_t multiply(const MoE& /*op*/, const Invocation& call, const ExpertLayer& layer, const Tensor& x, Tensor& y) {
   const std::size_t weights = 2 + (2 * layer.index);
   const std::int64_t inputs = x.extents()[1];
   const std::span bytes(layer.part_of(call, weights), layer.outputs * inputs * byte_width(x.element_type()));
@@ -98,7 +98,7 @@ std::size_t multiply(const MoE& /*op*/, const Invocation& call, const Layer& lay
   return weights + 1;
 }
 
-std::size_t multiply(const QMoE& op, const Invocation& call, const Layer& layer, const Tensor& x, Tensor& y) {
+std::size_t multiply(const QMoE& op, const Invocation& call, const ExpertLayer& layer, const Tensor& x, Tensor& y) {
   const std::size_t weights = 2 + (3 * layer.index);
   const std::int64_t inputs = x.extents()[1];
   const std::int64_t per_byte = 8 / op.expert_weight_bits;
@@ -120,7 +120,7 @@ std::size_t multiply(const QMoE& op, const Invocation& call, const Layer& layer,
 }
 
 template <class T, class Struct>
-Tensor through_layer(const Struct& op, const Invocation& call, const Layer& layer, const Tensor& x) {
+Tensor through_layer(const Struct& op, const Invocation& call, const ExpertLayer& layer, const Tensor& x) {
   Tensor y = call.scratch(x.element_type(), {x.extents()[0], layer.outputs});
   const std::size_t operand = multiply(op, call, layer, x, y);
   if (!call.has(operand)) return y;

@@ -69,11 +69,7 @@ void gemm(const op::Gemm& op, Invocation& call) { call.set(0, general_product(op
 
 void fused_gemm(const op::microsoft::FusedGemm& op, Invocation& call) {
   Tensor result = general_product(op, call);
-  if (op.activation) {
-    const bool takes_gamma = op.activation == op::ActivationFunction::selu;
-    NamedActivation(*op.activation, op.activation_alpha,
-                    takes_gamma ? op.activation_gamma : op.activation_beta)(result);
-  }
+  if (const std::optional<NamedActivation> activation = activation_of(op)) activate(*activation, result);
   call.set(0, result);
 }
 

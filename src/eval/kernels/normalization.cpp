@@ -31,7 +31,7 @@ void map_floats(Tensor& result, const Function& function, const Tensors&... oper
   });
 }
 
-constexpr auto divide = [](auto a, auto b) { return a / b; };
+constexpr auto quotient_of = [](auto a, auto b) { return a / b; };
 
 Tensor average(Reduction reduction, const Tensor& x, const Axes& axes) {
   Tensor sum = reduce(reduction, x, axes);
@@ -67,7 +67,7 @@ void softmax(const op::Softmax& op, Invocation& call, Tensor& result) {
   const Axes axes = one_axis(op.axis, result);
   subtract_greatest(result, call.input(0), axes);
   map_elementary(Elementary::exp, result, result);
-  map_floats(result, divide, result, reduce(Reduction::sum, result, axes));
+  map_floats(result, quotient_of, result, reduce(Reduction::sum, result, axes));
 }
 
 void log_softmax(const op::LogSoftmax& op, Invocation& call, Tensor& result) {
@@ -209,7 +209,7 @@ void mean_variance_normalization(const op::MeanVarianceNormalization& op, Invoca
   Tensor deviation = average(Reduction::sum_of_squares, result, axes);
   // The standard's function body has this epsilon.
   map_floats(deviation, [](auto variance) { return std::sqrt(variance) + 1e-9F; }, deviation);
-  map_floats(result, divide, result, deviation);
+  map_floats(result, quotient_of, result, deviation);
 }
 
 template <class T>
@@ -247,7 +247,7 @@ void normalize_nothing(Invocation& call) {
 
 // `normalize` fills the first result, which is not empty. It may be one of the first `overwritten` operands.
 template <auto normalize, std::size_t overwritten = 0>
-constexpr auto run = [](const auto& op, Invocation& call) {
+constexpr auto run_normalization = [](const auto& op, Invocation& call) {
   if (call.input(0).size() == 0) {
     normalize_nothing(call);
     return;
@@ -259,18 +259,18 @@ constexpr auto run = [](const auto& op, Invocation& call) {
 }  // namespace
 
 void add_normalization_kernels(KernelTable& table) {
-  table.add<run<softmax, 1>, op::Softmax>();
-  table.add<run<log_softmax>, op::LogSoftmax>();
-  table.add<run<hardmax>, op::Hardmax>();
-  table.add<run<batch_normalization, 1>, op::BatchNormalization>();
-  table.add<run<instance_normalization, 1>, op::InstanceNormalization>();
-  table.add<run<group_normalization, 1>, op::GroupNormalization>();
-  table.add<run<layer_normalization, 1>, op::LayerNormalization>();
-  table.add<run<skip_layer_normalization>, op::microsoft::SkipLayerNormalization>();
-  table.add<run<rms_normalization, 1>, op::RMSNormalization>();
-  table.add<run<lp_normalization>, op::LpNormalization>();
-  table.add<run<mean_variance_normalization>, op::MeanVarianceNormalization>();
-  table.add<run<local_response_normalization>, op::LRN>();
+  table.add<run_normalization<softmax, 1>, op::Softmax>();
+  table.add<run_normalization<log_softmax>, op::LogSoftmax>();
+  table.add<run_normalization<hardmax>, op::Hardmax>();
+  table.add<run_normalization<batch_normalization, 1>, op::BatchNormalization>();
+  table.add<run_normalization<instance_normalization, 1>, op::InstanceNormalization>();
+  table.add<run_normalization<group_normalization, 1>, op::GroupNormalization>();
+  table.add<run_normalization<layer_normalization, 1>, op::LayerNormalization>();
+  table.add<run_normalization<skip_layer_normalization>, op::microsoft::SkipLayerNormalization>();
+  table.add<run_normalization<rms_normalization, 1>, op::RMSNormalization>();
+  table.add<run_normalization<lp_normalization>, op::LpNormalization>();
+  table.add<run_normalization<mean_variance_normalization>, op::MeanVarianceNormalization>();
+  table.add<run_normalization<local_response_normalization>, op::LRN>();
 }
 
 }  // namespace nir

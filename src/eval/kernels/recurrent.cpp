@@ -153,8 +153,8 @@ class Pass {
 
   void activate(std::size_t which, T* values, std::int64_t gates) const {
     const std::span<T> all(values, gates * hidden_size_);
-    if (layer_.clip) (*layer_.clip)(all);
-    activations_[which](all);
+    if (layer_.clip) nir::activate(*layer_.clip, all);
+    nir::activate(activations_[which], all);
   }
 
   // `gates` comes from the input, and `recurred` from the hidden state. Both are overwritten.
@@ -206,7 +206,7 @@ class Pass {
     if (peepholes_) add_product(output, peepholes_ + size, cell);
     activate(0, output, 1);
     std::copy_n(cell, size, hidden);
-    activations_[2](std::span<T>(hidden, size));
+    nir::activate(activations_[2], std::span<T>(hidden, size));
     for (std::int64_t i = 0; i < size; ++i) hidden[i] *= output[i];
   }
 

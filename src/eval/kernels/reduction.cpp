@@ -14,7 +14,7 @@ namespace {
 
 using Axes = std::vector<bool>;
 
-Tensor as_reals(const Tensor& data) { return is_float(data.element_type()) ? data : data.as(ElementType::float64); }
+Tensor as_floats(const Tensor& data) { return is_float(data.element_type()) ? data : data.as(ElementType::float64); }
 
 template <Reduction reduction>
 Tensor total(const Tensor& data, const Axes& axes) {
@@ -33,21 +33,21 @@ Tensor mean(const Tensor& data, const Axes& axes) {
 }
 
 Tensor euclidean_norm(const Tensor& data, const Axes& axes) {
-  Tensor sum = reduce(Reduction::sum_of_squares, as_reals(data), axes);
+  Tensor sum = reduce(Reduction::sum_of_squares, as_floats(data), axes);
   dispatch_floats(sum.element_type(),
                   [&]<class T>() { map_elements<T, T>(sum, [](T x) { return std::sqrt(x); }, sum); });
   return sum;
 }
 
 Tensor log_sum(const Tensor& data, const Axes& axes) {
-  Tensor sum = reduce(Reduction::sum, as_reals(data), axes);
+  Tensor sum = reduce(Reduction::sum, as_floats(data), axes);
   map_elementary(Elementary::log, sum, sum);
   return sum;
 }
 
 // Taking the greatest element out first keeps the exponentials finite.
 Tensor log_sum_exp(const Tensor& data, const Axes& axes) {
-  const Tensor reals = as_reals(data);
+  const Tensor reals = as_floats(data);
   Tensor shift = reduce(Reduction::maximum, reals, axes);
   Tensor powers = Tensor::uninitialized(reals.element_type(), reals.extents());
   dispatch_floats(reals.element_type(), [&]<class T>() {

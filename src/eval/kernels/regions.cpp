@@ -43,7 +43,7 @@ void pool_bins(Tensor& result, std::int64_t region, const std::vector<Bin>& rows
 
 // The weights that the samples of a bin give to one row or column of pixels.
 template <class T>
-struct Weights {
+struct SampleWeights {
   std::int64_t position;
   T mean;
   T least;
@@ -53,13 +53,13 @@ struct Weights {
 // One axis of a bin of RoiAlign. Interpolation is separable, so a pixel's weights are products of two of these.
 template <class T>
 struct SampledBin {
-  std::vector<Weights<T>> pixels;
+  std::vector<SampleWeights<T>> pixels;
   bool reaches_outside = false;
 
   void add(std::int64_t position, T weight, T samples) {
     // Samples come in order, so a pixel that was met before is among the last few.
     const auto recent = pixels.end() - std::min<std::ptrdiff_t>(std::ssize(pixels), 3);
-    const auto same = std::ranges::find(recent, pixels.end(), position, &Weights<T>::position);
+    const auto same = std::ranges::find(recent, pixels.end(), position, &SampleWeights<T>::position);
     if (same == pixels.end()) return pixels.push_back({position, weight / samples, weight, weight});
     *same = {position, same->mean + (weight / samples), std::min(same->least, weight), std::max(same->most, weight)};
   }
@@ -96,8 +96,9 @@ std::vector<SampledBin<T>> sampled_bins(const op::RoiAlign& op, T from, T to, st
 template <class T>
 T bin_mean(const Planes<T>& planes, std::int64_t channel, const SampledBin<T>& rows, const SampledBin<T>& columns) {
   T sum = 0;
-  for (const Weights<T>& y : rows.pixels) {
-    for (const Weights<T>& x : columns.pixels) sum += y.mean * x.mean * planes.row(channel, y.position)[x.position];
+  for (const SampleWeights<T>& y : rows.pixels) {
+    for (const SampleWeights<T>& x : columns.pixels)
+      sum += y.mean * x.mean * planes.row(channel, y.position)[x.position];
   }
   return sum;
 }
@@ -108,8 +109,8 @@ T bin_maximum(const Planes<T>& planes, std::int64_t channel, const SampledBin<T>
   const bool has_zero =
       rows.reaches_outside || columns.reaches_outside || rows.pixels.empty() || columns.pixels.empty();
   T largest = has_zero ? 0 : -std::numeric_limits<T>::infinity();
-  for (const Weights<T>& y : rows.pixels) {
-    for (const Weights<T>& x : columns.pixels) {
+  for (const SampleWeights<T>& y : rows.pixels) {
+    for (const SampleWeights<T>& x : columns.pixels) {
       const T pixel = planes.row(channel, y.position)[x.position];
       largest = std::max(largest, (pixel < 0 ? y.least * x.least : y.most * x.most) * pixel);
     }

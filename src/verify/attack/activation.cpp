@@ -75,7 +75,6 @@ void activate_curves(const FusedLayer& layer, const LayerBlock& block) {
 
 // The gradient passes straight through the rounding, but not through a limit.
 void activate_quantizers(const FusedLayer& layer, const LayerBlock& block) {
-  constexpr float rounder = 0x1.8p23F;  // Adding it leaves no bits for a fraction.
   const auto [width, values, derivatives] = block;
   for (std::size_t n = 0; n < layer.size; ++n) {
     const auto least = broadcast<FloatLanes>(static_cast<float>(layer.parameters[2 * n]));
@@ -83,7 +82,7 @@ void activate_quantizers(const FusedLayer& layer, const LayerBlock& block) {
     for (std::size_t at = n * width; at < (n + 1) * width; ++at) {
       const FloatLanes held = smaller(larger(values[at], least), most);
       derivatives[at] = held == values[at] ? broadcast<FloatLanes>(1) : FloatLanes{};
-      values[at] = magnitude(held) < 0x1p22F ? (held + rounder) - rounder : held;
+      values[at] = magnitude(held) < 0x1p22F ? (held + rounder<float>)-rounder<float> : held;
     }
   }
 }

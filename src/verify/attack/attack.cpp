@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "src/vectors/vector.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/resources/tuning.hpp"
 
@@ -66,13 +67,11 @@ void Attack::add(const Target& target, double step_size, double momentum, auto&&
   if (ball_) {
     // The start is projected along the way from the centre, unless it is inside already.
     std::vector<double> inwards(start.box.lower.size());
-    double usage = 0;
     for (std::size_t i = 0; i < inwards.size(); ++i) {
       inwards[i] = ball_->centre[i] -
                    std::lerp(start.box.lower[i], start.box.upper[i], lane_of(&shares_[i * batch_.width()], count_));
-      usage += ball_->weights[i] * (ball_->norm == Norm::l2 ? inwards[i] * inwards[i] : std::abs(inwards[i]));
     }
-    if (ball_->norm == Norm::l0 || usage > ball_->inner_limit) move_in_ball(count_, inwards, 1);
+    if (ball_->norm == Norm::l0 || ball_->usage(inwards) > ball_->inner_limit) move_in_ball(count_, inwards, 1);
   }
   set_lane(step_sizes_.data(), count_, static_cast<float>(step_size));
   set_lane(momenta_.data(), count_++, static_cast<float>(momentum));
@@ -99,8 +98,7 @@ void Attack::evaluate() {
     inputs[at] = shares_[at] < 1 ? lower_[at] + (shares_[at] * (upper_[at] - lower_[at])) : upper_[at];
   }
   for (std::size_t at = 0; !problem_.input_types.empty() && at < shares_.size(); ++at) {
-    constexpr float rounder = 0x1.8p23F;  // Adding it leaves no bits for a fraction.
-    if (problem_.is_integer(at / batch_.width())) inputs[at] = (inputs[at] + rounder) - rounder;
+    if (problem_.is_integer(at / batch_.width())) inputs[at] = (inputs[at] + rounder<float>)-rounder<float>;
   }
   batch_.forward();
 }

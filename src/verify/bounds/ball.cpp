@@ -39,6 +39,11 @@ double moved(Norm norm, double limit, double usage, double sign) {
 
 }  // namespace
 
+double RoundedBall::usage(std::span<const double> moves) const {
+  using Array = Eigen::Map<const Eigen::ArrayXd>;
+  return usage_of(norm, Array(weights.data(), std::ssize(weights)), Array(moves.data(), std::ssize(moves)));
+}
+
 std::shared_ptr<const RoundedBall> rounded_ball(const Query& query, std::size_t inputs) {
   if (!query.ball) return nullptr;
   const Norm norm = query.ball->norm;
@@ -57,10 +62,8 @@ std::shared_ptr<const RoundedBall> rounded_ball(const Query& query, std::size_t 
     if (norm != Norm::l0) spacings[input] = 0x1p-23 * std::abs(centre.rounded_down());
   }
   const auto weights = array_of(ball.weights);
-  ball.limit =
-      moved(norm, limit, usage_of(norm, weights, array_of(errors)) + underflow_error, 1) * (1 + sum_error(inputs));
-  ball.inner_limit =
-      norm == Norm::l0 ? limit : moved(norm, limit * (1 - 0x1p-12), usage_of(norm, weights, array_of(spacings)), -1);
+  ball.limit = moved(norm, limit, ball.usage(errors) + underflow_error, 1) * (1 + sum_error(inputs));
+  ball.inner_limit = norm == Norm::l0 ? limit : moved(norm, limit * (1 - 0x1p-12), ball.usage(spacings), -1);
   // A count is whole, so a fraction of a move would only loosen the bound.
   if (norm == Norm::l0 && (weights == 0 || weights == 1).all()) ball.limit = ball.inner_limit = std::floor(limit);
   return std::make_shared<const RoundedBall>(std::move(ball));

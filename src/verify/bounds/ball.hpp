@@ -19,6 +19,9 @@ struct RoundedBall {
   std::vector<double> weights;
   double limit = 0;
   double inner_limit = 0;  ///< A point within this should still be inside once it is rounded to float32.
+
+  /// How much of the limit these moves from the centre use, as rounded.
+  double usage(std::span<const double> moves) const;
 };
 
 /// Null if the query has none.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "src/vectors/vector.hpp"
 #include "src/verify/bounds/relaxation.hpp"
 #include "src/verify/network/rounding.hpp"
 #include "src/verify/resources/tuning.hpp"
@@ -13,10 +14,9 @@ namespace {
 
 constexpr std::size_t width = max_block_width;
 
-/// Clamps, and rounds to the nearest integer: adding `rounder` leaves no bits for a fraction.
+/// Clamps, and rounds to the nearest integer.
 Lanes code_of(Lanes z, Lanes lowest, Lanes highest) {
-  constexpr double rounder = 0x1.8p52;
-  return (smaller(highest, larger(lowest, z)) + rounder) - rounder;
+  return (smaller(highest, larger(lowest, z)) + rounder<double>)-rounder<double>;
 }
 
 }  // namespace

@@ -28,12 +28,12 @@ constexpr std::array exact_operators{
     &op::Max::schema,      &op::DequantizeLinear::schema,
 };
 
-struct Arithmetic {
+struct ArithmeticOp {
   const Schema* schema;
   Real (*apply)(Real first, Real last);
 };
 
-constexpr auto arithmetic = std::to_array<Arithmetic>({
+constexpr auto arithmetic = std::to_array<ArithmeticOp>({
     {&op::Add::schema, [](Real a, Real b) { return a + b; }},
     {&op::Sub::schema, [](Real a, Real b) { return a - b; }},
     {&op::Mul::schema, [](Real a, Real b) { return a * b; }},
@@ -59,10 +59,10 @@ std::vector<Constant> fold_exactly(const Step& step) {
   return results;
 }
 
-bool has_error_bound(const Op& op) { return std::ranges::contains(arithmetic, &op.schema(), &Arithmetic::schema); }
+bool has_error_bound(const Op& op) { return std::ranges::contains(arithmetic, &op.schema(), &ArithmeticOp::schema); }
 
 Constant fold_with_error(const Step& step) {
-  const auto apply = std::ranges::find(arithmetic, &step.node().op.schema(), &Arithmetic::schema)->apply;
+  const auto apply = std::ranges::find(arithmetic, &step.node().op.schema(), &ArithmeticOp::schema)->apply;
   Elements result = step.spread(0);
   const Elements last = step.spread(step.operand_count() - 1);
   for (std::size_t i = 0; i < result.size(); ++i) result[i].constant = apply(result[i].constant, last[i].constant);

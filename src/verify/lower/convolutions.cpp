@@ -138,13 +138,13 @@ Elements lower_conv_transpose(const Step& step) {
   return add_bias(step, std::move(sums));
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto convolution_table = std::to_array<Rule>({
     {&op::Conv::schema, lower_conv},
     {&op::ConvTranspose::schema, lower_conv_transpose},
 });
 
 }  // namespace
 
-std::span<const Rule> convolution_rules() { return rules; }
+std::span<const Rule> convolution_rules() { return convolution_table; }
 
 }  // namespace nir::lowering

@@ -105,7 +105,7 @@ Elements lower_shrink(const Step& step) {
   return combine(step.assembler(), {{above}, {beyond(step, -1, op.lambd, op.bias), -1}});
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto curve_table = std::to_array<Rule>({
     {&op::Sigmoid::schema, [](const Step& step) { return through(step, "sigmoid"); }},
     {&op::Tanh::schema, [](const Step& step) { return through(step, "tanh"); }},
     {&op::Exp::schema, [](const Step& step) { return through(step, "exp"); }},
@@ -144,6 +144,6 @@ constexpr auto rules = std::to_array<Rule>({
 
 }  // namespace
 
-std::span<const Rule> curve_rules() { return rules; }
+std::span<const Rule> curve_rules() { return curve_table; }
 
 }  // namespace nir::lowering

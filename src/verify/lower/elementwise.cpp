@@ -141,7 +141,7 @@ Elements lower_hard_sigmoid(const Step& step) {
   return limit(step, rectified, {.constant = one}, Extreme::least);
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto elementwise_table = std::to_array<Rule>({
     {&op::Add::schema, lower_add},
     {&op::Sum::schema, lower_sum},
     {&op::Sub::schema, lower_sub},
@@ -163,6 +163,6 @@ constexpr auto rules = std::to_array<Rule>({
 
 }  // namespace
 
-std::span<const Rule> elementwise_rules() { return rules; }
+std::span<const Rule> elementwise_rules() { return elementwise_table; }
 
 }  // namespace nir::lowering

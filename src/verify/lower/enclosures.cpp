@@ -31,7 +31,7 @@ Elements lower_noise(const Step& step) {
   return std::move(sums).finish();
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto enclosure_table = std::to_array<Rule>({
     {&op::Noise::schema, lower_noise},
     {.schema = &op::Enclosed::schema,
      .lower = [](const Step& step) { return step.elements(1); },
@@ -40,6 +40,6 @@ constexpr auto rules = std::to_array<Rule>({
 
 }  // namespace
 
-std::span<const Rule> enclosure_rules() { return rules; }
+std::span<const Rule> enclosure_rules() { return enclosure_table; }
 
 }  // namespace nir::lowering

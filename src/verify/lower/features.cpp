@@ -180,7 +180,7 @@ Elements lower_squared_distances(const Step& step) {
   return std::move(sums).finish();
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto feature_table = std::to_array<Rule>({
     {.schema = &ml::Imputer::schema,
      .lower = lower_imputer,
      .objection = objection_to_imputer,
@@ -196,6 +196,6 @@ constexpr auto rules = std::to_array<Rule>({
 
 }  // namespace
 
-std::span<const Rule> feature_rules() { return rules; }
+std::span<const Rule> feature_rules() { return feature_table; }
 
 }  // namespace nir::lowering

@@ -3,9 +3,9 @@
 // On that side, its bound is then the farthest leaf that can be reached, and not the sum of all such leaves.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <compare>
 #include <functional>
-#include <limits>
 #include <map>
 #include <ranges>
 #include <utility>
@@ -16,8 +16,6 @@
 
 namespace nir::lowering {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Rising cuts, in pairs: the numbers above the first of a pair, up to the second.
 using Ranges = std::vector<double>;
@@ -100,11 +98,11 @@ class ForestLowering {
 
   /// A branch's cuts, between the two infinities.
   Ranges ends_at(std::int64_t branch) const {
-    Ranges ends{-infinity};
+    Ranges ends{-HUGE_VAL};
     for (std::int64_t i = forest_.cut_starts[branch]; i < forest_.cut_starts[branch + 1]; ++i) {
       ends.push_back(between_values(forest_.cuts.values<double>()[i], step_.result_type()));
     }
-    ends.push_back(infinity);
+    ends.push_back(HUGE_VAL);
     return ends;
   }
 
@@ -119,7 +117,7 @@ class ForestLowering {
       }
       const Ranges ends = ends_at(path.end);
       const std::int64_t feature = forest_.features[path.end];
-      const Ranges& before = path.features.try_emplace(feature, Ranges{-infinity, infinity}).first->second;
+      const Ranges& before = path.features.try_emplace(feature, Ranges{-HUGE_VAL, HUGE_VAL}).first->second;
       constexpr std::size_t entries_of_a_range = 8;
       for (const Ranges& ranges : path.features | std::views::values) {
         step_.assembler().spend((entries_of_a_range * ranges.size()) + ends.size());
@@ -266,7 +264,7 @@ std::string objection_to_forest(const Graph& /*graph*/, const Node& node) {
   return sums ? "" : "the verifier takes only sums and averages of trees";
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto forest_table = std::to_array<Rule>({
     {.schema = &op::Forest::schema,
      .lower = [](const Step& step) { return ForestLowering(step).lower(); },
      .objection = objection_to_forest},
@@ -274,6 +272,6 @@ constexpr auto rules = std::to_array<Rule>({
 
 }  // namespace
 
-std::span<const Rule> forest_rules() { return rules; }
+std::span<const Rule> forest_rules() { return forest_table; }
 
 }  // namespace nir::lowering

@@ -92,11 +92,11 @@ std::string objection_to_resize(const Graph& /*graph*/, const Node& node) {
   return is_plain ? "" : "the verifier takes only nearest and linear interpolation, without antialiasing or cropping";
 }
 
-constexpr auto rules =
+constexpr auto interpolation_table =
     std::to_array<Rule>({{&op::Resize::schema, lower_resize, Needs::exact_rest, objection_to_resize}});
 
 }  // namespace
 
-std::span<const Rule> interpolation_rules() { return rules; }
+std::span<const Rule> interpolation_rules() { return interpolation_table; }
 
 }  // namespace nir::lowering

@@ -228,7 +228,7 @@ constexpr Rule exact(const Schema& schema, Elements (*lower)(const Step&)) {
   return {.schema = &schema, .lower = lower, .takes_any_number = true};
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto logic_table = std::to_array<Rule>({
     exact(op::Greater::schema, lower_exceeds<0>),
     exact(op::Less::schema, lower_exceeds<1>),
     exact(op::LessOrEqual::schema, lower_at_most<0>),
@@ -253,6 +253,6 @@ constexpr auto rules = std::to_array<Rule>({
 
 }  // namespace
 
-std::span<const Rule> logic_rules() { return rules; }
+std::span<const Rule> logic_rules() { return logic_table; }
 
 }  // namespace nir::lowering

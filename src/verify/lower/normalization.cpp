@@ -14,8 +14,6 @@
 namespace nir::lowering {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
 /// Up to this length, softmax is `1 / sum_j exp(x_j - x_i)`. That gives tighter bounds, but has quadratic size.
 constexpr std::size_t longest_by_pairs = 10;
 
@@ -30,7 +28,7 @@ double constant_part(Assembler& assembler, const Element& element) {
 
 Groups unmasked(Assembler& assembler, Groups lines) {
   for (Elements& line : lines) {
-    double highest = -infinity;
+    double highest = -HUGE_VAL;
     for (const Element& score : line) highest = std::max(highest, constant_part(assembler, score));
     std::erase_if(line,
                   [&](const Element& score) { return constant_part(assembler, score) < highest - depth_of_a_mask; });
@@ -49,7 +47,7 @@ Exponentials exponentials_of(Assembler& assembler, const Groups& lines) {
   Exponentials result{.pivots = mean_each(assembler, unmasked(assembler, lines))};
   const Elements scores = joined(lines);
   const Elements pivots = repeated(result.pivots, lines);
-  const auto is_kept = [&](std::size_t i) { return scores[i].constant.value != -infinity; };
+  const auto is_kept = [&](std::size_t i) { return scores[i].constant.value != -HUGE_VAL; };
   const std::vector<std::size_t> kept(std::from_range,
                                       std::views::iota(0UZ, scores.size()) | std::views::filter(is_kept));
   Sums shifted(assembler, kept.size());
@@ -171,7 +169,7 @@ Elements lower_instance_normalization(const Step& step) {
   return normalize_groups(step, step.extents(0)[1], step.op<op::InstanceNormalization>().epsilon);
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto normalization_table = std::to_array<Rule>({
     {&op::Softmax::schema, lower_along_axis<op::Softmax, softmax>},
     {&op::LogSoftmax::schema, lower_along_axis<op::LogSoftmax, log_softmax>},
     {&op::LayerNormalization::schema, lower_layer_normalization},
@@ -187,6 +185,6 @@ Elements log_sum_exp(Assembler& assembler, const Groups& groups) {
   return combine(assembler, {{assembler.activate(exponentials.sums, Curve("log"))}, {exponentials.pivots}});
 }
 
-std::span<const Rule> normalization_rules() { return rules; }
+std::span<const Rule> normalization_rules() { return normalization_table; }
 
 }  // namespace nir::lowering

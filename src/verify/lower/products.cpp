@@ -194,7 +194,7 @@ Elements lower_einsum(const Step& step) {
   return std::move(sums).finish();
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto product_table = std::to_array<Rule>({
     {&op::MatMul::schema, lower_matmul},
     {&op::Gemm::schema, lower_gemm},
     {&op::Einsum::schema, lower_einsum, Needs::two_variables},
@@ -202,6 +202,6 @@ constexpr auto rules = std::to_array<Rule>({
 
 }  // namespace
 
-std::span<const Rule> product_rules() { return rules; }
+std::span<const Rule> product_rules() { return product_table; }
 
 }  // namespace nir::lowering

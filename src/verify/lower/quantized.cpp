@@ -76,7 +76,7 @@ Elements lower_rescale(const Step& step) {
   return to_codes(step, scaled(step, operand_at(step, 0), factors), spread_parameter(step, 3, extents), errors);
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto quantized_table = std::to_array<Rule>({
     {&op::QuantizeLinear::schema, lower_quantize<op::QuantizeLinear>, Needs::stored_parameters},
     {&op::Quantize::schema, lower_quantize<op::Quantize>, Needs::stored_parameters},
     {&op::DequantizeLinear::schema, lower_dequantize, Needs::stored_parameters},
@@ -105,7 +105,7 @@ bool has_plain_settings(const Op& op) {
 
 }  // namespace
 
-std::span<const Rule> quantized_rules() { return rules; }
+std::span<const Rule> quantized_rules() { return quantized_table; }
 
 bool has_quantized_activations(const Graph& graph) {
   std::vector<bool> varies(graph.values().size());

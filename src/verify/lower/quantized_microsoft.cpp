@@ -39,7 +39,7 @@ Operand times(const Step& step, const Operand& operand, Real factor) {
   return {.value = scaled(step, operand, {{factor}}).finish(), .extents = operand.extents};
 }
 
-Elements lower_add(const Step& step) {
+Elements lower_qlinear_add(const Step& step) {
   const Real first = ratio(step, 1, 6);
   const Real second = ratio(step, 4, 6);
   const Operand sum =
@@ -47,14 +47,14 @@ Elements lower_add(const Step& step) {
   return requantize(step, sum, {.value = 1}, 6, error_of_adding_codes(first.value, second.value));
 }
 
-Elements lower_mul(const Step& step) {
+Elements lower_qlinear_mul(const Step& step) {
   const float factor = (scale_at(step, 1) * scale_at(step, 4)) / scale_at(step, 6);
   return requantize(step, apply(step, op::Mul{}, {centred(step, 0, 2), centred(step, 3, 5)}), {.value = factor}, 6);
 }
 
 Operand dequantized(const Step& step) { return times(step, centred(step, 0, 2), {.value = scale_at(step, 1)}); }
 
-Elements lower_leaky_relu(const Step& step) {
+Elements lower_qlinear_leaky_relu(const Step& step) {
   const op::LeakyRelu leaky{.alpha = step.op<microsoft::QLinearLeakyRelu>().alpha};
   return requantize(step, apply(step, leaky, {dequantized(step)}), Real{.value = 1} / Real{.value = scale_at(step, 3)},
                     3);
@@ -114,7 +114,7 @@ Op pool_for(const microsoft::QLinearAveragePool& op, const Extents& image) {
 }
 
 template <class Struct>
-Elements lower_average_pool(const Step& step) {
+Elements lower_qlinear_average_pool(const Step& step) {
   const auto& op = step.op<Struct>();
   Operand image = centred(step, 0, 2);
   if (op.channels_last) image = with_channels_moved(step, std::move(image), false);
@@ -127,21 +127,21 @@ Elements lower_average_pool(const Step& step) {
   return requantize(step, means, factor, 3, roundings * float32_roundoff * 256 * std::abs(factor.value));
 }
 
-constexpr auto rules = std::to_array<Rule>({
-    {&microsoft::QLinearAdd::schema, lower_add, Needs::stored_parameters},
-    {&microsoft::QLinearMul::schema, lower_mul, Needs::stored_parameters},
-    {&microsoft::QLinearLeakyRelu::schema, lower_leaky_relu, Needs::stored_parameters},
+constexpr auto quantized_microsoft_table = std::to_array<Rule>({
+    {&microsoft::QLinearAdd::schema, lower_qlinear_add, Needs::stored_parameters},
+    {&microsoft::QLinearMul::schema, lower_qlinear_mul, Needs::stored_parameters},
+    {&microsoft::QLinearLeakyRelu::schema, lower_qlinear_leaky_relu, Needs::stored_parameters},
     {&microsoft::QLinearSigmoid::schema, lower_sigmoid, Needs::stored_parameters},
     {&microsoft::QLinearConcat::schema, lower_concat, Needs::stored_parameters},
-    {&microsoft::QLinearAveragePool::schema, lower_average_pool<microsoft::QLinearAveragePool>,
+    {&microsoft::QLinearAveragePool::schema, lower_qlinear_average_pool<microsoft::QLinearAveragePool>,
      Needs::stored_parameters},
-    {&microsoft::QLinearGlobalAveragePool::schema, lower_average_pool<microsoft::QLinearGlobalAveragePool>,
+    {&microsoft::QLinearGlobalAveragePool::schema, lower_qlinear_average_pool<microsoft::QLinearGlobalAveragePool>,
      Needs::stored_parameters},
     {&microsoft::QLinearSoftmax::schema, lower_softmax, Needs::stored_parameters},
 });
 
 }  // namespace
 
-std::span<const Rule> quantized_microsoft_rules() { return rules; }
+std::span<const Rule> quantized_microsoft_rules() { return quantized_microsoft_table; }
 
 }  // namespace nir::lowering

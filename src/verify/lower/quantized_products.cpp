@@ -43,7 +43,7 @@ Elements lower_matmul_integer(const Step& step) {
   return std::get<Elements>(apply(step, op::MatMul{}, {centred(step, 0, 2, 1), centred(step, 1, 3)}).value);
 }
 
-Elements lower_matmul(const Step& step) {
+Elements lower_qlinear_matmul(const Step& step) {
   Extents matrices = step.result_extents();
   if (step.extents(3).size() == 1) matrices.push_back(1);
   if (step.extents(0).size() == 1) matrices.insert(matrices.end() - 1, 1);
@@ -51,7 +51,7 @@ Elements lower_matmul(const Step& step) {
                  {.left = spread_parameter(step, 1, matrices, 1), .right = spread_parameter(step, 4, matrices)}, 6);
 }
 
-Elements lower_gemm(const Step& step) {
+Elements lower_qgemm(const Step& step) {
   const auto& op = step.op<microsoft::QGemm>();
   std::vector operands{centred(step, 0, 2), centred(step, 3, 5, op.trans_b ? 1 : 0)};
   if (step.has(6)) operands.push_back(stored(step, 6));
@@ -70,7 +70,7 @@ Elements lower_conv_integer(const Step& step) {
       convolve(step, {centred(step, 0, 2), centred(step, 1, 3, step.extents(1).size() - 1)}).value);
 }
 
-Elements lower_conv(const Step& step) {
+Elements lower_qlinear_conv(const Step& step) {
   const Extents result = step.result_extents();
   std::vector operands{centred(step, 0, 2), centred(step, 3, 5, result.size() - 1)};
   if (step.has(8)) operands.push_back(stored(step, 8));
@@ -79,16 +79,16 @@ Elements lower_conv(const Step& step) {
       {.left = spread_parameter(step, 1, result), .right = spread_parameter(step, 4, result, result.size() - 2)}, 6);
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto quantized_product_table = std::to_array<Rule>({
     {&op::MatMulInteger::schema, lower_matmul_integer, Needs::stored_parameters},
     {&op::ConvInteger::schema, lower_conv_integer, Needs::stored_parameters},
-    {&op::QLinearMatMul::schema, lower_matmul, Needs::stored_parameters},
-    {&op::QLinearConv::schema, lower_conv, Needs::stored_parameters},
-    {&microsoft::QGemm::schema, lower_gemm, Needs::stored_parameters},
+    {&op::QLinearMatMul::schema, lower_qlinear_matmul, Needs::stored_parameters},
+    {&op::QLinearConv::schema, lower_qlinear_conv, Needs::stored_parameters},
+    {&microsoft::QGemm::schema, lower_qgemm, Needs::stored_parameters},
 });
 
 }  // namespace
 
-std::span<const Rule> quantized_product_rules() { return rules; }
+std::span<const Rule> quantized_product_rules() { return quantized_product_table; }
 
 }  // namespace nir::lowering

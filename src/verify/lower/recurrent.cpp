@@ -196,7 +196,7 @@ std::vector<Elements> lower_layer(const Step& step) {
   return {stack(all, op.layout, batch), stack(last_hidden, op.layout, batch), stack(last_cell, op.layout, batch)};
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto recurrent_table = std::to_array<Rule>({
     {.schema = &op::RNN::schema, .objection = objection_to_layer<op::RNN>, .lower_all = lower_layer<op::RNN>},
     {.schema = &op::GRU::schema, .objection = objection_to_layer<op::GRU>, .lower_all = lower_layer<op::GRU>},
     {.schema = &op::LSTM::schema, .objection = objection_to_layer<op::LSTM>, .lower_all = lower_layer<op::LSTM>},
@@ -204,6 +204,6 @@ constexpr auto rules = std::to_array<Rule>({
 
 }  // namespace
 
-std::span<const Rule> recurrent_rules() { return rules; }
+std::span<const Rule> recurrent_rules() { return recurrent_table; }
 
 }  // namespace nir::lowering

@@ -144,7 +144,7 @@ Elements lower_cum_sum(const Step& step) {
   return std::move(sums).finish();
 }
 
-constexpr auto rules = std::to_array<Rule>({
+constexpr auto reduction_table = std::to_array<Rule>({
     {&op::ReduceSum::schema, lower_reduce_sum, Needs::exact_rest},
     {&op::ReduceMean::schema, lower_reduce_mean, Needs::exact_rest},
     {&op::ReduceL1::schema, lower_reduce_l1, Needs::exact_rest},
@@ -164,6 +164,6 @@ constexpr auto rules = std::to_array<Rule>({
 
 }  // namespace
 
-std::span<const Rule> reduction_rules() { return rules; }
+std::span<const Rule> reduction_rules() { return reduction_table; }
 
 }  // namespace nir::lowering

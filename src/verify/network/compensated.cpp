@@ -22,8 +22,8 @@ void fused(VectorOf<double, Bytes>& result, double a, const VectorOf<double, Byt
 
 /// `add_compensated` for `Height` targets by one vector, in registers.
 template <std::size_t Bytes, std::size_t Height, bool HasLow>
-void multiply_tile(const GatheredGemm<double>& gemm, const double* from_low, double* to_low, std::size_t first_target,
-                   std::size_t lane) {
+void multiply_compensated_tile(const GatheredGemm<double>& gemm, const double* from_low, double* to_low,
+                               std::size_t first_target, std::size_t lane) {
   using Vector = VectorOf<double, Bytes>;
   std::array<const double*, Height> rows;
   Vector sums[Height];         // NOLINT(modernize-avoid-c-arrays): a template argument would lose the vector's size
@@ -62,12 +62,12 @@ void multiply_tile(const GatheredGemm<double>& gemm, const double* from_low, dou
 }
 
 template <bool HasLow>
-void multiply_tiles(const GatheredGemm<double>& gemm, const double* from_low, double* to_low) {
+void multiply_compensated_tiles(const GatheredGemm<double>& gemm, const double* from_low, double* to_low) {
   with_widest_vectors(gemm.lanes * sizeof(double), [&]<std::size_t Bytes> {
     for (std::size_t first = 0; first < gemm.targets.size(); first += tile_height) {
       with_count<tile_height>(gemm.targets.size() - first, [&]<std::size_t Height> {
         for (std::size_t lane = 0; lane < gemm.lanes; lane += Bytes / sizeof(double)) {
-          multiply_tile<Bytes, Height, HasLow>(gemm, from_low, to_low, first, lane);
+          multiply_compensated_tile<Bytes, Height, HasLow>(gemm, from_low, to_low, first, lane);
         }
       });
     }
@@ -78,9 +78,9 @@ void multiply_tiles(const GatheredGemm<double>& gemm, const double* from_low, do
 
 void multiply_compensated(const GatheredGemm<double>& gemm, const double* from_low, double* to_low) {
   if (from_low == nullptr) {
-    multiply_tiles<false>(gemm, from_low, to_low);
+    multiply_compensated_tiles<false>(gemm, from_low, to_low);
   } else {
-    multiply_tiles<true>(gemm, from_low, to_low);
+    multiply_compensated_tiles<true>(gemm, from_low, to_low);
   }
 }
 

@@ -3,14 +3,11 @@
 #include <cstddef>
 #include <cstring>
 
-#include "src/vectors/dispatch.hpp"
+#include "src/vectors/vector.hpp"
 #include "src/verify/network/lanes.hpp"
 
 // For loops that read blocks as plain arrays, in the widest vectors of the machine.
 namespace nir::verifier {
-
-template <class Real, std::size_t Bytes>
-using VectorOf [[gnu::vector_size(Bytes)]] = Real;
 
 /// Combines all lanes by halves, where `combine(left, right)` changes `left`.
 template <class Real, std::size_t Bytes>

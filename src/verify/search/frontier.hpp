@@ -7,26 +7,26 @@
 
 #include "src/verify/optimizer/dual/branch.hpp"
 #include "src/verify/resources/tuning.hpp"
+#include "src/verify/search/best_first.hpp"
 
 namespace nir::verifier {
 
-/// The branches that one worker has still to bound. The lowest bound comes first, as that is where counterexamples are,
-/// until they fill a part of the memory. From there on the newest comes first, so that memory grows only with depth.
+/// The branches that one worker has still to bound, best first until they fill half of its memory.
 class Frontier {
  public:
   explicit Frontier(std::size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  std::size_t size() const { return heap_.size() + stack_.size(); }
+  std::size_t size() const { return open_.size(); }
   std::size_t bytes() const { return bytes_; }
 
   /// Whether it has far fewer branches than at its peak.
   bool is_shrinking() const {
-    return stack_.empty() &&
+    return !open_.is_depth_first() &&
            static_cast<double>(size()) < tuning::tightening::shrinking_frontier * static_cast<double>(peak_size_);
   }
 
-  std::array<std::span<const dual::Branch>, 2> branches() const { return {heap_, stack_}; }
-  double lowest_estimate() const;
+  std::array<std::span<const dual::Branch>, 2> branches() const { return open_.parts(); }
+  double lowest_estimate() const { return open_.lowest_bound(); }
 
   void push(dual::Branch branch);
 
@@ -42,8 +42,7 @@ class Frontier {
   std::size_t max_bytes_;
   std::size_t bytes_ = 0;
   std::size_t peak_size_ = 0;
-  std::vector<dual::Branch> heap_;
-  std::vector<dual::Branch> stack_;
+  BestFirst<dual::Branch> open_;
 };
 
 }  // namespace nir::verifier

@@ -13,8 +13,6 @@
 namespace nir::verifier {
 namespace {
 
-constexpr Method method = Method::input_splitting;
-
 std::size_t task_bytes(const FusedNetwork& network) {
   return sizeof(Task) + (2 * sizeof(double) * (network.neuron_count + (2 * network.input_size())));
 }
@@ -64,7 +62,7 @@ class InputSplitting final : public Strategy {
 
   double advance() override {
     if (const std::optional<Doubt> doubt = work_on(stack_[depth_ - 1])) {
-      context_.coordinator.give_up(method, doubt);
+      context_.coordinator.give_up(Method::input_splitting, doubt);
       --depth_;
     }
     double proved = 0;
@@ -75,7 +73,7 @@ class InputSplitting final : public Strategy {
   // The bottom of the stack is the largest task.
   void share_work() override {
     if (depth_ < 2) return;
-    context_.coordinator.pass_on(method, std::exchange(stack_.front(), {}));
+    context_.coordinator.pass_on(Method::input_splitting, std::exchange(stack_.front(), {}));
     const auto tasks = std::span(stack_).first(depth_--);
     std::ranges::rotate(tasks, tasks.begin() + 1);
   }

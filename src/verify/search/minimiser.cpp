@@ -11,6 +11,7 @@
 #include "src/verify/network/traversal.hpp"
 #include "src/verify/optimizer/alpha_crown.hpp"
 #include "src/verify/resources/tuning.hpp"
+#include "src/verify/search/best_first.hpp"
 
 namespace nir::verifier {
 namespace {
@@ -26,41 +27,6 @@ bool is_wide(const Box& box, std::size_t input) {
 struct Part {
   double bound = -infinity;
   Domain domain;
-};
-
-/// Gives the part with the lowest bound, or the newest once the memory is used up.
-class OpenParts {
- public:
-  explicit OpenParts(std::size_t room) : room_(room) {}
-
-  bool empty() const { return heap_.empty() && stack_.empty(); }
-
-  void push(Part part) {
-    const bool has_room = stack_.empty() && heap_.size() < room_;
-    (has_room ? heap_ : stack_).push_back(std::move(part));
-    if (has_room) std::ranges::push_heap(heap_, std::greater(), &Part::bound);
-  }
-
-  Part pop() {
-    if (stack_.empty()) std::ranges::pop_heap(heap_, std::greater(), &Part::bound);
-    std::vector<Part>& from = stack_.empty() ? heap_ : stack_;
-    Part part = std::move(from.back());
-    from.pop_back();
-    return part;
-  }
-
-  double lowest_bound() const {
-    double lowest = infinity;
-    for (const std::vector<Part>* parts : {&heap_, &stack_}) {
-      for (const Part& part : *parts) lowest = std::min(lowest, part.bound);
-    }
-    return lowest;
-  }
-
- private:
-  std::size_t room_;
-  std::vector<Part> heap_;
-  std::vector<Part> stack_;
 };
 
 }  // namespace
@@ -147,10 +113,11 @@ double Minimiser::split_inputs(Domain root, End& end, const Deadline& deadline) 
   Number& bound = query_.constraints[root.cases.front()].bound;
   const std::size_t bytes =
       4 * sizeof(double) * (problem_.fused.neuron_count + (tuning::crown::most_cuts * root.inputs.lower.size()));
-  OpenParts parts(memory_ / std::max(bytes, 1UZ));
-  parts.push({.bound = end.proved, .domain = std::move(root)});
+  const std::size_t room = memory_ / std::max(bytes, 1UZ);
+  BestFirst<Part> parts;
+  parts.push({.bound = end.proved, .domain = std::move(root)}, true);
   double set_aside = infinity;
-  while (!parts.empty() && !deadline.expired()) {
+  while (parts.size() > 0 && !deadline.expired()) {
     Part part = parts.pop();
     const double threshold = end.threshold();
     if (part.bound > threshold) continue;
@@ -170,7 +137,7 @@ double Minimiser::split_inputs(Domain root, End& end, const Deadline& deadline) 
       continue;
     }
     for (Domain& half : halves_of(std::move(domain), input)) {
-      parts.push({.bound = part.bound, .domain = std::move(half)});
+      parts.push({.bound = part.bound, .domain = std::move(half)}, parts.size() < room);
     }
   }
   return std::min(set_aside, parts.lowest_bound());

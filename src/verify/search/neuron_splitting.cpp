@@ -17,8 +17,6 @@
 namespace nir::verifier {
 namespace {
 
-constexpr Method method = Method::neuron_splitting;
-
 /// How long neurons are split, at the least, before their ranges are tightened.
 constexpr auto least_time_budget = std::chrono::milliseconds(tuning::tightening::first_turn_milliseconds);
 
@@ -59,10 +57,11 @@ class NeuronSplitting final : public Strategy {
 
   void share_work() override {
     if (waiting_.size() > (frontier_.size() == 0 ? 1 : 0)) {
-      context_.coordinator.pass_on(method, std::move(waiting_.front()));
+      context_.coordinator.pass_on(Method::neuron_splitting, std::move(waiting_.front()));
       waiting_.pop_front();
     } else if (frontier_.size() > dual::block_lanes) {
-      context_.coordinator.pass_on(method, {.shared = std::make_shared<SharedBranches>(tree_, frontier_.take_half())});
+      context_.coordinator.pass_on(Method::neuron_splitting,
+                                   {.shared = std::make_shared<SharedBranches>(tree_, frontier_.take_half())});
     }
   }
 
@@ -97,7 +96,7 @@ class NeuronSplitting final : public Strategy {
     const Clock::time_point start = Clock::now();
     Subproblem& root = task.subproblem;
     if (const std::optional<Doubt> doubt = context_.consult(root, &Tactic::before_box)) {
-      context_.coordinator.give_up(method, doubt);
+      context_.coordinator.give_up(Method::neuron_splitting, doubt);
       return;
     }
     PassObserver unobserved;
@@ -167,7 +166,7 @@ class NeuronSplitting final : public Strategy {
       return;
     }
     if (!set) {
-      context_.coordinator.give_up(method, std::nullopt);
+      context_.coordinator.give_up(Method::neuron_splitting, std::nullopt);
       return;
     }
     tree_ = std::make_shared<BranchTree>();
@@ -213,7 +212,7 @@ class NeuronSplitting final : public Strategy {
     tree_->time_budget = tuning::tightening::turn_growth * std::max(tree_->time_budget, Clock::now() - start);
     if (doubt) {
       tree_->replaced = true;
-      context_.coordinator.give_up(method, doubt);
+      context_.coordinator.give_up(Method::neuron_splitting, doubt);
     } else if (!tree_->optimum && !subproblem.proved() && separate_cases(subproblem, tree_->open_share)) {
       tree_->replaced = true;
     } else if (subproblem.domain().cases.size() < cases || tree_->is_much_looser_than(subproblem.domain())) {
@@ -296,7 +295,7 @@ class NeuronSplitting final : public Strategy {
         context_.consult(is_open, [&](Tactic& tactic, Findings& findings) { tactic.decide(leaf, findings); });
     if (!doubt && is_open()) doubt = context_.try_exactly(leaf);
     if (doubt) {
-      context_.coordinator.give_up(method, doubt);
+      context_.coordinator.give_up(Method::neuron_splitting, doubt);
     } else {
       close(branch);
     }

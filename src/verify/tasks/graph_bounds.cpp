@@ -50,11 +50,6 @@ void widen_by_name(const Network& network, Bounds& bounds, const Network& other,
   }
 }
 
-void forget(Box& box) {
-  std::ranges::fill(box.lower, -infinity);
-  std::ranges::fill(box.upper, infinity);
-}
-
 class GraphBounder {
  public:
   GraphBounder(const Graph& graph, const Network& network, const Query& query, const BoundsOptions& options)

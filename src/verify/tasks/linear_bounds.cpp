@@ -24,9 +24,11 @@ namespace {
 
 [[noreturn]] void reject(std::string message) { throw Error(Failure::usage, "usage", std::move(message)); }
 
-bool is_finite(double value) { return std::isfinite(value); }
+bool is_finite_number(double value) { return std::isfinite(value); }
 
-bool fits_float64(const Number& number) { return is_finite(number.rounded_down()) && is_finite(number.rounded_up()); }
+bool fits_float64(const Number& number) {
+  return is_finite_number(number.rounded_down()) && is_finite_number(number.rounded_up());
+}
 
 /// The fused layer whose `z` are the arguments of an activation. Zero for any other layer, and for one that is unused.
 std::size_t fused_activation(const Network& network, const FusedNetwork& fused, LayerId id) {
@@ -129,7 +131,7 @@ class SplitBounding {
     crown_.pass().imply(objectives | addresses, found | addresses);
     for (std::size_t lane = 0; lane < found.size(); ++lane) {
       const LinearBound& line = found[lane];
-      if (!is_finite(line.offset) || !std::ranges::all_of(line.weights, is_finite)) continue;
+      if (!is_finite_number(line.offset) || !std::ranges::all_of(line.weights, is_finite_number)) continue;
       const std::size_t row = first + lane;
       std::ranges::copy(line.weights, bounds.weights.weights.data() + (row * line.weights.size()));
       bounds.offsets[row] = line.offset;
@@ -184,7 +186,8 @@ std::optional<LinearBounds> LinearBounder::bound(const Box& inputs, const DenseM
     verifier::reject(fmt::format("the objectives have {} columns, but the network has {} outputs", objectives.columns,
                                  state_->network.output_size()));
   }
-  if (!std::ranges::all_of(objectives.weights, verifier::is_finite)) verifier::reject("the objectives must be finite");
+  if (!std::ranges::all_of(objectives.weights, verifier::is_finite_number))
+    verifier::reject("the objectives must be finite");
   std::vector<Constraint> rows(objectives.rows);
   for (std::size_t at = 0; at < objectives.weights.size(); ++at) {
     if (objectives.weights[at] == 0) continue;
@@ -199,8 +202,8 @@ std::optional<LinearBounds> LinearBounder::bound(const Box& inputs, std::span<co
                                                  const LinearBoundsOptions& options) const {
   const auto& [network, fused] = *state_;
   require_ranges(inputs, network.input_size(), "input");
-  if (!std::ranges::all_of(inputs.lower, verifier::is_finite) ||
-      !std::ranges::all_of(inputs.upper, verifier::is_finite)) {
+  if (!std::ranges::all_of(inputs.lower, verifier::is_finite_number) ||
+      !std::ranges::all_of(inputs.upper, verifier::is_finite_number)) {
     verifier::reject("linear bounds need a finite box");
   }
   verifier::check_objectives(objectives, network);

@@ -31,11 +31,6 @@ bool is_defined(const FusedLayer& fused_layer, const Box& z) {
   });
 }
 
-void forget(Box& box) {
-  std::ranges::fill(box.lower, -infinity);
-  std::ranges::fill(box.upper, infinity);
-}
-
 std::string why_undefined(const Network& network, LayerId id) {
   const auto* activation = std::get_if<layer::Activation>(&network[id].operation);
   if (activation == nullptr) return "nothing is proved beyond the nodes that cannot be bounded";
@@ -52,6 +47,11 @@ std::string why_undefined(const Network& network, LayerId id) {
 bool keeps_all_that_may_fail(const Network& network, const FusedNetwork& fused) {
   return std::ranges::none_of(std::views::iota(0UZ, network.layers().size()),
                               [&](LayerId id) { return may_fail(network[id]) && fused.layer_of[id] == 0; });
+}
+
+void forget(Box& box) {
+  std::ranges::fill(box.lower, -infinity);
+  std::ranges::fill(box.upper, infinity);
 }
 
 void forget_what_may_be_undefined(const Network& network, const FusedNetwork& fused, const Box& z, Bounds& bounds) {

@@ -12,6 +12,9 @@ namespace nir::verifier {
 /// Whether fusing kept every layer that may be undefined. It drops a layer that only weights of zero read.
 bool keeps_all_that_may_fail(const Network& network, const FusedNetwork& fused);
 
+/// Makes every range unbounded.
+void forget(Box& box);
+
 /// Makes the ranges unbounded from the first layer whose pre-activation bounds `z` may leave its domain.
 void forget_what_may_be_undefined(const Network& network, const FusedNetwork& fused, const Box& z, Bounds& bounds);
 

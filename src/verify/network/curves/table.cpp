@@ -12,7 +12,7 @@
 namespace nir {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using verifier::infinity;
 constexpr double pi = std::numbers::pi;
 constexpr double sqrt2 = std::numbers::sqrt2;
 constexpr Interval unit{.lower = 0, .upper = 1};
