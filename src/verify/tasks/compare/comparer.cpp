@@ -33,7 +33,8 @@ class Comparer {
     state_.difference = MaximumLedger(objectives_.difference(), state_.difference);
     state_.difference.tighten(MaximumLedger::Effort::quick);
     state_.publish_new_bound();
-    if (state_.proved() <= state_.observed()) return;
+    const bool is_enough = state_.options.at_most && !state_.options.same_class && state_.limit_holds();
+    if (is_enough || state_.proved() <= state_.observed()) return;
     state_.difference.tighten(MaximumLedger::Effort::full);
     state_.publish_new_bound();
   }
