@@ -72,7 +72,7 @@ TEST(Batch, AgreesWithEvaluationAndFiniteDifferences) {
   for (int trial = 0; trial < 100; ++trial) {
     const Network network = random_network(random, 3, 4);
     const FusedNetwork fused = fuse(network);
-    const std::size_t lane = between(random, 0, max_block_float_lanes - 1);
+    const std::size_t lane = between(random, 0, (max_block_width * float_lane_count) - 1);
     std::vector<double> point = random_point(random, random_box(random, 3));
     const double value = network.evaluate(point)[network.output()][1];
 

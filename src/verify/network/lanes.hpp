@@ -39,7 +39,6 @@ inline constexpr std::size_t max_block_bytes = 4 * line_bytes;
 /// How many vectors wide a block is at its fastest.
 inline constexpr std::size_t max_block_width = max_block_bytes / sizeof(Lanes);
 inline constexpr std::size_t max_block_lanes = max_block_width * lane_count;
-inline constexpr std::size_t max_block_float_lanes = max_block_width * float_lane_count;
 
 /// The width of the narrowest block that has so many lanes.
 constexpr std::size_t vectors_for(std::size_t lanes) {
