@@ -43,6 +43,11 @@ int main(int count, char** words) try {
 } catch (const nir::recheck::Invalid& failure) {
   std::cout << "invalid\n" << failure.what() << '\n';
   return 1;
+} catch (const nir::Error& error) {
+  for (const nir::Diagnostic& each : error.diagnostics()) {
+    std::cerr << to_string(each.severity) << ": " << to_string(each) << " [" << each.code << "]\n";
+  }
+  return 2;
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';
   return 2;

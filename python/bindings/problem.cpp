@@ -94,6 +94,9 @@ AnswerText decide(const Problem& problem, const VerifyOptions& options, double s
 
 /// The query in VNN-LIB. It then is what that text is read as, so that a proof fits the text.
 std::string write_out(Problem& problem) {
+  if (problem.query.ball) {
+    throw Error(Failure::unsupported, "unsupported-query", "no proof file can be written for a ball");
+  }
   std::string text = format_query(problem.query);
   problem.query = parse_query(text);
   return text;

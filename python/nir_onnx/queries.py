@@ -135,6 +135,7 @@ def read_query(path: Path, *, compact: bool = False) -> Query:
 
 
 def parse_query(text: str, *, compact: bool = False) -> Query:
+    """As `read_query`, for the text of a query."""
     return Query(interruptible(lambda _: _core.Query.parse(text, compact)))
 
 

@@ -126,6 +126,8 @@ class Limits:
     ) -> None:
         if arithmetic not in (None, "real", "float32"):
             raise UsageError(f'arithmetic is "real" or "float32", not {arithmetic!r}')
+        if isinstance(memory, str):
+            raise UsageError(f"memory is a number of bytes, not {memory!r}")
         require_not_negative(timeout=timeout, memory=memory, threads=threads)
         self._start = time.monotonic()
         self._timeout = timeout

@@ -15,7 +15,7 @@
 
 #include "src/check/file_names.hpp"
 #include "src/check/store.hpp"
-#include "src/io/gzip.hpp"
+#include "src/io/file.hpp"
 
 namespace nir::checking {
 namespace {
@@ -74,11 +74,7 @@ class Bundle final : public Store {
     return names;
   }
 
-  Buffer read(const fs::path& file) const override {
-    Buffer bytes{stored(file), tar_.owner};
-    if (!io::is_gzip(bytes.text())) return bytes;
-    return Buffer::of(io::inflate_gzip(bytes.text(), file.native(), limits::streamed_bytes));
-  }
+  Buffer read(const fs::path& file) const override { return io::inflated({stored(file), tar_.owner}, file.native()); }
 
  private:
   [[noreturn]] void refuse(std::string_view limit) const {

@@ -56,10 +56,11 @@ Buffer read_raw_file(const fs::path& path, Access access) {
   return maps ? map_file(fileno(file.get()), size, path) : read_to_end(file.get(), size, path);
 }
 
-Buffer read_file(const fs::path& path, Access access) {
-  Buffer bytes = read_raw_file(path, access);
+Buffer inflated(Buffer bytes, std::string_view name) {
   if (!is_gzip(bytes.text())) return bytes;
-  return Buffer::of(inflate_gzip(bytes.text(), path.string(), limits::streamed_bytes));
+  return Buffer::of(inflate_gzip(bytes.text(), name, limits::streamed_bytes));
 }
+
+Buffer read_file(const fs::path& path, Access access) { return inflated(read_raw_file(path, access), path.string()); }
 
 }  // namespace nir::io

@@ -17,4 +17,7 @@ Buffer read_raw_file(const std::filesystem::path& path, Access access = Access::
 // The same, but inflated if they are gzip, whatever the file is called.
 Buffer read_file(const std::filesystem::path& path, Access access = Access::copy);
 
+/// The bytes themselves unless they are gzipped. `name` is for messages.
+Buffer inflated(Buffer bytes, std::string_view name);
+
 }  // namespace nir::io

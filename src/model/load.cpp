@@ -114,7 +114,8 @@ Model load(const fs::path& path, const LoadOptions& options) {
 }
 
 Model load_from_memory(const Buffer& bytes, const LoadOptions& options, const ExternalFiles& external_files) {
-  return load_source({.bytes = bytes, .title = "the file", .external_files = external_files}, options);
+  return load_source({.bytes = io::inflated(bytes, "the file"), .title = "the file", .external_files = external_files},
+                     options);
 }
 
 }  // namespace nir

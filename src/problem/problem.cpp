@@ -26,7 +26,7 @@ void require_one_list_of_scores(const Graph& graph) {
   if (std::ranges::count_if(type.extents().value_or(Extents()), [](std::int64_t extent) { return extent > 1; }) > 1) {
     throw Error(Failure::usage, "usage",
                 fmt::format("a top class needs one list of scores, but the output is {}; give the labels of a batch of "
-                            "points, or write a query",
+                            "points (--labels), or write a query",
                             to_string(type)));
   }
 }

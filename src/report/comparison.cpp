@@ -63,7 +63,7 @@ std::string what_is_proved(const Comparison& comparison) {
   if (comparison.arithmetic != Arithmetic::quantized) {
     return "throughout the region, " + coverage(comparison.arithmetic, comparison.runtimes);
   }
-  return "throughout the region, in the models' own arithmetic" + coverage(comparison.runtimes, true);
+  return "throughout the region, in the models' own arithmetic" + coverage(comparison.runtimes, "quantized");
 }
 
 std::string what_it_means(const Compared& compared) {

@@ -57,7 +57,8 @@ std::string totals(std::span<const ListRow> rows) {
   const std::string proofs =
       covered.empty() ? ""
                       : fmt::format(" Proofs cover {} arithmetic{}.", fmt::join(covered, " or "),
-                                    coverage(std::vector(std::from_range, runtimes), covered.contains("quantized")));
+                                    coverage(std::vector(std::from_range, runtimes),
+                                             covered.contains("quantized") ? "quantized" : *covered.begin()));
   return fmt::format("{} in {}: {}.{}{}\n", counted(std::ssize(rows), "instance"), duration(seconds),
                      fmt::join(parts, ", "), proofs, counts.contains("unfinished") ? " The run was interrupted." : "");
 }

@@ -47,7 +47,8 @@ std::string accuracy_table(const PointReport& report, const Style& style) {
   };
   const std::string within = fmt::format("within {:.6g}", report.radius.value_or(0));
   std::vector rows{
-      row("clean", counts.clean, Tone::strong, "the point itself gets its label"),
+      row("clean", counts.clean, Tone::strong,
+          counts.not_run == 0 ? "the point itself gets its label" : "at least: the point itself gets its label"),
       row("proved", counts.proved, Tone::good, "so does every input " + within),
       row("refuted", counts.refuted, Tone::bad, "the point, or an input " + within + ", does not"),
   };
@@ -157,9 +158,8 @@ std::string summary(const PointReport& report, const Style& style) {
                                                    counted(counts.unfinished, "point"), not_run)) +
             '\n';
   }
-  const std::string footer =
-      fmt::format("Proofs cover {} arithmetic{} ({})", report.arithmetic,
-                  coverage(report.runtimes, report.arithmetic == "quantized"), duration(report.seconds));
+  const std::string footer = fmt::format("Proofs cover {} arithmetic{} ({})", report.arithmetic,
+                                         coverage(report.runtimes, report.arithmetic), duration(report.seconds));
   return text + style.paint(Tone::faint, footer) + '\n';
 }
 

@@ -31,14 +31,15 @@ std::string meaning(const Answer& answer) {
     return fmt::format("no input in the region has the queried behaviour, {}",
                        coverage(result.arithmetic, result.runtimes));
   }
-  if (result.verdict == Verdict::unsat) return result.reason + coverage(result.runtimes, is_quantized);
+  if (result.verdict == Verdict::unsat) return result.reason + coverage(result.runtimes, to_string(result.arithmetic));
   if (!result.reason.empty()) return result.reason;
   if (result.verdict == Verdict::timed_out) {
     return fmt::format("no counterexample so far, and {} of the region proved",
                        percentage(result.progress.proved_share));
   }
-  const std::string runtime =
-      std::ranges::contains(result.runtimes, Runtime::reference) ? "" : coverage(result.runtimes, is_quantized);
+  const std::string runtime = std::ranges::contains(result.runtimes, Runtime::reference)
+                                  ? ""
+                                  : coverage(result.runtimes, to_string(result.arithmetic));
   if (is_quantized) {
     return "the quantized model has the queried behaviour at this input" + runtime;
   }
@@ -110,16 +111,18 @@ Json describe_suspect(const Graph& graph, const Suspect& suspect) {
 std::string coverage(Arithmetic arithmetic, std::span<const Runtime> runtimes) {
   constexpr std::array arithmetics{"in real arithmetic", "in floating point, whatever the order of summation",
                                    "in the model's quantized arithmetic"};
-  return arithmetics.at(std::to_underlying(arithmetic)) + coverage(runtimes, arithmetic == Arithmetic::quantized);
+  return arithmetics.at(std::to_underlying(arithmetic)) + coverage(runtimes, to_string(arithmetic));
 }
 
-std::string coverage(std::span<const Runtime> runtimes, bool is_quantized) {
+std::string coverage(std::span<const Runtime> runtimes, std::string_view arithmetic) {
   constexpr std::array places{"as written", "in onnxruntime 1.26", "on TFLite's optimized kernels", "on XNNPACK"};
   std::string text;
   for (const auto [index, runtime] : std::views::enumerate(runtimes)) {
     text += index > 0 && index + 1 == std::ssize(runtimes) ? " and " : ", ";
     text += places.at(std::to_underlying(runtime));
-    if (is_quantized && runtime == Runtime::onnxruntime) text += " on x86-64 with VNNI";
+    if (runtime != Runtime::onnxruntime) continue;
+    if (arithmetic == "quantized") text += " on x86-64 with VNNI";
+    if (arithmetic == "float32") text += " with any integer kernels as on x86-64 with VNNI";
   }
   return text;
 }

@@ -20,8 +20,9 @@ struct Answer {
 
 /// Such as "in real arithmetic, as written and in onnxruntime 1.26".
 std::string coverage(Arithmetic arithmetic, std::span<const Runtime> runtimes);
-/// The part about the runtimes, from its comma on. What onnxruntime does to a quantized model depends on the processor.
-std::string coverage(std::span<const Runtime> runtimes, bool is_quantized);
+/// The part about the runtimes, from its comma on. What onnxruntime does to a quantized model depends on the processor,
+/// and a proof in float32 may be about such a model too.
+std::string coverage(std::span<const Runtime> runtimes, std::string_view arithmetic);
 Json describe(std::span<const Runtime> runtimes);
 
 /// What the verdict means, and which arithmetic it covers.

@@ -70,6 +70,7 @@ class Check final : public Command {
                   "found no model; folders are searched for .onnx, .onnxtxt, .tflite and .tosa files, gzipped or not, "
                   "and for .tar.gz, .tgz and .tar");
     }
+    mention_unused_sizes(zoo);
     drop_ignored(zoo);
     mention_foreign_baseline(zoo);
 
@@ -179,6 +180,22 @@ class Check final : public Command {
       }
     }
     return zoo;
+  }
+
+  // A model ignores a name that it lacks, so a mistyped one would pass in silence.
+  void mention_unused_sizes(const report::Zoo& zoo) const {
+    const auto mention_if_unused = [&](const std::string& name) {
+      const auto fixes_it = [&](const Diagnostic& note) {
+        return note.code == "fixed-shapes" && note.message.contains(fmt::format(" {}=", name));
+      };
+      if (std::ranges::none_of(zoo.models | std::views::transform(&CheckResult::diagnostics) | std::views::join,
+                               fixes_it)) {
+        tell(Severity::note, fmt::format("no model takes the size that is given for \"{}\"", name));
+      }
+    };
+    const ShapeChoices given = shapes_.choices();
+    std::ranges::for_each(given.dims | std::views::keys, mention_if_unused);
+    std::ranges::for_each(given.inputs | std::views::keys, mention_if_unused);
   }
 
   void drop_ignored(report::Zoo& zoo) const {

@@ -81,6 +81,7 @@ class Compare final : public Command {
       reject_usage("give the inputs in one way: QUERY, --around FILE --radius R, or --range LOW:HIGH");
     }
     if (has_region() && !inputs_.files.empty()) reject_usage("give --input or a region, not both");
+    if (samples_ && !inputs_.files.empty()) tell(Severity::note, "--samples does nothing beside --input");
   }
 
   void keep(auto&& change) {

@@ -215,7 +215,7 @@ Jacobian bound_jacobian(const Network& network, const Query& query, const Bounds
   constexpr std::size_t most_entries = 1 << 24;
   if (network.arithmetic() != Arithmetic::real || options.arithmetic == Arithmetic::float32) {
     throw Error(Failure::unsupported, "unsupported-arithmetic",
-                "a model that rounds is a staircase, so derivatives need a float model over the reals");
+                "rounding makes a model a staircase, so derivatives need a float model and real arithmetic");
   }
   if (network.input_size() > 0 && network.output_size() > most_entries / network.input_size()) {
     throw Error(Failure::unsupported, "limit-exceeded",

@@ -128,6 +128,9 @@ def test_shapes_end_a_false_alarm(nir, tmp_path):
     assert codes(alarmed) == ["run-failed"]
     assert "--dim" in alarmed["diagnostics"][0]["message"]
     assert [codes(entry) for entry in entries(nir, tmp_path, "--run", "--dim", "N=4")] == [["fixed-shapes"], []]
+    notes = nir("check", tmp_path, "--dim", "N=4", "--dim", "n=4").stderr
+    assert 'given for "n"' in notes
+    assert 'given for "N"' not in notes
     nir("check", tmp_path, "--run", "--strict", "--shape", "x=4")
     assert [entry["status"] for entry in entries(nir, tmp_path, "--dim", "N=3")] == ["invalid", "ok"]
 

@@ -180,3 +180,8 @@ def test_a_query_as_arrays_asks_the_same(root, classifier):
 def test_a_negative_amount_is_named(classifier, option):
     with pytest.raises(nir_onnx.UsageError, match=f"{next(iter(option))} must be"):
         nir_onnx.verify(classifier, nir_onnx.Around(np.zeros(4), 0.1), **option)
+
+
+def test_memory_as_text_is_refused_by_name():
+    with pytest.raises(nir_onnx.UsageError, match="number of bytes"):
+        nir_onnx.verify(RELU, SQUARE, Constraints(a=[[1, 0]], b=[-1]), memory="1G")

@@ -383,5 +383,6 @@ def test_a_proof_about_a_quantized_model_names_the_processor(nir, tmp_path):
     query = write_query(tmp_path / "q.vnnlib", [0], [1], 1, "(>= Y_0 2)")
     quantized = write_model(tmp_path / "q.onnx", "float[1] x", IN + "y = Relu(d)", s=0.125, z=u8(0))
     assert "in onnxruntime 1.26 on x86-64 with VNNI (" in nir("verify", quantized, query).stderr
+    assert "on x86-64 with VNNI (" in nir("verify", quantized, query, "--arithmetic", "float32").stderr
     floats = write_model(tmp_path / "f.onnx", "float[1] x", "y = Relu(x)")
     assert "in onnxruntime 1.26 (" in nir("verify", floats, query).stderr

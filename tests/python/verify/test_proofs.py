@@ -306,3 +306,15 @@ def test_python_writes_a_query_of_arrays_beside_its_proof(recheck, root, tmp_pat
     ):
         assert verify(hot, prefers_running, proof=tmp_path / "p").verdict == "unsat"
         assert recheck(HOT[0], tmp_path / "p.vnnlib", tmp_path / "p").stdout == "valid\n"
+
+
+def test_python_says_that_a_ball_has_no_proof_file(root, tmp_path):
+    with pytest.raises(nir_onnx.Error, match="no proof file"):
+        nir_onnx.verify(root / HOT[0], nir_onnx.Around([0.9, 0, 0, 0], 0.01, norm=2), proof=tmp_path / "p")
+
+
+def test_the_checker_names_each_fault_with_its_code(prove, recheck):
+    _, proof = prove(*HOT)
+    lines = recheck("models/broken.onnx", HOT[1], proof, status=2).stderr.splitlines()
+    assert [line.split()[-1] for line in lines] == ["[shape-mismatch]", "[type-mismatch]", "[undefined-value]"]
+    assert all(line.startswith("error: ") for line in lines)

@@ -86,6 +86,10 @@ def test_a_batch_without_labels_is_told_to_give_them(nir, batch):
     assert "give the labels" in nir(*batch[:4], "--radius", "0.1", status=2).stderr
 
 
+def test_points_that_never_ran_leave_the_clean_share_open(nir, batch):
+    assert "at least: the point itself" in nir(*batch, "--radius", "0.1", "--timeout", "0", status=None).stdout
+
+
 def test_without_labels_each_point_has_its_own_class(nir, batch):
     points = nir.json(*batch[:4], "--largest-radius", "--radius", "0.001")["points"]
     assert [point["label"] for point in points] == list((POINTS @ WEIGHTS).argmax(axis=1))
