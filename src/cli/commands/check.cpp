@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
