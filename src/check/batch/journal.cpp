@@ -32,6 +32,12 @@ bool may_be_cut_short(std::string_view line) {
   return start.starts_with(line.substr(0, start.size())) && !line.contains('\r');
 }
 
+// Work that was lost or given up says less than the result before it, so it does not erase that.
+bool is_failure(std::string_view lines) {
+  const Document first = Document::parse(lines.substr(0, lines.find('\n')));
+  return first.value("status", "") == "crashed" || first.value("verdict", "") == "error";
+}
+
 // Inflated, and as it is stored. A file that a log has seen read could not be replaced.
 std::pair<Buffer, Buffer> read_unlogged(const fs::path& path) {
   const io::ReadLog aside;
@@ -69,11 +75,17 @@ Journal::Journal(fs::path path, bool resume, std::string_view options, const Rea
 
 Journal::~Journal() {
   try {
+    std::set<std::string> tried;
     std::set<std::string> renewed;
     for (const Entry& entry : entries_) {
-      if (entry.holds) renewed.insert(entry.key);
+      if (!entry.holds) continue;
+      tried.insert(entry.key);
+      if (!is_failure(entry.lines)) renewed.insert(entry.key);
     }
-    if (std::erase_if(entries_, [&](const Entry& entry) { return !entry.holds && renewed.contains(entry.key); }) > 0) {
+    const auto is_replaced = [&](const Entry& entry) {
+      return !entry.holds && tried.contains(entry.key) && (renewed.contains(entry.key) || is_failure(entry.lines));
+    };
+    if (std::erase_if(entries_, is_replaced) > 0) {
       io::write_file(path_, contents());
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next run passes over those entries too.

@@ -5,8 +5,8 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <span>
 #include <ranges>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>

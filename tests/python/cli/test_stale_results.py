@@ -164,6 +164,9 @@ def test_the_results_files_of_0_1_0_open_whole_and_are_done_again(nir, root, fol
 
     assert nir(*run, "--pending").stdout.count("\0") == 2
     assert recorded() == earlier
+    nir(*run, "--give-up", "lost", status=None)
+    assert recorded()[:2] == earlier
+    shutil.copy(STORED / stored, "results.jsonl")
     report = nir.json(*run, status=None)
     assert sorted(row[outcome] for row in report[rows]) == sorted(line[outcome] for line in earlier)
     assert [line["origin"]["build"] for line in recorded()] == [nir("--build-id").stdout.strip()] * 2
