@@ -115,7 +115,7 @@ def test_a_timeout_lapses_with_the_test_data_that_it_hung_on(nir, tmp_path):
     assert nir.json(*run, status=1)["models"][0]["status"] == "timeout"
     assert nir(*run, "--pending").stdout == ""
     shutil.rmtree(tmp_path / "test_data_set_0")
-    assert nir.json(*run)["models"][0]["status"] == "ok"
+    assert nir(*run, "--pending").stdout == f"{model}\0"
 
 
 @pytest.mark.parametrize("run", [VERIFY, CHECK], ids=["verify", "check"])
