@@ -20,16 +20,18 @@ namespace {
 
 ValueId value_named(const Graph& graph, const std::string& name) {
   const std::optional<ValueId> value = graph.find(name);
-  if (!value)
+  if (!value) {
     refuse_extraction(fmt::format("the model has no value named \"{}\"; `nir-inspect --nodes` lists them", name));
+  }
   return *value;
 }
 
 std::vector<Output> outputs_named(const Graph& graph, const std::vector<std::string>& to) {
   std::vector<Output> outputs;
   for (const std::string& name : to) {
-    if (std::ranges::contains(outputs, name, &Output::name))
+    if (std::ranges::contains(outputs, name, &Output::name)) {
       refuse_extraction(fmt::format("\"{}\" is given twice", name));
+    }
     outputs.push_back({.name = name, .value = value_named(graph, name)});
   }
   if (to.empty()) outputs.assign_range(graph.outputs());
@@ -101,8 +103,9 @@ Graph extract(const Graph& graph, const std::vector<std::string>& from, const st
   for (const std::string& name : from) {
     const ValueId cut = value_named(graph, name);
     if (is_cut[cut.index]) refuse_extraction(fmt::format("\"{}\" is given twice, perhaps under another name", name));
-    if (!graph.type(cut).is_known())
+    if (!graph.type(cut).is_known()) {
       refuse_extraction(fmt::format("\"{}\" cannot be an input, since its type is unknown", name));
+    }
     expect_one_weight(graph, cut, name);
     is_cut[cut.index] = true;
     cuts.push_back({.value = cut, .name = name});

@@ -67,7 +67,7 @@ void Convolver::operator()(const Operands& operands, Tensor& result, BufferPool&
     multiply_as_vectors(operands.input.reshaped({images_, channels_}), operands.weights.reshaped({filters_, channels_}),
                         operands.bias, result);
   } else {
-    const bool ends_in_registers = !operands.addend && result.element_type() == ElementType::float32;
+    const bool ends_in_registers = operands.addend == nullptr && result.element_type() == ElementType::float32;
     Operands own = operands;
     if (!ends_in_registers) own.clamp.reset();
     dispatch_floats(result.element_type(), [&]<class T>() { convolve(own, result.writable<T>().data(), buffers); });

@@ -97,8 +97,9 @@ template <class T>
 T bin_mean(const Planes<T>& planes, std::int64_t channel, const SampledBin<T>& rows, const SampledBin<T>& columns) {
   T sum = 0;
   for (const SampleWeights<T>& y : rows.pixels) {
-    for (const SampleWeights<T>& x : columns.pixels)
+    for (const SampleWeights<T>& x : columns.pixels) {
       sum += y.mean * x.mean * planes.row(channel, y.position)[x.position];
+    }
   }
   return sum;
 }

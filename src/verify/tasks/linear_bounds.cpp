@@ -186,8 +186,9 @@ std::optional<LinearBounds> LinearBounder::bound(const Box& inputs, const DenseM
     verifier::reject(fmt::format("the objectives have {} columns, but the network has {} outputs", objectives.columns,
                                  state_->network.output_size()));
   }
-  if (!std::ranges::all_of(objectives.weights, verifier::is_finite_number))
+  if (!std::ranges::all_of(objectives.weights, verifier::is_finite_number)) {
     verifier::reject("the objectives must be finite");
+  }
   std::vector<Constraint> rows(objectives.rows);
   for (std::size_t at = 0; at < objectives.weights.size(); ++at) {
     if (objectives.weights[at] == 0) continue;
