@@ -1,5 +1,6 @@
 #include "src/check/shape_rules.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <ranges>
@@ -100,6 +101,12 @@ ShapeChoices shapes_for(const Graph& graph, std::span<const ShapeRule> rules, Ch
         {.severity = Severity::note, .code = "fixed-shapes", .message = "it is checked with " + choices_text(chosen)});
   }
   return chosen;
+}
+
+bool has_choice_for(const CheckResult& result, std::string_view name) {
+  return std::ranges::any_of(result.diagnostics, [&](const Diagnostic& note) {
+    return note.code == "fixed-shapes" && note.message.contains(fmt::format(" {}=", name));
+  });
 }
 
 std::string choices_text(const ShapeChoices& shapes) {

@@ -88,8 +88,9 @@ InstanceResultsFile::InstanceResultsFile(std::span<const Instance> instances, co
     earlier_.emplace(names, std::pair(result, lines.front().at("origin").at("limits").get<std::string>()));
     return true;
   };
+  const auto is_failure = [](const Document& line) { return line.value("verdict", "") == "error"; };
   journal_ = std::make_shared<checking::Journal>(path, resume, options_text(options),
-                                                 checking::Journal::Reader{identify, take});
+                                                 checking::Journal::Reader{identify, take, is_failure});
 }
 
 std::string InstanceResultsFile::limits_of(const Instance& instance) const {

@@ -32,12 +32,6 @@ bool may_be_cut_short(std::string_view line) {
   return start.starts_with(line.substr(0, start.size())) && !line.contains('\r');
 }
 
-// Work that was lost or given up says less than the result before it, so it does not erase that.
-bool is_failure(std::string_view lines) {
-  const Document first = Document::parse(lines.substr(0, lines.find('\n')));
-  return first.value("status", "") == "crashed" || first.value("verdict", "") == "error";
-}
-
 // Inflated, and as it is stored. A file that a log has seen read could not be replaced.
 std::pair<Buffer, Buffer> read_unlogged(const fs::path& path) {
   const io::ReadLog aside;
@@ -57,7 +51,7 @@ bool try_to_lock(int descriptor, const fs::path& path) {
 }  // namespace
 
 Journal::Journal(fs::path path, bool resume, std::string_view options, const Reader& reader)
-    : path_(std::move(path)), options_(printable(options)) {
+    : path_(std::move(path)), options_(printable(options)), is_failure_(reader.is_failure) {
   while (true) {
     open_and_lock();
     if (std::error_code missing; !fs::is_regular_file(path_, missing) || fs::is_empty(path_, missing)) return;
@@ -75,6 +69,9 @@ Journal::Journal(fs::path path, bool resume, std::string_view options, const Rea
 
 Journal::~Journal() {
   try {
+    const auto is_failure = [this](std::string_view lines) {
+      return is_failure_(Document::parse(lines.substr(0, lines.find('\n'))));
+    };
     std::set<std::string> tried;
     std::set<std::string> renewed;
     for (const Entry& entry : entries_) {

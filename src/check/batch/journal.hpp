@@ -20,12 +20,15 @@ namespace nir::checking {
 /// An entry is the lines for one piece of work. One that no longer holds stays until another has taken its place.
 class Journal {
  public:
-  /// How an earlier run's results are taken up. Both throw as nlohmann/json does at what they do not expect.
+  /// How an earlier run's results are taken up. All throw as nlohmann/json does at what they do not expect.
   struct Reader {
     /// What a line is about, and the number of lines in its entry. It sees the lines of every build of nir.
     std::function<std::pair<std::string, std::size_t>(const Document&)> identify;
     /// Sees each entry that this build made, and says whether it holds.
     std::function<bool(Journal&, const std::string& key, std::span<const Document>)> take;
+    /// Whether the entry with this first line is of work that was lost or given up. That says less than the result
+    /// before it, so it does not erase that.
+    std::function<bool(const Document&)> is_failure;
   };
 
   /// `options` names what would change a result. An entry that was cut short is removed. Throws `Error`, and leaves the
@@ -58,6 +61,7 @@ class Journal {
 
   std::filesystem::path path_;
   std::string options_;
+  std::function<bool(const Document&)> is_failure_;
   io::Stream stream_;
   StampBook stamps_;
   std::vector<Entry> entries_;

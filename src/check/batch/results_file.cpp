@@ -49,8 +49,9 @@ ResultsFile::ResultsFile(std::span<const fs::path> files, const ZooOptions& opti
     earlier_[file] = std::move(results);
     return true;
   };
+  const auto is_failure = [](const checking::Document& line) { return line.value("status", "") == "crashed"; };
   journal_ = std::make_shared<checking::Journal>(options.results, options.resume, options_text(options.check),
-                                                 checking::Journal::Reader{identify, take});
+                                                 checking::Journal::Reader{identify, take, is_failure});
 }
 
 std::optional<std::vector<CheckResult>> ResultsFile::earlier(const fs::path& file) const {

@@ -15,6 +15,7 @@
 #include <nir/gate.hpp>
 #include <nir/zoo.hpp>
 
+#include "src/check/shape_rules.hpp"
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/interruption.hpp"
@@ -186,11 +187,8 @@ class Check final : public Command {
   // A model ignores a name that it lacks, so a mistyped one would pass in silence.
   void mention_unused_sizes(const report::Zoo& zoo) const {
     const auto mention_if_unused = [&](const std::string& name) {
-      const auto fixes_it = [&](const Diagnostic& note) {
-        return note.code == "fixed-shapes" && note.message.contains(fmt::format(" {}=", name));
-      };
-      if (std::ranges::none_of(zoo.models | std::views::transform(&CheckResult::diagnostics) | std::views::join,
-                               fixes_it)) {
+      const auto takes_it = [&](const CheckResult& model) { return checking::has_choice_for(model, name); };
+      if (std::ranges::none_of(zoo.models, takes_it)) {
         tell(Severity::note, fmt::format("no model takes the size that is given for \"{}\"", name));
       }
     };

@@ -116,6 +116,7 @@ def test_a_timeout_lapses_with_the_test_data_that_it_hung_on(nir, tmp_path):
     assert nir(*run, "--pending").stdout == ""
     shutil.rmtree(tmp_path / "test_data_set_0")
     assert nir(*run, "--pending").stdout == f"{model}\0"
+    assert nir.json("check", model, "--results", tmp_path / "results.jsonl", "--resume")["models"][0]["status"] == "ok"
 
 
 @pytest.mark.parametrize("run", [VERIFY, CHECK], ids=["verify", "check"])
