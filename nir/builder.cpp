@@ -5,6 +5,7 @@
 #include <nir/ops/structure.hpp>
 
 #include "nir/fault.hpp"
+#include "nir/rules/inference.hpp"
 #include "nir/scope.hpp"
 
 namespace nir {
@@ -45,6 +46,7 @@ Builder::Builder(Scope& parent, bool may_fail, bool iterates)
 Builder::~Builder() = default;
 
 Value Builder::input(std::string name, Type type) {
+  check_element_count(type);
   const Value input{.builder = this, .id = scope_->add_input({.type = std::move(type)})};
   this->name(input, std::move(name));
   return input;

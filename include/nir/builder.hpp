@@ -76,6 +76,7 @@ class Builder {
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
 
+  /// Throws `Error` for a negative dimension, or if the dimensions' product overflows.
   Value input(std::string name, Type type);
   Value constant(Tensor tensor, std::string name = {});
 

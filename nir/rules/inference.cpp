@@ -16,15 +16,20 @@ void check_shape(const Type& type) {
   if (!type.shape) return;
   require(type.shape->size() <= limits::rank, Fault::limit, "a result of rank {} is past the limit of {} on rank",
           type.shape->size(), limits::rank);
-  Extents numbers;
   for (const Dim& dim : *type.shape) {
     require(!certainly_less(dim, 0), Fault::shape, "the result {} would have a negative dimension", type);
-    numbers.push_back(dim.number().value_or(1));
   }
-  element_count(numbers);
+  check_element_count(type);
 }
 
 }  // namespace
+
+void check_element_count(const Type& type) {
+  if (!type.shape) return;
+  Extents numbers;
+  for (const Dim& dim : *type.shape) numbers.push_back(dim.number().value_or(1));
+  element_count(numbers);
+}
 
 Inference::Inference(Stage stage, std::span<const Facts* const> inputs, std::size_t outputs,
                      std::span<const Body> bodies)

@@ -83,4 +83,7 @@ class Inference {
 // Records a tensor's elements: as a constant if all are numbers, and not at all if none is known or they are many.
 void note_contents(Facts& facts, Dims contents);
 
+// Throws if the product of the dimensions that are numbers overflows.
+void check_element_count(const Type& type);
+
 }  // namespace nir

@@ -15,6 +15,7 @@
 
 #include "nir/fault.hpp"
 #include "nir/scope.hpp"
+#include "src/dialect/file.hpp"
 #include "src/dialect/program.hpp"
 
 namespace nir::dialect {
@@ -111,7 +112,14 @@ class ModelMaker {
   void add_input(std::size_t index) {
     const StoredTensor& tensor = program_.tensors[index];
     if (tensor.fault) report(*tensor.fault, {}, {});
-    define(index, builder_.input({}, tensor.fault ? Type() : tensor.type));
+    Value input;
+    try {
+      input = builder_.input({}, tensor.fault ? Type() : tensor.type);
+    } catch (const Error& error) {
+      report(of_tensor(error, tensor.name), {}, {});
+      input = builder_.input({}, Type());
+    }
+    define(index, input);
     note_scale(tensor.name, tensor.quantization);
   }
 

@@ -148,7 +148,14 @@ void GraphReader::read_input(const proto::ValueInfoProto& input) {
   }
   require(!type.shape || type.shape->size() <= limits::rank, Fault::limit,
           "the input \"{}\" is past the limit of {} on rank", input.name(), limits::rank);
-  define(input.name(), builder_->input(input.name(), std::move(type)));
+  Value value;
+  try {
+    value = builder_->input(input.name(), std::move(type));
+  } catch (const Error& error) {
+    reading_->findings.fault(error.at(input.name(), "input"));
+    value = builder_->input(input.name(), Type());
+  }
+  define(input.name(), value);
 }
 
 template <class Message>

@@ -181,6 +181,16 @@ def test_faults(nir, kind, edits, status, codes, tmp_path):
     assert findings(nir, edited(tmp_path, kind, edits)) == (status, codes)
 
 
+@pytest.mark.parametrize("kind", DOCUMENTS)
+def test_an_input_too_large_to_count_is_invalid_though_nothing_reads_it(nir, kind, tmp_path):
+    edits = {
+        "G.tensors.0.shape": [2**31 - 1] * 3 + [0],
+        "G.operators": [],
+        "G.outputs.0": "t0" if kind == "tosa" else 0,
+    }
+    assert findings(nir, edited(tmp_path, kind, edits)) == ("invalid", ["shape-mismatch"])
+
+
 def test_an_older_tosa_is_refused_by_its_number(nir, tmp_path):
     model = edited(tmp_path, "tosa", {"version": {"_major": 0, "_minor": 80, "_patch": 1}})
     assert "TOSA 0.80.1" in nir("inspect", model, status=2).stderr

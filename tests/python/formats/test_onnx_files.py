@@ -106,6 +106,13 @@ def test_a_tensor_that_claims_too_much_is_refused(nir, tmp_path, dims):
     assert done.returncode and '"w"' in done.stderr
 
 
+def test_an_input_too_large_to_count_is_invalid_though_nothing_reads_it(nir, tmp_path):
+    model = onnx.load_from_string(returning(numpy_helper.from_array(WEIGHTS, "w")))
+    model.graph.input.append(helper.make_tensor_value_info("x", TensorProto.FLOAT, [1 << 40, 0, 1 << 40]))
+    (found,) = nir.json("check", written(tmp_path / "m.onnx", model.SerializeToString()), status=1)["models"]
+    assert (found["status"], found["diagnostics"][0]["code"]) == ("invalid", "shape-mismatch")
+
+
 def test_external_data_at_an_odd_offset(nir, tmp_path):
     written(tmp_path / "sub/w.bin", b"x" + WEIGHTS.tobytes() + b"more")
     assert np.array_equal(result(nir, written(tmp_path / "m.onnx", external("./sub/w.bin", offset=1))), WEIGHTS)
