@@ -83,6 +83,8 @@ struct CheckResult {
   /// Whether a limit or a crash ended its check, which then says nothing of the model.
   bool was_stopped() const { return status == Status::timeout || status == Status::crashed; }
   std::int64_t count(Severity severity) const;
+  /// Whether it took a size or shape that was chosen for `name`, as its note "fixed-shapes" says.
+  bool has_choice_for(std::string_view name) const;
   /// Drops the warnings and notes that have this code, and returns how many. Errors stay, and so does the status.
   std::size_t ignore(std::string_view code);
 

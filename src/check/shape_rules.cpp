@@ -103,12 +103,6 @@ ShapeChoices shapes_for(const Graph& graph, std::span<const ShapeRule> rules, Ch
   return chosen;
 }
 
-bool has_choice_for(const CheckResult& result, std::string_view name) {
-  return std::ranges::any_of(result.diagnostics, [&](const Diagnostic& note) {
-    return note.code == "fixed-shapes" && note.message.contains(fmt::format(" {}=", name));
-  });
-}
-
 std::string choices_text(const ShapeChoices& shapes) {
   std::vector<std::string> parts;
   for (const auto& [name, size] : shapes.dims) parts.push_back(fmt::format("{}={}", name, size));
@@ -119,6 +113,12 @@ std::string choices_text(const ShapeChoices& shapes) {
 }
 
 }  // namespace checking
+
+bool CheckResult::has_choice_for(std::string_view name) const {
+  return std::ranges::any_of(diagnostics, [&](const Diagnostic& note) {
+    return note.code == "fixed-shapes" && note.message.contains(fmt::format(" {}=", name));
+  });
+}
 
 std::vector<ShapeRule> read_shape_rules(const std::filesystem::path& path) {
   using checking::Document;

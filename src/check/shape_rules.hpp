@@ -2,7 +2,6 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 
 #include <nir/check.hpp>
 #include <nir/graph.hpp>
@@ -12,9 +11,6 @@ namespace nir::checking {
 /// What the rules choose for the model at `result.path`. The result gains a diagnostic for each choice that is left
 /// out because it does not fit, and a note of the others.
 ShapeChoices shapes_for(const Graph& graph, std::span<const ShapeRule> rules, CheckResult& result);
-
-/// Whether a size or shape was chosen for `name`. This reads the note of `shapes_for`, which a stored result keeps too.
-bool has_choice_for(const CheckResult& result, std::string_view name);
 
 /// Such as "N=8, x=[1,3]".
 std::string choices_text(const ShapeChoices& shapes);

@@ -15,7 +15,6 @@
 #include <nir/gate.hpp>
 #include <nir/zoo.hpp>
 
-#include "src/check/shape_rules.hpp"
 #include "src/cli/command.hpp"
 #include "src/cli/console.hpp"
 #include "src/cli/interruption.hpp"
@@ -187,7 +186,7 @@ class Check final : public Command {
   // A model ignores a name that it lacks, so a mistyped one would pass in silence.
   void mention_unused_sizes(const report::Zoo& zoo) const {
     const auto mention_if_unused = [&](const std::string& name) {
-      const auto takes_it = [&](const CheckResult& model) { return checking::has_choice_for(model, name); };
+      const auto takes_it = [&](const CheckResult& model) { return model.has_choice_for(name); };
       if (std::ranges::none_of(zoo.models, takes_it)) {
         tell(Severity::note, fmt::format("no model takes the size that is given for \"{}\"", name));
       }

@@ -186,7 +186,7 @@ def test_an_input_too_large_to_count_is_invalid_though_nothing_reads_it(nir, kin
     edits = {
         "G.tensors.0.shape": [2**31 - 1] * 3 + [0],
         "G.operators": [],
-        "G.outputs.0": "t0" if kind == "tosa" else 0,
+        "G.outputs": ["t0" if kind == "tosa" else 0],
     }
     assert findings(nir, edited(tmp_path, kind, edits)) == ("invalid", ["shape-mismatch"])
 
