@@ -55,7 +55,12 @@ bool exercise_model(std::string_view bytes) {
 
 bool exercise_verifier(std::string_view bytes) try {
   const Model model = load_from_memory(Buffer::of(std::string(bytes)));
-  const auto is_small_value = [](const auto& value) { return is_small(value.type); };
+  const auto is_small_value = [](const auto& value) {
+    Type type = value.type;
+    // The verifier takes a batch of zero for an open one.
+    if (type.shape) std::ranges::replace(*type.shape, Dim(0), Dim(1));
+    return is_small(type);
+  };
   if (!is_small_model(model.graph) || !std::ranges::all_of(model.graph.values(), is_small_value)) return false;
   const Problem problem = pose_within(model.graph, {.lower = Number(0), .upper = Number(1)});
   const std::optional<double> reached = output_at_ones(problem.graph);
