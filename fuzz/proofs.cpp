@@ -107,9 +107,8 @@ std::vector<std::string> example_proofs() {
   std::vector<std::string> proofs;
   for (std::size_t i = 0; i < examples().size(); ++i) {
     const Example& example = examples()[i];
-    // The limit only ends a search that hangs. Under the sanitizers a sound one takes a minute.
     verify(example.network, reaching(example, example.unreached),
-           {.timeout = std::chrono::minutes(10), .threads = 1, .proof = true})
+           {.timeout = std::chrono::seconds(60), .threads = 1, .proof = true})
         .proof.value()
         .save(path);
     proofs.push_back(static_cast<char>(i | is_compressed) + std::string(io::read_raw_file(path).text()));

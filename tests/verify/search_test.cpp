@@ -1,4 +1,5 @@
 #include <cmath>
+#include <cstdint>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -70,6 +71,23 @@ TEST(NeuronSplitting, DecidesCurvesStepsAndProductsNearTheirMaximum) {
       EXPECT_EQ(result.verdict, beyond > 0 ? Verdict::unsat : Verdict::sat);
     }
   }
+}
+
+TEST(NeuronSplitting, TakesFinerStepsWhereSplitsCannotCloseTheGap) {
+  // With `u` and `v` the means of two halves of the inputs, `u tanh(v) - u u` peaks at `v = 1` and `u = tanh(1) / 2`.
+  constexpr std::size_t half = 32;
+  std::vector rows(2, std::vector(2 * half, 0.0));
+  for (std::size_t i = 0; i < 2 * half; ++i) rows[i / half][i] = 1.0 / half;
+  Network network(2 * half);
+  const auto means = static_cast<std::uint32_t>(dense(network, Network::input, rows));
+  const auto bent = static_cast<std::uint32_t>(network.add({.source = means, .curve = Curve("tanh")}));
+  const LayerElement u{.layer = means};
+  dense(network, network.add(layer::Product{.factors = {{u, {.layer = bent, .index = 1}}, {u, u}}}), {{1, -1}});
+  const double beyond = (std::tanh(1.0) * std::tanh(1.0) / 4) + 0.008;
+  const Query query = conjunction_over(
+      cube(2 * half), {{.outputs = {{.index = 0, .coefficient = Number(-1)}}, .bound = Number(-beyond)}});
+  EXPECT_EQ(verify(network, query, {.timeout = std::chrono::seconds(60), .threads = 1, .proof = true}).verdict,
+            Verdict::unsat);
 }
 
 /// Gives up at the first stall, and from then on everywhere.

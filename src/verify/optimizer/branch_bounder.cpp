@@ -52,14 +52,20 @@ dual::Branch halve(dual::Branch& branch, const dual::Subnetwork& subnetwork, con
   return upper;
 }
 
-// A half cannot have a lower optimum than the whole. Where many seem to, the steps were too coarse.
-void BranchBounder::optimise(std::span<const dual::Branch> batch, const Effort& effort) {
+// A half cannot have a lower optimum than the whole. Where many seem to, the steps were too coarse. So were they where
+// a bound falls short by more than its relaxations cost. No split mends that, and a curve would be split for ever.
+void BranchBounder::optimise(const dual::Subnetwork& subnetwork, std::span<const dual::Branch> batch,
+                             const Effort& effort) {
   dual::OptimizerSettings settings = effort.settings;
   for (int round = 0; round < effort.rounds; ++round) {
     solver_.optimise(settings);
+    if (round + 1 == effort.rounds) return;
+    const bool splits_end = subnetwork.network->only_relus;
+    const dual::Block cost = splits_end ? dual::Block{} : dual::cost_of_relaxations(solver_, subnetwork);
     std::size_t fallen = 0;
     for (std::size_t lane = 0; lane < batch.size(); ++lane) {
-      if (solver_.bound(lane) < std::min(0.0F, batch[lane].parent_bound)) ++fallen;
+      const float bound = solver_.bound(lane);
+      if (bound < std::min(0.0F, batch[lane].parent_bound) || (!splits_end && bound < -cost[lane])) ++fallen;
     }
     if (tuning::optimizer::fallen_divisor * fallen <= batch.size()) return;
     settings.first_learning_rate /= tuning::optimizer::learning_rate_divisor;
@@ -69,7 +75,7 @@ void BranchBounder::optimise(std::span<const dual::Branch> batch, const Effort& 
 
 void BranchBounder::bound(const dual::Subnetwork& subnetwork, std::span<dual::Branch> batch, const Effort& effort) {
   solver_.load(subnetwork, batch);
-  optimise(batch, effort);
+  optimise(subnetwork, batch, effort);
   leaves_.clear();
   for (std::size_t lane = 0; lane < batch.size(); ++lane) {
     solver_.save(lane, batch[lane]);

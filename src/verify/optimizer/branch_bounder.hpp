@@ -54,7 +54,7 @@ class BranchBounder {
   double operations() const { return solver_.operations() + checker_.operations(); }
 
  private:
-  void optimise(std::span<const dual::Branch> batch, const Effort& effort);
+  void optimise(const dual::Subnetwork& subnetwork, std::span<const dual::Branch> batch, const Effort& effort);
 
   std::stop_token stop_;
   dual::Solver solver_;

@@ -140,6 +140,16 @@ void try_halves(Solver& solver, const Subnetwork& subnetwork, std::span<const Br
 
 }  // namespace
 
+Block cost_of_relaxations(const Solver& solver, const Subnetwork& subnetwork) {
+  Block cost{};
+  vectorised([&] {
+    for (UnstableId unstable_id = 0; unstable_id < subnetwork.unstable.size(); ++unstable_id) {
+      add_cost(solver, subnetwork, unstable_id, cost);
+    }
+  });
+  return cost;
+}
+
 NeuronSplits choose_splits(Solver& solver, const Subnetwork& subnetwork, std::span<const Branch> branches,
                            std::span<const bool> wanted, const std::stop_token& stop) {
   const Shortlist shortlist = make_shortlist(solver, subnetwork);

@@ -18,6 +18,9 @@ struct NeuronSplit {
 
 using NeuronSplits = std::array<std::optional<NeuronSplit>, block_lanes>;
 
+/// What all relaxations together cost each bound of a solver that has just optimised them.
+Block cost_of_relaxations(const Solver& solver, const Subnetwork& subnetwork);
+
 /// Filtered strong branching, for the branches of a solver that has just optimised them: shortlists the neurons whose
 /// relaxations cost each bound most, and tries both halves of each with a backward pass. Only the `wanted` lanes get a
 /// split, and not even those if they have nothing left to split.
