@@ -1,5 +1,6 @@
-// Compares the arithmetic rate of the verifier's bounding loop with that of a plain matrix product, both in float64 on
-// one core. Usage: bench_bounding_loop MODEL QUERY [MODEL QUERY]...
+// Compares the arithmetic rate of the verifier's bounding loop with that of a plain matrix product, on one core. The
+// product is timed in both precisions, since splitting inputs works in float64 and splitting neurons in float32.
+// Usage: bench_bounding_loop MODEL QUERY [MODEL QUERY]...
 
 #include <algorithm>
 #include <chrono>
@@ -18,11 +19,12 @@ namespace {
 
 constexpr int repeats = 5;
 
+template <class Matrix>
 double eigen_gigaflops() {
   constexpr Eigen::Index size = 512;
-  const Eigen::MatrixXd left = Eigen::MatrixXd::Random(size, size);
-  const Eigen::MatrixXd right = Eigen::MatrixXd::Random(size, size);
-  Eigen::MatrixXd product(size, size);
+  const Matrix left = Matrix::Random(size, size);
+  const Matrix right = Matrix::Random(size, size);
+  Matrix product(size, size);
   double best = 0;
   for (int repeat = 0; repeat < 10 * repeats; ++repeat) {
     const auto start = std::chrono::steady_clock::now();
@@ -33,7 +35,7 @@ double eigen_gigaflops() {
   return best;
 }
 
-void report(const std::filesystem::path& model, const std::filesystem::path& property, double reference) {
+void report(const std::filesystem::path& model, const std::filesystem::path& property) {
   const nir::Network network = nir::lower(nir::load(model).graph);
   const nir::Query query = nir::read_query(property);
   double rate = 0;
@@ -44,15 +46,15 @@ void report(const std::filesystem::path& model, const std::filesystem::path& pro
     boxes_per_second =
         std::max(boxes_per_second, static_cast<double>(result.progress.domains) / result.bounding_seconds);
   }
-  fmt::println("{} {}: {:.0f} boxes/s, {:.1f} GFLOP/s, {:.0f}% of Eigen", model.filename().string(),
-               property.filename().string(), boxes_per_second, rate, 100 * rate / reference);
+  fmt::println("{} {}: {:.0f} boxes/s, {:.1f} GFLOP/s", model.filename().string(), property.filename().string(),
+               boxes_per_second, rate);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   const auto paths = std::span(argv, static_cast<std::size_t>(argc)).subspan(1);
-  const double reference = eigen_gigaflops();
-  fmt::println("Eigen, 512 x 512 x 512: {:.1f} GFLOP/s", reference);
-  for (std::size_t i = 0; i + 1 < paths.size(); i += 2) report(paths[i], paths[i + 1], reference);
+  fmt::println("Eigen, 512 x 512 x 512, float64: {:.1f} GFLOP/s", eigen_gigaflops<Eigen::MatrixXd>());
+  fmt::println("Eigen, 512 x 512 x 512, float32: {:.1f} GFLOP/s", eigen_gigaflops<Eigen::MatrixXf>());
+  for (std::size_t i = 0; i + 1 < paths.size(); i += 2) report(paths[i], paths[i + 1]);
 }

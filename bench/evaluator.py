@@ -64,6 +64,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeat", type=int, default=20)
     parser.add_argument("--rounds", type=int, default=3, help="both take so many turns, and the best of each counts")
+    parser.add_argument("--as-written", action="store_true", help="let nir run the QDQ models in float, its default")
     arguments = parser.parse_args()
     run = [
         arguments.nir,
@@ -80,7 +81,7 @@ def main() -> None:
         for name, make in MODELS.items():
             onnx.save(make(), path)
             # As it is written, a QDQ model computes in floats. onnxruntime fuses it into integer kernels.
-            runtime = ["--runtime=onnxruntime"] if "QDQ" in name else []
+            runtime = ["--runtime=onnxruntime"] if "QDQ" in name and not arguments.as_written else []
             own = peer = math.inf
             for _ in range(arguments.rounds):
                 own = min(own, json.loads(subprocess.check_output([*run, *runtime, path]))["median_ms"])
